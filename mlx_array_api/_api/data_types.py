@@ -1,0 +1,129 @@
+"""Functions about dtypes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from .. import _dtypes as dt
+from .._array.array import Array, as_array, wrap
+from .._array.handle import load
+from .._array.operands import WEAK
+from .._config import default_device
+from .._devices import DeviceLike, as_device, default_dtype
+from .._dtypes import DType, Scalar
+from .._graph.convert import cast, transfer
+
+
+@dataclass(frozen=True)
+class FloatInfo:
+    """The limits of a floating-point dtype; for a complex one, of each part."""
+
+    bits: int
+    eps: float
+    max: float
+    min: float
+    smallest_normal: float
+    dtype: DType
+
+    @property
+    def tiny(self) -> float:
+        """NumPy's older name for `smallest_normal`."""
+        return self.smallest_normal
+
+
+@dataclass(frozen=True)
+class IntegerInfo:
+    """The limits of an integer dtype."""
+
+    bits: int
+    max: int
+    min: int
+    dtype: DType
+
+
+def _dtype_of(name: str, obj: Any) -> DType:
+    if type(obj) is DType:
+        return obj
+    return dt.as_dtype(name, obj if isinstance(obj, type) else getattr(obj, "dtype", obj))
+
+
+def astype(
+    x: Array, dtype: DType, /, *, copy: bool = True, device: DeviceLike | None = None
+) -> Array:
+    """`x` converted to `dtype`. With ``copy=False``, `x` itself if nothing would change."""
+    x, dtype = as_array("astype", x), dt.as_dtype("astype", dtype)
+    spec = x._node or x._link
+    target = spec.device if device is None else as_device("astype", device)
+    if not copy and dtype is spec.dtype and target is spec.device:
+        return x
+    return wrap(transfer(cast(load(x), dtype), target))
+
+
+def can_cast(from_: DType | Array, to: DType, /) -> bool:
+    """Whether promotion would turn the first dtype into the second."""
+    to = dt.as_dtype("can_cast", to)
+    return dt.promote(_dtype_of("can_cast", from_), to) is to
+
+
+@cache
+def _float_info(name: str) -> FloatInfo:
+    if name == "bfloat16":
+        largest = (2 - 2.0**-7) * 2.0**127
+        return FloatInfo(16, 2.0**-7, largest, -largest, 2.0**-126, dt.bfloat16)
+    info = np.finfo(name)
+    eps, largest, least = float(info.eps), float(info.max), float(info.smallest_normal)
+    return FloatInfo(info.bits, eps, largest, -largest, least, dt.BY_NAME[name])
+
+
+def finfo(type: DType | Array, /) -> FloatInfo:
+    """The limits of a floating-point dtype: `bits`, `eps`, `max`, `min` and `smallest_normal`."""
+    dtype = _dtype_of("finfo", type)
+    if dtype.kind not in "fc":
+        raise ValueError(f"finfo: data type {dtype} is not inexact")
+    return _float_info(dt.real_of(dtype).name)
+
+
+def iinfo(type: DType | Array, /) -> IntegerInfo:
+    """The limits of an integer dtype: `bits`, `max` and `min`."""
+    dtype = _dtype_of("iinfo", type)
+    if dtype.kind not in "iu":
+        raise ValueError(f"iinfo: Invalid integer data type {dtype}")
+    low, high = dt.integer_range(dtype)
+    return IntegerInfo(8 * dtype.itemsize, high, low, dtype)
+
+
+def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:
+    """Whether a dtype matches another, a kind such as "real floating", or any of a tuple."""
+    if type(dtype) is not DType:
+        dtype = dt.as_dtype("isdtype", dtype)
+    if isinstance(kind, tuple):
+        return any([isdtype(dtype, one) for one in kind])
+    if not isinstance(kind, str):
+        return dtype is dt.as_dtype("isdtype", kind)
+    if kind not in dt.KINDS:
+        raise ValueError(f"isdtype: unknown kind {kind!r}; the kinds are {', '.join(dt.KINDS)}")
+    return dtype.kind in dt.KINDS[kind]
+
+
+def result_type(*arrays_and_dtypes: Array | DType | Scalar) -> DType:
+    """The dtype that arithmetic on these arrays, dtypes and Python scalars would give."""
+    if not arrays_and_dtypes:
+        raise ValueError("result_type: at least one array or dtype is required")
+    result = None
+    scalars = []
+    for item in arrays_and_dtypes:
+        if type(item) in WEAK:
+            scalars.append(type(item))
+        else:
+            dtype = _dtype_of("result_type", item)
+            result = dtype if result is None else dt.promote(result, dtype)
+    if result is None:
+        kind = max((dt.SCALAR_DEFAULTS[scalar].kind for scalar in scalars), key="bifc".index)
+        return default_dtype(default_device(), kind)
+    for scalar in scalars:
+        result = dt.promote_scalar(result, scalar)
+    return result

@@ -1,0 +1,385 @@
+"""Elementwise functions. Operands broadcast, and promote by the standard's table."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import _dtypes as dt
+from .._array.array import Array, as_array, wrap
+from .._array.operands import node_of, operand_of
+from .._dtypes import Scalar
+from .._graph import arithmetic
+from .._graph.arithmetic import Operand, binary, unary
+from .._graph.convert import cast
+from .._primitives import elementwise as ew
+from .._runtime.node import Node
+from .._shapes import broadcast
+
+
+def _unary(op: ew.Elementwise, x: Any) -> Array:
+    return wrap(unary(op, node_of(op.name, x)))
+
+
+def _binary(op: ew.Elementwise, x1: Any, x2: Any) -> Array:
+    return wrap(binary(op, operand_of(op.name, x1), operand_of(op.name, x2)))
+
+
+def _to_whole(op: ew.Elementwise, x: Any) -> Array:
+    node = node_of(op.name, x)
+    return wrap(node if node.dtype.kind in "biu" else unary(op, node))
+
+
+def _bounded(op: ew.Elementwise, x: Node, bound: Operand) -> Node:
+    if isinstance(bound, Node):
+        broadcast("clip", x.shape, bound.shape)
+    elif type(bound) is int and x.dtype.kind in "iu":
+        low, high = dt.integer_range(x.dtype)
+        if bound <= low if op is ew.MAXIMUM else bound >= high:
+            return x
+    result = binary(op, x, bound)
+    kinds = {x.dtype.kind, result.dtype.kind}
+    return cast(result, x.dtype) if len(kinds) == 1 or kinds == {"i", "u"} else result
+
+
+def abs(x: Array, /) -> Array:
+    """The absolute value; the magnitude of a complex number."""
+    return _unary(ew.ABS, x)
+
+
+def acos(x: Array, /) -> Array:
+    """The inverse cosine."""
+    return _unary(ew.ACOS, x)
+
+
+def acosh(x: Array, /) -> Array:
+    """The inverse hyperbolic cosine."""
+    return _unary(ew.ACOSH, x)
+
+
+def add(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``x1 + x2``."""
+    return _binary(ew.ADD, x1, x2)
+
+
+def asin(x: Array, /) -> Array:
+    """The inverse sine."""
+    return _unary(ew.ASIN, x)
+
+
+def asinh(x: Array, /) -> Array:
+    """The inverse hyperbolic sine."""
+    return _unary(ew.ASINH, x)
+
+
+def atan(x: Array, /) -> Array:
+    """The inverse tangent."""
+    return _unary(ew.ATAN, x)
+
+
+def atan2(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """The angle of the point ``(x2, x1)``, from -pi to pi."""
+    return _binary(ew.ATAN2, x1, x2)
+
+
+def atanh(x: Array, /) -> Array:
+    """The inverse hyperbolic tangent."""
+    return _unary(ew.ATANH, x)
+
+
+def bitwise_and(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``x1 & x2``."""
+    return _binary(ew.BITWISE_AND, x1, x2)
+
+
+def bitwise_invert(x: Array, /) -> Array:
+    """Every bit flipped."""
+    return _unary(ew.BITWISE_INVERT, x)
+
+
+def bitwise_left_shift(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``x1 << x2``."""
+    return _binary(ew.LEFT_SHIFT, x1, x2)
+
+
+def bitwise_or(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``x1 | x2``."""
+    return _binary(ew.BITWISE_OR, x1, x2)
+
+
+def bitwise_right_shift(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``x1 >> x2``, keeping the sign."""
+    return _binary(ew.RIGHT_SHIFT, x1, x2)
+
+
+def bitwise_xor(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``x1 ^ x2``."""
+    return _binary(ew.BITWISE_XOR, x1, x2)
+
+
+def ceil(x: Array, /) -> Array:
+    """The least whole number that is not below each element."""
+    return _to_whole(ew.CEIL, x)
+
+
+def clip(
+    x: Array, /, min: Array | Scalar | None = None, max: Array | Scalar | None = None
+) -> Array:
+    """Each element limited to the range from `min` to `max`. NaN in any of the three gives NaN.
+
+    The result has the dtype of `x`, unless `x` is an integer and a bound is floating.
+    """
+    node = node_of("clip", x)
+    for op, bound in ((ew.MAXIMUM, min), (ew.MINIMUM, max)):
+        if bound is not None:
+            node = _bounded(op, node, operand_of("clip", bound))
+    return wrap(node)
+
+
+def conj(x: Array, /) -> Array:
+    """The complex conjugate."""
+    return wrap(arithmetic.conj(node_of("conj", x)))
+
+
+def copysign(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """The magnitude of `x1` with the sign of `x2`."""
+    return _binary(ew.COPYSIGN, x1, x2)
+
+
+def cos(x: Array, /) -> Array:
+    """The cosine of an angle in radians."""
+    return _unary(ew.COS, x)
+
+
+def cosh(x: Array, /) -> Array:
+    """The hyperbolic cosine."""
+    return _unary(ew.COSH, x)
+
+
+def divide(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``x1 / x2``. Integers give float64."""
+    return _binary(ew.DIVIDE, x1, x2)
+
+
+def equal(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``x1 == x2``."""
+    return _binary(ew.EQUAL, x1, x2)
+
+
+def exp(x: Array, /) -> Array:
+    """The exponential, ``e**x``."""
+    return _unary(ew.EXP, x)
+
+
+def expm1(x: Array, /) -> Array:
+    """``exp(x) - 1``, accurate near zero."""
+    return _unary(ew.EXPM1, x)
+
+
+def floor(x: Array, /) -> Array:
+    """The greatest whole number that is not above each element."""
+    return _to_whole(ew.FLOOR, x)
+
+
+def floor_divide(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``x1 // x2``, rounded towards minus infinity. An integer divided by zero gives zero."""
+    return _binary(ew.FLOOR_DIVIDE, x1, x2)
+
+
+def greater(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``x1 > x2``."""
+    return _binary(ew.GREATER, x1, x2)
+
+
+def greater_equal(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``x1 >= x2``."""
+    return _binary(ew.GREATER_EQUAL, x1, x2)
+
+
+def hypot(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``sqrt(x1**2 + x2**2)``, without overflow on the way."""
+    return _binary(ew.HYPOT, x1, x2)
+
+
+def imag(x: Array, /) -> Array:
+    """A view of the imaginary part; zeros for a real array."""
+    return as_array("imag", x).imag
+
+
+def isfinite(x: Array, /) -> Array:
+    """Whether each element is neither infinite nor NaN."""
+    return _unary(ew.ISFINITE, x)
+
+
+def isinf(x: Array, /) -> Array:
+    """Whether each element, or either of its parts, is infinite."""
+    return _unary(ew.ISINF, x)
+
+
+def isnan(x: Array, /) -> Array:
+    """Whether each element, or either of its parts, is NaN."""
+    return _unary(ew.ISNAN, x)
+
+
+def less(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``x1 < x2``."""
+    return _binary(ew.LESS, x1, x2)
+
+
+def less_equal(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``x1 <= x2``."""
+    return _binary(ew.LESS_EQUAL, x1, x2)
+
+
+def log(x: Array, /) -> Array:
+    """The natural logarithm."""
+    return _unary(ew.LOG, x)
+
+
+def log10(x: Array, /) -> Array:
+    """The logarithm to base 10."""
+    return _unary(ew.LOG10, x)
+
+
+def log1p(x: Array, /) -> Array:
+    """``log(1 + x)``, accurate near zero."""
+    return _unary(ew.LOG1P, x)
+
+
+def log2(x: Array, /) -> Array:
+    """The logarithm to base 2."""
+    return _unary(ew.LOG2, x)
+
+
+def logaddexp(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``log(exp(x1) + exp(x2))``, without overflow on the way."""
+    return _binary(ew.LOGADDEXP, x1, x2)
+
+
+def logical_and(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """Whether both are true."""
+    return _binary(ew.LOGICAL_AND, x1, x2)
+
+
+def logical_not(x: Array, /) -> Array:
+    """The opposite truth value."""
+    return _unary(ew.LOGICAL_NOT, x)
+
+
+def logical_or(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """Whether either is true."""
+    return _binary(ew.LOGICAL_OR, x1, x2)
+
+
+def logical_xor(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """Whether just one is true."""
+    return _binary(ew.LOGICAL_XOR, x1, x2)
+
+
+def maximum(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """The greater of each pair, or NaN if either is."""
+    return _binary(ew.MAXIMUM, x1, x2)
+
+
+def minimum(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """The lesser of each pair, or NaN if either is."""
+    return _binary(ew.MINIMUM, x1, x2)
+
+
+def multiply(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``x1 * x2``."""
+    return _binary(ew.MULTIPLY, x1, x2)
+
+
+def negative(x: Array, /) -> Array:
+    """``-x``."""
+    return _unary(ew.NEGATIVE, x)
+
+
+def nextafter(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """The floating-point number next to `x1`, in the direction of `x2`."""
+    return _binary(ew.NEXTAFTER, x1, x2)
+
+
+def not_equal(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``x1 != x2``."""
+    return _binary(ew.NOT_EQUAL, x1, x2)
+
+
+def positive(x: Array, /) -> Array:
+    """``+x``: a copy."""
+    return +as_array("positive", x)
+
+
+def pow(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``x1 ** x2``. An integer to a negative integer power is a ValueError."""
+    return _binary(ew.POW, x1, x2)
+
+
+def real(x: Array, /) -> Array:
+    """A view of the real part."""
+    return as_array("real", x).real
+
+
+def reciprocal(x: Array, /) -> Array:
+    """``1 / x``. Integers give float64."""
+    return wrap(binary(ew.DIVIDE, 1, node_of("reciprocal", x)))
+
+
+def remainder(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``x1 % x2``, which has the sign of `x2`."""
+    return _binary(ew.REMAINDER, x1, x2)
+
+
+def round(x: Array, /) -> Array:
+    """The nearest whole number, halves going to the even one."""
+    return _to_whole(ew.ROUND, x)
+
+
+def sign(x: Array, /) -> Array:
+    """-1, 0 or 1; ``x / abs(x)`` for a complex number. NaN stays NaN."""
+    return _unary(ew.SIGN, x)
+
+
+def signbit(x: Array, /) -> Array:
+    """Whether the sign bit is set, which it is for -0."""
+    return _unary(ew.SIGNBIT, x)
+
+
+def sin(x: Array, /) -> Array:
+    """The sine of an angle in radians."""
+    return _unary(ew.SIN, x)
+
+
+def sinh(x: Array, /) -> Array:
+    """The hyperbolic sine."""
+    return _unary(ew.SINH, x)
+
+
+def sqrt(x: Array, /) -> Array:
+    """The principal square root."""
+    return _unary(ew.SQRT, x)
+
+
+def square(x: Array, /) -> Array:
+    """``x * x``."""
+    return _unary(ew.SQUARE, x)
+
+
+def subtract(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """``x1 - x2``."""
+    return _binary(ew.SUBTRACT, x1, x2)
+
+
+def tan(x: Array, /) -> Array:
+    """The tangent of an angle in radians."""
+    return _unary(ew.TAN, x)
+
+
+def tanh(x: Array, /) -> Array:
+    """The hyperbolic tangent."""
+    return _unary(ew.TANH, x)
+
+
+def trunc(x: Array, /) -> Array:
+    """The whole number reached by going towards zero."""
+    return _to_whole(ew.TRUNC, x)

@@ -1,0 +1,61 @@
+"""Functions that select by index arrays. An index out of range is an IndexError."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import _dtypes as dt
+from .._array.array import Array, wrap
+from .._array.operands import node_of, to_node
+from .._devices import CPU
+from .._graph import movement
+from .._graph.convert import cast
+from .._graph.ranges import checked_index
+from .._primitives.indexing import GATHER
+from .._runtime.node import Node
+from .._runtime.record import record
+from .._shapes import as_axis, broadcast, with_length
+
+
+def _arguments(name: str, x: Any, indices: Any, axis: int | None) -> tuple[Node, Node, int]:
+    node = node_of(name, x)
+    if axis is None:
+        node, axis = movement.flatten(node), 0
+    axis = as_axis(name, axis, len(node.shape))
+    index = to_node(name, indices, None, None if isinstance(indices, Array) else CPU)
+    if not index.size:
+        index = cast(index, dt.int64)
+    return node, index, axis
+
+
+def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
+    """The slices at `indices` along an axis, or the elements of the flattened array."""
+    node, index, axis = _arguments("take", x, indices, axis)
+    if index.dtype is dt.bool:
+        index = cast(index, dt.int64)
+    elif index.dtype.kind not in "iu":
+        raise TypeError(f"take: the indices must be integers, not {index.dtype}")
+    return wrap(movement.take(node, checked_index("take", index, axis, node.shape[axis]), axis))
+
+
+def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
+    """One element for each index, looked up along an axis: what `argsort` is made for."""
+    name = "take_along_axis"
+    node, index, axis = _arguments(name, x, indices, axis)
+    if len(index.shape) != len(node.shape):
+        raise ValueError(
+            f"{name}: the array and the indices must have the same number of dimensions, "
+            f"got shapes {node.shape} and {index.shape}"
+        )
+    try:
+        broadcast(name, with_length(node.shape, axis, 1), index.shape)
+    except ValueError:
+        raise IndexError(f"{name}: shape mismatch of {node.shape} and {index.shape}") from None
+    index = checked_index(name, index, axis, node.shape[axis])
+    lines = [
+        movement.reshape(movement.iota(n, node.device), (n, *[1] * (len(node.shape) - a - 1)))
+        if a != axis
+        else index
+        for a, n in enumerate(node.shape)
+    ]
+    return wrap(record(GATHER, (node, *lines), 0))

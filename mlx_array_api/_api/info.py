@@ -1,0 +1,54 @@
+"""What the namespace supports on this machine."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import _devices
+from .. import _dtypes as dt
+from .._config import choose_device, default_device
+from .._devices import GPU, Device, DeviceLike, default_dtype
+from .._shapes import MAX_RANK
+from .data_types import isdtype
+
+
+class Info:
+    """The standard's inspection interface."""
+
+    def capabilities(self) -> dict[str, Any]:
+        """The optional features of the standard, all of which are supported."""
+        return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": MAX_RANK}
+
+    def default_device(self) -> Device:
+        """Where new arrays are made."""
+        return default_device()
+
+    def devices(self) -> tuple[Device, ...]:
+        """The devices of this machine."""
+        return _devices.available()
+
+    def default_dtypes(self, *, device: DeviceLike | None = None) -> dict[str, dt.DType]:
+        """The dtypes that Python numbers get: doubles on the CPU, single precision on a GPU."""
+        device = choose_device("default_dtypes", device)
+        kinds = {"real floating": "f", "complex floating": "c", "integral": "i", "indexing": "i"}
+        return {name: default_dtype(device, kind) for name, kind in kinds.items()}
+
+    def dtypes(
+        self, *, device: DeviceLike | None = None, kind: str | tuple[str, ...] | None = None
+    ) -> dict[str, dt.DType]:
+        """The standard's dtypes that a device computes itself.
+
+        Doubles work on a GPU too, by way of the CPU. They are not listed for it, so that
+        libraries choose single precision there.
+        """
+        on_gpu = choose_device("dtypes", device) is GPU
+        return {
+            dtype.name: dtype
+            for dtype in dt.STANDARD
+            if not (on_gpu and dt.is_double(dtype)) and (kind is None or isdtype(dtype, kind))
+        }
+
+
+def __array_namespace_info__() -> Info:
+    """An object that tells the devices, dtypes and capabilities of this namespace."""
+    return Info()

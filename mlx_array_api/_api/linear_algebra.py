@@ -1,0 +1,64 @@
+"""Products of vectors, matrices and tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+
+from .._array.array import Array, as_array, wrap
+from .._array.operands import node_of
+from .._graph import movement, products
+from .._graph.arithmetic import conj
+from .._runtime.node import Node
+from .._shapes import as_axes, as_axis, as_int, broadcast, check_limits
+
+
+def matmul(x1: Array, x2: Array, /) -> Array:
+    """The matrix product ``x1 @ x2``, over stacks that broadcast. Integers are exact."""
+    return wrap(products.matmul(node_of("matmul", x1), node_of("matmul", x2)))
+
+
+def matrix_transpose(x: Array, /) -> Array:
+    """A view with the last two axes exchanged."""
+    return as_array("matrix_transpose", x).mT
+
+
+def tensordot(
+    x1: Array, x2: Array, /, *, axes: int | tuple[Sequence[int], Sequence[int]] = 2
+) -> Array:
+    """Sums of products over pairs of axes: two lists, or the last n of `x1` and first n of `x2`."""
+    a, b = node_of("tensordot", x1), node_of("tensordot", x2)
+    if not isinstance(axes, Sequence):
+        count = as_int("tensordot", "axes", axes)
+        if count < 0:
+            raise ValueError(f"tensordot: axes must not be negative, got {count}")
+        axes = range(-count, 0), range(count)
+    left, right = (as_axes("tensordot", s, len(x.shape)) for s, x in zip(axes, (a, b), strict=True))
+    summed = [a.shape[axis] for axis in left]
+    if summed != [b.shape[axis] for axis in right]:
+        raise ValueError(
+            f"tensordot: shape-mismatch for sum over axes {left} of {a.shape} "
+            f"and {right} of {b.shape}"
+        )
+    rows = [axis for axis in range(len(a.shape)) if axis not in left]
+    columns = [axis for axis in range(len(b.shape)) if axis not in right]
+    front, back = [a.shape[axis] for axis in rows], [b.shape[axis] for axis in columns]
+    a = movement.reshape(movement.permute(a, (*rows, *left)), (prod(front), prod(summed)))
+    b = movement.reshape(movement.permute(b, (*right, *columns)), (prod(summed), prod(back)))
+    shape = check_limits("tensordot", (*front, *back))
+    return wrap(movement.reshape(products.matmul(a, b, "tensordot"), shape))
+
+
+def axis_last(name: str, x: Node, axis: int) -> Node:
+    axis = as_axis(name, axis, len(x.shape))
+    return movement.permute(x, [*(a for a in range(len(x.shape)) if a != axis), axis])
+
+
+def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
+    """The dot product along an axis, with `x1` conjugated. The other axes broadcast."""
+    a, b = node_of("vecdot", x1), node_of("vecdot", x2)
+    left, right = axis_last("vecdot", a, axis), axis_last("vecdot", b, axis)
+    if left.shape[-1] != right.shape[-1]:
+        raise ValueError(f"vecdot: axis {axis} differs in length in shapes {a.shape} and {b.shape}")
+    broadcast("vecdot", left.shape, right.shape)
+    return wrap(products.dot(conj(left), right, -1))

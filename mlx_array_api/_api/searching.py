@@ -1,0 +1,104 @@
+"""Functions that find elements."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from .. import _dtypes as dt
+from .._array.array import Array, wrap
+from .._array.keys import unravel
+from .._array.operands import node_of, operand_of, to_node
+from .._devices import CPU
+from .._dtypes import Scalar
+from .._graph import arithmetic, movement
+from .._graph.convert import cast, full
+from .._graph.ranges import checked_index
+from .._graph.reductions import reduce
+from .._primitives import reduction as rd
+from .._primitives.base import Primitive
+from .._primitives.sorting import SEARCHSORTED
+from .._runtime.node import Node
+from .._runtime.record import record
+from .._shapes import Axes, as_axes, as_axis, reduced
+
+
+def _locate(op: Primitive, x: Any, axis: int | None, keepdims: bool) -> Array:
+    node = node_of(op.name, x)
+    shape = node.shape
+    if axis is None or not shape:
+        node, axes = movement.flatten(node), tuple(range(len(shape)))
+        axis = as_axis(op.name, axis or 0, 1)
+    else:
+        axis = as_axis(op.name, axis, len(shape))
+        axes = (axis,)
+    if not node.shape[axis]:
+        raise ValueError(
+            f"{op.name}: attempt to get {op.name} of an empty sequence (shape {shape})"
+        )
+    result = record(op, (node,), axis, node.shape[axis])
+    return wrap(movement.reshape(result, reduced(shape, axes, True)) if keepdims else result)
+
+
+def argmax(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
+    """The position of the first greatest element, or of the first NaN."""
+    return _locate(rd.ARGMAX, x, axis, keepdims)
+
+
+def argmin(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
+    """The position of the first least element, or of the first NaN."""
+    return _locate(rd.ARGMIN, x, axis, keepdims)
+
+
+def count_nonzero(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+    """How many elements over the axes are not zero."""
+    node = cast(node_of("count_nonzero", x), dt.bool)
+    return wrap(reduce(rd.COUNT, node, as_axes("count_nonzero", axis, len(node.shape)), keepdims))
+
+
+def nonzero(x: Array, /) -> tuple[Array, ...]:
+    """The positions of the elements that are not zero, one array for each axis. Evaluates `x`."""
+    node = node_of("nonzero", x)
+    if not node.shape:
+        raise ValueError("nonzero: Calling nonzero on 0d arrays is not allowed")
+    return tuple(map(wrap, unravel(movement.flat_nonzero(cast(node, dt.bool)), node.shape)))
+
+
+def search(table: Node, values: Node, side: str) -> Node:
+    dtype = dt.promote(table.dtype, values.dtype)
+    if not table.size:
+        return full("searchsorted", values.shape, 0, dt.int64, table.device)
+    return record(SEARCHSORTED, (cast(table, dtype), cast(values, dtype)), side)
+
+
+def searchsorted(
+    x1: Array,
+    x2: Array | Scalar,
+    /,
+    *,
+    side: Literal["left", "right"] = "left",
+    sorter: Array | None = None,
+) -> Array:
+    """Where to insert each of `x2` so that the vector `x1`, or ``x1[sorter]``, stays sorted."""
+    name = "searchsorted"
+    table, values = node_of(name, x1), operand_of(name, x2)
+    if len(table.shape) != 1:
+        raise ValueError(
+            f"{name}: the sorted array must have one dimension, not shape {table.shape}"
+        )
+    if side not in ("left", "right"):
+        raise ValueError(f"{name}: side must be 'left' or 'right', not {side!r}")
+    if sorter is not None:
+        order = node_of(name, sorter)
+        if order.shape != table.shape:
+            raise ValueError(f"{name}: sorter has shape {order.shape}, not {table.shape}")
+        table = movement.take(table, checked_index(name, order, 0, table.size))
+    if not isinstance(values, Node):
+        dtype = dt.promote_scalar(table.dtype, type(values))
+        values = to_node(name, values, dtype if dtype.kind in "fc" else None, CPU)
+    return wrap(search(table, values, side))
+
+
+def where(condition: Array, x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """Elements of `x1` where the condition holds, and of `x2` elsewhere."""
+    mask = node_of("where", condition)
+    return wrap(arithmetic.where(mask, operand_of("where", x1), operand_of("where", x2)))

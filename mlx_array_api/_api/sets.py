@@ -1,0 +1,114 @@
+"""Set functions. Each NaN is distinct. The `unique_*` functions evaluate `x` and sort it."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from .. import _dtypes as dt
+from .._array.array import Array, wrap
+from .._array.operands import node_of, operand_of, to_node
+from .._devices import CPU
+from .._dtypes import Scalar
+from .._graph import movement
+from .._graph.arithmetic import binary, common_dtype
+from .._graph.convert import cast, full
+from .._primitives import elementwise as ew
+from .._primitives.indexing import SCATTER
+from .._primitives.reduction import CUMSUM
+from .._primitives.sorting import ARGSORT, SORT
+from .._runtime.node import Node
+from .._runtime.record import record
+from .searching import search
+
+
+class UniqueAllResult(NamedTuple):
+    values: Array
+    indices: Array
+    inverse_indices: Array
+    counts: Array
+
+
+class UniqueCountsResult(NamedTuple):
+    values: Array
+    counts: Array
+
+
+class UniqueInverseResult(NamedTuple):
+    values: Array
+    inverse_indices: Array
+
+
+class _Groups:
+    """The stretches of equal elements in a sorted array."""
+
+    def __init__(self, name: str, x: Any, *, with_order: bool, stable: bool = False) -> None:
+        node = node_of(name, x)
+        flat, size = movement.flatten(node), node.size
+        self.shape = node.shape
+        if with_order:
+            self.order = record(ARGSORT, (flat,), 0, stable, size)
+            ordered = movement.take(flat, self.order)
+        else:
+            ordered = record(SORT, (flat,), 0)
+        self.is_first = full(name, (min(size, 1),), True, dt.bool, node.device)
+        if size > 1:
+            pairs = movement.narrow(ordered, 0, 1, size), movement.narrow(ordered, 0, 0, size - 1)
+            self.is_first = movement.concat([self.is_first, binary(ew.NOT_EQUAL, *pairs)], 0)
+        self.starts = movement.flat_nonzero(self.is_first)
+        self.values = wrap(movement.take(ordered, self.starts))
+
+    def counts(self) -> Array:
+        starts = self.starts
+        end = full("unique", (1,), self.is_first.size, dt.int64, starts.device)
+        stops = movement.narrow(movement.concat([starts, end], 0), 0, 1, starts.size + 1)
+        return wrap(binary(ew.SUBTRACT, stops, starts))
+
+    def inverse(self) -> Array:
+        group = binary(ew.SUBTRACT, record(CUMSUM, (cast(self.is_first, dt.int64),), 0), 1)
+        return wrap(
+            movement.reshape(record(SCATTER, (group, group, self.order), 0, "set"), self.shape)
+        )
+
+
+def unique_all(x: Array, /) -> UniqueAllResult:
+    """The distinct values, where each first occurs, the way back to `x`, and their counts."""
+    groups = _Groups("unique_all", x, with_order=True, stable=True)
+    first = wrap(movement.take(groups.order, groups.starts))
+    return UniqueAllResult(groups.values, first, groups.inverse(), groups.counts())
+
+
+def unique_counts(x: Array, /) -> UniqueCountsResult:
+    """The distinct values, and how often each occurs."""
+    groups = _Groups("unique_counts", x, with_order=False)
+    return UniqueCountsResult(groups.values, groups.counts())
+
+
+def unique_inverse(x: Array, /) -> UniqueInverseResult:
+    """The distinct values, and for each element of `x` its position among them."""
+    groups = _Groups("unique_inverse", x, with_order=True)
+    return UniqueInverseResult(groups.values, groups.inverse())
+
+
+def unique_values(x: Array, /) -> Array:
+    """The distinct values."""
+    return _Groups("unique_values", x, with_order=False).values
+
+
+def isin(x1: Array | Scalar, x2: Array | Scalar, /, *, invert: bool = False) -> Array:
+    """Whether each element of `x1` equals some element of `x2`; the opposite if `invert`."""
+    x, table = operand_of("isin", x1), operand_of("isin", x2)
+    compare = ew.NOT_EQUAL if invert else ew.EQUAL
+    if not isinstance(table, Node):
+        return wrap(binary(compare, x, table))
+    if not isinstance(x, Node):
+        dtype = common_dtype(x, table)
+        x = to_node("isin", x, dtype if dtype.kind in "fc" else None, CPU)
+    if not table.size:
+        return wrap(full("isin", x.shape, bool(invert), dt.bool, x.device))
+    # Integers of mixed sign would promote to float64. Search by their bits, and compare exactly.
+    mixed = {x.dtype.kind, table.dtype.kind} == {"i", "u"}
+    dtype = dt.int64 if mixed else common_dtype(x, table)
+    ordered = record(SORT, (cast(movement.flatten(table), dtype),), 0)
+    place = binary(ew.MINIMUM, search(ordered, cast(x, dtype), "left"), table.size - 1)
+    found = movement.take(ordered, place)
+    return wrap(binary(compare, x, cast(found, table.dtype) if mixed else found))

@@ -1,0 +1,39 @@
+"""Sorting. NaN counts as the greatest value."""
+
+from __future__ import annotations
+
+from .._array.array import Array, wrap
+from .._array.operands import node_of
+from .._graph import movement
+from .._graph.arithmetic import binary
+from .._primitives import elementwise as ew
+from .._primitives.sorting import ARGSORT, SORT
+from .._runtime.node import Node
+from .._runtime.record import record
+from .._shapes import as_axis
+
+
+def _arguments(name: str, x: Array, axis: int | None) -> tuple[Node, int]:
+    node = node_of(name, x)
+    if axis is None:
+        return movement.flatten(node), 0
+    return node, as_axis(name, axis, len(node.shape))
+
+
+def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
+    """The indices that sort `x` along an axis. If `stable`, equal elements keep their order."""
+    node, axis = _arguments("argsort", x, axis)
+    length = node.shape[axis]
+    if not descending:
+        return wrap(record(ARGSORT, (node,), axis, stable, length))
+    # Reversing before and after keeps ties in their first order.
+    order = record(ARGSORT, (movement.flip(node, axis),), axis, stable, length)
+    return wrap(binary(ew.SUBTRACT, length - 1, movement.flip(order, axis)))
+
+
+def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
+    """A copy of `x` sorted along an axis. Equal elements always keep their order."""
+    node, axis = _arguments("sort", x, axis)
+    if not descending:
+        return wrap(record(SORT, (node,), axis))
+    return wrap(movement.flip(record(SORT, (movement.flip(node, axis),), axis), axis))

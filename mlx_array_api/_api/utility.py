@@ -1,0 +1,54 @@
+"""Truth tests and differences."""
+
+from __future__ import annotations
+
+from .. import _dtypes as dt
+from .._array.array import Array, as_array, wrap
+from .._array.operands import node_of
+from .._graph import movement
+from .._graph.arithmetic import binary
+from .._graph.convert import cast
+from .._graph.reductions import reduce
+from .._primitives import elementwise as ew
+from .._primitives import reduction as rd
+from .._shapes import Axes, as_axis, as_int, with_length
+from .manipulation import broadcast_to, concat
+from .statistics import reduction_arguments
+
+
+def all(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+    """Whether every element over the axes is true. NaN is true."""
+    node, axes = reduction_arguments("all", x, axis)
+    return wrap(reduce(rd.ALL, cast(node, dt.bool), axes, keepdims))
+
+
+def any(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+    """Whether some element over the axes is true. NaN is true."""
+    node, axes = reduction_arguments("any", x, axis)
+    return wrap(reduce(rd.ANY, cast(node, dt.bool), axes, keepdims))
+
+
+def diff(
+    x: Array,
+    /,
+    *,
+    axis: int = -1,
+    n: int = 1,
+    prepend: Array | None = None,
+    append: Array | None = None,
+) -> Array:
+    """Differences of neighbours along an axis, taken `n` times, after adding the given ends."""
+    x, n = as_array("diff", x), as_int("diff", "n", n)
+    if n < 0:
+        raise ValueError(f"diff: order must be non-negative but got {n}")
+    axis = as_axis("diff", axis, x.ndim)
+    parts = [as_array("diff", part) for part in (prepend, x, append) if part is not None]
+    edge = with_length(x.shape, axis, 1)
+    node = node_of(
+        "diff", concat([p if p.ndim else broadcast_to(p, edge) for p in parts], axis=axis)
+    )
+    op = ew.NOT_EQUAL if node.dtype is dt.bool else ew.SUBTRACT
+    for length in range(node.shape[axis], max(node.shape[axis] - n, 0), -1):
+        later = movement.narrow(node, axis, 1, length)
+        node = binary(op, later, movement.narrow(node, axis, 0, length - 1))
+    return wrap(node)

@@ -1,0 +1,540 @@
+"""The Array class."""
+
+from __future__ import annotations
+
+import operator
+import sys
+from collections.abc import Iterator
+from math import prod
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from .. import _dtypes as dt
+from .._devices import CPU, Device, DeviceLike, as_device
+from .._graph.arithmetic import binary, unary
+from .._graph.convert import bitcast, cast, full, transfer
+from .._graph.products import matmul
+from .._primitives import elementwise as ew
+from .._runtime.evaluate import read
+from .._runtime.node import LENT, Node
+from .._runtime.record import frozen
+from .._runtime.streams import lock
+from .._shapes import Shape
+from . import indexing, interop, views
+from .at import At
+from .handle import Handle, View, load, store
+from .methods import Methods
+from .operands import OPERAND_TYPES, WEAK, operand_of, to_node
+
+API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+_PACKAGE = __name__.partition(".")[0]
+_new = object.__new__
+
+# With these, `ndarray + x` stays in MLX. Any other ufunc converts to NumPy, as its caller asked.
+_REFLECTED = {
+    np.add: "__radd__",
+    np.subtract: "__rsub__",
+    np.multiply: "__rmul__",
+    np.divide: "__rtruediv__",
+    np.floor_divide: "__rfloordiv__",
+    np.remainder: "__rmod__",
+    np.divmod: "__rdivmod__",
+    np.power: "__rpow__",
+    np.matmul: "__rmatmul__",
+    np.bitwise_and: "__rand__",
+    np.bitwise_or: "__ror__",
+    np.bitwise_xor: "__rxor__",
+    np.left_shift: "__rlshift__",
+    np.right_shift: "__rrshift__",
+    np.less: "__gt__",
+    np.less_equal: "__ge__",
+    np.greater: "__lt__",
+    np.greater_equal: "__le__",
+    np.equal: "__eq__",
+    np.not_equal: "__ne__",
+}
+
+
+def wrap(node: Node) -> Array:
+    """A new array that holds a node."""
+    array = _new(Array)
+    array._node = frozen(node) if node.route is LENT else node
+    return array
+
+
+def wrap_any(value: Node | View) -> Array:
+    if type(value) is Node:
+        return wrap(value)
+    array = _new(Array)
+    array._node, array._link = None, value  # type: ignore[assignment]
+    return array
+
+
+def as_array(name: str, x: Any) -> Array:
+    """An array argument as a handle, for functions that return views."""
+    return x if type(x) is Array else wrap(to_node(name, x))
+
+
+def _operate(op: ew.Elementwise, x: Array, other: Any, reflected: bool = False) -> Array:
+    if type(other) is Array:
+        other = other._node or other._link.read(other)
+    elif type(other) not in WEAK:
+        if not isinstance(other, OPERAND_TYPES):
+            return NotImplemented
+        other = operand_of(op.name, other)
+    node = x._node or x._link.read(x)
+    node = binary(op, other, node) if reflected else binary(op, node, other)
+    array = _new(Array)
+    array._node = node
+    return array
+
+
+def _assign_result(name: str, x: Array, result: Array) -> Array:
+    if result is NotImplemented:
+        return result
+    node, spec = load(result), x._node or x._link
+    if node.shape != spec.shape:
+        raise ValueError(
+            f"{name}: non-broadcastable output operand with shape {spec.shape} doesn't match "
+            f"the broadcast shape {node.shape}"
+        )
+    if node.dtype is not spec.dtype and not dt.same_kind(node.dtype, spec.dtype):
+        raise TypeError(
+            f"{name}: Cannot cast the result from {node.dtype} to {spec.dtype} in place"
+        )
+    store(x, cast(node, spec.dtype))
+    return x
+
+
+def _in_place(op: ew.Elementwise, x: Array, other: Any) -> Array:
+    with lock:
+        return _assign_result(op.name, x, _operate(op, x, other))
+
+
+def _product(a: Any, b: Any) -> Array:
+    if not (isinstance(a, OPERAND_TYPES) and isinstance(b, OPERAND_TYPES)):
+        return NotImplemented
+    left = load(a) if type(a) is Array else to_node("matmul", a, None, CPU)
+    right = load(b) if type(b) is Array else to_node("matmul", b, None, CPU)
+    return wrap(matmul(left, right))
+
+
+def _scalar(name: str, x: Array) -> Any:
+    node = x._node or x._link.read(x)
+    if node.shape:
+        raise TypeError(
+            f"{name}: only 0-dimensional arrays can be converted to Python scalars, "
+            f"not one of shape {node.shape}"
+        )
+    return read(node).item()
+
+
+class Array(Handle, Methods):
+    """An n-dimensional array whose operations wait until a value is read.
+
+    Make one with `asarray` or another creation function. It has the members that the array API
+    standard lists, and the everyday methods of a NumPy array.
+    """
+
+    __module__ = _PACKAGE  # pickles name the public path
+    __slots__ = ()
+    __hash__ = None  # type: ignore[assignment]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        raise TypeError("Array: make arrays with asarray or another creation function")
+
+    @property
+    def shape(self) -> Shape:
+        """The length of each axis."""
+        return (self._node or self._link).shape
+
+    @property
+    def dtype(self) -> dt.DType:
+        """The type of the elements."""
+        return (self._node or self._link).dtype
+
+    @property
+    def device(self) -> Device:
+        """Where operations on this array run."""
+        return (self._node or self._link).device
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len((self._node or self._link).shape)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return prod((self._node or self._link).shape)
+
+    @property
+    def itemsize(self) -> int:
+        """The bytes in one element."""
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes in all elements."""
+        return self.size * self.dtype.itemsize
+
+    @property
+    def T(self) -> Array:
+        """A view with the axes reversed."""
+        return wrap_any(views.permute(self, range(self.ndim - 1, -1, -1)))
+
+    @property
+    def mT(self) -> Array:
+        """A view with the last two axes exchanged."""
+        ndim = self.ndim
+        if ndim < 2:
+            raise ValueError(f"matrix_transpose: needs two dimensions, got shape {self.shape}")
+        return wrap_any(views.permute(self, (*range(ndim - 2), ndim - 1, ndim - 2)))
+
+    @property
+    def real(self) -> Array:
+        """A view of the real part."""
+        return wrap_any(views.part(self, ew.REAL)) if self.dtype.kind == "c" else self
+
+    @real.setter
+    def real(self, value: Any) -> None:
+        self.real[...] = value
+
+    @property
+    def imag(self) -> Array:
+        """A view of the imaginary part; zeros for a real array."""
+        if self.dtype.kind == "c":
+            return wrap_any(views.part(self, ew.IMAG))
+        return wrap(full("imag", self.shape, 0, self.dtype, self.device))
+
+    @imag.setter
+    def imag(self, value: Any) -> None:
+        if self.dtype.kind != "c":
+            raise TypeError(f"imag: a {self.dtype} array has no imaginary part to set")
+        self.imag[...] = value
+
+    @property
+    def at(self) -> At[Array]:
+        """Updates that return a new array: ``x.at[index].set(v)``, ``.add(v)`` and so on."""
+        return At(self, wrap)
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version is not None and api_version not in API_VERSIONS:
+            raise ValueError(
+                f"__array_namespace__: api_version must be one of {', '.join(API_VERSIONS)}, "
+                f"not {api_version!r}"
+            )
+        return sys.modules[_PACKAGE]
+
+    def to_device(self, device: DeviceLike, /, *, stream: Any = None) -> Array:
+        """The array on another device, or itself if it is there already."""
+        if stream is not None:
+            raise ValueError(f"to_device: streams are not supported, got {stream!r}")
+        target = as_device("to_device", device)
+        return self if target is self.device else wrap(transfer(load(self), target))
+
+    def copy(self, order: str = "C") -> Array:
+        """An independent array with the same values. Memory is copied only if one is changed."""
+        return wrap(load(self))
+
+    def __copy__(self) -> Array:
+        return wrap(load(self))
+
+    def __deepcopy__(self, memo: Any) -> Array:
+        return wrap(load(self))
+
+    def view(self, dtype: dt.DTypeLike = None) -> Array:
+        """A view of the same bytes, as another dtype if one is given."""
+        target = self.dtype if dtype is None else dt.as_dtype("view", dtype)
+        return wrap_any(views.reinterpret(self, target))
+
+    def item(self, *index: Any) -> Any:
+        """One element as a Python scalar: the only one, or the one at a flat or full index."""
+        if len(index) == 1 and not isinstance(index[0], tuple):
+            return self.ravel()[index[0]].item()
+        if index:
+            return self[index[0] if len(index) == 1 else index].item()
+        if self.size != 1:
+            raise ValueError(
+                f"item: can only convert an array of size 1 to a Python scalar, not {self.shape}"
+            )
+        return read(load(self)).item()
+
+    def tolist(self) -> Any:
+        """The values as nested lists of Python scalars."""
+        return read(load(self)).tolist()
+
+    def tobytes(self) -> bytes:
+        """The elements in row-major order, in the array's own dtype and the native byte order."""
+        node = load(self)
+        return bytes(
+            read(bitcast(node, dt.uint16) if node.dtype is dt.bfloat16 else node).tobytes()
+        )
+
+    def __getitem__(self, key: Any, /) -> Array:
+        return wrap_any(indexing.get_item(self, key))
+
+    def __setitem__(self, key: Any, value: Any, /) -> None:
+        indexing.set_item(self, key, value)
+
+    def __len__(self) -> int:
+        shape = (self._node or self._link).shape
+        if not shape:
+            raise TypeError("len() of unsized object")
+        return shape[0]
+
+    def __iter__(self) -> Iterator[Array]:
+        if not self.shape:
+            raise TypeError("iteration over a 0-d array")
+        return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: Any) -> bool:
+        equal = self.__eq__(value)
+        return equal is not NotImplemented and bool(equal.any())
+
+    def __bool__(self) -> bool:
+        node = self._node or self._link.read(self)
+        if node.size != 1:
+            raise ValueError(
+                f"bool: The truth value of an array of shape {node.shape} is ambiguous. "
+                "Use any() or all()"
+            )
+        return bool(read(node))
+
+    def __int__(self) -> int:
+        return int(_scalar("int", self))
+
+    def __float__(self) -> float:
+        return float(_scalar("float", self))
+
+    def __complex__(self) -> complex:
+        return complex(_scalar("complex", self))
+
+    def __index__(self) -> int:
+        if self.dtype.kind not in "iu" or self.shape:
+            raise TypeError(
+                "index: only integer scalar arrays can be converted to a scalar index, "
+                f"not {self.dtype} of shape {self.shape}"
+            )
+        return operator.index(_scalar("index", self))
+
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return round(_scalar("round", self)) if ndigits is None else self.round(ndigits)
+
+    def __repr__(self) -> str:
+        node = load(self)
+        value = read(node)
+        text = "A" + repr(value)[1:]
+        if node.dtype is dt.bfloat16:
+            text = text.replace("dtype=float32", "dtype=bfloat16")
+        return text if node.device is CPU else f"{text[:-1]}, device={node.device.name!r})"
+
+    def __str__(self) -> str:
+        return str(read(load(self)))
+
+    def __format__(self, spec: str) -> str:
+        return format(read(load(self)), spec)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        return interop.to_numpy("__array__", self, dtype, copy)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        if method == "__call__" and not kwargs and ufunc in _REFLECTED:
+            first = inputs[0]
+            if (type(first) is np.ndarray or isinstance(first, np.generic)) and (
+                first.dtype.kind in "biufc"
+            ):
+                return getattr(self, _REFLECTED[ufunc])(first)
+
+        def convert(x: Any, copy: bool | None = None) -> Any:
+            return interop.to_numpy(ufunc.__name__, x, None, copy) if type(x) is Array else x
+
+        if "out" in kwargs:
+            kwargs["out"] = tuple(convert(x, copy=False) for x in kwargs["out"])
+        if "where" in kwargs:
+            kwargs["where"] = convert(kwargs["where"])
+        if method == "at":
+            inputs = (convert(inputs[0], copy=False), *inputs[1:])
+        return getattr(ufunc, method)(*map(convert, inputs), **kwargs)
+
+    def __mlx_array__(self) -> Any:
+        return interop.to_mlx(self)
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return interop.to_dlpack(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return interop.DLPACK_CPU
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return interop.get_state(self)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._node = interop.from_state(state)
+
+    def __neg__(self) -> Array:
+        return wrap(unary(ew.NEGATIVE, load(self)))
+
+    def __pos__(self) -> Array:
+        if self.dtype is dt.bool:
+            raise TypeError("positive: not supported for bool")
+        return wrap(load(self))
+
+    def __abs__(self) -> Array:
+        return wrap(unary(ew.ABS, load(self)))
+
+    def __invert__(self) -> Array:
+        return wrap(unary(ew.BITWISE_INVERT, load(self)))
+
+    def __matmul__(self, other: Any, /) -> Array:
+        return _product(self, other)
+
+    def __rmatmul__(self, other: Any, /) -> Array:
+        return _product(other, self)
+
+    def __imatmul__(self, other: Any, /) -> Array:
+        return _assign_result("matmul", self, _product(self, other))
+
+    def __divmod__(self, other: Any, /) -> tuple[Array, Array]:
+        return (self // other, self % other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+
+    def __rdivmod__(self, other: Any, /) -> tuple[Array, Array]:
+        if not isinstance(other, OPERAND_TYPES):
+            return NotImplemented
+        return self.__rfloordiv__(other), self.__rmod__(other)
+
+    def __add__(self, other: Any, /) -> Array:
+        return _operate(ew.ADD, self, other)
+
+    def __radd__(self, other: Any, /) -> Array:
+        return _operate(ew.ADD, self, other, True)
+
+    def __iadd__(self, other: Any, /) -> Array:
+        return _in_place(ew.ADD, self, other)
+
+    def __sub__(self, other: Any, /) -> Array:
+        return _operate(ew.SUBTRACT, self, other)
+
+    def __rsub__(self, other: Any, /) -> Array:
+        return _operate(ew.SUBTRACT, self, other, True)
+
+    def __isub__(self, other: Any, /) -> Array:
+        return _in_place(ew.SUBTRACT, self, other)
+
+    def __mul__(self, other: Any, /) -> Array:
+        return _operate(ew.MULTIPLY, self, other)
+
+    def __rmul__(self, other: Any, /) -> Array:
+        return _operate(ew.MULTIPLY, self, other, True)
+
+    def __imul__(self, other: Any, /) -> Array:
+        return _in_place(ew.MULTIPLY, self, other)
+
+    def __truediv__(self, other: Any, /) -> Array:
+        return _operate(ew.DIVIDE, self, other)
+
+    def __rtruediv__(self, other: Any, /) -> Array:
+        return _operate(ew.DIVIDE, self, other, True)
+
+    def __itruediv__(self, other: Any, /) -> Array:
+        return _in_place(ew.DIVIDE, self, other)
+
+    def __floordiv__(self, other: Any, /) -> Array:
+        return _operate(ew.FLOOR_DIVIDE, self, other)
+
+    def __rfloordiv__(self, other: Any, /) -> Array:
+        return _operate(ew.FLOOR_DIVIDE, self, other, True)
+
+    def __ifloordiv__(self, other: Any, /) -> Array:
+        return _in_place(ew.FLOOR_DIVIDE, self, other)
+
+    def __mod__(self, other: Any, /) -> Array:
+        return _operate(ew.REMAINDER, self, other)
+
+    def __rmod__(self, other: Any, /) -> Array:
+        return _operate(ew.REMAINDER, self, other, True)
+
+    def __imod__(self, other: Any, /) -> Array:
+        return _in_place(ew.REMAINDER, self, other)
+
+    def __pow__(self, other: Any, /) -> Array:
+        return _operate(ew.POW, self, other)
+
+    def __rpow__(self, other: Any, /) -> Array:
+        return _operate(ew.POW, self, other, True)
+
+    def __ipow__(self, other: Any, /) -> Array:
+        return _in_place(ew.POW, self, other)
+
+    def __and__(self, other: Any, /) -> Array:
+        return _operate(ew.BITWISE_AND, self, other)
+
+    def __rand__(self, other: Any, /) -> Array:
+        return _operate(ew.BITWISE_AND, self, other, True)
+
+    def __iand__(self, other: Any, /) -> Array:
+        return _in_place(ew.BITWISE_AND, self, other)
+
+    def __or__(self, other: Any, /) -> Array:
+        return _operate(ew.BITWISE_OR, self, other)
+
+    def __ror__(self, other: Any, /) -> Array:
+        return _operate(ew.BITWISE_OR, self, other, True)
+
+    def __ior__(self, other: Any, /) -> Array:
+        return _in_place(ew.BITWISE_OR, self, other)
+
+    def __xor__(self, other: Any, /) -> Array:
+        return _operate(ew.BITWISE_XOR, self, other)
+
+    def __rxor__(self, other: Any, /) -> Array:
+        return _operate(ew.BITWISE_XOR, self, other, True)
+
+    def __ixor__(self, other: Any, /) -> Array:
+        return _in_place(ew.BITWISE_XOR, self, other)
+
+    def __lshift__(self, other: Any, /) -> Array:
+        return _operate(ew.LEFT_SHIFT, self, other)
+
+    def __rlshift__(self, other: Any, /) -> Array:
+        return _operate(ew.LEFT_SHIFT, self, other, True)
+
+    def __ilshift__(self, other: Any, /) -> Array:
+        return _in_place(ew.LEFT_SHIFT, self, other)
+
+    def __rshift__(self, other: Any, /) -> Array:
+        return _operate(ew.RIGHT_SHIFT, self, other)
+
+    def __rrshift__(self, other: Any, /) -> Array:
+        return _operate(ew.RIGHT_SHIFT, self, other, True)
+
+    def __irshift__(self, other: Any, /) -> Array:
+        return _in_place(ew.RIGHT_SHIFT, self, other)
+
+    def __lt__(self, other: Any, /) -> Array:
+        return _operate(ew.LESS, self, other)
+
+    def __le__(self, other: Any, /) -> Array:
+        return _operate(ew.LESS_EQUAL, self, other)
+
+    def __gt__(self, other: Any, /) -> Array:
+        return _operate(ew.GREATER, self, other)
+
+    def __ge__(self, other: Any, /) -> Array:
+        return _operate(ew.GREATER_EQUAL, self, other)
+
+    def __eq__(self, other: Any, /) -> Array:  # type: ignore[override]
+        return _operate(ew.EQUAL, self, other)
+
+    def __ne__(self, other: Any, /) -> Array:  # type: ignore[override]
+        return _operate(ew.NOT_EQUAL, self, other)

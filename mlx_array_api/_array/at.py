@@ -1,0 +1,122 @@
+"""Functional updates: ``x.at[index].add(v)`` and its kin."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from .. import _dtypes as dt
+from .._graph.arithmetic import Operand, as_dtype, binary, negative_power, unary
+from .._graph.convert import cast, constant
+from .._graph.ranges import require_non_negative
+from .._primitives import elementwise as ew
+from .._primitives.indexing import ACCUMULATE, ACCUMULATE_IN_TURN
+from .._runtime.node import Node
+from .._runtime.record import record
+from . import indexing
+from .handle import Handle, View, assignable, load
+from .keys import Selection
+from .operands import operand_of
+
+A = TypeVar("A", bound=Handle)
+
+
+def _accumulate(op: ew.Elementwise, x: Node, values: Node, selection: Selection) -> Node:
+    if op is ew.SUBTRACT:
+        op, values = ew.ADD, unary(ew.NEGATIVE, values)
+    elif op is ew.POW and x.dtype.kind == "i":
+        values = require_non_negative(values, negative_power)
+    # MLX's scatter has no division or power, and mishandles complex NaNs in an extremum.
+    direct = op in (ew.ADD, ew.MULTIPLY) or (op in (ew.MINIMUM, ew.MAXIMUM) and x.dtype.kind != "c")
+    inputs = (x, values, *selection.indices)
+    return record(ACCUMULATE if direct else ACCUMULATE_IN_TURN, inputs, selection.axis, op.name)
+
+
+class At(Generic[A]):
+    """``x.at``: subscript it to choose the elements."""
+
+    __slots__ = ("_array", "_wrap")
+
+    def __init__(self, array: A, wrap: Callable[[Node], A]) -> None:
+        self._array = array
+        self._wrap = wrap
+
+    def __getitem__(self, key: Any) -> Updater[A]:
+        return Updater(self._array, key, self._wrap)
+
+
+class Updater(Generic[A]):
+    """``x.at[index]``. Each method returns a new array, and leaves `x` as it is.
+
+    An element that the index names several times is updated that many times, in order.
+    """
+
+    __slots__ = ("_array", "_key", "_wrap")
+
+    def __init__(self, array: A, key: Any, wrap: Callable[[Node], A]) -> None:
+        self._array = array
+        self._key = key
+        self._wrap = wrap
+
+    def get(self) -> A:
+        """A copy of ``x[index]``."""
+        item = indexing.get_item(self._array, self._key)
+        return self._wrap(item.read() if isinstance(item, View) else item)
+
+    def set(self, values: Any, /) -> A:
+        """A copy of `x` after ``x[index] = values``."""
+        result = self._wrap(load(self._array))
+        indexing.set_item(result, self._key, values)
+        return result
+
+    def _update(self, op: ew.Elementwise, values: Any) -> A:
+        name = f"at[].{'power' if op is ew.POW else op.name}"
+        result = self._wrap(load(self._array))
+        view, selection = indexing.select(result, self._key)
+        shape = view.shape if selection is None else indexing.selected_shape(selection)
+        operand: Operand = operand_of(name, values)
+        # A dry run on one element checks the dtypes, and finds the one that the work is done in.
+        dtype = binary(op, constant(name, 1, view.dtype), operand).dtype
+        if not dt.same_kind(dtype, view.dtype) and {dtype.kind, view.dtype.kind} != {"i", "u"}:
+            raise TypeError(f"{name}: cannot store a result of {dtype} in an array of {view.dtype}")
+        node = assignable(name, as_dtype(name, operand, dtype), dtype, shape)
+        if 0 not in shape:
+            old = cast(view.read(), dtype)
+            new = (
+                binary(op, old, node)
+                if selection is None
+                else _accumulate(op, old, node, selection)
+            )
+            view.write(None, cast(new, view.dtype))
+        return result
+
+    def add(self, values: Any, /) -> A:
+        """A copy of `x` with `values` added at the index."""
+        return self._update(ew.ADD, values)
+
+    def subtract(self, values: Any, /) -> A:
+        """A copy of `x` with `values` subtracted at the index."""
+        return self._update(ew.SUBTRACT, values)
+
+    def multiply(self, values: Any, /) -> A:
+        """A copy of `x` multiplied by `values` at the index."""
+        return self._update(ew.MULTIPLY, values)
+
+    def divide(self, values: Any, /) -> A:
+        """A copy of `x` divided by `values` at the index."""
+        return self._update(ew.DIVIDE, values)
+
+    def power(self, values: Any, /) -> A:
+        """A copy of `x` raised to the power `values` at the index."""
+        return self._update(ew.POW, values)
+
+    def minimum(self, values: Any, /) -> A:
+        """A copy of `x` with the lesser of it and `values` at the index."""
+        return self._update(ew.MINIMUM, values)
+
+    def maximum(self, values: Any, /) -> A:
+        """A copy of `x` with the greater of it and `values` at the index."""
+        return self._update(ew.MAXIMUM, values)
+
+    min = minimum
+    max = maximum

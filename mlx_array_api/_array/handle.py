@@ -1,0 +1,254 @@
+"""Mutable handles on immutable nodes: plain arrays, views, and memory shared with NumPy."""
+
+from __future__ import annotations
+
+import weakref
+from sys import getrefcount
+from typing import Any
+
+import numpy as np
+
+from .. import _dtypes as dt
+from .._devices import CPU, Device
+from .._graph import movement
+from .._graph.arithmetic import binary, unary
+from .._graph.convert import bitcast, cast, transfer
+from .._layout import Layout, contiguous
+from .._primitives import elementwise as ew
+from .._primitives.base import Value
+from .._primitives.movement import UPDATE, strided
+from .._runtime import observe
+from .._runtime.buffers import owns_buffer
+from .._runtime.evaluate import read
+from .._runtime.node import HOST_DATA, LENT, Node, leaf
+from .._runtime.record import frozen, make
+from .._runtime.streams import lock
+from .._shapes import Shape
+
+
+class Handle:
+    """The storage of an array: a node of its own or, while `_node` is None, a link.
+
+    Hot paths read it as ``x._node or x._link.read(x)``.
+    """
+
+    __slots__ = ("__weakref__", "_link", "_node")
+    _node: Node | None
+    _link: View | Loan
+
+
+def load(x: Handle) -> Node:
+    """The array's present value."""
+    return x._node or x._link.read(x)
+
+
+def store(x: Handle, value: Node) -> None:
+    """Overwrite all of an array. `value` has its dtype, and broadcasts to its shape."""
+    with lock:
+        old = x._node
+        if old is None:
+            x._link.write(x, value)
+        else:
+            x._node = _replacement(value, old)
+
+
+def _replacement(value: Node, old: Node | View) -> Node:
+    return transfer(movement.broadcast_to(frozen(value), old.shape), old.device)
+
+
+class View:
+    """A window on another array, whose writes both share.
+
+    `layout` addresses the base's bytes taken as `carrier`; `part` then picks the real or the
+    imaginary part. A view that `detaches` follows its base only until it is written to.
+    """
+
+    __slots__ = ("base", "carrier", "detaches", "device", "dtype", "layout", "part", "shape")
+
+    def __init__(
+        self,
+        base: Handle,
+        layout: Layout,
+        carrier: dt.DType,
+        device: Device,
+        part: ew.Elementwise | None = None,
+        detaches: bool = False,
+    ) -> None:
+        self.base = base
+        self.layout = layout
+        self.shape = layout[0]
+        self.carrier = carrier
+        self.dtype = carrier if part is None else dt.real_of(carrier)
+        self.device = device
+        self.part = part
+        self.detaches = detaches
+
+    def moved(self, layout: Layout) -> View:
+        return View(self.base, layout, self.carrier, self.device, self.part, self.detaches)
+
+    def _whole(self) -> Node:
+        node = load(self.base)
+        if node.dtype is self.carrier:
+            return node
+        return bitcast(movement.flatten(node), self.carrier)
+
+    def read(self, owner: Handle | None = None) -> Node:
+        node = self.base._node
+        if node is None and (buffer := _shared_buffer(self.base)) is not None:
+            return leaf(self.window(buffer), self.dtype, CPU, LENT)
+        if node is None or node.dtype is not self.carrier:
+            node = self._whole()
+        node = movement.view(node, self.layout)
+        return node if self.part is None else unary(self.part, node)
+
+    def window(self, buffer: Value) -> Value:
+        """This view of a C-contiguous NumPy array that holds the base."""
+        if 0 in self.shape:
+            return np.empty(self.shape, self.dtype._numpy)
+        if buffer.dtype != self.carrier._numpy:
+            buffer = buffer.reshape(-1).view(self.carrier._numpy)
+        window = strided(buffer, self.layout)
+        return window if self.part is None else self.part.host(window)
+
+    def write(self, owner: Handle | None, value: Node) -> None:
+        if self.detaches:
+            assert owner is not None
+            owner._node = _replacement(value, self)
+            del self.base
+            return
+        if 0 in self.shape:
+            return
+        if (buffer := _shared_buffer(self.base)) is not None:
+            self.window(buffer)[...] = read(value)
+            return
+        whole = self._whole()
+        if self.part is not None:
+            old = movement.view(whole, self.layout)
+            if self.part is ew.REAL:
+                value = binary(ew.COMPLEX, value, unary(ew.IMAG, old))
+            else:
+                value = binary(ew.COMPLEX, unary(ew.REAL, old), value)
+        if self.shape == whole.shape and self.layout == contiguous(whole.shape):
+            whole = movement.broadcast_to(value, whole.shape)
+        else:
+            whole = make(
+                UPDATE,
+                (whole, value),
+                (self.layout,),
+                whole.shape,
+                whole.size,
+                whole.dtype,
+                whole.device,
+            )
+        base = self.base._node or self.base._link
+        if base.dtype is not self.carrier:
+            whole = movement.reshape(bitcast(whole, base.dtype), base.shape)
+        store(self.base, whole)
+
+
+class Loan:
+    """A C-contiguous buffer that NumPy can write to, until the last array over it is gone."""
+
+    __slots__ = ("buffer", "device", "dtype", "shape", "token")
+
+    def __init__(self, buffer: Value, dtype: dt.DType, token: Value) -> None:
+        self.buffer = buffer
+        self.shape: Shape = buffer.shape
+        self.dtype = dtype
+        self.device = CPU
+        self.token = weakref.ref(token)
+
+    def expire(self, owner: Handle) -> None:
+        """Give the owner its buffer back if NumPy no longer holds it."""
+        if self.token() is None:
+            with lock:
+                if owner._node is None and owner._link is self:
+                    owner._node = leaf(self.buffer, self.dtype, CPU, HOST_DATA)
+                    self.buffer = None
+
+    def read(self, owner: Handle) -> Node:
+        buffer = _shared_buffer(owner)
+        return load(owner) if buffer is None else leaf(buffer, self.dtype, CPU, LENT)
+
+    def write(self, owner: Handle, value: Node) -> None:
+        buffer = _shared_buffer(owner)
+        if buffer is None:
+            store(owner, value)
+        else:
+            buffer[...] = read(value)
+
+
+def _shared_buffer(x: Handle) -> Value | None:
+    """The array's buffer, if it shares one with NumPy."""
+    if x._node is not None or not isinstance(link := x._link, Loan):
+        return None
+    link.expire(x)
+    return link.buffer
+
+
+def as_view(x: Handle) -> View:
+    """The view that a view of `x` starts from."""
+    spec = x._node or x._link
+    if type(spec) is View and not spec.detaches:
+        return spec
+    return View(x, contiguous(spec.shape), spec.dtype, spec.device)
+
+
+def borrow(x: Handle, buffer: Value, dtype: dt.DType) -> None:
+    """Make a new handle share a C-contiguous NumPy array for good."""
+    x._node, x._link = None, Loan(buffer, dtype, buffer)
+
+
+def can_lend(x: Handle) -> bool:
+    spec = x._node or x._link
+    while isinstance(spec, View) and spec.carrier is not dt.bfloat16:
+        spec = spec.base._node or spec.base._link
+    return spec.device is CPU and spec.dtype is not dt.bfloat16
+
+
+def _lend_whole(x: Handle) -> Any:
+    with lock:
+        if (buffer := _shared_buffer(x)) is not None:
+            assert isinstance(x._link, Loan)
+            if (token := x._link.token()) is not None:
+                return token
+            x._link.expire(x)
+        assert x._node is not None
+        read(x._node)
+        # A copy, a pending result or MLX may share the buffer, and must not see NumPy's writes.
+        private = getrefcount(x._node) == 2 and owns_buffer(x._node)
+        buffer = read(x._node)
+        if not (private and buffer.flags.c_contiguous):
+            observe.copied(buffer.nbytes)
+            buffer = buffer.copy()
+        # Views of an array over a memoryview refer to that array, so it lives as long as any do.
+        token = np.asarray(buffer.data)
+        x._link = Loan(buffer, x._node.dtype, token)
+        x._node = None
+        return token
+
+
+def lend(x: Handle) -> Value:
+    """A NumPy array over the memory of `x`, for which `can_lend` holds."""
+    spec = x._node or x._link
+    if not isinstance(spec, View):
+        return _lend_whole(x)[...]
+    base = lend(spec.base)
+    window = spec.window(base if base.flags.c_contiguous else np.ascontiguousarray(base))
+    if spec.detaches or not base.flags.writeable:
+        window.flags.writeable = False
+    return window
+
+
+def assignable(name: str, value: Node, dtype: dt.DType, shape: Shape) -> Node:
+    """`value` as NumPy would assign it to a region of this dtype and shape."""
+    given = value.shape
+    if given and given != shape:
+        extra = max(len(given) - len(shape), 0)
+        pairs = zip(reversed(given), reversed(shape), strict=False)
+        if any(n != 1 for n in given[:extra]) or any(n not in (1, m) for n, m in pairs):
+            raise ValueError(
+                f"{name}: could not broadcast input array from shape {given} into shape {shape}"
+            )
+        value = movement.reshape(value, given[extra:])
+    return cast(value, dtype, name)

@@ -1,0 +1,130 @@
+"""Exchange with NumPy, DLPack and pickle."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from .. import _dtypes as dt
+from .._devices import CPU, Device
+from .._graph.convert import from_numpy, numpy_dtype
+from .._primitives.base import Value
+from .._runtime import observe
+from .._runtime.buffers import mlx_value
+from .._runtime.evaluate import evaluate, quietly, read
+from .._runtime.node import TRACED, Node
+from .._runtime.record import frozen
+from .._runtime.streams import lock
+from .._shapes import check_limits
+from .handle import Handle, View, borrow, can_lend, lend, load
+
+DLPACK_CPU = (1, 0)
+PICKLE_VERSION = 1
+
+
+def _untraced(name: str, x: Handle) -> None:
+    spec = x._node or x._link
+    while isinstance(spec, View):
+        spec = spec.base._node or spec.base._link
+    if isinstance(spec, Node) and spec.route is TRACED:
+        raise TypeError(
+            f"{name}: a traced array cannot leave MLX, for the transform would lose track of it"
+        )
+
+
+def to_numpy(name: str, x: Handle, dtype: Any = None, copy: bool | None = None) -> Value:
+    """The memory of `x` on loan if possible and allowed, and otherwise a copy."""
+    _untraced(name, x)
+    if observe.active:
+        observe.exported()
+    spec = x._node or x._link
+    converts = dtype is not None and np.dtype(dtype) != spec.dtype._numpy
+    if not copy and not converts and can_lend(x):
+        return lend(x)
+    if copy is False:
+        raise ValueError(
+            f"{name}: Unable to avoid copy of a {spec.dtype} array on {spec.device}"
+            + (f" when converting to {dtype}" if converts else "")
+        )
+    value = read(load(x))
+    observe.copied(value.nbytes)
+    return quietly(value.astype, dtype or value.dtype, "C")
+
+
+def to_dlpack(
+    x: Handle,
+    stream: Any,
+    max_version: tuple[int, int] | None,
+    dl_device: tuple[int, int] | None,
+    copy: bool | None,
+) -> Any:
+    spec = x._node or x._link
+    if stream is not None:
+        raise ValueError(f"__dlpack__: host memory takes no stream, got {stream!r}")
+    if dl_device is not None and (int(dl_device[0]), dl_device[1]) != DLPACK_CPU:
+        raise BufferError(f"__dlpack__: cannot export to device {dl_device}, only to the CPU")
+    if copy is False and not can_lend(x):
+        raise BufferError(f"__dlpack__: a {spec.dtype} array on {spec.device} must be copied")
+    if spec.dtype is dt.bfloat16:
+        _untraced("__dlpack__", x)
+        return to_mlx(x).__dlpack__(dl_device=DLPACK_CPU, copy=True)
+    array = to_numpy("__dlpack__", x, None, copy)
+    versioned = max_version is not None and max_version[0] >= 1
+    # PyTorch aborts on negative strides, and the old protocol cannot say "read-only".
+    if min(array.strides, default=0) < 0 or not (versioned or array.flags.writeable):
+        if copy is False:
+            raise BufferError("__dlpack__: a reversed or read-only view must be copied")
+        array = array.copy()
+    return array.__dlpack__(max_version=max_version) if versioned else array.__dlpack__()
+
+
+def to_mlx(x: Handle) -> Value:
+    node = frozen(load(x))
+    if node.dtype._mlx is None:
+        raise TypeError(f"to_mlx: MLX has no {node.dtype}; convert with astype first")
+    with lock:
+        evaluate(node)
+        return copy.copy(mlx_value(node))  # a handle of its own, since it can be assigned to
+
+
+def share(name: str, array: Value, new: type[Handle]) -> Any:
+    """A handle over a NumPy array's own memory."""
+    dtype = numpy_dtype(name, array)
+    size = array.itemsize
+    if not (array.dtype.isnative and array.flags.aligned) or any(s % size for s in array.strides):
+        raise ValueError(f"{name}: unaligned or byte-swapped data cannot be used without a copy")
+    check_limits(name, array.shape)
+    base = object.__new__(new)
+    if array.flags.c_contiguous:
+        borrow(base, array.view(), dtype)
+        return base
+    # Borrow the whole stretch of memory, and show the array as a view of it.
+    strides = tuple(stride // size for stride in array.strides)
+    reaches = [(n - 1) * stride for n, stride in zip(array.shape, strides, strict=True)]
+    lowest = array[tuple(slice(-1, None) if reach < 0 else slice(1) for reach in reaches)]
+    length = sum(map(abs, reaches)) + 1
+    borrow(base, np.lib.stride_tricks.as_strided(lowest, (length,), (size,)), dtype)
+    offset = -sum(reach for reach in reaches if reach < 0)
+    result = object.__new__(new)
+    result._node, result._link = None, View(base, (array.shape, strides, offset), dtype, CPU)
+    return result
+
+
+def get_state(x: Handle) -> tuple[Any, ...]:
+    """Pickle format 1: version, dtype name, device name, NumPy array (float32 for bfloat16)."""
+    _untraced("pickle", x)
+    node = frozen(load(x))
+    return PICKLE_VERSION, node.dtype.name, node.device.name, read(node)
+
+
+def from_state(state: tuple[Any, ...]) -> Node:
+    if state[0] != PICKLE_VERSION:
+        raise ValueError(
+            f"pickle: format {state[0]} comes from a newer mlx_array_api; upgrade to load it"
+        )
+    _, dtype, device, array = state
+    return from_numpy(
+        "pickle", np.asarray(array), dt.BY_NAME[dtype], Device(device, True), fresh=False
+    )

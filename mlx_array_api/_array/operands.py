@@ -1,0 +1,124 @@
+"""Turn what callers pass into nodes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from .. import _dtypes as dt
+from .._config import choose_device
+from .._devices import CPU, Device, default_dtype
+from .._graph import movement
+from .._graph.arithmetic import Operand, common_dtype
+from .._graph.convert import cast, from_mlx, from_numpy, numpy_dtype, to_numpy, transfer
+from .._runtime.node import Node
+from .._shapes import MAX_RANK
+from .handle import Handle, load
+
+#: Python's own scalars adapt to the other operand's precision. NumPy's scalars do not.
+WEAK = frozenset({bool, int, float, complex})
+#: What an operator takes. Anything else gets its own chance, through NotImplemented.
+OPERAND_TYPES = (Handle, np.ndarray, np.generic, int, float, complex, list, tuple, range, mx.array)
+
+_SCANNED = 1024  # only the first item of a longer list is tested for being an array
+_ARRAYS = (Handle, mx.array)
+
+
+def _holds_arrays(name: str, items: Any) -> bool:
+    for _ in range(MAX_RANK + 1):
+        if not isinstance(items, list | tuple) or not items:
+            return False
+        if any(isinstance(item, _ARRAYS) for item in items[: 1 if len(items) > _SCANNED else None]):
+            return True
+        items = items[0]
+    raise ValueError(f"{name}: the list contains itself, or nests more than {MAX_RANK} deep")
+
+
+def _stack(name: str, items: Any, dtype: dt.DType | None, device: Device | None) -> Node:
+    """A list with arrays in it, without evaluating them."""
+    parts = [to_node(name, item, dtype, device or CPU) for item in items]
+    shapes = list(dict.fromkeys(part.shape for part in parts))
+    if len(shapes) > 1:
+        raise ValueError(
+            f"{name}: setting an array element with a sequence: the items have the "
+            f"inhomogeneous shapes {shapes[0]} and {shapes[1]}"
+        )
+    if device is None:
+        homes = [load(item).device for item in items if isinstance(item, Handle)]
+        device = next((home for home in homes if home is not CPU), CPU) if homes else None
+        device = device or choose_device(name, None, common_dtype(*parts))
+    dtype = common_dtype(*parts)
+    rows = [movement.reshape(cast(part, dtype), (1, *shapes[0])) for part in parts]
+    return transfer(movement.concat(rows, 0), device)
+
+
+def _from_python(name: str, obj: Any, dtype: dt.DType | None, device: Device | None) -> Node:
+    array = to_numpy(name, obj, dtype)
+    if dtype is None:
+        if array.dtype == object and all(type(item) in WEAK for item in array.flat):
+            if all(isinstance(item, int) for item in array.flat):
+                raise OverflowError(f"{name}: Python integer too large for a 64-bit dtype")
+            is_complex = any(type(item) is complex for item in array.flat)
+            array = to_numpy(name, obj, dt.complex128 if is_complex else dt.float64)
+        dtype = numpy_dtype(name, array)
+        while isinstance(obj, list | tuple) and obj:
+            obj = obj[0]
+        # Python's floats have no precision of their own, but NumPy's in a list do.
+        if dt.is_double(dtype) and not isinstance(obj, np.ndarray | np.generic):
+            dtype = default_dtype(device or choose_device(name, None), dtype.kind)
+    return from_numpy(name, array, dtype, device or choose_device(name, None, dtype), fresh=True)
+
+
+def foreign_array(name: str, obj: Any) -> Any:
+    """A NumPy array for a foreign object, over the same memory where possible."""
+    if isinstance(obj, np.ma.MaskedArray) and np.ma.is_masked(obj):
+        raise TypeError(f"{name}: a masked array would lose its mask; fill it first")
+    try:
+        if hasattr(obj, "__dlpack__") and not hasattr(obj, "__array__"):
+            return np.from_dlpack(obj)
+        array = np.asarray(memoryview(obj) if isinstance(obj, bytes) else obj)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name}: {error}") from None
+    if array.dtype == object and not array.ndim:
+        raise TypeError(f"{name}: cannot make an array from {type(obj).__name__}")
+    return array
+
+
+def to_node(
+    name: str, obj: Any, dtype: dt.DType | None = None, device: Device | None = None
+) -> Node:
+    """Anything array-like as a node. Foreign memory is copied, except for MLX's."""
+    if isinstance(obj, Handle):
+        node = load(obj)
+        node = node if dtype is None else cast(node, dtype, name)
+        return node if device is None else transfer(node, device)
+    if type(obj) in WEAK or isinstance(obj, list | tuple | range):
+        if _holds_arrays(name, obj):
+            return _stack(name, obj, dtype, device)
+        return _from_python(name, obj, dtype, device)
+    if isinstance(obj, mx.array):
+        device = device or choose_device(name, None, dtype or dt.as_dtype(name, obj.dtype))
+        node = from_mlx(name, obj, device)
+        return node if dtype is None else cast(node, dtype, name)
+    array = obj if type(obj) is np.ndarray else foreign_array(name, obj)
+    if array.dtype == object and dtype is not None:
+        array = to_numpy(name, array, dtype)
+    source = numpy_dtype(name, array) if dtype is None or array.dtype.kind not in "biufc" else dtype
+    dtype = dtype or source
+    return from_numpy(name, array, dtype, device or choose_device(name, None, dtype), fresh=False)
+
+
+def node_of(name: str, x: Any) -> Node:
+    """A function's array argument."""
+    if isinstance(x, Handle):
+        return x._node or x._link.read(x)
+    return to_node(name, x)
+
+
+def operand_of(name: str, x: Any) -> Operand:
+    """One of several operands. Foreign data leaves the choice of device to the others."""
+    if isinstance(x, Handle):
+        return x._node or x._link.read(x)
+    return x if type(x) in WEAK else to_node(name, x, None, CPU)

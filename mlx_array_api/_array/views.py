@@ -1,0 +1,69 @@
+"""Rearrangements that share storage with their input wherever NumPy's do."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .. import _dtypes as dt
+from .. import _layout
+from .._graph import movement
+from .._graph.convert import bitcast
+from .._layout import Layout
+from .._primitives import elementwise as ew
+from .._runtime.node import Node
+from .._shapes import Shape
+from .handle import Handle, View, as_view, load
+
+
+def permute(x: Handle, axes: Sequence[int]) -> View:
+    source = as_view(x)
+    return source.moved(_layout.permute(source.layout, axes))
+
+
+def reshape(x: Handle, shape: Shape) -> View | Node:
+    """A view if the strides allow one, and otherwise a copy."""
+    source = as_view(x)
+    layout = _layout.reshape(source.layout, shape)
+    return movement.reshape(load(x), shape) if layout is None else source.moved(layout)
+
+
+def follower(source: View, layout: Layout) -> View | Node:
+    """What NumPy makes a read-only view. Ours becomes an array of its own when written to."""
+    view = source.moved(layout)
+    if view.base._node is None and isinstance(view.base._link, View):
+        return view.read()  # a chain of followers would grow without end
+    view.detaches = True
+    return view
+
+
+def part(x: Handle, which: ew.Elementwise) -> View:
+    """The real or imaginary part of a complex array."""
+    source = as_view(x)
+    return View(source.base, source.layout, source.carrier, source.device, which)
+
+
+def reinterpret(x: Handle, dtype: dt.DType) -> View | Node:
+    """The same bytes as another dtype, by the rules of `ndarray.view`."""
+    source = as_view(x)
+    shape, strides, offset = source.layout
+    old, new = source.dtype.itemsize, dtype.itemsize
+    if source.part is not None:
+        strides, offset = tuple(2 * s for s in strides), 2 * offset + (source.part is ew.IMAG)
+    if old == new:
+        return View(source.base, (shape, strides, offset), dtype, source.device)
+    if not shape or shape[-1] * old % new:
+        raise ValueError(
+            f"view: the last axis of a {source.dtype} array of shape {shape} does not hold a "
+            f"whole number of {dtype} items"
+        )
+    base = source.base._node or source.base._link
+    starts = (offset * old, *[stride * old for stride in strides[:-1]])
+    whole = (*starts, base.dtype.itemsize * (base.shape[-1] if base.shape else 1))
+    if (strides[-1] != 1 and shape[-1] > 1) or any(nbytes % new for nbytes in whole):
+        return bitcast(load(x), dtype)
+    layout = (
+        (*shape[:-1], shape[-1] * old // new),
+        (*[nbytes // new for nbytes in starts[1:]], 1),
+        starts[0] // new,
+    )
+    return View(source.base, layout, dtype, source.device)

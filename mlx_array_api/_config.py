@@ -1,0 +1,84 @@
+"""Settings that apply while operations are recorded."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import mlx.core as mx
+
+from . import _backend
+from . import _dtypes as dt
+from ._devices import CPU, GPU, Device, DeviceLike, as_device
+
+Engine = Literal["auto", "mlx"]
+#: "auto" compiles a CPU run once it is hot, "now" at once; "off" runs operations one by one.
+Fusion = Literal["auto", "now", "off"]
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    engine: str
+    device: Device | None = None
+    fusion: Fusion = "auto"
+
+
+def _checked_engine(name: str, engine: str) -> str:
+    if engine not in ("auto", "mlx"):
+        raise ValueError(f"{name}: the engine must be 'auto' or 'mlx', not {engine!r}")
+    return engine
+
+
+def _from_environment() -> Settings:
+    variable = "MLX_ARRAY_API_ENGINE"
+    return Settings(_checked_engine(variable, os.environ.get(variable) or "auto"))
+
+
+_DEFAULT = _from_environment()
+_settings = ContextVar("mlx_array_api.settings", default=_DEFAULT)
+current = _settings.get
+
+
+@contextmanager
+def override(**changes: Any) -> Iterator[None]:
+    token = _settings.set(replace(current(), **changes))
+    try:
+        yield
+    finally:
+        _settings.reset(token)
+
+
+def config(
+    *, engine: Engine | None = None, device: DeviceLike | None = None
+) -> AbstractContextManager[None]:
+    """Change settings for the operations that this thread records inside a ``with`` block.
+
+    Args:
+        engine: ``"auto"`` uses host kernels wherever they are measurably faster; ``"mlx"`` uses
+            them only for what MLX cannot compute. ``MLX_ARRAY_API_ENGINE`` sets the default.
+        device: where new arrays are made. The default follows MLX's default device.
+    """
+    changes: dict[str, Any] = {}
+    if engine is not None:
+        changes["engine"] = _checked_engine("config", engine)
+    if device is not None:
+        changes["device"] = as_device("config", device)
+    return override(**changes)
+
+
+def default_device() -> Device:
+    device = current().device
+    if device is not None:
+        return device
+    return GPU if _backend.HAS_GPU and mx.default_device().type == mx.DeviceType.gpu else CPU
+
+
+def choose_device(name: str, device: DeviceLike | None, dtype: dt.DType | None = None) -> Device:
+    """Where a new array goes. Unless a device is named, doubles go where they are computed."""
+    if device is not None:
+        return as_device(name, device)
+    return CPU if dtype is not None and dt.is_double(dtype) else default_device()

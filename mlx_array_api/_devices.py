@@ -1,0 +1,77 @@
+"""Devices and their default dtypes."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import mlx.core as mx
+
+from . import _backend
+from . import _dtypes as dt
+
+#: One of our devices, its name, or MLX's device.
+DeviceLike: TypeAlias = Any
+
+
+class Device:
+    """Where an array's work is done: ``Device("cpu")``, or ``Device("gpu")`` if MLX has one."""
+
+    __module__ = "mlx_array_api"  # pickles name the public path
+    __slots__ = ("name",)
+    name: str
+
+    def __new__(cls, name: str, _or_cpu: bool = False) -> Device:
+        if _or_cpu and name == "gpu" and not _backend.HAS_GPU:
+            return CPU
+        return as_device("Device", name)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, str) and other == self.name)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __repr__(self) -> str:
+        return f"Device({self.name!r})"
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A pickle made beside a GPU must load on a machine without one.
+        return Device, (self.name, True)
+
+
+def _device(name: str) -> Device:
+    device = object.__new__(Device)
+    device.name = name
+    return device
+
+
+CPU = _device("cpu")
+GPU = _device("gpu")
+
+
+def available() -> tuple[Device, ...]:
+    return (CPU, GPU) if _backend.HAS_GPU else (CPU,)
+
+
+def as_device(name: str, obj: DeviceLike) -> Device:
+    if isinstance(obj, Device):
+        return obj
+    if isinstance(obj, mx.Device | mx.DeviceType):
+        obj = "gpu" if getattr(obj, "type", obj) == mx.DeviceType.gpu else "cpu"
+    for device in available():
+        if device == obj:
+            return device
+    names = " and ".join(repr(device.name) for device in available())
+    raise ValueError(f"{name}: there is no device {obj!r}; this machine has {names}")
+
+
+def default_dtype(device: Device, kind: str) -> dt.DType:
+    """The dtype that Python scalars of a kind get on a device."""
+    if kind == "f":
+        return dt.float32 if device is GPU else dt.float64
+    if kind == "c":
+        return dt.complex64 if device is GPU else dt.complex128
+    return dt.bool if kind == "b" else dt.int64

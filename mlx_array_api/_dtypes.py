@@ -1,0 +1,183 @@
+"""Data types and their promotion."""
+
+from __future__ import annotations
+
+import builtins
+from typing import Any, TypeAlias
+
+import mlx.core as mx
+import numpy as np
+
+Scalar: TypeAlias = builtins.bool | int | float | complex
+#: One of our dtypes, or anything that NumPy or MLX takes for one.
+DTypeLike: TypeAlias = Any
+
+ALL: list[DType] = []
+
+
+class DType:
+    """The type of an array's elements. It equals and hashes as NumPy's dtype of the same name."""
+
+    __module__ = "mlx_array_api"  # pickles name the public path
+    __slots__ = ("_hash", "_index", "_mlx", "_numpy", "itemsize", "kind", "name")
+
+    def __init__(self, name: str, mlx: mx.Dtype | None) -> None:
+        self.name = name
+        self._mlx: Any = mlx
+        # NumPy has no bfloat16. On the host its values are held, exactly, as float32.
+        brain = name == "bfloat16"
+        self._numpy: np.dtype[Any] = np.dtype("float32" if brain else name)
+        self.kind: str = self._numpy.kind
+        self.itemsize: int = 2 if brain else self._numpy.itemsize
+        self._hash = hash(name if brain else self._numpy)
+        # Hot paths index lists with this, which is far cheaper than calling __hash__.
+        self._index = len(ALL)
+        ALL.append(self)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """NumPy's dtype of the same name. This is what makes ``np.dtype(xp.float32)`` work."""
+        if self is bfloat16:
+            raise AttributeError("NumPy has no bfloat16")
+        return self._numpy
+
+    __numpy_dtype__ = dtype
+
+    @property
+    def type(self) -> Any:
+        """NumPy's scalar type of the same name."""
+        return self.dtype.type
+
+    def __eq__(self, other: object) -> builtins.bool:
+        if isinstance(other, DType):
+            return self is other
+        return _lookup(other) is self
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __repr__(self) -> str:
+        return f"mlx_array_api.{self.name}"
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __reduce__(self) -> str:
+        return self.name
+
+
+bool = DType("bool", mx.bool_)
+int8 = DType("int8", mx.int8)
+int16 = DType("int16", mx.int16)
+int32 = DType("int32", mx.int32)
+int64 = DType("int64", mx.int64)
+uint8 = DType("uint8", mx.uint8)
+uint16 = DType("uint16", mx.uint16)
+uint32 = DType("uint32", mx.uint32)
+uint64 = DType("uint64", mx.uint64)
+float32 = DType("float32", mx.float32)
+float64 = DType("float64", mx.float64)
+complex64 = DType("complex64", mx.complex64)
+complex128 = DType("complex128", None)
+STANDARD = tuple(ALL)
+float16 = DType("float16", mx.float16)
+bfloat16 = DType("bfloat16", mx.bfloat16)
+
+BY_NAME = {dtype.name: dtype for dtype in ALL}
+FROM_NUMPY = {dtype._numpy: dtype for dtype in ALL if dtype is not bfloat16}
+_FROM_MLX = {str(dtype._mlx): dtype for dtype in ALL if dtype._mlx is not None}
+
+KINDS = {
+    "bool": "b",
+    "signed integer": "i",
+    "unsigned integer": "u",
+    "integral": "iu",
+    "real floating": "f",
+    "complex floating": "c",
+    "numeric": "iufc",
+}
+SCALAR_DEFAULTS = {builtins.bool: bool, int: int64, float: float64, complex: complex128}
+_KIND_ORDER = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
+
+
+def _lookup(obj: object) -> DType | None:
+    if isinstance(obj, mx.Dtype):
+        return _FROM_MLX.get(str(obj))
+    if isinstance(obj, str) and obj in BY_NAME:
+        return BY_NAME[obj]
+    if not isinstance(obj, np.dtype | type | str):
+        return None
+    try:
+        return FROM_NUMPY.get(np.dtype(obj).newbyteorder("="))
+    except (TypeError, ValueError, SyntaxError):
+        return None
+
+
+def as_dtype(name: str, obj: DTypeLike) -> DType:
+    """Our dtype for one of ours, NumPy's, MLX's or Python's."""
+    dtype = obj if isinstance(obj, DType) else _lookup(obj)
+    if dtype is None:
+        raise TypeError(f"{name}: {obj!r} is not a supported dtype")
+    return dtype
+
+
+def _promote(a: DType, b: DType) -> DType:
+    if bfloat16 not in (a, b):
+        return FROM_NUMPY[np.promote_types(a._numpy, b._numpy)]
+    other = b if a is bfloat16 else a
+    if other is bfloat16 or other.itemsize == 1:
+        return bfloat16
+    return _promote(float32, other)
+
+
+_PROMOTIONS = [[_promote(a, b) for b in ALL] for a in ALL]
+
+
+def promote(a: DType, b: DType) -> DType:
+    """The standard's promotion table, filled in by NumPy's where the standard is silent."""
+    return _PROMOTIONS[a._index][b._index]
+
+
+def promote_scalar(dtype: DType, scalar_type: type) -> DType:
+    """Promotion with a Python scalar, which can raise the kind but never the precision."""
+    default = SCALAR_DEFAULTS[scalar_type]
+    if _KIND_ORDER[default.kind] <= _KIND_ORDER[dtype.kind]:
+        return dtype
+    return complex_of(dtype) if dtype.kind == "f" else default
+
+
+def same_kind(source: DType, target: DType) -> builtins.bool:
+    """Whether NumPy would let an in-place operator store `source` values in `target`."""
+    return np.can_cast(source._numpy, target._numpy, "same_kind")
+
+
+def is_half(dtype: DType) -> builtins.bool:
+    return dtype is float16 or dtype is bfloat16
+
+
+def is_double(dtype: DType) -> builtins.bool:
+    return dtype is float64 or dtype is complex128
+
+
+def widened(dtype: DType) -> DType:
+    """The dtype in which arithmetic is done: half precision is only for storage."""
+    return float32 if dtype is float16 or dtype is bfloat16 else dtype
+
+
+def floating(dtype: DType) -> DType:
+    """The dtype of a mean or a quotient: integers become float64."""
+    return dtype if dtype.kind in "fc" else float64
+
+
+def real_of(dtype: DType) -> DType:
+    return float32 if dtype is complex64 else float64 if dtype is complex128 else dtype
+
+
+def complex_of(dtype: DType) -> DType:
+    return promote(floating(dtype), complex64)
+
+
+def integer_range(dtype: DType) -> tuple[int, int]:
+    """The least and greatest value of an integer dtype."""
+    bits = 8 * dtype.itemsize
+    return (0, 2**bits - 1) if dtype.kind == "u" else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)

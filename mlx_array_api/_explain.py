@@ -1,0 +1,115 @@
+"""Show pending work without doing it."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from ._array.array import Array, as_array
+from ._array.handle import load
+from ._runtime import fuse
+from ._runtime.node import PICK, Node, pending_nodes
+from ._runtime.streams import lock
+
+
+class Explanation(str):
+    """Text that an interactive prompt shows as it is, without quotes."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def _runs(root: Node) -> list[list[Node]]:
+    """The runs of several nodes, found in the order in which the evaluator would find them."""
+    done: set[Node] = set()
+    runs = []
+    stack = [root]
+    while stack:
+        node = stack[-1]
+        if node.inputs is None or node in done:
+            stack.pop()
+            continue
+        run = fuse.collect(node, done) if fuse.starts_run(node) else None
+        needed = [x for x in (run.inputs if run else node.inputs) if x.inputs is not None]
+        if waiting := [x for x in needed if x not in done]:
+            stack += waiting
+            continue
+        done.update(run.members if run else [node])
+        if run and len(run.members) > 1:
+            runs.append(run.members)
+    return runs
+
+
+def _type(node: Node) -> str:
+    return f"{node.dtype}[{', '.join(map(str, node.shape))}]"
+
+
+def _operation(node: Node) -> str:
+    return f"result {node.params[0]} of" if node.op is PICK else node.op.name
+
+
+def _engine(node: Node, root: Node) -> str:
+    """Where a node runs. In a run it follows the root."""
+    route = node.route
+    if route.place != root.route.place:
+        return "host (slow: it is fused with host kernels)"
+    if route.place == "host":
+        return f"host ({route.reason}: {route.why})" if route.reason else "host"
+    return f"mlx on {route.place}" + (f" ({route.why})" if route.why else "")
+
+
+def _as_text(nodes: list[Node], names: dict[Node, str], runs: list[list[Node]]) -> str:
+    number = {node: i for i, run in enumerate(runs) for node in run}
+    rows = []
+    for node in names:
+        if node.inputs is None:
+            rows.append((f"{names[node]} = data", _type(node), "evaluated"))
+            continue
+        call = f"{names[node]} = {_operation(node)}({', '.join(names[x] for x in node.inputs)})"
+        if node in number:
+            engine = f"{_engine(node, runs[number[node]][-1])}, fused in run {number[node] + 1}"
+        else:
+            engine = _engine(node, node)
+        rows.append((call, _type(node), engine))
+    widths = [max(len(row[column]) for row in rows) for column in (0, 1)]
+    lines = [f"{call:<{widths[0]}}  {kind:<{widths[1]}}  {engine}" for call, kind, engine in rows]
+    return "\n".join([f"pending operations: {len(nodes)}, fused runs: {len(runs)}", *lines])
+
+
+def _as_dot(names: dict[Node, str], runs: list[list[Node]]) -> str:
+    root_of = {node: run[-1] for run in runs for node in run}
+    lines = ["digraph pending {", "  node [shape=box];"]
+    for node, name in names.items():
+        if node.inputs is None:
+            lines.append(f'  "{name}" [label="{_type(node)}", shape=ellipse];')
+            continue
+        engine = _engine(node, root_of.get(node, node)).partition(":")[0].replace("(", "- ")
+        label = f"{_operation(node)}\\n{_type(node)}\\n{engine.rstrip(')')}".replace('"', "'")
+        lines.append(f'  "{name}" [label="{label}"];')
+        lines += [f'  "{names[source]}" -> "{name}";' for source in node.inputs]
+    for number, run in enumerate(runs, 1):
+        members = " ".join(f'"{names[node]}";' for node in run)
+        lines.append(f'  subgraph cluster_{number} {{ label="fused run {number}"; {members} }}')
+    return "\n".join([*lines, "}"])
+
+
+def explain(x: Array, /, *, format: Literal["text", "dot"] = "text") -> str:
+    """Describe the work that reading `x` would do, without doing any.
+
+    Each pending operation is listed with its engine, ``mlx`` or ``host``, the reason for a host
+    kernel, and the fused run that it is part of. ``format="dot"`` gives a graph for Graphviz.
+    """
+    if format not in ("text", "dot"):
+        raise ValueError(f"explain: format must be 'text' or 'dot', not {format!r}")
+    with lock:
+        root = load(as_array("explain", x))
+        nodes = pending_nodes(root)
+        names: dict[Node, str] = {}
+        for node in nodes or [root]:
+            for each in (*(node.inputs or ()), node):
+                names.setdefault(each, f"%{len(names)}")
+        runs = _runs(root)
+        return Explanation(
+            _as_dot(names, runs) if format == "dot" else _as_text(nodes, names, runs)
+        )

@@ -1,0 +1,1 @@
+"""Operations on nodes that are composed from primitives, once for both engines."""

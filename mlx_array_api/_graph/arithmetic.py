@@ -1,0 +1,139 @@
+"""Elementwise operations with promotion. An operand is a node or a Python scalar."""
+
+from __future__ import annotations
+
+from math import inf, prod
+from typing import Any, TypeAlias
+
+from .. import _dtypes as dt
+from .._config import default_device
+from .._devices import default_dtype
+from .._primitives import elementwise as ew
+from .._runtime.node import Node
+from .._runtime.record import make, record
+from .._shapes import broadcast
+from .convert import cast, constant, transfer
+from .ranges import require_non_negative
+
+Operand: TypeAlias = Node | dt.Scalar
+
+
+def common_dtype(*operands: Operand) -> dt.DType:
+    dtype = None
+    for x in operands:
+        if isinstance(x, Node):
+            dtype = x.dtype if dtype is None else dt.promote(dtype, x.dtype)
+    for x in operands:
+        if not isinstance(x, Node):
+            if dtype is None:
+                dtype = default_dtype(default_device(), dt.SCALAR_DEFAULTS[type(x)].kind)
+            dtype = dt.promote_scalar(dtype, type(x))
+    assert dtype is not None
+    return dtype
+
+
+def as_dtype(name: str, x: Operand, dtype: dt.DType) -> Node:
+    return cast(x, dtype, name) if isinstance(x, Node) else constant(name, x, dtype)
+
+
+def _working_dtype(op: ew.Elementwise, operands: tuple[Operand, ...]) -> dt.DType:
+    dtype = common_dtype(*operands)
+    if dtype.kind in op.kinds:
+        return dtype
+    if op.lift == "bool":
+        return dt.bool
+    if op.lift == "double" and dtype.kind in "biu":
+        return dt.float64
+    if op.lift == "float" and dtype.kind in "biu":
+        return dt.promote(dtype, dt.float16)
+    if op.lift == "int8" and dtype is dt.bool:
+        return dt.int8
+    given = " and ".join(
+        x.dtype.name if isinstance(x, Node) else type(x).__name__ for x in operands
+    )
+    raise TypeError(f"{op.name}: not supported for {given}")
+
+
+def _apply(op: ew.Elementwise, operands: tuple[Operand, ...]) -> Node:
+    dtype = _working_dtype(op, operands)
+    inputs = [as_dtype(op.name, x, dtype) for x in operands]
+    if not any(isinstance(x, Node) for x in operands):
+        inputs[0] = transfer(inputs[0], default_device())
+    if op is ew.POW and dtype.kind == "i":
+        inputs[1] = require_non_negative(inputs[1], negative_power)
+    if op.results[dtype._index] is not None:
+        return record(op, tuple(inputs))
+    result = record(op, tuple([cast(x, dt.float32) for x in inputs]))  # half precision
+    return cast(result, dtype) if result.dtype is dt.float32 else result
+
+
+def negative_power(value: int) -> Exception:
+    return ValueError(f"pow: Integers to negative integer powers are not allowed, got {value}")
+
+
+def unary(op: ew.Elementwise, x: Node) -> Node:
+    dtype = op.results[x.dtype._index]
+    if dtype is None:
+        return _apply(op, (x,))
+    return make(op, (x,), (), x.shape, x.size, dtype)
+
+
+def binary(op: ew.Elementwise, x: Any, y: Any) -> Node:
+    # The usual cases first: one dtype that the primitive takes as it is.
+    if type(x) is Node:
+        dtype = x.dtype
+        result = op.results[dtype._index]
+        if result is not None:
+            if type(y) is Node:
+                if y.dtype is dtype and (op is not ew.POW or dtype.kind != "i"):
+                    if x.shape == y.shape or not y.shape:
+                        return make(op, (x, y), (), x.shape, x.size, result)
+                    shape = broadcast(op.name, x.shape, y.shape)
+                    return make(op, (x, y), (), shape, prod(shape), result)
+            elif dtype.kind == "f" and type(y) is not complex:
+                if op is ew.POW and y == 2:
+                    return make(ew.SQUARE, (x,), (), x.shape, x.size, result)
+                return make(op, (x, constant(op.name, y, dtype)), (), x.shape, x.size, result)
+    elif type(y) is Node and y.dtype.kind == "f" and type(x) is not complex:
+        result = op.results[y.dtype._index]
+        if result is not None:
+            return make(op, (constant(op.name, x, y.dtype), y), (), y.shape, y.size, result)
+    if op in ew.COMPARISONS:
+        x, y = _comparable(x, y)
+        y, x = _comparable(y, x)
+    return _apply(op, (x, y))
+
+
+def _comparable(x: Operand, y: Operand) -> tuple[Operand, Operand]:
+    """Operands that compare as the integers `x` and `y` do, where promotion would not."""
+    if not isinstance(x, Node) or x.dtype.kind not in "biu":
+        return x, y
+    if type(y) is int:
+        low, high = dt.integer_range(dt.promote_scalar(x.dtype, int))
+        if not low <= y <= high:
+            return cast(x, dt.float32), inf if y > high else -inf
+    elif isinstance(y, Node) and x.dtype.kind == "i" and y.dtype is dt.uint64:
+        negative = binary(ew.LESS, x, 0)
+        return where(negative, 0, cast(x, dt.uint64)), where(negative, 1, y)
+    return x, y
+
+
+def where(mask: Node, x: Operand, y: Operand) -> Node:
+    dtype = common_dtype(x, y)
+    inputs = cast(mask, dt.bool), as_dtype("where", x, dtype), as_dtype("where", y, dtype)
+    return record(ew.WHERE, inputs)
+
+
+def real(x: Node) -> Node:
+    return unary(ew.REAL, x) if x.dtype.kind == "c" else x
+
+
+def conj(x: Node) -> Node:
+    return unary(ew.CONJ, x) if x.dtype.kind == "c" else x
+
+
+def squared_magnitude(x: Node) -> Node:
+    if x.dtype.kind != "c":
+        return unary(ew.SQUARE, x)
+    parts = unary(ew.SQUARE, unary(ew.REAL, x)), unary(ew.SQUARE, unary(ew.IMAG, x))
+    return binary(ew.ADD, *parts)

@@ -1,0 +1,130 @@
+"""Nodes from foreign data and Python scalars, and conversions between dtypes."""
+
+from __future__ import annotations
+
+import copy
+import warnings
+from math import copysign
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from .. import _backend
+from .. import _dtypes as dt
+from .._config import current
+from .._devices import CPU, GPU, Device
+from .._errors import ComplexWarning
+from .._primitives import elementwise as ew
+from .._primitives.base import Value
+from .._primitives.movement import BITCAST, FULL, TRANSFER
+from .._runtime import observe
+from .._runtime.buffers import upload
+from .._runtime.evaluate import quietly
+from .._runtime.node import HOST_DATA, ON_CPU, ON_GPU, Node, leaf
+from .._runtime.record import make, record
+from .._runtime.routing import TINY_SIZE
+from .._shapes import Shape, check_limits
+
+_MAX_CONSTANTS = 512
+_constants: list[dict[Any, Node]] = [{} for _ in dt.ALL]
+
+
+def to_numpy(name: str, obj: Any, dtype: dt.DType | None = None) -> Value:
+    """A new NumPy array from Python data, with errors that name the caller."""
+    try:
+        # bfloat16 is rounded later, from doubles.
+        target = None if dtype is None else np.float64 if dtype is dt.bfloat16 else dtype._numpy
+        return quietly(np.array, obj, target)
+    except (OverflowError, TypeError, ValueError) as error:
+        raise type(error)(f"{name}: {error}") from None
+
+
+def constant(name: str, value: dt.Scalar, dtype: dt.DType) -> Node:
+    """A Python scalar as a 0-d node. Code uses the same few again and again."""
+    cache = _constants[dtype._index]
+    # Equal numbers share a node, but zeros of opposite sign must not.
+    if type(value) is complex:
+        key: Any = repr(value)
+    else:
+        key = value or (copysign(1, value),)  # type: ignore[arg-type]
+    node = cache.get(key)
+    if node is None:
+        if dtype is dt.bfloat16:
+            return cast(constant(name, value, dt.float32), dtype)
+        node = leaf(to_numpy(name, value, dtype), dtype, CPU, HOST_DATA)
+        if len(cache) >= _MAX_CONSTANTS:
+            cache.clear()
+        cache[key] = node
+    return node
+
+
+def full(name: str, shape: Shape, value: dt.Scalar, dtype: dt.DType, device: Device) -> Node:
+    return record(FULL, (constant(name, value, dtype),), shape, device=device)
+
+
+def numpy_dtype(name: str, array: Value) -> dt.DType:
+    dtype = dt.FROM_NUMPY.get(array.dtype) or dt.FROM_NUMPY.get(array.dtype.newbyteorder("="))
+    if dtype is None:
+        raise TypeError(f"{name}: data of dtype {array.dtype} is not supported")
+    return dtype
+
+
+def from_numpy(name: str, array: Value, dtype: dt.DType, device: Device, *, fresh: bool) -> Node:
+    """A node with the array's values. `fresh` says that nobody else holds the array."""
+    if array.size > TINY_SIZE or not array.size:
+        check_limits(name, array.shape)
+    if dtype is dt.bfloat16:
+        return cast(from_numpy(name, array, dt.float32, device, fresh=fresh), dtype)
+    if array.dtype != dtype._numpy:
+        if array.dtype.kind == "c" and dtype.kind not in "bc":
+            _warn_of_lost_imaginary_part(name)
+            array = array.real
+        array, fresh = quietly(array.astype, dtype._numpy), True
+    if not fresh and array.size > TINY_SIZE and dtype._mlx is not None:
+        # The one copy that must be made goes to where the data will most likely be used.
+        if device is GPU and dtype is not dt.float64:
+            return leaf(upload(array, dtype), dtype, device, ON_GPU)
+        if current().engine == "mlx" or not _backend.IS_LINUX:
+            return leaf(upload(array, dtype), dtype, device, ON_CPU)
+    if not fresh:
+        observe.copied(array.nbytes)
+        array = array.copy(order="K")
+    return leaf(array, dtype, device, HOST_DATA)
+
+
+def from_mlx(name: str, array: Value, device: Device) -> Node:
+    check_limits(name, tuple(array.shape))
+    # The caller's handle may be assigned to later, and its pending work belongs to this thread.
+    array = copy.copy(array)
+    mx.eval(array)
+    dtype = dt.as_dtype(name, array.dtype)
+    return leaf(array, dtype, device, ON_GPU if device is GPU else ON_CPU)
+
+
+def _warn_of_lost_imaginary_part(name: str) -> None:
+    message = f"{name}: Casting complex values to real discards the imaginary part"
+    warnings.warn(message, ComplexWarning, stacklevel=4)
+
+
+def cast(x: Node, dtype: dt.DType, name: str = "astype") -> Node:
+    if x.dtype is dtype:
+        return x
+    if x.dtype.kind == "c" and dtype.kind not in "bc":
+        _warn_of_lost_imaginary_part(name)
+        return cast(record(ew.REAL, (x,)), dtype)
+    return make(ew.CAST, (x,), (dtype,), x.shape, x.size, dtype)
+
+
+def transfer(x: Node, device: Device) -> Node:
+    return x if x.device is device else record(TRANSFER, (x,), device=device)
+
+
+def bitcast(x: Node, dtype: dt.DType) -> Node:
+    """The same bytes as another dtype. A change of item size rescales the last axis."""
+    if x.dtype is dt.bfloat16 and dtype is not x.dtype:  # the host holds it as float32
+        wide = record(BITCAST, (cast(x, dt.float32),), dt.uint32)
+        x = cast(record(ew.RIGHT_SHIFT, (wide, constant("view", 16, dt.uint32))), dt.uint16)
+    elif x.dtype is dt.complex128 and dtype is dt.bfloat16:
+        x = record(BITCAST, (x,), dt.uint16)
+    return x if x.dtype is dtype else record(BITCAST, (x,), dtype)

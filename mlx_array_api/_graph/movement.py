@@ -1,0 +1,81 @@
+"""Rearrangements of nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+
+from .. import _layout
+from .._devices import Device
+from .._layout import Layout, contiguous
+from .._primitives.indexing import GATHER, NONZERO
+from .._primitives.movement import CONCAT, IOTA, VIEW
+from .._primitives.reduction import COUNT
+from .._runtime.evaluate import read
+from .._runtime.node import Node
+from .._runtime.record import make, record
+from .._shapes import Shape
+
+
+def view(x: Node, layout: Layout) -> Node:
+    shape = layout[0]
+    if shape == x.shape and layout == contiguous(shape):
+        return x
+    if not shape:
+        # One element needs none of the copies that the views before it might. SciPy reads
+        # reshape(x, -1)[0] of most arrays that it is given.
+        while x.op is VIEW and (inputs := x.inputs) is not None:
+            x, layout = inputs[0], ((), (), _layout.locate(x.params[0], layout[2]))
+    return make(VIEW, (x,), (layout,), shape, prod(shape), x.dtype)
+
+
+def reshape(x: Node, shape: Shape) -> Node:
+    return x if shape == x.shape else view(x, contiguous(shape))
+
+
+def flatten(x: Node) -> Node:
+    return reshape(x, (x.size,))
+
+
+def permute(x: Node, axes: Sequence[int]) -> Node:
+    return view(x, _layout.permute(contiguous(x.shape), axes))
+
+
+def transpose(x: Node) -> Node:
+    """Swap the last two axes."""
+    ndim = len(x.shape)
+    return permute(x, (*range(ndim - 2), ndim - 1, ndim - 2))
+
+
+def narrow(x: Node, axis: int, start: int, stop: int) -> Node:
+    return view(x, _layout.narrow(contiguous(x.shape), axis, start, stop - start))
+
+
+def flip(x: Node, axis: int) -> Node:
+    length = x.shape[axis]
+    return view(x, _layout.narrow(contiguous(x.shape), axis, length - 1, length, -1))
+
+
+def broadcast_to(x: Node, shape: Shape) -> Node:
+    return x if shape == x.shape else view(x, _layout.broadcast(contiguous(x.shape), shape))
+
+
+def concat(parts: Sequence[Node], axis: int) -> Node:
+    return parts[0] if len(parts) == 1 else record(CONCAT, tuple(parts), axis)
+
+
+def iota(length: int, device: Device) -> Node:
+    return record(IOTA, (), length, device=device)
+
+
+def take(x: Node, index: Node, axis: int = 0) -> Node:
+    """Gather by an int64 index that is known to be in range."""
+    return record(GATHER, (x, index), axis)
+
+
+def flat_nonzero(mask: Node) -> Node:
+    """The flat positions of a mask's true elements. Only their number is evaluated here."""
+    count = 0
+    if mask.size:
+        count = int(read(record(COUNT, (mask,), tuple(range(len(mask.shape))), False)))
+    return record(NONZERO, (mask,), count, mask.size)

@@ -1,0 +1,48 @@
+"""Reductions of nodes over axes that are already checked."""
+
+from __future__ import annotations
+
+from math import nan, prod
+
+from .. import _dtypes as dt
+from .._primitives import elementwise as ew
+from .._primitives import reduction as rd
+from .._runtime.node import Node
+from .._runtime.record import make
+from .._shapes import reduced
+from .arithmetic import binary, squared_magnitude
+from .convert import cast, full
+
+_IDENTITY = {rd.SUM: 0, rd.PROD: 1, rd.ALL: True, rd.ANY: False, rd.COUNT: 0}
+
+
+def reduce(op: rd.Reduction, x: Node, axes: tuple[int, ...], keepdims: bool = False) -> Node:
+    shape = reduced(x.shape, axes, keepdims)
+    dtype = dt.int64 if op is rd.COUNT else x.dtype
+    if not x.size and not prod(x.shape[axis] for axis in axes):
+        if op not in _IDENTITY:
+            raise ValueError(
+                f"{op.name}: zero-size array to reduction operation which has no identity "
+                f"(shape {x.shape})"
+            )
+        return full(op.name, shape, _IDENTITY[op], dtype, x.device)
+    if not axes:
+        return cast(x, dtype)
+    if dt.is_half(dtype):
+        return cast(reduce(op, cast(x, dt.float32), axes, keepdims), dtype)
+    return make(op, (x,), (axes, keepdims), shape, prod(shape), dtype)
+
+
+def mean(x: Node, axes: tuple[int, ...], keepdims: bool) -> Node:
+    dtype = dt.floating(x.dtype)
+    total = reduce(rd.SUM, cast(x, dt.widened(dtype)), axes, keepdims)
+    return cast(binary(ew.DIVIDE, total, prod([x.shape[axis] for axis in axes])), dtype)
+
+
+def variance(x: Node, axes: tuple[int, ...], correction: float, keepdims: bool) -> Node:
+    """In the widened dtype: the caller rounds, perhaps after taking the root."""
+    x = cast(x, dt.widened(dt.floating(x.dtype)))
+    squares = squared_magnitude(binary(ew.SUBTRACT, x, mean(x, axes, True)))
+    freedom = prod([x.shape[axis] for axis in axes]) - correction
+    total = reduce(rd.SUM, squares, axes, keepdims)
+    return binary(ew.DIVIDE, total, freedom if freedom > 0 else nan)

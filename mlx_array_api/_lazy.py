@@ -1,0 +1,71 @@
+"""Control over when pending work is done, and the crossing to raw MLX."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import mlx.core as mx
+
+from ._array import interop
+from ._array.array import Array, as_array
+from ._array.handle import View
+from ._runtime import streams
+from ._runtime.evaluate import evaluate
+from ._runtime.node import Node
+
+
+def arrays_in(tree: Any) -> Iterator[Array]:
+    """The arrays in nested lists, tuples and dicts."""
+    stack, seen = [tree], set()
+    while stack:
+        item = stack.pop()
+        if isinstance(item, Array):
+            yield item
+        elif isinstance(item, list | tuple | dict) and id(item) not in seen:
+            seen.add(id(item))
+            stack += reversed(item.values() if isinstance(item, dict) else item)
+
+
+def _storage(x: Array) -> Node | None:
+    """The node that holds the memory of `x`; None for memory shared with NumPy."""
+    spec = x._node or x._link
+    while isinstance(spec, View):
+        spec = spec.base._node or spec.base._link
+    return spec if isinstance(spec, Node) else None
+
+
+def _nodes(trees: Any) -> list[Node]:
+    return [node for x in arrays_in(trees) if (node := _storage(x)) is not None]
+
+
+def eval(*trees: Any) -> None:
+    """Compute the arrays in nested lists, tuples and dicts, and wait for them."""
+    nodes = _nodes(trees)
+    evaluate(*nodes)
+    if streams.in_flight:
+        streams.synchronize()
+
+
+def async_eval(*trees: Any) -> None:
+    """Like `eval`, but do not wait for MLX's kernels. Host kernels still run before it returns."""
+    evaluate(*_nodes(trees), wait=False)
+
+
+def synchronize() -> None:
+    """Wait until all work started by `async_eval` has finished."""
+    streams.synchronize()
+
+
+def is_evaluated(x: Array, /) -> bool:
+    """Whether no work is pending for `x`: it is computed, or handed over by `async_eval`."""
+    node = _storage(as_array("is_evaluated", x))
+    return node is None or node.inputs is None
+
+
+def to_mlx(x: Array, /) -> mx.array:
+    """Evaluate `x`, and return it as an MLX array.
+
+    A value in MLX's memory is not copied. One that a host kernel made is moved there once.
+    """
+    return interop.to_mlx(as_array("to_mlx", x))

@@ -1,0 +1,82 @@
+"""The record that describes a primitive, and helpers that many lowerings share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeAlias
+
+import mlx.core as mx
+
+from .._dtypes import DType
+from .._shapes import Shape
+
+#: An `mx.array` in a lowering, an `np.ndarray` in a host kernel.
+Value: TypeAlias = Any
+Kernel: TypeAlias = Callable[..., Value]
+Result: TypeAlias = tuple[Shape, DType]
+
+REGISTRY: dict[str, Primitive] = {}
+
+
+class Spec(Protocol):
+    """What a rule may know about an input."""
+
+    shape: Shape
+    dtype: DType
+
+
+@dataclass(eq=False, slots=True)
+class Primitive:
+    """One operation. `rule`, `mlx` and `host` all take the inputs, then the parameters.
+
+    Inputs arrive checked and promoted, and results are never empty. `rule` gives the result's
+    shape and dtype, or a list of them for several results. A kernel never changes its inputs.
+    """
+
+    name: str
+    rule: Callable[..., Any] = field(repr=False)
+    mlx: Kernel = field(repr=False)
+    host: Kernel = field(repr=False)
+    #: Peak memory of the lowering, as a multiple of its largest input or result.
+    scratch: float = 1
+    #: The lowering reads its inputs to validate them, since nothing may fail inside `mx.eval`.
+    validates: bool = False
+    #: A host kernel that overwrites its first input. Running it twice must do no harm.
+    write: Kernel | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        REGISTRY[self.name] = self
+
+
+def like_first(x: Spec, *_: Any) -> Result:
+    return x.shape, x.dtype
+
+
+def on_gpu() -> bool:
+    """Whether the lowering in progress is for the GPU's stream, which has no float64."""
+    return bool(mx.default_device().type == mx.DeviceType.gpu)
+
+
+def is_float(x: Value) -> bool:
+    return bool(mx.issubdtype(x.dtype, mx.floating))
+
+
+def is_complex(x: Value) -> bool:
+    return bool(x.dtype == mx.complex64)
+
+
+def along(axis: int, index: Any) -> tuple[Any, ...]:
+    """The subscript that applies `index` to one axis."""
+    return (*(slice(None),) * axis, index)
+
+
+def to_complex(real: Value, imag: Value) -> Value:
+    """Join parts without arithmetic, which would spoil infinities and signed zeros."""
+    parts = mx.broadcast_arrays(real.astype(mx.float32), imag.astype(mx.float32))
+    return mx.view(mx.stack(list(parts), axis=-1), mx.complex64).squeeze(-1)
+
+
+def orderable(x: Value) -> Value:
+    """MLX's ordering of complex numbers overlooks a NaN that is only in the imaginary part."""
+    return mx.where(mx.isnan(x), complex("nan+nanj"), x) if is_complex(x) else x

@@ -1,0 +1,223 @@
+"""The elementwise primitives: one for each of the standard's functions, with cast and where."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import mlx.core as mx
+import numpy as np
+
+from .. import _dtypes as dt
+from .._shapes import broadcast
+from . import complex_math, real_math
+from .base import Kernel, Primitive, Result, Spec, Value, is_complex, to_complex
+from .complex_math import by_kind
+from .real_math import comparison, extremum, in_double
+
+#: What becomes of a dtype whose kind the function does not take: the least float that holds it,
+#: float64, int8 (for bool), or its truth value.
+Lift = Literal["float", "double", "int8", "bool"]
+
+
+@dataclass(eq=False, slots=True)
+class Elementwise(Primitive):
+    """A primitive that can be fused. Its host kernel takes ``out=``, and is free to ignore it."""
+
+    kinds: str = "biufc"
+    lift: Lift | None = None
+    #: IEEE arithmetic or a selection, so that every engine gives the same bits.
+    exact: bool = False
+    #: The lowering reinterprets bits, which `mx.compile` cannot trace without shapes.
+    bitwise: bool = False
+    #: The result's dtype for each input dtype that needs no conversion, by `DType._index`.
+    results: list[dt.DType | None] = field(default_factory=list, repr=False)
+
+
+def define(
+    name: str,
+    mlx: Kernel,
+    host: Kernel,
+    kinds: str = "fc",
+    lift: Lift | None = "float",
+    *,
+    gives: Literal["same", "bool", "real", "complex"] = "same",
+    halves: bool = False,
+    **traits: Any,
+) -> Elementwise:
+    """An elementwise primitive whose inputs share one dtype. `halves` keeps half precision."""
+
+    def result(dtype: dt.DType) -> dt.DType:
+        if gives == "same" or gives == "bool":
+            return dtype if gives == "same" else dt.bool
+        return dt.real_of(dtype) if gives == "real" else dt.complex_of(dtype)
+
+    def rule(*inputs: Spec) -> Result:
+        return broadcast(name, *[x.shape for x in inputs]), result(inputs[0].dtype)
+
+    results = [
+        result(dtype) if dtype.kind in kinds and (halves or not dt.is_half(dtype)) else None
+        for dtype in dt.ALL
+    ]
+    traits.setdefault("scratch", 1 if traits.get("exact") else 5)
+    return Elementwise(name, rule, mlx, host, kinds=kinds, lift=lift, results=results, **traits)
+
+
+def _exact(
+    name: str, mlx: Kernel, host: Kernel, kinds: str, lift: Lift | None = None, **traits: Any
+) -> Elementwise:
+    return define(name, mlx, host, kinds, lift, exact=True, **traits)
+
+
+def _host_by_kind(real: np.ufunc, complex_: Kernel) -> Kernel:
+    return lambda x, out=None: complex_(x) if x.dtype.kind == "c" else real(x, out=out)
+
+
+def _host_floor_divide(x: Value, y: Value, out: Value = None) -> Value:
+    result = np.floor_divide(x, y, out=out)
+    if x.dtype.kind == "f":
+        # With an infinite operand the standard wants the plain quotient; NumPy follows Python.
+        infinite = np.isinf(x) | np.isinf(y)
+        if infinite.any():
+            return np.where(infinite, x / y, result)
+    return result
+
+
+def _host_pow(x: Value, y: Value, out: Value = None) -> Value:
+    result = np.power(x, y, out=out)
+    # For one exponent of 0.5 NumPy takes the square root, which differs from pow at -0 and -inf.
+    if x.dtype.kind == "f" and (y.size == 1 or 0 in y.strides) and not x.min() > 0:
+        return np.where((y == 0.5) & ((x == 0) | (x == -np.inf)), np.abs(x), result)
+    return result
+
+
+def _host_cast(x: Value, dtype: dt.DType, out: Value = None) -> Value:
+    if out is None:
+        return x.astype(dtype._numpy)
+    np.copyto(out, x, casting="unsafe")
+    return out
+
+
+def _mlx_abs(x: Value) -> Value:
+    return complex_math.absolute(x) if is_complex(x) else mx.abs(x)
+
+
+def _part_by_part(function: Kernel) -> Kernel:
+    return by_kind(function, lambda z: to_complex(function(mx.real(z)), function(mx.imag(z))))
+
+
+def _either_part(test: Kernel) -> Kernel:
+    return by_kind(test, lambda z: test(mx.real(z)) | test(mx.imag(z)))
+
+
+_isnan = _either_part(mx.isnan)
+_isinf = _either_part(mx.isinf)
+
+CAST = Elementwise(
+    "cast",
+    lambda x, dtype: (x.shape, dtype),
+    lambda x, dtype: x.astype(dtype._mlx),
+    _host_cast,
+    exact=True,
+)
+WHERE = Elementwise(
+    "where",
+    lambda mask, x, y: (broadcast("where", mask.shape, x.shape, y.shape), x.dtype),
+    mx.where,
+    lambda mask, x, y, out=None: np.where(mask, x, y),
+    exact=True,
+)
+COMPLEX = _exact("complex", to_complex, complex_math.host_join, "f", gives="complex", bitwise=True)
+REAL = _exact("real", mx.real, lambda z, out=None: z.real, "c", gives="real")
+IMAG = _exact("imag", mx.imag, lambda z, out=None: z.imag, "c", gives="real")
+CONJ = _exact("conj", mx.conj, np.conjugate, "c")
+
+ADD = _exact("add", mx.add, np.add, "biufc")
+SUBTRACT = _exact("subtract", mx.subtract, np.subtract, "iufc")
+MULTIPLY = _exact("multiply", mx.multiply, np.multiply, "biufc")
+DIVIDE = _exact("divide", mx.divide, np.divide, "fc", "double")
+NEGATIVE = _exact("negative", mx.negative, np.negative, "iufc")
+SQUARE = _exact("square", mx.square, np.square, "iufc", "int8")
+SQRT = _exact("sqrt", mx.sqrt, np.sqrt, "fc", "float")
+ABS = _exact("abs", _mlx_abs, np.abs, "biufc", gives="real")
+MAXIMUM = _exact("maximum", extremum(mx.maximum, mx.greater_equal), np.maximum, "biufc")
+MINIMUM = _exact("minimum", extremum(mx.minimum, mx.less_equal), np.minimum, "biufc")
+FLOOR = _exact("floor", mx.floor, np.floor, "f")
+CEIL = _exact("ceil", mx.ceil, np.ceil, "f")
+TRUNC = _exact("trunc", mx.trunc, np.trunc, "f")
+ROUND = _exact("round", _part_by_part(mx.round), np.rint, "fc")
+SIGN = define(
+    "sign",
+    by_kind(real_math.sign, complex_math.sign),
+    _host_by_kind(np.sign, complex_math.host_sign),
+    "iufc",
+    None,
+)
+FLOOR_DIVIDE = define(
+    "floor_divide", real_math.floor_divide, _host_floor_divide, "iuf", "int8", scratch=9
+)
+REMAINDER = define("remainder", real_math.remainder, np.remainder, "iuf", "int8")
+POW = define("pow", by_kind(mx.power, complex_math.power), _host_pow, "iufc", "int8")
+
+EQUAL = _exact("equal", mx.equal, np.equal, "biufc", gives="bool")
+NOT_EQUAL = _exact("not_equal", mx.not_equal, np.not_equal, "biufc", gives="bool")
+LESS = _exact("less", comparison(mx.less), np.less, "biufc", gives="bool")
+LESS_EQUAL = _exact("less_equal", comparison(mx.less_equal), np.less_equal, "biufc", gives="bool")
+GREATER = _exact("greater", comparison(mx.greater), np.greater, "biufc", gives="bool")
+GREATER_EQUAL = _exact(
+    "greater_equal", comparison(mx.greater_equal), np.greater_equal, "biufc", gives="bool"
+)
+COMPARISONS = frozenset({EQUAL, NOT_EQUAL, LESS, LESS_EQUAL, GREATER, GREATER_EQUAL})
+
+ISNAN = _exact("isnan", _isnan, np.isnan, "biufc", gives="bool")
+ISINF = _exact("isinf", _isinf, np.isinf, "biufc", gives="bool")
+ISFINITE = _exact(
+    "isfinite", lambda x: ~(_isnan(x) | _isinf(x)), np.isfinite, "biufc", gives="bool"
+)
+LOGICAL_AND = _exact("logical_and", mx.logical_and, np.logical_and, "b", "bool")
+LOGICAL_OR = _exact("logical_or", mx.logical_or, np.logical_or, "b", "bool")
+LOGICAL_XOR = _exact("logical_xor", mx.not_equal, np.logical_xor, "b", "bool")
+LOGICAL_NOT = _exact("logical_not", mx.logical_not, np.logical_not, "b", "bool")
+BITWISE_AND = _exact("bitwise_and", mx.bitwise_and, np.bitwise_and, "biu")
+BITWISE_OR = _exact("bitwise_or", mx.bitwise_or, np.bitwise_or, "biu")
+BITWISE_XOR = _exact("bitwise_xor", mx.bitwise_xor, np.bitwise_xor, "biu")
+BITWISE_INVERT = _exact("bitwise_invert", mx.bitwise_invert, np.invert, "biu")
+LEFT_SHIFT = _exact("bitwise_left_shift", mx.left_shift, np.left_shift, "iu", "int8")
+RIGHT_SHIFT = _exact("bitwise_right_shift", mx.right_shift, np.right_shift, "iu", "int8")
+
+SIGNBIT = define("signbit", real_math.signbit, np.signbit, "f", gives="bool", bitwise=True)
+COPYSIGN = define("copysign", real_math.copysign, np.copysign, "f", bitwise=True)
+NEXTAFTER = define("nextafter", real_math.nextafter, np.nextafter, "f", halves=True, bitwise=True)
+HYPOT = define("hypot", real_math.hypot, np.hypot, "f")
+LOGADDEXP = define("logaddexp", in_double(real_math.logaddexp), np.logaddexp, "f", scratch=9)
+ATAN2 = define("atan2", mx.arctan2, np.arctan2, "f")
+
+EXP = define("exp", in_double(mx.exp), np.exp)
+EXPM1 = define(
+    "expm1",
+    by_kind(in_double(mx.expm1), complex_math.expm1),
+    _host_by_kind(np.expm1, complex_math.host_expm1),
+)
+LOG = define("log", mx.log, np.log)
+LOG1P = define(
+    "log1p",
+    by_kind(mx.log1p, complex_math.log1p),
+    _host_by_kind(np.log1p, complex_math.host_log1p),
+)
+LOG2 = define("log2", by_kind(mx.log2, complex_math.scaled_log(math.log(2))), np.log2)
+LOG10 = define("log10", by_kind(mx.log10, complex_math.scaled_log(math.log(10))), np.log10)
+SIN = define("sin", in_double(mx.sin), np.sin)
+COS = define("cos", in_double(mx.cos), np.cos)
+TAN = define("tan", mx.tan, np.tan)
+ASIN = define("asin", mx.arcsin, np.arcsin)
+ACOS = define("acos", mx.arccos, np.arccos)
+ATAN = define("atan", mx.arctan, np.arctan)
+SINH = define("sinh", mx.sinh, np.sinh)
+COSH = define("cosh", mx.cosh, np.cosh)
+TANH = define(
+    "tanh", by_kind(mx.tanh, complex_math.tanh), _host_by_kind(np.tanh, complex_math.host_tanh)
+)
+ASINH = define("asinh", mx.arcsinh, np.arcsinh)
+ACOSH = define("acosh", mx.arccosh, np.arccosh)
+ATANH = define("atanh", mx.arctanh, np.arctanh)

@@ -1,0 +1,147 @@
+"""Primitives that move elements by index arrays.
+
+Index arrays address consecutive axes, starting at `axis`. They are int64 and already in range,
+though they may count from the end: MLX reads and writes out of bounds without complaint.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Sequence
+from math import prod
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from .. import _dtypes as dt
+from .._shapes import Shape, broadcast
+from .base import REGISTRY, Primitive, Result, Value, is_float, like_first, on_gpu
+from .reduction import CUMSUM
+
+
+def gathered_shape(shape: Shape, indices: Sequence[Shape], axis: int) -> Shape:
+    return (*shape[:axis], *broadcast("index", *indices), *shape[axis + len(indices) :])
+
+
+def _key(indices: Sequence[Value], axis: int) -> tuple[Any, ...]:
+    return (*(slice(None),) * axis, *indices)
+
+
+def _gather_rule(x: Any, *args: Any) -> Result:
+    return gathered_shape(x.shape, [index.shape for index in args[:-1]], args[-1]), x.dtype
+
+
+def _host_gather(x: Value, *args: Any) -> Value:
+    if len(args) == 2 and x.flags.c_contiguous:
+        return x.take(*args)
+    return x[_key(args[:-1], args[-1])]
+
+
+def _flat_targets(x: Value, indices: Sequence[Value], axis: int) -> Value:
+    """The position in flattened `x` of every element that the indices select."""
+    stop = axis + len(indices)
+    middle = mx.array(0, dtype=mx.int64)
+    for index, length in zip(indices, x.shape[axis:stop], strict=True):
+        middle = middle * length + mx.where(index < 0, index + length, index)
+    before, after = prod(x.shape[:axis]), prod(x.shape[stop:])
+    rows = mx.arange(before, dtype=mx.int64)[:, None] * prod(x.shape[axis:stop])
+    rows = rows + middle.reshape(-1)
+    return (rows[..., None] * after + mx.arange(after, dtype=mx.int64)).reshape(-1)
+
+
+def _mlx_scatter(x: Value, values: Value, *args: Any) -> Value:
+    *indices, axis, mode = args
+    key = _key(indices, axis)
+    single = values.size == 1
+    shape = gathered_shape(tuple(x.shape), [tuple(index.shape) for index in indices], axis)
+    values = mx.broadcast_to(values, shape)
+    if mode != "set":
+        result = getattr(x.at[key], mode)(values)
+        if mode in ("minimum", "maximum") and is_float(x):  # MLX lets a number displace NaN
+            hits = mx.zeros(x.shape, mx.int32).at[key].maximum(mx.isnan(values).astype(mx.int32))
+            result = mx.where(mx.isnan(x) | (hits > 0), float("nan"), result)
+        return result
+    if on_gpu() and not (single and x.itemsize < 8):
+        # GPU threads race for a repeated index, and cannot scatter 8 bytes. So scatter only the
+        # number of the last writer, and gather its value.
+        targets = _flat_targets(x, indices, axis)
+        writer = mx.full((x.size,), -1, mx.int32).at[targets].maximum(mx.arange(targets.size))
+        chosen = values.reshape(-1)[mx.maximum(writer, 0)]
+        return mx.where(writer >= 0, chosen, x.reshape(-1)).reshape(x.shape)
+    result = copy.copy(x)
+    result[key] = values
+    return result
+
+
+def _mlx_in_turn(x: Value, values: Value, *args: Any) -> Value:
+    """Apply any elementwise primitive in rounds, each of which updates a target at most once."""
+    *indices, axis, mode = args
+    shape = gathered_shape(tuple(x.shape), [tuple(index.shape) for index in indices], axis)
+    targets = _flat_targets(x, indices, axis)
+    order = mx.argsort(targets)
+    turns = mx.arange(targets.size) - mx.searchsorted(targets[order], targets[order])
+    order = order[mx.argsort(turns)]
+    targets, values = targets[order], mx.broadcast_to(values, shape).reshape(-1)[order]
+    sizes = mx.zeros(int(turns.max()) + 1, mx.int32).at[turns].add(1)
+    result, start = x.reshape(-1), 0
+    for size in np.asarray(sizes).tolist():
+        now = slice(start, start + size)
+        new = REGISTRY[mode].mlx(result[targets[now]], values[now])
+        result, start = _mlx_scatter(result, new, targets[now], 0, "set"), start + size
+    return result.reshape(x.shape)
+
+
+def _write_scatter(x: Value, values: Value, *args: Any) -> None:
+    x[_key(args[:-2], args[-2])] = values
+
+
+def _host_scatter(x: Value, values: Value, *args: Any) -> Value:
+    *indices, axis, mode = args
+    result = x.copy()
+    if mode == "set":
+        _write_scatter(result, values, *args)
+    else:
+        # ufunc.at misreads values that have to be broadcast along the index.
+        shape = gathered_shape(x.shape, [index.shape for index in indices], axis)
+        getattr(np, mode).at(result, _key(indices, axis), np.broadcast_to(values, shape))
+    return result
+
+
+def _mlx_nonzero(mask: Value, count: int, length: int) -> Value:
+    seen = CUMSUM.mlx(mask.reshape(-1).astype(mx.int32), 0)
+    return mx.searchsorted(seen, mx.arange(count), "right").astype(mx.int64)
+
+
+def check_range(x: Value, low: int, high: int, error: Callable[[int], Exception]) -> Value:
+    """Pass on a non-empty integer array of either engine if all of it lies in [low, high]."""
+    few: Any
+    if isinstance(x, np.ndarray):
+        few = x.ravel().tolist() if x.size <= 32 else (x.min().item(), x.max().item())
+    else:
+        few = mx.stack([x.min(), x.max()]).tolist()
+    if min(few) < low:
+        raise error(min(few))
+    if max(few) > high:
+        raise error(max(few))
+    return x
+
+
+GATHER = Primitive("gather", _gather_rule, lambda x, *a: x[_key(a[:-1], a[-1])], _host_gather)
+# Two primitives over the same kernels, since only assignment may safely be done twice.
+SCATTER = Primitive(
+    "scatter", like_first, _mlx_scatter, _host_scatter, scratch=2, write=_write_scatter
+)
+ACCUMULATE = Primitive("accumulate", like_first, _mlx_scatter, _host_scatter, scratch=3)
+ACCUMULATE_IN_TURN = Primitive(
+    "accumulate_in_turn", like_first, _mlx_in_turn, _host_scatter, scratch=9, validates=True
+)
+# Flat positions. The caller has counted them, which is the only value that must be read.
+NONZERO = Primitive(
+    "nonzero",
+    lambda mask, count, length: ((count,), dt.int64),
+    _mlx_nonzero,
+    lambda mask, count, length: mask.ravel().nonzero()[0],
+    scratch=9,
+)
+CHECK_RANGE = Primitive("check_range", like_first, check_range, check_range, validates=True)

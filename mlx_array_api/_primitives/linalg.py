@@ -1,0 +1,196 @@
+"""Matrix factorisations, over stacks of floating-point matrices.
+
+An error inside `mx.eval` can deadlock MLX or corrupt other arrays, and LAPACK hangs or exits on
+values that are not finite. So every lowering that could fail validates first.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from .. import _dtypes as dt
+from .._errors import LinAlgError
+from .base import Kernel, Primitive, Result, Spec, Value, like_first
+
+
+def _diagonal(x: Value) -> Value:
+    return mx.diagonal(x, 0, -2, -1)
+
+
+def _require_finite(name: str, x: Value) -> None:
+    finite = np.isfinite(x) if isinstance(x, np.ndarray) else mx.isfinite(x)
+    if not finite.all().item():
+        raise LinAlgError(f"{name}: Array must not contain infs or NaNs (shape {tuple(x.shape)})")
+
+
+def _singular(name: str, x: Value) -> LinAlgError:
+    return LinAlgError(f"{name}: Singular matrix (shape {tuple(x.shape)})")
+
+
+def _not_positive(x: Value) -> LinAlgError:
+    return LinAlgError(f"cholesky: Matrix is not positive definite (shape {tuple(x.shape)})")
+
+
+def _mlx_solve(a: Value, b: Value, name: str) -> Value:
+    rows, lower, upper = mx.linalg.lu(a)
+    if (_diagonal(upper) == 0).any().item():
+        raise _singular(name, a)
+    order = mx.broadcast_to(mx.argsort(rows, -1)[..., None], b.shape)
+    lower, upper = mx.linalg.tri_inv(lower), mx.linalg.tri_inv(upper, upper=True)
+
+    def apply_inverse(rhs: Value) -> Value:
+        return upper @ (lower @ mx.take_along_axis(rhs, order, -2))
+
+    # MLX inverts the triangles instead of substituting. One refinement restores the lost digits.
+    x = apply_inverse(b)
+    correction = apply_inverse(b - a @ x)
+    return mx.where(mx.isfinite(correction), x + correction, x)
+
+
+def _host_solve(a: Value, b: Value, name: str) -> Value:
+    try:
+        return np.linalg.solve(a, b)
+    except LinAlgError:
+        raise _singular(name, a) from None
+
+
+def _mlx_cholesky(x: Value) -> Value:
+    lower = mx.linalg.cholesky(x)
+    if (_diagonal(lower) <= 0).any().item():  # LAPACK stops at such a pivot, and MLX says nothing
+        raise _not_positive(x)
+    return lower
+
+
+def _host_cholesky(x: Value) -> Value:
+    try:
+        return np.linalg.cholesky(x)
+    except LinAlgError:
+        raise _not_positive(x) from None
+
+
+def _pivots(x: Value) -> tuple[Value, Value]:
+    """The diagonal of U, in doubles, and the sign of the row permutation.
+
+    MLX's own determinant uses the textbook formula up to 3 x 3, which cancels and overflows.
+    """
+    factors, swaps = mx.linalg.lu_factor(x.astype(mx.float64))
+    moved = swaps != mx.arange(x.shape[-1], dtype=swaps.dtype)
+    return _diagonal(factors), (1 - 2 * (moved.sum(-1) % 2)).astype(mx.float64)
+
+
+def _mlx_slogdet(x: Value) -> list[Value]:
+    pivots, sign = _pivots(x)
+    sign = sign * mx.where(mx.isnan(pivots), 1, mx.sign(pivots)).prod(-1) + 0
+    return [sign.astype(x.dtype), mx.log(mx.abs(pivots)).sum(-1).astype(x.dtype)]
+
+
+def _mlx_det(x: Value) -> Value:
+    pivots, sign = _pivots(x)
+    product = pivots.prod(-1)
+    # The running product may leave the range of doubles although the whole does not.
+    by_logs = mx.sign(pivots).prod(-1) * mx.exp(mx.log(mx.abs(pivots)).sum(-1))
+    safe = mx.isfinite(product) & (mx.abs(mx.cumprod(pivots, -1)).min(-1) > 1e-300)
+    return (sign * mx.where(safe, product, by_logs) + 0).astype(x.dtype)
+
+
+def _qr_rule(x: Spec, complete: bool) -> list[Result]:
+    *batch, rows, columns = x.shape
+    inner = rows if complete else min(rows, columns)
+    return [((*batch, rows, inner), x.dtype), ((*batch, inner, columns), x.dtype)]
+
+
+def _mlx_qr(x: Value, complete: bool) -> list[Value]:
+    *batch, rows, columns = x.shape
+    if not complete or rows <= columns:
+        return list(mx.linalg.qr(x))
+    # MLX has only the reduced form. Columns of zeros make it square, and add no reflection.
+    q, r = mx.linalg.qr(mx.concatenate([x, mx.zeros((*batch, rows, rows - columns), x.dtype)], -1))
+    return [q, r[..., :columns]]
+
+
+def _svd_rule(x: Spec, full: bool) -> list[Result]:
+    *batch, rows, columns = x.shape
+    rank = min(rows, columns)
+    return [
+        ((*batch, rows, rows if full else rank), x.dtype),
+        ((*batch, rank), dt.real_of(x.dtype)),
+        ((*batch, columns if full else rank, columns), x.dtype),
+    ]
+
+
+def _mlx_svd(x: Value, full: bool) -> list[Value]:
+    rows, columns = x.shape[-2:]
+    if full or rows == columns:
+        return list(mx.linalg.svd(x))
+    if rows < columns:
+        u, s, vh = _mlx_svd(x.swapaxes(-1, -2), full)
+        return [vh.swapaxes(-1, -2), s, u.swapaxes(-1, -2)]
+    # MLX's U is always square, which for a tall matrix may not even fit in memory.
+    q, r = mx.linalg.qr(x)
+    u, s, vh = mx.linalg.svd(r)
+    return [q @ u, s, vh]
+
+
+def _spectrum(x: Spec) -> Result:
+    return (*x.shape[:-2], min(x.shape[-2:])), dt.real_of(x.dtype)
+
+
+def _complex_spectrum(x: Spec) -> Result:
+    return x.shape[:-1], dt.complex_of(x.dtype)
+
+
+def _as_complex(like: Value, x: Value) -> Value:
+    return x.astype(np.promote_types(like.dtype, np.complex64), copy=False)
+
+
+def _iterative(name: str, rule: Kernel, mlx: Kernel, host: Kernel) -> Primitive:
+    def guarded(kernel: Kernel) -> Kernel:
+        def run(x: Value, *params: Any) -> Value:
+            _require_finite(name, x)
+            return kernel(x, *params)
+
+        return run
+
+    return Primitive(name, rule, guarded(mlx), guarded(host), scratch=6, validates=True)
+
+
+# `a` and `b` have the same batch shape; the parameter is the caller's name, for errors.
+SOLVE = Primitive(
+    "solve", lambda a, b, name: like_first(b), _mlx_solve, _host_solve, scratch=9, validates=True
+)
+CHOLESKY = Primitive(
+    "cholesky", like_first, _mlx_cholesky, _host_cholesky, scratch=2, validates=True
+)
+DET = Primitive("det", lambda x: (x.shape[:-2], x.dtype), _mlx_det, np.linalg.det, scratch=5)
+SLOGDET = Primitive(
+    "slogdet",
+    lambda x: [(x.shape[:-2], x.dtype), (x.shape[:-2], dt.real_of(x.dtype))],
+    _mlx_slogdet,
+    np.linalg.slogdet,
+    scratch=5,
+)
+QR = Primitive(
+    "qr",
+    _qr_rule,
+    _mlx_qr,
+    lambda x, complete: np.linalg.qr(x, "complete" if complete else "reduced"),
+    scratch=4,
+)
+SVD = _iterative("svd", _svd_rule, _mlx_svd, np.linalg.svd)
+SVDVALS = _iterative(
+    "svdvals", _spectrum, lambda x: mx.linalg.svd(x, compute_uv=False), np.linalg.svdvals
+)
+EIGH = _iterative("eigh", lambda x: [_spectrum(x), like_first(x)], mx.linalg.eigh, np.linalg.eigh)
+EIGVALSH = _iterative("eigvalsh", _spectrum, mx.linalg.eigvalsh, np.linalg.eigvalsh)
+EIG = _iterative(
+    "eig",
+    lambda x: [_complex_spectrum(x), (x.shape, dt.complex_of(x.dtype))],
+    mx.linalg.eig,
+    lambda x: [_as_complex(x, part) for part in np.linalg.eig(x)],
+)
+EIGVALS = _iterative(
+    "eigvals", _complex_spectrum, mx.linalg.eigvals, lambda x: _as_complex(x, np.linalg.eigvals(x))
+)

@@ -1,0 +1,65 @@
+"""The matrix product, with NumPy's rules for vectors and stacks."""
+
+from __future__ import annotations
+
+from math import prod
+
+import mlx.core as mx
+import numpy as np
+
+from .._shapes import broadcast
+from .base import Primitive, Result, Spec, Value, is_complex, on_gpu, to_complex
+from .reduction import mlx_sum
+
+_LONG_SUM = 256  # beyond this many terms, adding one by one loses digits that BLAS would keep
+_PRODUCTS_AT_ONCE = 2**22
+
+
+def _rule(a: Spec, b: Spec) -> Result:
+    core = (*a.shape[-2:-1], *(b.shape[-1:] if len(b.shape) > 1 else ()))
+    return (*broadcast("matmul", a.shape[:-2], b.shape[:-2]), *core), a.dtype
+
+
+def _by_products(a: Value, b: Value) -> Value:
+    """Multiply and add, a slab at a time: MLX has no integer matrix product."""
+    cells = prod(broadcast("matmul", a.shape[:-2], b.shape[:-2])) * a.shape[-2] * b.shape[-1]
+    step = max(1, _PRODUCTS_AT_ONCE // cells)
+    total = None
+    for start in range(0, a.shape[-1], step):
+        left, right = a[..., start : start + step, None], b[..., None, start : start + step, :]
+        if total is not None:  # one slab after another, or MLX holds many at once
+            left = mx.depends(left, total)
+        products = left * right
+        part = mlx_sum(products, (products.ndim - 2,), False)
+        total = part if total is None else total + part
+    return total
+
+
+def _lowering(a: Value, b: Value) -> Value:
+    if b.ndim == 1:
+        return _lowering(a, b[:, None]).squeeze(-1)
+    if a.ndim == 1:
+        return _lowering(a[None], b).squeeze(-2)
+    if not mx.issubdtype(a.dtype, mx.inexact):
+        return _by_products(a, b)
+    if on_gpu():
+        return a @ b
+    if a.itemsize == 2:
+        return _lowering(a.astype(mx.float32), b.astype(mx.float32)).astype(a.dtype)
+    if a.shape[-1] <= _LONG_SUM:
+        return a @ b
+    if a.shape[-2] == b.shape[-1] == 1:
+        return mlx_sum(a * b.swapaxes(-1, -2), (max(a.ndim, b.ndim) - 1,), True)
+    if is_complex(a):
+        p, q, r, s = (part(x).astype(mx.float64) for x in (a, b) for part in (mx.real, mx.imag))
+        return to_complex(p @ r - q @ s, p @ s + q @ r)
+    return (a.astype(mx.float64) @ b.astype(mx.float64)).astype(a.dtype)
+
+
+def _host(a: Value, b: Value) -> Value:
+    if a.dtype == np.float16:  # BLAS has no half precision
+        return np.matmul(a.astype(np.float32), b.astype(np.float32)).astype(np.float16)
+    return np.matmul(a, b)
+
+
+MATMUL = Primitive("matmul", _rule, _lowering, _host, scratch=4)

@@ -1,0 +1,133 @@
+"""Primitives that make arrays, or move their elements by a pattern known in advance."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from .. import _dtypes as dt
+from .._layout import Layout, Slicing, as_slicing
+from .._shapes import Shape, with_length
+from .base import Primitive, Result, Spec, Value, like_first
+
+# A small view is copied out of a large buffer, so that the buffer can be freed or overwritten.
+_COPIED_VIEW = 4096
+
+
+def strided(x: Value, layout: Layout) -> Value:
+    """A layout's window on a C-contiguous NumPy array."""
+    shape, strides, offset = layout
+    size = x.itemsize
+    return np.ndarray(shape, x.dtype, x, offset * size, [stride * size for stride in strides])
+
+
+def _sliced(x: Value, slicing: Slicing) -> Value:
+    return x.reshape(slicing.frame)[(*slicing.key, ...)].transpose(slicing.order)
+
+
+def _positions(layout: Layout) -> Value:
+    shape, strides, offset = layout
+    positions = mx.array(offset, dtype=mx.int64)
+    for length, stride in zip(shape, strides, strict=True):
+        positions = positions[..., None] + mx.arange(length, dtype=mx.int64) * stride
+    return positions
+
+
+def _mlx_view(x: Value, layout: Layout) -> Value:
+    slicing = as_slicing(tuple(x.shape), layout)
+    if slicing is None:
+        return x.reshape(-1)[_positions(layout)]
+    if x.ndim:
+        x = _sliced(x, slicing)
+    return mx.broadcast_to(x.reshape(slicing.shape), layout[0])
+
+
+def _host_view(x: Value, layout: Layout) -> Value:
+    if x.flags.c_contiguous:
+        view = strided(x, layout)
+    elif (slicing := as_slicing(x.shape, layout)) is None:
+        view = strided(np.ascontiguousarray(x), layout)
+    else:
+        view = _sliced(x, slicing).reshape(slicing.shape)
+        if slicing.shape != layout[0]:
+            view = np.broadcast_to(view, layout[0])
+    return view.copy() if x.size > _COPIED_VIEW and view.size * 16 < _COPIED_VIEW else view
+
+
+def _mlx_update(x: Value, values: Value, layout: Layout) -> Value:
+    slicing = as_slicing(tuple(x.shape), layout)
+    values = mx.broadcast_to(values, layout[0])
+    if slicing is None:
+        result = copy.copy(x.reshape(-1))
+        result[_positions(layout)] = values
+        return result.reshape(x.shape)
+    if not x.ndim:
+        return values.reshape(())
+    lengths = [len(range(*s.indices(n))) for s, n in zip(slicing.key, slicing.frame, strict=True)]
+    values = values.reshape([lengths[axis] for axis in slicing.order])
+    result = copy.copy(x.reshape(slicing.frame))
+    result[slicing.key] = values.transpose(np.argsort(slicing.order).tolist())
+    return result.reshape(x.shape)
+
+
+def _write_update(x: Value, values: Value, layout: Layout) -> None:
+    strided(x, layout)[...] = values
+
+
+def _host_update(x: Value, values: Value, layout: Layout) -> Value:
+    result = x.copy()
+    _write_update(result, values, layout)
+    return result
+
+
+def _concat_rule(*args: Any) -> Result:
+    *parts, axis = args
+    return with_length(parts[0].shape, axis, sum(p.shape[axis] for p in parts)), parts[0].dtype
+
+
+def _host_full(value: Value, shape: Shape) -> Value:
+    if not any(value.tobytes()):
+        return np.zeros(shape, value.dtype)  # untouched pages cost nothing
+    result = np.empty(shape, value.dtype)
+    result[...] = value
+    return result
+
+
+def _bitcast_rule(x: Spec, dtype: dt.DType) -> Result:
+    if dtype.itemsize == x.dtype.itemsize:
+        return x.shape, dtype
+    return (*x.shape[:-1], x.shape[-1] * x.dtype.itemsize // dtype.itemsize), dtype
+
+
+FULL = Primitive(
+    "full",
+    lambda value, shape: (shape, value.dtype),
+    lambda value, shape: mx.full(shape, value, dtype=value.dtype),
+    _host_full,
+)
+# Only 0, 1, 2, ...: MLX's arange adds its step over and over, and drifts.
+IOTA = Primitive(
+    "iota",
+    lambda length: ((length,), dt.int64),
+    lambda length: mx.arange(length, dtype=mx.int64),
+    lambda length: np.arange(length, dtype=np.int64),
+)
+VIEW = Primitive("view", lambda x, layout: (layout[0], x.dtype), _mlx_view, _host_view, scratch=0)
+UPDATE = Primitive("update", like_first, _mlx_update, _host_update, write=_write_update)
+CONCAT = Primitive(
+    "concat",
+    _concat_rule,
+    lambda *args: mx.concatenate(list(args[:-1]), axis=args[-1]),
+    lambda *args: np.concatenate(args[:-1], axis=args[-1]),
+)
+BITCAST = Primitive(
+    "bitcast",
+    _bitcast_rule,
+    lambda x, dtype: mx.view(x, dtype._mlx),
+    lambda x, dtype: np.asarray(x, order="C").view(dtype._numpy),
+)
+# MLX's memory is shared by its devices, so a transfer only changes the label.
+TRANSFER = Primitive("transfer", like_first, lambda x: x, lambda x: x)

@@ -1,0 +1,109 @@
+"""MLX lowerings for real elementwise functions that MLX lacks or gets wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import mlx.core as mx
+
+from .base import Kernel, Value, is_complex, is_float, on_gpu, orderable
+
+_SIGNED = {2: mx.int16, 4: mx.int32, 8: mx.int64}
+_INF = float("inf")
+
+
+def in_double(function: Kernel) -> Kernel:
+    """MLX's CPU float32 exp, sin and cos are off by up to 1,200 ULP; its float64 ones are good."""
+
+    def lowering(*args: Value) -> Value:
+        if args[0].dtype != mx.float32 or on_gpu():
+            return function(*args)
+        return function(*(x.astype(mx.float64) for x in args)).astype(mx.float32)
+
+    return lowering
+
+
+def _bits(x: Value) -> Value:
+    return mx.view(x, _SIGNED[x.itemsize])
+
+
+def signbit(x: Value) -> Value:
+    return _bits(x) < 0
+
+
+def copysign(x: Value, y: Value) -> Value:
+    magnitude = 2 ** (8 * x.itemsize - 1) - 1
+    return mx.view((_bits(x) & magnitude) | (_bits(y) & ~magnitude), x.dtype)
+
+
+def nextafter(x: Value, y: Value) -> Value:
+    bits = _bits(x)
+    outward = (y > x) == (x > 0)
+    stepped = mx.view(mx.where(outward, bits + 1, bits - 1), x.dtype)
+    least = copysign(mx.view(mx.ones_like(bits), x.dtype), y)
+    result = mx.where(x == y, y, mx.where(x == 0, least, stepped))
+    return mx.where(mx.isnan(x) | mx.isnan(y), x + y, result)
+
+
+def hypot(x: Value, y: Value) -> Value:
+    x, y = mx.abs(x), mx.abs(y)
+    big, small = mx.maximum(x, y), mx.minimum(x, y)
+    ratio = small / mx.where(big == 0, 1, big)
+    return mx.where((x == _INF) | (y == _INF), _INF, big * mx.sqrt(1 + ratio * ratio))
+
+
+def logaddexp(x: Value, y: Value) -> Value:
+    gap = mx.where(x == y, 0, -mx.abs(x - y))  # equal infinities have no difference
+    return mx.maximum(x, y) + mx.log1p(mx.exp(gap))
+
+
+def sign(x: Value) -> Value:
+    return mx.where(mx.isnan(x), x, mx.sign(x)) if is_float(x) else mx.sign(x)
+
+
+def _safe_divisor(y: Value) -> Value:
+    """The processor traps on the least integer divided by -1."""
+    unsafe = y == 0
+    if mx.issubdtype(y.dtype, mx.signedinteger):
+        unsafe = unsafe | (y == -1)
+    return mx.where(unsafe, 1, y)
+
+
+def remainder(x: Value, y: Value) -> Value:
+    if not is_float(x):
+        return mx.remainder(x, _safe_divisor(y))
+    size = mx.abs(mx.remainder(x, y))  # a zero too takes the divisor's sign
+    return mx.where(y < 0, -size, size)
+
+
+def floor_divide(x: Value, y: Value) -> Value:
+    if not is_float(x):
+        divisor = _safe_divisor(y)
+        return mx.where(divisor == y, mx.floor_divide(x, divisor), x * y)
+    # floor(x / y) is wrong when the quotient rounds up to an integer, as in 1 // 0.1.
+    top, bottom, plain = mx.abs(x), mx.abs(y), x / y
+    rest = mx.remainder(top, bottom)
+    negative = (x < 0) != (y < 0)
+    whole = (top - rest) / bottom
+    whole = mx.where(negative, -(whole + (rest != 0).astype(x.dtype)), whole)
+    below = mx.floor(whole)
+    whole = mx.where(whole - below > 0.5, below + 1, below)
+    ordinary = (top < _INF) & (bottom < _INF) & (x != 0) & (y != 0)
+    return mx.where(ordinary, whole, plain)
+
+
+def comparison(function: Kernel) -> Kernel:
+    def lowering(x: Value, y: Value) -> Value:
+        result = function(x, y)
+        return result & ~(mx.isnan(x) | mx.isnan(y)) if is_complex(x) else result
+
+    return lowering
+
+
+def extremum(function: Kernel, beats: Callable[[Value, Value], Value]) -> Kernel:
+    def lowering(x: Value, y: Value) -> Value:
+        if not is_complex(x):
+            return function(x, y)
+        return mx.where(mx.isnan(x) | (beats(x, orderable(y)) & ~mx.isnan(y)), x, y)
+
+    return lowering

@@ -1,0 +1,1 @@
+"""The lazy graph: recording, routing, fusion and evaluation."""

@@ -1,0 +1,91 @@
+"""Run a fused run on MLX, through `mx.compile` when that pays."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import shutil
+import tempfile
+from functools import cache, lru_cache
+from typing import Any
+
+import mlx.core as mx
+
+from .._primitives.base import Primitive, Value
+from . import observe, staging
+from .buffers import mlx_value
+from .fuse import Run
+from .streams import stream
+
+#: On the CPU `mx.compile` waits 1-2 s for a C++ compiler: about what this many element
+#: operations cost unfused. A run is compiled once it has spent as much.
+_HOT = 2 * 10**9
+
+Steps = tuple[tuple[Primitive, tuple[int, ...], tuple[Any, ...]], ...]
+
+
+class Program:
+    """A run's operations and wiring. Scalars are inputs, so one program serves all values."""
+
+    def __init__(self, steps: Steps, outputs: tuple[int, ...]) -> None:
+        self.steps = steps
+        self.outputs = outputs
+        self.spent = 0
+        self.compiled: Any = None
+
+    def __call__(self, *inputs: Value) -> list[Value]:
+        values = list(inputs)
+        for op, operands, params in self.steps:
+            values.append(op.mlx(*[values[slot] for slot in operands], *params))
+        return [values[len(inputs) + member] for member in self.outputs]
+
+
+@lru_cache(maxsize=512)
+def _program(steps: Steps, outputs: tuple[int, ...], signature: tuple[Any, ...]) -> Program:
+    return Program(steps, outputs)
+
+
+def _remove_cache(folder: str, owner: int) -> None:
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@cache
+def _can_compile_for_cpu() -> bool:
+    if shutil.which("g++") is None:
+        return False
+    if "MLX_CPU_CACHE_DIR" not in os.environ:
+        # MLX's default is a folder shared by all users, from which it would load their code.
+        try:
+            folder = tempfile.mkdtemp(prefix="mlx_array_api-")
+        except OSError:
+            return False
+        os.environ["MLX_CPU_CACHE_DIR"] = folder
+        atexit.register(_remove_cache, folder, os.getpid())
+    return True
+
+
+def execute(run: Run) -> None:
+    members, root = run.members, run.members[-1]
+    place, size = root.route.place, root.size
+    outputs = tuple(run.outputs())
+    steps = tuple([(m.op, slots, m.params) for m, slots in zip(members, run.wiring, strict=True)])
+    signature = (place, *[(x.dtype._index, len(x.shape)) for x in run.inputs])
+    program = _program(steps, outputs, signature)
+    # Even one exact operation is a single kernel already.
+    if program.compiled is None and (len(steps) > 1 or root.op.scratch > 1):
+        hot = program.spent >= _HOT or root.route.fusion == "now"
+        if place == "gpu" or (hot and _can_compile_for_cpu()):
+            program.compiled = mx.compile(Program(steps, outputs), shapeless=True)
+    program.spent += size * len(steps)
+
+    width = max(node.dtype.itemsize for node in (*members, *run.inputs))
+    scratch = max(node.op.scratch for node in members) + len(outputs) + min(len(steps), 3) - 2
+    staging.reserve(root, size * width * scratch)
+    values = [mlx_value(source) for source in run.inputs]
+    with mx.stream(stream(place)):
+        results = (program.compiled or program)(*values)
+    if observe.active:
+        observe.ran(members, place)
+    for member, value in zip(outputs, results, strict=True):
+        staging.stage(members[member], value)

@@ -1,0 +1,165 @@
+"""Compute pending nodes.
+
+A node is changed only once its value exists. So after an error or Ctrl-C whatever is unfinished
+is still pending, and reading it again either raises again or completes it.
+"""
+
+from __future__ import annotations
+
+import contextvars
+from collections.abc import Callable
+from sys import getrefcount
+from typing import Any, TypeVar
+
+import mlx.core as mx
+import numpy as np
+
+from .._primitives.base import Value
+from . import compiled, fuse, observe, staging, tiles
+from .buffers import host_value, mlx_value, owns_buffer
+from .node import PICK, Node
+from .routing import TINY
+from .streams import lock, stream
+
+T = TypeVar("T")
+
+# MLX gives no floating-point warnings, so host kernels give none. This is cheaper than errstate.
+_QUIET = contextvars.Context()
+_QUIET.run(np.seterr, all="ignore")
+
+
+def quietly(function: Callable[..., T], *args: Any) -> T:
+    return _QUIET.copy().run(function, *args)
+
+
+def evaluate(*roots: Node, wait: bool = True) -> None:
+    with lock:
+        if observe.active and any(root.inputs is not None for root in roots):
+            observe.evaluated()
+        try:
+            _QUIET.copy().run(_drain, list(roots))
+        finally:
+            if staging.staged:
+                staging.flush(wait)
+
+
+def read(node: Node) -> Value:
+    """The node's value as a NumPy array, which must not be changed."""
+    if node.inputs is not None:
+        evaluate(node)
+    value = node.host
+    return host_value(node) if value is None else value
+
+
+def _drain(stack: list[Node]) -> None:
+    # Each step is a function of its own, so that no stale local keeps a dead buffer alive.
+    while stack:
+        if stack[-1].inputs is None:
+            stack.pop()
+        elif stack[-1].route is TINY and stack[-1].op.write is None:
+            _drain_tiny(stack)
+        elif fuse.starts_run(stack[-1]):
+            _step_run(stack)
+        else:
+            _step(stack)
+
+
+def _drain_tiny(stack: list[Node]) -> None:
+    """The same as `_step` for as long as nodes are tiny, where this overhead is all the cost."""
+    while stack:
+        node = stack[-1]
+        inputs = node.inputs
+        if inputs is None:
+            stack.pop()
+            continue
+        if node.route is not TINY or node.op.write is not None:
+            return
+        args = []
+        ready = True
+        for source in inputs:
+            if source.inputs is not None:
+                stack.append(source)
+                ready = False
+            elif ready:
+                value = source.host
+                args.append(host_value(source) if value is None else value)
+        if ready:
+            value = node.op.host(*args, *node.params)
+            node.host = np.asarray(value) if isinstance(value, np.generic) else value
+            node.depth = node.pinned = 0
+            node.inputs = None
+            stack.pop()
+            if observe.active:
+                observe.ran((node,), "host")
+
+
+def _push_pending(stack: list[Node], nodes: tuple[Node, ...] | list[Node]) -> bool:
+    pending = [node for node in nodes if node.inputs is not None]
+    stack += pending
+    return bool(pending)
+
+
+def _step_run(stack: list[Node]) -> None:
+    run = fuse.collect(stack[-1])
+    # Evaluating an input may evaluate members too, so the run is collected anew afterwards.
+    if not _push_pending(stack, run.inputs):
+        (tiles if stack[-1].route.place == "host" else compiled).execute(run)
+
+
+def _step(stack: list[Node]) -> None:
+    node = stack[-1]
+    if _push_pending(stack, node.inputs or ()):
+        return
+    if node.op is PICK:
+        _pick(node)
+        return
+    if node.route.place == "host":
+        _run_on_host(node)
+    else:
+        _run_on_mlx(node)
+    if observe.active:
+        observe.ran((node,), node.route.place)
+
+
+def _pick(node: Node) -> None:
+    assert node.inputs is not None
+    parent, index = node.inputs[0], node.params[0]
+    if parent.host is None:
+        staging.stage(node, parent.mlx[index])
+    else:
+        node.host = np.asarray(parent.host[index])
+        node.settle()
+
+
+def _may_overwrite(inputs: tuple[Node, ...]) -> bool:
+    """Whether the first input dies with the node that has these inputs, and its buffer too."""
+    if getrefcount(inputs[0]) > 2 or inputs[0].host is None:
+        return False
+    owner = inputs[0].host if inputs[0].host.base is None else inputs[0].host.base
+    for other in inputs[1:]:  # as in x[1:] = x[:-1]
+        if other.host is not None and other.host.base is owner:
+            other.host = other.host.copy()
+    del owner
+    return owns_buffer(inputs[0]) and bool(inputs[0].host.flags.c_contiguous)
+
+
+def _run_on_host(node: Node) -> None:
+    inputs = node.inputs or ()
+    if node.op.write is not None and _may_overwrite(inputs):
+        value = inputs[0].host
+        node.op.write(*[host_value(source) for source in inputs], *node.params)
+    else:
+        value = node.op.host(*[host_value(source) for source in inputs], *node.params)
+    node.host = np.asarray(value) if isinstance(value, np.generic) else value
+    node.settle()
+
+
+def _run_on_mlx(node: Node) -> None:
+    inputs = node.inputs or ()
+    if node.op.validates:
+        staging.flush()
+    largest = max([node.nbytes] + [source.nbytes for source in inputs])
+    staging.reserve(node, largest * node.op.scratch)
+    values = [mlx_value(source) for source in inputs]
+    with mx.stream(stream(node.route.place)):
+        staging.stage(node, node.op.mlx(*values, *node.params))

@@ -1,0 +1,122 @@
+"""Find the runs of elementwise nodes that can be computed in one pass."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from dataclasses import dataclass
+from sys import getrefcount
+
+from .. import _dtypes as dt
+from .._primitives import elementwise as ew
+from .._primitives.reduction import Reduction
+from .node import Node
+
+#: Host work on fewer elements than this stays in the cache anyway.
+TILED_SIZE = 2**17
+_MAX_MEMBERS = 64
+
+# The rest of complex arithmetic is composed from parts, or differs once compiled.
+_COMPILES_COMPLEX = frozenset(
+    {ew.ADD, ew.SUBTRACT, ew.MULTIPLY, ew.NEGATIVE, ew.SQUARE, ew.CONJ, ew.REAL, ew.IMAG}
+    | {ew.WHERE, ew.CAST, ew.ABS, ew.EQUAL, ew.NOT_EQUAL}
+)
+# A C++ compiler assumes that signed arithmetic never overflows, and MLX's own kernels wrap.
+_COMPILES_SIGNED = frozenset(
+    {ew.WHERE, ew.CAST, ew.MAXIMUM, ew.MINIMUM}
+    | {ew.BITWISE_AND, ew.BITWISE_OR, ew.BITWISE_XOR, ew.BITWISE_INVERT}
+)
+
+
+@dataclass(slots=True)
+class Run:
+    """Nodes that are computed together. Slots number the inputs, then the members."""
+
+    inputs: list[Node]
+    #: Inputs first, so the root is last. On the host the root may be a reduction.
+    members: list[Node]
+    #: For each member, the slots of its operands.
+    wiring: list[tuple[int, ...]]
+
+    def _outside_references(self, nodes: list[Node], first_slot: int) -> list[int]:
+        uses = [0] * (len(self.inputs) + len(self.members))
+        for operands in self.wiring:
+            for slot in operands:
+                uses[slot] += 1
+        # Besides its uses, the list and getrefcount's own argument refer to each node.
+        return [getrefcount(nodes[i]) - 2 - uses[first_slot + i] for i in range(len(nodes))]
+
+    def outputs(self) -> list[int]:
+        """The members whose values must be kept: the root, and all that others can still read.
+
+        A miscount could only cost time, for a member that is not kept stays pending.
+        """
+        counts = self._outside_references(self.members, len(self.inputs))
+        return [i for i, count in enumerate(counts[:-1]) if count > 0] + [len(counts) - 1]
+
+    def dying_inputs(self) -> list[int]:
+        """The inputs that nothing but this run can read."""
+        return [i for i, count in enumerate(self._outside_references(self.inputs, 0)) if not count]
+
+
+def compiles(node: Node) -> bool:
+    """Whether `mx.compile` gives the same answer for this elementwise node as MLX's own kernel."""
+    op = node.op
+    if not isinstance(op, ew.Elementwise) or op.bitwise or node.inputs is None:
+        return False
+    if node.dtype.kind == "i" and op not in _COMPILES_SIGNED:
+        return False
+    if node.dtype is dt.complex128 or node.inputs[-1].dtype is dt.complex128:
+        return False
+    return op in _COMPILES_COMPLEX or node.inputs[-1].dtype.kind != "c"
+
+
+def starts_run(node: Node) -> bool:
+    """Whether a pending node is evaluated as the root of a run, which may hold just itself."""
+    if node.route.place != "host":
+        return node.route.fusion != "off" and compiles(node)
+    if isinstance(node.op, Reduction):
+        return node.inputs is not None and node.inputs[0].size >= TILED_SIZE
+    return node.size >= TILED_SIZE and isinstance(node.op, ew.Elementwise)
+
+
+def _joins(node: Node, root: Node) -> bool:
+    if root.route.fusion == "off" or not isinstance(node.op, ew.Elementwise):
+        return False
+    if root.route.place != "host":
+        return node.route.place == root.route.place and compiles(node)
+    if node.route.place == "host":
+        return True
+    # Exact operations on real numbers give the same bits anywhere, so they may come along.
+    return (
+        node.route.place == "cpu"
+        and node.op.exact
+        and node.dtype is not dt.bfloat16
+        and all(source.dtype.kind != "c" for source in node.inputs or ())
+    )
+
+
+def collect(root: Node, done: Container[Node] = ()) -> Run:
+    """The run that ends in `root`, as if `done` were evaluated. Its inputs may be pending."""
+    assert root.inputs is not None
+    shape = root.inputs[0].shape if isinstance(root.op, Reduction) else root.shape
+    inputs: list[Node] = []
+    members: list[Node] = []
+    seen = {root}
+    room = _MAX_MEMBERS
+    stack = [(root, iter(root.inputs))]
+    while stack:
+        for source in stack[-1][1]:
+            if source in seen:
+                continue
+            seen.add(source)
+            fits = room and source.shape == shape and source not in done
+            if source.inputs is not None and fits and _joins(source, root):
+                room -= 1
+                stack.append((source, iter(source.inputs)))
+                break
+            inputs.append(source)
+        else:
+            members.append(stack.pop()[0])
+    slots = {node: slot for slot, node in enumerate(inputs + members)}
+    wiring = [tuple([slots[source] for source in node.inputs or ()]) for node in members]
+    return Run(inputs, members, wiring)

@@ -1,0 +1,52 @@
+"""Refuse allocations that cannot succeed: MLX would use the null pointer."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import mlx.core as mx
+import numpy as np
+
+from .._shapes import Shape
+
+_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_WORTH_PROBING = 2**20
+
+
+@cache
+def capacity(place: str) -> int:
+    """The bytes of memory that the machine, or its GPU, has for this process at most."""
+    if place == "gpu":
+        info = mx.device_info(mx.gpu)
+        return int(info.get("max_buffer_length") or info.get("total_memory") or capacity("host"))
+    limits = [2**62]
+    with suppress(AttributeError, OSError, ValueError):
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    for path in _CGROUP_LIMITS:
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(path).read_text()))
+    return min(limits)
+
+
+def _refusal(name: str, nbytes: float, shape: Shape) -> MemoryError:
+    return MemoryError(
+        f"{name}: unable to allocate {nbytes / 2**30:,.2f} GiB for an array of shape {shape}"
+    )
+
+
+def check_capacity(name: str, nbytes: int, shape: Shape, place: str) -> None:
+    """Raise if the memory could never be had."""
+    if nbytes > capacity(place):
+        raise _refusal(name, nbytes, shape)
+
+
+def check_available(name: str, nbytes: float, shape: Shape) -> None:
+    """Raise if the memory cannot be had now, as under a limit on the address space."""
+    if nbytes >= _WORTH_PROBING:
+        try:
+            np.empty(int(nbytes), np.uint8)  # never touched, so it costs no pages
+        except MemoryError:
+            raise _refusal(name, nbytes, shape) from None

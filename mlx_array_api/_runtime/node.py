@@ -1,0 +1,136 @@
+"""The immutable values that a graph is made of."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import inf
+from typing import Any, Literal
+
+from .._config import Fusion
+from .._devices import Device
+from .._dtypes import DType
+from .._primitives.base import Primitive, Value
+from .._shapes import Shape
+
+#: The host, or one of MLX's two streams.
+Place = Literal["host", "cpu", "gpu"]
+
+#: Smaller buffers are not counted as pinned: the limit on depth already bounds them.
+PINNED_FLOOR = 2**16
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Route:
+    """Where a node is computed and, unless that is MLX on the node's own device, why."""
+
+    place: Place
+    reason: str = ""
+    why: str = ""
+    fusion: Fusion = "auto"
+
+
+ON_CPU = Route("cpu")
+ON_GPU = Route("gpu")
+HOST_DATA = Route("host")
+#: A leaf over memory that NumPy may change. It must not outlive the call that read it.
+LENT = Route("host")
+#: A leaf that holds a tracer of an MLX transform.
+TRACED = Route("cpu")
+
+
+class Node:
+    """One value: pending while it has `inputs`, and afterwards held in `host`, `mlx` or both.
+
+    A node with several results has the shape and dtype of the first, and holds a list.
+    """
+
+    __slots__ = (
+        "depth",
+        "device",
+        "dtype",
+        "host",
+        "inputs",
+        "mlx",
+        "op",
+        "params",
+        "pinned",
+        "route",
+        "shape",
+        "size",
+    )
+
+    op: Primitive
+    inputs: tuple[Node, ...] | None
+    params: tuple[Any, ...]
+    shape: Shape
+    size: int
+    dtype: DType
+    device: Device
+    route: Route
+    host: Value
+    mlx: Value
+    #: The length of the longest pending path that ends here.
+    depth: int
+    #: An upper bound on the bytes that this node keeps alive. It is infinite for a lent or traced
+    #: leaf, so that one comparison finds every node that cannot simply wait.
+    pinned: float
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    def settle(self) -> None:
+        """Mark the node as evaluated, once its value is in place."""
+        nbytes = self.size * self.dtype.itemsize
+        self.pinned = nbytes if nbytes >= PINNED_FLOOR else 0
+        self.depth = 0
+        self.inputs = None
+
+    def fail(self, error: BaseException) -> None:
+        """Make every read raise: the inputs are gone, and the value is garbage."""
+        self.op, self.params, self.route = _FAILED, (error,), HOST_DATA
+        self.host = self.mlx = None
+        self.inputs = ()
+
+
+def _raise(error: BaseException) -> Any:
+    raise error
+
+
+def _never(*_: Any) -> Any:
+    raise AssertionError("the evaluator handles this primitive itself")
+
+
+DATA = Primitive("data", _never, _never, _never)
+_FAILED = Primitive("failed", _never, _never, _raise)
+#: One of the results of a node that has several.
+PICK = Primitive("pick", _never, _never, _never)
+
+
+def leaf(value: Value, dtype: DType, device: Device, route: Route) -> Node:
+    """A node for a finished value, which nobody may change unless the route is LENT."""
+    node = Node()
+    node.op, node.params, node.route = DATA, (), route
+    node.shape, node.size = tuple(value.shape), value.size
+    node.dtype, node.device = dtype, device
+    node.host, node.mlx = (value, None) if route.place == "host" else (None, value)
+    node.settle()
+    if route is LENT or route is TRACED:
+        node.pinned = inf
+    return node
+
+
+def pending_nodes(*roots: Node) -> list[Node]:
+    """Every pending node that the roots depend on, inputs first."""
+    order: list[Node] = []
+    seen: set[Node] = set()
+    stack = [(root, False) for root in reversed(roots)]
+    while stack:
+        node, expanded = stack.pop()
+        if expanded:
+            order.append(node)
+        elif (inputs := node.inputs) is not None and node not in seen:
+            seen.add(node)
+            stack.append((node, True))
+            stack += [(source, False) for source in reversed(inputs)]
+    return order

@@ -1,0 +1,92 @@
+"""Counters of what evaluation does."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from types import FrameType
+
+from .node import Node
+
+_PACKAGE = __name__.partition(".")[0]
+
+
+@dataclass(eq=False)
+class Profile:
+    """What ran inside a ``with xp.profile()`` block, on any thread. Print it for a summary."""
+
+    #: Operations by the engine that ran them: "mlx" or "host".
+    operations: Counter[str] = field(default_factory=Counter)
+    #: Runs of several operations that were done in one pass.
+    fused_runs: int = 0
+    #: How often pending work was forced.
+    evaluations: int = 0
+    #: Bytes copied into MLX, out of it, or to protect memory that NumPy can write to.
+    bytes_copied: int = 0
+    #: The call sites, as "file:line", that forced an evaluation.
+    reads: Counter[str] = field(default_factory=Counter)
+    #: The call sites that handed an array to NumPy or DLPack.
+    exports: Counter[str] = field(default_factory=Counter)
+
+    def __str__(self) -> str:
+        lines = [
+            f"operations: {self.operations['mlx']} on mlx, {self.operations['host']} on the host",
+            f"fused runs: {self.fused_runs}",
+            f"evaluations: {self.evaluations}",
+            f"bytes copied: {self.bytes_copied:,}",
+        ]
+        for title, sites in (("forced a read", self.reads), ("left for NumPy", self.exports)):
+            if sites:
+                lines.append(f"{title}:")
+                lines += [f"  {count:>6}  {site}" for site, count in sites.most_common(10)]
+        return "\n".join(lines)
+
+
+active: list[Profile] = []
+
+
+@contextmanager
+def profile() -> Iterator[Profile]:
+    """Count operations by engine, fused runs, evaluations and copies, and note what forced them.
+
+    Only work that is evaluated inside the block counts, wherever it was recorded.
+    """
+    result = Profile()
+    active.append(result)
+    try:
+        yield result
+    finally:
+        active.remove(result)
+
+
+def _call_site() -> str:
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == _PACKAGE:
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}" if frame else "unknown"
+
+
+def ran(nodes: Iterable[Node], place: str) -> None:
+    count = sum(1 for _ in nodes)
+    for each in active:
+        each.operations["host" if place == "host" else "mlx"] += count
+        each.fused_runs += count > 1
+
+
+def evaluated() -> None:
+    for each in active:
+        each.evaluations += 1
+        each.reads[_call_site()] += 1
+
+
+def exported() -> None:
+    for each in active:
+        each.exports[_call_site()] += 1
+
+
+def copied(nbytes: int) -> None:
+    for each in active:
+        each.bytes_copied += nbytes

@@ -1,0 +1,152 @@
+"""Add nodes to the graph."""
+
+from __future__ import annotations
+
+from math import inf, prod
+from sys import getrefcount
+from typing import Any
+
+import numpy as np
+
+from .. import _dtypes as dt
+from .._config import current
+from .._devices import CPU, Device
+from .._primitives.base import Primitive
+from .._primitives.movement import VIEW
+from .._shapes import Shape, check_limits
+from . import memory, observe, routing, tracing
+from .evaluate import evaluate, read
+from .node import HOST_DATA, LENT, PICK, TRACED, Node, leaf, pending_nodes
+from .routing import TINY, TINY_SIZE
+from .streams import lock
+
+#: Pending work is evaluated unasked when a path grows this long,
+MAX_DEPTH = 1024
+#: or when it alone keeps about this many bytes of old inputs alive.
+MAX_PINNED = 2**26
+_AUDIT_EVERY = 4
+_MAX_AUDITED = 256
+_CHECKED_SIZE = 2**24  # no smaller array can break a limit on shape or memory
+
+
+def make(
+    op: Primitive,
+    inputs: tuple[Node, ...],
+    params: tuple[Any, ...],
+    shape: Shape,
+    size: int,
+    dtype: dt.DType,
+    device: Device | None = None,
+) -> Node:
+    """A pending node, on `device` or else on the GPU if any input is."""
+    node = Node()
+    node.op = op
+    node.inputs = inputs
+    node.params = params
+    node.shape = shape
+    node.size = largest = size
+    node.dtype = dtype
+    node.host = node.mlx = None
+    depth = 0
+    pinned: float = 0
+    where = CPU
+    for source in inputs:
+        pinned += source.pinned
+        if source.depth > depth:
+            depth = source.depth
+        if source.size > largest:
+            largest = source.size
+        if source.device is not CPU:
+            where = source.device
+    node.device = device = device or where
+    node.depth = depth + 1
+    node.pinned = pinned
+    if not size:
+        return leaf(np.empty(shape, dtype._numpy), dtype, device, HOST_DATA)
+
+    settings = current()
+    if (
+        largest <= TINY_SIZE
+        and where is CPU is device
+        and settings.engine == "auto"
+        and dtype is not dt.bfloat16
+    ):
+        node.route = TINY
+    else:
+        node.route = routing.choose(node, settings, largest)
+        if size >= _CHECKED_SIZE:
+            check_limits(op.name, shape)
+            if op is not VIEW:
+                memory.check_capacity(op.name, node.nbytes, shape, node.route.place)
+    if pinned > MAX_PINNED or depth >= MAX_DEPTH:
+        return _relieve(node)
+    return node
+
+
+def record(
+    op: Primitive, inputs: tuple[Node, ...], *params: Any, device: Device | None = None
+) -> Node:
+    shape, dtype = op.rule(*inputs, *params)
+    return make(op, inputs, params, shape, prod(shape), dtype, device)
+
+
+def record_many(op: Primitive, inputs: tuple[Node, ...], *params: Any) -> list[Node]:
+    """Record a primitive that has several results."""
+    results = op.rule(*inputs, *params)
+    size = max(1, *[prod(shape) for shape, _ in results])
+    parent = make(op, inputs, params, results[0][0], size, results[0][1])
+    nodes = []
+    for index, (shape, dtype) in enumerate(results):
+        if parent.route is TRACED:
+            nodes.append(leaf(parent.mlx[index], dtype, parent.device, TRACED))
+            continue
+        node = Node()
+        node.op, node.inputs, node.params = PICK, (parent,), (index,)
+        node.shape, node.size, node.dtype, node.device = shape, prod(shape), dtype, parent.device
+        node.route = HOST_DATA if parent.route.place == "host" else parent.route
+        node.host = node.mlx = None
+        node.depth, node.pinned = parent.depth + 1, parent.pinned
+        nodes.append(node)
+    return nodes
+
+
+def frozen(node: Node) -> Node:
+    """The node itself, or a copy if it shows memory that NumPy may change."""
+    if node.route is not LENT:
+        return node
+    observe.copied(node.nbytes)
+    return leaf(node.host.copy(order="K"), node.dtype, node.device, HOST_DATA)
+
+
+def _relieve(node: Node) -> Node:
+    """Deal with a new node that cannot just wait: it is traced, reads a loan, or holds too much."""
+    inputs = node.inputs or ()
+    if node.pinned == inf:
+        if any(source.route is TRACED for source in inputs):
+            return tracing.lower(node)
+        lent = [source.host for source in inputs if source.route is LENT]
+        evaluate(node)
+        if isinstance(node.host, np.ndarray) and any(
+            np.may_share_memory(node.host, buffer) for buffer in lent
+        ):
+            return leaf(read(node), node.dtype, node.device, LENT)
+    elif node.depth > MAX_DEPTH or (node.depth % _AUDIT_EVERY == 0 and _holds_too_much(node)):
+        evaluate(node)
+    return node
+
+
+def _holds_too_much(node: Node) -> bool:
+    """Replace the node's estimate of pinned bytes by a count of those that only it holds."""
+    with lock:
+        pending = pending_nodes(node)
+        uses: dict[Node, int] = {}
+        for each in pending:
+            for source in each.inputs or ():
+                if source.inputs is None and source.pinned:
+                    uses[source] = uses.get(source, 0) + 1
+        source = node
+        held = list(uses)
+        # Beyond its uses, the dictionary, the list and getrefcount's argument refer to each.
+        dead = [i for i in range(len(held)) if getrefcount(held[i]) - 3 <= uses[held[i]]]
+        node.pinned = sum(held[i].nbytes for i in dead)
+    return len(pending) > _MAX_AUDITED or (len(dead) > 2 and node.pinned > MAX_PINNED // 2)

@@ -1,0 +1,200 @@
+"""The routing table: every reason for which a node runs anywhere but on MLX, on its own device."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from .. import _backend
+from .. import _dtypes as dt
+from .._config import Fusion, Settings
+from .._devices import GPU
+from .._primitives.base import Primitive
+from .._primitives.elementwise import Elementwise
+from .node import ON_CPU, ON_GPU, Node, Place, Route
+
+#: With no more elements than this in any operand, NumPy is done before MLX has started.
+TINY_SIZE = 2**14
+
+
+@dataclass(eq=False)
+class Row:
+    """Sends the named primitives (all, if none is named) elsewhere whenever `test` holds."""
+
+    reason: str
+    primitives: str
+    when: str
+    why: str
+    test: Callable[[Node], bool] | None = None
+    place: Place = "host"
+    route: Route = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.route = Route(self.place, self.reason, self.why)
+
+    def covers(self, op: Primitive) -> bool:
+        return not self.primitives or op.name in self.primitives.split()
+
+
+def _involves(*dtypes: dt.DType) -> Callable[[Node], bool]:
+    indices = {dtype._index for dtype in dtypes}
+
+    def test(node: Node) -> bool:
+        return node.dtype._index in indices or any(
+            source.dtype._index in indices for source in node.inputs or ()
+        )
+
+    return test
+
+
+def _is_thin_complex(node: Node) -> bool:
+    assert node.inputs
+    rows, columns = node.inputs[0].shape[-2:]
+    return node.dtype is dt.complex64 and rows != columns and not node.params[0]
+
+
+def _has_host_operand(node: Node) -> bool:
+    for source in node.inputs or ():
+        if source.size > TINY_SIZE and source.route.place == "host":
+            return True
+    return not any(source.size > TINY_SIZE for source in node.inputs or ())
+
+
+#: What MLX cannot compute, or cannot be trusted with. These hold under both engines.
+NECESSARY = (
+    Row("missing", "", "complex128", "MLX has no complex128", _involves(dt.complex128)),
+    Row(
+        "missing",
+        "solve cholesky det slogdet qr",
+        "complex64",
+        "MLX has no complex LU, Cholesky or QR factorisation",
+        _involves(dt.complex64),
+    ),
+    Row(
+        "unsafe",
+        "svd",
+        "complex64, reduced, not square",
+        "MLX always builds a square U, which may not fit in memory, and has no complex QR to "
+        "shrink the matrix first",
+        _is_thin_complex,
+    ),
+    Row(
+        "unsafe",
+        "eig eigvals",
+        "always",
+        "MLX conjugates complex eigenvectors and narrows float64 to complex64",
+    ),
+)
+
+_COMPLEX_FUNCTIONS = (
+    "acos acosh asin asinh atan atanh cos cosh expm1 log1p log2 log10 pow sign sin sinh tan tanh"
+)
+
+#: What a GPU cannot do. The node then follows the rules for the CPU.
+GPU_GAPS = (
+    Row("gpu", "", "float64", "MLX's GPUs have no float64", _involves(dt.float64), "cpu"),
+    Row(
+        "gpu",
+        "solve cholesky det slogdet qr svd svdvals eigh eigvalsh",
+        "always",
+        "MLX factorises only on the CPU",
+        place="cpu",
+    ),
+    Row(
+        "gpu",
+        "accumulate accumulate_in_turn",
+        "8-byte dtypes",
+        "MLX's GPUs have no atomic update of 8 bytes",
+        lambda node: node.dtype.itemsize == 8,
+        "cpu",
+    ),
+    Row(
+        "gpu",
+        _COMPLEX_FUNCTIONS,
+        "complex64",
+        "MLX's GPUs lack these, or lose digits that only float64 can restore",
+        _involves(dt.complex64),
+        "cpu",
+    ),
+)
+
+TINY_ROW = Row(
+    "tiny",
+    "",
+    f"no operand or result over {TINY_SIZE:,} elements",
+    "MLX's round trip costs more than the work",
+)
+TINY = TINY_ROW.route
+
+#: Measured on MLX's Linux x86-64 CPU build by `python -m benchmarks routing`.
+SLOW = (
+    Row("slow", "matmul", "always", "MLX's Linux build bundles the reference BLAS"),
+    Row(
+        "slow",
+        "solve cholesky det slogdet qr svd svdvals eigh eigvalsh",
+        "always",
+        "MLX's Linux build bundles the reference LAPACK",
+    ),
+    Row("slow", "sort argsort searchsorted", "always", "MLX's CPU sort is not vectorised"),
+    Row(
+        "slow",
+        "sum prod max min all any count_nonzero argmax argmin nonzero gather scatter accumulate "
+        "accumulate_in_turn fftn ifftn rfftn irfftn",
+        "always",
+        "MLX's Linux build runs these on one core, without vector instructions",
+    ),
+    Row(
+        "slow",
+        "",
+        "elementwise functions beyond IEEE arithmetic",
+        "MLX's Linux build calls the scalar maths library for each element",
+        lambda node: isinstance(node.op, Elementwise) and not node.op.exact,
+    ),
+    Row(
+        "slow",
+        "",
+        "the operands are not all in MLX's memory",
+        "MLX's Linux build cannot adopt host memory, and the copy costs more than the work",
+        _has_host_operand,
+    ),
+)
+
+TABLE = (*NECESSARY, *GPU_GAPS, TINY_ROW, *SLOW)
+
+
+@cache
+def _rows_for(op: Primitive, rows: tuple[Row, ...]) -> tuple[Row, ...]:
+    return tuple(row for row in rows if row.covers(op))
+
+
+def _first(rows: tuple[Row, ...], node: Node) -> Route | None:
+    for row in _rows_for(node.op, rows):
+        if row.test is None or row.test(node):
+            return row.route
+    return None
+
+
+@cache
+def _with_fusion(route: Route, fusion: Fusion) -> Route:
+    return replace(route, fusion=fusion)
+
+
+def necessary_route(node: Node) -> Route:
+    """The route under ``engine="mlx"``."""
+    route = _first(NECESSARY, node)
+    if route is None and node.device is GPU:
+        route = _first(GPU_GAPS, node) or ON_GPU
+    return route or ON_CPU
+
+
+def choose(node: Node, settings: Settings, largest: int) -> Route:
+    """The route of a new node, whose largest operand or result has `largest` elements."""
+    route = necessary_route(node)
+    # NumPy has no bfloat16, so no host kernel can round to it.
+    if route.place == "cpu" and settings.engine == "auto" and node.dtype is not dt.bfloat16:
+        if largest <= TINY_SIZE:
+            return TINY
+        if _backend.IS_LINUX:
+            route = _first(SLOW, node) or route
+    return route if settings.fusion == "auto" else _with_fusion(route, settings.fusion)

@@ -1,0 +1,58 @@
+"""MLX work that is built but not yet run. Everything here needs the lock.
+
+One `mx.eval` costs as much as many small kernels, so lowerings pile up and are flushed together.
+No node keeps an unevaluated `mx.array` once evaluation has returned.
+"""
+
+from __future__ import annotations
+
+from sys import getrefcount
+
+import mlx.core as mx
+
+from .._primitives.base import Value
+from . import memory, streams
+from .node import Node
+
+# Flushing now and then bounds MLX's memory, and lets Ctrl-C through.
+_MAX_NODES = 512
+_MAX_CPU_BYTES = 2**27
+
+staged: list[Node] = []
+_cpu_bytes = 0.0
+
+
+def reserve(node: Node, nbytes: float) -> None:
+    """Make sure that MLX will get the memory for the work that is about to be staged."""
+    global _cpu_bytes
+    if len(staged) >= _MAX_NODES or _cpu_bytes > _MAX_CPU_BYTES:
+        flush()
+    if node.route.place == "cpu":
+        memory.check_available(node.op.name, _cpu_bytes + nbytes, node.shape)
+        _cpu_bytes += nbytes
+
+
+def stage(node: Node, value: Value) -> None:
+    staged.append(node)
+    node.mlx = value
+    node.settle()
+
+
+def flush(wait: bool = True) -> None:
+    global _cpu_bytes
+    # MLX frees or reuses the buffers of the nodes that only this list still refers to.
+    staged[:] = [staged[i] for i in range(len(staged)) if getrefcount(staged[i]) > 2]
+    streams.in_flight |= not wait
+    try:
+        (mx.eval if wait else mx.async_eval)([node.mlx for node in staged])
+    except Exception as cause:
+        kind = MemoryError if "alloc" in str(cause).lower() else RuntimeError
+        names = ", ".join(dict.fromkeys(node.op.name for node in staged))
+        error = kind(f"{names}: MLX failed during evaluation: {cause}")
+        for node in staged:
+            node.fail(error)
+        staged.clear()
+        raise error from cause
+    finally:
+        _cpu_bytes = 0
+    staged.clear()

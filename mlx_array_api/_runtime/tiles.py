@@ -1,0 +1,209 @@
+"""Run a fused run through the host kernels, in tiles that stay in the cache, on all cores."""
+
+from __future__ import annotations
+
+import itertools
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from .. import _parallel
+from .._primitives.base import Value
+from .._primitives.reduction import Reduction
+from .._shapes import Shape
+from . import observe
+from .buffers import host_value, owns_buffer
+from .fuse import Run
+
+#: Elements in a tile. It depends on nothing else, so that sums are the same on any machine.
+TILE = 2**16
+_REDUCED_ROWS = 16  # a tile spans this much of a reduced axis, to keep partial results small
+
+Tile = tuple[slice, ...]
+_WHOLE = slice(None)
+
+
+def _tile_shape(shape: Shape, reduced: tuple[int, ...]) -> Shape:
+    extents = [1] * len(shape)
+    room = TILE
+    for axis in reversed(range(len(shape))):
+        ahead = 1 if axis in reduced else prod(shape[a] for a in reduced if a < axis)
+        extents[axis] = max(1, min(shape[axis], room // min(ahead, _REDUCED_ROWS)))
+        room //= extents[axis]
+    return tuple(extents)
+
+
+def _memory_order(values: list[Value], ndim: int) -> list[int]:
+    """The axes from outermost to innermost, as the largest input lies in memory."""
+    largest = max(values, key=lambda x: (x.size, 0 not in x.strides))
+    strides = largest.strides
+    if largest.flags.c_contiguous or largest.ndim < ndim or 0 in strides:
+        return list(range(ndim))
+    return sorted(range(ndim), key=lambda axis: -abs(strides[axis]))
+
+
+def _aligned(x: Value, order: list[int]) -> Value:
+    if x.size == 1:
+        return x.reshape(())
+    return x.reshape((1,) * (len(order) - x.ndim) + x.shape).transpose(order)
+
+
+def _window(x: Value, tile: Tile, shape: Shape) -> Value:
+    if x.shape == shape:
+        return x[tile]
+    if not x.ndim:
+        return x
+    return x[tuple([_WHOLE if n == 1 else part for n, part in zip(x.shape, tile, strict=True)])]
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C back while an input is half overwritten."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    held: list[Any] = []
+    signal.signal(signal.SIGINT, lambda *args: held.append(args))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if held:
+        handler(*held[0])
+
+
+class _Pass:
+    """One pass over the tiles of a run."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.kept = run.outputs()
+        root = run.members[-1]
+        assert root.inputs is not None
+        self.reduction = root.op if isinstance(root.op, Reduction) else None
+        logical = root.inputs[0].shape if self.reduction else root.shape
+        spare = [i for i in run.dying_inputs() if owns_buffer(run.inputs[i])]
+
+        values = [host_value(source) for source in run.inputs]
+        self.order = _memory_order(values, len(logical))
+        self.shape = tuple(logical[axis] for axis in self.order)
+        self.values = [_aligned(x, self.order) for x in values]
+        self.axes: tuple[int, ...] = ()
+        if self.reduction:
+            self.axes = tuple(sorted(self.order.index(axis) for axis in root.params[0]))
+        self.extents = _tile_shape(self.shape, self.axes)
+
+        self.targets: dict[int, Value] = {}
+        self.donor: int | None = None
+        last = len(run.members) - 1
+        for member in self.kept[:-1]:
+            self.targets[member] = np.empty(self.shape, run.members[member].dtype._numpy)
+        if self.reduction:
+            shape = [
+                -(-n // self.extents[axis]) if axis in self.axes else n
+                for axis, n in enumerate(self.shape)
+            ]
+            self.partials = np.empty(shape, root.dtype._numpy)
+        else:
+            self.targets[last] = self._root_buffer(spare)
+        self.steps = self._plan()
+
+    def _root_buffer(self, spare: list[int]) -> Value:
+        root = self.run.members[-1]
+        # Only a ufunc is sure to read each element before it writes it.
+        for i in spare if isinstance(root.op.host, np.ufunc) else ():
+            x = self.values[i]
+            if x.shape == self.shape and x.dtype == root.dtype._numpy and x.flags.c_contiguous:
+                self.donor = i
+                return x
+        return np.empty(self.shape, root.dtype._numpy)
+
+    def _plan(self) -> list[tuple[Any, ...]]:
+        """Give each member a target or a scratch buffer, reusing those that are done with."""
+        run, first = self.run, len(self.run.inputs)
+        last_use = {slot: i for i, operands in enumerate(run.wiring) for slot in operands}
+        self.scratch: list[np.dtype[Any]] = []
+        holder: dict[int, int] = {}
+        free: list[int] = []
+        steps = []
+        for i, member in enumerate(run.members[:-1] if self.reduction else run.members):
+            operands, dtype = run.wiring[i], member.dtype._numpy
+            done = [holder[s] for s in dict.fromkeys(operands) if s in holder and last_use[s] == i]
+            is_ufunc = isinstance(member.op.host, np.ufunc)
+            if is_ufunc:
+                free += done
+            buffer = None
+            if i not in self.targets:
+                buffer = next((b for b in reversed(free) if self.scratch[b] == dtype), None)
+                if buffer is None:
+                    buffer = len(self.scratch)
+                    self.scratch.append(dtype)
+                else:
+                    free.remove(buffer)
+                holder[first + i] = buffer
+            if not is_ufunc:
+                free += done
+            steps.append((member.op.host, operands, member.params, buffer, self.targets.get(i)))
+        return steps
+
+    def work(self, tiles: Iterator[Tile]) -> None:
+        whole = [np.empty(prod(self.extents), dtype) for dtype in self.scratch]
+        scratch: list[Value] = []
+        current = None
+        for tile in tiles:
+            shape = tuple([part.stop - part.start for part in tile])
+            if shape != current:
+                current, size = shape, prod(shape)
+                scratch = [buffer[:size].reshape(shape) for buffer in whole]
+            slots = [_window(x, tile, self.shape) for x in self.values]
+            for kernel, operands, params, buffer, target in self.steps:
+                out = target[tile] if buffer is None else scratch[buffer]
+                result = kernel(*[slots[slot] for slot in operands], *params, out=out)
+                if result is not out:
+                    out[...] = result
+                slots.append(out)
+            if self.reduction:
+                where: list[Any] = list(tile)
+                for axis in self.axes:
+                    index = tile[axis].start // self.extents[axis]
+                    where[axis] = slice(index, index + 1)
+                self.partials[tuple(where)] = self.reduction.host(slots[-1], self.axes, True)
+
+    def finish(self) -> None:
+        members = self.run.members
+        back = [self.order.index(axis) for axis in range(len(self.order))]
+        results = {member: x.transpose(back) for member, x in self.targets.items()}
+        if self.reduction:
+            total = self.partials
+            if any(total.shape[axis] > 1 for axis in self.axes):
+                # NumPy adds rows one by one, so give long columns of partial sums more digits.
+                wide = np.promote_types(total.dtype, "f8") if total.dtype.kind in "fc" else None
+                dtype = wide if wide and self.reduction.combine is np.add else total.dtype
+                total = self.reduction.combine.reduce(total, self.axes, dtype, None, True)
+                total = total.astype(self.partials.dtype, copy=False)
+            results[len(members) - 1] = total.transpose(back).reshape(members[-1].shape)
+        for member, value in results.items():
+            members[member].host = value
+            members[member].settle()
+
+
+def execute(run: Run) -> None:
+    job = _Pass(run)
+    tiles = list(itertools.product(*map(_parallel.spans, job.shape, job.extents)))
+    with nullcontext() if job.donor is None else _uninterrupted():
+        try:
+            _parallel.share(job.work, tiles)
+        except BaseException as error:
+            if job.donor is not None:
+                name = run.members[-1].op.name
+                run.inputs[job.donor].fail(RuntimeError(f"{name}: stopped half way by {error!r}"))
+            raise
+        job.finish()
+    if observe.active:
+        observe.ran(run.members, "host")
