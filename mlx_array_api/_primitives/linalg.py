@@ -34,8 +34,14 @@ def _not_positive(x: Value) -> LinAlgError:
     return LinAlgError(f"cholesky: Matrix is not positive definite (shape {tuple(x.shape)})")
 
 
+def _lu(a: Value) -> tuple[Value, Value, Value]:
+    if a.shape[-1] == 1:  # MLX's LU of a 1 x 1 matrix makes the next kernel overrun its buffer
+        return mx.zeros(a.shape[:-1], mx.uint32), mx.ones_like(a), a
+    return mx.linalg.lu(a)
+
+
 def _mlx_solve(a: Value, b: Value, name: str) -> Value:
-    rows, lower, upper = mx.linalg.lu(a)
+    rows, lower, upper = _lu(a)
     if (_diagonal(upper) == 0).any().item():
         raise _singular(name, a)
     order = mx.broadcast_to(mx.argsort(rows, -1)[..., None], b.shape)
@@ -76,6 +82,8 @@ def _pivots(x: Value) -> tuple[Value, Value]:
 
     MLX's own determinant uses the textbook formula up to 3 x 3, which cancels and overflows.
     """
+    if x.shape[-1] == 1:  # see _lu
+        return x[..., 0].astype(mx.float64), mx.ones(x.shape[:-2], mx.float64)
     factors, swaps = mx.linalg.lu_factor(x.astype(mx.float64))
     moved = swaps != mx.arange(x.shape[-1], dtype=swaps.dtype)
     return _diagonal(factors), (1 - 2 * (moved.sum(-1) % 2)).astype(mx.float64)
