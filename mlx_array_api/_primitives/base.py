@@ -37,7 +37,8 @@ class Primitive:
     name: str
     rule: Callable[..., Any] = field(repr=False)
     mlx: Kernel = field(repr=False)
-    host: Kernel = field(repr=False)
+    #: A kernel, or None for a primitive that runs on MLX under both engines.
+    host: Any = field(repr=False)
     #: Peak memory of the lowering, as a multiple of its largest input or result.
     scratch: float = 1
     #: The lowering reads its inputs to validate them, since nothing may fail inside `mx.eval`.

@@ -70,6 +70,7 @@ def make(
         and where is CPU is device
         and settings.engine == "auto"
         and dtype is not dt.bfloat16
+        and op.host is not None
     ):
         node.route = TINY
     else:

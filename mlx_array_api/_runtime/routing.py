@@ -192,7 +192,8 @@ def choose(node: Node, settings: Settings, largest: int) -> Route:
     """The route of a new node, whose largest operand or result has `largest` elements."""
     route = necessary_route(node)
     # NumPy has no bfloat16, so no host kernel can round to it.
-    if route.place == "cpu" and settings.engine == "auto" and node.dtype is not dt.bfloat16:
+    has_kernel = node.op.host is not None and node.dtype is not dt.bfloat16
+    if route.place == "cpu" and settings.engine == "auto" and has_kernel:
         if largest <= TINY_SIZE:
             return TINY
         if _backend.IS_LINUX:
