@@ -1,0 +1,1 @@
+"""Speed beside NumPy and other array libraries. Run ``python -m benchmarks --help``."""

@@ -1,0 +1,141 @@
+"""Time the contenders in turns, and check their answers."""
+
+from __future__ import annotations
+
+import ctypes
+import gc
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from .case import Case
+from .contenders import Contender
+
+_SETTLE = 0.12  # seconds; BLAS and OpenMP threads spin about this long after their last job
+_SLICE = 0.05  # a turn repeats a quick call for about this long
+
+
+def _resident(field: str) -> int:
+    match = re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())
+    return int(match[1]) * 1024 if match else 0
+
+
+def _peak_growth(call: Callable[[], object]) -> int | None:
+    """How far the process's memory rises above its level before the call. Linux only."""
+    try:
+        gc.collect()
+        mx.clear_cache()
+        ctypes.CDLL(None).malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")
+    except (AttributeError, OSError):
+        return None
+    before = _resident("VmRSS")
+    call()
+    return _resident("VmHWM") - before
+
+
+class Entry:
+    """One contender's part in one case."""
+
+    def __init__(self, case: Case, contender: Contender, data: list[Any]) -> None:
+        self.contender = contender
+        self.times: list[float] = []
+        with contender.context():
+            self.inputs = [contender.put(array) for array in data]
+
+        def function(*inputs: Any) -> Any:
+            return case.run(contender.xp, *inputs)
+
+        function.formula = case.formula
+        self.function = contender.compile(function) if contender.compile else function
+        start = time.perf_counter()
+        results = self.call()
+        self.first = time.perf_counter() - start
+        self.answers = [np.array(contender.to_numpy(x)) for x in results]
+        del results
+        if contender.wait:
+            mx.clear_cache()  # reading left buffers in the host's memory, which MLX would reuse
+
+    def call(self) -> tuple[Any, ...]:
+        with self.contender.context():
+            results = self.function(*self.inputs)
+            results = results if isinstance(results, tuple) else (results,)
+            self.contender.finish(results)
+        return results
+
+    def take_turn(self, settle: bool) -> None:
+        time.sleep(_SETTLE if settle else 0)
+        times: list[float] = []
+        while sum(times) < _SLICE:
+            start = time.perf_counter()
+            self.call()
+            times.append(time.perf_counter() - start)
+        self.times.append(statistics.median(times))
+
+
+def _error(entry: Entry, reference: Entry) -> float:
+    errors = [0.0]
+    for ours, theirs in zip(entry.answers, reference.answers, strict=True):
+        if ours.shape != theirs.shape:
+            return float("inf")
+        errors.append(float(np.max(np.abs(ours - theirs)) / (np.max(np.abs(theirs)) or 1)))
+    return float(np.max(errors))
+
+
+def measure(case: Case, contenders: list[Contender], rounds: int, device: str) -> dict[str, Any]:
+    """Each contender's figures. `speed` is NumPy's time over its own, within each round."""
+    data = case.data(np.random.default_rng(0))
+    tolerance = case.tolerance or (1e-3 if data[0].dtype == np.float32 else 1e-9)
+    results: dict[str, Any] = {}
+    entries: list[Entry] = []
+    for contender in contenders:
+        if (contender.compile and not case.formula) or (
+            case.needs_standard and not contender.complete
+        ):
+            continue
+        try:
+            entry = Entry(case, contender, data)
+        except Exception as error:
+            if not entries:
+                raise
+            results[contender.name] = {"failed": f"{type(error).__name__}: {error}"[:200]}
+            continue
+        if entries and not (difference := _error(entry, entries[0])) <= tolerance:
+            results[contender.name] = {"wrong": difference}
+        else:
+            entries.append(entry)
+    for entry in entries[1:]:
+        entry.answers = []
+    for _ in range(rounds):
+        for entry in entries:
+            if sum(entry.times) < 2:  # seconds; a very slow contender needs no more rounds
+                entry.take_turn(settle=device == "cpu")
+    base = entries[0].times
+    for entry in entries:
+        speeds = [base[min(i, len(base) - 1)] / took for i, took in enumerate(entry.times)]
+        results[entry.contender.name] = {
+            "seconds": statistics.median(entry.times),
+            "speed": statistics.median(speeds),
+            "spread": [min(speeds), max(speeds)],
+            "first": entry.first,
+            "peak": _peak_growth(entry.call) if device == "cpu" else None,
+        }
+    return results
+
+
+def import_seconds() -> float:
+    """What importing the package adds to importing MLX and NumPy."""
+    script = (
+        "import time, mlx.core, numpy; start = time.perf_counter(); import mlx_array_api; "
+        "print(time.perf_counter() - start)"
+    )
+    runs = [subprocess.check_output([sys.executable, "-c", script]) for _ in range(5)]
+    return statistics.median(map(float, runs))

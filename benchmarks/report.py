@@ -1,0 +1,109 @@
+"""Results as Markdown tables and as a chart."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+
+OURS = "mlx_array_api"
+Group = dict[str, dict[str, dict[str, Any]]]
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}" if value >= 1 else f"{value:.2g}"
+
+
+def _speed(figures: dict[str, Any] | None, spread: bool) -> str:
+    if figures is None:
+        return ""
+    if "speed" not in figures:
+        return "fails" if "failed" in figures else "differs"
+    low, high = map(_number, figures["spread"])
+    return _number(figures["speed"]) + (f" ({low}-{high})" if spread else "")
+
+
+def _peak(figures: dict[str, Any]) -> str:
+    return "?" if figures.get("peak") is None else f"{figures['peak'] / 2**20:,.0f}"
+
+
+def _names(group: Group) -> list[str]:
+    ran = [name for row in group.values() for name in row if "speed" in row[name]]
+    return [
+        n
+        for n in dict.fromkeys([OURS, *ran, *(n for r in group.values() for n in r)])
+        if n != "NumPy"
+    ]
+
+
+def row(case: str, results: dict[str, Any], names: list[str]) -> list[str]:
+    ours, numpy = results.get(OURS, {}), results["NumPy"]
+    cells = [case, _number(numpy["seconds"] * 1e3)]
+    cells += [_speed(results.get(name), name == OURS) for name in names]
+    cells.append(_number(ours["first"] * 1e3) if "first" in ours else "")
+    return cells + ([] if numpy["peak"] is None else [f"{_peak(ours)} / {_peak(numpy)}"])
+
+
+def _mean(group: Group, name: str) -> str:
+    speeds = [r[name]["speed"] for r in group.values() if "speed" in r.get(name, {})]
+    if not speeds:
+        return ""
+    partial = f" ({len(speeds)} cases)" if len(speeds) < len(group) else ""
+    return f"**{_number(geometric_mean(speeds))}**{partial}"
+
+
+def table(group: Group) -> str:
+    names = _names(group)
+    rows = [row(case, results, names) for case, results in group.items()]
+    head = ["Case", "NumPy, ms", *names, "Our first call, ms", "Peak MiB, ours / NumPy"]
+    head = head[: len(rows[0])]
+    means = ["**Geometric mean**", "", *[_mean(group, name) for name in names]]
+    means += [""] * (len(head) - len(means))
+    lines = [head, ["---", *["--:"] * (len(head) - 1)], *rows, means]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def markdown(report: dict[str, Any]) -> str:
+    lines = [
+        f"Made by `{report['command']}`.",
+        "",
+        *[f"- {key}: {value}" for key, value in report["machine"].items()],
+        f"- Importing the package adds {report['import'] * 1e3:.0f} ms to MLX and NumPy.",
+        "",
+        "Figures are speeds relative to NumPy, so higher is better: the median over the rounds,",
+        "with the range for the default engine. *fails* means an exception, and *differs* an answer",
+        "that does not agree with NumPy's. Peak memory is the rise during a call, inputs excluded.",
+    ]
+    for name, group in report["groups"].items():
+        lines += ["", f"### {name.capitalize()}", "", table(group)]
+    return "\n".join(lines) + "\n"
+
+
+def chart(report: dict[str, Any], path: Path) -> None:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import FuncFormatter
+
+    groups = {k: v for k, v in report["groups"].items() if k in ("chains", "kernels", "workloads")}
+    rows = {case: results for group in groups.values() for case, results in group.items()}
+    figure = Figure(figsize=(8.5, 1.4 + 0.2 * len(rows)), layout="constrained")
+    axes = figure.subplots()
+    for name, marker in zip(_names(rows), "oxv^sD+*", strict=False):
+        points = [
+            (results[name]["speed"], y)
+            for y, results in enumerate(rows.values())
+            if "speed" in results.get(name, {})
+        ]
+        style: Any = {"s": 42, "zorder": 3} if name == OURS else {"s": 16, "alpha": 0.75}
+        axes.scatter(
+            [x for x, _ in points], [y for _, y in points], label=name, marker=marker, **style
+        )
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set(xscale="log", xlabel="speed relative to NumPy", ylim=(len(rows) - 0.3, -0.7))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}x"))
+    axes.set_yticks(range(len(rows)), list(rows), fontsize=8)
+    axes.grid(color="0.92")
+    axes.set_axisbelow(True)
+    figure.legend(loc="outside upper center", ncols=7, fontsize=8, frameon=False)
+    with rc_context({"svg.fonttype": "none"}):
+        figure.savefig(path)
