@@ -1,0 +1,1 @@
+"""Run other projects' test suites on an array namespace, and report the results."""

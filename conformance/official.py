@@ -1,0 +1,96 @@
+"""The standard's own test suite, data-apis/array-api-tests. Also a pytest plugin for it."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import pytest
+
+from .results import SetupError, Target
+from .runner import Suite, installed_versions
+
+SUITE_COMMIT = "55fcc60179efa2680ddd6cd926ddf17b83530e2b"
+#: Later than the suite's submodule, whose list of linalg functions lacks `eig` and `eigvals`.
+STANDARD_COMMIT = "8884c406ff8a3b81ab836cefcacb08bc4a92ae18"
+
+
+def _how_to_get(checkout: Path) -> str:
+    return (
+        f"the official suite is not in {checkout}. It is on no package index; get it with\n\n"
+        f"  git clone https://github.com/data-apis/array-api-tests {checkout}\n"
+        f"  git -C {checkout} checkout {SUITE_COMMIT}\n"
+        f"  git -C {checkout} submodule update --init\n"
+        f"  git -C {checkout / 'array-api'} checkout {STANDARD_COMMIT}\n\n"
+        "or name another checkout with --suite or ARRAY_API_TESTS_DIR."
+    )
+
+
+def _commit(checkout: Path, expected: str) -> str:
+    command = ["git", f"--git-dir={checkout / '.git'}", "rev-parse", "HEAD"]
+    try:
+        commit = subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        return "unknown"
+    if commit != expected:
+        print(f"note: {checkout} is at {commit[:8]}; the published results use {expected[:8]}")
+    return commit[:8]
+
+
+def _chapter(test: str) -> str:
+    module = Path(test.partition("::")[0]).stem
+    return module.removeprefix("test_").removesuffix("_functions").replace("_", " ")
+
+
+def suite(checkout: Path, target: Target, max_examples: int, seed: int) -> Suite:
+    checkout = checkout.expanduser().resolve()
+    files = sorted(checkout.glob("array_api_tests/test_*.py"))
+    if not files or not (checkout / "array-api" / "spec").is_dir():
+        raise SetupError(_how_to_get(checkout))
+    if missing := [name for name in ("hypothesis", "ndindex") if not find_spec(name)]:
+        raise SetupError(f"the official suite needs: pip install {' '.join(missing)}")
+    return Suite(
+        "official",
+        checkout,
+        files,
+        _chapter,
+        arguments=[
+            *("-p", __name__),
+            f"--max-examples={max_examples}",
+            f"--hypothesis-seed={seed}",
+            "--disable-deadline",
+        ],
+        environment={"ARRAY_API_TESTS_MODULE": target.namespace},
+        settings={"examples": max_examples, "seed": seed},
+        versions={
+            "array-api-tests": _commit(checkout, SUITE_COMMIT),
+            "array-api": _commit(checkout / "array-api", STANDARD_COMMIT),
+            **installed_versions("hypothesis"),
+        },
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests() -> None:
+    # The suite insists on pytest-json-report, whose report we do not use.
+    if not find_spec("pytest_jsonreport"):
+        sys.modules["pytest_jsonreport"] = ModuleType("pytest_jsonreport")
+
+
+@pytest.fixture
+def json_metadata() -> dict[str, Any]:
+    """The one thing that the suite takes from pytest-json-report."""
+    return {}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure() -> None:
+    """A busy machine must not fail a test. The suite's own profile inherits from this one."""
+    from hypothesis import HealthCheck, settings
+
+    settings.register_profile("untimed", suppress_health_check=[HealthCheck.too_slow])
+    settings.load_profile("untimed")
