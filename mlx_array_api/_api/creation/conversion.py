@@ -1,0 +1,77 @@
+"""Arrays from existing data."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from ... import _dtypes as dt
+from ..._array import interop
+from ..._array.array import Array, wrap, wrap_any
+from ..._array.handle import as_view, load
+from ..._array.operands import WEAK, foreign_array, to_node
+from ..._devices import CPU, DeviceLike, as_device
+from ..._dtypes import DType
+
+
+def asarray(
+    obj: Any,
+    /,
+    *,
+    dtype: DType | None = None,
+    device: DeviceLike | None = None,
+    copy: bool | None = None,
+) -> Array:
+    """An array from another array, a scalar, nested sequences or a buffer.
+
+    Our own arrays and MLX's are not copied unless they must be. Other memory is copied, unless
+    ``copy=False``: then it is shared, and operations on it run at once instead of waiting.
+    """
+    if dtype is not None:
+        dtype = dt.as_dtype("asarray", dtype)
+    if device is not None:
+        device = as_device("asarray", device)
+    if type(obj) is Array:
+        spec = obj._node or obj._link
+        if (dtype is None or dtype is spec.dtype) and (device is None or device is spec.device):
+            return wrap(load(obj)) if copy else obj
+    elif copy is False and isinstance(obj, mx.array):
+        if dtype is None or dtype == obj.dtype:
+            return wrap(to_node("asarray", obj, None, device))
+    elif copy is False and type(obj) not in WEAK and not isinstance(obj, list | tuple | np.generic):
+        array = foreign_array("asarray", obj)
+        if (dtype is None or dtype == array.dtype) and device in (None, CPU):
+            return interop.share("asarray", array, Array)
+    if copy is False:
+        raise ValueError(
+            f"asarray: Unable to avoid copy of this {type(obj).__name__} "
+            f"with dtype={dtype} and device={device}"
+        )
+    return wrap(to_node("asarray", obj, dtype, device))
+
+
+def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | None = None) -> Array:
+    """An array from any object with ``__dlpack__``. `copy` means what it does in `asarray`."""
+    if not hasattr(x, "__dlpack__"):
+        raise AttributeError(f"from_dlpack: {type(x).__name__} has no __dlpack__ method")
+    target = None if device is None else as_device("from_dlpack", device)
+    if type(x) is Array and not copy and target in (None, x.device):
+        return wrap_any(as_view(x))
+    if isinstance(x, Array | mx.array):
+        if copy is False and type(x) is Array:
+            raise BufferError(f"from_dlpack: moving from {x.device} to {target} needs a copy")
+        return wrap(to_node("from_dlpack", x, None, target))
+    on_host = int(x.__dlpack_device__()[0]) == interop.DLPACK_CPU[0]
+    if copy is False and not (on_host and target in (None, CPU)):
+        raise BufferError("from_dlpack: only the CPU's memory can be shared without a copy")
+    try:
+        array = np.from_dlpack(x) if on_host else np.from_dlpack(x, device="cpu")
+    except (RuntimeError, BufferError) as error:
+        if copy is False or "bfloat16" not in str(getattr(x, "dtype", "")) or not on_host:
+            raise BufferError(f"from_dlpack: {error}") from None
+        return wrap(to_node("from_dlpack", mx.from_dlpack(x, copy=True), None, target or CPU))
+    if copy is False:
+        return interop.share("from_dlpack", array, Array)
+    return wrap(to_node("from_dlpack", array, None, target or (CPU if on_host else None)))

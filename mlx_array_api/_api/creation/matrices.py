@@ -1,0 +1,57 @@
+"""Matrices that are cut along a diagonal."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..._array.array import Array, wrap
+from ..._array.operands import node_of
+from ..._devices import Device, DeviceLike
+from ..._dtypes import DType
+from ..._graph import movement
+from ..._graph.arithmetic import binary, where
+from ..._graph.convert import cast
+from ..._primitives import elementwise as ew
+from ..._runtime.node import Node
+from ..._shapes import as_int, as_shape
+from .filled import resolve
+
+
+def _band(name: str, op: ew.Elementwise, rows: int, columns: int, k: Any, device: Device) -> Node:
+    """Compare each cell's column with its row plus `k`."""
+    k = max(-rows, min(as_int(name, "k", k), columns))
+    row = movement.reshape(binary(ew.ADD, movement.iota(rows, device), k), (rows, 1))
+    return binary(op, movement.iota(columns, device), row)
+
+
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    *,
+    k: int = 0,
+    dtype: DType | None = None,
+    device: DeviceLike | None = None,
+) -> Array:
+    """A matrix of zeros with ones on diagonal `k`; a positive `k` is above the main one."""
+    rows, columns = as_shape("eye", (n_rows, n_rows if n_cols is None else n_cols))
+    dtype, device = resolve("eye", dtype, device, "f")
+    return wrap(cast(_band("eye", ew.EQUAL, rows, columns, k, device), dtype))
+
+
+def _triangle(name: str, op: ew.Elementwise, x: Any, k: int) -> Array:
+    node = node_of(name, x)
+    if not node.shape:
+        raise ValueError(f"{name}: needs a matrix, got shape ()")
+    rows, columns = (node.shape * 2)[-2:]  # like NumPy, repeat a vector in every row
+    return wrap(where(_band(name, op, rows, columns, k, node.device), node, False))
+
+
+def tril(x: Array, /, *, k: int = 0) -> Array:
+    """Each matrix with zeros above diagonal `k`."""
+    return _triangle("tril", ew.LESS_EQUAL, x, k)
+
+
+def triu(x: Array, /, *, k: int = 0) -> Array:
+    """Each matrix with zeros below diagonal `k`."""
+    return _triangle("triu", ew.GREATER_EQUAL, x, k)

@@ -1,0 +1,146 @@
+"""New arrays that are put together from pieces of others."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ... import _dtypes as dt
+from ... import _layout
+from ..._array.array import Array, wrap
+from ..._array.operands import node_of
+from ..._graph import movement
+from ..._graph.arithmetic import common_dtype
+from ..._graph.convert import cast
+from ..._graph.ranges import require_non_negative
+from ..._primitives.reduction import CUMSUM
+from ..._primitives.sorting import SEARCHSORTED
+from ..._runtime.evaluate import read
+from ..._runtime.node import Node
+from ..._runtime.record import record
+from ..._shapes import (
+    Axes,
+    as_axis,
+    as_ints,
+    as_shape,
+    check_limits,
+    with_length,
+)
+
+
+def _promoted(name: str, arrays: Sequence[Array]) -> list[Node]:
+    nodes = [node_of(name, x) for x in arrays]
+    if not nodes:
+        raise ValueError(f"{name}: need at least one array")
+    dtype = common_dtype(*nodes)
+    return [cast(node, dtype) for node in nodes]
+
+
+def concat(arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:
+    """The arrays joined along an existing axis, or flattened and joined if `axis` is None."""
+    nodes = _promoted("concat", arrays)
+    if axis is None:
+        nodes, axis = [movement.flatten(node) for node in nodes], 0
+    first = nodes[0].shape
+    if not first:
+        raise ValueError("concat: zero-dimensional arrays cannot be concatenated")
+    axis = as_axis("concat", axis, len(first))
+    for node in nodes[1:]:
+        if len(node.shape) != len(first) or with_length(node.shape, axis, first[axis]) != first:
+            raise ValueError(
+                f"concat: all dimensions except for axis {axis} must match exactly, "
+                f"got shapes {first} and {node.shape}"
+            )
+    return wrap(movement.concat(nodes, axis))
+
+
+def stack(arrays: Sequence[Array], /, *, axis: int = 0) -> Array:
+    """Arrays of one shape, joined along a new axis."""
+    nodes = _promoted("stack", arrays)
+    first = nodes[0].shape
+    for node in nodes:
+        if node.shape != first:
+            raise ValueError(
+                f"stack: all input arrays must have the same shape, got {first} and {node.shape}"
+            )
+    axis = as_axis("stack", axis, len(first) + 1)
+    shape = check_limits("stack", (*first[:axis], 1, *first[axis:]))
+    return wrap(movement.concat([movement.reshape(node, shape) for node in nodes], axis))
+
+
+def _negative_repeats(count: int) -> Exception:
+    return ValueError(f"repeat: repeats may not contain negative values, got {count}")
+
+
+def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Array:
+    """Each element repeated, along an axis or over the flattened array.
+
+    An array of `repeats` decides the result's shape, so it is evaluated at the call.
+    """
+    node = node_of("repeat", x)
+    if axis is None:
+        node, axis = movement.flatten(node), 0
+    shape = node.shape
+    axis = as_axis("repeat", axis, len(shape))
+    count: Any = repeats
+    if type(repeats) is not int:
+        counts = node_of("repeat", repeats)
+        if counts.size and counts.dtype.kind not in "biu":
+            raise TypeError(f"repeat: repeats must be integers, not {counts.dtype}")
+        if counts.shape not in ((), (1,), (shape[axis],)):
+            raise ValueError(f"repeat: cannot use {counts.shape} repeats on axis {axis} of {shape}")
+        if counts.size > 1:
+            counts = require_non_negative(cast(counts, dt.int64), _negative_repeats)
+            ends = record(CUMSUM, (counts,), 0)
+            total = read(movement.narrow(ends, 0, counts.size - 1, counts.size)).item()
+            positions = movement.iota(as_shape("repeat", total)[0], node.device)
+            return wrap(movement.take(node, record(SEARCHSORTED, (ends, positions), "right"), axis))
+        count = int(read(counts).item()) if counts.size else 0
+    if count < 0:
+        raise _negative_repeats(count)
+    result = check_limits("repeat", with_length(shape, axis, shape[axis] * count))
+    apart = (*shape[: axis + 1], 1, *shape[axis + 1 :])
+    spread = movement.broadcast_to(
+        movement.reshape(node, apart), with_length(apart, axis + 1, count)
+    )
+    return wrap(movement.reshape(spread, result))
+
+
+def tile(x: Array, repetitions: tuple[int, ...], /) -> Array:
+    """`x` laid side by side with itself, the given number of times along each axis."""
+    node, counts = node_of("tile", x), as_shape("tile", repetitions)
+    ndim = max(len(counts), len(node.shape))
+    counts, shape = ((1,) * (ndim - len(s)) + s for s in (counts, node.shape))
+    result = check_limits("tile", tuple(c * n for c, n in zip(counts, shape, strict=True)))
+    strides = _layout.contiguous(shape)[1]
+    # Before each axis goes one that repeats it. Axes of length one are left out, to bound the rank.
+    axes = [
+        pair
+        for count, n, stride in zip(counts, shape, strides, strict=True)
+        for pair in ((count, 0), (n, stride))
+        if pair[0] != 1
+    ]
+    layout = tuple(n for n, _ in axes), tuple(stride for _, stride in axes), 0
+    return wrap(movement.reshape(movement.view(node, layout), result))
+
+
+def roll(x: Array, /, shift: int | tuple[int, ...], *, axis: Axes = None) -> Array:
+    """The elements shifted along the axes, or in flattened order, and wrapped around."""
+    node = node_of("roll", x)
+    shape = node.shape
+    if axis is None:
+        node, axis = movement.flatten(node), 0
+    shifts, axes = as_ints("roll", "shift", shift), as_ints("roll", "axis", axis)
+    if len(shifts) == 1:
+        shifts *= len(axes)
+    elif len(axes) == 1:
+        axes *= len(shifts)
+    if len(shifts) != len(axes):
+        raise ValueError(f"roll: shift {shift} and axis {axis} differ in length")
+    for amount, given in zip(shifts, axes, strict=True):
+        a = as_axis("roll", given, len(node.shape))
+        length = node.shape[a]
+        if length and (cut := -amount % length):
+            parts = movement.narrow(node, a, cut, length), movement.narrow(node, a, 0, cut)
+            node = movement.concat(parts, a)
+    return wrap(movement.reshape(node, shape))

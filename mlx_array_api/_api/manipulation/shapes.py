@@ -1,0 +1,140 @@
+"""Rearrangements that return views, wherever NumPy's do."""
+
+from __future__ import annotations
+
+from math import prod
+
+from ... import _layout
+from ..._array import views
+from ..._array.array import Array, as_array, wrap, wrap_any
+from ..._array.handle import View, as_view, load
+from ..._graph import movement
+from ..._shapes import (
+    Axes,
+    Shape,
+    as_axes,
+    as_axis,
+    as_ints,
+    as_shape,
+    broadcast,
+    broadcasts_to,
+    check_limits,
+    reduced,
+    with_length,
+)
+
+
+def _broadcast(x: Array, shape: Shape) -> Array:
+    source = as_view(x)
+    return wrap_any(views.follower(source, _layout.broadcast(source.layout, shape)))
+
+
+def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
+    """The arrays, each broadcast to their common shape."""
+    given = [as_array("broadcast_arrays", x) for x in arrays]
+    shape = broadcast("broadcast_arrays", *[x.shape for x in given])
+    if any(x.shape != shape for x in given):
+        check_limits("broadcast_arrays", shape)
+    return tuple([x if x.shape == shape else _broadcast(x, shape) for x in given])
+
+
+def broadcast_shapes(*shapes: Shape) -> Shape:
+    """The shape that arrays of these shapes broadcast to."""
+    return broadcast("broadcast_shapes", *[as_shape("broadcast_shapes", s) for s in shapes])
+
+
+def broadcast_to(x: Array, /, shape: Shape) -> Array:
+    """`x` repeated to fill a shape, without a copy. Writing to the result leaves `x` alone."""
+    x, shape = as_array("broadcast_to", x), as_shape("broadcast_to", shape)
+    if not broadcasts_to(x.shape, shape):
+        raise ValueError(f"broadcast_to: cannot broadcast shape {x.shape} to {shape}")
+    return _broadcast(x, shape)
+
+
+def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
+    """The slices of `x` along an axis."""
+    x = as_array("unstack", x)
+    return tuple(moveaxis(x, as_axis("unstack", axis, x.ndim), 0))
+
+
+def expand_dims(x: Array, /, axis: int | tuple[int, ...] = 0) -> Array:
+    """A view with axes of length one, at the given positions of the result."""
+    x = as_array("expand_dims", x)
+    given = as_ints("expand_dims", "axis", axis)
+    shape = list(x.shape)
+    for position in sorted(as_axes("expand_dims", given, len(shape) + len(given))):
+        shape.insert(position, 1)
+    return wrap_any(views.reshape(x, check_limits("expand_dims", tuple(shape))))
+
+
+def squeeze(x: Array, /, axis: int | tuple[int, ...]) -> Array:
+    """A view without the given axes, which must have length one."""
+    x = as_array("squeeze", x)
+    shape = x.shape
+    if axis is None:
+        return x.squeeze()
+    axes = as_axes("squeeze", axis, len(shape))
+    if any(shape[a] != 1 for a in axes):
+        raise ValueError(f"squeeze: axis {axis} of shape {shape} does not have length one")
+    return wrap_any(views.reshape(x, reduced(shape, axes, False)))
+
+
+def flip(x: Array, /, *, axis: Axes = None) -> Array:
+    """A view with the order of elements reversed along the axes."""
+    source = as_view(as_array("flip", x))
+    layout, shape = source.layout, source.shape
+    for a in as_axes("flip", axis, len(shape)):
+        layout = _layout.narrow(layout, a, shape[a] - 1, shape[a], -1)
+    return wrap_any(source.moved(layout))
+
+
+def moveaxis(
+    x: Array, source: int | tuple[int, ...], destination: int | tuple[int, ...], /
+) -> Array:
+    """A view with some axes in new positions, and the others in their old order."""
+    x = as_array("moveaxis", x)
+    old, new = as_axes("moveaxis", source, x.ndim), as_axes("moveaxis", destination, x.ndim)
+    if len(old) != len(new):
+        raise ValueError(
+            f"moveaxis: source {source} and destination {destination} differ in length"
+        )
+    order = [axis for axis in range(x.ndim) if axis not in old]
+    for position, axis in sorted(zip(new, old, strict=True)):
+        order.insert(position, axis)
+    return wrap_any(views.permute(x, order))
+
+
+def swapaxes(x: Array, axis1: int, axis2: int, /) -> Array:
+    """A view with two axes exchanged. This is NumPy's function, not the standard's."""
+    x = as_array("swapaxes", x)
+    first, second = as_axis("swapaxes", axis1, x.ndim), as_axis("swapaxes", axis2, x.ndim)
+    order = list(range(x.ndim))
+    order[first], order[second] = second, first
+    return wrap_any(views.permute(x, order))
+
+
+def permute_dims(x: Array, /, axes: tuple[int, ...]) -> Array:
+    """A view with the axes in the given order."""
+    x = as_array("permute_dims", x)
+    order = as_axes("permute_dims", as_ints("permute_dims", "each axis", axes), x.ndim)
+    if len(order) != x.ndim:
+        raise ValueError(f"permute_dims: axes {axes} don't match an array of shape {x.shape}")
+    return wrap_any(views.permute(x, order))
+
+
+def reshape(x: Array, /, shape: Shape, *, copy: bool | None = None) -> Array:
+    """The same elements in another shape, of which one length may be -1. A view if possible."""
+    x = as_array("reshape", x)
+    size = x.size
+    target = as_ints("reshape", "each dimension", shape)
+    if -1 in target and (known := -prod(target)) > 0:
+        target = with_length(target, target.index(-1), size // known)
+    if prod(target) != size or (target and min(target) < 0):
+        raise ValueError(f"reshape: cannot reshape array of shape {x.shape} into shape {shape}")
+    check_limits("reshape", target)
+    if copy:
+        return wrap(movement.reshape(load(x), target))
+    result = views.reshape(x, target)
+    if copy is False and not isinstance(result, View):
+        raise ValueError(f"reshape: Unable to avoid a copy of a view of {x.shape} as {target}")
+    return wrap_any(result)
