@@ -1,29 +1,126 @@
-"""Lower nodes that depend on the tracers of an MLX transform."""
+"""Hand the nodes that depend on a transform's arguments to that transform.
+
+Inside `grad`, `vmap` and their kin, an argument is a leaf with the route TRACED, whose `mlx` slot
+holds a `Tracer`. The transform answers an operation on it by recording ordinary nodes, so the
+derivative or the batch is routed, fused and checked like any other work.
+"""
 
 from __future__ import annotations
 
-from math import inf
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import count
+from math import inf, prod
+from typing import Any, Self
 
 import mlx.core as mx
 
-from . import routing
-from .buffers import mlx_value
-from .evaluate import evaluate
-from .node import TRACED, Node
-from .streams import lock, stream
+from .._primitives.base import Value
+from .._shapes import Shape
+from .node import TRACED, Node, leaf
+
+_levels = count()
+
+
+class Trace(ABC):
+    """One running transform. Of several, the one that began last sees an operation first."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.level = next(_levels)
+        self.running = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.running = False
+
+    @abstractmethod
+    def apply(self, node: Node) -> list[Node]:
+        """The results that stand for a new node, some of whose inputs this trace owns."""
+
+    @abstractmethod
+    def read(self, tracer: Tracer) -> Value:
+        """A tracer's value as a NumPy array, for Python to print or branch on."""
+
+    def new(self, shape: Shape, like: Node, content: Any) -> Node:
+        """A traced leaf, with the dtype and device of `like`."""
+        return leaf(Tracer(self, shape, prod(shape), content), like.dtype, like.device, TRACED)
+
+    def owns(self, node: Node) -> bool:
+        return node.route is TRACED and node.mlx.trace is self
+
+    def require_running(self, name: str) -> None:
+        if not self.running:
+            raise TypeError(
+                f"{name}: this array was traced by {self.name}, and escaped from it. Return it "
+                "from the transformed function instead of storing it elsewhere"
+            )
+
+
+@dataclass(eq=False, slots=True)
+class Tracer:
+    """What a traced leaf holds in place of a value. Only its trace knows what `content` is."""
+
+    trace: Trace
+    shape: Shape
+    size: int
+    content: Any
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Value:
+        self.trace.require_running("read")
+        return self.trace.read(self)
+
+
+def innermost(name: str, nodes: Iterable[Node]) -> Trace | None:
+    """The trace that is first to see an operation on these nodes."""
+    found: Trace | None = None
+    for node in nodes:
+        if node.route is TRACED:
+            trace = node.mlx.trace
+            trace.require_running(name)
+            if found is None or trace.level > found.level:
+                found = trace
+    return found
 
 
 def lower(node: Node) -> Node:
-    """Lower a new node at once, so that MLX sees it while the transform is running."""
-    inputs = node.inputs or ()
-    route = routing.necessary_route(node)
-    if route.place == "host":
-        raise TypeError(f"{node.op.name}: cannot be transformed, because {route.why}")
-    with lock:
-        evaluate(*inputs)
-        values = [mlx_value(source) for source in inputs]
-        with mx.stream(stream(route.place)):
-            node.mlx = node.op.mlx(*values, *node.params)
+    """What takes the place of a new node that has a traced input."""
+    trace = innermost(node.op.name, node.inputs or ())
+    assert trace is not None
+    results = trace.apply(node)
+    if len(results) == 1:
+        return results[0]
+    node.mlx = [result.mlx for result in results]
     node.settle()
     node.route, node.pinned = TRACED, inf
     return node
+
+
+def refuse_traced(name: str, node: Node) -> None:
+    """Raise before a traced value goes where its transform cannot follow."""
+    if node.route is TRACED:
+        trace = node.mlx.trace
+        trace.require_running(name)
+        raise TypeError(
+            f"{name}: {trace.name} would lose track of this traced array. Keep to the functions "
+            "of this namespace, and wrap those of MLX with lift"
+        )
+
+
+def refuse_mlx_tracer(name: str, array: Value) -> None:
+    """Raise if one of MLX's own transforms is tracing the array: it cannot see our graph."""
+    # MLX does not tell, but it refuses to start a new operation on a tracer in the background.
+    probe = mx.stop_gradient(array, stream=mx.cpu if array.dtype == mx.float64 else None)
+    try:
+        mx.async_eval(probe)
+    except ValueError as error:
+        if "transformation" not in str(error):
+            raise
+        raise TypeError(
+            f"{name}: a transform of MLX is tracing this array, and would lose track of it. Use "
+            "the transforms of this namespace, and wrap MLX's functions with lift"
+        ) from None
+    mx.eval(probe)
