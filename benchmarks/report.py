@@ -71,8 +71,8 @@ def markdown(report: dict[str, Any]) -> str:
         f"- Importing the package adds {report['import'] * 1e3:.0f} ms to MLX and NumPy.",
         "",
         "Figures are speeds relative to NumPy, so higher is better: the median over the rounds,",
-        "with the range for the default engine. *fails* means an exception, and *differs* an answer",
-        "that does not agree with NumPy's. Peak memory is the rise during a call, inputs excluded.",
+        "with the range for the default engine. *fails* means an exception, and *differs* an",
+        "answer unlike NumPy's. Peak memory is the rise during a call, inputs excluded.",
     ]
     for name, group in report["groups"].items():
         lines += ["", f"### {name.capitalize()}", "", table(group)]

@@ -23,6 +23,8 @@ from .streams import lock, stream
 
 T = TypeVar("T")
 
+_SHALLOW = 24  # graphs no deeper than this may be walked by recursion
+
 # MLX gives no floating-point warnings, so host kernels give none. This is cheaper than errstate.
 _QUIET = contextvars.Context()
 _QUIET.run(np.seterr, all="ignore")
@@ -46,7 +48,11 @@ def evaluate(*roots: Node, wait: bool = True) -> None:
 def read(node: Node) -> Value:
     """The node's value as a NumPy array, which must not be changed."""
     if node.inputs is not None:
-        evaluate(node)
+        if node.route is not TINY or node.depth > _SHALLOW or observe.active:
+            evaluate(node)
+        else:
+            with lock:
+                _QUIET.copy().run(_value, node)
     value = node.host
     return host_value(node) if value is None else value
 
@@ -57,40 +63,48 @@ def _drain(stack: list[Node]) -> None:
         if stack[-1].inputs is None:
             stack.pop()
         elif stack[-1].route is TINY and stack[-1].op.write is None:
-            _drain_tiny(stack)
+            if stack[-1].depth <= _SHALLOW or not _push_pending(stack, stack[-1].inputs):
+                _value(stack.pop())
         elif fuse.starts_run(stack[-1]):
             _step_run(stack)
         else:
             _step(stack)
 
 
-def _drain_tiny(stack: list[Node]) -> None:
-    """The same as `_step` for as long as nodes are tiny, where this overhead is all the cost."""
-    while stack:
-        node = stack[-1]
-        inputs = node.inputs
-        if inputs is None:
-            stack.pop()
-            continue
-        if node.route is not TINY or node.op.write is not None:
-            return
-        args = []
-        ready = True
-        for source in inputs:
-            if source.inputs is not None:
-                stack.append(source)
-                ready = False
-            elif ready:
-                value = source.host
-                args.append(host_value(source) if value is None else value)
-        if ready:
-            value = node.op.host(*args, *node.params)
-            node.host = np.asarray(value) if isinstance(value, np.generic) else value
-            node.depth = node.pinned = 0
-            node.inputs = None
-            stack.pop()
-            if observe.active:
-                observe.ran((node,), "host")
+def _value(node: Node) -> Value:
+    """Compute a node for a tiny consumer. Here overhead is all the cost, and recursion has least."""
+    inputs = node.inputs
+    if inputs is None:
+        return host_value(node)
+    op = node.op
+    if node.route is not TINY or op.write is not None:
+        try:
+            _drain([node])
+        finally:
+            if staging.staged:
+                staging.flush()
+        return host_value(node)
+    if len(inputs) == 2:
+        first, second = inputs
+        if (x := first.host) is None:
+            x = _value(first)
+        if (y := second.host) is None:
+            y = _value(second)
+        value = op.host(x, y, *node.params) if node.params else op.host(x, y)
+    elif len(inputs) == 1:
+        if (x := inputs[0].host) is None:
+            x = _value(inputs[0])
+        value = op.host(x, *node.params)
+    else:
+        value = op.host(*[_value(source) for source in inputs], *node.params)
+    if not node.shape and isinstance(value, np.generic):
+        value = np.asarray(value)
+    node.host = value
+    node.depth = node.pinned = 0
+    node.inputs = None
+    if observe.active:
+        observe.ran((node,), "host")
+    return value
 
 
 def _push_pending(stack: list[Node], nodes: tuple[Node, ...] | list[Node]) -> bool:

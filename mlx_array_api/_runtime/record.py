@@ -24,9 +24,9 @@ from .streams import lock
 MAX_DEPTH = 1024
 #: or when it alone keeps about this many bytes of old inputs alive.
 MAX_PINNED = 2**26
-_AUDIT_EVERY = 4
+_AUDIT_EVERY = 8
 _MAX_AUDITED = 256
-_CHECKED_SIZE = 2**24  # no smaller array can break a limit on shape or memory
+_CHECKED_SIZE = 2**27  # smaller arrays are left to the check that precedes allocation
 
 
 def make(

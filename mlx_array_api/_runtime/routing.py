@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 
 from .. import _backend
 from .. import _dtypes as dt
@@ -20,12 +20,15 @@ TINY_SIZE = 2**14
 
 @dataclass(eq=False)
 class Row:
-    """Sends the named primitives (all, if none is named) elsewhere whenever `test` holds."""
+    """Sends the named primitives elsewhere; all primitives, if none is named."""
 
     reason: str
     primitives: str
     when: str
     why: str
+    #: The row applies only if an operand or the result has this dtype,
+    dtype: dt.DType | None = None
+    #: and only if this holds for the node.
     test: Callable[[Node], bool] | None = None
     place: Place = "host"
     route: Route = field(init=False)
@@ -37,39 +40,31 @@ class Row:
         return not self.primitives or op.name in self.primitives.split()
 
 
-def _involves(*dtypes: dt.DType) -> Callable[[Node], bool]:
-    indices = {dtype._index for dtype in dtypes}
-
-    def test(node: Node) -> bool:
-        return node.dtype._index in indices or any(
-            source.dtype._index in indices for source in node.inputs or ()
-        )
-
-    return test
-
-
 def _is_thin_complex(node: Node) -> bool:
     assert node.inputs
     rows, columns = node.inputs[0].shape[-2:]
-    return node.dtype is dt.complex64 and rows != columns and not node.params[0]
+    return rows != columns and not node.params[0]
 
 
 def _has_host_operand(node: Node) -> bool:
+    in_mlx = False
     for source in node.inputs or ():
-        if source.size > TINY_SIZE and source.route.place == "host":
-            return True
-    return not any(source.size > TINY_SIZE for source in node.inputs or ())
+        if source.size > TINY_SIZE:
+            if source.route.place == "host":
+                return True
+            in_mlx = True
+    return not in_mlx
 
 
 #: What MLX cannot compute, or cannot be trusted with. These hold under both engines.
 NECESSARY = (
-    Row("missing", "", "complex128", "MLX has no complex128", _involves(dt.complex128)),
+    Row("missing", "", "complex128", "MLX has no complex128", dt.complex128),
     Row(
         "missing",
         "solve cholesky det slogdet qr",
         "complex64",
         "MLX has no complex LU, Cholesky or QR factorisation",
-        _involves(dt.complex64),
+        dt.complex64,
     ),
     Row(
         "unsafe",
@@ -77,6 +72,7 @@ NECESSARY = (
         "complex64, reduced, not square",
         "MLX always builds a square U, which may not fit in memory, and has no complex QR to "
         "shrink the matrix first",
+        dt.complex64,
         _is_thin_complex,
     ),
     Row(
@@ -93,7 +89,7 @@ _COMPLEX_FUNCTIONS = (
 
 #: What a GPU cannot do. The node then follows the rules for the CPU.
 GPU_GAPS = (
-    Row("gpu", "", "float64", "MLX's GPUs have no float64", _involves(dt.float64), "cpu"),
+    Row("gpu", "", "float64", "MLX's GPUs have no float64", dt.float64, place="cpu"),
     Row(
         "gpu",
         "solve cholesky det slogdet qr svd svdvals eigh eigvalsh",
@@ -106,16 +102,16 @@ GPU_GAPS = (
         "accumulate accumulate_in_turn",
         "8-byte dtypes",
         "MLX's GPUs have no atomic update of 8 bytes",
-        lambda node: node.dtype.itemsize == 8,
-        "cpu",
+        test=lambda node: node.dtype.itemsize == 8,
+        place="cpu",
     ),
     Row(
         "gpu",
         _COMPLEX_FUNCTIONS,
         "complex64",
         "MLX's GPUs lack these, or lose digits that only float64 can restore",
-        _involves(dt.complex64),
-        "cpu",
+        dt.complex64,
+        place="cpu",
     ),
 )
 
@@ -149,53 +145,66 @@ SLOW = (
         "",
         "elementwise functions beyond IEEE arithmetic",
         "MLX's Linux build calls the scalar maths library for each element",
-        lambda node: isinstance(node.op, Elementwise) and not node.op.exact,
+        test=lambda node: isinstance(node.op, Elementwise) and not node.op.exact,
     ),
     Row(
         "slow",
         "",
         "the operands are not all in MLX's memory",
         "MLX's Linux build cannot adopt host memory, and the copy costs more than the work",
-        _has_host_operand,
+        test=_has_host_operand,
     ),
 )
 
 TABLE = (*NECESSARY, *GPU_GAPS, TINY_ROW, *SLOW)
 
 
-@cache
-def _rows_for(op: Primitive, rows: tuple[Row, ...]) -> tuple[Row, ...]:
-    return tuple(row for row in rows if row.covers(op))
+@lru_cache(maxsize=4096)
+def _candidates(op: Primitive, dtypes: int, on_gpu: bool) -> tuple[tuple[Row, ...], ...]:
+    """The rows that may apply, binding ones and then slow ones, given a bit for each dtype."""
+
+    def matching(rows: tuple[Row, ...]) -> tuple[Row, ...]:
+        return tuple(
+            row
+            for row in rows
+            if row.covers(op) and (row.dtype is None or dtypes >> row.dtype._index & 1)
+        )
+
+    return matching(NECESSARY + GPU_GAPS if on_gpu else NECESSARY), matching(SLOW)
 
 
-def _first(rows: tuple[Row, ...], node: Node) -> Route | None:
-    for row in _rows_for(node.op, rows):
+def _route(node: Node, may_use_host: bool, largest: int) -> Route:
+    dtypes = 1 << node.dtype._index
+    for source in node.inputs or ():
+        dtypes |= 1 << source.dtype._index
+    binding, slow = _candidates(node.op, dtypes, node.device is GPU)
+    route = ON_GPU if node.device is GPU else ON_CPU
+    for row in binding:
         if row.test is None or row.test(node):
-            return row.route
-    return None
+            route = row.route
+            break
+    if route.place == "cpu" and may_use_host:
+        if largest <= TINY_SIZE:
+            return TINY
+        for row in slow if _backend.IS_LINUX else ():
+            if row.test is None or row.test(node):
+                return row.route
+    return route
 
 
 @cache
 def _with_fusion(route: Route, fusion: Fusion) -> Route:
-    return replace(route, fusion=fusion)
+    return route if route is TINY else replace(route, fusion=fusion)
 
 
 def necessary_route(node: Node) -> Route:
     """The route under ``engine="mlx"``."""
-    route = _first(NECESSARY, node)
-    if route is None and node.device is GPU:
-        route = _first(GPU_GAPS, node) or ON_GPU
-    return route or ON_CPU
+    return _route(node, False, 0)
 
 
 def choose(node: Node, settings: Settings, largest: int) -> Route:
     """The route of a new node, whose largest operand or result has `largest` elements."""
-    route = necessary_route(node)
     # NumPy has no bfloat16, so no host kernel can round to it.
     has_kernel = node.op.host is not None and node.dtype is not dt.bfloat16
-    if route.place == "cpu" and settings.engine == "auto" and has_kernel:
-        if largest <= TINY_SIZE:
-            return TINY
-        if _backend.IS_LINUX:
-            route = _first(SLOW, node) or route
+    route = _route(node, has_kernel and settings.engine == "auto", largest)
     return route if settings.fusion == "auto" else _with_fusion(route, settings.fusion)
