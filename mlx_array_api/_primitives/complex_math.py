@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import mlx.core as mx
@@ -22,6 +23,37 @@ def _double_parts(z: Value) -> tuple[Value, Value]:
     return mx.real(z).astype(mx.float64), mx.imag(z).astype(mx.float64)
 
 
+def in_wider(function: Kernel) -> Kernel:
+    """A host kernel with guard digits: complex128 for complex64, and long double for that."""
+
+    def kernel(*args: Value) -> Value:
+        dtype = args[0].dtype
+        wide = np.complex128 if dtype == np.complex64 else np.clongdouble
+        return function(*[z.astype(wide) for z in args]).astype(dtype)
+
+    return kernel
+
+
+def _safe_scale(z: Value) -> Value:
+    """A power of two that takes each element away from both ends of its dtype's range."""
+    info = np.finfo(z.dtype)
+    size = np.maximum(np.abs(z.real), np.abs(z.imag))
+    scale = np.where(size < info.smallest_normal / info.eps, info.eps**-2, 1)
+    return np.where(size > info.max / 8, 1 / 8, scale)
+
+
+def _scaled(z: Value, scale: Value) -> Value:
+    return host_join(z.real * scale, z.imag * scale)
+
+
+def host_divide(z: Value, w: Value) -> Value:
+    """NumPy's quotient can overflow or underflow half way, and then be 0, inf or NaN."""
+    with suppress(FloatingPointError), np.errstate(over="raise", under="raise"):
+        return np.divide(z, w)
+    top, bottom = _safe_scale(z), _safe_scale(w)
+    return _scaled(np.divide(_scaled(z, top), _scaled(w, bottom)), bottom / top)
+
+
 def absolute(z: Value) -> Value:
     return real_math.hypot(mx.real(z), mx.imag(z))
 
@@ -29,8 +61,9 @@ def absolute(z: Value) -> Value:
 def _expm1_parts(m: Any, x: Value, y: Value) -> tuple[Value, Value]:
     """The parts of expm1(x + iy), by NumPy's or MLX's functions."""
     half = m.sin(y / 2)
-    real = m.expm1(x) * m.cos(y) - 2 * half * half
     root = m.exp(x / 2)  # exp(x) may overflow where the product does not
+    cosine = m.cos(y)
+    real = m.where(m.abs(x) < 1, m.expm1(x) * cosine - 2 * half * half, root * cosine * root - 1)
     imag = root * m.sin(y) * root
     lost = ~m.isfinite(y)
     real = m.where(x == -_INF, -1, m.where(lost & (x == _INF), x, real))
@@ -63,13 +96,39 @@ def _tanh_imag(m: Any, z: Value, result: Value) -> Value:
 
 
 def tanh(z: Value) -> Value:
-    result = mx.tanh(z)
-    return to_complex(mx.real(result), _tanh_imag(mx, z, result))
+    """Kahan's formula in doubles, and MLX's own where that would overflow."""
+    x, y = _double_parts(z)
+    t, s = mx.tan(y), mx.sinh(x)
+    b = 1 + t * t
+    divisor = 1 + b * s * s
+    plain = mx.tanh(z)
+    return mx.where(
+        mx.isfinite(divisor),
+        to_complex(b * mx.cosh(x) * s / divisor, t / divisor),
+        to_complex(mx.real(plain), _tanh_imag(mx, z, plain)),
+    )
 
 
 def host_tanh(z: Value) -> Value:
-    result = np.tanh(z)
+    result = in_wider(np.tanh)(z)
     return host_join(result.real, _tanh_imag(np, z, result))
+
+
+def atanh(z: Value) -> Value:
+    x, y = _double_parts(z)
+    size = mx.abs(x)
+    real = mx.log1p(4 * size / ((1 - size) * (1 - size) + y * y)) / 4
+    imag = mx.arctan2(2 * y, (1 - x) * (1 + x) - y * y) / 2
+    return mx.where(mx.isfinite(z), to_complex(real_math.copysign(real, x), imag), mx.arctanh(z))
+
+
+def circular(hyperbolic: Kernel, plain: Kernel) -> Kernel:
+    """tan from tanh, or atan from atanh: both are odd, so it is enough to swap the parts."""
+
+    def swap(z: Value) -> Value:
+        return to_complex(mx.imag(z), mx.real(z))
+
+    return lambda z: mx.where(mx.isfinite(z), swap(hyperbolic(swap(z))), plain(z))
 
 
 def sign(z: Value) -> Value:
@@ -83,7 +142,8 @@ def sign(z: Value) -> Value:
 
 
 def host_sign(z: Value) -> Value:
-    return np.where(np.isnan(z), z.dtype.type(complex("nan+nanj")), np.sign(z))
+    direction = np.sign(_scaled(z, _safe_scale(z)))
+    return np.where(np.isnan(z), z.dtype.type(complex("nan+nanj")), direction)
 
 
 def log1p(z: Value) -> Value:
@@ -96,7 +156,7 @@ def log1p(z: Value) -> Value:
 def host_log1p(z: Value) -> Value:
     """NumPy computes log(1 + z), which loses every digit of a small z."""
     x, y = z.real, z.imag
-    result = np.log1p(z)
+    result = np.log(host_join(1 + x, y))
     small = (np.abs(x) < 0.5) & (np.abs(y) < 0.5)
     return host_join(np.where(small, np.log1p(x * (2 + x) + y * y) / 2, result.real), result.imag)
 
@@ -128,3 +188,17 @@ def power(z: Value, w: Value) -> Value:
     result = mx.where(whole & mx.isfinite(p) & mx.isfinite(q), to_complex(p, q), general)
     at_zero = mx.where(a > 0, mx.array(0j), complex("nan+nanj"))
     return mx.where(w == 0, 1, mx.where(w == 1, z, mx.where(z == 0, at_zero, result)))
+
+
+def _power_in_range(z: Value, w: Value) -> Value:
+    result = np.power(z, w)
+    # Multiplying out a whole exponent gives NaN once the product overflows.
+    spoilt = ~np.isfinite(result) & np.isfinite(z) & (z != 0)
+    return np.where(spoilt, np.exp(w * np.log(z)), result) if spoilt.any() else result
+
+
+def host_power(z: Value, w: Value) -> Value:
+    """The error of exp(w log z) grows with w log z, so all but a square needs guard digits."""
+    if not w.ndim and w == 2:
+        return np.square(z)
+    return in_wider(_power_in_range)(z, w)

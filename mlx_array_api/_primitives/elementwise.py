@@ -13,7 +13,7 @@ from .. import _dtypes as dt
 from .._shapes import broadcast
 from . import complex_math, real_math
 from .base import Kernel, Primitive, Result, Spec, Value, is_complex, to_complex
-from .complex_math import by_kind
+from .complex_math import by_kind, circular, in_wider
 from .real_math import comparison, extremum, in_double
 
 #: What becomes of a dtype whose kind the function does not take: the least float that holds it,
@@ -31,6 +31,8 @@ class Elementwise(Primitive):
     exact: bool = False
     #: The lowering reinterprets bits, which `mx.compile` cannot trace without shapes.
     bitwise: bool = False
+    #: The host kernel for real operands, where that is a plain ufunc and so may work in place.
+    real_ufunc: np.ufunc | None = field(default=None, repr=False)
     #: The result's dtype for each input dtype that needs no conversion, by `DType._index`.
     results: list[dt.DType | None] = field(default_factory=list, repr=False)
 
@@ -44,6 +46,7 @@ def define(
     *,
     gives: Literal["same", "bool", "real", "complex"] = "same",
     halves: bool = False,
+    complex_host: Kernel | None = None,
     **traits: Any,
 ) -> Elementwise:
     """An elementwise primitive whose inputs share one dtype. `halves` keeps half precision."""
@@ -61,6 +64,10 @@ def define(
         for dtype in dt.ALL
     ]
     traits.setdefault("scratch", 1 if traits.get("exact") else 5)
+    if isinstance(host, np.ufunc):
+        traits["real_ufunc"] = host
+    if complex_host is not None:
+        host = _host_by_kind(host, complex_host)
     return Elementwise(name, rule, mlx, host, kinds=kinds, lift=lift, results=results, **traits)
 
 
@@ -70,8 +77,17 @@ def _exact(
     return define(name, mlx, host, kinds, lift, exact=True, **traits)
 
 
-def _host_by_kind(real: np.ufunc, complex_: Kernel) -> Kernel:
-    return lambda x, out=None: complex_(x) if x.dtype.kind == "c" else real(x, out=out)
+def _host_by_kind(real: Kernel, complex_: Kernel) -> Kernel:
+    def kernel(*args: Value, out: Value = None) -> Value:
+        return complex_(*args) if args[0].dtype.kind == "c" else real(*args, out=out)
+
+    return kernel
+
+
+def _host_logaddexp(x: Value, y: Value, out: Value = None) -> Value:
+    if x.dtype == np.float64:
+        return real_math.logaddexp(x, y, np)
+    return np.logaddexp(x, y, dtype=np.float64).astype(x.dtype)
 
 
 def _host_floor_divide(x: Value, y: Value, out: Value = None) -> Value:
@@ -136,7 +152,9 @@ CONJ = _exact("conj", mx.conj, np.conjugate, "c")
 ADD = _exact("add", mx.add, np.add, "biufc")
 SUBTRACT = _exact("subtract", mx.subtract, np.subtract, "iufc")
 MULTIPLY = _exact("multiply", mx.multiply, np.multiply, "biufc")
-DIVIDE = _exact("divide", mx.divide, np.divide, "fc", "double")
+DIVIDE = _exact(
+    "divide", mx.divide, np.divide, "fc", "double", complex_host=complex_math.host_divide
+)
 NEGATIVE = _exact("negative", mx.negative, np.negative, "iufc")
 SQUARE = _exact("square", mx.square, np.square, "iufc", "int8")
 SQRT = _exact("sqrt", mx.sqrt, np.sqrt, "fc", "float")
@@ -150,15 +168,23 @@ ROUND = _exact("round", _part_by_part(mx.round), np.rint, "fc")
 SIGN = define(
     "sign",
     by_kind(real_math.sign, complex_math.sign),
-    _host_by_kind(np.sign, complex_math.host_sign),
+    np.sign,
     "iufc",
     None,
+    complex_host=complex_math.host_sign,
 )
 FLOOR_DIVIDE = define(
     "floor_divide", real_math.floor_divide, _host_floor_divide, "iuf", "int8", scratch=9
 )
 REMAINDER = define("remainder", real_math.remainder, np.remainder, "iuf", "int8")
-POW = define("pow", by_kind(mx.power, complex_math.power), _host_pow, "iufc", "int8")
+POW = define(
+    "pow",
+    by_kind(mx.power, complex_math.power),
+    _host_pow,
+    "iufc",
+    "int8",
+    complex_host=complex_math.host_power,
+)
 
 EQUAL = _exact("equal", mx.equal, np.equal, "biufc", gives="bool")
 NOT_EQUAL = _exact("not_equal", mx.not_equal, np.not_equal, "biufc", gives="bool")
@@ -190,34 +216,48 @@ SIGNBIT = define("signbit", real_math.signbit, np.signbit, "f", gives="bool", bi
 COPYSIGN = define("copysign", real_math.copysign, np.copysign, "f", bitwise=True)
 NEXTAFTER = define("nextafter", real_math.nextafter, np.nextafter, "f", halves=True, bitwise=True)
 HYPOT = define("hypot", real_math.hypot, np.hypot, "f")
-LOGADDEXP = define("logaddexp", in_double(real_math.logaddexp), np.logaddexp, "f", scratch=9)
+LOGADDEXP = define("logaddexp", in_double(real_math.logaddexp), _host_logaddexp, "f", scratch=9)
 ATAN2 = define("atan2", mx.arctan2, np.arctan2, "f")
 
 EXP = define("exp", in_double(mx.exp), np.exp)
 EXPM1 = define(
     "expm1",
     by_kind(in_double(mx.expm1), complex_math.expm1),
-    _host_by_kind(np.expm1, complex_math.host_expm1),
+    np.expm1,
+    complex_host=complex_math.host_expm1,
 )
 LOG = define("log", mx.log, np.log)
 LOG1P = define(
     "log1p",
     by_kind(mx.log1p, complex_math.log1p),
-    _host_by_kind(np.log1p, complex_math.host_log1p),
+    np.log1p,
+    complex_host=complex_math.host_log1p,
 )
 LOG2 = define("log2", by_kind(mx.log2, complex_math.scaled_log(math.log(2))), np.log2)
 LOG10 = define("log10", by_kind(mx.log10, complex_math.scaled_log(math.log(10))), np.log10)
 SIN = define("sin", in_double(mx.sin), np.sin)
 COS = define("cos", in_double(mx.cos), np.cos)
-TAN = define("tan", mx.tan, np.tan)
+TAN = define(
+    "tan",
+    by_kind(mx.tan, circular(complex_math.tanh, mx.tan)),
+    np.tan,
+    complex_host=in_wider(np.tan),
+)
 ASIN = define("asin", mx.arcsin, np.arcsin)
 ACOS = define("acos", mx.arccos, np.arccos)
-ATAN = define("atan", mx.arctan, np.arctan)
+ATAN = define(
+    "atan",
+    by_kind(mx.arctan, circular(complex_math.atanh, mx.arctan)),
+    np.arctan,
+    complex_host=in_wider(np.arctan),
+)
 SINH = define("sinh", mx.sinh, np.sinh)
 COSH = define("cosh", mx.cosh, np.cosh)
 TANH = define(
-    "tanh", by_kind(mx.tanh, complex_math.tanh), _host_by_kind(np.tanh, complex_math.host_tanh)
+    "tanh", by_kind(mx.tanh, complex_math.tanh), np.tanh, complex_host=complex_math.host_tanh
 )
 ASINH = define("asinh", mx.arcsinh, np.arcsinh)
 ACOSH = define("acosh", mx.arccosh, np.arccosh)
-ATANH = define("atanh", mx.arctanh, np.arctanh)
+ATANH = define(
+    "atanh", by_kind(mx.arctanh, complex_math.atanh), np.arctanh, complex_host=in_wider(np.arctanh)
+)

@@ -15,6 +15,9 @@ from .. import _dtypes as dt
 from .._errors import LinAlgError
 from .base import Kernel, Primitive, Result, Spec, Value, like_first
 
+# The norm in MLX's LAPACK overflows 2**27 too soon, and a column has up to 2**31 elements.
+_HEADROOM = 2.0**48
+
 
 def _diagonal(x: Value) -> Value:
     return mx.diagonal(x, 0, -2, -1)
@@ -41,6 +44,8 @@ def _lu(a: Value) -> tuple[Value, Value, Value]:
 
 
 def _mlx_solve(a: Value, b: Value, name: str) -> Value:
+    if a.dtype == mx.float32:  # as NumPy does, so that both engines call the same matrices singular
+        return _mlx_solve(a.astype(mx.float64), b.astype(mx.float64), name).astype(a.dtype)
     rows, lower, upper = _lu(a)
     if (_diagonal(upper) == 0).any().item():
         raise _singular(name, a)
@@ -110,13 +115,20 @@ def _qr_rule(x: Spec, complete: bool) -> list[Result]:
     return [((*batch, rows, inner), x.dtype), ((*batch, inner, columns), x.dtype)]
 
 
+def _headroom(x: Value) -> Value:
+    """For each matrix, a power of two to divide by so that no column's norm overflows."""
+    near_limit = mx.abs(x).max((-2, -1), keepdims=True) > mx.finfo(x.dtype).max / _HEADROOM
+    return mx.where(near_limit, _HEADROOM, 1).astype(x.dtype)
+
+
 def _mlx_qr(x: Value, complete: bool) -> list[Value]:
     *batch, rows, columns = x.shape
-    if not complete or rows <= columns:
-        return list(mx.linalg.qr(x))
-    # MLX has only the reduced form. Columns of zeros make it square, and add no reflection.
-    q, r = mx.linalg.qr(mx.concatenate([x, mx.zeros((*batch, rows, rows - columns), x.dtype)], -1))
-    return [q, r[..., :columns]]
+    scale = _headroom(x)
+    if complete and rows > columns:
+        # MLX has only the reduced form. Columns of zeros make it square, and add no reflection.
+        x = mx.concatenate([x, mx.zeros((*batch, rows, rows - columns), x.dtype)], -1)
+    q, r = mx.linalg.qr(x / scale)
+    return [q, r[..., :columns] * scale]
 
 
 def _svd_rule(x: Spec, full: bool) -> list[Result]:
@@ -137,9 +149,10 @@ def _mlx_svd(x: Value, full: bool) -> list[Value]:
         u, s, vh = _mlx_svd(x.swapaxes(-1, -2), full)
         return [vh.swapaxes(-1, -2), s, u.swapaxes(-1, -2)]
     # MLX's U is always square, which for a tall matrix may not even fit in memory.
-    q, r = mx.linalg.qr(x)
+    scale = _headroom(x)
+    q, r = mx.linalg.qr(x / scale)
     u, s, vh = mx.linalg.svd(r)
-    return [q @ u, s, vh]
+    return [q @ u, s * scale[..., 0], vh]
 
 
 def _spectrum(x: Spec) -> Result:

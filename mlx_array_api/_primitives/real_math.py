@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import mlx.core as mx
 
@@ -52,9 +53,15 @@ def hypot(x: Value, y: Value) -> Value:
     return mx.where((x == _INF) | (y == _INF), _INF, big * mx.sqrt(1 + ratio * ratio))
 
 
-def logaddexp(x: Value, y: Value) -> Value:
-    gap = mx.where(x == y, 0, -mx.abs(x - y))  # equal infinities have no difference
-    return mx.maximum(x, y) + mx.log1p(mx.exp(gap))
+def logaddexp(x: Value, y: Value, m: Any = mx) -> Value:
+    """By MLX's or NumPy's functions."""
+    high, low = m.where(x > y, x, y), m.where(x > y, y, x)
+    gap = m.where((x == y) & (m.abs(x) == _INF), 0, low - high)
+    # exp magnifies the rounding error of the difference, so recover that error and apply it.
+    share = gap - low
+    lost = (low - (gap - share)) - (high + share)
+    term = m.exp(gap)
+    return high + m.log1p(term + term * m.where(m.abs(lost) < 1, lost, 0))
 
 
 def sign(x: Value) -> Value:
