@@ -1,0 +1,219 @@
+"""`xp.special` against mpmath for accuracy, and against SciPy for conventions."""
+
+import itertools
+from functools import cache
+
+import mpmath
+import numpy as np
+import pytest
+import scipy.special
+
+import mlx_array_api as xp
+from mlx_array_api import _config
+from tests.support import COMPLEX, FLOATS, LARGE, array, assert_same, default_device, sample
+
+pytestmark = pytest.mark.usefixtures("engine")
+
+BINARY = ["rel_entr", "xlog1py", "xlogy"]
+UNARY = [name for name in xp.special.__all__ if name not in BINARY]
+TAKES_COMPLEX = ["erf", "erfc", "erfcx", "log_ndtr", "ndtr"]
+
+
+def inverse_of_erfc(q):
+    start = scipy.special.ndtri_exp(float(mpmath.log(q / 2))) / -mpmath.sqrt(2)
+    return mpmath.findroot(lambda x: mpmath.log(mpmath.erfc(x) / q), (start, start + 1e-9))
+
+
+def exact_ndtri(p):
+    return mpmath.sqrt(2) * (mpmath.erfinv(2 * p - 1) if p > 1e-9 else -inverse_of_erfc(2 * p))
+
+
+EXACT = {
+    "entr": lambda x: -x * mpmath.log(x),
+    "erf": mpmath.erf,
+    "erfc": mpmath.erfc,
+    "erfcx": lambda x: mpmath.erfc(x) * mpmath.exp(x * x),
+    "erfinv": mpmath.erfinv,
+    "expit": lambda x: 1 / (1 + mpmath.exp(-x)),
+    "log_ndtr": lambda x: mpmath.log(mpmath.ncdf(x)) if x < 0 else mpmath.log1p(-mpmath.ncdf(-x)),
+    "logit": lambda p: mpmath.log(p / (1 - p)),
+    "ndtr": mpmath.ncdf,
+    "ndtri": exact_ndtri,
+}
+
+
+@cache
+def cases(name, dtype):
+    """Arguments over the whole domain, with the exact results that are normal numbers."""
+    info, rng = np.finfo(dtype), np.random.default_rng(0)
+    small = np.geomspace(info.tiny * 8, 0.4, 60)
+    if name in ("entr", "logit", "ndtri", "erfinv"):
+        near = np.geomspace(info.eps, 0.4, 40)
+        x = np.concatenate([small, rng.random(150), 1 - near, 0.5 + near, 0.5 - near])
+    else:
+        x = np.concatenate([small, rng.random(100) * 3, rng.random(100) * 40, 3.0 ** np.arange(30)])
+    if name not in ("entr", "logit", "ndtri"):
+        x = np.concatenate([x, -x])
+    x = x.astype(dtype)
+    with mpmath.workdps(60):
+        exact = np.array([float(EXACT[name](mpmath.mpf(float(value)))) for value in x])
+    normal = (abs(exact) > 64 * info.tiny) & (abs(exact) < info.max / 2)
+    return x[normal], exact[normal]
+
+
+def assert_accurate(name, x, actual, exact):
+    allowed = np.full(x.shape, 6.0)
+    if x.dtype == "float64" and name in ("erfc", "erfcx", "ndtr", "log_ndtr"):
+        allowed += np.minimum(x**2, 1600) / 2  # as in SciPy, x**2 is rounded before exp
+    assert actual.dtype == x.dtype
+    error = abs(np.array(actual) / exact - 1) / np.finfo(x.dtype).eps
+    worst = np.argmax(error / allowed)
+    assert error[worst] <= allowed[worst], f"{error[worst]:.1f} epsilons at {x[worst]!r}"
+
+
+@pytest.mark.parametrize("large", [False, True])
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("name", UNARY)
+def test_accuracy(name, dtype, large):
+    x, exact = (np.resize(each, LARGE) if large else each for each in cases(name, dtype))
+    assert_accurate(name, x, getattr(xp.special, name)(array(x)), exact)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_coefficients_keep_their_digits_in_a_compiled_kernel(dtype):
+    x, exact = cases("ndtri", dtype)
+    with _config.override(engine="mlx", fusion="now"):
+        assert_accurate("ndtri", x, xp.special.ndtri(array(x)), exact)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_the_fit_for_the_inverses_holds_between_the_sampled_points(dtype):
+    p = np.exp(np.linspace(0.01, 1, LARGE) ** 3 * np.log(np.finfo(dtype).tiny)).astype(dtype)
+    assert_same(xp.special.ndtri(array(p)), scipy.special.ndtri(p), ulps=8)
+
+
+def edges(dtype):
+    info = np.finfo(dtype)
+    sizes = [0, info.tiny, 0.25, 0.5, 1, 2, 1000, info.max, np.inf]
+    return np.array([np.nan, *sizes, *[-float(size) for size in sizes]], dtype)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("name", UNARY)
+def test_special_values(name, dtype):
+    x = edges(dtype)
+    assert_same(getattr(xp.special, name)(array(x)), getattr(scipy.special, name)(x), ulps=6)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_exact_values(dtype):
+    zeros, far = array([0.0, -0.0], dtype), array([-np.inf, -1000, 1000, np.inf], dtype)
+    for name, centre in (("erfc", 1), ("erfcx", 1), ("ndtr", 0.5), ("expit", 0.5)):
+        assert getattr(xp.special, name)(zeros).tolist() == [centre, centre]
+    for name, low, high in (("erf", -1, 1), ("erfc", 2, 0), ("ndtr", 0, 1), ("expit", 0, 1)):
+        assert getattr(xp.special, name)(far).tolist() == [low, low, high, high]
+    for odd in (xp.special.erf, xp.special.erfinv):
+        assert xp.signbit(odd(zeros)).tolist() == [False, True]
+    for zero in (xp.special.entr(zeros), xp.special.xlogy(zeros, 0.5)):
+        assert not xp.any(xp.signbit(zero))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("name", BINARY)
+def test_two_arguments(name, dtype):
+    ours, theirs = getattr(xp.special, name), getattr(scipy.special, name)
+    x = edges(dtype)
+    assert_same(ours(array(x[:, None]), array(x)), theirs(x[:, None], x), ulps=4)
+    x = abs(sample(LARGE, dtype))
+    for y in (abs(sample(LARGE, dtype, seed=1)), x * 1.0001):
+        assert_same(ours(array(x), array(y)), theirs(x, y), ulps=4)
+
+
+@cache
+def complex_cases(name):
+    axis = np.array([0, 1e-10, 1e-3, 0.7, 1, 3, 7])
+    z = [axis, -axis, 1j * axis, -1j * axis, [50 + 1j, -20 + 3j], sample(60, "complex64") * 2]
+    z = np.concatenate(z).astype("complex64")
+    exact = {**EXACT, "ndtr": lambda z: mpmath.erfc(-z / mpmath.sqrt(2)) / 2}
+    exact["log_ndtr"] = lambda z: mpmath.log(exact["ndtr"](z))
+    with mpmath.workdps(60):
+        values = np.array([complex(exact[name](mpmath.mpc(complex(each)))) for each in z])
+    return z[abs(values) < 1e38], values[abs(values) < 1e38]
+
+
+@pytest.mark.parametrize("dtype", COMPLEX)
+@pytest.mark.parametrize("name", TAKES_COMPLEX)
+def test_complex_arguments(name, dtype):
+    z, exact = complex_cases(name)
+    ulps = 1 if dtype == "complex64" else 50  # up to |z|**2, which is rounded before exp
+    assert_same(getattr(xp.special, name)(array(z, dtype)), exact.astype(dtype), ulps, scale=1e-30)
+
+
+@pytest.mark.parametrize("name", TAKES_COMPLEX)
+def test_complex_numbers_at_the_ends_of_the_real_axis(name):
+    x, function = np.array([-np.inf, np.inf, np.nan]), getattr(xp.special, name)
+    assert_same(xp.real(function(array(x, "complex128"))), getattr(scipy.special, name)(x))
+
+
+def test_erf_of_an_imaginary_number_is_imaginary():
+    assert xp.real(xp.special.erf(array([0.5j, 3j, -9j]))).tolist() == [0, 0, 0]
+
+
+@pytest.mark.parametrize("name", ["xlogy", "xlog1py"])
+def test_complex_products(name):
+    x, y = np.array([[0], [2], [1 - 3j]]), np.array([0.5j, 2 + 1j, -3 + 0j, np.nan])
+    ours = getattr(xp.special, name)
+    assert_same(ours(array(x), array(y)), getattr(scipy.special, name)(x, y), ulps=4)
+    assert_same(ours(0, array([0j, -1, np.inf])), np.zeros(3, complex))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint16", "int32", "int64", "uint64"])
+@pytest.mark.parametrize("name", UNARY)
+def test_integers(name, dtype):
+    x = np.array([0, 1, 3], dtype)
+    wide = dtype in ("int32", "int64", "uint64") or name == "logit"
+    expected = getattr(scipy.special, name)(x.astype("float64" if wide else "float32"))
+    assert_same(getattr(xp.special, name)(array(x)), expected, ulps=10)
+
+
+@pytest.mark.parametrize("name", BINARY)
+def test_promotion(name):
+    operands = [2, 0.5, *[np.array([1, 3], dtype) for dtype in ("int64", *FLOATS)]]
+    for x, y in itertools.product(operands, operands[2:]):
+        for pair in ((x, y), (y, x)):
+            ours = [array(each) if isinstance(each, np.ndarray) else each for each in pair]
+            expected = getattr(scipy.special, name)(*pair)
+            assert_same(getattr(xp.special, name)(*ours), expected, ulps=4)
+
+
+@pytest.mark.parametrize("name", xp.special.__all__)
+def test_scalars_and_empty_arrays(name):
+    ours, theirs = getattr(xp.special, name), getattr(scipy.special, name)
+    scalars = [0.25, 0.75][: 1 + (name in BINARY)]
+    result = ours(*scalars)
+    assert result.device == default_device()
+    assert_same(result, np.asarray(theirs(*scalars), xp.asarray(0.0).dtype), ulps=6)
+    assert ours(*[xp.zeros((0, 3))] * len(scalars)).shape == (0, 3)
+
+
+@pytest.mark.parametrize("name", xp.special.__all__)
+def test_scipy_calls_ours_and_nothing_is_read(name):
+    x = array([0.25, 0.5], "float32") + 0.125
+    operands = [x] * (1 + (name in BINARY))
+    with xp.profile() as profile:
+        result = getattr(scipy.special, name)(*operands)
+    assert (result.device, result.dtype) == (x.device, xp.float32)
+    assert not xp.is_evaluated(result)
+    assert not profile.exports
+
+
+@pytest.mark.parametrize("name", ["entr", "erfinv", "expit", "logit", "ndtri"])
+def test_real_functions_refuse_complex_numbers(name):
+    with pytest.raises(TypeError, match=f"{name}: not supported for complex64"):
+        getattr(xp.special, name)(array([1j], "complex64"))
+
+
+@pytest.mark.parametrize("name", BINARY)
+def test_shapes_must_broadcast(name):
+    with pytest.raises(ValueError, match=rf"{name}: .* \(2,\) \(3,\)"):
+        getattr(xp.special, name)(xp.ones(2), xp.ones(3))
