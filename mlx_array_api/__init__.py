@@ -112,6 +112,7 @@ from ._api.manipulation import (
     tile,
     unstack,
 )
+from ._api.nan_statistics import nanmax, nanmean, nanmin, nanprod, nanstd, nansum, nanvar
 from ._api.searching import argmax, argmin, count_nonzero, nonzero, searchsorted, where
 from ._api.sets import isin, unique_all, unique_counts, unique_inverse, unique_values
 from ._api.sorting import argsort, sort
@@ -259,6 +260,13 @@ __all__ = [
     "moveaxis",
     "multiply",
     "nan",
+    "nanmax",
+    "nanmean",
+    "nanmin",
+    "nanprod",
+    "nanstd",
+    "nansum",
+    "nanvar",
     "negative",
     "newaxis",
     "nextafter",
