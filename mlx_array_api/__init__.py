@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from . import _backend, fft, linalg, special  # noqa: F401  (_backend must be first to load MLX)
+from . import _backend, fft, linalg, random, special  # noqa: F401  (_backend must be first to load MLX)
 from ._api.creation import (
     arange,
     asarray,
@@ -280,6 +280,7 @@ __all__ = [
     "pow",
     "prod",
     "profile",
+    "random",
     "real",
     "reciprocal",
     "remainder",

@@ -1,0 +1,235 @@
+"""`xp.random`: distributions, resolution, reproducibility and bad input."""
+
+import copy
+import itertools
+import pickle
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import mlx.core as mx
+import numpy as np
+import pytest
+from scipy import stats
+
+import mlx_array_api as xp
+from mlx_array_api.random import Generator, default_rng
+from tests.support import FLOATS, INTEGERS, LARGE, array, assert_same, default_device
+
+pytestmark = pytest.mark.usefixtures("engine")
+
+DRAWS = {
+    "random": lambda rng, n: rng.random(n),
+    "uniform": lambda rng, n: rng.uniform(-2, 3, n),
+    "normal": lambda rng, n: rng.normal(1, 2, n),
+    "normal32": lambda rng, n: rng.standard_normal(n, xp.float32),
+    "integers": lambda rng, n: rng.integers(-5, 2**40, n),
+    "permutation": lambda rng, n: rng.permutation(n),
+}
+every_draw = pytest.mark.parametrize("draw", DRAWS.values(), ids=DRAWS)
+
+
+@pytest.fixture
+def rng():
+    return default_rng(0)
+
+
+def rig_bits(monkeypatch, words):
+    """Make each draw of bits the next of `words`, to reach cases that are too rare to sample."""
+    words = itertools.cycle(words)
+
+    def bits(self, name, shape, dtype, device):
+        return xp.full(shape, next(words) % 256**dtype.itemsize, dtype=dtype, device=device)
+
+    monkeypatch.setattr(Generator, "_bits", bits)
+
+
+@every_draw
+@pytest.mark.parametrize("size", [7, LARGE])
+def test_a_seed_gives_one_stream_under_both_engines(draw, size):
+    with xp.config(engine="mlx"):
+        expected = np.array(draw(default_rng(5), size))
+    assert_same(draw(default_rng(5), size), expected)
+
+
+@every_draw
+def test_draws_are_lazy_and_on_the_device(draw, rng):
+    result = draw(rng, LARGE)
+    assert result.device == default_device()
+    assert f"mlx on {result.device}" in next(
+        line for line in xp.explain(result).splitlines() if "random_bits" in line
+    )
+
+
+@every_draw
+def test_draws_differ_by_call_and_seed_but_not_by_order_of_reading(draw):
+    first, second = default_rng(1), default_rng(1)
+    a, b = draw(first, 50), draw(first, 50)
+    late, early = b.tolist(), a.tolist()
+    assert [draw(second, 50).tolist() for _ in "ab"] == [early, late]
+    assert early != late != draw(default_rng(2), 50).tolist() != early
+
+
+def test_the_stream_is_threefry_under_a_hashed_seed():
+    key = int(np.random.SeedSequence(3).generate_state(1, np.uint64)[0])
+    words = np.array(mx.random.split(mx.random.key(key), 4)).view("uint64").ravel()
+    assert_same(default_rng(3).random(4, xp.float64), (words >> 11) / 2.0**53)
+
+
+def test_seeds(rng):
+    assert default_rng(rng) is rng
+    seeds = [None, None, 0, 2**64, 2**200, [1, 2], np.random.SeedSequence(9), np.int32(4)]
+    assert len({int(default_rng(seed).integers(2**62)) for seed in seeds}) == len(seeds)
+
+
+def test_the_global_state_of_mlx_is_left_alone(rng):
+    mx.random.seed(0)
+    expected = mx.random.uniform().item()
+    mx.random.seed(0)
+    xp.eval(rng.normal(size=3))
+    assert mx.random.uniform().item() == expected
+
+
+def test_copies_and_pickles_carry_on_the_stream(rng):
+    rng.random()
+    clones = [copy.deepcopy(rng), pickle.loads(pickle.dumps(rng))]
+    assert [clone.random(3).tolist() for clone in clones] == [rng.random(3).tolist()] * 2
+
+
+def test_threads_never_share_a_draw(rng):
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(lambda _: float(rng.random(None, xp.float64)), range(99)))) == 99
+
+
+@pytest.mark.parametrize("size", [None, (), 0, 1, 3, (2, 0), (3, 1, 5)])
+def test_shapes_and_default_dtypes(size, rng):
+    shape = np.empty(() if size is None else size).shape
+    for method in (rng.random, rng.uniform, rng.normal, rng.standard_normal):
+        result = method(size=size)
+        assert (np.array(result).shape, result.dtype) == (shape, xp.zeros(()).dtype)
+    result = rng.integers(5, size=size)
+    assert (np.array(result).shape, result.dtype) == (shape, xp.int64)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_distributions(dtype, rng):
+    for draws, law in (
+        (rng.random(LARGE, dtype), stats.uniform()),
+        (rng.uniform(-2, 3, LARGE, dtype=dtype), stats.uniform(-2, 5)),
+        (rng.normal(1, 2, LARGE, dtype=dtype), stats.norm(1, 2)),
+    ):
+        assert draws.dtype == dtype
+        x = np.array(draws, "float64")
+        assert stats.kstest(x, law.cdf).pvalue > 1e-3
+        # MLX makes the two halves of an array together, and so does Box-Muller.
+        squares = (x - law.mean()) ** 2
+        for lag in (1, LARGE // 2, LARGE // 2 + 1):
+            assert abs(np.corrcoef(squares[lag:], squares[:-lag])[0, 1]) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("dtype", "digits"), [("float64", 53), ("float32", 24), ("float16", 11), ("bfloat16", 8)]
+)
+def test_resolution(dtype, digits, rng, monkeypatch):
+    steps = np.array(rng.random(4000, dtype), "float64") * 2.0**digits
+    assert (steps % 1 == 0).all()
+    assert 0.45 < (steps % 2).mean() < 0.55
+    rig_bits(monkeypatch, [-1])
+    assert float(rng.random(None, dtype)) == 1 - 2.0**-digits
+    assert 100 <= float(rng.uniform(100, 101, dtype=dtype)) < 101
+
+
+@pytest.mark.parametrize(("dtype", "reach"), [("float64", 9.4925), ("float32", 6.7637)])
+def test_normal_tails(dtype, reach, rng, monkeypatch):
+    beyond = int(xp.count_nonzero(abs(rng.standard_normal(10**6, dtype)) > 3.5))
+    assert stats.binomtest(beyond, 10**6, 2 * stats.norm.sf(3.5)).pvalue > 1e-3
+    rig_bits(monkeypatch, [0])
+    assert float(rng.standard_normal(None, dtype)) == pytest.approx(reach, abs=1e-3)
+    rig_bits(monkeypatch, [-1])
+    assert abs(float(rng.standard_normal(None, dtype))) < 1e-3
+
+
+def test_array_parameters_broadcast(rng):
+    centres = np.array([[0.0], [100.0]])
+    assert_same(rng.normal(array(centres), [0, 0, 0], dtype=xp.float64), np.tile(centres, 3))
+    assert_same(xp.floor(rng.uniform(centres, centres + 1, dtype=xp.float64)), centres)
+    draws = np.array(rng.integers([-3, 10], array([0, 12], "uint8"), (200, 2)))
+    assert [set(column) for column in draws.T] == [{-3, -2, -1}, {10, 11}]
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+def test_integers_fill_their_dtype(dtype, rng):
+    info = np.iinfo(dtype)
+    for high, endpoint in ((info.max + 1, False), (info.max, True)):
+        draws = rng.integers(info.min, high, 4000, dtype, endpoint)
+        assert draws.dtype == dtype
+        bits = np.unpackbits(np.array(draws)[:, None].view("uint8"), axis=1)
+        assert abs(bits.mean(axis=0) - 0.5).max() < 0.04
+    top = rng.integers(info.max - 1, info.max, 99, dtype, endpoint=True)
+    assert set(top.tolist()) == {info.max - 1, info.max}
+
+
+def test_random_booleans(rng):
+    assert set(rng.integers(2, size=99, dtype=bool).tolist()) == {False, True}
+
+
+@pytest.mark.parametrize("span", [3, 3 * 2**30, 3 * 2**62])
+def test_integers_are_unbiased_where_one_word_would_not_be(span, rng):
+    draws = np.array(rng.integers(span, size=LARGE, dtype=xp.uint64))
+    for thirds in (draws // (span // 3), draws % 3):
+        assert stats.chisquare(np.bincount(thirds.astype(int))).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("span", [1, 10, 2**32, 2**32 + 1, 10**19, 2**64 - 1, 2**64])
+@pytest.mark.parametrize("words", [[0] * 4, [2**32 - 1] * 4, [4 * 10**9, 17, 2**31, 3**20]])
+def test_integers_are_the_whole_part_of_a_long_product(span, words, rng, monkeypatch):
+    words = words[: 3 if span <= 2**32 else 4]
+    rig_bits(monkeypatch, words)
+    fraction = sum(word << 32 * i for i, word in enumerate(words))
+    assert int(rng.integers(span, dtype=xp.uint64)) == fraction * span >> 32 * len(words)
+
+
+def test_permutations(rng):
+    assert_same(xp.sort(rng.permutation(LARGE)), np.arange(LARGE))
+    assert rng.permutation(0).shape == (0,)
+    counts = Counter(tuple(rng.permutation(3).tolist()) for _ in range(300))
+    assert len(counts) == 6
+    assert stats.chisquare(list(counts.values())).pvalue > 1e-3
+
+
+def test_an_array_is_shuffled_in_whole_slices(rng):
+    data = np.arange(40).reshape(2, 20)
+    x = array(data)
+    shuffled = np.array(rng.permutation(x, axis=-1))
+    assert (shuffled != data).any()
+    assert_same(x, shuffled[:, np.argsort(shuffled[0])])
+    assert sorted(rng.permutation([3, 1, 2]).tolist()) == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda rng: default_rng(-1), ValueError, "default_rng: bad seed -1"),
+        (lambda rng: default_rng(1.5), TypeError, "default_rng: bad seed 1.5"),
+        (lambda rng: rng.random(-1), ValueError, "random: negative dimensions"),
+        (lambda rng: rng.random((2**16, 2**16)), ValueError, "random: .* limit"),
+        (lambda rng: rng.random(2, xp.int32), TypeError, "random: .* not int32"),
+        (lambda rng: rng.random(device="tpu"), ValueError, "random: there is no device"),
+        (lambda rng: rng.uniform(2, 1), ValueError, "uniform: high - low < 0"),
+        (lambda rng: rng.uniform(0, np.inf), OverflowError, "uniform: .* not finite"),
+        (lambda rng: rng.uniform([0, 0], 1, 3), ValueError, r"uniform: .* \(2,\) .* \(3,\)"),
+        (lambda rng: rng.normal(0, -1), ValueError, "normal: scale < 0"),
+        (lambda rng: rng.normal(0, array([1, -1])), ValueError, "normal: scale < 0"),
+        (lambda rng: rng.normal(1j), TypeError, "normal: .* not complex"),
+        (lambda rng: rng.integers(0), ValueError, "integers: low >= high"),
+        (lambda rng: rng.integers([1, 5], 5), ValueError, "integers: low >= high"),
+        (lambda rng: rng.integers(257, dtype=xp.uint8), ValueError, "out of bounds for uint8"),
+        (lambda rng: rng.integers(-1, 1, 1, xp.uint64), ValueError, "out of bounds for uint64"),
+        (lambda rng: rng.integers(2.5), TypeError, "integers: the bounds must be integers"),
+        (lambda rng: rng.integers(2, dtype=float), TypeError, "integers: .* not float64"),
+        (lambda rng: rng.permutation(2.5), TypeError, "permutation: .* must be an integer"),
+        (lambda rng: rng.permutation([1], 1), np.exceptions.AxisError, "permutation"),
+    ],
+)
+def test_bad_input_raises_at_the_call(call, error, message, rng):
+    with pytest.raises(error, match=message):
+        call(rng)
