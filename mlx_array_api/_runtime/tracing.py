@@ -115,7 +115,7 @@ def refuse_mlx_tracer(name: str, array: Value) -> None:
     # MLX does not tell, but it refuses to start a new operation on a tracer in the background.
     probe = mx.stop_gradient(array, stream=mx.cpu if array.dtype == mx.float64 else None)
     try:
-        mx.async_eval(probe)
+        mx.async_eval(probe)  # type: ignore[no-untyped-call]
     except ValueError as error:
         if "transformation" not in str(error):
             raise

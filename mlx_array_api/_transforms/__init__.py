@@ -1,0 +1,20 @@
+"""Gradients, batching and the other transforms of functions.
+
+Each primitive has one rule for its derivative, in forward mode (`derivatives`). Reverse mode
+writes the linear operations of those rules on a tape, and runs their `adjoints` backwards. Rules
+only record nodes, so transforms nest, and what they return is as lazy as anything else.
+"""
+
+from .custom import custom_function
+from .functions import checkpoint, compile, grad, jvp, value_and_grad, vjp, vmap
+
+__all__ = [
+    "checkpoint",
+    "compile",
+    "custom_function",
+    "grad",
+    "jvp",
+    "value_and_grad",
+    "vjp",
+    "vmap",
+]

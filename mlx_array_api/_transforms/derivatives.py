@@ -1,0 +1,189 @@
+"""How the results of each primitive change with its inputs.
+
+A rule takes a `Step` and the primitive's parameters, and returns the change in the result: None
+for no change, and a list for several results. It must be linear in the changes that it is given,
+and use on them only primitives that have an adjoint.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import prod
+from typing import Any
+
+from .. import _dtypes as dt
+from .._api.creation import ones_like, zeros_like
+from .._api.elementwise import isnan, sign
+from .._api.indexing import take_along_axis
+from .._api.manipulation import moveaxis
+from .._api.searching import where
+from .._api.sorting import argsort
+from .._array.array import Array, wrap
+from .._array.handle import load
+from .._graph import movement
+from .._primitives.indexing import ACCUMULATE, GATHER
+from .._runtime.node import Node
+from .._runtime.record import record
+from .._shapes import reduced
+from . import matrix_derivatives, nodes
+from .slopes import SLOPES, chain, scale, total
+from .step import Step, not_differentiable, products_of_others, shifted
+
+
+def _linear(step: Step, *params: Any) -> Array:
+    """The primitive itself, applied to the changes. Indices and masks stay as they are."""
+    inputs = [
+        load(step.change(i) if x.dtype.kind in "fc" else x) for i, x in enumerate(step.inputs)
+    ]
+    return wrap(nodes.replay(step.node, inputs)[0])
+
+
+def _elementwise(step: Step) -> Array | None:
+    return chain(step.node.op.name, step.out, step.inputs, step.changes)
+
+
+def _subtract(step: Step) -> Array | None:
+    first, second = step.changes
+    return total(first, None if second is None else -second)
+
+
+def _abs(step: Step) -> Array:
+    return scale(step.change(0), sign(step.inputs[0]).conj()).real
+
+
+def _sign(step: Step) -> Array | None:
+    if step.out.dtype.kind != "c":
+        return None
+    turn = (step.change(0) * step.out.conj()).imag  # only the part across the radius counts
+    return scale(turn, 1j * step.out / abs(step.inputs[0]))
+
+
+def _bitcast(step: Step, dtype: dt.DType) -> Array:
+    source = step.inputs[0].dtype
+    if dt.real_of(source) is not dt.real_of(dtype):
+        raise not_differentiable("view", f"it takes the bits of {source} for {dtype}")
+    return _linear(step)
+
+
+def _matmul(step: Step) -> Array | None:
+    (a, b), (da, db) = step.inputs, step.changes
+    return total(None if da is None else da @ b, None if db is None else a @ db)
+
+
+def _hits(x: Array, extreme: Array) -> Array:
+    """1 for each element that gave the extreme. Ties share its derivative equally."""
+    return ((x == extreme) | isnan(x)).astype(x.real.dtype)
+
+
+def _extreme(step: Step, axes: tuple[int, ...], keepdims: bool) -> Array:
+    x = step.inputs[0]
+    hits = _hits(x, step.out.reshape(reduced(x.shape, axes, True)))
+    shares = hits / hits.sum(axes, keepdims=True)
+    return scale(step.change(0), shares).sum(axes, keepdims=keepdims)
+
+
+def _prod(step: Step, axes: tuple[int, ...], keepdims: bool) -> Array:
+    def rows(x: Array) -> Array:
+        length = prod(x.shape[axis] for axis in axes)
+        return moveaxis(x, axes, tuple(range(-len(axes), 0))).reshape(*step.out.shape, length)
+
+    return scale(rows(step.change(0)), products_of_others(rows(step.inputs[0]))).sum(-1)
+
+
+def _cumulative_prod(step: Step, axis: int) -> Array:
+    # Solve change[i] = x[i] * change[i - 1] + out[i - 1] * dx[i] by doubling, without dividing.
+    factors = step.inputs[0]
+    change = scale(step.change(0), shifted(step.out, axis, 1, ones_like))
+    reach = 1
+    while reach < factors.shape[axis]:
+        change = change + scale(shifted(change, axis, reach, zeros_like), factors)
+        factors = factors * shifted(factors, axis, reach, ones_like)
+        reach *= 2
+    return change
+
+
+def _sort(step: Step, axis: int) -> Array:
+    return take_along_axis(step.change(0), argsort(step.inputs[0], axis=axis), axis=axis)
+
+
+def _accumulate(step: Step, axis: int, mode: str) -> Array | None:
+    if mode == "add":
+        return _linear(step)
+    x, values = step.inputs[:2]
+    indices = [load(index) for index in step.inputs[2:]]
+
+    def pick(source: Array) -> Array:
+        return wrap(record(GATHER, (load(source), *indices), axis))
+
+    def combine(start: Array, terms: Array, how: str = "add") -> Array:
+        return wrap(record(ACCUMULATE, (load(start), load(terms), *indices), axis, how))
+
+    if mode in ("minimum", "maximum"):
+        old, new = _hits(x, step.out), _hits(values, pick(step.out))
+        return combine(scale(step.change(0), old), scale(step.change(1), new)) / combine(old, new)
+
+    # Repeated products, quotients and powers all act as one, by the product of their values.
+    product = combine(ones_like(x), values, "multiply")
+    change = None
+    if step.changes[1] is not None:
+        is_zero = values == 0
+        safe, zeros = where(is_zero, 1, values), where(is_zero, values, 0)
+        own = is_zero.astype(dt.int32)
+        other_zeros = pick(combine(zeros_like(x, dtype=dt.int32), own)) - own
+        # A lone zero among the other values is kept as a factor, for its own derivative's sake.
+        lone = where(other_zeros == 1, pick(combine(zeros_like(x), zeros)) - zeros, 0)
+        others = pick(combine(ones_like(x), safe, "multiply")) / safe
+        others = where(other_zeros == 0, others, others * lone)
+        change = combine(zeros_like(x), scale(step.change(1), others))
+    return chain(mode, step.out, (x, product), (step.changes[0], change))
+
+
+_LINEAR = (
+    "cast where complex real imag conj negative full view update concat transfer sum "
+    "cumulative_sum gather scatter fftn ifftn rfftn irfftn"
+)
+
+RULES: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(_LINEAR.split(), _linear),
+    **dict.fromkeys(SLOPES, _elementwise),
+    "add": lambda step: total(*step.changes),
+    "subtract": _subtract,
+    "abs": _abs,
+    "sign": _sign,
+    "bitcast": _bitcast,
+    "matmul": _matmul,
+    "max": _extreme,
+    "min": _extreme,
+    "prod": _prod,
+    "cumulative_prod": _cumulative_prod,
+    "sort": _sort,
+    "accumulate": _accumulate,
+    "accumulate_in_turn": _accumulate,
+    **matrix_derivatives.RULES,
+}
+
+
+def _fitted(change: Node, result: Node) -> Node:
+    return movement.broadcast_to(nodes.convert_like(change, result), result.shape)
+
+
+def tangents(
+    node: Node, results: list[Node], inputs: list[Node], changes: list[Node | None]
+) -> list[Node | None]:
+    """The change in each result of a node's primitive, for these changes in its inputs."""
+    name = node.op.name
+    if not nodes.is_inexact(node) and name != "bitcast":
+        return [None] * len(results)
+    if name not in RULES:
+        raise not_differentiable(name, "it has no rule for its derivative")
+    step = Step(
+        node,
+        [wrap(result) for result in results],
+        [wrap(source) for source in inputs],
+        [None if change is None else wrap(change) for change in changes],
+    )
+    found = RULES[name](step, *node.params)
+    return [
+        None if change is None else _fitted(load(change), result)
+        for change, result in zip(found if len(results) > 1 else [found], results, strict=True)
+    ]

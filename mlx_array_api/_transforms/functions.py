@@ -1,0 +1,252 @@
+"""The public transforms, with MLX's signatures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+from .._array.array import Array
+from .._config import override
+from .._graph.convert import full
+from .._runtime.tracing import innermost
+from .._shapes import as_int
+from . import trees
+from .arguments import batch_axis, changes, function_name, variables
+from .batching import Batch
+from .differentiation import Forward, Reverse, recomputing
+from .nodes import move_axis, zeros_like
+from .opaque import Changes, Nodes
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _like(transform: str, fun: Callable[..., Any]) -> Callable[[Any], Any]:
+    """Give a wrapper the function's name, but not its attributes: a module has many."""
+    function_name(transform, fun)
+    return wraps(fun, updated=())
+
+
+def _results(name: str, tree: Any) -> tuple[Nodes, trees.Structure]:
+    nodes, structure = trees.flatten(name, tree)
+    innermost(name, nodes)  # none may have escaped from an earlier transform
+    return nodes, structure
+
+
+def _reverse(
+    name: str,
+    fun: Callable[[Any], Any],
+    primals: Any,
+    seed: Callable[[Any, Nodes, trees.Structure], Changes],
+) -> tuple[Any, Any]:
+    """The result of `fun(primals)`, and the cotangents that `seed` gives it, pulled back."""
+    inputs, structure = variables(name, primals)
+    with Reverse(name) as trace:
+        starts = [trace.tape.tangent(x) for x in inputs]
+        result = fun(structure.arrays(map(trace.pair, inputs, starts)))
+        outputs, shape = _results(name, result)
+        values, ends = trace.split(outputs)
+        cotangents = trace.tape.unwind(ends, seed(result, values, shape), starts)
+    return shape.arrays(values), structure.arrays(cotangents)
+
+
+def _value_and_grad(
+    name: str, fun: Callable[..., Any], argnums: Any, argnames: str | Sequence[str]
+) -> Callable[..., tuple[Any, Any]]:
+    names = [argnames] if isinstance(argnames, str) else list(argnames)
+    if argnums is None:
+        argnums = [] if names else [0]
+    given = [
+        as_int(name, "argnums", n)
+        for n in (argnums if isinstance(argnums, Sequence) else [argnums])
+    ]
+    if not given and not names:
+        raise ValueError(f"{name}: argnums and argnames name no argument")
+
+    def seed(result: Any, values: Nodes, _: trees.Structure) -> Changes:
+        has_extras = name != "grad" and isinstance(result, tuple | list) and len(result) > 0
+        loss = result[0] if has_extras else result
+        if not isinstance(loss, Array) or loss.shape:
+            got = f"shape {loss.shape}" if isinstance(loss, Array) else type(loss).__name__
+            hint = "; value_and_grad takes further results" if isinstance(loss, tuple) else ""
+            raise ValueError(f"{name}: the function must return a scalar array, got {got}{hint}")
+        if loss.dtype.kind != "f":
+            raise TypeError(f"{name}: the function must return a real float, got {loss.dtype}")
+        return [full(name, (), 1, loss.dtype, loss.device), *[None] * (len(values) - 1)]
+
+    def run(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
+        positions = sorted(n + len(args) if n < 0 else n for n in given)
+        if not all(0 <= n < len(args) for n in positions) or len(set(positions)) < len(positions):
+            raise ValueError(
+                f"{name}: argnums={argnums} must name different ones of the {len(args)} "
+                "positional arguments"
+            )
+        if missing := [key for key in names if key not in kwargs]:
+            raise ValueError(
+                f"{name}: argnames has {missing[0]!r}, which was not passed by keyword"
+            )
+
+        def partial(chosen: tuple[tuple[Any, ...], dict[str, Any]]) -> Any:
+            traced = dict(zip(positions, chosen[0], strict=True))
+            return fun(*[traced.get(n, arg) for n, arg in enumerate(args)], **kwargs | chosen[1])
+
+        chosen = tuple(args[n] for n in positions), {key: kwargs[key] for key in names}
+        value, (positional, keywords) = _reverse(name, partial, chosen, seed)
+        gradient = positional[0] if len(positional) == 1 else positional or None
+        return value, (gradient, keywords) if names else gradient
+
+    return run
+
+
+def value_and_grad(
+    fun: Callable[P, R],
+    argnums: int | Sequence[int] | None = None,
+    argnames: str | Sequence[str] = (),
+) -> Callable[P, tuple[R, Any]]:
+    """A function that returns what `fun` returns, and its gradient as `grad` would.
+
+    `fun` returns a real scalar, or a tuple that starts with one and may go on with anything.
+    """
+    return _like("value_and_grad", fun)(_value_and_grad("value_and_grad", fun, argnums, argnames))
+
+
+def grad(
+    fun: Callable[P, Any],
+    argnums: int | Sequence[int] | None = None,
+    argnames: str | Sequence[str] = (),
+) -> Callable[P, Any]:
+    """A function that returns the gradient of `fun`, which must return a real scalar.
+
+    Args:
+        fun: a function of arrays, or of nested lists, tuples and dicts of them.
+        argnums: the positions of the arguments to differentiate along; the first by default.
+            Several give a tuple of gradients, in the order of the arguments.
+        argnames: keyword arguments to differentiate along. The result is then a pair: the
+            gradients for `argnums` or None, and a dict.
+    """
+    both = _value_and_grad("grad", fun, argnums, argnames)
+    return _like("grad", fun)(lambda *args, **kwargs: both(*args, **kwargs)[1])
+
+
+def _listed(name: str, what: str, items: Any) -> list[Any]:
+    if not isinstance(items, list | tuple):
+        raise TypeError(f"{name}: {what} must be a list or a tuple, not {type(items).__name__}")
+    return list(items)
+
+
+def _as_list(result: Any) -> list[Any]:
+    return list(result) if isinstance(result, list | tuple) else [result]
+
+
+def vjp(
+    fun: Callable[..., Any], primals: Sequence[Any], cotangents: Sequence[Any]
+) -> tuple[list[Any], list[Any]]:
+    """The results of ``fun(*primals)``, and the product of `cotangents` with its Jacobian.
+
+    There is one cotangent for each result, and one product for each primal. Both are lists.
+    """
+    function_name("vjp", fun)
+    given = _listed("vjp", "cotangents", cotangents)
+
+    def seed(result: Any, values: Nodes, shape: trees.Structure) -> Changes:
+        return changes("vjp: cotangents", shape.match("vjp: cotangents", given), values)
+
+    arguments = _listed("vjp", "primals", primals)
+    return _reverse("vjp", lambda args: _as_list(fun(*args)), arguments, seed)
+
+
+def jvp(
+    fun: Callable[..., Any], primals: Sequence[Any], tangents: Sequence[Any]
+) -> tuple[list[Any], list[Any]]:
+    """The results of ``fun(*primals)``, and the product of its Jacobian with `tangents`.
+
+    There is one tangent for each primal, and one product for each result. Both are lists.
+    """
+    function_name("jvp", fun)
+    inputs, structure = variables("jvp", _listed("jvp", "primals", primals))
+    given = structure.match("jvp: tangents", _listed("jvp", "tangents", tangents))
+    with Forward("jvp") as trace:
+        traced = map(trace.pair, inputs, changes("jvp: tangents", given, inputs))
+        outputs, shape = _results("jvp", _as_list(fun(*structure.arrays(traced))))
+        values, found = trace.split(outputs)
+    products = [change or zeros_like(x) for change, x in zip(found, values, strict=True)]
+    return shape.arrays(values), shape.arrays(products)
+
+
+def _batches(args: tuple[Any, ...], in_axes: Any) -> tuple[Nodes, list[bool], trees.Structure]:
+    """The arrays among the arguments, with the mapped axis first in those that have one."""
+    if len(args) == 1 and not (isinstance(in_axes, list | tuple) and len(in_axes) == 1):
+        in_axes = (in_axes,)  # as in MLX, the axes of a lone argument need no tuple round them
+    nodes, structure = trees.flatten("vmap", args)
+    given = structure.match("vmap: in_axes", in_axes, prefix=True)
+    for i, node in enumerate(nodes):
+        if (axis := batch_axis("vmap: in_axes", given[i], len(node.shape))) is not None:
+            nodes[i] = move_axis(node, axis, 0)
+    return nodes, [axis is not None for axis in given], structure
+
+
+def vmap(fun: Callable[P, R], in_axes: Any = 0, out_axes: Any = 0) -> Callable[P, R]:
+    """A function that applies `fun` to each slice along an axis, in one pass over the batch.
+
+    Args:
+        fun: a function of arrays, or of nested lists, tuples and dicts of them.
+        in_axes: the axis to map over, or None for an array that all examples share. A tuple
+            gives one for each positional argument, and may nest as the arguments do. Keyword
+            arguments are shared.
+        out_axes: where the batch goes in the results, in the same form.
+    """
+
+    def run(*args: Any, **kwargs: Any) -> Any:
+        nodes, mapped, structure = _batches(args, in_axes)
+        sizes = list({x.shape[0]: None for x, own in zip(nodes, mapped, strict=True) if own})
+        if not sizes:
+            raise ValueError(f"vmap: in_axes={in_axes} maps over no array")
+        if len(sizes) > 1:
+            raise ValueError(f"vmap: the mapped axes have the different lengths {sizes}")
+        with Batch(sizes[0]) as trace:
+            examples = [
+                trace.example(x) if own else x for x, own in zip(nodes, mapped, strict=True)
+            ]
+            result = fun(*structure.arrays(examples), **kwargs)
+            outputs, shape = _results("vmap", result)
+        lone = isinstance(result, Array) and isinstance(out_axes, tuple) and len(out_axes) == 1
+        axes = shape.match("vmap: out_axes", out_axes[0] if lone else out_axes, prefix=True)
+        for i, node in enumerate(outputs):
+            if (axis := batch_axis("vmap: out_axes", axes[i], len(node.shape) + 1)) is not None:
+                outputs[i] = move_axis(trace.batch(node), 0, axis)
+            elif trace.owns(node):
+                raise ValueError("vmap: out_axes is None for a result that depends on the example")
+        return shape.arrays(outputs)
+
+    return _like("vmap", fun)(run)
+
+
+def checkpoint(fun: Callable[P, R]) -> Callable[P, R]:
+    """`fun`, but a gradient computes its intermediate values again instead of keeping them.
+
+    This trades time for memory. `fun` itself is still called only once.
+    """
+
+    def run(*args: Any, **kwargs: Any) -> Any:
+        with recomputing():
+            return fun(*args, **kwargs)
+
+    return _like("checkpoint", fun)(run)
+
+
+def compile(
+    fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapeless: bool = False
+) -> Callable[P, R]:
+    """`fun`, but MLX compiles its elementwise runs on first use, not once they have grown hot.
+
+    `fun` runs at every call and only the kernels are cached, so it may branch on values, and
+    the arrays that it captures are never stale. `inputs`, `outputs` and `shapeless` are accepted
+    as in MLX, but there is nothing left for them to do.
+    """
+
+    def run(*args: Any, **kwargs: Any) -> Any:
+        with override(fusion="now"):
+            return fun(*args, **kwargs)
+
+    return _like("compile", fun)(run)

@@ -1,0 +1,143 @@
+"""The derivatives of the matrix factorisations. See `derivatives` for what a rule is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from .. import _dtypes as dt
+from .. import linalg
+from .._api.creation import eye, tril, zeros_like
+from .._api.searching import where
+from .._array.array import Array
+from .._errors import LinAlgError
+from .slopes import scale, total
+from .step import Step, not_differentiable, products_of_others
+
+
+def _adjoint(x: Array) -> Array:
+    return x.mT.conj()
+
+
+def _on_diagonal(x: Array) -> Array:
+    return eye(x.shape[-1], dtype=dt.bool, device=x.device)
+
+
+def _hermitian(change: Array) -> Array:
+    """The change as seen by a factorisation that reads only the lower triangle."""
+    below = tril(change, k=-1)
+    return where(_on_diagonal(change), change.real, below + _adjoint(below))
+
+
+def _reciprocal_gaps(values: Array) -> Array:
+    """1 / (values[j] - values[i]) at [i, j], and zero on the diagonal."""
+    gaps = values[..., None, :] - values[..., :, None]
+    diagonal = _on_diagonal(gaps)
+    return where(diagonal, 0, 1 / where(diagonal, 1, gaps))
+
+
+def _require_real(name: str, x: Array) -> None:
+    if x.dtype.kind == "c":
+        raise not_differentiable(name, "the phases of complex factors are arbitrary")
+
+
+def _solve(step: Step, name: str) -> Array:
+    da, db = step.changes
+    residual = total(db, None if da is None else -(da @ step.out))
+    assert residual is not None
+    return linalg.solve(step.inputs[0], residual)
+
+
+def _cholesky(step: Step) -> Array:
+    lower = step.out
+    inner = linalg.solve(lower, _adjoint(linalg.solve(lower, _hermitian(step.change(0)))))
+    return tril(lower @ where(_on_diagonal(inner), inner / 2, tril(inner)))
+
+
+def _cofactors(x: Array) -> Array:
+    """The slopes of the determinant, even of a singular matrix."""
+    u, values, vh = linalg.svd(x)
+    turn = (linalg.det(u) * linalg.det(vh))[..., None, None]
+    return turn * ((u * products_of_others(values)[..., None, :]) @ vh).conj()
+
+
+def _det(step: Step) -> Array:
+    x = step.inputs[0]
+    try:
+        slopes = step.out[..., None, None] * linalg.inv(x).mT
+    except LinAlgError:
+        slopes = _cofactors(x)
+    return scale(step.change(0), slopes).sum((-2, -1))
+
+
+def _slogdet(step: Step) -> list[Array]:
+    x, (sign, logarithm) = step.inputs[0], step.results
+    # A singular matrix has infinite slopes, and must not spoil the others in its stack.
+    singular = (sign == 0)[..., None, None]
+    inverse = linalg.inv(where(singular, _on_diagonal(x).astype(x.dtype), x))
+    change = scale(step.change(0), where(singular, float("nan"), inverse.mT)).sum((-2, -1))
+    if x.dtype.kind == "c":
+        return [change.imag * (1j * sign), change.real]
+    return [zeros_like(logarithm), change]
+
+
+def _eigvalsh(step: Step) -> Array:
+    vectors = linalg.eigh(step.inputs[0]).eigenvectors
+    return (vectors.conj() * (_hermitian(step.change(0)) @ vectors)).sum(-2).real
+
+
+def _eigh(step: Step) -> list[Array]:
+    _require_real("eigh", step.inputs[0])
+    values, vectors = step.results
+    inner = vectors.mT @ _hermitian(step.change(0)) @ vectors
+    return [linalg.diagonal(inner), vectors @ (inner * _reciprocal_gaps(values))]
+
+
+def _svdvals(step: Step) -> Array:
+    u, _, vh = linalg.svd(step.inputs[0], full_matrices=False)
+    return (u.conj() * (step.change(0) @ _adjoint(vh))).sum(-2).real
+
+
+def _svd(step: Step, full: bool) -> list[Array]:
+    change, (u, values, vh) = step.change(0), step.results
+    _require_real("svd", change)
+    rows, columns = change.shape[-2:]
+    if full and rows != columns:
+        raise not_differentiable("svd", "the extra vectors of full_matrices=True are arbitrary")
+    v, across, down = vh.mT, values[..., None, :], values[..., :, None]
+    inner = u.mT @ change @ v
+    gaps = _reciprocal_gaps(values * values)
+    du = u @ (gaps * (inner * across + down * inner.mT))
+    dv = v @ (gaps * (down * inner + inner.mT * across))
+    if rows > columns:
+        du = du + (change @ v - u @ inner) / across
+    elif rows < columns:
+        dv = dv + (change.mT @ u - v @ inner.mT) / across
+    return [du, linalg.diagonal(inner), dv.mT]
+
+
+def _qr(step: Step, complete: bool) -> list[Array]:
+    change, (q, r) = step.change(0), step.results
+    _require_real("qr", change)
+    rows, columns = change.shape[-2:]
+    if complete and rows > columns:
+        raise not_differentiable("qr", "the extra columns of mode='complete' are arbitrary")
+    rank = min(rows, columns)  # the leading columns alone decide Q
+    divided = linalg.solve(r[..., :rank].mT, change[..., :rank].mT).mT
+    inner = q.mT @ divided
+    below = tril(inner, k=-1)
+    dq = divided + q @ (below - below.mT - inner)
+    return [dq, q.mT @ change - (below - below.mT) @ r]
+
+
+RULES: dict[str, Callable[..., Any]] = {
+    "solve": _solve,
+    "cholesky": _cholesky,
+    "det": _det,
+    "slogdet": _slogdet,
+    "eigvalsh": _eigvalsh,
+    "eigh": _eigh,
+    "svdvals": _svdvals,
+    "svd": _svd,
+    "qr": _qr,
+}

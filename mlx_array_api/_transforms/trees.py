@@ -1,0 +1,114 @@
+"""Nested lists, tuples and dicts with arrays in them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from .._array.array import Array, wrap
+from .._array.operands import node_of
+from .._runtime.node import Node
+from .._runtime.record import frozen
+
+ARRAYS = (Array, mx.array, np.ndarray)
+#: Where a derivative is wanted, a Python or NumPy number counts as an array too.
+NUMBERS = (*ARRAYS, np.generic, int, float, complex)
+
+_HOLE = object()
+
+
+def _is_branch(tree: Any) -> bool:
+    # A module of mlx.nn is a dict, but cannot be rebuilt from its items.
+    return isinstance(tree, list | tuple | dict) and not callable(tree)
+
+
+def _is_sequence(tree: Any) -> bool:
+    return isinstance(tree, list | tuple)
+
+
+def _map(function: Callable[[Any], Any], tree: Any) -> Any:
+    if not _is_branch(tree):
+        return function(tree)
+    if isinstance(tree, dict):
+        return {key: _map(function, item) for key, item in tree.items()}
+    items = [_map(function, item) for item in tree]
+    if isinstance(tree, list):
+        return items
+    if not hasattr(tree, "_fields"):
+        return tuple(items)
+    # SciPy's results are named tuples with further fields, which are not among their items.
+    extra = {name: getattr(tree, name) for name in getattr(tree, "_extra_fields", ())}
+    return type(tree)(*items, **_map(function, extra))
+
+
+def _outline(tree: Any) -> str:
+    if isinstance(tree, dict):
+        return f"a dict with the keys {list(tree)}"
+    return f"{len(tree)} items" if _is_branch(tree) else "a single item"
+
+
+class Structure:
+    """A tree without its arrays."""
+
+    def __init__(self, skeleton: Any) -> None:
+        self._skeleton = skeleton
+
+    def fill(self, items: Iterable[Any]) -> Any:
+        """The tree, with these items where its arrays were."""
+        source = iter(items)
+        return _map(lambda leaf: next(source) if leaf is _HOLE else leaf, self._skeleton)
+
+    def arrays(self, nodes: Iterable[Node | None]) -> Any:
+        """The tree, with a new array for each node."""
+        return self.fill(None if node is None else wrap(node) for node in nodes)
+
+    def spread(self, items: Iterable[Any]) -> Any:
+        """Like `fill`, but with None for everything that was not an array."""
+        source = iter(items)
+        return _map(lambda leaf: next(source) if leaf is _HOLE else None, self._skeleton)
+
+    def match(self, what: str, other: Any, prefix: bool = False) -> list[Any]:
+        """What another tree has in the place of each array.
+
+        None stands for a whole branch, and so does any other leaf of a `prefix`.
+        """
+        found: list[Any] = []
+
+        def visit(mine: Any, theirs: Any) -> None:
+            if not _is_branch(theirs) and (prefix or theirs is None or not _is_branch(mine)):
+                _map(lambda leaf: found.append(theirs) if leaf is _HOLE else None, mine)
+            elif isinstance(mine, dict) and isinstance(theirs, dict) and set(mine) == set(theirs):
+                for key in mine:
+                    visit(mine[key], theirs[key])
+            elif _is_sequence(mine) and _is_sequence(theirs) and len(mine) == len(theirs):
+                for pair in zip(mine, theirs, strict=True):
+                    visit(*pair)
+                for name in getattr(mine, "_extra_fields", ()):
+                    visit(getattr(mine, name), getattr(theirs, name, None))
+            else:
+                raise ValueError(f"{what}: expected {_outline(mine)}, got {_outline(theirs)}")
+
+        visit(self._skeleton, other)
+        return found
+
+
+def split(tree: Any, kinds: tuple[type, ...] = ARRAYS) -> tuple[list[Any], Structure]:
+    """The leaves of some kinds, and the rest of the tree."""
+    leaves: list[Any] = []
+
+    def take(leaf: Any) -> Any:
+        if not isinstance(leaf, kinds):
+            return leaf
+        leaves.append(leaf)
+        return _HOLE
+
+    return leaves, Structure(_map(take, tree))
+
+
+def flatten(name: str, tree: Any, kinds: tuple[type, ...] = ARRAYS) -> tuple[list[Node], Structure]:
+    """The present values of a tree's arrays, and the rest of the tree."""
+    leaves, structure = split(tree, kinds)
+    return [frozen(node_of(name, leaf)) for leaf in leaves], structure
