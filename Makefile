@@ -24,13 +24,14 @@ demo: $(call installed,examples)
 test: $(call installed,test)
 	$(BIN)/python -m pytest $(ARGS)
 
-lint: $(call installed,lint)
+lint: $(call installed,lint test)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# Signatures in the reference are laid out by ruff, which must be on PATH.
 docs: $(call installed,docs lint)
-	PATH="$(abspath $(BIN)):$$PATH" mkdocs build --strict
+	PATH="$(abspath $(BIN)):$$PATH" NO_MKDOCS_2_WARNING=1 mkdocs build --strict
 
 env: $(call installed,test)
 
