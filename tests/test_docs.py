@@ -11,7 +11,7 @@ from tests import pages
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NEIGHBOURS = {"cubed", "dask", "einops", "marray", "matplotlib", "pandas", "xarray", "zarr"}
+NEIGHBOURS = {"cubed", "distributed", "einops", "marray", "matplotlib", "xarray", "zarr"}
 
 
 def run_page(page, folder):

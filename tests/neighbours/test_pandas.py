@@ -1,0 +1,44 @@
+"""pandas as a source of arrays, and as a consumer."""
+
+import numpy as np
+import pytest
+
+import mlx_array_api as xp
+from tests.support import DTYPES, array, assert_same, sample
+
+pd = pytest.importorskip("pandas")
+pytestmark = pytest.mark.usefixtures("engine")
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_columns_and_frames_keep_their_dtype_both_ways(dtype):
+    data = sample((5, 3), dtype)
+    frame, x = pd.DataFrame(data), array(data)
+    assert_same(xp.asarray(frame), data)
+    assert_same(xp.asarray(frame[1]), data[:, 1])
+    pd.testing.assert_frame_equal(pd.DataFrame(x), frame)
+    pd.testing.assert_frame_equal(pd.DataFrame({i: x[:, i] for i in range(3)}), frame)
+    pd.testing.assert_series_equal(pd.Series(x[:, 1], name=1), frame[1])
+
+
+def test_mixed_and_nullable_columns():
+    assert_same(xp.asarray(pd.DataFrame({"n": [1, 2], "x": [0.5, 1.5]})), [[1, 0.5], [2, 1.5]])
+    assert_same(xp.asarray(pd.Series([1, None], dtype="Int64")), [1, np.nan])
+
+
+def test_text_is_refused():
+    with pytest.raises(TypeError, match="asarray"):
+        xp.asarray(pd.Series(["a", "b"]))
+
+
+def test_a_pending_result_becomes_a_column():
+    frame = pd.DataFrame({"a": [3.0, 5.0], "b": [4.0, 12.0]}, index=["p", "q"])
+    frame["length"] = xp.linalg.vector_norm(xp.asarray(frame), axis=1)
+    pd.testing.assert_series_equal(frame["length"], pd.Series({"p": 5.0, "q": 13.0}, name="length"))
+
+
+def test_writing_to_an_array_leaves_its_source_alone():
+    column = pd.Series([1.0, 2.0])
+    x = xp.asarray(column)
+    x[0] = 9
+    assert (x.tolist(), column.tolist()) == ([9, 2], [1, 2])

@@ -1,0 +1,64 @@
+"""xarray holds our arrays, and leaves them pending."""
+
+import numpy as np
+import pytest
+
+import mlx_array_api as xp
+from tests.support import array, assert_same, sample
+
+xr = pytest.importorskip("xarray")
+pytestmark = pytest.mark.usefixtures("engine")
+
+OPERATIONS = {
+    "arithmetic": lambda d: (d * d - 1) / d.isel(time=0),
+    "transposed operand": lambda d: d + d.T,
+    "aligned operand": lambda d: d + d.sel(site=[30, 10]),
+    "ufunc": lambda d: xr.ufuncs.exp(d),
+    "sum": lambda d: d.sum("time"),
+    "prod": lambda d: d.prod("time"),
+    "mean": lambda d: d.mean("time"),
+    "mean of all": lambda d: d.mean(),
+    "max": lambda d: d.max("site"),
+    "min": lambda d: d.min("site"),
+    "std": lambda d: d.std("time"),
+    "var": lambda d: d.var("time", ddof=1),
+    "mean with NaN": lambda d: d.mean("time", skipna=False),
+    "std with NaN": lambda d: d.std("time", ddof=1, skipna=False),
+    "count": lambda d: d.count("time"),
+    "any": lambda d: (d > 1).any("time"),
+    "anomaly": lambda d: (d - d.mean("time")) / d.std("time"),
+    "groups": lambda d: d.groupby("season").mean(),
+    "coarsen": lambda d: d.coarsen(time=2).mean(),
+    "dataset": lambda d: d.to_dataset(name="rain").mean("site").rain,
+    "where": lambda d: d.where(d > 0, -d),
+    "mask": lambda d: d.where(d > 0, xp.nan),
+    "argmax": lambda d: d.argmax("time", skipna=False),
+    "fillna": lambda d: d.fillna(d.mean()),
+    "concat": lambda d: xr.concat([d, d], "time"),
+    "stack": lambda d: d.stack(cell=("time", "site")),
+}
+
+
+def labelled(data):
+    coordinates = {"site": [10, 20, 30], "season": ("time", [0, 0, 1, 1, 0, 0])}
+    return xr.DataArray(data, dims=("time", "site"), coords=coordinates)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_stays_lazy_and_agrees_with_numpy(name, dtype):
+    data = sample((6, 3), dtype)
+    data[1, 2] = np.nan
+    pending = array(data) * 2
+    result, expected = OPERATIONS[name](labelled(pending)), OPERATIONS[name](labelled(data * 2))
+    assert isinstance(result.data, xp.Array)
+    assert not xp.is_evaluated(pending)
+    assert result.dims == expected.dims
+    assert_same(result.data, expected.data, ulps=8, scale=1)
+
+
+def test_values_can_be_read_and_shown():
+    data = np.arange(18, dtype="float32").reshape(6, 3)
+    held = labelled(array(data) + 1)
+    np.testing.assert_array_equal(held.to_numpy(), data + 1, strict=True)
+    assert "18." in repr(held)
