@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import ast
+import importlib
+import inspect
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -94,3 +97,14 @@ def pytest_configure() -> None:
 
     settings.register_profile("untimed", suppress_health_check=[HealthCheck.too_slow])
     settings.load_profile("untimed")
+
+
+def pytest_sessionstart() -> None:
+    """Give the standard's stubs their docstrings as written.
+
+    The suite parses special cases out of them. Python 3.13 strips their indentation, and then it
+    silently misses four: one each of ceil, clip, floor and trunc.
+    """
+    for stub in importlib.import_module("array_api_tests.stubs").category_to_funcs["elementwise"]:
+        definition: Any = ast.parse(inspect.getsource(stub)).body[0]
+        stub.__doc__ = ast.get_docstring(definition, clean=False)

@@ -35,18 +35,20 @@ class DType:
         ALL.append(self)
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def __numpy_dtype__(self) -> np.dtype[Any]:
         """NumPy's dtype of the same name. This is what makes ``np.dtype(xp.float32)`` work."""
         if self is bfloat16:
             raise AttributeError("NumPy has no bfloat16")
         return self._numpy
 
-    __numpy_dtype__ = dtype
+    # The older spelling is kept from newer NumPy, since it makes a dtype pass for an array.
+    if np.lib.NumpyVersion(np.__version__) < "2.4.0":
+        dtype = __numpy_dtype__
 
     @property
     def type(self) -> Any:
         """NumPy's scalar type of the same name."""
-        return self.dtype.type
+        return self.__numpy_dtype__.type
 
     def __eq__(self, other: object) -> builtins.bool:
         if isinstance(other, DType):

@@ -18,9 +18,10 @@ from .._graph.convert import bitcast, cast, full, transfer
 from .._graph.products import matmul
 from .._primitives import elementwise as ew
 from .._runtime.evaluate import read
-from .._runtime.node import LENT, Node
+from .._runtime.node import LENT, TRACED, Node
 from .._runtime.record import frozen
 from .._runtime.streams import lock
+from .._runtime.tracing import refuse_traced
 from .._shapes import Shape
 from . import indexing, interop, views
 from .at import At
@@ -253,7 +254,7 @@ class Array(Handle, Methods):
     def item(self, *index: Any) -> Any:
         """One element as a Python scalar: the only one, or the one at a flat or full index."""
         if len(index) == 1 and not isinstance(index[0], tuple):
-            return self.ravel()[index[0]].item()
+            return self.reshape(-1)[index[0]].item()
         if index:
             return self[index[0] if len(index) == 1 else index].item()
         if self.size != 1:
@@ -269,6 +270,7 @@ class Array(Handle, Methods):
     def tobytes(self) -> bytes:
         """The elements in row-major order, in the array's own dtype and the native byte order."""
         node = load(self)
+        refuse_traced("tobytes", node)
         return bytes(
             read(bitcast(node, dt.uint16) if node.dtype is dt.bfloat16 else node).tobytes()
         )
@@ -278,6 +280,9 @@ class Array(Handle, Methods):
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
         indexing.set_item(self, key, value)
+
+    def __delitem__(self, key: Any, /) -> None:
+        raise ValueError("delitem: cannot delete array elements")
 
     def __len__(self) -> int:
         shape = (self._node or self._link).shape
@@ -325,17 +330,19 @@ class Array(Handle, Methods):
 
     def __repr__(self) -> str:
         node = load(self)
-        value = read(node)
-        text = "A" + repr(value)[1:]
+        if node.route is TRACED:  # it may have no value, and a traceback must be able to show it
+            return f"Array(traced by {node.mlx.trace.name}, shape={node.shape}, dtype={node.dtype})"
+        text = "A" + repr(read(node))[1:]
         if node.dtype is dt.bfloat16:
             text = text.replace("dtype=float32", "dtype=bfloat16")
         return text if node.device is CPU else f"{text[:-1]}, device={node.device.name!r})"
 
     def __str__(self) -> str:
-        return str(read(load(self)))
+        node = load(self)
+        return repr(self) if node.route is TRACED else str(read(node))
 
     def __format__(self, spec: str) -> str:
-        return format(read(load(self)), spec)
+        return format(read(load(self)), spec) if spec else str(self)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         return interop.to_numpy("__array__", self, dtype, copy)

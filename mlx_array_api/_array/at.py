@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from .. import _dtypes as dt
-from .._graph.arithmetic import Operand, as_dtype, binary, negative_power, unary
+from .._graph.arithmetic import Operand, as_dtype, binary, negative_power, unary, where
 from .._graph.convert import cast, constant
 from .._graph.ranges import require_non_negative
 from .._primitives import elementwise as ew
@@ -30,6 +30,16 @@ def _accumulate(op: ew.Elementwise, x: Node, values: Node, selection: Selection)
     direct = op in (ew.ADD, ew.MULTIPLY) or (op in (ew.MINIMUM, ew.MAXIMUM) and x.dtype.kind != "c")
     inputs = (x, values, *selection.indices)
     return record(ACCUMULATE if direct else ACCUMULATE_IN_TURN, inputs, selection.axis, op.name)
+
+
+def _updated(op: ew.Elementwise, x: Node, values: Node, choice: Selection | Node | None) -> Node:
+    if choice is None:
+        return binary(op, x, values)
+    if isinstance(choice, Selection):
+        return _accumulate(op, x, values, choice)
+    # Elements outside the mask are kept from `op`, or their NaNs would reach a gradient.
+    inside = where(choice, x, constant(op.name, 1, x.dtype))
+    return where(choice, binary(op, inside, values), x)
 
 
 class At(Generic[A]):
@@ -72,8 +82,8 @@ class Updater(Generic[A]):
     def _update(self, op: ew.Elementwise, values: Any) -> A:
         name = f"at[].{'power' if op is ew.POW else op.name}"
         result = self._wrap(load(self._array))
-        view, selection = indexing.select(result, self._key)
-        shape = view.shape if selection is None else indexing.selected_shape(selection)
+        view, choice = indexing.select(result, self._key, indexing.is_single(values))
+        shape = indexing.selected_shape(choice) if isinstance(choice, Selection) else view.shape
         operand: Operand = operand_of(name, values)
         # A dry run on one element checks the dtypes, and finds the one that the work is done in.
         dtype = binary(op, constant(name, 1, view.dtype), operand).dtype
@@ -81,12 +91,7 @@ class Updater(Generic[A]):
             raise TypeError(f"{name}: cannot store a result of {dtype} in an array of {view.dtype}")
         node = assignable(name, as_dtype(name, operand, dtype), dtype, shape)
         if 0 not in shape:
-            old = cast(view.read(), dtype)
-            new = (
-                binary(op, old, node)
-                if selection is None
-                else _accumulate(op, old, node, selection)
-            )
+            new = _updated(op, cast(view.read(), dtype), node, choice)
             view.write(None, cast(new, view.dtype))
         return result
 

@@ -23,6 +23,7 @@ from .._runtime.evaluate import read
 from .._runtime.node import HOST_DATA, LENT, Node, leaf
 from .._runtime.record import frozen, make
 from .._runtime.streams import lock
+from .._runtime.tracing import refuse_traced
 from .._shapes import Shape
 
 
@@ -119,7 +120,7 @@ class View:
         if 0 in self.shape:
             return
         if (buffer := _shared_buffer(self.base)) is not None:
-            self.window(buffer)[...] = read(value)
+            _overwrite(self.window(buffer), value)
             return
         whole = self._whole()
         if self.part is not None:
@@ -175,7 +176,12 @@ class Loan:
         if buffer is None:
             store(owner, value)
         else:
-            buffer[...] = read(value)
+            _overwrite(buffer, value)
+
+
+def _overwrite(buffer: Value, value: Node) -> None:
+    refuse_traced("setitem", value)
+    buffer[...] = read(value)
 
 
 def _shared_buffer(x: Handle) -> Value | None:
@@ -192,6 +198,14 @@ def as_view(x: Handle) -> View:
     if type(spec) is View and not spec.detaches:
         return spec
     return View(x, contiguous(spec.shape), spec.dtype, spec.device)
+
+
+def storage(x: Handle) -> Node | Loan:
+    """What holds the memory of `x`, beneath any views."""
+    spec = x._node or x._link
+    while isinstance(spec, View):
+        spec = spec.base._node or spec.base._link
+    return spec
 
 
 def borrow(x: Handle, buffer: Value, dtype: dt.DType) -> None:
@@ -230,12 +244,12 @@ def _lend_whole(x: Handle) -> Any:
 
 def lend(x: Handle) -> Value:
     """A NumPy array over the memory of `x`, for which `can_lend` holds."""
-    spec = x._node or x._link
-    if not isinstance(spec, View):
+    # No caller may keep the node in a local, or it would look shared and be copied.
+    if x._node is not None or not isinstance(view := x._link, View):
         return _lend_whole(x)[...]
-    base = lend(spec.base)
-    window = spec.window(base if base.flags.c_contiguous else np.ascontiguousarray(base))
-    if spec.detaches or not base.flags.writeable:
+    base = lend(view.base)
+    window = view.window(base if base.flags.c_contiguous else np.ascontiguousarray(base))
+    if view.detaches or not base.flags.writeable:
         window.flags.writeable = False
     return window
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from .. import _dtypes as dt
 from .._devices import CPU
-from .._graph import movement
 from .._graph.arithmetic import where
 from .._graph.convert import constant
 from .._primitives.indexing import GATHER, SCATTER, gathered_shape
@@ -15,7 +14,7 @@ from .._runtime.record import record
 from .._runtime.streams import lock
 from .._shapes import Shape
 from . import keys
-from .handle import Handle, View, as_view, assignable, load, store
+from .handle import Handle, View, as_view, assignable, load
 from .keys import Selection
 from .operands import WEAK, to_node
 
@@ -67,42 +66,37 @@ def _is_same_window(view: View, value: Any) -> bool:
     )
 
 
-def _set_masked(x: Handle, mask: Node, value: Any) -> bool:
-    """Assign one value under a mask by a selection, which needs no count of the mask."""
-    spec = x._node or x._link
-    if type(value) not in WEAK and getattr(value, "shape", None) != ():
-        return False
-    if mask.shape != spec.shape[: len(mask.shape)]:
-        return False
-    mask = movement.reshape(mask, mask.shape + (1,) * (len(spec.shape) - len(mask.shape)))
-    store(x, where(mask, value_for("setitem", value, spec.dtype, ()), load(x)))
-    return True
+def is_single(value: Any) -> bool:
+    return type(value) in WEAK or getattr(value, "shape", None) == ()
 
 
-def set_item(x: Handle, key: Any, value: Any) -> None:
-    with lock:  # threads may write to different parts of one array
-        source = as_view(x)
-        view, key = _resolve(source, key)
-        if view is not None:
-            if not _is_same_window(view, value):  # x[i] += v ends by assigning x[i] to itself
-                view.write(None, value_for("setitem", value, view.dtype, view.shape))
-            return
-        if len(key) == 1 and keys.is_mask(key[0]) and _set_masked(x, key[0], value):
-            return
-        selection = keys.advanced(source.layout, key)
-        shape = selected_shape(selection)
-        values = value_for("setitem", value, source.dtype, shape)
-        if 0 not in shape:
-            view = source.moved(selection.layout)
-            inputs = (view.read(), values, *selection.indices)
-            view.write(None, record(SCATTER, inputs, selection.axis, "set"))
+def select(x: Handle, key: Any, single: bool) -> tuple[View, Selection | Node | None]:
+    """The region of `x` that a subscript addresses, and what chooses elements within it.
 
-
-def select(x: Handle, key: Any) -> tuple[View, Selection | None]:
-    """The part of `x` that a subscript addresses, and its index arrays if it has any."""
+    That is nothing, index arrays or, if they are all to get a `single` value, perhaps a mask.
+    """
     source = as_view(x)
     view, key = _resolve(source, key)
     if view is not None:
         return view, None
+    if single and (masked := keys.masked(source.layout, key)):
+        return source.moved(masked[0]), masked[1]
     selection = keys.advanced(source.layout, key)
     return source.moved(selection.layout), selection
+
+
+def set_item(x: Handle, key: Any, value: Any) -> None:
+    with lock:  # threads may write to different parts of one array
+        view, choice = select(x, key, is_single(value))
+        if choice is None:
+            if not _is_same_window(view, value):  # x[i] += v ends by assigning x[i] to itself
+                view.write(None, value_for("setitem", value, view.dtype, view.shape))
+        elif isinstance(choice, Node):
+            new = value_for("setitem", value, view.dtype, ())
+            view.write(None, where(choice, new, view.read()))
+        else:
+            shape = selected_shape(choice)
+            new = value_for("setitem", value, view.dtype, shape)
+            if 0 not in shape:
+                inputs = (view.read(), new, *choice.indices)
+                view.write(None, record(SCATTER, inputs, choice.axis, "set"))

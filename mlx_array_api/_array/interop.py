@@ -14,24 +14,25 @@ from .._primitives.base import Value
 from .._runtime import observe
 from .._runtime.buffers import mlx_value
 from .._runtime.evaluate import evaluate, quietly, read
-from .._runtime.node import TRACED, Node
+from .._runtime.node import Node
 from .._runtime.record import frozen
 from .._runtime.streams import lock
+from .._runtime.tracing import refuse_traced
 from .._shapes import check_limits
-from .handle import Handle, View, borrow, can_lend, lend, load
+from .handle import Handle, View, borrow, can_lend, lend, load, storage
 
 DLPACK_CPU = (1, 0)
 PICKLE_VERSION = 1
 
 
 def _untraced(name: str, x: Handle) -> None:
+    if isinstance(node := storage(x), Node):
+        refuse_traced(name, node)
+
+
+def _describe(x: Handle) -> str:
     spec = x._node or x._link
-    while isinstance(spec, View):
-        spec = spec.base._node or spec.base._link
-    if isinstance(spec, Node) and spec.route is TRACED:
-        raise TypeError(
-            f"{name}: a traced array cannot leave MLX, for the transform would lose track of it"
-        )
+    return f"a {spec.dtype} array on {spec.device}"
 
 
 def to_numpy(name: str, x: Handle, dtype: Any = None, copy: bool | None = None) -> Value:
@@ -39,15 +40,12 @@ def to_numpy(name: str, x: Handle, dtype: Any = None, copy: bool | None = None) 
     _untraced(name, x)
     if observe.active:
         observe.exported()
-    spec = x._node or x._link
-    converts = dtype is not None and np.dtype(dtype) != spec.dtype._numpy
+    converts = dtype is not None and np.dtype(dtype) != (x._node or x._link).dtype._numpy
     if not copy and not converts and can_lend(x):
         return lend(x)
     if copy is False:
-        raise ValueError(
-            f"{name}: Unable to avoid copy of a {spec.dtype} array on {spec.device}"
-            + (f" when converting to {dtype}" if converts else "")
-        )
+        purpose = f" when converting to {dtype}" if converts else ""
+        raise ValueError(f"{name}: Unable to avoid copy of {_describe(x)}{purpose}")
     value = read(load(x))
     observe.copied(value.nbytes)
     return quietly(value.astype, dtype or value.dtype, "C")
@@ -60,15 +58,13 @@ def to_dlpack(
     dl_device: tuple[int, int] | None,
     copy: bool | None,
 ) -> Any:
-    spec = x._node or x._link
     if stream is not None:
         raise ValueError(f"__dlpack__: host memory takes no stream, got {stream!r}")
     if dl_device is not None and (int(dl_device[0]), dl_device[1]) != DLPACK_CPU:
         raise BufferError(f"__dlpack__: cannot export to device {dl_device}, only to the CPU")
     if copy is False and not can_lend(x):
-        raise BufferError(f"__dlpack__: a {spec.dtype} array on {spec.device} must be copied")
-    if spec.dtype is dt.bfloat16:
-        _untraced("__dlpack__", x)
+        raise BufferError(f"__dlpack__: {_describe(x)} must be copied")
+    if (x._node or x._link).dtype is dt.bfloat16:
         return to_mlx(x).__dlpack__(dl_device=DLPACK_CPU, copy=True)
     array = to_numpy("__dlpack__", x, None, copy)
     versioned = max_version is not None and max_version[0] >= 1
@@ -81,6 +77,7 @@ def to_dlpack(
 
 
 def to_mlx(x: Handle) -> Value:
+    _untraced("to_mlx", x)
     node = frozen(load(x))
     if node.dtype._mlx is None:
         raise TypeError(f"to_mlx: MLX has no {node.dtype}; convert with astype first")

@@ -142,6 +142,24 @@ def check_mask(mask: Node, shape: Shape, axis: int) -> None:
         )
 
 
+def masked(layout: Layout, key: tuple[Any, ...]) -> tuple[Layout, Node] | None:
+    """A normalised subscript whose one node is a mask: its region, and the mask shaped to fit.
+
+    One value can be put under a mask by `where`, which need not count the mask, and so can wait.
+    """
+    places = [i for i, item in enumerate(key) if type(item) is Node]
+    if len(places) != 1 or not is_mask(mask := key[places[0]]) or not mask.size:
+        return None
+    before, after = key[: places[0]], key[places[0] + 1 :]
+    region = basic(layout, (*before, *[slice(None)] * len(mask.shape), *after))
+    assert region is not None
+    shape = region[0]
+    kept = [sum(item is None or type(item) is slice for item in part) for part in (before, after)]
+    axis = len(shape) - len(mask.shape) - kept[1] if ... in before else kept[0]
+    check_mask(mask, shape, axis)
+    return region, movement.reshape(mask, mask.shape + (1,) * (len(shape) - axis - len(mask.shape)))
+
+
 def unravel(positions: Node, shape: Shape) -> list[Node]:
     """Flat positions as one index array for each axis."""
     indices = []

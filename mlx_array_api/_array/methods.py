@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 from .._dtypes import DTypeLike
 from .._shapes import Axes
+from .handle import as_view
 
 if TYPE_CHECKING:
     from .array import Array
 
 
-def _c_order(name: str, order: str | None) -> None:
-    if order not in ("C", "K", "A", None):
-        raise ValueError(f"{name}: only row-major order is supported, not {order!r}")
+def _is_column_major(name: str, order: str | None) -> bool:
+    # "A" and "K" mean the order of the memory, which a pending array does not have.
+    if order not in ("C", "F", None):
+        raise ValueError(f"{name}: order must be 'C' or 'F', not {order!r}")
+    return order == "F"
 
 
 class Methods:
@@ -36,18 +39,24 @@ class Methods:
         """The array converted to another dtype."""
         return self._call("astype", None, dtype, copy=copy)
 
-    def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Array:
+    def reshape(self: Any, *shape: Any, order: str = "C", copy: bool | None = None) -> Array:
         """The array in another shape, given as a tuple or as separate integers."""
-        _c_order("reshape", order)
-        return self._call("reshape", None, shape[0] if len(shape) == 1 else shape, copy=copy)
+        target = shape[0] if len(shape) == 1 else shape
+        if _is_column_major("reshape", order):
+            backwards = target[::-1] if isinstance(target, list | tuple) else target
+            return self.T.reshape(backwards, copy=copy).T
+        return self._call("reshape", None, target, copy=copy)
 
-    def ravel(self, order: str = "C") -> Array:
-        """The array as one axis; a view if possible."""
-        return self.reshape(-1, order=order)
+    def ravel(self: Any, order: str = "C") -> Array:
+        """The array as one axis: a view if its elements are adjacent and in order, else a copy."""
+        flat = (self.T if _is_column_major("ravel", order) else self).reshape(-1)
+        view = as_view(flat)
+        adjacent = view.layout[1] == (1,) and view.part is None
+        return flat if adjacent or flat.size < 2 else flat.copy()
 
     def flatten(self, order: str = "C") -> Array:
         """A copy of the array as one axis."""
-        return self.reshape(-1, order=order, copy=True)
+        return self.ravel(order).copy()
 
     def transpose(self: Any, *axes: Any) -> Array:
         """A view with the axes in the given order, or reversed."""
@@ -129,7 +138,7 @@ class Methods:
         return self._call("argmin", out, axis=axis, keepdims=keepdims)
 
     def _or_flat(self, axis: int | None) -> Methods:
-        return self.ravel() if axis is None else self
+        return self.reshape(-1) if axis is None else self
 
     def cumsum(self, axis: int | None = None, dtype: DTypeLike = None, out: Any = None) -> Array:
         """Running sums along an axis, or over the flattened array."""
@@ -138,6 +147,37 @@ class Methods:
     def cumprod(self, axis: int | None = None, dtype: DTypeLike = None, out: Any = None) -> Array:
         """Running products along an axis, or over the flattened array."""
         return self._or_flat(axis)._call("cumulative_prod", out, axis=axis, dtype=dtype)
+
+    def argsort(
+        self: Any, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None
+    ) -> Array:
+        """The positions that would sort an axis, or the flattened array. Every sort is stable."""
+        return self._or_flat(axis)._call("argsort", None, axis=-1 if axis is None else axis)
+
+    def sort(
+        self: Any, axis: int = -1, kind: str | None = None, *, stable: bool | None = None
+    ) -> None:
+        """Sort an axis in place."""
+        self._call("sort", self, axis=axis)
+
+    def searchsorted(self, v: Any, side: str = "left", sorter: Any = None) -> Array:
+        """Where each of `v` would go in this sorted array."""
+        return self._call("searchsorted", None, v, side=side, sorter=sorter)
+
+    def take(self, indices: Any, axis: int | None = None, out: Any = None) -> Array:
+        """The elements at the indices, along an axis or in the flattened array."""
+        return self._or_flat(axis)._call("take", out, indices, axis=axis or 0)
+
+    def diagonal(self: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+        """A diagonal of two axes, as the last axis of the result."""
+        xp = self.__array_namespace__()
+        return xp.linalg.diagonal(xp.moveaxis(self, (axis1, axis2), (-2, -1)), offset=offset)
+
+    def trace(
+        self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike = None
+    ) -> Array:
+        """The sum along a diagonal of two axes."""
+        return self.diagonal(offset, axis1, axis2).sum(-1, dtype)
 
     def repeat(self, repeats: Any, axis: int | None = None) -> Array:
         """Each element repeated, along an axis or over the flattened array."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain, islice
 from typing import Any
 
 import mlx.core as mx
@@ -9,7 +10,7 @@ import numpy as np
 
 from .. import _dtypes as dt
 from .._config import choose_device
-from .._devices import CPU, Device, default_dtype
+from .._devices import CPU, GPU, Device, default_dtype
 from .._graph import movement
 from .._graph.arithmetic import Operand, common_dtype
 from .._graph.convert import cast, from_mlx, from_numpy, numpy_dtype, to_numpy, transfer
@@ -22,36 +23,39 @@ WEAK = frozenset({bool, int, float, complex})
 #: What an operator takes. Anything else gets its own chance, through NotImplemented.
 OPERAND_TYPES = (Handle, np.ndarray, np.generic, int, float, complex, list, tuple, range, mx.array)
 
-_SCANNED = 1024  # only the first item of a longer list is tested for being an array
-_ARRAYS = (Handle, mx.array)
+_SCANNED = 1024  # items at each depth; arrays beyond them are converted through NumPy
 
 
-def _holds_arrays(name: str, items: Any) -> bool:
-    for _ in range(MAX_RANK + 1):
-        if not isinstance(items, list | tuple) or not items:
-            return False
-        if any(isinstance(item, _ARRAYS) for item in items[: 1 if len(items) > _SCANNED else None]):
-            return True
-        items = items[0]
+def _arrays_in(name: str, items: Any) -> list[Any]:
+    """Our arrays and MLX's at the first depth of a nested list that has more than lists."""
+    level = items[:_SCANNED]
+    for _ in range(MAX_RANK):
+        kinds = set(map(type, level))
+        if kinds <= WEAK:
+            return []
+        if not all([issubclass(kind, list | tuple) for kind in kinds]):
+            return [item for item in level if isinstance(item, Handle | mx.array)]
+        level = list(islice(chain.from_iterable(level), _SCANNED))
     raise ValueError(f"{name}: the list contains itself, or nests more than {MAX_RANK} deep")
 
 
-def _stack(name: str, items: Any, dtype: dt.DType | None, device: Device | None) -> Node:
+def _stack(
+    name: str, items: Any, arrays: list[Any], dtype: dt.DType | None, device: Device | None
+) -> Node:
     """A list with arrays in it, without evaluating them."""
-    parts = [to_node(name, item, dtype, device or CPU) for item in items]
+    homes = {(x._node or x._link).device for x in arrays if isinstance(x, Handle)}
+    if device is None and homes:
+        device = GPU if GPU in homes else CPU
+    parts = [to_node(name, item, dtype, device) for item in items]
     shapes = list(dict.fromkeys(part.shape for part in parts))
     if len(shapes) > 1:
         raise ValueError(
             f"{name}: setting an array element with a sequence: the items have the "
             f"inhomogeneous shapes {shapes[0]} and {shapes[1]}"
         )
-    if device is None:
-        homes = [load(item).device for item in items if isinstance(item, Handle)]
-        device = next((home for home in homes if home is not CPU), CPU) if homes else None
-        device = device or choose_device(name, None, common_dtype(*parts))
     dtype = common_dtype(*parts)
     rows = [movement.reshape(cast(part, dtype), (1, *shapes[0])) for part in parts]
-    return transfer(movement.concat(rows, 0), device)
+    return transfer(movement.concat(rows, 0), device or choose_device(name, None, dtype))
 
 
 def _from_python(name: str, obj: Any, dtype: dt.DType | None, device: Device | None) -> Node:
@@ -95,8 +99,8 @@ def to_node(
         node = node if dtype is None else cast(node, dtype, name)
         return node if device is None else transfer(node, device)
     if type(obj) in WEAK or isinstance(obj, list | tuple | range):
-        if _holds_arrays(name, obj):
-            return _stack(name, obj, dtype, device)
+        if isinstance(obj, list | tuple) and (arrays := _arrays_in(name, obj)):
+            return _stack(name, obj, arrays, dtype, device)
         return _from_python(name, obj, dtype, device)
     if isinstance(obj, mx.array):
         device = device or choose_device(name, None, dtype or dt.as_dtype(name, obj.dtype))

@@ -1,0 +1,159 @@
+"""Memory lent to NumPy, borrowed from it, and exchanged through DLPack."""
+
+import gc
+
+import mlx.core as mx
+import numpy as np
+import pytest
+
+import mlx_array_api as xp
+from tests.support import DTYPES, LARGE, array, assert_same, sample
+
+
+@pytest.fixture
+def cpu():
+    """Only the CPU's memory can be shared."""
+    with xp.config(device="cpu"):
+        yield
+
+
+@pytest.mark.parametrize("shape", [(), (0, 2), (2, 3)])
+@pytest.mark.parametrize("dtype", [*DTYPES, "float16"])
+def test_round_trips_keep_dtype_and_values(engine, dtype, shape):
+    a = sample(shape, dtype)
+    for export in (np.asarray, np.array, np.from_dlpack):
+        np.testing.assert_array_equal(export(array(a)), a, strict=True)
+    assert_same(xp.from_dlpack(a), a)
+    assert_same(xp.asarray(a, copy=False), a)
+
+
+@pytest.mark.parametrize("size", [4, LARGE])
+@pytest.mark.parametrize("export", [np.asarray, np.from_dlpack])
+def test_a_loan_is_shared_with_the_array_and_nothing_else(engine, cpu, export, size):
+    x = xp.arange(size) + 0
+    xp.eval(x)
+    twin, pending, raw = x.copy(), x + 1, xp.to_mlx(x)
+    loan = export(x)
+    during = x + 1
+    loan[0] = 50
+    x[1] = 60
+    assert x[:2].tolist() == loan[:2].tolist() == [50, 60]
+    assert twin[:2].tolist() == raw[:2].tolist() == [0, 1]
+    assert pending[:2].tolist() == during[:2].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("export", [np.asarray, np.from_dlpack, lambda x: np.asarray(x[1:])])
+def test_lending_an_unshared_host_result_copies_nothing(cpu, export):
+    with xp.config(engine="auto"):
+        x = xp.asarray(sample(LARGE, "complex128")) * 2 + 1
+    with xp.profile() as seen:
+        export(x)
+    assert seen.bytes_copied == 0
+
+
+def test_a_loan_outlives_the_array(engine, cpu):
+    loan = np.asarray(xp.arange(LARGE) * 2)[1:]
+    gc.collect()
+    mx.clear_cache()
+    xp.eval(xp.arange(LARGE) * 3)
+    np.testing.assert_array_equal(loan, np.arange(1, LARGE) * 2)
+
+
+def test_operations_wait_again_once_the_loan_is_gone(engine, cpu):
+    x = xp.arange(4)
+    loan = np.asarray(x)[1:]
+    assert xp.is_evaluated(x + 1)
+    loan[0] = 9
+    del loan
+    assert not xp.is_evaluated(x + 1)
+    assert x.tolist() == [0, 9, 2, 3]
+
+
+def test_a_copy_is_not_a_loan(engine):
+    x = xp.arange(3)
+    for copied in (np.array(x), np.asarray(x, "int8"), np.from_dlpack(x, copy=True)):
+        copied[0] = 9
+    assert x.tolist() == [0, 1, 2]
+    with pytest.raises(ValueError, match="Unable to avoid copy"):
+        np.asarray(x, "int8", copy=False)
+
+
+def test_a_broadcast_is_lent_read_only(cpu):
+    wide = xp.broadcast_to(xp.arange(3), (2, 3))
+    for x in (wide, wide[1]):
+        assert not np.asarray(x).flags.writeable
+
+
+@pytest.mark.parametrize("take", [xp.asarray, xp.from_dlpack])
+@pytest.mark.parametrize("key", [np.s_[...], np.s_[::-2, 1:], np.s_[:, 1]], ids=str)
+def test_borrowing(engine, take, key):
+    a = sample((5, 4), "float64").T
+    expected = a.copy()
+    copied, shared = take(a[key]), take(a[key], copy=False)
+    assert_same(copied, expected[key])
+    before = a[key].copy()
+    shared *= 2
+    a[-1] += 1
+    expected[key] *= 2
+    expected[-1] += 1
+    np.testing.assert_array_equal(a, expected)
+    assert_same(shared, expected[key])
+    assert_same(copied, before)
+
+
+def test_read_only_memory_stays_so():
+    x = xp.asarray(np.frombuffer(b"abc", "uint8"), copy=False)
+    for attempt in (lambda: x.__setitem__(0, 1), lambda: x.__iadd__(1), lambda: x[1:].fill(0)):
+        with pytest.raises(ValueError, match="read-only"):
+            attempt()
+    assert x.tobytes() == b"abc"
+
+
+@pytest.mark.parametrize("a", [np.zeros(2, ">f4"), np.zeros(9, "uint8")[1:].view("float32"), [1]])
+def test_what_cannot_be_borrowed(a):
+    with pytest.raises(ValueError, match=r"asarray.*copy"):
+        xp.asarray(a, copy=False)
+
+
+def test_dlpack_exports_no_negative_strides(cpu):
+    x = xp.arange(3)[::-1]
+    exported = np.from_dlpack(x)
+    assert (exported.tolist(), exported.strides) == ([2, 1, 0], (8,))
+    with pytest.raises(BufferError, match="reversed"):
+        x.__dlpack__(copy=False)
+
+
+def test_dlpack_arguments():
+    x = xp.arange(3)
+    assert '"dltensor"' in repr(x.__dlpack__())
+    assert '"dltensor_versioned"' in repr(x.__dlpack__(max_version=(1, 0), dl_device=(1, 0)))
+    with pytest.raises(BufferError, match="device"):
+        x.__dlpack__(dl_device=(2, 0))
+    with pytest.raises(ValueError, match="stream"):
+        x.__dlpack__(stream=5)
+
+
+def test_numpy_functions_take_our_arrays(engine, cpu):
+    a = sample((3, 4), "float64")
+    for function in (np.sum, np.mean, np.std, np.max, np.argsort, np.cumsum, np.sin, np.median):
+        np.testing.assert_allclose(function(array(a)), function(a), rtol=1e-14)
+    x = xp.zeros(3)
+    np.add([1, 2, 3], 1, out=x)
+    np.add.at(x, xp.asarray([0, 0]), 1)
+    assert x.tolist() == [4, 3, 4]
+
+
+def test_a_list_of_arrays_is_stacked_without_reading_them(engine):
+    c = xp.cos(xp.asarray(0.0))
+    with xp.profile() as seen:
+        x = xp.asarray([[1, 0.5], (c, -c)])
+    assert (seen.evaluations, x.dtype, x.device) == (0, c.dtype, c.device)
+    assert x.tolist() == [[1, 0.5], [1, -1]]
+
+
+def test_lists_that_are_not_arrays():
+    endless = []
+    endless += [endless, endless]
+    for bad in (endless, [xp.ones(2), xp.ones(3)], [[1, 2], [3]]):
+        with pytest.raises(ValueError, match="asarray"):
+            xp.asarray(bad)
