@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ class Case:
     tolerance: float | None = None
 
 
+@cache
 def normal(
     dtype: str, *shapes: int | tuple[int, ...]
 ) -> Callable[[np.random.Generator], list[Any]]:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import gc
+import math
 import re
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,8 @@ from .case import Case
 from .contenders import Contender
 
 _SETTLE = 0.12  # seconds; BLAS and OpenMP threads spin about this long after their last job
+_COMPARED = 2**23
+_ENOUGH = {"cpu": 2.0, "gpu": 0.3}  # seconds, after which a slow contender sits rounds out
 _SLICE = 0.05  # a turn repeats a quick call for about this long
 
 
@@ -42,6 +46,11 @@ def _peak_growth(call: Callable[[], object]) -> int | None:
     return _resident("VmHWM") - before
 
 
+def _sampled(x: Any) -> Any:
+    """All of a result, or evenly spaced elements of one that is slow to fetch from a GPU."""
+    return x.reshape(-1)[::61] if math.prod(x.shape) > _COMPARED else x
+
+
 class Entry:
     """One contender's part in one case."""
 
@@ -59,7 +68,7 @@ class Entry:
         start = time.perf_counter()
         results = self.call()
         self.first = time.perf_counter() - start
-        self.answers = [np.array(contender.to_numpy(x)) for x in results]
+        self.answers = [np.array(contender.to_numpy(_sampled(x))) for x in results]
         del results
         if contender.wait:
             mx.clear_cache()  # reading left buffers in the host's memory, which MLX would reuse
@@ -90,9 +99,14 @@ def _error(entry: Entry, reference: Entry) -> float:
     return float(np.max(errors))
 
 
+@lru_cache(maxsize=1)  # neighbouring cases often share their inputs
+def _data(make: Callable[[np.random.Generator], list[Any]]) -> list[Any]:
+    return make(np.random.default_rng(0))
+
+
 def measure(case: Case, contenders: list[Contender], rounds: int, device: str) -> dict[str, Any]:
     """Each contender's figures. `speed` is NumPy's time over its own, within each round."""
-    data = case.data(np.random.default_rng(0))
+    data = _data(case.data)
     tolerance = case.tolerance or (1e-3 if data[0].dtype == np.float32 else 1e-9)
     results: dict[str, Any] = {}
     entries: list[Entry] = []
@@ -116,7 +130,7 @@ def measure(case: Case, contenders: list[Contender], rounds: int, device: str) -
         entry.answers = []
     for _ in range(rounds):
         for entry in entries:
-            if sum(entry.times) < 2:  # seconds; a very slow contender needs no more rounds
+            if sum(entry.times) < _ENOUGH[device]:
                 entry.take_turn(settle=device == "cpu")
     base = entries[0].times
     for entry in entries:

@@ -5,11 +5,16 @@ from __future__ import annotations
 import contextvars
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
+from math import prod
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
 
 T = TypeVar("T")
+
+_PART_SIZE = 2**16  # fewer elements are done before another thread has woken
 
 _jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
 _workers: list[threading.Thread] = []
@@ -44,8 +49,8 @@ def share(work: Callable[[Iterator[T]], None], items: Sequence[T]) -> None:
 
     The caller takes part, and never waits for a helper that has not started.
     """
-    helpers = _hire(min(thread_count(), len(items)) - 1)
-    if helpers <= 0:
+    helpers = _hire(min(thread_count(), len(items)) - 1) if len(items) > 1 else 0
+    if not helpers:
         work(iter(items))
         return
     remaining = iter(items)
@@ -91,6 +96,52 @@ def each(work: Callable[[T], object], items: Sequence[T]) -> None:
 
 def spans(length: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def parts(shape: Sequence[int], whole: Container[int] = ()) -> list[tuple[slice, ...]]:
+    """Subscripts that cut an array into a few parts for each thread, keeping some axes whole.
+
+    A small array, or one with nothing to cut, is a single part.
+    """
+    free = [axis for axis, length in enumerate(shape) if axis not in whole and length > 1]
+    count = prod(shape) // _PART_SIZE
+    if not free or count < 2 or (threads := thread_count()) == 1:
+        return [()]
+    count = min(count, 4 * threads)
+    axis = next((axis for axis in free if shape[axis] >= count), max(free, key=shape.__getitem__))
+    ahead = (slice(None),) * axis
+    return [(*ahead, span) for span in spans(shape[axis], -(-shape[axis] // count))]
+
+
+def by_parts(
+    kernel: Callable[[Any], Any],
+    x: Any,
+    shape: Sequence[int],
+    dtype: Any,
+    whole: Container[int] = (),
+) -> Any:
+    """``kernel(x)``, whose result has this shape and dtype and mixes only the `whole` axes."""
+    cuts = parts(x.shape, whole)
+    if len(cuts) == 1:
+        return kernel(x)
+    result = np.empty(shape, dtype)
+    each(lambda cut: np.copyto(result[cut], kernel(x[cut])), cuts)
+    return result
+
+
+def assign(target: Any, source: Any) -> Any:
+    """``target[...] = source`` for NumPy arrays. Returns the target."""
+    if target.size < 4 * _PART_SIZE or np.may_share_memory(target, source):
+        target[...] = source
+    else:
+        source = np.broadcast_to(source, target.shape)
+        each(lambda part: np.copyto(target[part], source[part]), parts(target.shape))
+    return target
+
+
+def copy(x: Any) -> Any:
+    """A C-contiguous copy of a NumPy array."""
+    return x.copy() if x.size < 4 * _PART_SIZE else assign(np.empty(x.shape, x.dtype), x)
 
 
 def _forget_workers() -> None:

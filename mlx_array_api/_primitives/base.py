@@ -16,6 +16,9 @@ Value: TypeAlias = Any
 Kernel: TypeAlias = Callable[..., Value]
 Result: TypeAlias = tuple[Shape, DType]
 
+#: MLX's CUDA kernel for a transposing copy fails to launch if the rows of its result are longer.
+CUDA_TRANSPOSE_LIMIT = 65535 * 32
+
 REGISTRY: dict[str, Primitive] = {}
 
 

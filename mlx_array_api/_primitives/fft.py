@@ -6,8 +6,20 @@ import mlx.core as mx
 import numpy as np
 
 from .. import _dtypes as dt
-from .._shapes import Shape
+from .. import _parallel
+from .._shapes import Shape, with_length
 from .base import Primitive, Result, Spec, Value
+
+
+def _host_pass(kind: str, x: Value, length: int, axis: int, norm: str, spare: bool) -> Value:
+    kernel = getattr(np.fft, kind)
+    shape = with_length(x.shape, axis, length // 2 + 1 if kind == "rfft" else length)
+    dtype = x.real.dtype if kind == "irfft" else np.promote_types(x.dtype, np.complex64)
+    result = x if spare and (x.shape, x.dtype) == (shape, dtype) else np.empty(shape, dtype)
+    # A transform costs about as much as several passes, so smaller parts are worth a thread.
+    cuts = _parallel.parts(with_length(shape, axis, 8 * length), (axis,))
+    _parallel.each(lambda cut: kernel(x[cut], length, axis, norm, result[cut]), cuts)
+    return result
 
 
 def _transform(name: str) -> Primitive:
@@ -20,9 +32,15 @@ def _transform(name: str) -> Primitive:
         return tuple(shape), dt.real_of(x.dtype) if name == "irfftn" else dt.complex_of(x.dtype)
 
     def host(x: Value, lengths: Shape, axes: tuple[int, ...], norm: str) -> Value:
-        if len(axes) == 1:  # skips the argument handling of the n-dimensional form
-            return getattr(np.fft, name[:-1])(x, lengths[0], axes[0], norm)
-        return getattr(np.fft, name)(x, lengths, axes, norm)
+        # One axis at a time, the real one first or, going back, last.
+        steps = [
+            ("ifft" if name[0] == "i" else "fft", *pair) for pair in zip(lengths, axes, strict=True)
+        ]
+        steps[-1] = (name[:-1], lengths[-1], axes[-1])
+        given = x
+        for kind, length, axis in steps if name == "irfftn" else reversed(steps):
+            x = _host_pass(kind, x, length, axis, norm, x is not given)
+        return x
 
     return Primitive(name, rule, getattr(mx.fft, name), host, scratch=4)
 

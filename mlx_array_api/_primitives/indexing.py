@@ -15,9 +15,12 @@ import mlx.core as mx
 import numpy as np
 
 from .. import _dtypes as dt
+from .. import _parallel
 from .._shapes import Shape, broadcast
 from .base import REGISTRY, Primitive, Result, Value, is_float, like_first, on_gpu
 from .reduction import CUMSUM
+
+_SHARED_GATHER = 2**17
 
 
 def gathered_shape(shape: Shape, indices: Sequence[Shape], axis: int) -> Shape:
@@ -33,9 +36,16 @@ def _gather_rule(x: Any, *args: Any) -> Result:
 
 
 def _host_gather(x: Value, *args: Any) -> Value:
-    if len(args) == 2 and x.flags.c_contiguous:
-        return x.take(*args)
-    return x[_key(args[:-1], args[-1])]
+    if len(args) != 2 or not x.flags.c_contiguous:
+        return x[_key(args[:-1], args[-1])]
+    index, axis = args
+    if axis or not index.ndim or index.size * (x.size // len(x)) < _SHARED_GATHER:
+        return x.take(index, axis)
+    result = np.empty((*index.shape, *x.shape[1:]), x.dtype)
+    cuts = _parallel.parts(result.shape, range(1, result.ndim))
+    # The indices are in range already. With "wrap", NumPy writes straight into the result.
+    _parallel.each(lambda cut: x.take(index[cut], 0, result[cut], "wrap"), cuts)
+    return result
 
 
 def _flat_targets(x: Value, indices: Sequence[Value], axis: int) -> Value:
@@ -98,7 +108,7 @@ def _write_scatter(x: Value, values: Value, *args: Any) -> None:
 
 def _host_scatter(x: Value, values: Value, *args: Any) -> Value:
     *indices, axis, mode = args
-    result = x.copy()
+    result = _parallel.copy(x)
     if mode == "set":
         _write_scatter(result, values, *args)
     else:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import copy
+from math import prod
 from typing import Any
 
 import mlx.core as mx
 import numpy as np
 
+from .. import _backend, _parallel
 from .. import _dtypes as dt
 from .._layout import Layout, Slicing, as_slicing
 from .._shapes import Shape, with_length
-from .base import Primitive, Result, Spec, Value, like_first
+from .base import CUDA_TRANSPOSE_LIMIT, Primitive, Result, Spec, Value, like_first, on_gpu
 
 # A small view is copied out of a large buffer, so that the buffer can be freed or overwritten.
 _COPIED_VIEW = 4096
@@ -36,12 +38,24 @@ def _positions(layout: Layout) -> Value:
     return positions
 
 
+def _safe_to_copy(x: Value, order: tuple[int, ...]) -> Value:
+    """Do now, and by another kernel, a transposing copy that any later operation might fail at."""
+    long_axes = [axis for axis in range(x.ndim) if x.shape[axis] > 1]
+    innermost = max(long_axes, key=order.__getitem__)
+    if prod(x.shape[innermost + 1 :]) <= CUDA_TRANSPOSE_LIMIT:
+        return x
+    axis = long_axes[-1]
+    return mx.concatenate(mx.split(x, [x.shape[axis] // 2], axis), axis)
+
+
 def _mlx_view(x: Value, layout: Layout) -> Value:
     slicing = as_slicing(tuple(x.shape), layout)
     if slicing is None:
         return x.reshape(-1)[_positions(layout)]
     if x.ndim:
         x = _sliced(x, slicing)
+    if _backend.HAS_CUDA and x.size > CUDA_TRANSPOSE_LIMIT and on_gpu():
+        x = _safe_to_copy(x, slicing.order)
     return mx.broadcast_to(x.reshape(slicing.shape), layout[0])
 
 
@@ -49,8 +63,13 @@ def _host_view(x: Value, layout: Layout) -> Value:
     if x.flags.c_contiguous:
         view = strided(x, layout)
     elif (slicing := as_slicing(x.shape, layout)) is None:
-        view = strided(np.ascontiguousarray(x), layout)
+        view = strided(_parallel.copy(x), layout)
     else:
+        if slicing.frame != x.shape and x.size > _COPIED_VIEW:
+            try:
+                x = x.reshape(slicing.frame, copy=False)
+            except ValueError:
+                x = _parallel.copy(x)
         view = _sliced(x, slicing).reshape(slicing.shape)
         if slicing.shape != layout[0]:
             view = np.broadcast_to(view, layout[0])
@@ -74,11 +93,11 @@ def _mlx_update(x: Value, values: Value, layout: Layout) -> Value:
 
 
 def _write_update(x: Value, values: Value, layout: Layout) -> None:
-    strided(x, layout)[...] = values
+    _parallel.assign(strided(x, layout), values)
 
 
 def _host_update(x: Value, values: Value, layout: Layout) -> Value:
-    result = x.copy()
+    result = _parallel.copy(x)
     _write_update(result, values, layout)
     return result
 
@@ -88,12 +107,20 @@ def _concat_rule(*args: Any) -> Result:
     return with_length(parts[0].shape, axis, sum(p.shape[axis] for p in parts)), parts[0].dtype
 
 
+def _host_concat(*args: Any) -> Value:
+    *pieces, axis = args
+    cuts = _parallel.parts(pieces[0].shape, (axis,)) if pieces[0].size > _COPIED_VIEW else [()]
+    if len(cuts) == 1:
+        return np.concatenate(pieces, axis)
+    result = np.empty(_concat_rule(*args)[0], pieces[0].dtype)
+    _parallel.each(lambda cut: np.concatenate([x[cut] for x in pieces], axis, result[cut]), cuts)
+    return result
+
+
 def _host_full(value: Value, shape: Shape) -> Value:
     if not any(value.tobytes()):
         return np.zeros(shape, value.dtype)  # untouched pages cost nothing
-    result = np.empty(shape, value.dtype)
-    result[...] = value
-    return result
+    return _parallel.assign(np.empty(shape, value.dtype), value)
 
 
 def _bitcast_rule(x: Spec, dtype: dt.DType) -> Result:
@@ -121,7 +148,7 @@ CONCAT = Primitive(
     "concat",
     _concat_rule,
     lambda *args: mx.concatenate(list(args[:-1]), axis=args[-1]),
-    lambda *args: np.concatenate(args[:-1], axis=args[-1]),
+    _host_concat,
 )
 BITCAST = Primitive(
     "bitcast",

@@ -6,26 +6,63 @@ import mlx.core as mx
 import numpy as np
 
 from .. import _dtypes as dt
+from .. import _parallel
 from .base import Primitive, Value, is_complex, like_first, orderable
+
+_SHARED_SORT = 2**17  # from here on, host kernels use several threads
+
+
+def _sortable(x: Value) -> Value:
+    return x.astype(mx.uint8) if x.dtype == mx.bool_ else orderable(x)  # Metal sorts no booleans
 
 
 def _mlx_argsort(x: Value, axis: int, stable: bool, length: int) -> Value:
-    return mx.argsort(orderable(x), axis).astype(mx.int64)
+    return mx.argsort(_sortable(x), axis).astype(mx.int64)
 
 
 def _mlx_sort(x: Value, axis: int) -> Value:
     if is_complex(x):
         return mx.take_along_axis(x, mx.argsort(orderable(x), axis), axis)
-    return mx.sort(x, axis)
+    return mx.sort(_sortable(x), axis).astype(x.dtype)
 
 
 def _host_sort(x: Value, axis: int) -> Value:
-    if x.dtype.kind == "c":
-        return np.sort(x, axis, kind="stable")
     # NumPy's fast sort is unstable, which shows only among zeros of both signs.
-    if x.dtype.kind == "f" and np.signbit(x[x == 0]).any():
+    if x.dtype.kind == "c" or (x.dtype.kind == "f" and np.signbit(x[x == 0]).any()):
         return np.sort(x, axis, kind="stable")
-    return np.sort(x, axis)
+    if x.size < _SHARED_SORT:
+        return np.sort(x, axis)
+    result = _parallel.copy(x)
+    cuts = _parallel.parts(x.shape, (axis,))
+    if x.ndim == 1 and _parallel.thread_count() > 1:
+        result.partition(x.size // 2)
+        cuts = [(slice(x.size // 2),), (slice(x.size // 2, None),)]
+    _parallel.each(lambda cut: result[cut].sort(axis), cuts)
+    return result
+
+
+def _argsort_part(x: Value, axis: int, stable: bool) -> Value:
+    if stable and x.dtype.kind == "f" and x.ndim == 1 and x.size >= _SHARED_SORT:
+        # The unstable sort is several times faster, and measurements seldom tie.
+        order = x.argsort()
+        ordered = x.take(order)
+        if (ordered[1:] > ordered[:-1]).all():
+            return order
+    return x.argsort(axis, "stable" if stable else None)
+
+
+def _host_argsort(x: Value, axis: int, stable: bool, length: int) -> Value:
+    if x.size < _SHARED_SORT or x.ndim == 1:
+        return _argsort_part(x, axis, stable)
+    return _parallel.by_parts(
+        lambda part: _argsort_part(part, axis, stable), x, x.shape, np.int64, (axis,)
+    )
+
+
+def _host_searchsorted(table: Value, x: Value, side: str) -> Value:
+    if x.size < _SHARED_SORT:
+        return table.searchsorted(x, side)
+    return _parallel.by_parts(lambda part: table.searchsorted(part, side), x, x.shape, np.int64)
 
 
 SORT = Primitive("sort", like_first, _mlx_sort, _host_sort, scratch=3)
@@ -34,13 +71,13 @@ ARGSORT = Primitive(
     "argsort",
     lambda x, axis, stable, length: (x.shape, dt.int64),
     _mlx_argsort,
-    lambda x, axis, stable, length: x.argsort(axis, "stable" if stable else None),
+    _host_argsort,
     scratch=3,
 )
 SEARCHSORTED = Primitive(
     "searchsorted",
     lambda table, x, side: (x.shape, dt.int64),
-    lambda table, x, side: mx.searchsorted(orderable(table), orderable(x), side).astype(mx.int64),
-    lambda table, x, side: table.searchsorted(x, side),
+    lambda table, x, side: mx.searchsorted(_sortable(table), _sortable(x), side).astype(mx.int64),
+    _host_searchsorted,
     scratch=2,
 )

@@ -11,7 +11,7 @@ from .. import _backend
 from .. import _dtypes as dt
 from .._primitives.base import Value
 from . import memory, observe, staging
-from .node import LENT, Node
+from .node import LENT, TRACED, Node
 from .streams import lock, stream
 
 _KEEP_BOTH = 2**20  # bytes; a larger value is not held in both forms
@@ -22,6 +22,8 @@ def host_value(node: Node) -> Value:
     value = node.host
     if value is not None:
         return value
+    if node.route is TRACED:
+        return np.asarray(node.mlx)  # its transform decides whether it may be read
     with lock:
         if staging.staged:
             staging.flush()
@@ -43,7 +45,8 @@ def upload(value: Value, dtype: dt.DType) -> Value:
     """Copy a NumPy array into MLX's memory, whatever its strides."""
     memory.check_available("asarray", value.nbytes, value.shape)
     observe.copied(value.nbytes)
-    if not value.flags.forc:
+    # Column order is kept, as for a transposed view, unless CUDA could not copy it.
+    if not (value.flags.c_contiguous or (value.flags.f_contiguous and not _backend.HAS_CUDA)):
         value = value.copy()
     # Left to itself MLX narrows float64. Unlike `mx.asarray`, `mx.array` always copies.
     return mx.array(value, dtype=dtype._mlx)

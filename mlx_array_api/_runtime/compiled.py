@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import atexit
 import os
-import shutil
-import tempfile
 from functools import cache, lru_cache
 from typing import Any
 
@@ -45,13 +43,11 @@ def _program(steps: Steps, outputs: tuple[int, ...], signature: tuple[Any, ...])
     return Program(steps, outputs)
 
 
-def _remove_cache(folder: str, owner: int) -> None:
-    if os.getpid() == owner:
-        shutil.rmtree(folder, ignore_errors=True)
-
-
 @cache
 def _can_compile_for_cpu() -> bool:
+    import shutil  # these are slow to import, and seldom needed
+    import tempfile
+
     if shutil.which("g++") is None:
         return False
     if "MLX_CPU_CACHE_DIR" not in os.environ:
@@ -61,7 +57,8 @@ def _can_compile_for_cpu() -> bool:
         except OSError:
             return False
         os.environ["MLX_CPU_CACHE_DIR"] = folder
-        atexit.register(_remove_cache, folder, os.getpid())
+        owner = os.getpid()
+        atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
     return True
 
 
@@ -70,13 +67,14 @@ def execute(run: Run) -> None:
     place, size = root.route.place, root.size
     outputs = tuple(run.outputs())
     steps = tuple([(m.op, slots, m.params) for m, slots in zip(members, run.wiring, strict=True)])
-    signature = (place, *[(x.dtype._index, len(x.shape)) for x in run.inputs])
+    signature = (place, *[(x.dtype._index, x.shape) for x in run.inputs])
     program = _program(steps, outputs, signature)
     # Even one exact operation is a single kernel already.
     if program.compiled is None and (len(steps) > 1 or root.op.scratch > 1):
         hot = program.spent >= _HOT or root.route.fusion == "now"
         if place == "gpu" or (hot and _can_compile_for_cpu()):
-            program.compiled = mx.compile(Program(steps, outputs), shapeless=True)
+            # Not shapeless, which adds a broadcast to every operand: MLX fuses only 11 levels.
+            program.compiled = mx.compile(Program(steps, outputs))
     program.spent += size * len(steps)
 
     width = max(node.dtype.itemsize for node in (*members, *run.inputs))

@@ -72,7 +72,7 @@ def _drain(stack: list[Node]) -> None:
 
 
 def _value(node: Node) -> Value:
-    """Compute a node for a tiny consumer. Here overhead is all the cost, and recursion has least."""
+    """Compute a node for a tiny consumer. Overhead is all the cost, and recursion has least."""
     inputs = node.inputs
     if inputs is None:
         return host_value(node)

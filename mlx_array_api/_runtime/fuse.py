@@ -13,6 +13,8 @@ from .node import Node
 
 #: Host work on fewer elements than this stays in the cache anyway.
 TILED_SIZE = 2**17
+#: A GPU kernel takes a good part of a second to compile, which smaller arrays never earn back.
+COMPILED_GPU_SIZE = 2**16
 _MAX_MEMBERS = 64
 
 # The rest of complex arithmetic is composed from parts, or differs once compiled.
@@ -73,6 +75,8 @@ def compiles(node: Node) -> bool:
 def starts_run(node: Node) -> bool:
     """Whether a pending node is evaluated as the root of a run, which may hold just itself."""
     if node.route.place != "host":
+        if node.route.fusion == "auto" and node.route.place == "gpu":
+            return node.size >= COMPILED_GPU_SIZE and compiles(node)
         return node.route.fusion != "off" and compiles(node)
     if isinstance(node.op, Reduction):
         return node.inputs is not None and node.inputs[0].size >= TILED_SIZE

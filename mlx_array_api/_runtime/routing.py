@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
+from math import prod
 
 from .. import _backend
 from .. import _dtypes as dt
 from .._config import Fusion, Settings
 from .._devices import GPU
-from .._primitives.base import Primitive
+from .._primitives.base import CUDA_TRANSPOSE_LIMIT, Primitive
 from .._primitives.elementwise import Elementwise
 from .node import ON_CPU, ON_GPU, Node, Place, Route
 
 #: With no more elements than this in any operand, NumPy is done before MLX has started.
 TINY_SIZE = 2**14
+_METAL_FFT_LIMIT = 2**23
 
 
 @dataclass(eq=False)
@@ -44,6 +46,14 @@ def _is_thin_complex(node: Node) -> bool:
     assert node.inputs
     rows, columns = node.inputs[0].shape[-2:]
     return rows != columns and not node.params[0]
+
+
+def _is_beyond_gpu_fft(node: Node) -> bool:
+    lengths, axes, _ = node.params
+    if _backend.HAS_METAL:
+        return max(lengths) > _METAL_FFT_LIMIT
+    leading = [n for n, axis in zip(lengths, axes, strict=True) if axis < len(node.shape) - 1]
+    return prod(leading) > CUDA_TRANSPOSE_LIMIT
 
 
 def _has_host_operand(node: Node) -> bool:
@@ -104,6 +114,23 @@ GPU_GAPS = (
         "MLX's GPUs have no atomic update of 8 bytes",
         test=lambda node: node.dtype.itemsize == 8,
         place="cpu",
+    ),
+    Row(
+        "gpu",
+        "fftn ifftn rfftn irfftn",
+        "very long",
+        "MLX fails on Metal beyond 2**23 points, and on CUDA beyond 2**21 along a leading axis",
+        test=_is_beyond_gpu_fft,
+        place="cpu",
+    ),
+    Row(
+        "gpu",
+        "divide sqrt log exp argmax argmin",
+        "complex64, on Metal",
+        "MLX's Metal kernels for these overflow, cancel, or do not exist",
+        dt.complex64,
+        lambda node: _backend.HAS_METAL,
+        "cpu",
     ),
     Row(
         "gpu",

@@ -45,7 +45,7 @@ def flush(wait: bool = True) -> None:
     streams.in_flight |= not wait
     try:
         (mx.eval if wait else mx.async_eval)([node.mlx for node in staged])
-    except Exception as cause:
+    except (RuntimeError, ValueError, MemoryError) as cause:
         kind = MemoryError if "alloc" in str(cause).lower() else RuntimeError
         names = ", ".join(dict.fromkeys(node.op.name for node in staged))
         error = kind(f"{names}: MLX failed during evaluation: {cause}")

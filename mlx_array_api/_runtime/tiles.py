@@ -13,16 +13,19 @@ from typing import Any
 import numpy as np
 
 from .. import _parallel
-from .._primitives.base import Value
+from .._primitives.base import Kernel, Value
+from .._primitives.elementwise import Elementwise
 from .._primitives.reduction import Reduction
 from .._shapes import Shape
 from . import observe
 from .buffers import host_value, owns_buffer
 from .fuse import Run
+from .node import Node
 
 #: Elements in a tile. It depends on nothing else, so that sums are the same on any machine.
 TILE = 2**16
 _REDUCED_ROWS = 16  # a tile spans this much of a reduced axis, to keep partial results small
+_SHORT_ROW = 128
 
 Tile = tuple[slice, ...]
 _WHOLE = slice(None)
@@ -53,12 +56,32 @@ def _aligned(x: Value, order: list[int]) -> Value:
     return x.reshape((1,) * (len(order) - x.ndim) + x.shape).transpose(order)
 
 
+def _kernel(member: Node) -> Kernel:
+    """The member's host kernel: a plain ufunc, if one does for its operands."""
+    op = member.op
+    if isinstance(op, Elementwise) and op.real_ufunc and member.inputs:
+        return op.host if member.inputs[0].dtype.kind == "c" else op.real_ufunc
+    return op.host
+
+
 def _window(x: Value, tile: Tile, shape: Shape) -> Value:
     if x.shape == shape:
         return x[tile]
+    return x[tuple([_WHOLE if n == 1 else part for n, part in zip(x.shape, tile, strict=True)])]
+
+
+def _spread(x: Value, tile: Shape, extents: Shape, shape: Shape) -> Value | None:
+    """What every tile of this shape sees of an input, or None if that varies.
+
+    A short row is repeated in advance, so that NumPy's loop is as long as the tile.
+    """
     if not x.ndim:
         return x
-    return x[tuple([_WHOLE if n == 1 else part for n, part in zip(x.shape, tile, strict=True)])]
+    if any(
+        n > 1 and extent < length for n, extent, length in zip(x.shape, extents, shape, strict=True)
+    ):
+        return None
+    return np.ascontiguousarray(np.broadcast_to(x, tile)) if tile[-1] < _SHORT_ROW else x
 
 
 @contextmanager
@@ -117,7 +140,7 @@ class _Pass:
     def _root_buffer(self, spare: list[int]) -> Value:
         root = self.run.members[-1]
         # Only a ufunc is sure to read each element before it writes it.
-        for i in spare if isinstance(root.op.host, np.ufunc) else ():
+        for i in spare if isinstance(_kernel(root), np.ufunc) else ():
             x = self.values[i]
             if x.shape == self.shape and x.dtype == root.dtype._numpy and x.flags.c_contiguous:
                 self.donor = i
@@ -135,7 +158,7 @@ class _Pass:
         for i, member in enumerate(run.members[:-1] if self.reduction else run.members):
             operands, dtype = run.wiring[i], member.dtype._numpy
             done = [holder[s] for s in dict.fromkeys(operands) if s in holder and last_use[s] == i]
-            is_ufunc = isinstance(member.op.host, np.ufunc)
+            is_ufunc = isinstance(_kernel(member), np.ufunc)
             if is_ufunc:
                 free += done
             buffer = None
@@ -149,19 +172,24 @@ class _Pass:
                 holder[first + i] = buffer
             if not is_ufunc:
                 free += done
-            steps.append((member.op.host, operands, member.params, buffer, self.targets.get(i)))
+            steps.append((_kernel(member), operands, member.params, buffer, self.targets.get(i)))
         return steps
 
     def work(self, tiles: Iterator[Tile]) -> None:
         whole = [np.empty(prod(self.extents), dtype) for dtype in self.scratch]
         scratch: list[Value] = []
+        fixed: list[Value] = []
         current = None
         for tile in tiles:
             shape = tuple([part.stop - part.start for part in tile])
             if shape != current:
                 current, size = shape, prod(shape)
                 scratch = [buffer[:size].reshape(shape) for buffer in whole]
-            slots = [_window(x, tile, self.shape) for x in self.values]
+                fixed = [_spread(x, shape, self.extents, self.shape) for x in self.values]
+            slots = [
+                _window(x, tile, self.shape) if same is None else same
+                for x, same in zip(self.values, fixed, strict=True)
+            ]
             for kernel, operands, params, buffer, target in self.steps:
                 out = target[tile] if buffer is None else scratch[buffer]
                 result = kernel(*[slots[slot] for slot in operands], *params, out=out)
