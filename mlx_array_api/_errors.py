@@ -1,6 +1,31 @@
-"""Exception types. They are NumPy's own, so that either library's handlers catch both."""
+"""Errors and warnings. The types are NumPy's own, so either library's handlers catch both."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from numpy.exceptions import AxisError, ComplexWarning
 from numpy.linalg import LinAlgError
 
-__all__ = ["AxisError", "ComplexWarning", "LinAlgError"]
+__all__ = ["AxisError", "ComplexWarning", "LinAlgError", "reported_as", "warn"]
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn at the first line outside this package, however deep the call is."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+@contextmanager
+def reported_as(name: str) -> Iterator[None]:
+    """For a function composed of others: put its name, not theirs, at the head of an error."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        inner, _, complaint = str(error).partition(": ")
+        if inner.isidentifier() and complaint and not isinstance(error, AxisError):
+            error.args = (f"{name}: {complaint}",)
+        raise

@@ -1,4 +1,4 @@
-"""Checks on shapes and axes."""
+"""Checks on shapes, axes and other plain arguments."""
 
 from __future__ import annotations
 
@@ -23,6 +23,12 @@ def as_int(name: str, what: str, value: Any) -> int:
         return operator.index(value)
     except TypeError:
         raise TypeError(f"{name}: {what} must be an integer, not {value!r}") from None
+
+
+def as_float(name: str, what: str, value: Any) -> float:
+    if isinstance(value, str | complex) or not hasattr(value, "__float__"):
+        raise TypeError(f"{name}: {what} must be a real number, not {value!r}")
+    return float(value)
 
 
 def as_ints(name: str, what: str, value: Any) -> tuple[int, ...]:

@@ -12,9 +12,9 @@ from .. import _dtypes as dt
 from .._array.array import Array, as_array, wrap
 from .._array.handle import load
 from .._array.operands import WEAK
-from .._config import default_device
-from .._devices import DeviceLike, as_device, default_dtype
+from .._devices import DeviceLike, as_device
 from .._dtypes import DType, Scalar
+from .._graph.arithmetic import promote_all
 from .._graph.convert import cast, transfer
 
 
@@ -113,17 +113,10 @@ def result_type(*arrays_and_dtypes: Array | DType | Scalar) -> DType:
     """The dtype that arithmetic on these arrays, dtypes and Python scalars would give."""
     if not arrays_and_dtypes:
         raise ValueError("result_type: at least one array or dtype is required")
-    result = None
-    scalars = []
+    dtypes, scalars = [], []
     for item in arrays_and_dtypes:
         if type(item) in WEAK:
             scalars.append(type(item))
         else:
-            dtype = _dtype_of("result_type", item)
-            result = dtype if result is None else dt.promote(result, dtype)
-    if result is None:
-        kind = max((dt.SCALAR_DEFAULTS[scalar].kind for scalar in scalars), key="bifc".index)
-        return default_dtype(default_device(), kind)
-    for scalar in scalars:
-        result = dt.promote_scalar(result, scalar)
-    return result
+            dtypes.append(_dtype_of("result_type", item))
+    return promote_all(dtypes, scalars)

@@ -10,7 +10,7 @@ from .._array.operands import node_of, operand_of
 from .._dtypes import Scalar
 from .._graph import arithmetic
 from .._graph.arithmetic import Operand, binary, unary
-from .._graph.convert import cast
+from .._graph.convert import cast, constant
 from .._primitives import elementwise as ew
 from .._runtime.node import Node
 from .._shapes import broadcast
@@ -29,16 +29,22 @@ def _to_whole(op: ew.Elementwise, x: Any) -> Array:
     return wrap(node if node.dtype.kind in "biu" else unary(op, node))
 
 
-def _bounded(op: ew.Elementwise, x: Node, bound: Operand) -> Node:
-    if isinstance(bound, Node):
-        broadcast("clip", x.shape, bound.shape)
-    elif type(bound) is int and x.dtype.kind in "iu":
-        low, high = dt.integer_range(x.dtype)
-        if bound <= low if op is ew.MAXIMUM else bound >= high:
-            return x
-    result = binary(op, x, bound)
-    kinds = {x.dtype.kind, result.dtype.kind}
-    return cast(result, x.dtype) if len(kinds) == 1 or kinds == {"i", "u"} else result
+def _limit(op: ew.Elementwise, bound: Operand, dtype: dt.DType) -> Node:
+    """One of `clip`'s bounds, in the dtype of the result unless it is of a higher kind."""
+    if not isinstance(bound, Node):
+        if type(bound) is int and dtype.kind in "iu":  # a bound that cannot bind may be any size
+            low, high = dt.integer_range(dtype)
+            bound = max(bound, low) if op is ew.MAXIMUM else min(bound, high)
+        return constant("clip", bound, dt.promote_scalar(dtype, type(bound)))
+    if bound.dtype.kind in "iu" and dtype.kind in "iu":  # saturate, where a cast would wrap
+        (low, high), (least, greatest) = dt.integer_range(dtype), dt.integer_range(bound.dtype)
+        if least < low:
+            bound = binary(ew.MAXIMUM, bound, low)
+        if greatest > high:
+            bound = binary(ew.MINIMUM, bound, high)
+    elif "buifc".index(bound.dtype.kind) > "buifc".index(dtype.kind):
+        return bound
+    return cast(bound, dtype)
 
 
 def abs(x: Array, /) -> Array:
@@ -129,9 +135,12 @@ def clip(
     The result has the dtype of `x`, unless `x` is an integer and a bound is floating.
     """
     node = node_of("clip", x)
+    dtype = node.dtype
     for op, bound in ((ew.MAXIMUM, min), (ew.MINIMUM, max)):
         if bound is not None:
-            node = _bounded(op, node, operand_of("clip", bound))
+            limit = _limit(op, operand_of("clip", bound), dtype)
+            broadcast("clip", node.shape, limit.shape)
+            node = binary(op, node, limit)
     return wrap(node)
 
 

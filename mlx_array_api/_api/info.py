@@ -8,6 +8,7 @@ from .. import _devices
 from .. import _dtypes as dt
 from .._config import choose_device, default_device
 from .._devices import GPU, Device, DeviceLike, default_dtype
+from .._errors import reported_as
 from .._shapes import MAX_RANK
 from .data_types import isdtype
 
@@ -42,11 +43,12 @@ class Info:
         libraries choose single precision there.
         """
         on_gpu = choose_device("dtypes", device) is GPU
-        return {
-            dtype.name: dtype
-            for dtype in dt.STANDARD
-            if not (on_gpu and dt.is_double(dtype)) and (kind is None or isdtype(dtype, kind))
-        }
+        with reported_as("dtypes"):
+            return {
+                dtype.name: dtype
+                for dtype in dt.STANDARD
+                if not (on_gpu and dt.is_double(dtype)) and (kind is None or isdtype(dtype, kind))
+            }
 
 
 def __array_namespace_info__() -> Info:

@@ -28,11 +28,13 @@ def tensordot(
 ) -> Array:
     """Sums of products over pairs of axes: two lists, or the last n of `x1` and first n of `x2`."""
     a, b = node_of("tensordot", x1), node_of("tensordot", x2)
-    if not isinstance(axes, Sequence):
+    if not isinstance(axes, Sequence) or isinstance(axes, str):
         count = as_int("tensordot", "axes", axes)
         if count < 0:
             raise ValueError(f"tensordot: axes must not be negative, got {count}")
         axes = range(-count, 0), range(count)
+    elif len(axes) != 2:
+        raise ValueError(f"tensordot: axes must be a number or a pair, got {axes}")
     left, right = (as_axes("tensordot", s, len(x.shape)) for s, x in zip(axes, (a, b), strict=True))
     summed = [a.shape[axis] for axis in left]
     if summed != [b.shape[axis] for axis in right]:

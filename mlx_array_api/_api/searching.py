@@ -7,11 +7,10 @@ from typing import Any, Literal
 from .. import _dtypes as dt
 from .._array.array import Array, wrap
 from .._array.keys import unravel
-from .._array.operands import node_of, operand_of, to_node
-from .._devices import CPU
+from .._array.operands import node_of, operand_of
 from .._dtypes import Scalar
 from .._graph import arithmetic, movement
-from .._graph.convert import cast, full
+from .._graph.convert import cast, constant, full
 from .._graph.ranges import checked_index
 from .._graph.reductions import reduce
 from .._primitives import reduction as rd
@@ -89,12 +88,18 @@ def searchsorted(
         raise ValueError(f"{name}: side must be 'left' or 'right', not {side!r}")
     if sorter is not None:
         order = node_of(name, sorter)
+        if order.dtype.kind not in "iu":
+            raise TypeError(f"{name}: sorter must hold integers, not {order.dtype}")
         if order.shape != table.shape:
             raise ValueError(f"{name}: sorter has shape {order.shape}, not {table.shape}")
         table = movement.take(table, checked_index(name, order, 0, table.size))
     if not isinstance(values, Node):
         dtype = dt.promote_scalar(table.dtype, type(values))
-        values = to_node(name, values, dtype if dtype.kind in "fc" else None, CPU)
+        if type(values) is int and dtype.kind in "iu":
+            low, high = dt.integer_range(dtype)
+            if not low <= values <= high:
+                return wrap(full(name, (), table.size * (values > high), dt.int64, table.device))
+        values = constant(name, values, dtype)
     return wrap(search(table, values, side))
 
 

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 from .. import _dtypes as dt
 from .._array.array import Array, wrap
-from .._array.operands import node_of, operand_of, to_node
-from .._devices import CPU
+from .._array.operands import node_of, operand_of
 from .._dtypes import Scalar
 from .._graph import movement
 from .._graph.arithmetic import binary, common_dtype
 from .._graph.convert import cast, full
+from .._graph.reductions import reduce
 from .._primitives import elementwise as ew
 from .._primitives.indexing import SCATTER
-from .._primitives.reduction import CUMSUM
+from .._primitives.reduction import ALL, ANY, CUMSUM
 from .._primitives.sorting import ARGSORT, SORT
 from .._runtime.node import Node
 from .._runtime.record import record
@@ -101,8 +101,8 @@ def isin(x1: Array | Scalar, x2: Array | Scalar, /, *, invert: bool = False) -> 
     if not isinstance(table, Node):
         return wrap(binary(compare, x, table))
     if not isinstance(x, Node):
-        dtype = common_dtype(x, table)
-        x = to_node("isin", x, dtype if dtype.kind in "fc" else None, CPU)
+        axes = tuple(range(len(table.shape)))
+        return wrap(reduce(ALL if invert else ANY, binary(compare, x, table), axes))
     if not table.size:
         return wrap(full("isin", x.shape, bool(invert), dt.bool, x.device))
     # Integers of mixed sign would promote to float64. Search by their bits, and compare exactly.

@@ -17,7 +17,7 @@ from .._primitives import reduction as rd
 from .._primitives.base import Primitive
 from .._runtime.node import Node
 from .._runtime.record import record
-from .._shapes import Axes, as_axes, as_axis, with_length
+from .._shapes import Axes, as_axes, as_axis, as_float, with_length
 
 
 def reduction_arguments(name: str, x: Any, axis: Axes) -> tuple[Node, tuple[int, ...]]:
@@ -68,31 +68,56 @@ def min(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     return wrap(reduce(rd.MIN, *reduction_arguments("min", x, axis), keepdims))
 
 
-def mean(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    """The mean over the axes. Integers give float64, and no elements give NaN."""
-    return wrap(reductions.mean(*reduction_arguments("mean", x, axis), keepdims))
+def mean(
+    x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
+) -> Array:
+    """The mean over the axes. Integers give float64 by default, and no elements give NaN."""
+    node, axes = reduction_arguments("mean", x, axis)
+    if dtype is None:
+        return wrap(reductions.mean(node, axes, keepdims))
+    dtype = dt.as_dtype("mean", dtype)
+    return wrap(cast(reductions.mean(cast(node, dt.widened(dtype), "mean"), axes, keepdims), dtype))
 
 
-def _spread(name: str, x: Any, axis: Axes, correction: float, keepdims: bool) -> Array:
+def _spread(name: str, x: Any, axis: Axes, correction: Any, ddof: Any, keepdims: bool) -> Array:
     node, axes = reduction_arguments(name, x, axis)
-    result = reductions.variance(node, axes, float(correction), keepdims)
+    if ddof is not None:
+        if correction:
+            raise ValueError(f"{name}: give ddof={ddof} or correction={correction}, not both")
+        correction = ddof
+    result = reductions.variance(node, axes, as_float(name, "correction", correction), keepdims)
     if name == "std":
         result = unary(ew.SQRT, result)
     return wrap(cast(result, dt.real_of(dt.floating(node.dtype))))
 
 
 def var(
-    x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
+    x: Array,
+    /,
+    *,
+    axis: Axes = None,
+    correction: float = 0.0,
+    keepdims: bool = False,
+    ddof: float | None = None,
 ) -> Array:
-    """The variance over the axes. The divisor is ``n - correction``; NaN unless it is positive."""
-    return _spread("var", x, axis, correction, keepdims)
+    """The variance over the axes. The divisor is ``n - correction``; NaN unless it is positive.
+
+    `ddof` is NumPy's other name for `correction`.
+    """
+    return _spread("var", x, axis, correction, ddof, keepdims)
 
 
 def std(
-    x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
+    x: Array,
+    /,
+    *,
+    axis: Axes = None,
+    correction: float = 0.0,
+    keepdims: bool = False,
+    ddof: float | None = None,
 ) -> Array:
     """The standard deviation over the axes: the square root of `var`."""
-    return _spread("std", x, axis, correction, keepdims)
+    return _spread("std", x, axis, correction, ddof, keepdims)
 
 
 def _running(op: Primitive, x: Any, axis: int | None, dtype: DType | None, initial: bool) -> Array:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .. import _dtypes as dt
 from .._array.array import Array, as_array, wrap
 from .._array.operands import node_of
+from .._errors import reported_as
 from .._graph import movement
 from .._graph.arithmetic import binary
 from .._graph.convert import cast
@@ -44,9 +45,12 @@ def diff(
     axis = as_axis("diff", axis, x.ndim)
     parts = [as_array("diff", part) for part in (prepend, x, append) if part is not None]
     edge = with_length(x.shape, axis, 1)
-    node = node_of(
-        "diff", concat([p if p.ndim else broadcast_to(p, edge) for p in parts], axis=axis)
-    )
+    if len(parts) > 1:
+        with reported_as("diff"):
+            x = concat(
+                [part if part.ndim else broadcast_to(part, edge) for part in parts], axis=axis
+            )
+    node = node_of("diff", x)
     op = ew.NOT_EQUAL if node.dtype is dt.bool else ew.SUBTRACT
     for length in range(node.shape[axis], max(node.shape[axis] - n, 0), -1):
         later = movement.narrow(node, axis, 1, length)

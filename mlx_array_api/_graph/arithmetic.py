@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import inf, prod
 from typing import Any, TypeAlias
 
@@ -18,18 +19,31 @@ from .ranges import require_non_negative
 Operand: TypeAlias = Node | dt.Scalar
 
 
+def promote_all(dtypes: Sequence[dt.DType], scalars: Sequence[type]) -> dt.DType:
+    """The result of promoting dtypes and the types of Python scalars, in whatever order."""
+    if not dtypes:
+        kind = max([dt.SCALAR_DEFAULTS[scalar].kind for scalar in scalars], key="bifc".index)
+        return default_dtype(default_device(), kind)
+    result = dtypes[0]
+    if len(dtypes) > 2:
+        # Start from a float if there is one: float32 holds int16 and uint16, but not their int32.
+        result = next((dtype for dtype in dtypes if dtype.kind in "fc"), result)
+    for dtype in dtypes:
+        if dtype is not result:
+            result = dt.promote(result, dtype)
+    for scalar in scalars:
+        result = dt.promote_scalar(result, scalar)
+    return result
+
+
 def common_dtype(*operands: Operand) -> dt.DType:
-    dtype = None
+    dtypes, scalars = [], []
     for x in operands:
         if isinstance(x, Node):
-            dtype = x.dtype if dtype is None else dt.promote(dtype, x.dtype)
-    for x in operands:
-        if not isinstance(x, Node):
-            if dtype is None:
-                dtype = default_dtype(default_device(), dt.SCALAR_DEFAULTS[type(x)].kind)
-            dtype = dt.promote_scalar(dtype, type(x))
-    assert dtype is not None
-    return dtype
+            dtypes.append(x.dtype)
+        else:
+            scalars.append(type(x))
+    return promote_all(dtypes, scalars)
 
 
 def as_dtype(name: str, x: Operand, dtype: dt.DType) -> Node:
@@ -45,7 +59,8 @@ def _working_dtype(op: ew.Elementwise, operands: tuple[Operand, ...]) -> dt.DTyp
     if op.lift == "double" and dtype.kind in "biu":
         return dt.float64
     if op.lift == "float" and dtype.kind in "biu":
-        return dt.promote(dtype, dt.float16)
+        nodes = [x.dtype for x in operands if isinstance(x, Node) and x.dtype.kind != "b"]
+        return promote_all([dt.float16, *(nodes or [dtype])], ())
     if op.lift == "int8" and dtype is dt.bool:
         return dt.int8
     given = " and ".join(
@@ -90,7 +105,9 @@ def binary(op: ew.Elementwise, x: Any, y: Any) -> Node:
                         return make(op, (x, y), (), x.shape, x.size, result)
                     shape = broadcast(op.name, x.shape, y.shape)
                     return make(op, (x, y), (), shape, prod(shape), result)
-            elif dtype.kind == "f" and type(y) is not complex:
+            elif (dtype.kind == "f" and type(y) is not complex) or (
+                type(y) is int and 0 <= y < 128 and dtype.kind in "iu"  # fits any integer dtype
+            ):
                 if op is ew.POW and y == 2:
                     return make(ew.SQUARE, (x,), (), x.shape, x.size, result)
                 return make(op, (x, constant(op.name, y, dtype)), (), x.shape, x.size, result)

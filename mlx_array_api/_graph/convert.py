@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import warnings
 from math import copysign
 from typing import Any
 
@@ -14,7 +13,7 @@ from .. import _backend
 from .. import _dtypes as dt
 from .._config import current
 from .._devices import CPU, GPU, Device
-from .._errors import ComplexWarning
+from .._errors import ComplexWarning, warn
 from .._primitives import elementwise as ew
 from .._primitives.base import Value
 from .._primitives.movement import BITCAST, FULL, TRANSFER
@@ -24,6 +23,7 @@ from .._runtime.evaluate import quietly
 from .._runtime.node import HOST_DATA, ON_CPU, ON_GPU, Node, leaf
 from .._runtime.record import make, record
 from .._runtime.routing import TINY_SIZE
+from .._runtime.tracing import refuse_mlx_tracer
 from .._shapes import Shape, check_limits
 
 _MAX_CONSTANTS = 512
@@ -66,7 +66,9 @@ def full(name: str, shape: Shape, value: dt.Scalar, dtype: dt.DType, device: Dev
 def numpy_dtype(name: str, array: Value) -> dt.DType:
     dtype = dt.FROM_NUMPY.get(array.dtype) or dt.FROM_NUMPY.get(array.dtype.newbyteorder("="))
     if dtype is None:
-        raise TypeError(f"{name}: data of dtype {array.dtype} is not supported")
+        raise TypeError(
+            f"{name}: Unsupported dtype {array.dtype}; only booleans and numbers can be stored"
+        )
     return dtype
 
 
@@ -97,6 +99,7 @@ def from_mlx(name: str, array: Value, device: Device) -> Node:
     check_limits(name, tuple(array.shape))
     # The caller's handle may be assigned to later, and its pending work belongs to this thread.
     array = copy.copy(array)
+    refuse_mlx_tracer(name, array)
     mx.eval(array)
     dtype = dt.as_dtype(name, array.dtype)
     return leaf(array, dtype, device, ON_GPU if device is GPU else ON_CPU)
@@ -104,7 +107,7 @@ def from_mlx(name: str, array: Value, device: Device) -> Node:
 
 def _warn_of_lost_imaginary_part(name: str) -> None:
     message = f"{name}: Casting complex values to real discards the imaginary part"
-    warnings.warn(message, ComplexWarning, stacklevel=4)
+    warn(message, ComplexWarning)
 
 
 def cast(x: Node, dtype: dt.DType, name: str = "astype") -> Node:

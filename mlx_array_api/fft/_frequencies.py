@@ -11,13 +11,17 @@ from .._api.manipulation import roll
 from .._api.searching import where
 from .._array.array import Array, as_array
 from .._devices import DeviceLike
-from .._shapes import as_axes, as_int
+from .._shapes import as_axes, as_float, as_int
 
 
-def _frequencies(name: str, n: int, d: float, dtype: Any, device: Any, *, half: bool) -> Array:
+def _frequencies(name: str, n: int, d: Any, dtype: Any, device: Any, *, half: bool) -> Array:
     n = as_int(name, "n", n)
     if n < 1:
         raise ValueError(f"{name}: n must be positive, got {n}")
+    if type(d) is not Array:
+        d = as_float(name, "d", d)
+        if not d:
+            raise ZeroDivisionError(f"{name}: the spacing d must not be zero")
     dtype, device = resolve(name, dtype, device, "f")
     if dtype.kind != "f":
         raise ValueError(f"{name}: dtype must be real floating, not {dtype}")

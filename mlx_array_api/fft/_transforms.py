@@ -20,7 +20,7 @@ _OPPOSITE = {"backward": "forward", "ortho": "ortho", "forward": "backward"}
 
 
 def _norm(name: str, norm: str | None) -> str:
-    if norm is not None and norm not in _OPPOSITE:
+    if norm not in (None, *_OPPOSITE):
         raise ValueError(
             f"{name}: Invalid norm value {norm!r}; use 'backward', 'ortho' or 'forward'"
         )

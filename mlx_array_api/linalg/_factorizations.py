@@ -13,6 +13,7 @@ from .._api.data_types import finfo
 from .._api.searching import count_nonzero, where
 from .._array.array import Array, as_array, wrap
 from .._array.operands import node_of
+from .._errors import reported_as
 from .._graph import movement
 from .._graph.arithmetic import conj
 from .._graph.convert import cast, full
@@ -163,8 +164,11 @@ def _significant(name: str, x: Array, values: Array, rtol: float | Array | None)
     """Which singular values stand out from rounding error."""
     if rtol is None:
         rtol = max(x.shape[-2:]) * finfo(values.dtype).eps
-    scale = rtol if isinstance(rtol, int | float) else as_array(name, rtol)[..., None]
-    return values > values[..., :1] * scale
+    if isinstance(rtol, int | float):
+        return values > values[..., :1] * rtol
+    rtol = as_array(name, rtol)
+    broadcast(name, x.shape[:-2], rtol.shape)
+    return values > values[..., :1] * rtol[..., None]
 
 
 def matrix_rank(x: Array, /, *, rtol: float | Array | None = None) -> Array:
@@ -174,12 +178,15 @@ def matrix_rank(x: Array, /, *, rtol: float | Array | None = None) -> Array:
     """
     x = as_array("matrix_rank", x)
     x = wrap(matrices("matrix_rank", x[None] if x.ndim == 1 else x))
-    return count_nonzero(_significant("matrix_rank", x, svdvals(x), rtol), axis=-1)
+    with reported_as("matrix_rank"):
+        values = svdvals(x)
+    return count_nonzero(_significant("matrix_rank", x, values, rtol), axis=-1)
 
 
 def pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array:
     """The Moore-Penrose inverse of each matrix. `rtol` is as in `matrix_rank`."""
     x = wrap(matrices("pinv", x))
-    u, values, vh = svd(x, full_matrices=False)
+    with reported_as("pinv"):
+        u, values, vh = svd(x, full_matrices=False)
     inverted = where(_significant("pinv", x, values, rtol), 1 / values, 0)
     return (vh.mT.conj() * inverted[..., None, :]) @ u.mT.conj()

@@ -9,11 +9,12 @@ from .. import _dtypes as dt
 from .._api.searching import count_nonzero
 from .._array.array import Array, as_array, wrap
 from .._array.handle import load
+from .._errors import reported_as
 from .._graph.arithmetic import squared_magnitude, unary
 from .._graph.reductions import reduce
 from .._primitives import elementwise as ew
 from .._primitives.reduction import SUM
-from .._shapes import Axes, as_axes
+from .._shapes import Axes, as_axes, as_float
 from ._factorizations import svdvals
 
 
@@ -45,7 +46,21 @@ def vector_norm(x: Array, /, *, axis: Axes = None, keepdims: bool = False, ord: 
         raise ValueError(f"vector_norm: Invalid norm order {ord!r} for vectors")
     x, dtype = _widened("vector_norm", x)
     axes = as_axes("vector_norm", axis, x.ndim)
-    return _norm(x, axes, keepdims, float(ord)).astype(dtype, copy=False)
+    order = 2 if ord is None else as_float("vector_norm", "ord", ord)
+    with reported_as("vector_norm"):
+        return _norm(x, axes, keepdims, order).astype(dtype, copy=False)
+
+
+def _matrix_norm(x: Array, order: float | str | None) -> Array:
+    last = (x.ndim - 2,)
+    if order is None or order == "fro":
+        return _norm(x, (x.ndim - 2, x.ndim - 1), False, 2)
+    if order == "nuc":
+        return svdvals(x).sum(-1)
+    if isinstance(order, str) or order not in (1, -1, 2, -2, inf, -inf):
+        raise ValueError(f"matrix_norm: Invalid norm order {order!r} for matrices")
+    sizes = svdvals(x) if abs(order) == 2 else abs(x).sum(-2 if abs(order) == 1 else -1)
+    return _norm(sizes, last, False, order * inf)
 
 
 def matrix_norm(
@@ -58,16 +73,6 @@ def matrix_norm(
     x, dtype = _widened("matrix_norm", x)
     if x.ndim < 2:
         raise ValueError(f"matrix_norm: needs at least two dimensions, got shape {x.shape}")
-    last = (x.ndim - 2,)
-    if ord is None or ord == "fro":
-        result = _norm(x, (x.ndim - 2, x.ndim - 1), False, 2)
-    elif ord == "nuc":
-        result = svdvals(x).sum(-1)
-    elif ord in (2, -2):
-        result = _norm(svdvals(x), last, False, ord * inf)
-    elif ord in (1, -1, inf, -inf):
-        result = _norm(abs(x).sum(-2 if ord in (1, -1) else -1), last, False, ord * inf)
-    else:
-        raise ValueError(f"matrix_norm: Invalid norm order {ord!r} for matrices")
-    result = result.astype(dtype, copy=False)
+    with reported_as("matrix_norm"):
+        result = _matrix_norm(x, ord).astype(dtype, copy=False)
     return result[..., None, None] if keepdims else result

@@ -12,7 +12,7 @@ from .._array.array import Array, as_array, wrap, wrap_any
 from .._array.handle import as_view
 from .._array.operands import node_of
 from .._dtypes import DType
-from .._errors import LinAlgError
+from .._errors import LinAlgError, reported_as
 from .._shapes import as_int, broadcast
 from ._factorizations import inv
 
@@ -23,7 +23,8 @@ def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     if a.shape[-1] != 3 or b.shape[-1] != 3:
         raise ValueError(f"cross: needs 3-dimensional vectors, got {a.shape[-1]} and {b.shape[-1]}")
     broadcast("cross", a.shape, b.shape)
-    parts = [a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in ((1, 2), (2, 0), (0, 1))]
+    with reported_as("cross"):
+        parts = [a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in ((1, 2), (2, 0), (0, 1))]
     return moveaxis(stack(parts, axis=-1), -1, axis)
 
 
@@ -42,7 +43,8 @@ def diagonal(x: Array, /, *, offset: int = 0) -> Array:
 
 def trace(x: Array, /, *, offset: int = 0, dtype: DType | None = None) -> Array:
     """The sum of a diagonal of each matrix."""
-    return sum(_diagonal("trace", x, offset), axis=-1, dtype=dtype)
+    with reported_as("trace"):
+        return sum(_diagonal("trace", x, offset), axis=-1, dtype=dtype)
 
 
 def outer(x1: Array, x2: Array, /) -> Array:
@@ -60,7 +62,8 @@ def matrix_power(x: Array, n: int, /) -> Array:
         raise LinAlgError(f"matrix_power: needs square matrices, got shape {x.shape}")
     if n == 0:
         return broadcast_to(eye(x.shape[-1], dtype=x.dtype, device=x.device), x.shape).copy()
-    result = base = inv(x) if n < 0 else x.copy()
+    with reported_as("matrix_power"):
+        result = base = inv(x) if n < 0 else x.copy()
     for bit in bin(abs(n))[3:]:
         result = result @ result
         if bit == "1":

@@ -2,12 +2,13 @@
 
 from .conversion import asarray, from_dlpack
 from .filled import empty, empty_like, full, full_like, ones, ones_like, resolve, zeros, zeros_like
-from .grids import arange, linspace, meshgrid
-from .matrices import eye, tril, triu
+from .grids import arange, linspace, logspace, meshgrid
+from .matrices import diag, eye, tril, triu
 
 __all__ = [
     "arange",
     "asarray",
+    "diag",
     "empty",
     "empty_like",
     "eye",
@@ -15,6 +16,7 @@ __all__ = [
     "full",
     "full_like",
     "linspace",
+    "logspace",
     "meshgrid",
     "ones",
     "ones_like",

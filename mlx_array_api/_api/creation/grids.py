@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from ... import _dtypes as dt
 from ..._array.array import Array, as_array, wrap
-from ..._array.operands import WEAK, node_of, to_node
-from ..._devices import CPU, Device, DeviceLike
+from ..._array.handle import load
+from ..._array.operands import WEAK, node_of
+from ..._devices import CPU, GPU, Device, DeviceLike
 from ..._dtypes import DType
 from ..._graph import convert, movement
-from ..._graph.arithmetic import binary, unary, where
+from ..._graph.arithmetic import Operand, as_dtype, binary, common_dtype, unary, where
 from ..._graph.convert import cast, constant, transfer
 from ..._primitives import elementwise as ew
 from ..._runtime.node import Node
-from ..._shapes import as_int, check_limits
+from ..._runtime.tracing import refuse_traced
+from ..._shapes import as_int, broadcast, check_limits
 from .filled import resolve
 
 
@@ -26,6 +29,8 @@ def _number(name: str, value: Any) -> Any:
     array = as_array(name, value)
     if array.size != 1:
         raise TypeError(f"{name}: expected a scalar, got an array of shape {array.shape}")
+    if array.dtype.kind in "fc":
+        refuse_traced(name, load(array))
     return array.item()
 
 
@@ -71,14 +76,56 @@ def arange(
     else:
         length = math.ceil(span) if span > 0 else int(span == 0 and (stop - start) * step > 0)
     (length,) = check_limits("arange", (max(int(length), 0),))
+    if dtype is dt.bool and length > 2:
+        raise TypeError(f"arange: bool has only two values, not {length}")
     if not length:
         return wrap(convert.full("arange", (0,), 0, dtype, device))
     if dtype.kind in "iu":  # like NumPy, truncate the first two values and keep their distance
         first = int(start)
-        return wrap(_whole_range(first, int(start + step) - first, length, dtype, device))
+        stride = int(start + step) - first if length > 1 else 0
+        return wrap(_whole_range(first, stride, length, dtype, device))
     if length > 1 and not whole and math.isfinite(start + step):
         step = (start + step) - start  # NumPy's step, so that the values are the same
     return wrap(cast(_line(start, step if length > 1 else 0, length, device), dtype))
+
+
+def _spaced(name: str, start: Any, stop: Any, num: Any, endpoint: bool, device: Device) -> Node:
+    """NumPy's arithmetic, step for step, so that a value falls on the same side of a bin's edge."""
+    num = as_int(name, "num", num)
+    if num < 0:
+        raise ValueError(f"{name}: Number of samples, {num}, must be non-negative")
+    dtype = dt.widened(common_dtype(start, stop, 1.0))
+    if not isinstance(start, Node) and not isinstance(stop, Node):
+        dtype = dt.promote(dtype, dt.float64)
+    first, last = as_dtype(name, start, dtype), as_dtype(name, stop, dtype)
+    ndim = len(broadcast(name, first.shape, last.shape))
+    index = movement.iota(check_limits(name, (num,))[0], device)
+    index = movement.reshape(index, (num, *[1] * ndim))
+    count = max(num - bool(endpoint), 1)
+    span = binary(ew.SUBTRACT, last, first)
+    step = binary(ew.DIVIDE, span, count)
+    # If the step underflows to zero, take fractions of the whole span instead.
+    vanishes = binary(ew.EQUAL, step, 0)
+    steps = cast(index, dt.real_of(dtype))
+    steps = binary(ew.DIVIDE, steps, cast(where(vanishes, count, 1), steps.dtype))
+    node = binary(ew.ADD, binary(ew.MULTIPLY, steps, where(vanishes, span, step)), first)
+    node = where(binary(ew.EQUAL, index, 0), first, node)  # the span may have overflowed
+    return where(binary(ew.EQUAL, index, count), last, node) if endpoint and num > 1 else node
+
+
+def _target(name: str, given: Sequence[Operand], dtype: Any, device: Any) -> tuple[DType, Device]:
+    """The result's dtype and device. Unless they are named, the arrays among `given` decide."""
+    inferred = common_dtype(*given, 1.0)
+    nodes = [x for x in given if isinstance(x, Node)]
+    if dtype is None and any(node.dtype.kind in "fc" for node in nodes):
+        dtype = inferred
+    if device is None and nodes:
+        device = GPU if any(node.device is GPU for node in nodes) else CPU
+    return resolve(name, dtype, device, inferred.kind)
+
+
+def _operands(name: str, *given: Any) -> list[Operand]:
+    return [x if type(x) in WEAK else node_of(name, x) for x in given]
 
 
 def linspace(
@@ -92,33 +139,34 @@ def linspace(
     endpoint: bool = True,
 ) -> Array:
     """`num` evenly spaced values from `start` to `stop`, which is left out unless `endpoint`."""
-    num = as_int("linspace", "num", num)
-    if num < 0:
-        raise ValueError(f"linspace: Number of samples, {num}, must be non-negative")
-    ends = [to_node("linspace", end, None, CPU) for end in (start, stop)]
-    wide = dt.promote(dt.promote(ends[0].dtype, ends[1].dtype), dt.float64)
-    arrays = [end for end in (start, stop) if isinstance(end, Array)]
-    if arrays and device is None:
-        device = arrays[0].device
-    typed = [
-        node.dtype for node, end in zip(ends, (start, stop), strict=True) if type(end) not in WEAK
-    ]
-    if dtype is None and typed and all(each.kind == wide.kind for each in typed):
-        dtype = dt.promote(typed[0], typed[-1])
-    dtype, device = resolve("linspace", dtype, device, wide.kind)
-    first, last = (cast(end, wide) for end in ends)
-    span = binary(ew.SUBTRACT, last, first)
-    index = movement.iota(check_limits("linspace", (num,))[0], device)
-    index = movement.reshape(index, (num, *[1] * len(span.shape)))
-    count = max(num - bool(endpoint), 1)
-    step = binary(ew.DIVIDE, span, count)
-    node = binary(ew.ADD, binary(ew.MULTIPLY, cast(index, dt.float64), step), first)
-    node = where(binary(ew.EQUAL, index, 0), first, node)  # the span may have overflowed
-    if endpoint and num > 1:
-        node = where(binary(ew.EQUAL, index, count), last, node)
+    first, last = ends = _operands("linspace", start, stop)
+    dtype, device = _target("linspace", ends, dtype, device)
+    node = _spaced("linspace", first, last, num, endpoint, device)
     if dtype.kind in "iu":
+        if node.dtype.kind == "c":
+            raise TypeError(f"linspace: cannot round complex values down to {dtype}")
         node = unary(ew.FLOOR, node)
     return wrap(transfer(cast(node, dtype, "linspace"), device))
+
+
+def logspace(
+    start: complex | Array,
+    stop: complex | Array,
+    /,
+    num: int = 50,
+    *,
+    endpoint: bool = True,
+    base: float = 10.0,
+    dtype: DType | None = None,
+    device: DeviceLike | None = None,
+) -> Array:
+    """``base ** linspace(start, stop, num)``. This is NumPy's function, not the standard's."""
+    first, last, radix = given = _operands("logspace", start, stop, base)
+    if isinstance(radix, Node) and radix.shape:
+        raise ValueError(f"logspace: base must be a scalar, got shape {radix.shape}")
+    dtype, device = _target("logspace", given, dtype, device)
+    node = binary(ew.POW, radix, _spaced("logspace", first, last, num, endpoint, device))
+    return wrap(transfer(cast(node, dtype, "logspace"), device))
 
 
 def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._array.array import Array, wrap
+from ... import _layout
+from ..._array import views
+from ..._array.array import Array, as_array, wrap, wrap_any
+from ..._array.handle import as_view, load
 from ..._array.operands import node_of
 from ..._devices import Device, DeviceLike
 from ..._dtypes import DType
 from ..._graph import movement
 from ..._graph.arithmetic import binary, where
-from ..._graph.convert import cast
+from ..._graph.convert import cast, full
 from ..._primitives import elementwise as ew
+from ..._primitives.movement import UPDATE
 from ..._runtime.node import Node
+from ..._runtime.record import record
 from ..._shapes import as_int, as_shape
 from .filled import resolve
 
@@ -37,6 +42,25 @@ def eye(
     rows, columns = as_shape("eye", (n_rows, n_rows if n_cols is None else n_cols))
     dtype, device = resolve("eye", dtype, device, "f")
     return wrap(cast(_band("eye", ew.EQUAL, rows, columns, k, device), dtype))
+
+
+def diag(x: Array, /, k: int = 0) -> Array:
+    """Diagonal `k` of a matrix, or the square matrix that has a vector there and zeros elsewhere.
+
+    This is NumPy's function, not the standard's.
+    """
+    x, k = as_array("diag", x), as_int("diag", "k", k)
+    if x.ndim == 2:
+        source = as_view(x)
+        return wrap_any(views.follower(source, _layout.diagonal(source.layout, k)))
+    if x.ndim != 1:
+        raise ValueError(f"diag: Input must be 1- or 2-d, got shape {x.shape}")
+    shape = as_shape("diag", (x.size + abs(k),) * 2)
+    result = full("diag", shape, 0, x.dtype, x.device)
+    if x.size:
+        layout = _layout.diagonal(_layout.contiguous(shape), k)
+        result = record(UPDATE, (result, load(x)), layout)
+    return wrap(result)
 
 
 def _triangle(name: str, op: ew.Elementwise, x: Any, k: int) -> Array:

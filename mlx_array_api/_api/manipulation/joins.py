@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from math import prod
 from typing import Any
 
 from ... import _dtypes as dt
@@ -29,6 +30,8 @@ from ..._shapes import (
 
 
 def _promoted(name: str, arrays: Sequence[Array]) -> list[Node]:
+    if not isinstance(arrays, Iterable):
+        raise TypeError(f"{name}: expected a sequence of arrays, not {type(arrays).__name__}")
     nodes = [node_of(name, x) for x in arrays]
     if not nodes:
         raise ValueError(f"{name}: need at least one array")
@@ -51,6 +54,7 @@ def concat(arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:
                 f"concat: all dimensions except for axis {axis} must match exactly, "
                 f"got shapes {first} and {node.shape}"
             )
+    check_limits("concat", with_length(first, axis, sum([node.shape[axis] for node in nodes])))
     return wrap(movement.concat(nodes, axis))
 
 
@@ -99,10 +103,8 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
     if count < 0:
         raise _negative_repeats(count)
     result = check_limits("repeat", with_length(shape, axis, shape[axis] * count))
-    apart = (*shape[: axis + 1], 1, *shape[axis + 1 :])
-    spread = movement.broadcast_to(
-        movement.reshape(node, apart), with_length(apart, axis + 1, count)
-    )
+    rows, width = prod(shape[: axis + 1]), prod(shape[axis + 1 :])
+    spread = movement.view(node, ((rows, count, width), (width, 0, 1), 0))
     return wrap(movement.reshape(spread, result))
 
 
