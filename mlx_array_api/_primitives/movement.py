@@ -13,7 +13,7 @@ from .. import _backend, _parallel
 from .. import _dtypes as dt
 from .._layout import Layout, Slicing, as_slicing
 from .._shapes import Shape, with_length
-from .base import CUDA_TRANSPOSE_LIMIT, Primitive, Result, Spec, Value, like_first, on_gpu
+from .base import CUDA_TRANSPOSE_LIMIT, Primitive, Result, Spec, Value, along, like_first, on_gpu
 
 # A small view is copied out of a large buffer, so that the buffer can be freed or overwritten.
 _COPIED_VIEW = 4096
@@ -45,7 +45,8 @@ def _safe_to_copy(x: Value, order: tuple[int, ...]) -> Value:
     if prod(x.shape[innermost + 1 :]) <= CUDA_TRANSPOSE_LIMIT:
         return x
     axis = long_axes[-1]
-    return mx.concatenate(mx.split(x, [x.shape[axis] // 2], axis), axis)
+    half = x.shape[axis] // 2
+    return mx.concatenate([x[along(axis, slice(half))], x[along(axis, slice(half, None))]], axis)
 
 
 def _mlx_view(x: Value, layout: Layout) -> Value:

@@ -89,7 +89,7 @@ def _host_fold(combine: Any, x: Value, axis: int, keepdims: bool) -> Value:
     if inner == 1 and 1 < length <= _HOST_SHORT_ROW:
         result = combine(x[along(axis, slice(1))], x[along(axis, slice(1, 2))])
         for i in range(2, length):
-            combine(result, x[along(axis, slice(i, i + 1))], result)
+            combine(result, x[along(axis, slice(i, i + 1))], out=result)
         if combine is np.add and x.dtype.kind in "fc":
             result += 0  # a sum starts from +0
         return result if keepdims else result.squeeze(axis)

@@ -46,7 +46,8 @@ def upload(value: Value, dtype: dt.DType) -> Value:
     memory.check_available("asarray", value.nbytes, value.shape)
     observe.copied(value.nbytes)
     # Column order is kept, as for a transposed view, unless CUDA could not copy it.
-    if not (value.flags.c_contiguous or (value.flags.f_contiguous and not _backend.HAS_CUDA)):
+    dense = value.flags.c_contiguous or (value.flags.f_contiguous and not _backend.HAS_CUDA)
+    if not dense or min(value.strides, default=0) < 0:  # an axis of length one may run backwards
         value = value.copy()
     # Left to itself MLX narrows float64. Unlike `mx.asarray`, `mx.array` always copies.
     return mx.array(value, dtype=dtype._mlx)

@@ -1,0 +1,135 @@
+"""Routing for CUDA and Metal, and the GPU's lowerings, on a machine that needs no GPU."""
+
+import sys
+
+import mlx.core as mx
+import numpy as np
+import pytest
+
+import mlx_array_api as xp
+from mlx_array_api import _backend
+from mlx_array_api._primitives import base
+from mlx_array_api._runtime import streams
+from mlx_array_api._runtime.node import pending_nodes
+from tests.support import assert_same, sample
+
+
+@pytest.fixture(params=["cuda", "metal"])
+def backend(request, monkeypatch):
+    """Claim a GPU whose stream is really the CPU's, and which takes the GPU's lowerings."""
+    monkeypatch.setattr(_backend, "HAS_GPU", True)
+    monkeypatch.setattr(_backend, "HAS_CUDA", request.param == "cuda")
+    monkeypatch.setattr(_backend, "HAS_METAL", request.param == "metal")
+    monkeypatch.setattr(_backend, "IS_LINUX", request.param == "cuda")
+    pretend = mx.new_thread_unsafe_stream(mx.cpu)
+    monkeypatch.setitem(streams._streams, "gpu", pretend)
+    real = base.on_gpu
+    for name, module in list(sys.modules.items()):
+        if name.startswith("mlx_array_api") and getattr(module, "on_gpu", None) is real:
+            monkeypatch.setattr(module, "on_gpu", lambda: mx.default_stream(mx.cpu) == pretend)
+    monkeypatch.setattr(mx, "compile", lambda function: function)  # it would run a C++ compiler
+    with xp.config(engine="auto", device="gpu"):
+        yield request.param
+
+
+def on_gpu(shape, dtype="float32"):
+    return xp.asarray(sample(shape, dtype), device="gpu")
+
+
+def place(x, primitive):
+    (node,) = [node for node in pending_nodes(x._node) if node.op.name == primitive]
+    return node.route.place
+
+
+def test_default_dtypes_are_single_and_double_data_stays_on_the_cpu(backend):
+    assert (xp.asarray([1.0]).dtype, xp.asarray([1.0]).device) == (xp.float32, "gpu")
+    assert xp.asarray(1j).dtype == xp.complex64
+    assert xp.arange(3).dtype == xp.int64
+    double = xp.asarray(np.array([1 / 3]))
+    assert (double.dtype, double.device) == (xp.float64, "cpu")
+    assert "float64" not in xp.__array_namespace_info__().dtypes(device="gpu")
+    assert (double + on_gpu(1)).device == "gpu"
+
+
+@pytest.mark.parametrize("size", [4, 100_000])
+@pytest.mark.parametrize(
+    ("primitive", "call"),
+    [
+        ("exp", xp.exp),
+        ("sum", xp.sum),
+        ("sort", xp.sort),
+        ("argmax", xp.argmax),
+        ("cumulative_sum", xp.cumulative_sum),
+        ("rfftn", xp.fft.rfft),
+        ("matmul", lambda x: x[:, None].T @ xp.stack([x, x], axis=1)),
+        ("scatter", lambda x: x.astype(xp.int64).at[[0, 1]].set(2)),
+        ("accumulate", lambda x: x.at[[0, 0]].add(2)),
+    ],
+)
+def test_what_a_gpu_can_run_stays_on_it_at_any_size(backend, primitive, call, size):
+    assert place(call(on_gpu(size)), primitive) == "gpu"
+
+
+@pytest.mark.parametrize(
+    ("primitive", "call", "cause"),
+    [
+        ("exp", lambda: xp.exp(on_gpu(9, "float64")), "float64"),
+        ("det", lambda: xp.linalg.det(on_gpu((3, 3))), "factorises"),
+        ("accumulate", lambda: on_gpu(9, "int64").at[[0]].add(1), "8 bytes"),
+        ("acosh", lambda: xp.acosh(on_gpu(9, "complex64")), "lack"),
+    ],
+)
+def test_what_it_cannot_goes_to_the_cpu_and_explain_says_why(backend, primitive, call, cause):
+    with xp.config(engine="mlx"):
+        result = call()
+    assert (place(result, primitive), result.device) == ("cpu", "gpu")
+    assert cause in xp.explain(result)
+
+
+def test_rows_that_hold_for_one_back_end(backend):
+    z, tall = on_gpu(9, "complex64"), xp.broadcast_to(on_gpu(1), (3_000_000, 2))
+    with xp.config(engine="mlx"):
+        places = (
+            place(z / z, "divide"),
+            place(xp.fft.rfft(xp.broadcast_to(on_gpu(1), (2**24,))), "rfftn"),
+            place(xp.fft.rfft(tall, axis=0), "rfftn"),
+        )
+    assert places == (("cpu", "cpu", "gpu") if backend == "metal" else ("gpu", "gpu", "cpu"))
+
+
+def test_rows_measured_on_linux_do_not_apply_to_a_mac(backend):
+    a = xp.asarray(sample((200, 200), "float32"), device="cpu")
+    assert place(a @ a, "matmul") == ("cpu" if backend == "metal" else "host")
+
+
+def test_only_large_runs_are_fused(backend):
+    assert "fused runs: 1" in xp.explain(xp.tanh(on_gpu(2**16) * 2 + 1))
+    assert "fused runs: 0" in xp.explain(xp.tanh(on_gpu(16) * 2 + 1))
+
+
+@pytest.mark.parametrize("shape", [(70_001,), (33_001, 3), (3, 33_001), (2, 40_003, 5)])
+@pytest.mark.parametrize("name", ["sum", "max", "argmax", "argmin", "cumulative_sum", "any"])
+def test_rearranged_reductions_and_scans(backend, name, shape):
+    data = sample(shape, "int8").astype("int64") * (sample(shape, "float32") > 2)
+    for axis in range(len(shape)):
+        result = getattr(xp, name)(xp.asarray(data), axis=axis)
+        assert_same(result, getattr(np, name)(data, axis=axis))
+
+
+def test_blockwise_argmax_finds_the_first_nan(backend):
+    data = sample(70_001, "float32")
+    data[[50_000, 69_999]] = np.nan
+    assert int(xp.argmax(xp.asarray(data))) == int(xp.argmin(xp.asarray(data))) == 50_000
+
+
+@pytest.mark.parametrize("dtype", ["int64", "complex64", "float32"])
+def test_the_last_write_to_a_repeated_index_wins(backend, dtype):
+    data, values, index = sample((3, 5, 2), dtype), sample((3, 4, 2), dtype, 1), [4, 0, -1, 0]
+    result = xp.asarray(data).at[:, index].set(xp.asarray(values))
+    data[:, index] = values
+    assert_same(result, data)
+
+
+def test_a_long_transposed_view(backend):
+    data = sample((2_100_000, 2), "int8")
+    assert_same(xp.reshape(xp.asarray(data).T, (-1,)), data.T.reshape(-1))

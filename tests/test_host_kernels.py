@@ -1,0 +1,70 @@
+"""Host kernels on arrays that are large enough to be tiled, folded and shared between threads."""
+
+import numpy as np
+import pytest
+
+import mlx_array_api as xp
+from mlx_array_api import _parallel
+from tests.support import assert_same, sample
+
+SHAPES = [(1_100_003,), (80_001, 4), (4, 80_001), (6_003, 50), (7, 701, 60), (1_100, 1_031)]
+
+
+@pytest.fixture(autouse=True)
+def on_the_host():
+    with xp.config(engine="auto", device="cpu"):
+        yield
+
+
+@pytest.fixture(params=[(shape, order) for shape in SHAPES for order in "CF"][1:], ids=str)
+def data(request):
+    shape, order = request.param
+    return np.asarray(sample(shape, "float64"), order=order)
+
+
+def test_along_each_axis(data):
+    x = xp.asarray(data)
+    for axis in range(data.ndim):
+        scale = data.shape[axis]
+        assert_same(xp.sum(x, axis=axis), data.sum(axis), ulps=4, scale=scale)
+        for name in ("max", "argmin", "sort", "argsort"):
+            assert_same(getattr(xp, name)(x, axis=axis), getattr(np, name)(data, axis=axis))
+        assert_same(xp.any(x > 3, axis=axis), (data > 3).any(axis))
+        assert_same(xp.concat([x, x + 1], axis=axis), np.concat([data, data + 1], axis=axis))
+        top = data.max(axis, keepdims=True)
+        assert_same((x - xp.asarray(top)) * 2, (data - top) * 2)
+
+
+def test_selection_and_copies(data):
+    x = xp.asarray(data)
+    assert_same(x[x > 0], data[data > 0])
+    assert_same(xp.where(x > 0, x, -1.0), np.where(data > 0, data, -1.0))
+    assert_same(xp.searchsorted(xp.asarray([0.0, 1.0]), x), np.searchsorted([0.0, 1.0], data))
+    assert_same(xp.reshape(x.T, (-1,)), data.T.reshape(-1))
+
+
+def test_fft_over_several_axes():
+    data = sample((30, 101, 64), "float32")
+    spectrum = np.fft.rfftn(data)
+    assert_same(xp.fft.rfftn(xp.asarray(data)), spectrum, ulps=4, scale=abs(spectrum).max())
+    assert_same(xp.fft.irfftn(xp.asarray(spectrum)), data, ulps=16, scale=1)
+
+
+@pytest.mark.parametrize("odd_one", [0.5, np.nan])
+def test_a_stable_argsort_keeps_ties_in_order(odd_one):
+    data = sample(200_000, "float64")
+    data[::1000] = odd_one
+    assert_same(xp.argsort(xp.asarray(data), stable=True), np.argsort(data, stable=True))
+
+
+def test_sums_do_not_depend_on_the_number_of_threads(monkeypatch):
+    x = xp.asarray(sample(1_000_003, "float32"))
+    shared = float(xp.sum(x * x))
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert _parallel.thread_count() == 1
+    assert float(xp.sum(x * x)) == shared
+
+
+def test_an_error_on_any_thread_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        _parallel.each(lambda item: 1 / item, range(-500, 500))
