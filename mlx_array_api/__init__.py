@@ -142,8 +142,10 @@ from ._dtypes import (
     uint64,
 )
 from ._explain import explain
+from ._io import frombuffer, load, save, save_safetensors, savez, savez_compressed
 from ._lazy import async_eval, eval, is_evaluated, synchronize, to_mlx
 from ._runtime.observe import profile
+from ._show_config import show_config
 
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"
@@ -221,6 +223,7 @@ __all__ = [
     "floor",
     "floor_divide",
     "from_dlpack",
+    "frombuffer",
     "full",
     "full_like",
     "greater",
@@ -243,6 +246,7 @@ __all__ = [
     "less_equal",
     "linalg",
     "linspace",
+    "load",
     "log",
     "log1p",
     "log2",
@@ -293,7 +297,12 @@ __all__ = [
     "result_type",
     "roll",
     "round",
+    "save",
+    "save_safetensors",
+    "savez",
+    "savez_compressed",
     "searchsorted",
+    "show_config",
     "sign",
     "signbit",
     "sin",

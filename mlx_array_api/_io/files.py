@@ -1,0 +1,66 @@
+"""Paths and file objects, opened alike."""
+
+from __future__ import annotations
+
+import io
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, TypeAlias
+
+Path: TypeAlias = str | bytes | os.PathLike[str]
+File: TypeAlias = Path | IO[bytes]
+
+PATHS = (str, bytes, os.PathLike)
+
+
+def _require_binary(name: str, file: object, method: str) -> None:
+    if not hasattr(file, method) or isinstance(file, io.TextIOBase):
+        raise TypeError(
+            f"{name}: expected a path or a file opened in binary mode, not {type(file).__name__}"
+        )
+
+
+@contextmanager
+def reading(name: str, file: File) -> Iterator[IO[bytes]]:
+    """A binary file that can seek. One that the caller opened is left open."""
+    if isinstance(file, PATHS):
+        with open(file, "rb") as opened:
+            yield opened if opened.seekable() else io.BytesIO(opened.read())
+    else:
+        _require_binary(name, file, "read")
+        yield file if hasattr(file, "seekable") and file.seekable() else io.BytesIO(file.read())
+
+
+@contextmanager
+def writing(name: str, file: File, suffix: str) -> Iterator[IO[bytes]]:
+    """A binary file to write. A path gets the suffix, and is replaced only if all goes well."""
+    if not isinstance(file, PATHS):
+        _require_binary(name, file, "write")
+        yield file
+        return
+    path = os.fsdecode(file)
+    path = os.path.realpath(path if path.endswith(suffix) else path + suffix)
+    exists = os.path.exists(path)
+    if exists and not (os.path.isfile(path) and os.access(path, os.W_OK)):
+        # Renaming would destroy a pipe and overrule a protected file. `open` knows what to do.
+        with open(path, "wb") as opened:
+            yield opened
+        return
+    draft = os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}{suffix}.part")
+    try:
+        with open(draft, "xb") as opened:
+            if exists:
+                os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
+            yield opened
+            opened.flush()
+            os.fsync(opened.fileno())
+        os.replace(draft, path)
+    except OSError as error:
+        if error.filename == draft:
+            error.filename = path
+        raise
+    finally:
+        with suppress(OSError):
+            os.unlink(draft)

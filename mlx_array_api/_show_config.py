@@ -1,0 +1,35 @@
+"""A summary of the installation, for bug reports."""
+
+from __future__ import annotations
+
+import platform
+
+import mlx.core as mx
+import numpy as np
+
+from . import _backend, _config, _devices
+
+
+def _describe(device: _devices.Device) -> str:
+    info = mx.device_info(mx.gpu if device is _devices.GPU else mx.cpu)
+    return str(info.get("device_name") or platform.machine())
+
+
+def show_config() -> None:
+    """Print the versions in use, the devices and their names, and the present settings."""
+    from . import __array_api_version__, __version__  # set only once the package has loaded
+
+    build = "Metal" if _backend.HAS_METAL else "CUDA" if _backend.HAS_CUDA else "CPU only"
+    rows = {
+        "mlx_array_api": __version__,
+        "array API standard": __array_api_version__,
+        "MLX": f"{mx.__version__} ({build})",  # type: ignore[attr-defined]
+        "NumPy": np.__version__,
+        "Python": platform.python_version(),
+        "platform": platform.platform(),
+        **{f"device {device}": _describe(device) for device in _devices.available()},
+        "default device": _config.default_device().name,
+        "engine": _config.current().engine,
+    }
+    width = max(map(len, rows)) + 1
+    print("\n".join(f"{name + ':':<{width}} {value}" for name, value in rows.items()))
