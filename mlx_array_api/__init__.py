@@ -121,6 +121,7 @@ from ._api.sorting import argsort, sort
 from ._api.statistics import cumulative_prod, cumulative_sum, max, mean, min, prod, std, sum, var
 from ._api.utility import all, any, diff
 from ._array.array import Array
+from ._bridge import lift
 from ._config import config
 from ._devices import Device
 from ._dtypes import (
@@ -146,6 +147,7 @@ from ._io import frombuffer, load, save, save_safetensors, savez, savez_compress
 from ._lazy import async_eval, eval, is_evaluated, synchronize, to_mlx
 from ._runtime.observe import profile
 from ._show_config import show_config
+from ._transforms import checkpoint, compile, custom_function, grad, jvp, value_and_grad, vjp, vmap
 
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"
@@ -189,7 +191,9 @@ __all__ = [
     "broadcast_to",
     "can_cast",
     "ceil",
+    "checkpoint",
     "clip",
+    "compile",
     "complex64",
     "complex128",
     "concat",
@@ -201,6 +205,7 @@ __all__ = [
     "count_nonzero",
     "cumulative_prod",
     "cumulative_sum",
+    "custom_function",
     "diag",
     "diff",
     "divide",
@@ -226,6 +231,7 @@ __all__ = [
     "frombuffer",
     "full",
     "full_like",
+    "grad",
     "greater",
     "greater_equal",
     "hypot",
@@ -242,8 +248,10 @@ __all__ = [
     "isin",
     "isinf",
     "isnan",
+    "jvp",
     "less",
     "less_equal",
+    "lift",
     "linalg",
     "linspace",
     "load",
@@ -337,8 +345,11 @@ __all__ = [
     "unique_inverse",
     "unique_values",
     "unstack",
+    "value_and_grad",
     "var",
     "vecdot",
+    "vjp",
+    "vmap",
     "where",
     "zeros",
     "zeros_like",
