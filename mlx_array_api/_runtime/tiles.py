@@ -22,22 +22,26 @@ from .buffers import host_value, owns_buffer
 from .fuse import Run
 from .node import Node
 
-#: Elements in a tile. It depends on nothing else, so that sums are the same on any machine.
-TILE = 2**16
+#: The most elements in a tile: smaller ones lose more to handing over the GIL than the cache
+#: gains. The machine has no say in it, so that sums are the same on any.
+TILE = 2**17
+_KEPT_SCRATCH = 8
 _REDUCED_ROWS = 16  # a tile spans this much of a reduced axis, to keep partial results small
 _SHORT_ROW = 128
 
 Tile = tuple[slice, ...]
 _WHOLE = slice(None)
+_thread = threading.local()
 
 
 def _tile_shape(shape: Shape, reduced: tuple[int, ...]) -> Shape:
     extents = [1] * len(shape)
-    room = TILE
+    room = min(TILE, max(TILE // 2, -(-prod(shape) // 4)))
     for axis in reversed(range(len(shape))):
         ahead = 1 if axis in reduced else prod(shape[a] for a in reduced if a < axis)
         extents[axis] = max(1, min(shape[axis], room // min(ahead, _REDUCED_ROWS)))
         room //= extents[axis]
+        extents[axis] = -(-shape[axis] // -(-shape[axis] // extents[axis]))  # evenly cut
     return tuple(extents)
 
 
@@ -54,6 +58,15 @@ def _aligned(x: Value, order: list[int]) -> Value:
     if x.size == 1:
         return x.reshape(())
     return x.reshape((1,) * (len(order) - x.ndim) + x.shape).transpose(order)
+
+
+def _scratch(dtypes: list[np.dtype[Any]]) -> list[Value]:
+    """A tile's worth of memory for each dtype. Threads keep theirs: fresh pages are slow."""
+    kept = _thread.__dict__.setdefault("buffers", [])
+    kept += [np.empty(16 * TILE, np.uint8) for _ in dtypes[len(kept) :]]
+    buffers = [buffer.view(dtype) for buffer, dtype in zip(kept, dtypes, strict=False)]
+    del kept[_KEPT_SCRATCH:]
+    return buffers
 
 
 def _kernel(member: Node) -> Kernel:
@@ -176,7 +189,7 @@ class _Pass:
         return steps
 
     def work(self, tiles: Iterator[Tile]) -> None:
-        whole = [np.empty(prod(self.extents), dtype) for dtype in self.scratch]
+        whole = _scratch(self.scratch)
         scratch: list[Value] = []
         fixed: list[Value] = []
         current = None
