@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import downstream, expected, official, report, runner
+from . import downstream, expected, official, page, report, runner
 from .results import OURS, Result, SetupError, Target
 
 _COMMANDS = ("official", "downstream", "page")
@@ -63,6 +63,10 @@ def _parser() -> argparse.ArgumentParser:
         help="for scikit-learn: float64, float32 or %(default)s (the default)",
     )
     _add_run_options(command)
+
+    about = "write docs/conformance.md and docs/conformance.html from the published results"
+    command = commands.add_parser("page", help=about, description=about)
+    command.add_argument("results", nargs="*", type=Path, help="JSON files to publish first")
     return parser
 
 
@@ -123,6 +127,9 @@ def main(argv: Sequence[str]) -> int:
         ours.insert(0, "official")
     args = _parser().parse_args(ours)
     try:
+        if args.command == "page":
+            page.publish(args.results)
+            return 0
         return _run(args, argv[split + 1 :])
     except SetupError as error:
         print(f"conformance: {error}", file=sys.stderr)

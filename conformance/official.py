@@ -14,7 +14,8 @@ from typing import Any
 
 import pytest
 
-from .results import SetupError, Target
+from .journal import Plan
+from .results import OURS, SetupError, Target
 from .runner import Suite, installed_versions
 
 SUITE_COMMIT = "55fcc60179efa2680ddd6cd926ddf17b83530e2b"
@@ -93,9 +94,13 @@ def json_metadata() -> dict[str, Any]:
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure() -> None:
     """A busy machine must not fail a test. The suite's own profile inherits from this one."""
-    from hypothesis import HealthCheck, settings
+    from hypothesis import HealthCheck, Phase, settings
 
-    settings.register_profile("untimed", suppress_health_check=[HealthCheck.too_slow])
+    # Shrinking changes no outcome, and is slow for a namespace with hundreds of failures.
+    phases = list(Phase) if Plan.current().namespace == OURS else [Phase.explicit, Phase.generate]
+    settings.register_profile(
+        "untimed", suppress_health_check=[HealthCheck.too_slow], phases=phases
+    )
     settings.load_profile("untimed")
 
 

@@ -96,7 +96,7 @@ class View:
     def read(self, owner: Handle | None = None) -> Node:
         node = self.base._node
         if node is None and (buffer := _shared_buffer(self.base)) is not None:
-            return leaf(self.window(buffer), self.dtype, CPU, LENT)
+            return leaf(self.window(buffer), self.dtype, self.device, LENT)
         if node is None or node.dtype is not self.carrier:
             node = self._whole()
         node = movement.view(node, self.layout)
@@ -152,11 +152,11 @@ class Loan:
 
     __slots__ = ("buffer", "device", "dtype", "shape", "token")
 
-    def __init__(self, buffer: Value, dtype: dt.DType, token: Value) -> None:
+    def __init__(self, buffer: Value, dtype: dt.DType, device: Device, token: Value) -> None:
         self.buffer = buffer
         self.shape: Shape = buffer.shape
         self.dtype = dtype
-        self.device = CPU
+        self.device = device
         self.token = weakref.ref(token)
 
     def expire(self, owner: Handle) -> None:
@@ -164,12 +164,12 @@ class Loan:
         if self.token() is None:
             with lock:
                 if owner._node is None and owner._link is self:
-                    owner._node = leaf(self.buffer, self.dtype, CPU, HOST_DATA)
+                    owner._node = leaf(self.buffer, self.dtype, self.device, HOST_DATA)
                     self.buffer = None
 
     def read(self, owner: Handle) -> Node:
         buffer = _shared_buffer(owner)
-        return load(owner) if buffer is None else leaf(buffer, self.dtype, CPU, LENT)
+        return load(owner) if buffer is None else leaf(buffer, self.dtype, self.device, LENT)
 
     def write(self, owner: Handle, value: Node) -> None:
         buffer = _shared_buffer(owner)
@@ -210,14 +210,15 @@ def storage(x: Handle) -> Node | Loan:
 
 def borrow(x: Handle, buffer: Value, dtype: dt.DType) -> None:
     """Make a new handle share a C-contiguous NumPy array for good."""
-    x._node, x._link = None, Loan(buffer, dtype, buffer)
+    x._node, x._link = None, Loan(buffer, dtype, CPU, buffer)
 
 
-def can_lend(x: Handle) -> bool:
+def can_lend(x: Handle, copy: bool | None) -> bool:
+    """A GPU array is lent only if a copy is forbidden, since each use of a loan is an upload."""
     spec = x._node or x._link
     while isinstance(spec, View) and spec.carrier is not dt.bfloat16:
         spec = spec.base._node or spec.base._link
-    return spec.device is CPU and spec.dtype is not dt.bfloat16
+    return spec.dtype is not dt.bfloat16 and (spec.device is CPU if copy is None else not copy)
 
 
 def _lend_whole(x: Handle) -> Any:
@@ -237,7 +238,7 @@ def _lend_whole(x: Handle) -> Any:
             buffer = buffer.copy()
         # Views of an array over a memoryview refer to that array, so it lives as long as any do.
         token = np.asarray(buffer.data)
-        x._link = Loan(buffer, x._node.dtype, token)
+        x._link = Loan(buffer, x._node.dtype, x._node.device, token)
         x._node = None
         return token
 

@@ -41,7 +41,7 @@ def to_numpy(name: str, x: Handle, dtype: Any = None, copy: bool | None = None) 
     if observe.active:
         observe.exported()
     converts = dtype is not None and np.dtype(dtype) != (x._node or x._link).dtype._numpy
-    if not copy and not converts and can_lend(x):
+    if not converts and can_lend(x, copy):
         return lend(x)
     if copy is False:
         purpose = f" when converting to {dtype}" if converts else ""
@@ -62,7 +62,7 @@ def to_dlpack(
         raise ValueError(f"__dlpack__: host memory takes no stream, got {stream!r}")
     if dl_device is not None and (int(dl_device[0]), dl_device[1]) != DLPACK_CPU:
         raise BufferError(f"__dlpack__: cannot export to device {dl_device}, only to the CPU")
-    if copy is False and not can_lend(x):
+    if copy is False and not can_lend(x, copy):
         raise BufferError(f"__dlpack__: {_describe(x)} must be copied")
     if (x._node or x._link).dtype is dt.bfloat16:
         return to_mlx(x).__dlpack__(dl_device=DLPACK_CPU, copy=True)

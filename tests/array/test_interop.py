@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from mlx_array_api._devices import GPU
 from tests.support import DTYPES, LARGE, array, assert_same, sample
 
 
 @pytest.fixture
 def cpu():
-    """Only the CPU's memory can be shared."""
+    """Only arrays on the CPU are lent unasked."""
     with xp.config(device="cpu"):
         yield
 
@@ -76,6 +77,17 @@ def test_a_copy_is_not_a_loan(engine):
     assert x.tolist() == [0, 1, 2]
     with pytest.raises(ValueError, match="Unable to avoid copy"):
         np.asarray(x, "int8", copy=False)
+
+
+@pytest.mark.parametrize("export", [np.asarray, np.from_dlpack])
+def test_a_gpu_array_is_lent_only_on_demand(export):
+    x = xp.asarray([1, 2], device=GPU)  # nothing here runs on the GPU, so none is needed
+    export(x)[0] = 7
+    loan = export(x, copy=False)
+    loan[1] = 8
+    assert (x.tolist(), x.device, x[:1].device, x.copy().device) == ([1, 8], GPU, GPU, GPU)
+    del loan
+    assert (x.tolist(), x.device) == ([1, 8], GPU)
 
 
 def test_a_broadcast_is_lent_read_only(cpu):
