@@ -20,6 +20,8 @@ from .real_math import comparison, extremum, in_double
 #: float64, int8 (for bool), or its truth value.
 Lift = Literal["float", "double", "int8", "bool"]
 
+_BRANCHLESS_SIZE = 2048  # below this, three passes cost more than the branches
+
 
 @dataclass(eq=False, slots=True)
 class Elementwise(Primitive):
@@ -115,6 +117,17 @@ def _host_cast(x: Value, dtype: dt.DType, out: Value = None) -> Value:
     return out
 
 
+def _host_where(mask: Value, x: Value, y: Value, out: Value = None) -> Value:
+    """Select by bit arithmetic: on a mask without pattern NumPy mispredicts a branch each time."""
+    if mask.size < _BRANCHLESS_SIZE or x.itemsize > 8:
+        return np.where(mask, x, y)
+    bits = f"u{x.itemsize}"
+    target = None if out is None else out.view(bits)
+    result = np.multiply(np.bitwise_xor(x.view(bits), y.view(bits), out=target), mask, out=target)
+    result ^= y.view(bits)
+    return result.view(x.dtype) if out is None else out
+
+
 def _mlx_abs(x: Value) -> Value:
     return complex_math.absolute(x) if is_complex(x) else mx.abs(x)
 
@@ -141,7 +154,7 @@ WHERE = Elementwise(
     "where",
     lambda mask, x, y: (broadcast("where", mask.shape, x.shape, y.shape), x.dtype),
     mx.where,
-    lambda mask, x, y, out=None: np.where(mask, x, y),
+    _host_where,
     exact=True,
 )
 COMPLEX = _exact("complex", to_complex, complex_math.host_join, "f", gives="complex", bitwise=True)
