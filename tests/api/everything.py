@@ -1,0 +1,24 @@
+"""Every function of the standard, and every row that compares one with NumPy."""
+
+import inspect
+
+import mlx_array_api as xp
+from tests.api import rows as main_rows
+from tests.fft import rows as fft_rows
+from tests.linalg import rows as linalg_rows
+
+ROWS = [*main_rows.ROWS, *linalg_rows.ROWS, *fft_rows.ROWS]
+
+
+def _is_chapter(function):
+    """Whether a function comes from one of the standard's chapters or extensions."""
+    _, package, *rest = function.__module__.split(".")
+    return package in ("_api", "linalg", "fft") and rest not in (["info"], ["nan_statistics"])
+
+
+FUNCTIONS = {
+    prefix + name: function
+    for prefix, module in {"": xp, "linalg.": xp.linalg, "fft.": xp.fft}.items()
+    for name in module.__all__
+    if inspect.isfunction(function := getattr(module, name)) and _is_chapter(function)
+}

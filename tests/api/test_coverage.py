@@ -1,0 +1,90 @@
+"""The tables leave out no function, and under engine="mlx" MLX computes what it can."""
+
+from collections import defaultdict
+
+import numpy as np
+
+import mlx_array_api as xp
+from mlx_array_api._primitives import (
+    elementwise,
+    fft,
+    indexing,
+    linalg,
+    matmul,
+    movement,
+    reduction,
+    sorting,
+)
+from mlx_array_api._primitives.base import Primitive
+from mlx_array_api._runtime import observe
+from tests.api.everything import FUNCTIONS, ROWS
+from tests.support import DTYPES, INTEGERS, array, sample
+
+#: Under engine="mlx", all that runs on the host although MLX has its dtypes: the primitive, and
+#: the dtypes of its result.
+ON_THE_HOST = {
+    "cholesky": {"complex64"},
+    "det": {"complex64"},
+    "slogdet": {"complex64"},
+    "qr": {"complex64"},
+    "solve": {"complex64"},
+    "svd": {"complex64"},  # only the reduced form of a matrix that is not square
+    "eig": {"complex64"},
+    "eigvals": {"complex64"},
+}
+
+
+def test_every_function_has_a_row():
+    # These two give no arrays, and are compared in test_inspection.py.
+    assert FUNCTIONS.keys() - {row.name for row in ROWS} == {"finfo", "iinfo"}
+
+
+def updates(dtype):
+    """The primitives that only the array's own members reach."""
+    x, index = array(sample(4, dtype)), array([0, 0, 2])
+    yield x.view(xp.int8 if x.dtype == xp.uint8 else xp.uint8).copy()
+    yield x.at[1:3].set(x[:2])
+    yield x.at[index].set(x[:3])
+    for how in ("add", "multiply", "minimum", "maximum"):
+        yield getattr(x.at[index], how)(x[:3])
+    if x.dtype.kind in "fc":
+        yield x.at[index].divide(x[:3])
+        x.real[1:] = x.real[:-1]
+        yield x
+
+
+def needs_complex128(row, call, dtype, expected):
+    """Whether the operands promote to complex128, or a result or a spectrum has that dtype."""
+    items = [
+        *call.bind(dtype, np.asarray)[0],
+        *(expected if isinstance(expected, tuple) else [expected]),
+    ]
+    dtypes = [np.result_type(x) for x in items if isinstance(x, np.ndarray | np.generic | complex)]
+    if row.name.startswith("fft."):
+        dtypes.append(np.complex64)
+    return np.result_type(dtype, *dtypes) == np.complex128
+
+
+def test_engine_mlx_runs_every_primitive_on_mlx(monkeypatch):
+    ran = defaultdict(lambda: defaultdict(set))
+
+    def note(nodes, place):
+        for node in nodes:
+            ran["host" if place == "host" else "mlx"][node.op.name].add(node.dtype.name)
+
+    monkeypatch.setattr(observe, "ran", note)
+    with xp.config(engine="mlx"), xp.profile():
+        for row in ROWS:
+            for call, dtype, expected in row.cases():
+                if dtype in INTEGERS and call not in row.calls[:3]:
+                    continue  # to save time: integers take one path, whatever the arguments
+                if not needs_complex128(row, call, dtype, expected):
+                    xp.eval(row.ours(call, dtype))
+        for dtype in DTYPES[:-1]:
+            xp.eval(list(updates(dtype)))
+
+    assert dict(ran["host"]) == ON_THE_HOST
+    modules = elementwise, fft, indexing, linalg, matmul, movement, reduction, sorting
+    defined = {op.name for m in modules for op in vars(m).values() if isinstance(op, Primitive)}
+    # A transfer needs two devices, and computes nothing.
+    assert defined - ran["mlx"].keys() - {"transfer"} == {"eig", "eigvals"}

@@ -1,0 +1,76 @@
+"""Answers that NumPy cannot supply: the standard differs from it, or it loses digits."""
+
+import math
+
+import numpy as np
+import pytest
+
+import mlx_array_api as xp
+from tests.support import array, assert_same
+
+
+@pytest.mark.parametrize(
+    ("x", "low", "high", "expected"),
+    [
+        (np.int8([-99, 5, 99]), np.int64(-1000), np.int64(10), [-99, 5, 10]),
+        (np.int8([-99, 5, 99]), np.int64(300), np.int64(100), [100, 100, 100]),
+        (np.int8([-99, 5, 99]), np.int64(300), None, [127, 127, 127]),
+        (np.int8([-99, 5, 99]), -(2**70), 2**70, [-99, 5, 99]),
+        (np.uint8([0, 5, 255]), np.int8(-1), np.int8(7), [0, 5, 7]),
+        (np.int64([-1, 2**62 + 1]), None, np.uint64(2**64 - 1), [-1, 2**62 + 1]),
+        (np.uint64([0, 2**64 - 1]), np.int64(2**62 + 1), None, [2**62 + 1, 2**64 - 1]),
+        (np.float32([-1, 0.25, 3]), np.float64(0), np.int64(1), [0, 0.25, 1]),
+    ],
+)
+def test_clip_keeps_the_dtype_and_never_wraps(engine, x, low, high, expected):
+    assert_same(xp.clip(array(x), low, high), np.array(expected, x.dtype))
+
+
+@pytest.mark.parametrize(
+    ("value", "left", "right"),
+    [(2**63 - 2, 0, 1), (2**63 - 1, 1, 2), (2**63, 2, 2), (-1, 0, 0), (2**70, 3, 3)],
+)
+def test_python_integers_are_searched_for_exactly(engine, value, left, right):
+    table = array([2**63 - 2, 2**63 - 1, 2**63 + 1], "uint64")
+    assert_same(xp.searchsorted(table, value), np.int64(left))
+    assert_same(xp.searchsorted(table, value, side="right"), np.int64(right))
+    assert_same(xp.isin(value, table), right > left)
+    assert_same(xp.isin(value, table, invert=True), right == left)
+
+
+def test_isin_tells_signed_from_unsigned(engine):
+    signed, unsigned = array([-1, 2**62, 2**62 + 1]), array([2**64 - 1, 2**62 + 1], "uint64")
+    assert xp.isin(signed, unsigned).tolist() == [False, False, True]
+    assert xp.isin(unsigned, signed).tolist() == [False, True]
+
+
+def test_arange_reaches_the_ends_of_the_integers(engine):
+    top = 2**64
+    assert xp.arange(top - 3, top, dtype=xp.uint64).tolist() == [top - 3, top - 2, top - 1]
+    assert xp.arange(-(2**63), 2**63, 2**63).tolist() == [-(2**63), 0]
+    assert xp.arange(3, 4, math.inf, dtype=xp.int8).tolist() == [3]
+
+
+def test_linspace_hits_both_ends_when_the_span_overflows(engine):
+    assert xp.linspace(-1e308, 1e308, 2, dtype=xp.float64).tolist() == [-1e308, 1e308]
+
+
+@pytest.mark.parametrize("function", [xp.var, xp.std])
+@pytest.mark.parametrize("correction", [2, 3])
+def test_no_degrees_of_freedom_give_nan(engine, function, correction):
+    assert math.isnan(function(array([1, 2], "float32"), correction=correction))
+
+
+def test_variance_survives_a_large_mean(engine):
+    assert_same(xp.var(array([1e9 + 1, 1e9 + 3])), 1.0)
+
+
+def test_functions_work_at_the_greatest_rank(engine):
+    shape = (2, *[1] * 62, 3)
+    values = np.arange(6, dtype="float32").reshape(shape)
+    x = array(values)
+    assert_same(xp.repeat(x, 2, axis=-1), np.repeat(values, 2, -1))
+    assert_same(xp.roll(x, 1, axis=0), np.roll(values, 1, 0))
+    assert_same(xp.tile(x, (2,)), np.concat([values, values], -1))
+    assert_same(xp.sum(x, axis=0), values.sum(0))
+    assert_same(xp.argmax(x, axis=-1), values.argmax(-1))
