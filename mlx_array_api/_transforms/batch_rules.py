@@ -18,7 +18,7 @@ from .._primitives.elementwise import Elementwise
 from .._primitives.indexing import gathered_shape
 from .._runtime.node import Node
 from .._shapes import Shape
-from .nodes import move_axis, replay
+from .nodes import move_axis, replay, zeros_like
 
 
 @dataclass(slots=True)
@@ -126,6 +126,8 @@ def _matmul(call: Batched) -> list[Node]:
 def _searchsorted(call: Batched, side: str) -> list[Node]:
     if not call.mapped[0]:
         return replay(call.node, call.inputs)
+    if not call.size:
+        return [zeros_like(call.node, (0, *call.node.shape))]
     rows = []
     tables, values = call.inputs[0], call.full(1)
     for i in range(call.size):  # neither engine searches a stack of tables

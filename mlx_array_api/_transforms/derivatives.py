@@ -58,6 +58,14 @@ def _sign(step: Step) -> Array | None:
     return scale(turn, 1j * step.out / abs(step.inputs[0]))
 
 
+def _polynomial(step: Step, coefficients: tuple[float, ...]) -> Array:
+    degree = len(coefficients) - 1
+    lowered = tuple(c * (degree - i) for i, c in enumerate(coefficients[:-1]))
+    if degree == 1:
+        return scale(step.change(0), lowered[0])
+    return scale(step.change(0), wrap(record(step.node.op, (load(step.inputs[0]),), lowered)))
+
+
 def _bitcast(step: Step, dtype: dt.DType) -> Array:
     source = step.inputs[0].dtype
     if dt.real_of(source) is not dt.real_of(dtype):
@@ -150,6 +158,7 @@ RULES: dict[str, Callable[..., Any]] = {
     "subtract": _subtract,
     "abs": _abs,
     "sign": _sign,
+    "polynomial": _polynomial,
     "bitcast": _bitcast,
     "matmul": _matmul,
     "max": _extreme,

@@ -39,9 +39,10 @@ def _map(function: Callable[[Any], Any], tree: Any) -> Any:
         return items
     if not hasattr(tree, "_fields"):
         return tuple(items)
-    # SciPy's results are named tuples with further fields, which are not among their items.
-    extra = {name: getattr(tree, name) for name in getattr(tree, "_extra_fields", ())}
-    return type(tree)(*items, **_map(function, extra))
+    result = tuple.__new__(type(tree), items)
+    if hasattr(tree, "__dict__"):  # SciPy's named tuples hold further arrays as attributes
+        vars(result).update(_map(function, vars(tree)))
+    return result
 
 
 def _outline(tree: Any) -> str:
@@ -86,8 +87,8 @@ class Structure:
             elif _is_sequence(mine) and _is_sequence(theirs) and len(mine) == len(theirs):
                 for pair in zip(mine, theirs, strict=True):
                     visit(*pair)
-                for name in getattr(mine, "_extra_fields", ()):
-                    visit(getattr(mine, name), getattr(theirs, name, None))
+                for name, item in getattr(mine, "__dict__", {}).items():
+                    visit(item, getattr(theirs, name, None))
             else:
                 raise ValueError(f"{what}: expected {_outline(mine)}, got {_outline(theirs)}")
 
