@@ -9,7 +9,7 @@ import pytest
 import mlx_array_api as xp
 from mlx_array_api import _backend
 from mlx_array_api._primitives import base
-from mlx_array_api._runtime import streams
+from mlx_array_api._runtime import cuda_fusion, streams
 from mlx_array_api._runtime.node import pending_nodes
 from tests.support import assert_same, sample
 
@@ -28,6 +28,7 @@ def backend(request, monkeypatch):
         if name.startswith("mlx_array_api") and getattr(module, "on_gpu", None) is real:
             monkeypatch.setattr(module, "on_gpu", lambda: mx.default_stream(mx.cpu) == pretend)
     monkeypatch.setattr(mx, "compile", lambda function: function)  # it would run a C++ compiler
+    monkeypatch.setattr(cuda_fusion, "build", lambda *run: None)
     with xp.config(engine="auto", device="gpu"):
         yield request.param
 
@@ -103,7 +104,7 @@ def test_rows_measured_on_linux_do_not_apply_to_a_mac(backend):
 
 
 def test_only_large_runs_are_fused(backend):
-    assert "fused runs: 1" in xp.explain(xp.tanh(on_gpu(2**16) * 2 + 1))
+    assert "fused runs: 1" in xp.explain(xp.tanh(on_gpu(2**18) * 2 + 1))
     assert "fused runs: 0" in xp.explain(xp.tanh(on_gpu(16) * 2 + 1))
 
 

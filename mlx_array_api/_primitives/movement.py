@@ -53,10 +53,13 @@ def _mlx_view(x: Value, layout: Layout) -> Value:
     slicing = as_slicing(tuple(x.shape), layout)
     if slicing is None:
         return x.reshape(-1)[_positions(layout)]
+    small = x.size > _COPIED_VIEW and prod(slicing.shape) * 16 < _COPIED_VIEW
     if x.ndim:
         x = _sliced(x, slicing)
     if _backend.HAS_CUDA and x.size > CUDA_TRANSPOSE_LIMIT and on_gpu():
         x = _safe_to_copy(x, slicing.order)
+    if small:
+        x = mx.contiguous(x)  # copies a slice of a much larger buffer
     return mx.broadcast_to(x.reshape(slicing.shape), layout[0])
 
 

@@ -55,6 +55,8 @@ def _split(x: Value, axis: int, block: int) -> tuple[Value, Value]:
 
 def _reduce(kernel: Kernel, join: Kernel, x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
     """MLX's reduction `kernel`, with the shapes that a GPU is slow at rearranged first."""
+    if not axes:
+        return x
     axis = max(axes)
     length, inner = x.shape[axis], prod(x.shape[axis + 1 :])
     if x.size >= _GPU_BUSY and on_gpu():
@@ -174,6 +176,9 @@ def _arg_reduction(name: str, locate: Kernel, extreme: Kernel, host: Kernel) -> 
         if rest.size:
             best = mx.concatenate([best, extreme(rest, axis, keepdims=True)], axis)
         start = locate(best, axis, keepdims=True).astype(mx.int64) * _GPU_BLOCK
+        if x.ndim == 1:  # no gather, which takes CUDA many seconds to compile
+            start = mx.minimum(start, length - _GPU_BLOCK)
+            return start[0] + locate(mx.slice(x, start, [0], [_GPU_BLOCK])).astype(mx.int64)
         within = mx.arange(_GPU_BLOCK).reshape(-1, *[1] * (x.ndim - axis - 1))
         block = mx.take_along_axis(x, mx.minimum(start + within, length - 1), axis)
         return start.squeeze(axis) + locate(block, axis).astype(mx.int64)

@@ -1,4 +1,4 @@
-"""Run a fused run on MLX, through `mx.compile` when that pays."""
+"""Run a fused run on MLX, as one kernel when that pays."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from typing import Any
 
 import mlx.core as mx
 
+from .. import _backend
 from .._primitives.base import Primitive, Value
-from . import observe, staging
+from . import cuda_fusion, observe, staging
 from .buffers import mlx_value
 from .fuse import Run
 from .streams import stream
@@ -29,6 +30,7 @@ class Program:
         self.steps = steps
         self.outputs = outputs
         self.spent = 0
+        self.peak: float | None = None  # bytes, when run unfused
         self.compiled: Any = None
 
     def __call__(self, *inputs: Value) -> list[Value]:
@@ -69,17 +71,22 @@ def execute(run: Run) -> None:
     steps = tuple([(m.op, slots, m.params) for m, slots in zip(members, run.wiring, strict=True)])
     signature = (place, *[(x.dtype._index, x.shape) for x in run.inputs])
     program = _program(steps, outputs, signature)
-    # Even one exact operation is a single kernel already.
-    if program.compiled is None and (len(steps) > 1 or root.op.scratch > 1):
-        hot = program.spent >= _HOT or root.route.fusion == "now"
-        if place == "gpu" or (hot and _can_compile_for_cpu()):
+    if program.compiled is None and len(steps) > 1:
+        # MLX cuts a run of composed lowerings into many kernels, and compiles each.
+        kernels = max(1, sum(node.op.scratch for node in members) / 8)
+        hot = program.spent >= _HOT * kernels or root.route.fusion == "now"
+        if place == "gpu" and _backend.HAS_CUDA:
+            program.compiled = cuda_fusion.build(run.inputs, members, run.wiring, outputs)
+        elif place == "gpu" or (hot and _can_compile_for_cpu()):
             # Not shapeless, which adds a broadcast to every operand: MLX fuses only 11 levels.
             program.compiled = mx.compile(Program(steps, outputs))
     program.spent += size * len(steps)
 
-    width = max(node.dtype.itemsize for node in (*members, *run.inputs))
-    scratch = max(node.op.scratch for node in members) + len(outputs) + min(len(steps), 3) - 2
-    staging.reserve(root, size * width * scratch)
+    if program.peak is None:
+        width = max(node.dtype.itemsize for node in (*members, *run.inputs))
+        scratch = max(node.op.scratch for node in members) + len(outputs) + min(len(steps), 3) - 2
+        program.peak = size * width * scratch
+    staging.reserve(root, program.peak)
     values = [mlx_value(source) for source in run.inputs]
     with mx.stream(stream(place)):
         results = (program.compiled or program)(*values)

@@ -23,6 +23,7 @@ from .streams import lock, stream
 
 T = TypeVar("T")
 
+_WORTH_WAITING = 2**22  # bytes that take longer to copy than a flush takes
 _SHALLOW = 24  # graphs no deeper than this may be walked by recursion
 
 # MLX gives no floating-point warnings, so host kernels give none. This is cheaper than errstate.
@@ -170,7 +171,8 @@ def _run_on_host(node: Node) -> None:
 
 def _run_on_mlx(node: Node) -> None:
     inputs = node.inputs or ()
-    if node.op.validates:
+    # MLX writes in place only once the kernels that read the old value have finished.
+    if node.op.validates or (node.op.write and node.nbytes > _WORTH_WAITING and staging.staged):
         staging.flush()
     largest = max([node.nbytes] + [source.nbytes for source in inputs])
     staging.reserve(node, largest * node.op.scratch)

@@ -6,15 +6,17 @@ from collections.abc import Container
 from dataclasses import dataclass
 from sys import getrefcount
 
+from .. import _backend
 from .. import _dtypes as dt
 from .._primitives import elementwise as ew
 from .._primitives.reduction import Reduction
+from . import cuda_fusion
 from .node import Node
 
 #: Host work on fewer elements than this stays in the cache anyway.
 TILED_SIZE = 2**17
 #: A GPU kernel takes a good part of a second to compile, which smaller arrays never earn back.
-COMPILED_GPU_SIZE = 2**16
+COMPILED_GPU_SIZE = 2**18
 _MAX_MEMBERS = 64
 
 # The rest of complex arithmetic is composed from parts, or differs once compiled.
@@ -61,10 +63,12 @@ class Run:
 
 
 def compiles(node: Node) -> bool:
-    """Whether `mx.compile` gives the same answer for this elementwise node as MLX's own kernel."""
+    """Whether a compiled kernel gives the same answer for this node as MLX's own kernel."""
     op = node.op
-    if not isinstance(op, ew.Elementwise) or op.bitwise or node.inputs is None:
+    if not isinstance(op, ew.Elementwise) or node.inputs is None:
         return False
+    if _backend.HAS_CUDA and node.route.place == "gpu":
+        return cuda_fusion.expression(node) is not None
     if node.dtype.kind == "i" and op not in _COMPILES_SIGNED:
         return False
     if node.dtype is dt.complex128 or node.inputs[-1].dtype is dt.complex128:

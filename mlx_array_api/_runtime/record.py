@@ -13,7 +13,7 @@ from .._config import current
 from .._devices import CPU, Device
 from .._primitives.base import Primitive
 from .._primitives.movement import VIEW
-from .._shapes import Shape, check_limits
+from .._shapes import MAX_RANK, Shape, check_limits
 from . import memory, observe, routing, tracing
 from .evaluate import evaluate, read
 from .node import HOST_DATA, LENT, PICK, TRACED, Node, leaf, pending_nodes
@@ -88,6 +88,8 @@ def record(
     op: Primitive, inputs: tuple[Node, ...], *params: Any, device: Device | None = None
 ) -> Node:
     shape, dtype = op.rule(*inputs, *params)
+    if len(shape) > MAX_RANK:
+        check_limits(op.name, shape)
     return make(op, inputs, params, shape, prod(shape), dtype, device)
 
 

@@ -18,6 +18,7 @@ from .node import ON_CPU, ON_GPU, Node, Place, Route
 #: With no more elements than this in any operand, NumPy is done before MLX has started.
 TINY_SIZE = 2**14
 _METAL_FFT_LIMIT = 2**23
+_CUDA_RANK = 8  # MLX's limit is 10, and lowerings add up to two axes
 
 
 @dataclass(eq=False)
@@ -46,6 +47,13 @@ def _is_thin_complex(node: Node) -> bool:
     assert node.inputs
     rows, columns = node.inputs[0].shape[-2:]
     return rows != columns and not node.params[0]
+
+
+def _rank(node: Node) -> int:
+    rank = len(node.shape)
+    for source in node.inputs or ():
+        rank = max(rank, len(source.shape))
+    return rank
 
 
 def _is_beyond_gpu_fft(node: Node) -> bool:
@@ -121,6 +129,14 @@ GPU_GAPS = (
         "very long",
         "MLX fails on Metal beyond 2**23 points, and on CUDA beyond 2**21 along a leading axis",
         test=_is_beyond_gpu_fft,
+        place="cpu",
+    ),
+    Row(
+        "gpu",
+        "",
+        "more than 8 dimensions, on CUDA",
+        "MLX's CUDA kernels hold a fixed number of strides",
+        test=lambda node: _backend.HAS_CUDA and _rank(node) > _CUDA_RANK,
         place="cpu",
     ),
     Row(
