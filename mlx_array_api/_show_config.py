@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import platform
+import sys
 
 import mlx.core as mx
 import numpy as np
@@ -17,12 +18,11 @@ def _describe(device: _devices.Device) -> str:
 
 def show_config() -> None:
     """Print the versions in use, the devices and their names, and the present settings."""
-    from . import __array_api_version__, __version__  # set only once the package has loaded
-
+    package = sys.modules[__name__.partition(".")[0]]
     build = "Metal" if _backend.HAS_METAL else "CUDA" if _backend.HAS_CUDA else "CPU only"
     rows = {
-        "mlx_array_api": __version__,
-        "array API standard": __array_api_version__,
+        "mlx_array_api": package.__version__,
+        "array API standard": package.__array_api_version__,
         "MLX": f"{mx.__version__} ({build})",  # type: ignore[attr-defined]
         "NumPy": np.__version__,
         "Python": platform.python_version(),

@@ -152,8 +152,19 @@ def test_array_parameters_broadcast(rng):
     centres = np.array([[0.0], [100.0]])
     assert_same(rng.normal(array(centres), [0, 0, 0], dtype=xp.float64), np.tile(centres, 3))
     assert_same(xp.floor(rng.uniform(centres, centres + 1, dtype=xp.float64)), centres)
+    assert 2**70 <= float(rng.uniform(2**70, 2**71)) < 2**71
     draws = np.array(rng.integers([-3, 10], array([0, 12], "uint8"), (200, 2)))
     assert [set(column) for column in draws.T] == [{-3, -2, -1}, {10, 11}]
+
+
+def test_parameters_can_be_differentiated_and_batched():
+    noise, two = np.array(default_rng(1).normal(size=3, dtype=xp.float32)), array(2, "float32")
+
+    def draw(scale):
+        return default_rng(1).normal(0, scale, 3, dtype=xp.float32)
+
+    assert_same(xp.jvp(draw, [two], [two / 2])[1][0], noise)
+    assert_same(xp.vmap(draw)(xp.stack([two, two / 2])), [2 * noise, noise])
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)

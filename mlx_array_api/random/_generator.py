@@ -1,4 +1,4 @@
-"""Seeded random numbers, drawn lazily on the device, in the style of NumPy's `default_rng`."""
+"""The generator, and the ways in which it turns random bits into numbers."""
 
 from __future__ import annotations
 
@@ -7,80 +7,35 @@ from typing import Any
 
 import numpy as np
 
-from . import _dtypes as dt
-from ._api import elementwise as xp
-from ._api.creation import resolve
-from ._api.data_types import astype, finfo
-from ._api.manipulation import concat, reshape
-from ._api.searching import where
-from ._api.sorting import argsort
-from ._api.utility import any as any_true
-from ._array.array import Array, wrap
-from ._array.handle import load
-from ._array.operands import node_of, to_node
-from ._config import choose_device, override
-from ._devices import Device, DeviceLike
-from ._dtypes import DType
-from ._graph import movement
-from ._primitives.random import RANDOM_BITS
-from ._runtime.node import TRACED
-from ._runtime.record import record
-from ._runtime.streams import lock
-from ._shapes import Shape, as_axis, as_int, as_shape, broadcast, broadcasts_to, check_limits
-
-__all__ = ["Generator", "default_rng"]
+from .. import _dtypes as dt
+from .._api import elementwise as xp
+from .._api.creation import resolve
+from .._api.data_types import astype, finfo
+from .._api.manipulation import concat, reshape
+from .._api.searching import where
+from .._api.sorting import argsort
+from .._array.array import Array, wrap
+from .._array.handle import load
+from .._array.operands import node_of, to_node
+from .._config import choose_device, override
+from .._devices import Device, DeviceLike
+from .._dtypes import DType
+from .._graph import movement
+from .._primitives.random import RANDOM_BITS
+from .._runtime.record import record
+from .._runtime.streams import lock
+from .._shapes import Shape, as_axis, as_int, check_limits
+from ._parameters import (
+    anywhere,
+    floating,
+    home,
+    integer_bound,
+    real_parameter,
+    result_shape,
+    wrapped,
+)
 
 _LOW_WORD = 2**32 - 1
-
-
-def _shape(name: str, size: Any, *parameters: Array | int) -> Shape:
-    needed = broadcast(name, *[x.shape for x in parameters if isinstance(x, Array)])
-    shape = needed if size is None else as_shape(name, size)
-    if not broadcasts_to(needed, shape):
-        raise ValueError(f"{name}: parameters of shape {needed} do not broadcast to size {shape}")
-    return shape
-
-
-def _home(device: DeviceLike | None, *parameters: Any) -> DeviceLike | None:
-    """The device that was asked for, or else that of the first array among the parameters."""
-    if device is not None:
-        return device
-    return next((x.device for x in parameters if isinstance(x, Array)), None)
-
-
-def _floating(name: str, dtype: DType | None, device: DeviceLike | None) -> tuple[DType, Device]:
-    dtype, device = resolve(name, dtype, device, "f")
-    if dtype.kind != "f":
-        raise TypeError(f"{name}: the dtype must be real floating, not {dtype}")
-    return dtype, device
-
-
-def _real_parameter(name: str, value: Any, dtype: DType, device: Device) -> Array:
-    if node_of(name, value).dtype.kind == "c":
-        raise TypeError(f"{name}: the parameters must be real, not complex")
-    return wrap(to_node(name, value, dt.widened(dtype), device))
-
-
-def _anywhere(fault: Array | bool) -> bool:
-    """Whether parameters are at fault. Those that a transform traces may have no values to read."""
-    if isinstance(fault, Array):
-        return load(fault).route is not TRACED and bool(any_true(fault))
-    return fault
-
-
-def _bound(value: Any) -> Array | int:
-    """A bound of `integers`. Python's stay as they are, since 2**64 fits in no dtype."""
-    if isinstance(value, int | np.integer):
-        return int(value)
-    bound = wrap(node_of("integers", value))
-    if bound.dtype.kind not in "biu":
-        raise TypeError(f"integers: the bounds must be integers, not {bound.dtype}")
-    return bound
-
-
-def _wrapped(bound: Array | int) -> Any:
-    """A bound modulo 2**64."""
-    return bound % 2**64 if isinstance(bound, int) else astype(bound, dt.uint64)
 
 
 class Generator:
@@ -91,6 +46,7 @@ class Generator:
     parameters. `dtype` and `device` have the defaults that they have in `zeros`.
     """
 
+    __module__ = "mlx_array_api.random"  # pickles name the public path
     __slots__ = ("_key",)
 
     def __init__(self, seed: Any = None) -> None:
@@ -124,7 +80,7 @@ class Generator:
     ) -> Array:
         """Floats from [0, 1), with as many random bits as the dtype has digits."""
         return self._fractions(
-            "random", _shape("random", size), *_floating("random", dtype, device)
+            "random", result_shape("random", size), *floating("random", dtype, device)
         )
 
     def uniform(
@@ -137,13 +93,13 @@ class Generator:
         device: DeviceLike | None = None,
     ) -> Array:
         """Floats from [`low`, `high`). The bounds may be arrays, and may be differentiated."""
-        dtype, device = _floating("uniform", dtype, _home(device, low, high))
-        start, stop = (_real_parameter("uniform", x, dtype, device) for x in (low, high))
-        shape = _shape("uniform", size, start, stop)
+        dtype, device = floating("uniform", dtype, home(device, low, high))
+        start, stop = (real_parameter("uniform", x, dtype, device) for x in (low, high))
+        shape = result_shape("uniform", size, start, stop)
         width = stop - start
-        if _anywhere(~xp.isfinite(width)):
+        if anywhere(~xp.isfinite(width)):
             raise OverflowError(f"uniform: the range from {low} to {high} is not finite in {dtype}")
-        if _anywhere(width < 0):
+        if anywhere(width < 0):
             raise ValueError(f"uniform: high - low < 0 for low={low} and high={high}")
         fractions = self._fractions("uniform", shape, width.dtype, device)
         draws = astype(start + width * fractions, dtype)
@@ -152,7 +108,7 @@ class Generator:
 
     def _gaussian(self, shape: Shape, dtype: DType, device: Device) -> Array:
         """The Box-Muller transform. Its radius uses a whole word, to reach far into the tails."""
-        size = prod(shape)
+        (size,) = check_limits("normal", (prod(shape),))
         pairs = ((size + 1) // 2,)
         word = dt.uint64 if dtype is dt.float64 else dt.uint32
         # NumPy's log and cos round differently from MLX's, and a seed must give one stream.
@@ -173,10 +129,10 @@ class Generator:
         device: DeviceLike | None = None,
     ) -> Array:
         """Normal floats. The mean and standard deviation may be arrays, and be differentiated."""
-        dtype, device = _floating("normal", dtype, _home(device, loc, scale))
-        mean, deviation = (_real_parameter("normal", x, dtype, device) for x in (loc, scale))
-        shape = _shape("normal", size, mean, deviation)
-        if _anywhere(scale < 0 if isinstance(scale, int | float) else deviation < 0):
+        dtype, device = floating("normal", dtype, home(device, loc, scale))
+        mean, deviation = (real_parameter("normal", x, dtype, device) for x in (loc, scale))
+        shape = result_shape("normal", size, mean, deviation)
+        if anywhere(scale < 0 if isinstance(scale, int | float) else deviation < 0):
             raise ValueError(f"normal: scale < 0, got {scale}")
         return astype(mean + deviation * self._gaussian(shape, mean.dtype, device), dtype)
 
@@ -218,19 +174,21 @@ class Generator:
         device: DeviceLike | None = None,
     ) -> Array:
         """Integers from [`low`, `high`), or from [0, `low`). `endpoint` includes the top."""
-        dtype, device = resolve("integers", dtype, _home(device, low, high), "i")
+        dtype, device = resolve("integers", dtype, home(device, low, high), "i")
         if dtype.kind not in "biu":
             raise TypeError(f"integers: the dtype must be an integer or bool, not {dtype}")
-        start, stop = (0, _bound(low)) if high is None else (_bound(low), _bound(high))
-        shape = _shape("integers", size, start, stop)
+        start, stop = (
+            (0, integer_bound(low)) if high is None else (integer_bound(low), integer_bound(high))
+        )
+        shape = result_shape("integers", size, start, stop)
         excluded = 0 if endpoint else 1
         least, greatest = (0, 1) if dtype is dt.bool else dt.integer_range(dtype)
-        if _anywhere(start < least) or _anywhere(stop > greatest + excluded):
+        if anywhere(start < least) or anywhere(stop > greatest + excluded):
             raise ValueError(f"integers: {start} to {stop} is out of bounds for {dtype}")
-        if prod(shape) and _anywhere(start > stop if endpoint else start >= stop):
+        if prod(shape) and anywhere(start > stop if endpoint else start >= stop):
             raise ValueError(f"integers: low >= high leaves nothing to draw: {start} to {stop}")
-        top = _wrapped(_wrapped(stop) - _wrapped(start) - excluded)
-        return astype(self._up_to(top, shape, device) + _wrapped(start), dtype, device=device)
+        top = wrapped(wrapped(stop) - wrapped(start) - excluded)
+        return astype(self._up_to(top, shape, device) + wrapped(start), dtype, device=device)
 
     def permutation(
         self, x: int | Array, axis: int = 0, *, device: DeviceLike | None = None
@@ -242,7 +200,7 @@ class Generator:
             length = node.shape[axis]
         else:
             length = max(as_int("permutation", "a scalar argument", x), 0)
-        device = choose_device("permutation", _home(device, x))
+        device = choose_device("permutation", home(device, x))
         # With keys of 64 bits, ties are too rare to favour any order.
         order = argsort(self._bits("permutation", (length,), dt.uint64, device))
         if not node.shape:
