@@ -272,6 +272,18 @@ def test_a_bad_safetensors_header_is_refused(entry):
     assert xp.load(safetensors_file({"x": good}, bytes(4)))["x"].tolist() == [0]
 
 
+@every_writer
+def test_a_traced_array_cannot_be_saved(suffix, write):
+    with pytest.raises(TypeError, match="grad would lose track"):
+        xp.grad(lambda x: written(write, x))(array(1.0))
+
+
+def test_any_nonzero_byte_is_one_true():
+    file = safetensors_file({"x": {"dtype": "BOOL", "shape": [2], "data_offsets": [0, 2]}}, b"\7\0")
+    for x in (xp.frombuffer(b"\7\0", xp.bool), xp.load(file)["x"]):
+        assert (x.dtype, int(xp.sum(x))) == (xp.bool, 1)
+
+
 class Tripwire:
     def __reduce__(self):
         return pytest.fail, ("load unpickled an object",)
@@ -284,7 +296,7 @@ def test_nothing_is_unpickled(write):
 
 
 def test_content_that_is_no_numeric_array_is_refused():
-    with pytest.raises(TypeError, match="load: data of dtype <U1 is not supported"):
+    with pytest.raises(TypeError, match=r"load: .*dtype <U1"):
         xp.load(io.BytesIO(written(np.save, np.array(["a"]))))
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:

@@ -42,6 +42,8 @@ def _adopt(name: str, array: Value, device: Device | None, *, fresh: bool = True
     is_bfloat16 = array.dtype == BFLOAT16_BITS
     if is_bfloat16:
         array = array.view(np.uint16)
+    elif array.dtype == bool:  # MLX would count a byte of 2 as two
+        array, fresh = np.asarray(array.view(np.uint8) != 0), True
     dtype = numpy_dtype(name, array)
     node = from_numpy(name, array, dtype, choose_device(name, device, dtype), fresh=fresh)
     return wrap(bitcast(node, dt.bfloat16) if is_bfloat16 else node)

@@ -99,6 +99,8 @@ def read(file: IO[bytes], path: str | None) -> tuple[dict[str, Value], dict[str,
             loaded: Any = mx.load(path, format="safetensors", return_metadata=True)
             arrays, metadata = loaded
             arrays |= {key: mx.view(arrays[key], mx.float64) for key in doubles}
+            # MLX would count a byte of 2 as two.
+            arrays |= {k: x.view(mx.uint8) != 0 for k, x in arrays.items() if x.dtype == mx.bool_}
             _reader_process = os.getpid()
             mx.eval(arrays)
     return {key: arrays[key] for key in entries}, metadata
