@@ -41,8 +41,15 @@ jobs:
         with:
           repository: data-apis/array-api-tests
           ref: 55fcc60179efa2680ddd6cd926ddf17b83530e2b
-          submodules: true
           path: build/array-api-tests
+          persist-credentials: false
+      - name: Get the text of the standard, which the suite reads
+        if: matrix.steps == 'official'
+        uses: actions/checkout@v5
+        with:
+          repository: data-apis/array-api
+          ref: 8884c406ff8a3b81ab836cefcacb08bc4a92ae18
+          path: build/array-api-tests/array-api
           persist-credentials: false
       - run: .ci/run ${{ matrix.steps }}
         env:
