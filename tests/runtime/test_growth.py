@@ -1,0 +1,165 @@
+"""Unread work costs linear time and bounded memory. Calls and bytes are counted, not seconds."""
+
+import gc
+import sys
+import tracemalloc
+
+import mlx.core as mx
+import numpy as np
+import pytest
+
+import mlx_array_api as xp
+from mlx_array_api._runtime.node import Node
+from tests.support import array, assert_same, run_script
+
+MIB = 2**20
+
+
+def chain(steps):
+    x = xp.zeros(3, dtype=xp.int64)
+    for _ in range(steps):
+        x = x + 1
+    return x[0]
+
+
+def diamonds(steps):
+    x = xp.zeros(3, dtype=xp.int64)
+    for _ in range(steps):
+        x = xp.maximum(x, x + 1)
+    return x[0]
+
+
+def new_constants(steps):
+    x = xp.zeros(3, dtype=xp.int64)
+    for i in range(steps):
+        x = xp.maximum(x, i + 1)
+    return x[0]
+
+
+def writes_through_views(steps):
+    x = xp.zeros((4, 4), dtype=xp.int64)
+    for i in range(steps):
+        x.T[i % 4][1:] += 1
+    return xp.sum(x[1])
+
+
+def views_of_views(steps):
+    x = xp.arange(steps + 1)
+    for _ in range(steps):
+        x = x[1:]
+    return x[0]
+
+
+LOOPS = [chain, diamonds, new_constants, writes_through_views, views_of_views]
+
+
+def live_nodes():
+    return sum(type(each) is Node for each in gc.get_objects())
+
+
+def calls_made(loop, steps):
+    calls = 0
+
+    def count(*_):
+        nonlocal calls
+        calls += 1
+
+    sys.setprofile(count)
+    try:
+        assert int(loop(steps)) == steps
+    finally:
+        sys.setprofile(None)
+    return calls
+
+
+@pytest.mark.parametrize("loop", LOOPS)
+def test_work_is_linear(engine, loop):
+    assert calls_made(loop, 2400) < 4.6 * calls_made(loop, 600)
+
+
+@pytest.mark.parametrize("loop", LOOPS)
+def test_the_graph_stays_small(loop):
+    before = live_nodes()
+    result = loop(8000)
+    assert live_nodes() - before < 3000
+    assert int(result) == 8000
+
+
+def test_unread_inputs_are_not_hoarded(engine):
+    growth = run_script(
+        """
+        import resource, sys
+        def peak():
+            unit = 1 if sys.platform == "darwin" else 1024
+            return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+        data = np.ones(2**18, "float32")
+        total = xp.asarray(data) * 0
+        xp.eval(total)
+        before = peak()
+        for _ in range(1000):
+            total = total + xp.asarray(data)
+        assert xp.all(total == 1000)
+        print(peak() - before)
+        """,
+        engine,
+    )
+    assert int(growth) < 300 * MIB
+
+
+def shift_one(x, i):
+    x[i : i + 1] = x[i + 1 : i + 2]
+
+
+def add_to_the_next(x, i):
+    x[i] = x[i + 1] + 1
+
+
+def through_a_view(x, i):
+    x[::2][i] = 7
+
+
+@pytest.mark.parametrize("write", [shift_one, add_to_the_next, through_a_view])
+def test_small_writes_do_not_copy_a_large_array(engine, write):
+    expected = np.arange(2**21)
+    gc.collect()
+    held = mx.get_active_memory()
+    x = array(expected)
+    write(x, 0)
+    write(expected, 0)
+    xp.eval(x)
+    mx.reset_peak_memory()
+    tracemalloc.start()
+    try:
+        for i in range(50):
+            write(x, i)
+            write(expected, i)
+        xp.eval(x)
+        on_host = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    if xp.explain(x.at[0].set(0)).endswith(("cpu", "gpu")):
+        # MLX may be late to let go of a buffer, and then copies once. Copies pile up otherwise.
+        assert mx.get_peak_memory() - held < 3 * expected.nbytes
+    else:
+        assert on_host < expected.nbytes / 2
+    assert_same(x, expected)
+
+
+def test_every_cache_is_bounded():
+    """A cache without a limit must be keyed by something finite, so new shapes cannot fill it."""
+
+    def entries():
+        modules = [m for name, m in sys.modules.items() if name.startswith("mlx_array_api")]
+        found = [f for m in modules for f in vars(m).values() if hasattr(f, "cache_info")]
+        return {f: f.cache_info().currsize for f in found if f.cache_info().maxsize is None}
+
+    def work(sizes):
+        for engine in ("auto", "mlx"):
+            with xp.config(engine=engine):
+                for n in sizes:
+                    xp.eval(xp.sum(xp.reshape(xp.arange(2 * n), (n, 2)).T[:, 1:] * (n / 7), axis=0))
+
+    work(range(2, 10))
+    before = entries()
+    work(range(10, 60))
+    assert entries() == before

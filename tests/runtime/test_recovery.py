@@ -1,0 +1,151 @@
+"""After an error, a signal or a fork, every other array is intact and the library works."""
+
+import os
+import signal
+import sys
+
+import numpy as np
+import pytest
+
+import mlx_array_api as xp
+from tests.isolation import isolated
+from tests.support import LARGE, ROOT, array, assert_same, run_script
+
+PACKAGE = str(ROOT / "mlx_array_api")
+
+
+@pytest.mark.parametrize("size", [5, LARGE])
+def test_an_error_stays_with_its_dependants(engine, size):
+    x = xp.arange(size)
+    shared = x * 2
+    broken = shared[x + 1]
+    dependant, sibling = broken + 1, shared + 1
+    for result in (broken, dependant, broken):
+        with pytest.raises(IndexError):
+            xp.eval(sibling, result, shared - 1)
+    assert_same(sibling, np.arange(size) * 2 + 1)
+    assert_same(shared, np.arange(size) * 2)
+
+
+def workload(m, x):
+    """Reuses dead buffers, writes in place, and has results that share pending work."""
+    kept = x * 2
+    y = m.cumulative_sum(kept) + 1
+    y[1:] = y[:-1]
+    y[0] = 5
+    z = (y - kept) * 3
+    return kept, z, m.sum(z)
+
+
+def interrupt_at(count):
+    """A tracer that sends Ctrl-C at the given line of our own code, and counts the lines."""
+
+    def trace(frame, event, _):
+        if not frame.f_code.co_filename.startswith(PACKAGE):
+            return None
+        # Python looks for signals on entering and leaving calls, but never just before the exit
+        # of a `with` block, which a tracer sees as a line.
+        if event in ("call", "return"):
+            trace.seen += 1
+            if trace.seen == count:
+                signal.raise_signal(signal.SIGINT)
+        return trace
+
+    trace.seen = 0
+    return trace
+
+
+@pytest.mark.parametrize("size", [5, LARGE])
+@isolated
+def test_ctrl_c_at_any_moment(engine, size):
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    expected = workload(np, np.arange(size))
+
+    def attempt(count):
+        results = workload(xp, array(np.arange(size)))
+        tracer = interrupt_at(count)
+        sys.settrace(tracer)
+        try:
+            xp.eval(results[::-1])
+        except KeyboardInterrupt:
+            assert tracer.seen >= count > 0
+        else:
+            assert not 0 < count <= tracer.seen, "the interrupt was swallowed"
+        finally:
+            sys.settrace(None)
+        for result, value in zip(results, expected, strict=True):
+            assert_same(result, value)
+        return tracer.seen
+
+    attempt(0)  # fills the caches
+    moments = attempt(0)
+    for count in range(1, moments, 1 + moments // 150):
+        attempt(count)
+
+
+@isolated
+def test_a_signal_stops_a_long_evaluation_early(engine):
+    class Alarm(Exception):
+        pass
+
+    def ring(*_):
+        if xp.is_evaluated(early):
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise Alarm
+
+    with xp.config(device="cpu"):
+        x = early = xp.sort(xp.arange(2**19, dtype=xp.float64))
+        for _ in range(100):
+            x = xp.flip(x) + 1
+    signal.signal(signal.SIGALRM, ring)
+    signal.setitimer(signal.ITIMER_REAL, 0.002, 0.002)
+    with pytest.raises(Alarm):
+        xp.eval(x)
+    assert not xp.is_evaluated(x)
+    assert_same(x, np.arange(2.0**19) + 100)
+
+
+def test_daemon_threads_at_exit(engine):
+    run_script(
+        """
+        import threading
+        running = threading.Barrier(4)
+        def spin(size):
+            x = xp.ones(size)
+            xp.eval(x + 1)
+            running.wait()
+            while True:
+                float(xp.sum(xp.exp(x) + xp.asarray(np.ones(size, "float32"))))
+        for size in (10, 50_000, 300_000):
+            threading.Thread(target=spin, args=(size,), daemon=True).start()
+        running.wait()
+        xp.async_eval(xp.ones(10**6) * 2)
+        """,
+        engine,
+    )
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_forked_children_read_pending_results(engine):
+    run_script(
+        """
+        import multiprocessing, threading
+        def total(i):
+            with xp.config(device="cpu"):
+                return int(xp.sum(arrays[i] + xp.ones(1, dtype=xp.int64)))
+        def spin():
+            while not done.is_set():
+                xp.eval(arrays[1] * 2)
+        done = threading.Event()
+        arrays = [xp.arange(n, device="cpu") * 2 for n in (5, 150_001, 150_001, 150_001)]
+        xp.eval(arrays[1])
+        busy = threading.Thread(target=spin)
+        busy.start()
+        xp.async_eval(arrays[2])
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            done.set()
+            totals = pool.map_async(total, range(4)).get(100)
+        assert totals == [x.size**2 for x in arrays] == [total(i) for i in range(4)]
+        """,
+        engine,
+    )

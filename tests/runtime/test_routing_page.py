@@ -1,0 +1,13 @@
+"""The published routing table is the one in the code."""
+
+from mlx_array_api._primitives.base import REGISTRY
+from mlx_array_api._runtime.routing import TABLE
+from tools import routing
+
+
+def test_the_page_is_current():
+    assert routing.PAGE.read_text() == routing.render(), "run `python -m tools.routing`"
+
+
+def test_rows_name_real_primitives():
+    assert {name for row in TABLE for name in row.primitives.split()} <= set(REGISTRY)
