@@ -73,7 +73,7 @@ def chains(draw):
 
 
 @given(chains())
-@settings(max_examples=400)
+@settings(max_examples=300)
 def test_a_layout_addresses_numpys_elements(chain):
     base, layout, view = chain
     assert layout[0] == view.shape

@@ -11,14 +11,15 @@ from .._array.operands import node_of, operand_of
 from .._dtypes import Scalar
 from .._graph import arithmetic, movement
 from .._graph.convert import cast, constant, full
-from .._graph.ranges import checked_index
+from .._graph.ranges import require_range
 from .._graph.reductions import reduce
 from .._primitives import reduction as rd
 from .._primitives.base import Primitive
 from .._primitives.sorting import SEARCHSORTED
 from .._runtime.node import Node
 from .._runtime.record import record
-from .._shapes import Axes, as_axes, as_axis, reduced
+from .._shapes import Axes, as_axis, reduced
+from .statistics import reduction_arguments
 
 
 def _locate(op: Primitive, x: Any, axis: int | None, keepdims: bool) -> Array:
@@ -50,8 +51,8 @@ def argmin(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> A
 
 def count_nonzero(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """How many elements over the axes are not zero."""
-    node = cast(node_of("count_nonzero", x), dt.bool)
-    return wrap(reduce(rd.COUNT, node, as_axes("count_nonzero", axis, len(node.shape)), keepdims))
+    node, axes = reduction_arguments("count_nonzero", x, axis)
+    return wrap(reduce(rd.COUNT, cast(node, dt.bool), axes, keepdims))
 
 
 def nonzero(x: Array, /) -> tuple[Array, ...]:
@@ -67,6 +68,19 @@ def search(table: Node, values: Node, side: str) -> Node:
     if not table.size:
         return full("searchsorted", values.shape, 0, dt.int64, table.device)
     return record(SEARCHSORTED, (cast(table, dtype), cast(values, dtype)), side)
+
+
+def _bad_sorter(index: int) -> Exception:
+    return ValueError(f"searchsorted: Sorter index {index} is out of range")
+
+
+def _sorted_by(table: Node, order: Node) -> Node:
+    if order.dtype.kind not in "iu":
+        raise TypeError(f"searchsorted: sorter must hold integers, not {order.dtype}")
+    if order.shape != table.shape:
+        raise ValueError(f"searchsorted: sorter has shape {order.shape}, not {table.shape}")
+    order = require_range(order, 0, table.size - 1, _bad_sorter)
+    return movement.take(table, cast(order, dt.int64))
 
 
 def searchsorted(
@@ -87,12 +101,7 @@ def searchsorted(
     if side not in ("left", "right"):
         raise ValueError(f"{name}: side must be 'left' or 'right', not {side!r}")
     if sorter is not None:
-        order = node_of(name, sorter)
-        if order.dtype.kind not in "iu":
-            raise TypeError(f"{name}: sorter must hold integers, not {order.dtype}")
-        if order.shape != table.shape:
-            raise ValueError(f"{name}: sorter has shape {order.shape}, not {table.shape}")
-        table = movement.take(table, checked_index(name, order, 0, table.size))
+        table = _sorted_by(table, node_of(name, sorter))
     if not isinstance(values, Node):
         dtype = dt.promote_scalar(table.dtype, type(values))
         if type(values) is int and dtype.kind in "iu":

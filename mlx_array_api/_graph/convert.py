@@ -37,6 +37,11 @@ def to_numpy(name: str, obj: Any, dtype: dt.DType | None = None) -> Value:
         target = None if dtype is None else np.float64 if dtype is dt.bfloat16 else dtype._numpy
         return quietly(np.array, obj, target)
     except (OverflowError, TypeError, ValueError) as error:
+        if type(obj) is int and dtype is not None:  # past 64 bits NumPy does not name the value
+            shown = obj if obj.bit_length() <= 128 else f"of {obj.bit_length()} bits"
+            raise OverflowError(
+                f"{name}: Python integer {shown} out of bounds for {dtype}"
+            ) from None
         raise type(error)(f"{name}: {error}") from None
 
 

@@ -25,7 +25,8 @@ def _source(x: Node) -> Node:
     return x
 
 
-def _require(x: Node, low: int, high: int, error: Callable[[int], Exception]) -> Node:
+def require_range(x: Node, low: int, high: int, error: Callable[[int], Exception]) -> Node:
+    """`x`, with `error` raised for an element that is not from `low` to `high`."""
     if not x.size:
         return x
     source = _source(x)
@@ -43,7 +44,7 @@ def _require(x: Node, low: int, high: int, error: Callable[[int], Exception]) ->
 
 
 def require_non_negative(x: Node, error: Callable[[int], Exception]) -> Node:
-    return _require(x, 0, 2**64, error)
+    return require_range(x, 0, 2**64, error)
 
 
 def out_of_bounds(name: str, index: int, axis: int, length: int) -> IndexError:
@@ -56,5 +57,7 @@ def checked_index(name: str, index: Node, axis: int, length: int) -> Node:
         raise IndexError(f"{name}: arrays used as indices must be integers, not {index.dtype}")
     if index.size and not length:
         raise IndexError(f"{name}: cannot index axis {axis}, which has size 0")
-    index = _require(index, -length, length - 1, lambda i: out_of_bounds(name, i, axis, length))
+    index = require_range(
+        index, -length, length - 1, lambda i: out_of_bounds(name, i, axis, length)
+    )
     return cast(index, dt.int64)

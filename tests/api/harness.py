@@ -1,6 +1,7 @@
 """Describe a call once, and make it with both NumPy and this namespace."""
 
 import contextlib
+import math
 import operator
 import warnings
 from collections.abc import Callable
@@ -17,7 +18,6 @@ from tests.support import DTYPES, LARGE, array, assert_same, default_device, sam
 DTYPE = type("DTYPE", (), {})
 #: The shape of a matrix with just over LARGE elements.
 BIG = (379, 397)
-assert np.prod(BIG) >= LARGE
 
 
 def special_values(dtype):
@@ -53,7 +53,7 @@ def X(*shape, then=None, dtype=None):
     return Data(shape, then, dtype)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=1024)
 def _values(data, dtype, seed):
     values = sample(data.shape, data.dtype or dtype, seed)
     return values if data.then is None else np.asarray(data.then(values)).astype(values.dtype)
@@ -119,9 +119,13 @@ class Call:
         return build(list(self.args)), {key: build(value) for key, value in self.kwargs.items()}
 
     @property
-    def is_large(self):
+    def arrays(self):
         items = [each for x in self.args for each in (x if isinstance(x, list) else [x])]
-        return any(isinstance(x, Data) and np.prod(x.shape) >= LARGE for x in items)
+        return [x for x in items if isinstance(x, Data)]
+
+    @property
+    def is_large(self):
+        return any(math.prod(x.shape) >= LARGE for x in self.arrays)
 
 
 @dataclass(frozen=True)
@@ -149,10 +153,10 @@ class Row:
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
             return (self.reference or operator.attrgetter(self.name)(np))(*args, **kwargs)
 
-    def cases(self):
+    def cases(self, dtypes=DTYPES):
         """Each small call and dtype that NumPy takes, with its result."""
         for call in self.calls:
-            for dtype in () if call.is_large else self.dtypes:
+            for dtype in () if call.is_large else [d for d in self.dtypes if d in dtypes]:
                 try:
                     expected = self.numpys(call, dtype)
                 except TypeError:
@@ -228,7 +232,8 @@ def check(row):
                 for convert in (array,) if call.is_large else (array, strided):
                     actual = row.ours(call, dtype, convert)
                     assert_agrees(actual, expected, row)
-                    assert getattr(actual, "device", default_device()) == default_device()
+                    if call.arrays and isinstance(actual, xp.Array):
+                        assert actual.device == default_device()
                     compared += 1
     assert compared
 

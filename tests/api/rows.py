@@ -56,6 +56,7 @@ CREATION = [
             Call((2, 7), VECTOR),
         ],
     ),
+    Row("full", [Call(2, 2**63 - 1), Call(2, 2**63)], dtypes=("int64",)),
     Row("full_like", [*[Call(x, 3) for x in ANY_SHAPE], Call(MATRIX, SCALAR)]),
     Row(
         "asarray",
@@ -595,7 +596,10 @@ STATISTICS = [
     ),
     *rows("var std", [Call(CUBE, ddof=1)], ulps=4),
     Row("mean", [Call(X(3, 4, dtype="uint8", then=few), axis=1, dtype=DTYPE)], dtypes=NUMERIC),
-    *rows("all any count_nonzero", [*reductions(few), Call(X(40, 2, then=special), axis=1)]),
+    *rows(
+        "all any count_nonzero",
+        [*reductions(few), Call(SCALAR, axis=0), Call(X(40, 2, then=special), axis=1)],
+    ),
     *rows("cumulative_sum cumulative_prod", SCANS, ulps=32),
     *rows("cumulative_sum cumulative_prod", NOT_FINITE, dtypes=FLOATS, signed_zeros=False),
     Row(

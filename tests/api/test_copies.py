@@ -72,9 +72,9 @@ def _leaves(tree, kind):
 def test_a_write_to_a_result_reaches_an_argument_only_if_it_would_in_numpy():
     checked = 0
     for row in ROWS:
-        for call, dtype, _ in row.cases():
+        for call, dtype, _ in row.cases(["int8", "float32"]):
             # NumPy's flip of a 0-d array is a scalar, and ours a view like any other.
-            if dtype not in ("int8", "float32") or (row.name == "flip" and not call.args[0].shape):
+            if row.name == "flip" and not call.args[0].shape:
                 continue
             originals, args = [], []
             with noting(row.name, call, dtype), np.errstate(all="ignore"):

@@ -6,7 +6,7 @@ import numpy as np
 
 from tests.api.harness import BIG, DTYPE, Call, Row, X, few, near_one, rows
 from tests.api.rows import CUBE, EMPTY, INEXACT, MATRIX, NUMERIC, PRODUCTS, SCALAR, SPECIAL, VECTOR
-from tests.support import FLOATS, LARGE
+from tests.support import DTYPES, FLOATS, LARGE
 
 CLOSE = {"ulps": 64, "normwise": True}
 #: A stack of small matrices that is too large for the route of tiny operations.
@@ -97,13 +97,12 @@ def pinv(x, rtol=None):
     return np.linalg.pinv(x, rtol=rtol)
 
 
-def factorisations(small, dtypes, name, big, **how):
+def factorisations(name, small, big, dtypes=DTYPES, **how):
     """Small calls in every dtype, and large ones in those that LAPACK has."""
     how = {**CLOSE, **how}
     return [Row(name, small, dtypes=dtypes, **how), Row(name, big, dtypes=INEXACT, **how)]
 
 
-EVERY = Row("", []).dtypes
 TALL = [Call(X(5000, 4))]
 TOLERANCES = X(2, dtype="float64", then=lambda _: [1e-3, 0.9])
 VECTOR_ORDERS = [2, 1, 0, np.inf, 3, 0.5]
@@ -112,13 +111,14 @@ NORMS = {"ulps": 16, "normwise": True}
 
 TABLE = [
     *factorisations(
-        squares(positive) + squares(positive, upper=True), NUMERIC, "cholesky", large(positive)
+        "cholesky", squares(positive) + squares(positive, upper=True), large(positive), NUMERIC
     ),
-    *factorisations(squares(shuffled), EVERY, "inv", large(shuffled)),
-    *factorisations(squares(shuffled), EVERY, "det", large(shuffled)[:1]),
-    *factorisations(squares(shuffled), EVERY, "slogdet", large(shuffled)),
+    *factorisations("inv", squares(shuffled), large(shuffled)),
+    *factorisations("det", squares(shuffled), large(shuffled)[:1]),
+    *factorisations("slogdet", squares(shuffled), large(shuffled)),
     *rows("det slogdet", [Call(X(3, 3, then=np.ones_like))]),
     *factorisations(
+        "solve",
         [
             Call(X(*a, then=shuffled), X(*b))
             for a, b in [
@@ -133,23 +133,20 @@ TABLE = [
             ]
         ]
         + [Call(X(4, 4, then=shuffled), X(4, dtype="float64"))],
-        EVERY,
-        "solve",
         [Call(X(130, 130, then=shuffled), X(130, 130)), Call(X(*MANY, then=shuffled), X(3))],
     ),
     *factorisations(
-        oblongs() + oblongs(mode="complete"), NUMERIC, "qr", TALL, invariants=qr_invariants
+        "qr", oblongs() + oblongs(mode="complete"), TALL, NUMERIC, invariants=qr_invariants
     ),
     *factorisations(
-        oblongs() + oblongs(full_matrices=False),
-        EVERY,
         "svd",
+        oblongs() + oblongs(full_matrices=False),
         [Call(X(*shape), full_matrices=False) for shape in [(5000, 4), (4, 5000), MANY]],
         invariants=svd_invariants,
     ),
-    *factorisations(oblongs(), EVERY, "svdvals", TALL + large()),
-    *factorisations(squares(positive), EVERY, "eigh", large(positive), invariants=eigh_invariants),
-    *factorisations(squares(positive), EVERY, "eigvalsh", large(positive)),
+    *factorisations("svdvals", oblongs(), TALL + large()),
+    *factorisations("eigh", squares(positive), large(positive), invariants=eigh_invariants),
+    *factorisations("eigvalsh", squares(positive), large(positive)),
     Row("eig", squares(None), reference=eig, invariants=eig_invariants, dtypes=NUMERIC, **CLOSE),
     Row(
         "eigvals",
@@ -159,10 +156,10 @@ TABLE = [
         **CLOSE,
     ),
     *factorisations(
-        [*oblongs(), Call(X(6, 2, then=rank_two)), Call(X(2, 5, 3), rtol=TOLERANCES)],
-        NUMERIC,
         "pinv",
+        [*oblongs(), Call(X(6, 2, then=rank_two)), Call(X(2, 5, 3), rtol=TOLERANCES)],
         TALL,
+        NUMERIC,
         reference=pinv,
     ),
     Row(

@@ -54,6 +54,8 @@ def full(
     kind = "f"
     if type(fill_value) in WEAK:
         kind = dt.SCALAR_DEFAULTS[type(fill_value)].kind
+        if dtype is None and type(fill_value) is int and fill_value >= 2**63:
+            dtype = dt.uint64
     else:
         fill_value = as_array("full", fill_value)
         dtype = fill_value.dtype if dtype is None else dtype
