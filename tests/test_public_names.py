@@ -2,6 +2,7 @@
 
 import inspect
 
+import numpy as np
 import pytest
 
 import mlx_array_api as xp
@@ -49,6 +50,8 @@ ARRAY = """
     ravel real repeat reshape round searchsorted shape size sort squeeze std sum swapaxes take
     to_device tobytes tolist trace transpose var view
 """
+# It knows one of our dtypes by an attribute `dtype`, where later ones use `__numpy_dtype__`.
+OLD_NUMPY = np.lib.NumpyVersion(np.__version__) < "2.4.0"
 
 MODULES = {
     xp: STANDARD + BEYOND_THE_STANDARD,
@@ -59,7 +62,7 @@ MODULES = {
 }
 CLASSES = {
     xp.Array: ARRAY,
-    xp.DType: "itemsize kind name type",
+    xp.DType: "itemsize kind name type" + " dtype" * OLD_NUMPY,
     xp.Device: "name",
     xp.custom_function: "jvp vjp vmap",
     xp.random.Generator: "integers normal permutation random standard_normal uniform",
