@@ -1,7 +1,7 @@
 """`xp.special` against mpmath for accuracy, and against SciPy for conventions."""
 
 import itertools
-from functools import cache
+from functools import cache, partial
 
 import mpmath
 import numpy as np
@@ -205,6 +205,55 @@ def test_scipy_calls_ours_and_nothing_is_read(name):
     assert (result.device, result.dtype) == (x.device, xp.float32)
     assert not xp.is_evaluated(result)
     assert not profile.exports
+
+
+def slopes(function, x):
+    return xp.grad(lambda x: xp.sum(function(x)))(x)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("name", UNARY)
+def test_first_and_second_derivatives(name, dtype):
+    x = np.array([1e-5, 0.25, 0.3, 0.5, 0.9], dtype)
+    if name not in ("entr", "logit", "ndtri"):
+        x = np.concatenate([x, -x, [0], [] if name == "erfinv" else [-3, 3]], dtype=dtype)
+    function = getattr(xp.special, name)
+    for order in (1, 2):
+        function = partial(slopes, function)
+        with mpmath.workdps(30):
+            exact = [float(mpmath.diff(EXACT[name], float(value), order)) for value in x]
+        assert_same(function(array(x)), np.array(exact, dtype), ulps=100**order, scale=1)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_gradients_far_out_are_not_nan(dtype):
+    x = array([-np.inf, -1e30, -1000, 1000, 1e30, np.inf], dtype)
+    for function in (xp.special.erf, xp.special.erfc, xp.special.expit, xp.special.ndtr):
+        assert slopes(function, x).tolist() == [0] * 6
+    expected = np.array([np.inf, 1e30, 1000.000999998, 0, 0, 0], dtype)
+    assert_same(slopes(xp.special.log_ndtr, x), expected, ulps=8)
+    p = np.array([1e-30], dtype)
+    assert_same(slopes(xp.special.logit, array(p)), 1 / p, ulps=8)
+
+
+def test_gradients_of_two_arguments():
+    def gradients(name, x, y):
+        function = getattr(xp.special, name)
+        pair = xp.grad(lambda x, y: xp.sum(function(x, y)), (0, 1))(array(x), array(y))
+        return xp.stack(pair)
+
+    x, y = np.array([0, 0, 2.0, 3, 1, 1e-200]), np.array([0, 5, 2.0, 1, 3, 1])
+    for name, shift in (("xlogy", 0), ("xlog1py", 1)):
+        expected = [[0, *np.log(y[1:])], [0, *x[1:] / y[1:]]]
+        assert_same(gradients(name, x, y - shift), expected, ulps=4)
+    expected = [[0, 0, *np.log(x[2:] / y[2:]) + 1], [0, 0, *-x[2:] / y[2:]]]
+    assert_same(gradients("rel_entr", x, y), expected, ulps=16)
+
+
+@pytest.mark.parametrize("name", UNARY)
+def test_vmap(name):
+    x, function = array([[0.1, 0.2], [0.6, 0.9]], "float32"), getattr(xp.special, name)
+    assert_same(xp.vmap(function)(x), np.array(function(x)))
 
 
 @pytest.mark.parametrize("name", ["entr", "erfinv", "expit", "logit", "ndtri"])

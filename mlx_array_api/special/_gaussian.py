@@ -74,7 +74,7 @@ def erfcx(x: Array | Scalar, /) -> Array:
     negative, size = _folded(x)
     limit = _erfcx_limit(x)
     scaled = _rational(xp.minimum(size, limit), ERFCX) / xp.maximum(size / limit, 1.0)
-    growth = _exp_of_square(where(negative, xp.minimum(size, _UNDERFLOW), 0.0), 1.0)
+    growth = _exp_of_square(xp.minimum(size, _UNDERFLOW), 1.0)
     return where(negative, 2 * growth - scaled, scaled)
 
 
@@ -98,8 +98,7 @@ def log_ndtr(x: Array | Scalar, /) -> Array:
     # Past the limit, what the logarithm of this misses is lost beside the square.
     scaled = 0.5 * _rational(xp.minimum(size * sqrt(0.5), _erfcx_limit(x)), ERFCX)
     tail = scaled * _exp_of_square(xp.minimum(size, _UNDERFLOW), -0.5)
-    left = xp.minimum(x, 0.0)
-    return where(negative, xp.log(scaled) - 0.5 * left * left, xp.log1p(-tail))
+    return where(negative, xp.log(scaled) - 0.5 * x * x, xp.log1p(-tail))
 
 
 def _erfinv_ratio(rest: Array) -> Array:

@@ -1,8 +1,4 @@
-"""The logistic function, its inverse, and the terms of entropies.
-
-A branch that `where` drops is still differentiated, and zero times infinity is NaN. So each
-branch is given harmless arguments wherever it is not the one chosen.
-"""
+"""The logistic function, its inverse, and the terms of entropies."""
 
 from __future__ import annotations
 
@@ -10,8 +6,9 @@ from collections.abc import Callable
 from math import inf
 
 from .. import _dtypes as dt
+from .._api.creation import zeros_like
 from .._api.data_types import astype
-from .._api.elementwise import atanh, exp, isnan, log, log1p, maximum
+from .._api.elementwise import atanh, exp, isnan, log, log1p
 from .._api.searching import where
 from .._array.array import Array, as_array
 from .._dtypes import Scalar
@@ -32,7 +29,7 @@ def logit(p: Array | float, /) -> Array:
     # Alone among these functions, SciPy's computes even small integers in float64.
     p = astype(p, dt.float64) if p.dtype.kind in "biu" else argument("logit", p)
     # The quotient loses digits near 1/2, and 2p - 1 is exact from 1/4 up.
-    return where(p < 0.3, log(p / (1 - p)), 2 * atanh(2 * maximum(p, 0.25) - 1))
+    return where(p < 0.3, log(p / (1 - p)), 2 * atanh(2 * p - 1))
 
 
 def _times_logarithm(x: Array, y: Array, logarithm: Callable[[Array], Array], pole: int) -> Array:
@@ -65,12 +62,11 @@ def rel_entr(x: Array | float, y: Array | float, /) -> Array:
     It is 0 where `x` is 0 and `y` is not negative, and infinite for other numbers.
     """
     x, y = arguments("rel_entr", x, y)
-    outside = ((x <= 0) | (y <= 0)) & ~(isnan(x) | isnan(y))
-    vanishes = (x == 0) & (y >= 0)
-    x, y = where(outside, 1.0, x), where(outside, 1.0, y)
     rising = x > y
     high, low = where(rising, x, y), where(rising, y, x)
-    # log1p keeps the digits of a ratio near 1. A ratio that might overflow is not formed.
-    far = high * (2.0**-60 if x.dtype is dt.float32 else 2.0**-500) > low
-    size = where(far, log(high) - log(low), log1p((high - low) / where(far, high, low)))
-    return where(outside & ~vanishes, inf, where(rising, x, -x) * size + 0.0)
+    # log1p keeps the digits of a ratio near 1. A ratio far from it may have overflowed.
+    excess = (high - low) / low
+    far = excess > (2.0**60 if x.dtype is dt.float32 else 2.0**500)
+    term = where(rising, x, -x) * where(far, log(high) - log(low), log1p(excess)) + 0.0
+    outside = (low <= 0) & ~isnan(high)
+    return where(outside, where((x == 0) & (y >= 0), zeros_like(term), inf), term)
