@@ -182,7 +182,9 @@ def test_promotion(name):
     for x, y in itertools.product(operands, operands[2:]):
         for pair in ((x, y), (y, x)):
             ours = [array(each) if isinstance(each, np.ndarray) else each for each in pair]
-            expected = getattr(scipy.special, name)(*pair)
+            # Before 1.18, SciPy lets a Python integer widen float32.
+            dtype = np.result_type(*pair, np.float32)
+            expected = getattr(scipy.special, name)(*[np.asarray(each, dtype) for each in pair])
             assert_same(getattr(xp.special, name)(*ours), expected, ulps=4)
 
 
