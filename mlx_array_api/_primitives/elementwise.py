@@ -146,7 +146,7 @@ _isinf = _either_part(mx.isinf)
 CAST = Elementwise(
     "cast",
     lambda x, dtype: (x.shape, dtype),
-    lambda x, dtype: x.astype(dtype._mlx),
+    lambda x, dtype: real_math.cast(x, dtype._mlx),
     _host_cast,
     exact=True,
 )

@@ -23,10 +23,14 @@ def _diagonal(x: Value) -> Value:
     return mx.diagonal(x, 0, -2, -1)
 
 
-def _require_finite(name: str, x: Value) -> None:
-    finite = np.isfinite(x) if isinstance(x, np.ndarray) else mx.isfinite(x)
-    if not finite.all().item():
-        raise LinAlgError(f"{name}: Array must not contain infs or NaNs (shape {tuple(x.shape)})")
+def _finite(name: str, x: Value, hermitian: bool) -> Value:
+    """`x`, without its upper triangle if only that is at fault and it is not going to be read."""
+    m: Any = np if isinstance(x, np.ndarray) else mx
+    if m.isfinite(x).all().item():
+        return x
+    if hermitian:
+        return _finite(name, m.tril(x), False)
+    raise LinAlgError(f"{name}: Array must not contain infs or NaNs (shape {tuple(x.shape)})")
 
 
 def _singular(name: str, x: Value) -> LinAlgError:
@@ -70,7 +74,10 @@ def _host_solve(a: Value, b: Value, name: str) -> Value:
 
 def _mlx_cholesky(x: Value) -> Value:
     lower = mx.linalg.cholesky(x)
-    if (_diagonal(lower) <= 0).any().item():  # LAPACK stops at such a pivot, and MLX says nothing
+    # LAPACK stops at a pivot that is NaN or not positive, and MLX returns the rest unfactorised.
+    unfinished = mx.cummax(mx.isnan(_diagonal(lower)), -1)[..., None, :]
+    lower = mx.tril(mx.where(unfinished, float("nan"), lower))
+    if (_diagonal(lower) <= 0).any().item():
         raise _not_positive(x)
     return lower
 
@@ -167,11 +174,12 @@ def _as_complex(like: Value, x: Value) -> Value:
     return x.astype(np.promote_types(like.dtype, np.complex64), copy=False)
 
 
-def _iterative(name: str, rule: Kernel, mlx: Kernel, host: Kernel) -> Primitive:
+def _iterative(
+    name: str, rule: Kernel, mlx: Kernel, host: Kernel, *, hermitian: bool = False
+) -> Primitive:
     def guarded(kernel: Kernel) -> Kernel:
         def run(x: Value, *params: Any) -> Value:
-            _require_finite(name, x)
-            return kernel(x, *params)
+            return kernel(_finite(name, x, hermitian), *params)
 
         return run
 
@@ -204,8 +212,10 @@ SVD = _iterative("svd", _svd_rule, _mlx_svd, np.linalg.svd)
 SVDVALS = _iterative(
     "svdvals", _spectrum, lambda x: mx.linalg.svd(x, compute_uv=False), np.linalg.svdvals
 )
-EIGH = _iterative("eigh", lambda x: [_spectrum(x), like_first(x)], mx.linalg.eigh, np.linalg.eigh)
-EIGVALSH = _iterative("eigvalsh", _spectrum, mx.linalg.eigvalsh, np.linalg.eigvalsh)
+EIGH = _iterative(
+    "eigh", lambda x: [_spectrum(x), like_first(x)], mx.linalg.eigh, np.linalg.eigh, hermitian=True
+)
+EIGVALSH = _iterative("eigvalsh", _spectrum, mx.linalg.eigvalsh, np.linalg.eigvalsh, hermitian=True)
 EIG = _iterative(
     "eig",
     lambda x: [_complex_spectrum(x), (x.shape, dt.complex_of(x.dtype))],

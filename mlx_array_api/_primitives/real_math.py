@@ -24,6 +24,16 @@ def in_double(function: Kernel) -> Kernel:
     return lowering
 
 
+def cast(x: Value, dtype: mx.Dtype) -> Value:
+    if x.dtype != mx.float64 or dtype not in (mx.float16, mx.bfloat16):
+        return x.astype(dtype)
+    # MLX rounds to float32 first, which can make a false tie. So also try one step towards x.
+    single = x.astype(mx.float32).astype(x.dtype)
+    step = mx.stop_gradient(mx.sign(x - single) * mx.abs(single) * 2**-23)
+    plain, nudged = x.astype(dtype), (single + step).astype(dtype)
+    return mx.where(mx.abs(nudged - x) < mx.abs(plain - x), nudged, plain)
+
+
 def _bits(x: Value) -> Value:
     return mx.view(x, _SIGNED[x.itemsize])
 

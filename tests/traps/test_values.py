@@ -45,6 +45,9 @@ ELEMENTWISE = [
     (xp.hypot, [(3e30, f4), (4e30, f4)], (5e30, f4)),
     (xp.nextafter, [(0, f8), (-1, f8)], (-5e-324, f8)),
     (xp.signbit, [(-0.0, f4)], (True, "bool")),
+    (lambda x: xp.astype(x, xp.float16) == 1 + 2**-10, [(1 + 2**-11 + 2**-40, f8)], (True, "bool")),
+    (lambda x: xp.astype(x, xp.bfloat16) == 1 + 2**-7, [(1 + 2**-8 + 2**-40, f8)], (True, "bool")),
+    (lambda x: xp.astype(x, xp.float16), [(65520 - 2**-20, f8)], (65504, "float16")),
     (xp.isin, [(2, "int8"), (2, "int8")], (True, "bool")),
     (xp.special.erf, [(1e-10, f4)], (math.erf(1e-10), f4)),
     (xp.special.erf, [(1e-4, f4)], (math.erf(1e-4), f4)),
@@ -77,6 +80,8 @@ EXACT = [
     (lambda: xp.fft.irfft(array([0.1 + 0j, 0.1])), [0.1, 0]),
     (lambda: xp.fft.fftn(array([[1j], [1j]]), s=(-1, 1), axes=(0, 1)), [[2j], [0]]),
     (lambda: xp.linalg.eigvals(array([[0.1, 0], [0, 0.1]])), [0.1 + 0j, 0.1]),
+    (lambda: xp.linalg.eigvalsh(array([[1, nan], [0, 2]])), [1.0, 2]),
+    (lambda: xp.linalg.eigh(array([[1, nan], [0, 2]], c8)).eigenvalues, np.array([1, 2], f4)),
     (lambda: xp.argmax(xp.zeros((3, 0)), axis=0), np.zeros(0, "int64")),
     (lambda: xp.var(array([1.0, 2]), correction=2), nan),
     (lambda: xp.var(array([1.0, 4]), correction=0.5), 3.0),
@@ -185,3 +190,9 @@ def test_solving_is_backward_stable(engine, dtype):
     b = a @ sample(7, dtype)
     x = np.array(xp.linalg.solve(array(a), array(b)))
     assert np.abs(a @ x - b).max() <= 8 * np.finfo(dtype).eps * np.abs(x).max()
+
+
+def test_cholesky_returns_no_unfactorised_entries():
+    x = array([[4, 0, 0], [2, nan, 0], [2, 1, -3]])
+    with xp.config(engine="mlx"):  # what a host kernel does with NaN depends on its LAPACK
+        assert_same(xp.linalg.cholesky(x), [[2, 0, 0], [1, nan, 0], [1, nan, nan]])
