@@ -12,6 +12,7 @@ from .base import Primitive, Result, Spec, Value, is_complex, on_gpu, to_complex
 from .reduction import mlx_sum
 
 _LONG_SUM = 256  # beyond this many terms, adding one by one loses digits that BLAS would keep
+_SPLIT_SUM = 2**18
 _PRODUCTS_AT_ONCE = 2**22
 
 
@@ -42,11 +43,11 @@ def _lowering(a: Value, b: Value) -> Value:
         return _lowering(a[None], b).squeeze(-2)
     if not mx.issubdtype(a.dtype, mx.inexact):
         return _by_products(a, b)
-    if on_gpu():
-        return a @ b
-    if a.itemsize == 2:
+    # A GPU adds halves in single precision too, except that for a small result it splits the
+    # sum and rounds the parts.
+    if a.itemsize == 2 and (not on_gpu() or a.shape[-2] * b.shape[-1] < _SPLIT_SUM):
         return _lowering(a.astype(mx.float32), b.astype(mx.float32)).astype(a.dtype)
-    if a.shape[-1] <= _LONG_SUM:
+    if on_gpu() or a.shape[-1] <= _LONG_SUM:
         return a @ b
     if a.shape[-2] == b.shape[-1] == 1:
         return mlx_sum(a * b.swapaxes(-1, -2), (max(a.ndim, b.ndim) - 1,), True)

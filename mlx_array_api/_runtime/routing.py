@@ -102,7 +102,8 @@ NECESSARY = (
 )
 
 _COMPLEX_FUNCTIONS = (
-    "acos acosh asin asinh atan atanh cos cosh expm1 log1p log2 log10 pow sign sin sinh tan tanh"
+    "acos acosh argmax argmin asin asinh atan atanh cos cosh expm1 log log1p log2 log10 pow sign "
+    "sin sinh tan tanh"
 )
 
 #: What a GPU cannot do. The node then follows the rules for the CPU.
@@ -141,9 +142,9 @@ GPU_GAPS = (
     ),
     Row(
         "gpu",
-        "divide sqrt log exp argmax argmin",
+        "divide sqrt exp",
         "complex64, on Metal",
-        "MLX's Metal kernels for these overflow, cancel, or do not exist",
+        "MLX's Metal kernels for these overflow or cancel",
         dt.complex64,
         lambda node: _backend.HAS_METAL,
         "cpu",

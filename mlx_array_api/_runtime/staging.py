@@ -10,6 +10,7 @@ from sys import getrefcount
 
 import mlx.core as mx
 
+from .. import _backend
 from .._primitives.base import Value
 from . import memory, streams
 from .node import Node
@@ -38,13 +39,27 @@ def stage(node: Node, value: Value) -> None:
     node.settle()
 
 
+def _start(values: list[Value], wait: bool) -> None:
+    groups = [values]
+    if _backend.HAS_GPU:
+        # MLX gathers the outputs of one eval on one stream, and a GPU's refuses float64.
+        arrays = [
+            x for value in values for x in (value if isinstance(value, list | tuple) else [value])
+        ]
+        doubles = [x for x in arrays if x.dtype == mx.float64]
+        if doubles:
+            groups = [doubles, [x for x in arrays if x.dtype != mx.float64]]
+    for group in groups:
+        (mx.eval if wait else mx.async_eval)(group)
+
+
 def flush(wait: bool = True) -> None:
     global _cpu_bytes
     # MLX frees or reuses the buffers of the nodes that only this list still refers to.
     staged[:] = [staged[i] for i in range(len(staged)) if getrefcount(staged[i]) > 2]
     streams.in_flight |= not wait
     try:
-        (mx.eval if wait else mx.async_eval)([node.mlx for node in staged])
+        _start([node.mlx for node in staged], wait)
     except (RuntimeError, ValueError, MemoryError) as cause:
         kind = MemoryError if "alloc" in str(cause).lower() else RuntimeError
         names = ", ".join(dict.fromkeys(node.op.name for node in staged))
