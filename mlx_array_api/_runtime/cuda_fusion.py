@@ -7,6 +7,7 @@ it splits runs more than 11 operations deep.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import mlx.core as mx
@@ -105,6 +106,9 @@ def expression(node: Node) -> str | None:
         return None
     if node.op.name == "cast":
         return "(float){0}" if dt.is_half(dtype) or dt.is_half(node.dtype) else "{0}"
+    if node.op.name == "polynomial" and dtype is dt.float32:
+        first, *rest = (f"(float){float(coefficient)!r}" for coefficient in node.params[0])
+        return reduce(lambda so_far, c: f"__fadd_rn(__fmul_rn({so_far}, {{0}}), {c})", rest, first)
     return _BY_KIND[dtype.kind].get(node.op.name)
 
 
