@@ -24,7 +24,8 @@ _INTRODUCTION = (
     "The array API standard's own test suite, and the array API tests that ship with SciPy, "
     "scikit-learn and array-api-extra, run unmodified. Every skip is the suite's own, and includes "
     "its expected failures. The suites know NumPy and array-api-strict by name, and skip "
-    "different tests for them."
+    "different tests for them. scikit-learn's tests run in float64 and float32 for every "
+    "namespace, though it does not itself hold NumPy to the latter."
 )
 _SHARE = (
     "On MLX is the share of evaluated operations that MLX computed. Under the mlx engine the rest "
@@ -109,11 +110,16 @@ def _cell(counts: dict[str, int] | None) -> str:
     return f"{counts['passed']:,}" + (f" ({counts['failed']:,} failed)" if counts["failed"] else "")
 
 
+def _heading(result: Result) -> str:
+    sample = result.settings.get("sample")
+    return result.target.label + (f" (1 in {sample})" if sample else "")
+
+
 def _by_group(results: Sequence[Result]) -> Table:
     unit = "chapter" if results[0].suite == "official" else "module"
     groups = sorted({group for result in results for group in result.groups})
     return Table(
-        [f"Passed, by {unit}", *(result.target.label for result in results)],
+        [f"Passed, by {unit}", *map(_heading, results)],
         [[group, *(_cell(result.groups.get(group)) for result in results)] for group in groups],
     )
 
