@@ -80,15 +80,14 @@ def suite(checkout: Path, target: Target, max_examples: int, seed: int) -> Suite
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests() -> None:
-    # The suite insists on pytest-json-report, whose report we do not use.
-    if not find_spec("pytest_jsonreport"):
-        sys.modules["pytest_jsonreport"] = ModuleType("pytest_jsonreport")
+    """Leave out the suite's own reporting, which we do not use.
 
-
-@pytest.fixture
-def json_metadata() -> dict[str, Any]:
-    """The one thing that the suite takes from pytest-json-report."""
-    return {}
+    It needs pytest-json-report, and fails hundreds of sound tests of a namespace whose dtypes
+    cannot be compared with None, such as mlx.core.
+    """
+    sys.modules["reporting"] = stand_in = ModuleType("reporting")
+    for name in ("pytest_metadata", "pytest_json_modifyreport", "add_extra_json_metadata"):
+        setattr(stand_in, name, None)
 
 
 @pytest.hookimpl(tryfirst=True)

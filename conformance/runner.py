@@ -84,12 +84,14 @@ def _namespace_version(target: Target, environment: dict[str, str]) -> str:
     return done.stdout.strip()
 
 
-def _command(suite: Suite, options: Options) -> list[str]:
+def _command(suite: Suite, target: Target, options: Options) -> list[str]:
     wanted = {suite.root / test.partition("::")[0] for test in options.only}
     files = [file for file in suite.files if not wanted or file in wanted]
     command = [sys.executable, "-m", "pytest", "-p", "conformance.journal", *suite.arguments]
     command += [f"--rootdir={suite.root}", f"--confcutdir={suite.root}", "-p", "no:cacheprovider"]
-    command += ["-q", "--tb=short", "--disable-warnings", "--continue-on-collection-errors"]
+    command += ["-q", "--disable-warnings", "--continue-on-collection-errors"]
+    # Another namespace may fail thousands of tests, and each traceback takes a while to make.
+    command.append("--tb=short" if target.namespace == OURS else "--tb=no")
     if options.workers:
         command += [f"--numprocesses={options.workers}", "--max-worker-restart=1000"]
     return [*command, *options.pytest_arguments, *map(str, files)]
@@ -133,7 +135,7 @@ def run(suite: Suite, target: Target, options: Options) -> Result:
         )
         plan.dtypes, plan.only = str(settings.get("dtypes", "")), str(only)
         environment[journal.PLAN] = json.dumps(asdict(plan))
-        _run_to_the_end(_command(suite, options), environment, log)
+        _run_to_the_end(_command(suite, target, options), environment, log)
         entries = journal.read(log)
     result.seconds = round(time.monotonic() - start)
 
