@@ -57,9 +57,9 @@ def _serve():
         failure = None
         faulthandler.dump_traceback_later(_PATIENCE, exit=True)
         try:
-            with warnings.catch_warnings(action="error"):
-                with xp.config(engine=arguments["engine"], device=device):
-                    test(**arguments)
+            settings = xp.config(engine=arguments["engine"], device=device)
+            with warnings.catch_warnings(action="error"), settings:
+                test(**arguments)
         except BaseException:
             failure = traceback.format_exc()
         faulthandler.cancel_dump_traceback_later()

@@ -37,13 +37,14 @@ def test_every_generated_expression_agrees_with_the_host(dtype):
         a, b = (xp.asarray(x, device=device) for x in operands(dtype))
         with xp.config(engine="auto"):
             kept = [getattr(xp, name)(*(a, b)[: 1 + ("{1}" in table[name])]) for name in names]
-            # One root over all of them makes a few large kernels, not one for each name.
-            root = xp.astype(a, xp.bool)
-            for result in kept:
-                root = xp.where(root, root, xp.astype(result, xp.bool))
-            with xp.profile() as seen:
-                xp.eval(root)
-        assert seen.fused_runs
+            # A root over many of them makes one kernel; each takes seconds to compile.
+            for start in range(0, len(kept), 18):
+                root = xp.astype(a, xp.bool)
+                for result in kept[start : start + 18]:
+                    root = root | xp.astype(result, xp.bool)
+                with xp.profile() as seen:
+                    xp.eval(root)
+                assert seen.fused_runs == 1
         return kept
 
     for name, fused, host in zip(names, results("gpu"), results("cpu"), strict=True):

@@ -31,8 +31,6 @@ class Elementwise(Primitive):
     lift: Lift | None = None
     #: IEEE arithmetic or a selection, so that every engine gives the same bits.
     exact: bool = False
-    #: The lowering reinterprets bits, which `mx.compile` cannot trace without shapes.
-    bitwise: bool = False
     #: The host kernel for real operands, where that is a plain ufunc and so may work in place.
     real_ufunc: np.ufunc | None = field(default=None, repr=False)
     #: The result's dtype for each input dtype that needs no conversion, by `DType._index`.
@@ -157,7 +155,7 @@ WHERE = Elementwise(
     _host_where,
     exact=True,
 )
-COMPLEX = _exact("complex", to_complex, complex_math.host_join, "f", gives="complex", bitwise=True)
+COMPLEX = _exact("complex", to_complex, complex_math.host_join, "f", gives="complex")
 REAL = _exact("real", mx.real, lambda z, out=None: z.real, "c", gives="real")
 IMAG = _exact("imag", mx.imag, lambda z, out=None: z.imag, "c", gives="real")
 CONJ = _exact("conj", mx.conj, np.conjugate, "c")
@@ -225,9 +223,9 @@ BITWISE_INVERT = _exact("bitwise_invert", mx.bitwise_invert, np.invert, "biu")
 LEFT_SHIFT = _exact("bitwise_left_shift", mx.left_shift, np.left_shift, "iu", "int8")
 RIGHT_SHIFT = _exact("bitwise_right_shift", mx.right_shift, np.right_shift, "iu", "int8")
 
-SIGNBIT = define("signbit", real_math.signbit, np.signbit, "f", gives="bool", bitwise=True)
-COPYSIGN = define("copysign", real_math.copysign, np.copysign, "f", bitwise=True)
-NEXTAFTER = define("nextafter", real_math.nextafter, np.nextafter, "f", halves=True, bitwise=True)
+SIGNBIT = define("signbit", real_math.signbit, np.signbit, "f", gives="bool")
+COPYSIGN = define("copysign", real_math.copysign, np.copysign, "f")
+NEXTAFTER = define("nextafter", real_math.nextafter, np.nextafter, "f", halves=True)
 HYPOT = define("hypot", real_math.hypot, np.hypot, "f")
 LOGADDEXP = define("logaddexp", in_double(real_math.logaddexp), _host_logaddexp, "f", scratch=9)
 ATAN2 = define("atan2", mx.arctan2, np.arctan2, "f")

@@ -1,7 +1,8 @@
 """Turn a fused run into one CUDA kernel, launched through `mx.fast.cuda_kernel`.
 
-`mx.compile` would do, but on CUDA it builds 42 variants of each kernel, which takes 5-20 s, and
-it splits runs more than 11 operations deep.
+`mx.compile` would do, but on CUDA it builds 42 variants of each kernel, which takes twice as long
+for a short run and far longer for one with many functions. It also splits runs more than 11
+operations deep, and contracts arithmetic into FMAs.
 """
 
 from __future__ import annotations
@@ -97,19 +98,25 @@ _BOOL = {
 _BY_KIND = {"f": _FLOAT, "i": _INTEGER, "u": _INTEGER, "b": _BOOL}
 
 
-def expression(node: Node) -> str | None:
-    """C++ for a pending elementwise node, with its operands left open; None if there is none."""
-    if not node.inputs or not 1 < node.size < 2**31:
-        return None
+def supports(name: str, operand: dt.DType, result: dt.DType) -> bool:
+    """Whether a kernel can hold this elementwise primitive."""
+    if operand.name not in _TYPES or result.name not in _TYPES:
+        return False
+    if name == "polynomial":
+        return operand is dt.float32
+    return name == "cast" or name in _BY_KIND[operand.kind]
+
+
+def _expression(node: Node) -> str:
+    """C++ for a pending node, with its operands left open."""
+    assert node.inputs
     dtype = node.inputs[-1].dtype
-    if dtype.name not in _TYPES or node.dtype.name not in _TYPES:
-        return None
     if node.op.name == "cast":
         return "(float){0}" if dt.is_half(dtype) or dt.is_half(node.dtype) else "{0}"
-    if node.op.name == "polynomial" and dtype is dt.float32:
+    if node.op.name == "polynomial":
         first, *rest = (f"(float){float(coefficient)!r}" for coefficient in node.params[0])
         return reduce(lambda so_far, c: f"__fadd_rn(__fmul_rn({so_far}, {{0}}), {c})", rest, first)
-    return _BY_KIND[dtype.kind].get(node.op.name)
+    return _BY_KIND[dtype.kind][node.op.name]
 
 
 def source(
@@ -148,7 +155,7 @@ def source(
     lines += [loop, f"const unsigned i = first + j * {_THREADS};", "if (i >= n) break;"]
     lines += [f"const {types[k]} v{k} = a{k}[j];" for k in arrays]
     for slot, (member, operands) in enumerate(zip(members, wiring, strict=True), len(inputs)):
-        value = str(expression(member)).format(*[f"v{k}" for k in operands])
+        value = _expression(member).format(*[f"v{k}" for k in operands])
         lines.append(f"const {types[slot]} v{slot} = static_cast<{types[slot]}>({value});")
     lines += [f"out{k}[i] = v{len(inputs) + member};" for k, member in enumerate(outputs)]
     return "\n".join([*lines, "}"])

@@ -125,6 +125,8 @@ def _step(stack: list[Node]) -> None:
     node = stack[-1]
     if _push_pending(stack, node.inputs or ()):
         return
+    if node.op.write is not None and node.inputs:
+        _detach_peeks(node.inputs[0])
     if node.op is PICK:
         _pick(node)
         return
@@ -134,6 +136,22 @@ def _step(stack: list[Node]) -> None:
         _run_on_mlx(node)
     if observe.active:
         observe.ran((node,), node.route.place)
+
+
+def _detach_peeks(base: Node) -> None:
+    """Give the small views of a node memory of their own, so that it can be overwritten.
+
+    Otherwise a loop that reads x[i] and writes x[j] would copy, and keep, every version of x.
+    """
+    for view in base.take_peeks():
+        _drain([view])
+        if view.mlx is not None:
+            staging.reserve(view, view.nbytes)
+            with mx.stream(stream("gpu" if view.route.place == "gpu" else "cpu")):
+                staging.stage(view, mx.contiguous(view.mlx))  # copies out of a larger buffer
+            view.host = None
+        elif view.host.base is not None:
+            view.host = view.host.copy()
 
 
 def _pick(node: Node) -> None:

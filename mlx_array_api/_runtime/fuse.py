@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Container
 from dataclasses import dataclass
+from functools import cache
+from itertools import count
 from sys import getrefcount
 
 from .. import _backend
 from .. import _dtypes as dt
 from .._primitives import elementwise as ew
+from .._primitives.base import Primitive
 from .._primitives.reduction import Reduction
 from . import cuda_fusion
 from .node import Node
@@ -42,12 +45,9 @@ class Run:
     wiring: list[tuple[int, ...]]
 
     def _outside_references(self, nodes: list[Node], first_slot: int) -> list[int]:
-        uses = [0] * (len(self.inputs) + len(self.members))
-        for operands in self.wiring:
-            for slot in operands:
-                uses[slot] += 1
+        uses = sum(self.wiring, ()).count
         # Besides its uses, the list and getrefcount's own argument refer to each node.
-        return [getrefcount(nodes[i]) - 2 - uses[first_slot + i] for i in range(len(nodes))]
+        return [getrefcount(nodes[i]) - 2 - uses(first_slot + i) for i in range(len(nodes))]
 
     def outputs(self) -> list[int]:
         """The members whose values must be kept: the root, and all that others can still read.
@@ -55,32 +55,39 @@ class Run:
         A miscount could only cost time, for a member that is not kept stays pending.
         """
         counts = self._outside_references(self.members, len(self.inputs))
-        return [i for i, count in enumerate(counts[:-1]) if count > 0] + [len(counts) - 1]
+        return [i for i, n in enumerate(counts[:-1]) if n > 0] + [len(counts) - 1]
 
     def dying_inputs(self) -> list[int]:
         """The inputs that nothing but this run can read."""
-        return [i for i, count in enumerate(self._outside_references(self.inputs, 0)) if not count]
+        return [i for i, n in enumerate(self._outside_references(self.inputs, 0)) if not n]
+
+
+@cache
+def _compiles(op: Primitive, operand: int, result: int, on_cuda: bool) -> bool:
+    given, made = dt.ALL[operand], dt.ALL[result]
+    if not isinstance(op, ew.Elementwise) or given is dt.complex128 or made is dt.complex128:
+        return False
+    if on_cuda:
+        return cuda_fusion.supports(op.name, given, made)
+    if made.kind == "i" and op not in _COMPILES_SIGNED:
+        return False
+    return op in _COMPILES_COMPLEX or given.kind != "c"
 
 
 def compiles(node: Node) -> bool:
     """Whether a compiled kernel gives the same answer for this node as MLX's own kernel."""
-    op = node.op
-    if not isinstance(op, ew.Elementwise) or node.inputs is None:
+    if not node.inputs:
         return False
-    if _backend.HAS_CUDA and node.route.place == "gpu":
-        return cuda_fusion.expression(node) is not None
-    if node.dtype.kind == "i" and op not in _COMPILES_SIGNED:
-        return False
-    if node.dtype is dt.complex128 or node.inputs[-1].dtype is dt.complex128:
-        return False
-    return op in _COMPILES_COMPLEX or node.inputs[-1].dtype.kind != "c"
+    on_cuda = _backend.HAS_CUDA and node.route.place == "gpu"
+    return _compiles(node.op, node.inputs[-1].dtype._index, node.dtype._index, on_cuda)
 
 
 def starts_run(node: Node) -> bool:
     """Whether a pending node is evaluated as the root of a run, which may hold just itself."""
     if node.route.place != "host":
-        if node.route.fusion == "auto" and node.route.place == "gpu":
-            return node.size >= COMPILED_GPU_SIZE and compiles(node)
+        least = COMPILED_GPU_SIZE if node.route.fusion == "auto" else 2
+        if node.route.place == "gpu" and not least <= node.size < 2**31:
+            return False
         return node.route.fusion != "off" and compiles(node)
     if isinstance(node.op, Reduction):
         return node.inputs is not None and node.inputs[0].size >= TILED_SIZE
@@ -110,21 +117,23 @@ def collect(root: Node, done: Container[Node] = ()) -> Run:
     inputs: list[Node] = []
     members: list[Node] = []
     seen = {root}
-    room = _MAX_MEMBERS
     stack = [(root, iter(root.inputs))]
     while stack:
         for source in stack[-1][1]:
             if source in seen:
                 continue
             seen.add(source)
-            fits = room and source.shape == shape and source not in done
-            if source.inputs is not None and fits and _joins(source, root):
-                room -= 1
+            if (
+                source.inputs is not None
+                and source.shape == shape
+                and len(members) + len(stack) < _MAX_MEMBERS
+                and source not in done
+                and _joins(source, root)
+            ):
                 stack.append((source, iter(source.inputs)))
                 break
             inputs.append(source)
         else:
             members.append(stack.pop()[0])
-    slots = {node: slot for slot, node in enumerate(inputs + members)}
-    wiring = [tuple([slots[source] for source in node.inputs or ()]) for node in members]
-    return Run(inputs, members, wiring)
+    slot_of = dict(zip(inputs + members, count())).__getitem__
+    return Run(inputs, members, [tuple(map(slot_of, node.inputs or ())) for node in members])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from dataclasses import dataclass
 from math import inf
 from typing import Any, Literal
@@ -17,6 +18,7 @@ Place = Literal["host", "cpu", "gpu"]
 
 #: Smaller buffers are not counted as pinned: the limit on depth already bounds them.
 PINNED_FLOOR = 2**16
+_PEEKS_PRUNED = 64
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -45,6 +47,7 @@ class Node:
     """
 
     __slots__ = (
+        "__weakref__",
         "depth",
         "device",
         "dtype",
@@ -53,6 +56,7 @@ class Node:
         "mlx",
         "op",
         "params",
+        "peeks",
         "pinned",
         "route",
         "shape",
@@ -74,6 +78,8 @@ class Node:
     #: An upper bound on the bytes that this node keeps alive. It is infinite for a lent or traced
     #: leaf, so that one comparison finds every node that cannot simply wait.
     pinned: float
+    #: The small views of a large node, if any were taken. They would force a write to copy it.
+    peeks: list[weakref.ref[Node]]
 
     @property
     def nbytes(self) -> int:
@@ -85,6 +91,21 @@ class Node:
         self.pinned = nbytes if nbytes >= PINNED_FLOOR else 0
         self.depth = 0
         self.inputs = None
+
+    def add_peek(self, view: Node) -> None:
+        peeks = self.peeks = getattr(self, "peeks", [])
+        peeks.append(weakref.ref(view))
+        if len(peeks) >= _PEEKS_PRUNED and len(peeks).bit_count() == 1:
+            peeks[:] = [peek for peek in peeks if peek() is not None]
+
+    def take_peeks(self) -> list[Node]:
+        """The small views that are still alive, unless copying them would cost more than a write."""
+        refs = getattr(self, "peeks", None)
+        if not refs:
+            return []
+        self.peeks = []
+        views = [view for ref in refs if (view := ref()) is not None]
+        return views if sum(view.size for view in views) < self.size else []
 
     def fail(self, error: BaseException) -> None:
         """Make every read raise: the inputs are gone, and the value is garbage."""

@@ -18,18 +18,18 @@ _PACKAGE = __name__.partition(".")[0]
 class Profile:
     """What ran inside a ``with xp.profile()`` block, on any thread. Print it for a summary."""
 
-    #: Operations by the engine that ran them: "mlx" or "host".
     operations: Counter[str] = field(default_factory=Counter)
-    #: Runs of several operations that were done in one pass.
+    """Operations by the engine that ran them: "mlx" or "host"."""
     fused_runs: int = 0
-    #: How often pending work was forced.
+    """Runs of several operations that were done in one pass."""
     evaluations: int = 0
-    #: Bytes copied into MLX, out of it, or to protect memory that NumPy can write to.
+    """How often pending work was forced."""
     bytes_copied: int = 0
-    #: The call sites, as "file:line", that forced an evaluation.
+    """Bytes copied into MLX, out of it, or to protect memory that NumPy can write to."""
     reads: Counter[str] = field(default_factory=Counter)
-    #: The call sites that handed an array to NumPy or DLPack.
+    """The call sites, as "file:line", that forced an evaluation."""
     exports: Counter[str] = field(default_factory=Counter)
+    """The call sites that handed an array to NumPy or DLPack."""
 
     def __str__(self) -> str:
         lines = [

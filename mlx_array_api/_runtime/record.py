@@ -16,7 +16,7 @@ from .._primitives.movement import VIEW
 from .._shapes import MAX_RANK, Shape, check_limits
 from . import memory, observe, routing, tracing
 from .evaluate import evaluate, read
-from .node import HOST_DATA, LENT, PICK, TRACED, Node, leaf, pending_nodes
+from .node import HOST_DATA, LENT, PICK, TRACED, Node, leaf
 from .routing import TINY, TINY_SIZE
 from .streams import lock
 
@@ -25,6 +25,7 @@ MAX_DEPTH = 1024
 #: or when it alone keeps about this many bytes of old inputs alive.
 MAX_PINNED = 2**26
 _AUDIT_EVERY = 8
+_PEEK = 8  # a view is small if its base has this many times its elements
 _MAX_AUDITED = 256
 _CHECKED_SIZE = 2**27  # smaller arrays are left to the check that precedes allocation
 
@@ -64,6 +65,9 @@ def make(
     if not size:
         return leaf(np.empty(shape, dtype._numpy), dtype, device, HOST_DATA)
 
+    if largest > TINY_SIZE and op is VIEW and size * _PEEK <= largest:
+        inputs[0].add_peek(node)
+        largest = size  # a view reads no more than it shows
     settings = current()
     if (
         largest <= TINY_SIZE
@@ -79,7 +83,7 @@ def make(
             check_limits(op.name, shape)
             if op is not VIEW:
                 memory.check_capacity(op.name, node.nbytes, shape, node.route.place)
-    if pinned > MAX_PINNED or depth >= MAX_DEPTH:
+    if depth >= MAX_DEPTH or (pinned > MAX_PINNED and (pinned == inf or depth % _AUDIT_EVERY == 0)):
         return _relieve(node)
     return node
 
@@ -133,7 +137,7 @@ def _relieve(node: Node) -> Node:
             np.may_share_memory(node.host, buffer) for buffer in lent
         ):
             return leaf(read(node), node.dtype, node.device, LENT)
-    elif node.depth > MAX_DEPTH or (node.depth % _AUDIT_EVERY == 0 and _holds_too_much(node)):
+    elif node.depth > MAX_DEPTH or (node.depth > 1 and _holds_too_much(node)):
         evaluate(node)
     return node
 
@@ -141,12 +145,16 @@ def _relieve(node: Node) -> Node:
 def _holds_too_much(node: Node) -> bool:
     """Replace the node's estimate of pinned bytes by a count of those that only it holds."""
     with lock:
-        pending = pending_nodes(node)
+        pending, seen = [node], set()
         uses: dict[Node, int] = {}
         for each in pending:
             for source in each.inputs or ():
-                if source.inputs is None and source.pinned:
-                    uses[source] = uses.get(source, 0) + 1
+                if source.inputs is None:
+                    if source.pinned:
+                        uses[source] = uses.get(source, 0) + 1
+                elif source not in seen:
+                    seen.add(source)
+                    pending.append(source)
         source = node
         held = list(uses)
         # Beyond its uses, the dictionary, the list and getrefcount's argument refer to each.

@@ -18,7 +18,7 @@ from .node import ON_CPU, ON_GPU, Node, Place, Route
 #: With no more elements than this in any operand, NumPy is done before MLX has started.
 TINY_SIZE = 2**14
 _METAL_FFT_LIMIT = 2**23
-_CUDA_RANK = 8  # MLX's limit is 10, and lowerings add up to two axes
+_HIGH_RANK = 8  # MLX's limit on CUDA is 10, and lowerings add up to two axes
 
 
 @dataclass(eq=False)
@@ -34,6 +34,8 @@ class Row:
     #: and only if this holds for the node.
     test: Callable[[Node], bool] | None = None
     place: Place = "host"
+    #: It applies only if an operand or the result has more than `_HIGH_RANK` dimensions.
+    high_rank: bool = False
     route: Route = field(init=False)
 
     def __post_init__(self) -> None:
@@ -47,13 +49,6 @@ def _is_thin_complex(node: Node) -> bool:
     assert node.inputs
     rows, columns = node.inputs[0].shape[-2:]
     return rows != columns and not node.params[0]
-
-
-def _rank(node: Node) -> int:
-    rank = len(node.shape)
-    for source in node.inputs or ():
-        rank = max(rank, len(source.shape))
-    return rank
 
 
 def _is_beyond_gpu_fft(node: Node) -> bool:
@@ -137,8 +132,9 @@ GPU_GAPS = (
         "",
         "more than 8 dimensions, on CUDA",
         "MLX's CUDA kernels hold a fixed number of strides",
-        test=lambda node: _backend.HAS_CUDA and _rank(node) > _CUDA_RANK,
+        test=lambda node: _backend.HAS_CUDA,
         place="cpu",
+        high_rank=True,
     ),
     Row(
         "gpu",
@@ -204,14 +200,18 @@ TABLE = (*NECESSARY, *GPU_GAPS, TINY_ROW, *SLOW)
 
 
 @lru_cache(maxsize=4096)
-def _candidates(op: Primitive, dtypes: int, on_gpu: bool) -> tuple[tuple[Row, ...], ...]:
+def _candidates(
+    op: Primitive, dtypes: int, on_gpu: bool, high_rank: bool
+) -> tuple[tuple[Row, ...], ...]:
     """The rows that may apply, binding ones and then slow ones, given a bit for each dtype."""
 
     def matching(rows: tuple[Row, ...]) -> tuple[Row, ...]:
         return tuple(
             row
             for row in rows
-            if row.covers(op) and (row.dtype is None or dtypes >> row.dtype._index & 1)
+            if row.covers(op)
+            and (row.dtype is None or dtypes >> row.dtype._index & 1)
+            and (high_rank or not row.high_rank)
         )
 
     return matching(NECESSARY + GPU_GAPS if on_gpu else NECESSARY), matching(SLOW)
@@ -219,9 +219,11 @@ def _candidates(op: Primitive, dtypes: int, on_gpu: bool) -> tuple[tuple[Row, ..
 
 def _route(node: Node, may_use_host: bool, largest: int) -> Route:
     dtypes = 1 << node.dtype._index
+    high_rank = len(node.shape) > _HIGH_RANK
     for source in node.inputs or ():
         dtypes |= 1 << source.dtype._index
-    binding, slow = _candidates(node.op, dtypes, node.device is GPU)
+        high_rank |= len(source.shape) > _HIGH_RANK
+    binding, slow = _candidates(node.op, dtypes, node.device is GPU, high_rank)
     route = ON_GPU if node.device is GPU else ON_CPU
     for row in binding:
         if row.test is None or row.test(node):

@@ -163,3 +163,18 @@ def test_every_cache_is_bounded():
     before = entries()
     work(range(10, 60))
     assert entries() == before
+
+
+@pytest.mark.parametrize("shape", [(4_000_000,), (2000, 2000)])
+def test_unread_elements_do_not_keep_every_version_of_an_array(engine, shape):
+    script = f"""
+        import resource
+        x, total = xp.ones({shape}, dtype=xp.float64, device="cpu"), 0
+        for i in range(100):
+            total = total + x[i]
+            x[i] = 2 * x[i]
+        assert float(xp.max(total)) == 100 and float(xp.sum(x[:100])) == 2 * x[:100].size
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    """
+    peak = int(run_script(script, engine)) * (1 if sys.platform == "darwin" else 1024)
+    assert peak < 1000 * MIB  # a version is 30 MiB
