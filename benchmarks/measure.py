@@ -83,7 +83,8 @@ class Entry:
     def take_turn(self, settle: bool) -> None:
         time.sleep(_SETTLE if settle else 0)
         times: list[float] = []
-        while sum(times) < _SLICE:
+        # The first call after a pause finds its pages gone, so take three unless they are slow.
+        while sum(times) < (_SLICE if len(times) >= 3 else 10 * _SLICE):
             start = time.perf_counter()
             self.call()
             times.append(time.perf_counter() - start)

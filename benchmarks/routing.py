@@ -42,7 +42,7 @@ def routing(device: str) -> Iterator[Case]:
     one, square = normal("float32", _SIZE), normal("float32", (1024, 1024))
     table: list[tuple[str, Any, Callable[..., Any]]] = [
         ("add, 16 elements", normal("float32", 16), lambda xp, a: a + a),
-        ("add, 16,384 elements", normal("float32", 2**14), lambda xp, a: a + a),
+        ("add, 65,536 elements", normal("float32", 2**16), lambda xp, a: a + a),
         ("add", one, lambda xp, a: a + a),
         ("exp", one, lambda xp, a: xp.exp(a)),
         ("tanh", one, lambda xp, a: xp.tanh(a)),

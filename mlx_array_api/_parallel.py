@@ -6,7 +6,10 @@ import contextvars
 import os
 import threading
 from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
 from math import prod
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -20,12 +23,20 @@ _jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
 _workers: list[threading.Thread] = []
 
 
-def thread_count() -> int:
-    """``OMP_NUM_THREADS``, which joblib sets in its workers, or else the cores we may use."""
+@cache
+def _cores() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # a container's share of the machine
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores, -(-quota // period))
+    return cores
+
+
+def thread_count() -> int:
+    """``OMP_NUM_THREADS``, which joblib sets in its workers, or else the cores we may use."""
     asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(int(asked), cores) if asked.isdecimal() and int(asked) else cores
+    return min(int(asked), _cores()) if asked.isdecimal() and int(asked) else _cores()
 
 
 def _serve(jobs: SimpleQueue[Callable[[], None]]) -> None:
@@ -148,6 +159,7 @@ def _forget_workers() -> None:
     global _jobs
     _jobs = SimpleQueue()
     _workers.clear()
+    _cores.cache_clear()
 
 
 if hasattr(os, "register_at_fork"):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import prod
 
+from .. import _dtypes as dt
 from .. import _layout
 from .._devices import Device
 from .._layout import Layout, contiguous
@@ -15,6 +16,8 @@ from .._runtime.evaluate import read
 from .._runtime.node import Node
 from .._runtime.record import make, record
 from .._shapes import Shape
+
+_KEPT_POSITIONS = 2**20
 
 
 def view(x: Node, layout: Layout) -> Node:
@@ -74,8 +77,16 @@ def take(x: Node, index: Node, axis: int = 0) -> Node:
 
 
 def flat_nonzero(mask: Node) -> Node:
-    """The flat positions of a mask's true elements. Only their number is evaluated here."""
+    """The flat positions of a mask's true elements. Their number must be read here."""
+    positions: Node | None = getattr(mask, "positions", None)
+    if positions is not None:
+        return positions
     count = 0
     if mask.size:
-        count = int(read(record(COUNT, (mask,), tuple(range(len(mask.shape))), False)))
-    return record(NONZERO, (mask,), count, mask.size)
+        axes = tuple(range(len(mask.shape)))
+        count = read(make(COUNT, (mask,), (axes, False), (), 1, dt.int64)).item()
+    positions = make(NONZERO, (mask,), (count, mask.size), (count,), count, dt.int64)
+    if count <= _KEPT_POSITIONS and positions.route.place == "host":
+        read(positions)  # or it and the mask would keep each other alive
+        mask.positions = positions
+    return positions

@@ -88,6 +88,9 @@ def mlx_sum(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
 def _host_fold(combine: Any, x: Value, axis: int, keepdims: bool) -> Value:
     """Reduce one axis with long inner loops: NumPy's cost per row dwarfs the work in short ones."""
     length, inner = x.shape[axis], prod(x.shape[axis + 1 :])
+    if combine is np.add and axis == x.ndim - 1 and x.dtype.kind == "f" and 4 < length <= 128:
+        result = np.einsum("...i->...", x)
+        return result[..., None] if keepdims else result
     if inner == 1 and 1 < length <= _HOST_SHORT_ROW:
         result = combine(x[along(axis, slice(1))], x[along(axis, slice(1, 2))])
         for i in range(2, length):

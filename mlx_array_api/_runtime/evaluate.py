@@ -17,13 +17,14 @@ import numpy as np
 from .._primitives.base import Value
 from . import compiled, fuse, observe, staging, tiles
 from .buffers import host_value, mlx_value, owns_buffer
-from .node import PICK, Node
+from .node import PICK, PINNED_FLOOR, Node
 from .routing import TINY
 from .streams import lock, stream
 
 T = TypeVar("T")
 
 _WORTH_WAITING = 2**22  # bytes that take longer to copy than a flush takes
+_UNCOUNTED = PINNED_FLOOR // 16  # so few elements never count as pinned
 _SHALLOW = 24  # graphs no deeper than this may be walked by recursion
 
 # MLX gives no floating-point warnings, so host kernels give none. This is cheaper than errstate.
@@ -101,8 +102,11 @@ def _value(node: Node) -> Value:
     if not node.shape and isinstance(value, np.generic):
         value = np.asarray(value)
     node.host = value
-    node.depth = node.pinned = 0
-    node.inputs = None
+    if node.size > _UNCOUNTED:
+        node.settle()
+    else:
+        node.depth = node.pinned = 0
+        node.inputs = None
     if observe.active:
         observe.ran((node,), "host")
     return value
@@ -117,8 +121,14 @@ def _push_pending(stack: list[Node], nodes: tuple[Node, ...] | list[Node]) -> bo
 def _step_run(stack: list[Node]) -> None:
     run = fuse.collect(stack[-1])
     # Evaluating an input may evaluate members too, so the run is collected anew afterwards.
-    if not _push_pending(stack, run.inputs):
-        (tiles if stack[-1].route.place == "host" else compiled).execute(run)
+    if _push_pending(stack, run.inputs):
+        return
+    if stack[-1].route.place != "host":
+        compiled.execute(run)
+    elif tiles.pays(run):
+        tiles.execute(run)
+    else:
+        _step(stack)
 
 
 def _step(stack: list[Node]) -> None:

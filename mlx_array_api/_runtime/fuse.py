@@ -15,9 +15,8 @@ from .._primitives.base import Primitive
 from .._primitives.reduction import Reduction
 from . import cuda_fusion
 from .node import Node
+from .routing import TINY_SIZE
 
-#: Host work on fewer elements than this stays in the cache anyway.
-TILED_SIZE = 2**17
 #: A GPU kernel takes a good part of a second to compile, which smaller arrays never earn back.
 COMPILED_GPU_SIZE = 2**18
 _MAX_MEMBERS = 64
@@ -90,8 +89,8 @@ def starts_run(node: Node) -> bool:
             return False
         return node.route.fusion != "off" and compiles(node)
     if isinstance(node.op, Reduction):
-        return node.inputs is not None and node.inputs[0].size >= TILED_SIZE
-    return node.size >= TILED_SIZE and isinstance(node.op, ew.Elementwise)
+        return node.inputs is not None and node.inputs[0].size > TINY_SIZE
+    return node.size > TINY_SIZE and isinstance(node.op, ew.Elementwise)
 
 
 def _joins(node: Node, root: Node) -> bool:

@@ -58,6 +58,7 @@ class Node:
         "params",
         "peeks",
         "pinned",
+        "positions",
         "route",
         "shape",
         "size",
@@ -80,6 +81,8 @@ class Node:
     pinned: float
     #: The small views of a large node, if any were taken. They would force a write to copy it.
     peeks: list[weakref.ref[Node]]
+    #: Where a mask is true, if that has been found. Code often applies one mask to many arrays.
+    positions: Node
 
     @property
     def nbytes(self) -> int:
@@ -99,7 +102,7 @@ class Node:
             peeks[:] = [peek for peek in peeks if peek() is not None]
 
     def take_peeks(self) -> list[Node]:
-        """The small views that are still alive, unless copying them would cost more than a write."""
+        """The small views that are still alive, unless they add up to more than the node."""
         refs = getattr(self, "peeks", None)
         if not refs:
             return []

@@ -25,6 +25,7 @@ MAX_DEPTH = 1024
 #: or when it alone keeps about this many bytes of old inputs alive.
 MAX_PINNED = 2**26
 _AUDIT_EVERY = 8
+_PEEKED_SIZE = 2**13  # smaller arrays are cheap enough to copy on each write
 _PEEK = 8  # a view is small if its base has this many times its elements
 _MAX_AUDITED = 256
 _CHECKED_SIZE = 2**27  # smaller arrays are left to the check that precedes allocation
@@ -65,7 +66,7 @@ def make(
     if not size:
         return leaf(np.empty(shape, dtype._numpy), dtype, device, HOST_DATA)
 
-    if largest > TINY_SIZE and op is VIEW and size * _PEEK <= largest:
+    if op is VIEW and largest > _PEEKED_SIZE and size * _PEEK <= largest:
         inputs[0].add_peek(node)
         largest = size  # a view reads no more than it shows
     settings = current()

@@ -16,7 +16,7 @@ from .._primitives.elementwise import Elementwise
 from .node import ON_CPU, ON_GPU, Node, Place, Route
 
 #: With no more elements than this in any operand, NumPy is done before MLX has started.
-TINY_SIZE = 2**14
+TINY_SIZE = 2**16
 _METAL_FFT_LIMIT = 2**23
 _HIGH_RANK = 8  # MLX's limit on CUDA is 10, and lowerings add up to two axes
 

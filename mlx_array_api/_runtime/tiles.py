@@ -25,6 +25,8 @@ from .node import Node
 #: The most elements in a tile: smaller ones lose more to handing over the GIL than the cache
 #: gains. The machine has no say in it, so that sums are the same on any.
 TILE = 2**17
+_FUNCTION_COST = 8
+_SHARED = 2**19  # less work is done before another thread has woken
 _KEPT_SCRATCH = 8
 _REDUCED_ROWS = 16  # a tile spans this much of a reduced axis, to keep partial results small
 _SHORT_ROW = 128
@@ -36,7 +38,7 @@ _thread = threading.local()
 
 def _tile_shape(shape: Shape, reduced: tuple[int, ...]) -> Shape:
     extents = [1] * len(shape)
-    room = min(TILE, max(TILE // 2, -(-prod(shape) // 4)))
+    room = min(TILE, -(-prod(shape) // 2))
     for axis in reversed(range(len(shape))):
         ahead = 1 if axis in reduced else prod(shape[a] for a in reduced if a < axis)
         extents[axis] = max(1, min(shape[axis], room // min(ahead, _REDUCED_ROWS)))
@@ -90,7 +92,7 @@ def _spread(x: Value, tile: Shape, extents: Shape, shape: Shape) -> Value | None
     """
     if not x.ndim:
         return x
-    if any(
+    if x.shape == shape or any(
         n > 1 and extent < length for n, extent, length in zip(x.shape, extents, shape, strict=True)
     ):
         return None
@@ -234,12 +236,27 @@ class _Pass:
             members[member].settle()
 
 
+def _cost(run: Run) -> int:
+    """Roughly, in additions."""
+    size = max(run.members[0].size, run.inputs[0].size)
+    cheap = sum(getattr(member.op, "exact", True) for member in run.members)
+    return size * (cheap + _FUNCTION_COST * (len(run.members) - cheap))
+
+
+def pays(run: Run) -> bool:
+    """Whether tiles beat the plain kernel. A reduction always takes them, to add in one order."""
+    return len(run.members) > 1 or isinstance(run.members[0].op, Reduction) or _cost(run) >= _SHARED
+
+
 def execute(run: Run) -> None:
     job = _Pass(run)
     tiles = list(itertools.product(*map(_parallel.spans, job.shape, job.extents)))
     with nullcontext() if job.donor is None else _uninterrupted():
         try:
-            _parallel.share(job.work, tiles)
+            if _cost(run) >= _SHARED:
+                _parallel.share(job.work, tiles)
+            else:
+                job.work(iter(tiles))
         except BaseException as error:
             if job.donor is not None:
                 name = run.members[-1].op.name
