@@ -96,6 +96,7 @@ def _error(entry: Entry, reference: Entry) -> float:
     for ours, theirs in zip(entry.answers, reference.answers, strict=True):
         if ours.shape != theirs.shape:
             return float("inf")
+        theirs = theirs + 0.0  # booleans cannot be subtracted
         errors.append(float(np.max(np.abs(ours - theirs)) / (np.max(np.abs(theirs)) or 1)))
     return float(np.max(errors))
 

@@ -15,7 +15,7 @@ import numpy as np
 from .. import _parallel
 from .._primitives.base import Kernel, Value
 from .._primitives.elementwise import Elementwise
-from .._primitives.reduction import Reduction
+from .._primitives.reduction import PROD, SUM, Reduction
 from .._shapes import Shape
 from . import observe
 from .buffers import host_value, owns_buffer
@@ -26,7 +26,7 @@ from .node import Node
 #: gains. The machine has no say in it, so that sums are the same on any.
 TILE = 2**17
 _FUNCTION_COST = 8
-_SHARED = 2**19  # less work is done before another thread has woken
+_SHARED = 2**20  # less work is done before another thread has woken
 _KEPT_SCRATCH = 8
 _REDUCED_ROWS = 16  # a tile spans this much of a reduced axis, to keep partial results small
 _SHORT_ROW = 128
@@ -36,9 +36,9 @@ _WHOLE = slice(None)
 _thread = threading.local()
 
 
-def _tile_shape(shape: Shape, reduced: tuple[int, ...]) -> Shape:
+def _tile_shape(shape: Shape, reduced: tuple[int, ...], most: int) -> Shape:
     extents = [1] * len(shape)
-    room = min(TILE, -(-prod(shape) // 2))
+    room = min(most, -(-prod(shape) // 2))
     for axis in reversed(range(len(shape))):
         ahead = 1 if axis in reduced else prod(shape[a] for a in reduced if a < axis)
         extents[axis] = max(1, min(shape[axis], room // min(ahead, _REDUCED_ROWS)))
@@ -135,7 +135,9 @@ class _Pass:
         self.axes: tuple[int, ...] = ()
         if self.reduction:
             self.axes = tuple(sorted(self.order.index(axis) for axis in root.params[0]))
-        self.extents = _tile_shape(self.shape, self.axes)
+        plain = self.reduction or isinstance(_kernel(root), np.ufunc)  # makes no temporaries
+        most = 4 * TILE if plain and not _needs_small_tiles(run) else TILE
+        self.extents = _tile_shape(self.shape, self.axes, most)
 
         self.targets: dict[int, Value] = {}
         self.donor: int | None = None
@@ -243,9 +245,15 @@ def _cost(run: Run) -> int:
     return size * (cheap + _FUNCTION_COST * (len(run.members) - cheap))
 
 
+def _needs_small_tiles(run: Run) -> bool:
+    """For the cache, if there are several members; or to round as a fused reduction would."""
+    root = run.members[-1]
+    return len(run.members) > 1 or (root.op in (SUM, PROD) and root.dtype.kind in "fc")
+
+
 def pays(run: Run) -> bool:
-    """Whether tiles beat the plain kernel. A reduction always takes them, to add in one order."""
-    return len(run.members) > 1 or isinstance(run.members[0].op, Reduction) or _cost(run) >= _SHARED
+    """Whether to take tiles at all, and not the plain kernel."""
+    return _needs_small_tiles(run) or _cost(run) >= 2 * _SHARED
 
 
 def execute(run: Run) -> None:
