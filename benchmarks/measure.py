@@ -5,10 +5,12 @@ from __future__ import annotations
 import ctypes
 import gc
 import math
+import os
 import re
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from functools import lru_cache
@@ -153,5 +155,9 @@ def import_seconds() -> float:
         "import time, mlx.core, numpy; start = time.perf_counter(); import mlx_array_api; "
         "print(time.perf_counter() - start)"
     )
-    runs = [subprocess.check_output([sys.executable, "-c", script]) for _ in range(5)]
-    return statistics.median(map(float, runs))
+    with tempfile.TemporaryDirectory() as folder:  # an installed package has its bytecode
+        cached = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
+        runs = [
+            subprocess.check_output([sys.executable, "-c", script], env=cached) for _ in range(6)
+        ]
+    return statistics.median(map(float, runs[1:]))

@@ -9,7 +9,7 @@ import mlx.core as mx
 
 from ._array import interop
 from ._array.array import Array, as_array
-from ._array.handle import View
+from ._array.handle import storage
 from ._runtime import streams
 from ._runtime.evaluate import evaluate
 from ._runtime.node import Node
@@ -27,16 +27,8 @@ def arrays_in(tree: Any) -> Iterator[Array]:
             stack += reversed(item.values() if isinstance(item, dict) else item)
 
 
-def _storage(x: Array) -> Node | None:
-    """The node that holds the memory of `x`; None for memory shared with NumPy."""
-    spec = x._node or x._link
-    while isinstance(spec, View):
-        spec = spec.base._node or spec.base._link
-    return spec if isinstance(spec, Node) else None
-
-
 def _nodes(trees: Any) -> list[Node]:
-    return [node for x in arrays_in(trees) if (node := _storage(x)) is not None]
+    return [node for x in arrays_in(trees) if type(node := storage(x)) is Node]
 
 
 def eval(*trees: Any) -> None:
@@ -59,8 +51,8 @@ def synchronize() -> None:
 
 def is_evaluated(x: Array, /) -> bool:
     """Whether no work is pending for `x`: it is computed, or handed over by `async_eval`."""
-    node = _storage(as_array("is_evaluated", x))
-    return node is None or node.inputs is None
+    node = storage(as_array("is_evaluated", x))
+    return not isinstance(node, Node) or node.inputs is None
 
 
 def to_mlx(x: Array, /) -> mx.array:

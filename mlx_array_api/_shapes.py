@@ -16,6 +16,7 @@ Axes: TypeAlias = int | tuple[int, ...] | None
 MAX_RANK = 64  # NumPy's limit
 MAX_LENGTH = 2**31 - 1  # MLX holds the length of an axis in 32 bits
 _MAX_SIZE = 2**59  # so that the size in bytes fits in 63 bits
+_ALL_AXES = [tuple(range(ndim)) for ndim in range(2 * MAX_RANK + 1)]
 
 
 def as_int(name: str, what: str, value: Any) -> int:
@@ -68,7 +69,7 @@ def as_axis(name: str, axis: Any, ndim: int) -> int:
 def as_axes(name: str, axis: Any, ndim: int) -> tuple[int, ...]:
     """Distinct non-negative axes, in the order given. None means all."""
     if axis is None:
-        return tuple(range(ndim))
+        return _ALL_AXES[ndim]
     if type(axis) is int:
         return (as_axis(name, axis, ndim),)
     axes = tuple([as_axis(name, one, ndim) for one in as_ints(name, "axis", axis)])

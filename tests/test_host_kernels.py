@@ -68,3 +68,23 @@ def test_sums_do_not_depend_on_the_number_of_threads(monkeypatch):
 def test_an_error_on_any_thread_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         _parallel.each(lambda item: 1 / item, range(-500, 500))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("rows", "inner", "columns"), [(20_011, 64, 4), (140_001, 2, 2)])
+def test_products_of_tall_matrices(dtype, rows, inner, columns):
+    a, b, c = (sample(s, dtype) for s in ((rows, inner), (inner, columns), (rows, columns)))
+    x, wide = xp.asarray(a), a.astype("float64")
+    assert_same(x @ xp.asarray(b), (wide @ b).astype(dtype), ulps=8, scale=inner)
+    assert_same(x.T @ xp.asarray(c), (wide.T @ c).astype(dtype), ulps=8, scale=rows)
+    gram = x.T @ x
+    assert_same(gram, (wide.T @ wide).astype(dtype), ulps=16, scale=rows)
+    assert bool(xp.all(gram == gram.T))
+
+
+@pytest.mark.parametrize("power", [2.0, 3, 4])
+def test_small_whole_powers(power):
+    data = sample(200_000, "float64")
+    data[:6] = -0.0, np.inf, -np.inf, np.nan, 1e-90, 1e90
+    with np.errstate(all="ignore"):
+        assert_same(xp.asarray(data) ** xp.asarray(power), data**power, ulps=2)

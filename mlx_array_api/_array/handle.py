@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _dtypes as dt
+from .. import _parallel
 from .._devices import CPU, Device
 from .._graph import movement
 from .._graph.arithmetic import binary, unary
@@ -235,7 +236,7 @@ def _lend_whole(x: Handle) -> Any:
         buffer = read(x._node)
         if not (private and buffer.flags.c_contiguous):
             observe.copied(buffer.nbytes)
-            buffer = buffer.copy()
+            buffer = _parallel.copy(buffer)
         # Views of an array over a memoryview refer to that array, so it lives as long as any do.
         token = np.asarray(buffer.data)
         x._link = Loan(buffer, x._node.dtype, x._node.device, token)

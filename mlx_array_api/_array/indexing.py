@@ -6,11 +6,15 @@ from typing import Any
 
 from .. import _dtypes as dt
 from .._devices import CPU
+from .._graph import movement
 from .._graph.arithmetic import where
 from .._graph.convert import constant
+from .._graph.ranges import checked_index
+from .._layout import Layout, contiguous
 from .._primitives.indexing import GATHER, SCATTER, gathered_shape
+from .._primitives.movement import UPDATE
 from .._runtime.node import Node
-from .._runtime.record import record
+from .._runtime.record import make, record
 from .._runtime.streams import lock
 from .._shapes import Shape
 from . import keys
@@ -30,7 +34,41 @@ def _resolve(source: View, key: Any) -> tuple[View | None, tuple[Any, ...]]:
     return None if layout is None else source.moved(layout), key
 
 
+def _direct(node: Node, key: Any) -> Layout | None:
+    """What a basic subscript selects of a plain array. Loops over elements depend on this path."""
+    shape = node.shape
+    if len(shape) == 1:
+        length = shape[0]
+        if type(key) is int and -length <= key < length:
+            return (), (), key % length
+        if type(key) is slice and key.step is None:
+            start, stop, _ = keys.bounds(key, length)
+            return (stop - start if stop > start else 0,), (1,), start
+    return keys.basic(contiguous(shape), key if type(key) is tuple else (key,))
+
+
+def _by_one_array(node: Node, key: Handle) -> Node | None:
+    """``x[mask]`` or ``x[indices]`` of a plain array, without parsing a general subscript."""
+    index = load(key)
+    if not node.shape:
+        return None
+    if index.dtype.kind in "iu":
+        return movement.take(node, checked_index("index", index, 0, node.shape[0]))
+    if index.dtype is dt.bool and index.shape == node.shape[:1]:
+        return movement.take(node, movement.flat_nonzero(index))
+    return None
+
+
 def get_item(x: Handle, key: Any) -> Node | View:
+    if (node := x._node) is not None:
+        if isinstance(key, Handle):
+            if (gathered := _by_one_array(node, key)) is not None:
+                return gathered
+        elif (layout := _direct(node, key)) is not None:
+            if layout[0]:
+                return View(x, layout, node.dtype, node.device)
+            if type(key) is int:
+                return movement.view(node, layout)
     source = as_view(x)
     view, key = _resolve(source, key)
     if view is None:
@@ -87,6 +125,14 @@ def select(x: Handle, key: Any, single: bool) -> tuple[View, Selection | Node | 
 
 def set_item(x: Handle, key: Any, value: Any) -> None:
     with lock:  # threads may write to different parts of one array
+        node = x._node
+        if node is not None and type(value) in WEAK and node.size > 1:
+            layout = _direct(node, key)
+            if layout is not None and not layout[0]:  # one element
+                inputs: tuple[Node, ...] = node, constant("setitem", value, node.dtype)
+                x._node = make(UPDATE, inputs, (layout,), node.shape, node.size, node.dtype)
+                return
+        del node  # an evaluation below could otherwise not reuse its buffer
         view, choice = select(x, key, is_single(value))
         if choice is None:
             if not _is_same_window(view, value):  # x[i] += v ends by assigning x[i] to itself

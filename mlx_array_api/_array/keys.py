@@ -42,7 +42,7 @@ def _too_many(shape: Shape, count: int) -> IndexError:
     )
 
 
-def _bounds(item: slice, length: int) -> tuple[int, int, int]:
+def bounds(item: slice, length: int) -> tuple[int, int, int]:
     try:
         return item.indices(length)
     except (TypeError, ValueError) as error:
@@ -67,7 +67,7 @@ def basic(layout: Layout, key: tuple[Any, ...]) -> Layout | None:
                     raise out_of_bounds("index", item, axis, length)
                 offset += stride * (item + length if item < 0 else item)
             else:
-                start, stop, step = _bounds(item, length)
+                start, stop, step = bounds(item, length)
                 count = len(range(start, stop, step))
                 shape.append(count)
                 strides.append(stride * step if count > 1 else stride)

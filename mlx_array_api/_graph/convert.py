@@ -9,7 +9,7 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from .. import _backend
+from .. import _backend, _parallel
 from .. import _dtypes as dt
 from .._config import current
 from .._devices import CPU, GPU, Device
@@ -96,7 +96,7 @@ def from_numpy(name: str, array: Value, dtype: dt.DType, device: Device, *, fres
             return leaf(upload(array, dtype), dtype, device, ON_CPU)
     if not fresh:
         observe.copied(array.nbytes)
-        array = array.copy(order="K")
+        array = _parallel.copy(array) if array.flags.c_contiguous else array.copy(order="K")
     return leaf(array, dtype, device, HOST_DATA)
 
 

@@ -15,7 +15,7 @@ from .._primitives.reduction import COUNT
 from .._runtime.evaluate import read
 from .._runtime.node import Node
 from .._runtime.record import make, record
-from .._shapes import Shape
+from .._shapes import MAX_RANK, Shape, check_limits
 
 _KEPT_POSITIONS = 2**20
 
@@ -73,7 +73,10 @@ def iota(length: int, device: Device) -> Node:
 
 def take(x: Node, index: Node, axis: int = 0) -> Node:
     """Gather by an int64 index that is known to be in range."""
-    return record(GATHER, (x, index), axis)
+    shape = (*x.shape[:axis], *index.shape, *x.shape[axis + 1 :])
+    if len(shape) > MAX_RANK:
+        check_limits("take", shape)
+    return make(GATHER, (x, index), (axis,), shape, prod(shape), x.dtype)
 
 
 def flat_nonzero(mask: Node) -> Node:

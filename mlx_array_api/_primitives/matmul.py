@@ -7,11 +7,14 @@ from math import prod
 import mlx.core as mx
 import numpy as np
 
+from .. import _parallel
 from .._shapes import broadcast
 from .base import Primitive, Result, Spec, Value, is_complex, on_gpu, to_complex
 from .reduction import mlx_sum
 
 _LONG_SUM = 256  # beyond this many terms, adding one by one loses digits that BLAS would keep
+_BLOCK_WORK = 2**18  # multiplications; OpenBLAS does up to this many on one thread
+_LEAST_ROWS = 64
 _SPLIT_SUM = 2**18
 _PRODUCTS_AT_ONCE = 2**22
 
@@ -57,7 +60,44 @@ def _lowering(a: Value, b: Value) -> Value:
     return (a.astype(mx.float64) @ b.astype(mx.float64)).astype(a.dtype)
 
 
+def _in_blocks(x: Value, rows: int) -> Value:
+    return x[: len(x) - len(x) % rows].reshape(-1, rows, x.shape[1])
+
+
+def _host_tall(a: Value, b: Value, rows: int) -> Value:
+    result = np.empty((len(a), b.shape[1]), a.dtype)
+    blocks, targets = _in_blocks(a, rows), _in_blocks(result, rows)
+    cuts = _parallel.parts(blocks.shape, (1, 2))
+    _parallel.each(lambda cut: np.matmul(blocks[cut], b, out=targets[cut]), cuts)
+    done = len(blocks) * rows
+    np.matmul(a[done:], b, out=result[done:])
+    return result
+
+
+def _host_long_sum(a: Value, b: Value, rows: int) -> Value:
+    """``a.T @ b``, for two tall matrices."""
+    left, right = _in_blocks(a, rows), _in_blocks(b, rows)
+    partials = np.empty((len(left), a.shape[1], b.shape[1]), a.dtype)
+    cuts = _parallel.parts(max(left, right, key=np.size).shape, (1, 2))
+    _parallel.each(lambda cut: np.matmul(left[cut].mT, right[cut], out=partials[cut]), cuts)
+    done = len(left) * rows
+    return (partials.sum(0, np.float64) + a[done:].T @ b[done:]).astype(a.dtype)
+
+
 def _host(a: Value, b: Value) -> Value:
+    # A data matrix times a few columns is bound by memory. BLAS is twice as fast on blocks that
+    # it need not repack, and then leaves no threads spinning beside ours.
+    if a.ndim == b.ndim == 2 and max(a.size, b.size) >= _BLOCK_WORK and a.dtype.char in "fd":
+        if a.flags.c_contiguous and b.size <= _BLOCK_WORK // _LEAST_ROWS and b.shape[1] > 1:
+            return _host_tall(a, np.ascontiguousarray(b), _BLOCK_WORK // b.size)
+        cells = len(a) * b.shape[1]
+        if (
+            a.flags.f_contiguous
+            and b.flags.c_contiguous
+            and min(len(a), b.shape[1]) > 1
+            and cells <= _BLOCK_WORK // _LEAST_ROWS
+        ):
+            return _host_long_sum(a.T, b, _BLOCK_WORK // cells)
     if a.dtype == np.float16:  # BLAS has no half precision
         return np.matmul(a.astype(np.float32), b.astype(np.float32)).astype(np.float16)
     return np.matmul(a, b)

@@ -22,6 +22,8 @@ _COPIED_VIEW = 4096
 def strided(x: Value, layout: Layout) -> Value:
     """A layout's window on a C-contiguous NumPy array."""
     shape, strides, offset = layout
+    if len(shape) == x.ndim == 1 and strides[0] == 1:
+        return x[offset : offset + shape[0]]
     size = x.itemsize
     return np.ndarray(shape, x.dtype, x, offset * size, [stride * size for stride in strides])
 
@@ -64,6 +66,8 @@ def _mlx_view(x: Value, layout: Layout) -> Value:
 
 
 def _host_view(x: Value, layout: Layout) -> Value:
+    if not layout[0]:
+        return x.flat[layout[2]]
     if x.flags.c_contiguous:
         view = strided(x, layout)
     elif (slicing := as_slicing(x.shape, layout)) is None:
@@ -97,7 +101,10 @@ def _mlx_update(x: Value, values: Value, layout: Layout) -> Value:
 
 
 def _write_update(x: Value, values: Value, layout: Layout) -> None:
-    _parallel.assign(strided(x, layout), values)
+    if layout[0]:
+        _parallel.assign(strided(x, layout), values)
+    else:
+        x.flat[layout[2]] = values
 
 
 def _host_update(x: Value, values: Value, layout: Layout) -> Value:

@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 _WORTH_WAITING = 2**22  # bytes that take longer to copy than a flush takes
 _UNCOUNTED = PINNED_FLOOR // 16  # so few elements never count as pinned
+_COPIED_WRITE = 256
 _SHALLOW = 24  # graphs no deeper than this may be walked by recursion
 
 # MLX gives no floating-point warnings, so host kernels give none. This is cheaper than errstate.
@@ -64,7 +65,9 @@ def _drain(stack: list[Node]) -> None:
     while stack:
         if stack[-1].inputs is None:
             stack.pop()
-        elif stack[-1].route is TINY and stack[-1].op.write is None:
+        elif stack[-1].op.write is not None:
+            _step(stack)
+        elif stack[-1].route is TINY:
             if stack[-1].depth <= _SHALLOW or not _push_pending(stack, stack[-1].inputs):
                 _value(stack.pop())
         elif fuse.starts_run(stack[-1]):
@@ -79,7 +82,8 @@ def _value(node: Node) -> Value:
     if inputs is None:
         return host_value(node)
     op = node.op
-    if node.route is not TINY or op.write is not None:
+    # A tiny write copies, unless the array is large enough for looking at its owners to pay.
+    if node.route is not TINY or (op.write is not None and node.size > _COPIED_WRITE):
         try:
             _drain([node])
         finally:
@@ -135,7 +139,7 @@ def _step(stack: list[Node]) -> None:
     node = stack[-1]
     if _push_pending(stack, node.inputs or ()):
         return
-    if node.op.write is not None and node.inputs:
+    if node.op.write is not None and node.inputs and hasattr(node.inputs[0], "peeks"):
         _detach_peeks(node.inputs[0])
     if node.op is PICK:
         _pick(node)

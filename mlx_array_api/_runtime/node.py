@@ -103,10 +103,7 @@ class Node:
 
     def take_peeks(self) -> list[Node]:
         """The small views that are still alive, unless they add up to more than the node."""
-        refs = getattr(self, "peeks", None)
-        if not refs:
-            return []
-        self.peeks = []
+        refs, self.peeks = self.peeks, []
         views = [view for ref in refs if (view := ref()) is not None]
         return views if sum(view.size for view in views) < self.size else []
 

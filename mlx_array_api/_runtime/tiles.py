@@ -22,7 +22,7 @@ from .buffers import host_value, owns_buffer
 from .fuse import Run
 from .node import Node
 
-#: The most elements in a tile: smaller ones lose more to handing over the GIL than the cache
+#: The most doubles in a tile: smaller ones lose more to handing over the GIL than the cache
 #: gains. The machine has no say in it, so that sums are the same on any.
 TILE = 2**17
 _FUNCTION_COST = 8
@@ -65,7 +65,7 @@ def _aligned(x: Value, order: list[int]) -> Value:
 def _scratch(dtypes: list[np.dtype[Any]]) -> list[Value]:
     """A tile's worth of memory for each dtype. Threads keep theirs: fresh pages are slow."""
     kept = _thread.__dict__.setdefault("buffers", [])
-    kept += [np.empty(16 * TILE, np.uint8) for _ in dtypes[len(kept) :]]
+    kept += [np.empty(32 * TILE, np.uint8) for _ in dtypes[len(kept) :]]
     buffers = [buffer.view(dtype) for buffer, dtype in zip(kept, dtypes, strict=False)]
     del kept[_KEPT_SCRATCH:]
     return buffers
@@ -136,7 +136,9 @@ class _Pass:
         if self.reduction:
             self.axes = tuple(sorted(self.order.index(axis) for axis in root.params[0]))
         plain = self.reduction or isinstance(_kernel(root), np.ufunc)  # makes no temporaries
-        most = 4 * TILE if plain and not _needs_small_tiles(run) else TILE
+        most = TILE if root.dtype.itemsize > 4 else 2 * TILE
+        if plain and not _needs_small_tiles(run):
+            most *= 2
         self.extents = _tile_shape(self.shape, self.axes, most)
 
         self.targets: dict[int, Value] = {}
@@ -153,6 +155,7 @@ class _Pass:
         else:
             self.targets[last] = self._root_buffer(spare)
         self.steps = self._plan()
+        self.bounds = self._scalar_bounds()
 
     def _root_buffer(self, spare: list[int]) -> Value:
         root = self.run.members[-1]
@@ -163,6 +166,13 @@ class _Pass:
                 self.donor = i
                 return x
         return np.empty(self.shape, root.dtype._numpy)
+
+    def _scalar_bounds(self) -> list[int]:
+        """Scalars used only by maximum and minimum, whose loops are vectorised only for arrays."""
+        uses = [(step[0] in (np.maximum, np.minimum), step[1]) for step in self.steps]
+        others = {slot for is_bound, slots in uses if not is_bound for slot in slots}
+        scalars = [slot for slot, x in enumerate(self.values) if not x.ndim]
+        return [slot for slot in scalars if slot not in others]
 
     def _plan(self) -> list[tuple[Any, ...]]:
         """Give each member a target or a scratch buffer, reusing those that are done with."""
@@ -203,6 +213,8 @@ class _Pass:
                 current, size = shape, prod(shape)
                 scratch = [buffer[:size].reshape(shape) for buffer in whole]
                 fixed = [_spread(x, shape, self.extents, self.shape) for x in self.values]
+                for slot in self.bounds:
+                    fixed[slot] = np.full(shape, self.values[slot])
             slots = [
                 _window(x, tile, self.shape) if same is None else same
                 for x, same in zip(self.values, fixed, strict=True)
