@@ -91,7 +91,7 @@ def test_rows_that_hold_for_one_back_end(backend):
     z, tall = on_gpu(9, "complex64"), xp.broadcast_to(on_gpu(1), (3_000_000, 2))
     with xp.config(engine="mlx"):
         places = (
-            place(z / z, "divide"),
+            place(xp.exp(z), "exp"),
             place(xp.fft.rfft(xp.broadcast_to(on_gpu(1), (2**24,))), "rfftn"),
             place(xp.fft.rfft(tall, axis=0), "rfftn"),
         )
@@ -115,6 +115,18 @@ def test_rearranged_reductions_and_scans(backend, name, shape):
     for axis in range(len(shape)):
         result = getattr(xp, name)(xp.asarray(data), axis=axis)
         assert_same(result, getattr(np, name)(data, axis=axis))
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1, (0, 2), 2])
+def test_long_floating_sums(backend, axis):
+    data = sample((3, 2, 9001), "float32")
+    expected = data.sum(axis, "float64", keepdims=True).astype("float32")
+    assert_same(xp.sum(xp.asarray(data), axis=axis, keepdims=True), expected, ulps=64, scale=200)
+
+
+def test_python_floats_beside_a_double_are_not_narrowed(backend):
+    double = xp.asarray(0.1, dtype=xp.float64, device="gpu")
+    assert_same(xp.asarray([double, 0.1, 1e300]), [0.1, 0.1, 1e300])
 
 
 def test_blockwise_argmax_finds_the_first_nan(backend):

@@ -46,7 +46,9 @@ def _stack(
     homes = {(x._node or x._link).device for x in arrays if isinstance(x, Handle)}
     if device is None and homes:
         device = GPU if GPU in homes else CPU
-    parts = [to_node(name, item, dtype, device) for item in items]
+    # Beside a double, Python's floats keep all their digits even on a GPU.
+    doubles = any([dt.is_double(dt.as_dtype(name, x.dtype)) for x in arrays])
+    parts = [to_node(name, item, dtype, CPU if doubles else device) for item in items]
     shapes = list(dict.fromkeys(part.shape for part in parts))
     if len(shapes) > 1:
         raise ValueError(

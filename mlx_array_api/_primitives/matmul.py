@@ -50,10 +50,12 @@ def _lowering(a: Value, b: Value) -> Value:
     # sum and rounds the parts.
     if a.itemsize == 2 and (not on_gpu() or a.shape[-2] * b.shape[-1] < _SPLIT_SUM):
         return _lowering(a.astype(mx.float32), b.astype(mx.float32)).astype(a.dtype)
-    if on_gpu() or a.shape[-1] <= _LONG_SUM:
+    if a.shape[-1] <= _LONG_SUM:
         return a @ b
     if a.shape[-2] == b.shape[-1] == 1:
         return mlx_sum(a * b.swapaxes(-1, -2), (max(a.ndim, b.ndim) - 1,), True)
+    if on_gpu():
+        return a @ b
     if is_complex(a):
         p, q, r, s = (part(x).astype(mx.float64) for x in (a, b) for part in (mx.real, mx.imag))
         return to_complex(p @ r - q @ s, p @ s + q @ r)

@@ -34,6 +34,7 @@ _HOST_LONG_ROW = 1024
 # On a GPU MLX gives each row of a scan, an argmax or a reduction to one block of threads. That
 # leaves the card idle when rows are few and long, and the threads idle when they are very short.
 _GPU_BLOCK = 4096
+_GPU_SUM_BLOCK = 1024
 _GPU_SCAN_BLOCK = 256
 _GPU_SHORT_ROW = 8
 _GPU_BUSY = 2**16  # smaller arrays cost only their kernel launches
@@ -70,10 +71,26 @@ def _reduce(kernel: Kernel, join: Kernel, x: Value, axes: tuple[int, ...], keepd
     return kernel(x, axes, keepdims)
 
 
+def _gpu_sum(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
+    """In one long row each GPU thread would add a hundred terms one by one. Cut it up first."""
+    shape = reduced(tuple(x.shape), axes, keepdims)
+    if len(axes) == x.ndim:
+        x, axes = x.reshape(-1), (0,)
+    last = x.ndim - 1
+    while last in axes and x.shape[last] > _GPU_BLOCK:
+        blocks, rest = _split(x, last, _GPU_SUM_BLOCK)
+        x = blocks.sum(-1)
+        if rest.size:
+            x = mx.concatenate([x, rest.sum(-1, keepdims=True)], -1)
+    return _reduce(mx.sum, mx.add, x, axes, True).reshape(shape)
+
+
 def mlx_sum(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
     """MLX's CPU sum adds one by one, so float32 stops growing at 2**24. Add in a tree."""
-    if on_gpu() or not mx.issubdtype(x.dtype, mx.inexact):
+    if not mx.issubdtype(x.dtype, mx.inexact):
         return _reduce(mx.sum, mx.add, x, axes, keepdims).astype(x.dtype)
+    if on_gpu():
+        return _gpu_sum(x, axes, keepdims)
     for axis in reversed(axes):
         while x.shape[axis] > _SUM_BLOCK:
             blocks, rest = _split(x, axis, _SUM_BLOCK)

@@ -97,8 +97,8 @@ NECESSARY = (
 )
 
 _COMPLEX_FUNCTIONS = (
-    "acos acosh argmax argmin asin asinh atan atanh cos cosh expm1 log log1p log2 log10 pow sign "
-    "sin sinh tan tanh"
+    "acos acosh argmax argmin asin asinh atan atanh cos cosh divide expm1 log log1p log2 log10 "
+    "pow sign sin sinh sqrt tan tanh"
 )
 
 #: What a GPU cannot do. The node then follows the rules for the CPU.
@@ -138,9 +138,9 @@ GPU_GAPS = (
     ),
     Row(
         "gpu",
-        "divide sqrt exp",
+        "exp",
         "complex64, on Metal",
-        "MLX's Metal kernels for these overflow or cancel",
+        "MLX's Metal kernel uses the textbook formula, which overflows",
         dt.complex64,
         lambda node: _backend.HAS_METAL,
         "cpu",
