@@ -48,6 +48,10 @@ def _well_conditioned(dtype: str, n: int) -> Callable[[np.random.Generator], lis
     return data
 
 
+def _sort(xp: Any, a: Any) -> Any:
+    return xp.sort(a) if xp.__name__ == "mlx.core" else xp.sort(a, stable=False)
+
+
 def kernels(device: str) -> Iterator[Case]:
     on_cpu = device == "cpu"
     size, side = (2**22, 1000) if on_cpu else (2**26, 4096)
@@ -63,7 +67,7 @@ def kernels(device: str) -> Iterator[Case]:
             ("var", one, lambda xp, a: xp.var(a)),
             ("argmax", one, lambda xp, a: xp.argmax(a)),
             ("cumulative_sum", one, lambda xp, a: xp.cumulative_sum(a)),
-            ("sort", normal(dtype, size // 4), lambda xp, a: xp.sort(a, stable=False)),
+            ("sort", normal(dtype, size // 4), _sort),
             ("mask", one, lambda xp, a: a[a > 0]),
             ("rfft", normal(dtype, size // 4), lambda xp, a: xp.fft.rfft(a)),
             ("rfft of rows", matrix, lambda xp, a: xp.fft.rfft(a)),

@@ -39,6 +39,11 @@ def _clusters(dtype: str, rows: int, columns: int) -> Callable[[np.random.Genera
     return data
 
 
+def _skewed(dtype: str, rows: int) -> Callable[[np.random.Generator], list[Any]]:
+    """Data whose moments are not zero, so that answers can be compared by relative error."""
+    return lambda rng: [x + 0.3 * x * x for x in normal(dtype, (rows, 50))(rng)]
+
+
 def _describe(xp: Any, x: Any) -> Any:
     result = stats.describe(x)
     return (*result.minmax, result.mean, result.variance, result.skewness, result.kurtosis)
@@ -71,7 +76,7 @@ def _cases(dtype: str, scale: int, label: str) -> Iterator[Case]:
             normal(dtype, (500 * scale, 1000)),
             lambda xp, x: special.logsumexp(x, axis=1),
         ),
-        ("stats.describe", normal(dtype, (10_000 * scale, 50)), _describe),
+        ("stats.describe", _skewed(dtype, 10_000 * scale), _describe),
         ("rbf_kernel", normal(dtype, (side, 64), (side, 64)), lambda xp, x, y: rbf_kernel(x, y)),
         (
             "Rotation.as_euler",
