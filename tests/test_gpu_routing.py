@@ -146,3 +146,23 @@ def test_the_last_write_to_a_repeated_index_wins(backend, dtype):
 def test_a_long_transposed_view(backend):
     data = sample((2_100_000, 2), "int8")
     assert_same(xp.reshape(xp.asarray(data).T, (-1,)), data.T.reshape(-1))
+
+
+@pytest.mark.parametrize("shape", [(5000, 1), (5000, 7), (2, 4100, 3)])
+@pytest.mark.parametrize("scale", [1, 1e30, 1e-30])
+def test_tall_qr_is_lapacks(backend, shape, scale):
+    data = sample(shape, "float32") * np.float32(scale)
+    q, r = xp.linalg.qr(xp.asarray(data, device="gpu"))
+    assert "qr(%0)" in xp.explain(q) and "mlx on cpu" not in xp.explain(q)
+    expected = np.linalg.qr(data)
+    assert_same(q, expected.Q, ulps=64, scale=0.1)
+    assert_same(r, expected.R, ulps=64, scale=np.abs(expected.R).max())
+
+
+def test_tall_qr_of_dependent_columns(backend):
+    data = sample((5000, 4), "float32")
+    data[:, 1], data[:, 3] = 0, data[:, 0]
+    q, r = xp.linalg.qr(xp.asarray(data, device="gpu"))
+    wide = xp.astype(q, xp.float64)
+    assert_same(xp.astype(wide.T @ wide, xp.float32), np.eye(4, dtype="float32"), ulps=64, scale=1)
+    assert_same(q @ r, data, ulps=64, scale=70)

@@ -13,7 +13,8 @@ import numpy as np
 
 from .. import _dtypes as dt
 from .._errors import LinAlgError
-from .base import Kernel, Primitive, Result, Spec, Value, like_first
+from . import householder
+from .base import Kernel, Primitive, Result, Spec, Value, like_first, on_gpu
 
 # The norm in MLX's LAPACK overflows 2**27 too soon, and a column has up to 2**31 elements.
 _HEADROOM = 2.0**48
@@ -129,6 +130,8 @@ def _headroom(x: Value) -> Value:
 
 
 def _mlx_qr(x: Value, complete: bool) -> list[Value]:
+    if on_gpu():
+        return householder.qr(x)
     *batch, rows, columns = x.shape
     scale = _headroom(x)
     if complete and rows > columns:

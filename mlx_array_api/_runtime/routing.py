@@ -11,6 +11,7 @@ from .. import _backend
 from .. import _dtypes as dt
 from .._config import Fusion, Settings
 from .._devices import GPU
+from .._primitives import householder
 from .._primitives.base import CUDA_TRANSPOSE_LIMIT, Primitive
 from .._primitives.elementwise import Elementwise
 from .node import ON_CPU, ON_GPU, Node, Place, Route
@@ -106,9 +107,17 @@ GPU_GAPS = (
     Row("gpu", "", "float64", "MLX's GPUs have no float64", dt.float64, place="cpu"),
     Row(
         "gpu",
-        "solve cholesky det slogdet qr svd svdvals eigh eigvalsh",
+        "solve cholesky det slogdet svd svdvals eigh eigvalsh",
         "always",
         "MLX factorises only on the CPU",
+        place="cpu",
+    ),
+    Row(
+        "gpu",
+        "qr",
+        "unless reduced, with 4,096 rows or more and at most 256 columns",
+        "MLX factorises only on the CPU, and composing QR from products pays only if it is tall",
+        test=lambda node: node.params[0] or not householder.suits(node.shape),
         place="cpu",
     ),
     Row(

@@ -1,4 +1,4 @@
-"""Fused runs on a real GPU, whose kernels are generated apart from the lowerings."""
+"""What only a real GPU runs: generated kernels, and compositions that replace MLX's own."""
 
 import numpy as np
 import pytest
@@ -80,3 +80,11 @@ def test_single_precision_products_are_not_tf32():
     a = sample((512, 512), "float32")
     expected = (a.astype("float64") @ a).astype("float32")
     assert_same(on_gpu(a) @ on_gpu(a), expected, ulps=16, scale=np.abs(expected).max())
+
+
+def test_tall_qr():
+    data = sample((2, 50_000, 9), "float32")
+    q, r = xp.linalg.qr(on_gpu(data))
+    expected = np.linalg.qr(data)
+    assert_same(q, expected.Q, ulps=64, scale=0.1)
+    assert_same(r, expected.R, ulps=64, scale=np.abs(expected.R).max())
