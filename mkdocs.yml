@@ -31,6 +31,9 @@ nav:
       - Conformance: conformance.md
       - Accuracy: accuracy.md
       - Performance: performance.md
+      - CPU benchmarks: benchmarks/cpu.md
+      - GPU kernel benchmarks: benchmarks/gpu-kernels.md
+      - GPU workload benchmarks: benchmarks/gpu-workloads.md
   - Inside:
       - Architecture: architecture.md
       - Routing: routing.md

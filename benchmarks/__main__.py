@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import importlib
 import importlib.util
-import json
 import os
 import platform
 import re
@@ -93,14 +92,9 @@ def main() -> int:
         "import": measure.import_seconds(),
         "groups": groups,
     }
-    text = report.markdown(summary)
-    print(text)
+    print(report.markdown(summary))
     if options.output:
-        options.output.parent.mkdir(parents=True, exist_ok=True)
-        options.output.with_suffix(".json").write_text(json.dumps(summary, indent=1) + "\n")
-        options.output.with_suffix(".md").write_text(text)
-        if importlib.util.find_spec("matplotlib"):
-            report.chart(summary, options.output.with_suffix(".svg"))
+        report.write(summary, options.output)
     ours = [c.name for c in chosen if c.xp.__name__ == report.OURS]
     rows = [results for group in groups.values() for results in group.values()]
     return int(any("speed" not in results[name] for results in rows for name in ours))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import importlib.util
+import json
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
@@ -63,8 +65,11 @@ def table(group: Group) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def markdown(report: dict[str, Any]) -> str:
+def markdown(report: dict[str, Any], chart_name: str | None = None) -> str:
+    where = "GPU" if "GPU" in report["machine"] else "CPU"
     lines = [
+        f"# Benchmarks on the {where}",
+        "",
         f"Made by `{report['command']}`.",
         "",
         *[f"- {key}: {value}" for key, value in report["machine"].items()],
@@ -74,9 +79,21 @@ def markdown(report: dict[str, Any]) -> str:
         "with the range for the default engine. *fails* means an exception, and *differs* an",
         "answer unlike NumPy's. Peak memory is the rise during a call, inputs excluded.",
     ]
+    if chart_name:
+        lines += ["", f"![Speed relative to NumPy, case by case]({chart_name})"]
     for name, group in report["groups"].items():
-        lines += ["", f"### {name.capitalize()}", "", table(group)]
+        lines += ["", f"## {name.capitalize()}", "", table(group)]
     return "\n".join(lines) + "\n"
+
+
+def write(report: dict[str, Any], stem: Path) -> None:
+    """The report as JSON, as Markdown and, if Matplotlib is there, as a chart."""
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    stem.with_suffix(".json").write_text(json.dumps(report, indent=1) + "\n")
+    picture = stem.with_suffix(".svg") if importlib.util.find_spec("matplotlib") else None
+    if picture:
+        chart(report, picture)
+    stem.with_suffix(".md").write_text(markdown(report, picture and picture.name))
 
 
 def chart(report: dict[str, Any], path: Path) -> None:
@@ -84,8 +101,9 @@ def chart(report: dict[str, Any], path: Path) -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import FuncFormatter
 
-    groups = {k: v for k, v in report["groups"].items() if k in ("chains", "kernels", "workloads")}
-    rows = {case: results for group in groups.values() for case, results in group.items()}
+    groups = report["groups"]
+    shown = [groups[name] for name in ("chains", "kernels", "workloads") if name in groups]
+    rows = {case: results for group in shown or groups.values() for case, results in group.items()}
     figure = Figure(figsize=(8.5, 1.4 + 0.2 * len(rows)), layout="constrained")
     axes = figure.subplots()
     for name, marker in zip(_names(rows), "oxv^sD+*", strict=False):

@@ -1,5 +1,7 @@
 """Host kernels on arrays that are large enough to be tiled, folded and shared between threads."""
 
+import sys
+
 import numpy as np
 import pytest
 
@@ -44,7 +46,7 @@ def test_selection_and_copies(data):
 
 
 def test_fft_over_several_axes():
-    data = sample((30, 101, 64), "float32")
+    data = sample((30, 101, 64), "float64")
     spectrum = np.fft.rfftn(data)
     assert_same(xp.fft.rfftn(xp.asarray(data)), spectrum, ulps=4, scale=abs(spectrum).max())
     assert_same(xp.fft.irfftn(xp.asarray(spectrum)), data, ulps=16, scale=1)
@@ -55,6 +57,19 @@ def test_a_stable_argsort_keeps_ties_in_order(odd_one):
     data = sample(200_000, "float64")
     data[::1000] = odd_one
     assert_same(xp.argsort(xp.asarray(data), stable=True), np.argsort(data, stable=True))
+
+
+def test_a_stable_argsort_of_integers():
+    data = sample(200_000, "int64") % 1000
+    assert_same(xp.argsort(xp.asarray(data), stable=True), np.argsort(data, stable=True))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the slow rows hold only on Linux")
+@pytest.mark.parametrize("call", [xp.cumulative_sum, xp.fft.rfft])
+def test_mlx_keeps_what_it_is_not_slow_at(call):
+    with xp.profile() as seen:
+        xp.eval(call(xp.asarray(sample(200_000, "float32"))) * 2)
+    assert seen.operations == {"mlx": 1, "host": 1}
 
 
 def test_sums_do_not_depend_on_the_number_of_threads(monkeypatch):
@@ -88,3 +103,8 @@ def test_small_whole_powers(power):
     data[:6] = -0.0, np.inf, -np.inf, np.nan, 1e-90, 1e90
     with np.errstate(all="ignore"):
         assert_same(xp.asarray(data) ** xp.asarray(power), data**power, ulps=2)
+
+
+def test_a_long_product_is_taken_in_order():
+    data = np.repeat([1e-3, 1e3], 300_000)
+    assert_same(xp.prod(xp.asarray(data)), np.prod(data))

@@ -42,13 +42,17 @@ def _host_sort(x: Value, axis: int) -> Value:
 
 
 def _argsort_part(x: Value, axis: int, stable: bool) -> Value:
-    if stable and x.dtype.kind == "f" and x.ndim == 1 and x.size >= _SHARED_SORT:
-        # The unstable sort is several times faster, and measurements seldom tie.
-        order = x.argsort()
-        ordered = x.take(order)
-        if (ordered[1:] > ordered[:-1]).all():
-            return order
-    return x.argsort(axis, "stable" if stable else None)
+    if not (stable and x.ndim == 1 and x.size >= _SHARED_SORT and x.dtype.char in "fdiIlL"):
+        return x.argsort(axis, "stable" if stable else None)
+    # NumPy vectorises only its unstable sorts. Take one, then sort by rank and position.
+    order = x.argsort()
+    ordered = x.take(order)
+    rises = (ordered[1:] != ordered[:-1]) & (ordered[:-1] == ordered[:-1])  # NaNs tie
+    if not rises.all():
+        order[1:] += np.cumsum(rises) << 32
+        order.sort()
+        order &= 2**32 - 1
+    return order
 
 
 def _host_argsort(x: Value, axis: int, stable: bool, length: int) -> Value:

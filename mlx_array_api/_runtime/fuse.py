@@ -12,7 +12,7 @@ from .. import _backend
 from .. import _dtypes as dt
 from .._primitives import elementwise as ew
 from .._primitives.base import Primitive
-from .._primitives.reduction import Reduction
+from .._primitives.reduction import PROD, Reduction
 from . import cuda_fusion
 from .node import Node
 from .routing import TINY_SIZE
@@ -88,6 +88,8 @@ def starts_run(node: Node) -> bool:
         if node.route.place == "gpu" and not least <= node.size < 2**31:
             return False
         return node.route.fusion != "off" and compiles(node)
+    if node.op is PROD:  # a tile's own product can overflow where the whole does not
+        return False
     if isinstance(node.op, Reduction):
         return node.inputs is not None and node.inputs[0].size > TINY_SIZE
     return node.size > TINY_SIZE and isinstance(node.op, ew.Elementwise)

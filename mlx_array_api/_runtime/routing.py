@@ -46,6 +46,18 @@ class Row:
         return not self.primitives or op.name in self.primitives.split()
 
 
+#: MLX's Linux build is about as fast as the host at these, or faster, wherever the data is.
+_WORTH_A_COPY = (
+    "cumulative_sum",
+    "searchsorted",
+    "fftn",
+    "ifftn",
+    "rfftn",
+    "irfftn",
+    "random_bits",
+)
+
+
 def _is_thin_complex(node: Node) -> bool:
     assert node.inputs
     rows, columns = node.inputs[0].shape[-2:]
@@ -61,10 +73,13 @@ def _is_beyond_gpu_fft(node: Node) -> bool:
 
 
 def _has_host_operand(node: Node) -> bool:
+    if node.op.name in _WORTH_A_COPY:
+        return False
     in_mlx = False
     for source in node.inputs or ():
         if source.size > TINY_SIZE:
-            if source.route.place == "host":
+            # Work that is on the host anyway goes back there, which costs no copy.
+            if source.route.place == "host" or source.op.name in _WORTH_A_COPY:
                 return True
             in_mlx = True
     return not in_mlx
@@ -181,11 +196,11 @@ SLOW = (
         "always",
         "MLX's Linux build bundles the reference LAPACK",
     ),
-    Row("slow", "sort argsort searchsorted", "always", "MLX's CPU sort is not vectorised"),
+    Row("slow", "sort argsort", "always", "MLX's CPU sort is not vectorised"),
     Row(
         "slow",
         "sum prod max min all any count_nonzero argmax argmin nonzero gather scatter accumulate "
-        "accumulate_in_turn fftn ifftn rfftn irfftn",
+        "accumulate_in_turn",
         "always",
         "MLX's Linux build runs these on one core, without vector instructions",
     ),
@@ -199,8 +214,8 @@ SLOW = (
     Row(
         "slow",
         "",
-        "the operands are not all in MLX's memory",
-        "MLX's Linux build cannot adopt host memory, and the copy costs more than the work",
+        "an operand is in the host's memory; not `cumulative_sum`, `searchsorted` or an FFT",
+        "MLX's Linux build would copy the host's memory first, and use one core",
         test=_has_host_operand,
     ),
 )

@@ -15,7 +15,7 @@ import numpy as np
 from .. import _parallel
 from .._primitives.base import Kernel, Value
 from .._primitives.elementwise import Elementwise
-from .._primitives.reduction import PROD, SUM, Reduction
+from .._primitives.reduction import SUM, Reduction
 from .._shapes import Shape
 from . import observe
 from .buffers import host_value, owns_buffer
@@ -260,7 +260,7 @@ def _cost(run: Run) -> int:
 def _needs_small_tiles(run: Run) -> bool:
     """For the cache, if there are several members; or to round as a fused reduction would."""
     root = run.members[-1]
-    return len(run.members) > 1 or (root.op in (SUM, PROD) and root.dtype.kind in "fc")
+    return len(run.members) > 1 or (root.op is SUM and root.dtype.kind in "fc")
 
 
 def pays(run: Run) -> bool:
