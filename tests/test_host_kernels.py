@@ -91,7 +91,9 @@ def test_products_of_tall_matrices(dtype, rows, inner, columns):
     a, b, c = (sample(s, dtype) for s in ((rows, inner), (inner, columns), (rows, columns)))
     x, wide = xp.asarray(a), a.astype("float64")
     assert_same(x @ xp.asarray(b), (wide @ b).astype(dtype), ulps=8, scale=inner)
-    assert_same(x.T @ xp.asarray(c), (wide.T @ c).astype(dtype), ulps=8, scale=rows)
+    # Added pairwise, for how many digits BLAS keeps depends on the processor.
+    expected = np.multiply(wide.T[:, None], c.T, order="C").sum(-1)
+    assert_same(x.T @ xp.asarray(c), expected.astype(dtype), ulps=8, scale=rows)
     gram = x.T @ x
     assert_same(gram, (wide.T @ wide).astype(dtype), ulps=16, scale=rows)
     assert bool(xp.all(gram == gram.T))

@@ -15,6 +15,7 @@ from .reduction import mlx_sum
 _LONG_SUM = 256  # beyond this many terms, adding one by one loses digits that BLAS would keep
 _BLOCK_WORK = 2**18  # multiplications; OpenBLAS does up to this many on one thread
 _LEAST_ROWS = 64
+_MOST_TERMS = 512  # on a small block, BLAS's AVX-512 kernel adds all the terms one by one
 _SPLIT_SUM = 2**18
 _PRODUCTS_AT_ONCE = 2**22
 
@@ -83,7 +84,11 @@ def _host_long_sum(a: Value, b: Value, rows: int) -> Value:
     cuts = _parallel.parts(max(left, right, key=np.size).shape, (1, 2))
     _parallel.each(lambda cut: np.matmul(left[cut].mT, right[cut], out=partials[cut]), cuts)
     done = len(left) * rows
-    return (partials.sum(0, np.float64) + a[done:].T @ b[done:]).astype(a.dtype)
+    while len(partials) > 1:  # pairwise
+        half = len(partials) // 2
+        partials[:half] += partials[-half:]
+        partials = partials[:-half]
+    return partials[0] + a[done:].T @ b[done:]
 
 
 def _host(a: Value, b: Value) -> Value:
@@ -99,7 +104,7 @@ def _host(a: Value, b: Value) -> Value:
             and min(len(a), b.shape[1]) > 1
             and cells <= _BLOCK_WORK // _LEAST_ROWS
         ):
-            return _host_long_sum(a.T, b, _BLOCK_WORK // cells)
+            return _host_long_sum(a.T, b, min(_BLOCK_WORK // cells, _MOST_TERMS))
     if a.dtype == np.float16:  # BLAS has no half precision
         return np.matmul(a.astype(np.float32), b.astype(np.float32)).astype(np.float16)
     return np.matmul(a, b)
