@@ -110,3 +110,85 @@ def test_small_whole_powers(power):
 def test_a_long_product_is_taken_in_order():
     data = np.repeat([1e-3, 1e3], 300_000)
     assert_same(xp.prod(xp.asarray(data)), np.prod(data))
+
+
+def hard_to_sort(kind, dtype, size):
+    rng = np.random.default_rng(0)
+    if dtype.kind == "f":
+        special = [0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf, 1e-40, -1e-40]
+        near = 1 + rng.integers(0, 50, size) * np.finfo(dtype).eps  # only the last bits differ
+        data = {"narrow": near, "wide": rng.standard_normal(size), "mixed": near}[kind]
+        if kind != "narrow":
+            data[rng.integers(0, size, 400)] = special * 50
+        return data.astype(dtype)
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    if kind == "wide":
+        return rng.integers(low, high, size, dtype, endpoint=True)
+    data = rng.integers(high - 100, high, size, dtype, endpoint=True)
+    data[:3] = low if kind == "mixed" else high
+    return data
+
+
+@pytest.mark.parametrize("kind", ["narrow", "wide", "mixed"])
+@pytest.mark.parametrize("dtype", ["int8", "int32", "int64", "uint64", "float32", "float64"])
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((5000,), 0), ((140_000,), 0), ((50, 3000), 0), ((30, 5000), 1)], ids=str
+)
+def test_sorts_are_stable_over_the_whole_range(kind, dtype, shape, axis):
+    data = hard_to_sort(kind, np.dtype(dtype), np.prod(shape)).reshape(shape)
+    x, order = xp.asarray(data), np.argsort(data, axis, stable=True)
+    assert_same(xp.argsort(x, axis=axis), order)
+    expected = np.take_along_axis(data, order, axis)
+    assert_same(xp.sort(x, axis=axis), expected)
+    assert_same(
+        xp.signbit(xp.sort(x, axis=axis)[expected == 0]), np.signbit(expected[expected == 0])
+    )
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize(
+    ("dtype", "low"), [("int8", -128), ("int64", -50), ("uint64", 2**64 - 256)]
+)
+def test_searching_for_integers_of_a_narrow_range(side, dtype, low):
+    data = np.random.default_rng(0).integers(low, low + 256, (300, 300), dtype).T
+    ordered = np.sort(data[0, :40])
+    found = xp.searchsorted(xp.asarray(ordered), xp.asarray(data), side=side)
+    assert_same(found, np.searchsorted(ordered, data, side))
+
+
+@pytest.mark.parametrize("share", [0, 0.001, 0.5, 0.999, 1])
+@pytest.mark.parametrize("shape", [(3000, 3), (3000, 700)], ids=str)
+def test_where_with_masks_of_any_density(share, shape):
+    data, row = sample(shape, "float64"), sample(shape[1], "float64", seed=1)
+    for columns in (shape[1], 1):
+        mask = np.random.default_rng(0).random((shape[0], columns)) < share
+        for first, second in ((data, row), (row, data), (row, np.asarray(-0.0))):
+            result = xp.where(*map(xp.asarray, (mask, first, second)))
+            assert_same(result, np.where(mask, first, second))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("shape", [(600,), (3, 2048), (2, 2, 5000), (1_000_003,)], ids=str)
+@pytest.mark.parametrize("step", [1, 2])
+def test_long_dot_products_keep_their_digits(dtype, shape, step):
+    data = abs(sample(shape, dtype))
+    x, data = xp.asarray(data)[..., ::step], data[..., ::step]
+    expected = np.square(data.astype(np.longdouble)).sum(-1).astype(dtype)
+    assert_same(xp.vecdot(x, x), expected, ulps=4)
+
+
+def test_stacks_of_small_matrices():
+    a = sample((3, 1501, 8, 8), "float64") + 9 * np.eye(8)
+    x, positive = xp.asarray(a), a @ a.mT
+    assert_same(x @ x[0, 0], a @ a[0, 0], ulps=8, scale=100)
+    assert_same(x[:, :1] @ x[0], a[:, :1] @ a[0], ulps=8, scale=100)
+    assert_same(xp.linalg.solve(x, x.mT), np.linalg.solve(a, a.mT))
+    for name in ("inv", "det", "cholesky", "eigvalsh", "svdvals", "slogdet", "qr", "eigh", "svd"):
+        ours = getattr(xp.linalg, name)(xp.asarray(positive))
+        theirs = getattr(np.linalg, name)(positive)
+        pairs = zip(ours, theirs, strict=True) if isinstance(ours, tuple) else [(ours, theirs)]
+        for actual, expected in pairs:
+            assert_same(actual, expected)
+    a[2, -1] = 0
+    with pytest.raises(np.linalg.LinAlgError, match=r"inv: Singular.*\(3, 1501, 8, 8\)"):
+        xp.linalg.inv(xp.asarray(a))

@@ -7,12 +7,14 @@ from typing import Any
 from .. import _dtypes as dt
 from .._array.array import Array, as_array, wrap
 from .._array.operands import node_of, operand_of
+from .._devices import CPU
 from .._dtypes import Scalar
 from .._graph import arithmetic
 from .._graph.arithmetic import Operand, binary, unary
 from .._graph.convert import cast, constant
 from .._primitives import elementwise as ew
 from .._runtime.node import Node
+from .._runtime.record import record
 from .._shapes import broadcast
 
 
@@ -135,12 +137,17 @@ def clip(
     The result has the dtype of `x`, unless `x` is an integer and a bound is floating.
     """
     node = node_of("clip", x)
-    dtype = node.dtype
-    for op, bound in ((ew.MAXIMUM, min), (ew.MINIMUM, max)):
-        if bound is not None:
-            limit = _limit(op, operand_of("clip", bound), dtype)
-            broadcast("clip", node.shape, limit.shape)
-            node = binary(op, node, limit)
+    limits = {
+        op: _limit(op, operand_of("clip", bound), node.dtype)
+        for op, bound in ((ew.MAXIMUM, min), (ew.MINIMUM, max))
+        if bound is not None
+    }
+    broadcast("clip", node.shape, *[limit.shape for limit in limits.values()])
+    alike = [x for x in (node, *limits.values()) if x.dtype is node.dtype and x.device is CPU]
+    if len(alike) == 3 and ew.CLIP.results[node.dtype._index]:  # a GPU fuses the two steps anyway
+        return wrap(record(ew.CLIP, tuple(alike)))
+    for op, limit in limits.items():
+        node = binary(op, node, limit)
     return wrap(node)
 
 

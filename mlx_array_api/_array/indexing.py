@@ -44,31 +44,33 @@ def _direct(node: Node, key: Any) -> Layout | None:
         if type(key) is slice and key.step is None:
             start, stop, _ = keys.bounds(key, length)
             return (stop - start if stop > start else 0,), (1,), start
+    if isinstance(key, Handle):
+        return None
     return keys.basic(contiguous(shape), key if type(key) is tuple else (key,))
 
 
-def _by_one_array(node: Node, key: Handle) -> Node | None:
-    """``x[mask]`` or ``x[indices]`` of a plain array, without parsing a general subscript."""
-    index = load(key)
-    if not node.shape:
+def _rows(shape: Shape, key: Any) -> Node | None:
+    """The rows that ``x[mask]`` or ``x[indices]`` selects, without parsing a general subscript."""
+    if type(key) is tuple and len(key) == 1:
+        key = key[0]
+    if not shape or not isinstance(key, Handle):
         return None
+    index = load(key)
     if index.dtype.kind in "iu":
-        return movement.take(node, checked_index("index", index, 0, node.shape[0]))
-    if index.dtype is dt.bool and index.shape == node.shape[:1]:
-        return movement.take(node, movement.flat_nonzero(index))
+        return checked_index("index", index, 0, shape[0])
+    if index.dtype is dt.bool and index.shape == shape[:1]:
+        return movement.flat_nonzero(index)
     return None
 
 
 def get_item(x: Handle, key: Any) -> Node | View:
-    if (node := x._node) is not None:
-        if isinstance(key, Handle):
-            if (gathered := _by_one_array(node, key)) is not None:
-                return gathered
-        elif (layout := _direct(node, key)) is not None:
-            if layout[0]:
-                return View(x, layout, node.dtype, node.device)
-            if type(key) is int:
-                return movement.view(node, layout)
+    if (node := x._node) is not None and (layout := _direct(node, key)) is not None:
+        if layout[0]:
+            return View(x, layout, node.dtype, node.device)
+        if type(key) is int:
+            return movement.view(node, layout)
+    if (rows := _rows((node or x._link).shape, key)) is not None:
+        return movement.take(load(x), rows)
     source = as_view(x)
     view, key = _resolve(source, key)
     if view is None:
@@ -114,6 +116,8 @@ def select(x: Handle, key: Any, single: bool) -> tuple[View, Selection | Node | 
     That is nothing, index arrays or, if they are all to get a `single` value, perhaps a mask.
     """
     source = as_view(x)
+    if not single and (rows := _rows(source.shape, key)) is not None:
+        return source, Selection(source.layout, [rows], 0)
     view, key = _resolve(source, key)
     if view is not None:
         return view, None

@@ -21,6 +21,7 @@ from .real_math import comparison, extremum, in_double
 Lift = Literal["float", "double", "int8", "bool"]
 
 _BRANCHLESS_SIZE = 2048  # below this, three passes cost more than the branches
+_RARE = 64  # a mask is nearly constant if one in this many elements differs
 
 
 @dataclass(eq=False, slots=True)
@@ -123,11 +124,25 @@ def _host_where(mask: Value, x: Value, y: Value, out: Value = None) -> Value:
     """Select by bit arithmetic: on a mask without pattern NumPy mispredicts a branch each time."""
     if mask.size < _BRANCHLESS_SIZE or x.itemsize > 8:
         return np.where(mask, x, y)
+    count = np.count_nonzero(mask)
+    if min(count, mask.size - count) * _RARE <= mask.size:  # as for a test for NaN or zero
+        usual, rare = (y, x) if 2 * count < mask.size else (x, y)
+        if out is None:
+            shape = np.broadcast_shapes(mask.shape, x.shape, y.shape)
+            out = np.empty_like(usual if usual.shape == shape else mask, x.dtype, shape=shape)
+        np.copyto(out, usual)
+        if 0 < count < mask.size:
+            np.copyto(out, rare, where=mask if usual is y else ~mask)
+        return out
     bits = f"u{x.itemsize}"
     target = None if out is None else out.view(bits)
     result = np.multiply(np.bitwise_xor(x.view(bits), y.view(bits), out=target), mask, out=target)
     result ^= y.view(bits)
     return result.view(x.dtype) if out is None else out
+
+
+def _host_clip(x: Value, low: Value, high: Value, out: Value = None) -> Value:
+    return x.clip(low, high, out)
 
 
 def _mlx_abs(x: Value) -> Value:
@@ -159,6 +174,8 @@ WHERE = Elementwise(
     _host_where,
     exact=True,
 )
+#: ``minimum(maximum(x, low), high)`` of real numbers, for which the host has one pass.
+CLIP = _exact("clip", lambda x, low, high: mx.minimum(mx.maximum(x, low), high), _host_clip, "iuf")
 COMPLEX = _exact("complex", to_complex, complex_math.host_join, "f", gives="complex")
 REAL = _exact("real", mx.real, lambda z, out=None: z.real, "c", gives="real")
 IMAG = _exact("imag", mx.imag, lambda z, out=None: z.imag, "c", gives="real")

@@ -12,12 +12,37 @@ import mlx.core as mx
 import numpy as np
 
 from .. import _dtypes as dt
+from .. import _parallel
 from .._errors import LinAlgError
 from . import householder
-from .base import Kernel, Primitive, Result, Spec, Value, like_first, on_gpu
+from .base import Kernel, Primitive, Result, Spec, Value, along, like_first, on_gpu
 
 # The norm in MLX's LAPACK overflows 2**27 too soon, and a column has up to 2**31 elements.
 _HEADROOM = 2.0**48
+_ONE_THREAD = 64 * 64  # LAPACK works alone on a matrix with no more elements
+_SHARED_STACK = 2**14
+
+
+def _shared(kernel: Kernel) -> Kernel:
+    """A NumPy function of stacks that have one batch shape, with small matrices on all cores."""
+
+    def run(x: Value, *args: Any) -> Value:
+        if x.size < _SHARED_STACK or x.shape[-2] * x.shape[-1] > _ONE_THREAD:
+            return kernel(x, *args)
+        axis = int(np.argmax(x.shape[:-2]))
+        spans = _parallel.spans(x.shape[axis], -(-x.shape[axis] // _parallel.thread_count()))
+        results: list[Any] = [None] * len(spans)
+
+        def work(i: int) -> None:
+            cut = along(axis, spans[i])
+            results[i] = kernel(*[y[cut] if isinstance(y, np.ndarray) else y for y in (x, *args)])
+
+        _parallel.each(work, range(len(spans)))
+        if isinstance(results[0], np.ndarray):
+            return np.concatenate(results, axis)
+        return [np.concatenate(pieces, axis) for pieces in zip(*results, strict=True)]
+
+    return run
 
 
 def _diagonal(x: Value) -> Value:
@@ -68,7 +93,7 @@ def _mlx_solve(a: Value, b: Value, name: str) -> Value:
 
 def _host_solve(a: Value, b: Value, name: str) -> Value:
     try:
-        return np.linalg.solve(a, b)
+        return _shared(np.linalg.solve)(a, b)
     except LinAlgError:
         raise _singular(name, a) from None
 
@@ -85,7 +110,7 @@ def _mlx_cholesky(x: Value) -> Value:
 
 def _host_cholesky(x: Value) -> Value:
     try:
-        return np.linalg.cholesky(x)
+        return _shared(np.linalg.cholesky)(x)
     except LinAlgError:
         raise _not_positive(x) from None
 
@@ -186,7 +211,7 @@ def _iterative(
 
         return run
 
-    return Primitive(name, rule, guarded(mlx), guarded(host), scratch=6, validates=True)
+    return Primitive(name, rule, guarded(mlx), guarded(_shared(host)), scratch=6, validates=True)
 
 
 # `a` and `b` have the same batch shape; the parameter is the caller's name, for errors.
@@ -196,19 +221,21 @@ SOLVE = Primitive(
 CHOLESKY = Primitive(
     "cholesky", like_first, _mlx_cholesky, _host_cholesky, scratch=2, validates=True
 )
-DET = Primitive("det", lambda x: (x.shape[:-2], x.dtype), _mlx_det, np.linalg.det, scratch=5)
+DET = Primitive(
+    "det", lambda x: (x.shape[:-2], x.dtype), _mlx_det, _shared(np.linalg.det), scratch=5
+)
 SLOGDET = Primitive(
     "slogdet",
     lambda x: [(x.shape[:-2], x.dtype), (x.shape[:-2], dt.real_of(x.dtype))],
     _mlx_slogdet,
-    np.linalg.slogdet,
+    _shared(np.linalg.slogdet),
     scratch=5,
 )
 QR = Primitive(
     "qr",
     _qr_rule,
     _mlx_qr,
-    lambda x, complete: np.linalg.qr(x, "complete" if complete else "reduced"),
+    _shared(lambda x, complete: np.linalg.qr(x, "complete" if complete else "reduced")),
     scratch=4,
 )
 SVD = _iterative("svd", _svd_rule, _mlx_svd, np.linalg.svd)

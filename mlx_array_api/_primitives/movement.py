@@ -120,10 +120,12 @@ def _concat_rule(*args: Any) -> Result:
 
 def _host_concat(*args: Any) -> Value:
     *pieces, axis = args
-    cuts = _parallel.parts(pieces[0].shape, (axis,)) if pieces[0].size > _COPIED_VIEW else [()]
-    if len(cuts) == 1:
+    if pieces[0].size <= _COPIED_VIEW:
         return np.concatenate(pieces, axis)
-    result = np.empty(_concat_rule(*args)[0], pieces[0].dtype)
+    shape = _concat_rule(*args)[0]
+    if len(cuts := _parallel.parts(shape, (axis,))) == 1:
+        return np.concatenate(pieces, axis)
+    result = np.empty(shape, pieces[0].dtype)
     _parallel.each(lambda cut: np.concatenate([x[cut] for x in pieces], axis, result[cut]), cuts)
     return result
 

@@ -132,7 +132,11 @@ def _step_run(stack: list[Node]) -> None:
     elif tiles.pays(run):
         tiles.execute(run)
     else:
-        _step(stack)
+        if observe.active:
+            observe.ran(run.members, "host")
+        run.members.reverse()
+        while run.members:  # popped, so that each buffer is freed after its last use
+            _run_on_host(run.members.pop())
 
 
 def _step(stack: list[Node]) -> None:

@@ -19,6 +19,8 @@ from .routing import TINY_SIZE
 
 #: A GPU kernel takes a good part of a second to compile, which smaller arrays never earn back.
 COMPILED_GPU_SIZE = 2**18
+#: A smaller operand stays in the cache anyway, so a reduction gains nothing from tiles.
+_TILED_REDUCTION = 2**18
 _MAX_MEMBERS = 64
 
 # The rest of complex arithmetic is composed from parts, or differs once compiled.
@@ -28,7 +30,7 @@ _COMPILES_COMPLEX = frozenset(
 )
 # A C++ compiler assumes that signed arithmetic never overflows, and MLX's own kernels wrap.
 _COMPILES_SIGNED = frozenset(
-    {ew.WHERE, ew.CAST, ew.MAXIMUM, ew.MINIMUM}
+    {ew.WHERE, ew.CAST, ew.MAXIMUM, ew.MINIMUM, ew.CLIP}
     | {ew.BITWISE_AND, ew.BITWISE_OR, ew.BITWISE_XOR, ew.BITWISE_INVERT}
 )
 
@@ -91,7 +93,7 @@ def starts_run(node: Node) -> bool:
     if node.op is PROD:  # a tile's own product can overflow where the whole does not
         return False
     if isinstance(node.op, Reduction):
-        return node.inputs is not None and node.inputs[0].size > TINY_SIZE
+        return node.inputs is not None and node.inputs[0].size > _TILED_REDUCTION
     return node.size > TINY_SIZE and isinstance(node.op, ew.Elementwise)
 
 

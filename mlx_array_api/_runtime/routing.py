@@ -46,7 +46,8 @@ class Row:
         return not self.primitives or op.name in self.primitives.split()
 
 
-#: MLX's Linux build is about as fast as the host at these, or faster, wherever the data is.
+#: MLX's Linux build is about as fast as the host at these, or faster, wherever the data is;
+#: except that the host is faster to add up or search for integers.
 _WORTH_A_COPY = (
     "cumulative_sum",
     "searchsorted",
@@ -72,8 +73,14 @@ def _is_beyond_gpu_fft(node: Node) -> bool:
     return prod(leading) > CUDA_TRANSPOSE_LIMIT
 
 
+def _is_worth_a_copy(node: Node) -> bool:
+    if node.op.name not in _WORTH_A_COPY:
+        return False
+    return node.op.name == "random_bits" or (node.inputs or (node,))[0].dtype.kind in "fc"
+
+
 def _has_host_operand(node: Node) -> bool:
-    if node.op.name in _WORTH_A_COPY:
+    if _is_worth_a_copy(node):
         return False
     in_mlx = False
     for source in node.inputs or ():
@@ -214,7 +221,8 @@ SLOW = (
     Row(
         "slow",
         "",
-        "an operand is in the host's memory; not `cumulative_sum`, `searchsorted` or an FFT",
+        "an operand is in the host's memory; not an FFT, or `cumulative_sum` or `searchsorted` of "
+        "floats",
         "MLX's Linux build would copy the host's memory first, and use one core",
         test=_has_host_operand,
     ),

@@ -15,7 +15,7 @@ import numpy as np
 from .. import _parallel
 from .._primitives.base import Kernel, Value
 from .._primitives.elementwise import Elementwise
-from .._primitives.reduction import SUM, Reduction
+from .._primitives.reduction import ALL, ANY, SUM, Reduction
 from .._shapes import Shape
 from . import observe
 from .buffers import host_value, owns_buffer
@@ -26,7 +26,8 @@ from .node import Node
 #: gains. The machine has no say in it, so that sums are the same on any.
 TILE = 2**17
 _FUNCTION_COST = 8
-_SHARED = 2**20  # less work is done before another thread has woken
+_SHORT_ROW_COST = 4
+_SHARED = 2**23  # less work is done before a pass is planned and another thread has woken
 _KEPT_SCRATCH = 8
 _REDUCED_ROWS = 16  # a tile spans this much of a reduced axis, to keep partial results small
 _SHORT_ROW = 128
@@ -137,7 +138,7 @@ class _Pass:
             self.axes = tuple(sorted(self.order.index(axis) for axis in root.params[0]))
         plain = self.reduction or isinstance(_kernel(root), np.ufunc)  # makes no temporaries
         most = TILE if root.dtype.itemsize > 4 else 2 * TILE
-        if plain and not _needs_small_tiles(run):
+        if plain and len(run.members) == 1 and not _is_float_sum(run):
             most *= 2
         self.extents = _tile_shape(self.shape, self.axes, most)
 
@@ -251,21 +252,37 @@ class _Pass:
 
 
 def _cost(run: Run) -> int:
-    """Roughly, in additions."""
-    size = max(run.members[0].size, run.inputs[0].size)
-    cheap = sum(getattr(member.op, "exact", True) for member in run.members)
-    return size * (cheap + _FUNCTION_COST * (len(run.members) - cheap))
+    """Roughly, in bytes added."""
+    largest = max(run.members[0], run.inputs[0], key=lambda node: node.size)
+    cost = 0
+    for member in run.members:
+        width = max(member.dtype.itemsize, member.inputs[-1].dtype.itemsize if member.inputs else 0)
+        cost += width if getattr(member.op, "exact", True) else _FUNCTION_COST * width
+    shape = largest.shape
+    if shape and shape[-1] < _SHORT_ROW and any(1 < x.size < largest.size for x in run.inputs):
+        cost *= _SHORT_ROW_COST  # which tiles avoid, by spreading the smaller operand
+    return largest.size * cost
 
 
-def _needs_small_tiles(run: Run) -> bool:
-    """For the cache, if there are several members; or to round as a fused reduction would."""
+def _is_float_sum(run: Run) -> bool:
     root = run.members[-1]
-    return len(run.members) > 1 or (root.op is SUM and root.dtype.kind in "fc")
+    return root.op is SUM and root.dtype.kind in "fc"
+
+
+def _is_worth_threads(run: Run) -> bool:
+    if len(run.members) > 1:
+        return _cost(run) >= _SHARED
+    # One kernel gains nothing from the cache, and a reduction only reads.
+    return _cost(run) >= (4 if isinstance(run.members[0].op, Reduction) else 2) * _SHARED
 
 
 def pays(run: Run) -> bool:
-    """Whether to take tiles at all, and not the plain kernel."""
-    return _needs_small_tiles(run) or _cost(run) >= 2 * _SHARED
+    """Whether to cut the run up. If not, it is its own single tile, and needs no plan."""
+    root = run.members[-1]
+    if len(run.members) == 1 and root.op in (ALL, ANY) and root.size == 1:
+        return False  # the plain kernel stops once it knows
+    # A sum must round alike, whatever is fused into it.
+    return _is_float_sum(run) or root.route.fusion == "now" or _is_worth_threads(run)
 
 
 def execute(run: Run) -> None:
@@ -273,7 +290,7 @@ def execute(run: Run) -> None:
     tiles = list(itertools.product(*map(_parallel.spans, job.shape, job.extents)))
     with nullcontext() if job.donor is None else _uninterrupted():
         try:
-            if _cost(run) >= _SHARED:
+            if _is_worth_threads(run):
                 _parallel.share(job.work, tiles)
             else:
                 job.work(iter(tiles))

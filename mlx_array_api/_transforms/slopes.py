@@ -77,6 +77,11 @@ SLOPES: dict[str, tuple[Slope, ...]] = {
     "remainder": (lambda out, x, y: 1.0, lambda out, x, y: -(x // y)),
     "maximum": (lambda out, x, y: _share(x, y), lambda out, x, y: _share(y, x)),
     "minimum": (lambda out, x, y: _share(y, x), lambda out, x, y: _share(x, y)),
+    "clip": (
+        lambda out, x, low, high: _share(x, low) * _share(high, xp.maximum(x, low)),
+        lambda out, x, low, high: _share(low, x) * _share(high, xp.maximum(x, low)),
+        lambda out, x, low, high: _share(xp.maximum(x, low), high),
+    ),
     "copysign": (lambda out, x, y: xp.sign(x) * xp.sign(out), None),
     "nextafter": (lambda out, x, y: 1.0, None),
     "hypot": (lambda out, x, y: scale(x, 1 / out), lambda out, x, y: scale(y, 1 / out)),

@@ -37,7 +37,7 @@ def test_small_programs(program):
 @settings(max_examples=25)
 @given(programs(LARGE_SHAPES, 24))
 def test_large_programs(program):
-    check(program, MODES)
+    check(program, [*MODES, ("auto", "now")])  # "now" cuts every run into tiles
 
 
 @pytest.mark.skipif(not shutil.which("g++"), reason="MLX compiles for the CPU with g++")

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from ... import _dtypes as dt
+from ... import _layout
 from ..._array.array import Array, as_array, wrap
 from ..._array.handle import load
 from ..._array.operands import WEAK, node_of
@@ -16,10 +17,14 @@ from ..._graph import convert, movement
 from ..._graph.arithmetic import Operand, as_dtype, binary, common_dtype, unary, where
 from ..._graph.convert import cast, constant, transfer
 from ..._primitives import elementwise as ew
+from ..._primitives.movement import UPDATE
 from ..._runtime.node import Node
+from ..._runtime.record import record
 from ..._runtime.tracing import refuse_traced
 from ..._shapes import as_int, broadcast, check_limits
 from .filled import resolve
+
+_TINY_SPAN = 1e-300  # no step of a wider span underflows to zero
 
 
 def _number(name: str, value: Any) -> Any:
@@ -105,12 +110,17 @@ def _spaced(name: str, start: Any, stop: Any, num: Any, endpoint: bool, device: 
     span = binary(ew.SUBTRACT, last, first)
     step = binary(ew.DIVIDE, span, count)
     # If the step underflows to zero, take fractions of the whole span instead.
-    vanishes = binary(ew.EQUAL, step, 0)
     steps = cast(index, dt.real_of(dtype))
-    steps = binary(ew.DIVIDE, steps, cast(where(vanishes, count, 1), steps.dtype))
-    node = binary(ew.ADD, binary(ew.MULTIPLY, steps, where(vanishes, span, step)), first)
-    node = where(binary(ew.EQUAL, index, 0), first, node)  # the span may have overflowed
-    return where(binary(ew.EQUAL, index, count), last, node) if endpoint and num > 1 else node
+    if isinstance(start, Node) or isinstance(stop, Node) or abs(stop - start) < _TINY_SPAN:
+        vanishes = binary(ew.EQUAL, step, 0)
+        steps = binary(ew.DIVIDE, steps, cast(where(vanishes, count, 1), steps.dtype))
+        step = where(vanishes, span, step)
+    node = binary(ew.ADD, binary(ew.MULTIPLY, steps, step), first)
+    # The ends are set, for the span may have overflowed, and the last step been rounded.
+    for row, end in [(0, first), (count, last)][: min(num, 1 + bool(endpoint))]:
+        layout = _layout.narrow(_layout.contiguous(node.shape), 0, row, 1)
+        node = record(UPDATE, (node, end), layout)
+    return node
 
 
 def _target(name: str, given: Sequence[Operand], dtype: Any, device: Any) -> tuple[DType, Device]:

@@ -13,20 +13,19 @@ from ..._devices import Device, DeviceLike
 from ..._dtypes import DType
 from ..._graph import movement
 from ..._graph.arithmetic import binary, where
-from ..._graph.convert import cast, full
+from ..._graph.convert import constant, full
 from ..._primitives import elementwise as ew
 from ..._primitives.movement import UPDATE
 from ..._runtime.node import Node
 from ..._runtime.record import record
-from ..._shapes import as_int, as_shape
+from ..._shapes import Shape, as_int, as_shape
 from .filled import resolve
 
 
-def _band(name: str, op: ew.Elementwise, rows: int, columns: int, k: Any, device: Device) -> Node:
-    """Compare each cell's column with its row plus `k`."""
-    k = max(-rows, min(as_int(name, "k", k), columns))
-    row = movement.reshape(binary(ew.ADD, movement.iota(rows, device), k), (rows, 1))
-    return binary(op, movement.iota(columns, device), row)
+def _on_diagonal(name: str, values: Node, shape: Shape, k: int, device: Device) -> Array:
+    result = full(name, shape, 0, values.dtype, device)
+    layout = _layout.diagonal(_layout.contiguous(shape), k)
+    return wrap(record(UPDATE, (result, values), layout) if layout[0][0] else result)
 
 
 def eye(
@@ -39,9 +38,9 @@ def eye(
     device: DeviceLike | None = None,
 ) -> Array:
     """A matrix of zeros with ones on diagonal `k`; a positive `k` is above the main one."""
-    rows, columns = as_shape("eye", (n_rows, n_rows if n_cols is None else n_cols))
+    shape = as_shape("eye", (n_rows, n_rows if n_cols is None else n_cols))
     dtype, device = resolve("eye", dtype, device, "f")
-    return wrap(cast(_band("eye", ew.EQUAL, rows, columns, k, device), dtype))
+    return _on_diagonal("eye", constant("eye", 1, dtype), shape, as_int("eye", "k", k), device)
 
 
 def diag(x: Array, /, k: int = 0) -> Array:
@@ -56,11 +55,7 @@ def diag(x: Array, /, k: int = 0) -> Array:
     if x.ndim != 1:
         raise ValueError(f"diag: Input must be 1- or 2-d, got shape {x.shape}")
     shape = as_shape("diag", (x.size + abs(k),) * 2)
-    result = full("diag", shape, 0, x.dtype, x.device)
-    if x.size:
-        layout = _layout.diagonal(_layout.contiguous(shape), k)
-        result = record(UPDATE, (result, load(x)), layout)
-    return wrap(result)
+    return _on_diagonal("diag", load(x), shape, k, x.device)
 
 
 def _triangle(name: str, op: ew.Elementwise, x: Any, k: int) -> Array:
@@ -68,7 +63,9 @@ def _triangle(name: str, op: ew.Elementwise, x: Any, k: int) -> Array:
     if not node.shape:
         raise ValueError(f"{name}: needs a matrix, got shape ()")
     rows, columns = (node.shape * 2)[-2:]  # like NumPy, repeat a vector in every row
-    return wrap(where(_band(name, op, rows, columns, k, node.device), node, False))
+    k = max(-rows, min(as_int(name, "k", k), columns))
+    edge = movement.reshape(binary(ew.ADD, movement.iota(rows, node.device), k), (rows, 1))
+    return wrap(where(binary(op, movement.iota(columns, node.device), edge), node, False))
 
 
 def tril(x: Array, /, *, k: int = 0) -> Array:

@@ -1,0 +1,112 @@
+"""The host's kernels for sorting and searching."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .. import _parallel
+from .base import Value
+
+_SHARED = 2**17  # from here on, these use several threads
+_WORTH_A_LOOK = 2**12  # fewer elements are sorted before their range is known
+_PACKED_ROW = 32
+_REPEATS = 4  # integers are tabulated if each value in their range occurs this often, on average
+
+
+def _tabulated(x: Value) -> tuple[Value, Value] | None:
+    """For integers of a narrow range, such as labels: the range, and each one's place in it."""
+    if x.size < _WORTH_A_LOOK or x.dtype.kind not in "iu":
+        return None
+    low, high = int(x.min()), int(x.max())
+    if high - low >= x.size // _REPEATS:
+        return None
+    # Both wrap, and so are right even where a difference or a value does not fit.
+    places = np.subtract(x, x.dtype.type(low), dtype=np.intp, casting="unsafe") if low else x
+    values = np.arange(high - low + 1).astype(x.dtype) + x.dtype.type(low)
+    return values, places.astype(np.intp, copy=False)
+
+
+def _unstable_sort(x: Value, axis: int) -> Value:
+    if x.ndim == 1 and (table := _tabulated(x)):
+        return table[0].repeat(np.bincount(table[1]))
+    if x.size < _SHARED:
+        return np.sort(x, axis)
+    result = _parallel.copy(x)
+    cuts = _parallel.parts(x.shape, (axis,))
+    if x.ndim == 1 and _parallel.thread_count() > 1:
+        result.partition(x.size // 2)
+        cuts = [(slice(x.size // 2),), (slice(x.size // 2, None),)]
+    _parallel.each(lambda cut: result[cut].sort(axis), cuts)
+    return result
+
+
+def sort(x: Value, axis: int) -> Value:
+    if x.dtype.kind == "c":
+        return np.sort(x, axis, kind="stable")
+    result = _unstable_sort(x, axis)
+    # Instability shows only among zeros of both signs, so those are put back in their order.
+    if x.dtype.kind == "f" and (x.view(f"u{x.itemsize}") == 2 ** (8 * x.itemsize - 1)).any():
+        given, ordered = x.swapaxes(axis, -1), result.swapaxes(axis, -1)
+        ordered[ordered == 0] = given[given == 0]
+    return result
+
+
+def _keys(x: Value) -> Value:
+    """Unsigned integers from zero up, which compare as `x` sorts."""
+    if x.dtype.kind == "f":
+        signed = np.add(x, 0.0, order="C").view(f"i{x.itemsize}")  # -0 becomes 0
+        top = np.iinfo(signed.dtype).max
+        flips = signed >> (8 * x.itemsize - 1)
+        flips &= top
+        signed ^= flips
+        np.copyto(signed, top, where=np.isnan(x))
+        signed -= signed.min()
+        return signed.view(f"u{x.itemsize}")
+    return np.subtract(x, x.min(), order="C").view(f"u{x.itemsize}")
+
+
+def _packed_argsort(x: Value) -> Value:
+    """A stable argsort along the last axis, by a plain sort of keys that end in their position.
+
+    NumPy vectorises its plain sort, which is several times faster than any of its argsorts.
+    """
+    keys = _keys(x)
+    width, length = int(keys.max()).bit_length(), x.shape[-1]
+    if width <= 16 and length >= _WORTH_A_LOOK:  # NumPy has a radix sort for these
+        return keys.astype(np.uint8 if width <= 8 else np.uint16).argsort(-1, "stable")
+    bits = (length - 1).bit_length()
+    dropped = max(0, width + bits - 64)
+    packed = np.right_shift(keys, dropped, dtype=np.uint64)
+    packed <<= bits
+    packed |= np.arange(length, dtype=np.uint64)
+    packed = _unstable_sort(packed, x.ndim - 1)
+    doubtful = dropped and ((packed[..., 1:] ^ packed[..., :-1]) < 2**bits).any()
+    packed &= 2**bits - 1
+    order = packed.view(np.int64)
+    if doubtful:  # neighbours may differ in the dropped bits; timsort is quick to mend a few
+        keys = np.take_along_axis(keys, order, -1)
+        if (keys[..., 1:] < keys[..., :-1]).any():
+            return np.take_along_axis(order, keys.argsort(-1, "stable"), -1)
+    return order
+
+
+def _argsort_part(x: Value, axis: int, stable: bool) -> Value:
+    if x.size >= _WORTH_A_LOOK and x.shape[axis] >= _PACKED_ROW and x.dtype.char in "fdiIlLqQ":
+        return _packed_argsort(x.swapaxes(axis, -1)).swapaxes(axis, -1)
+    return x.argsort(axis, "stable" if stable else None)
+
+
+def argsort(x: Value, axis: int, stable: bool, length: int) -> Value:
+    if x.size < _SHARED or x.ndim == 1:
+        return _argsort_part(x, axis, stable)
+    return _parallel.by_parts(
+        lambda part: _argsort_part(part, axis, stable), x, x.shape, np.int64, (axis,)
+    )
+
+
+def searchsorted(ordered: Value, x: Value, side: str) -> Value:
+    if table := _tabulated(x):
+        return ordered.searchsorted(table[0], side).take(table[1], mode="wrap")
+    if x.size < _SHARED:
+        return ordered.searchsorted(x, side)
+    return _parallel.by_parts(lambda part: ordered.searchsorted(part, side), x, x.shape, np.int64)
