@@ -8,6 +8,7 @@ from ._array.array import Array, as_array
 from ._array.handle import load
 from ._runtime import fuse
 from ._runtime.node import PICK, Node, pending_nodes
+from ._runtime.schedule import schedule
 from ._runtime.streams import lock
 
 
@@ -24,7 +25,7 @@ def _runs(root: Node) -> list[list[Node]]:
     """The runs of several nodes, found in the order in which the evaluator would find them."""
     done: set[Node] = set()
     runs = []
-    stack = [root]
+    stack = schedule([root])
     while stack:
         node = stack[-1]
         if node.inputs is None or node in done:

@@ -18,6 +18,8 @@ import numpy as np
 T = TypeVar("T")
 
 _PART_SIZE = 2**16  # fewer elements are done before another thread has woken
+#: A copy of fewer bytes is done sooner by one thread.
+SHARED_COPY = 2**22
 
 _jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
 _workers: list[threading.Thread] = []
@@ -142,7 +144,7 @@ def by_parts(
 
 def assign(target: Any, source: Any) -> Any:
     """``target[...] = source`` for NumPy arrays. Returns the target."""
-    if target.size < 4 * _PART_SIZE or np.may_share_memory(target, source):
+    if target.nbytes < SHARED_COPY or np.may_share_memory(target, source):
         target[...] = source
     else:
         source = np.broadcast_to(source, target.shape)
@@ -152,7 +154,7 @@ def assign(target: Any, source: Any) -> Any:
 
 def copy(x: Any) -> Any:
     """A C-contiguous copy of a NumPy array."""
-    return x.copy() if x.size < 4 * _PART_SIZE else assign(np.empty(x.shape, x.dtype), x)
+    return x.copy() if x.nbytes < SHARED_COPY else assign(np.empty(x.shape, x.dtype), x)
 
 
 def _forget_workers() -> None:

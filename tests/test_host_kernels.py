@@ -192,3 +192,13 @@ def test_stacks_of_small_matrices():
     a[2, -1] = 0
     with pytest.raises(np.linalg.LinAlgError, match=r"inv: Singular.*\(3, 1501, 8, 8\)"):
         xp.linalg.inv(xp.asarray(a))
+
+
+def test_a_small_run_reuses_no_buffer_that_is_still_read():
+    data = sample(70_000, "complex128")
+    z = xp.asarray(data) + 1
+    kept = z * 2
+    result = (z.real * 3 + (z * 2).real) + kept.imag
+    del z
+    assert_same(result, ((data + 1).real * 3 + ((data + 1) * 2).real) + ((data + 1) * 2).imag)
+    assert_same(kept, (data + 1) * 2)

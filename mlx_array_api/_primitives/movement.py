@@ -120,7 +120,7 @@ def _concat_rule(*args: Any) -> Result:
 
 def _host_concat(*args: Any) -> Value:
     *pieces, axis = args
-    if pieces[0].size <= _COPIED_VIEW:
+    if sum([piece.nbytes for piece in pieces]) < _parallel.SHARED_COPY:
         return np.concatenate(pieces, axis)
     shape = _concat_rule(*args)[0]
     if len(cuts := _parallel.parts(shape, (axis,))) == 1:

@@ -19,6 +19,7 @@ from . import compiled, fuse, observe, staging, tiles
 from .buffers import host_value, mlx_value, owns_buffer
 from .node import PICK, PINNED_FLOOR, Node
 from .routing import TINY
+from .schedule import MAX_WAITING, schedule
 from .streams import lock, stream
 
 T = TypeVar("T")
@@ -62,18 +63,25 @@ def read(node: Node) -> Value:
 
 def _drain(stack: list[Node]) -> None:
     # Each step is a function of its own, so that no stale local keeps a dead buffer alive.
+    scheduled = False
     while stack:
         if stack[-1].inputs is None:
             stack.pop()
-        elif stack[-1].op.write is not None:
-            _step(stack)
-        elif stack[-1].route is TINY:
+        elif stack[-1].route is TINY and stack[-1].op.write is None:
             if stack[-1].depth <= _SHALLOW or not _push_pending(stack, stack[-1].inputs):
                 _value(stack.pop())
-        elif fuse.starts_run(stack[-1]):
-            _step_run(stack)
         else:
-            _step(stack)
+            height = len(stack)
+            (_step_run if fuse.starts_run(stack[-1]) else _step)(stack)
+            if not scheduled and len(stack) > height and _needs_schedule(stack, height):
+                stack[:], scheduled = schedule(stack[:height]), True
+
+
+def _needs_schedule(stack: list[Node], height: int) -> bool:
+    """Whether a step has pushed enough work for the order to matter."""
+    if stack[height - 1].route is TINY:
+        return False
+    return len(stack) - height > MAX_WAITING or any(node.depth > 2 for node in stack[height:])
 
 
 def _value(node: Node) -> Value:
@@ -127,16 +135,7 @@ def _step_run(stack: list[Node]) -> None:
     # Evaluating an input may evaluate members too, so the run is collected anew afterwards.
     if _push_pending(stack, run.inputs):
         return
-    if stack[-1].route.place != "host":
-        compiled.execute(run)
-    elif tiles.pays(run):
-        tiles.execute(run)
-    else:
-        if observe.active:
-            observe.ran(run.members, "host")
-        run.members.reverse()
-        while run.members:  # popped, so that each buffer is freed after its last use
-            _run_on_host(run.members.pop())
+    (tiles.execute if stack[-1].route.place == "host" else compiled.execute)(run)
 
 
 def _step(stack: list[Node]) -> None:

@@ -13,6 +13,7 @@ from .. import _dtypes as dt
 from .._primitives import elementwise as ew
 from .._primitives.base import Primitive
 from .._primitives.reduction import PROD, Reduction
+from .._shapes import Shape
 from . import cuda_fusion
 from .node import Node
 from .routing import TINY_SIZE
@@ -21,7 +22,7 @@ from .routing import TINY_SIZE
 COMPILED_GPU_SIZE = 2**18
 #: A smaller operand stays in the cache anyway, so a reduction gains nothing from tiles.
 _TILED_REDUCTION = 2**18
-_MAX_MEMBERS = 64
+MAX_MEMBERS = 64
 
 # The rest of complex arithmetic is composed from parts, or differs once compiled.
 _COMPILES_COMPLEX = frozenset(
@@ -97,7 +98,13 @@ def starts_run(node: Node) -> bool:
     return node.size > TINY_SIZE and isinstance(node.op, ew.Elementwise)
 
 
-def _joins(node: Node, root: Node) -> bool:
+def run_shape(root: Node) -> Shape:
+    """The shape of the nodes that may join a pending root."""
+    return root.inputs[0].shape if root.inputs and isinstance(root.op, Reduction) else root.shape
+
+
+def joins(node: Node, root: Node) -> bool:
+    """Whether a pending node of the right shape may be computed in the root's run."""
     if root.route.fusion == "off" or not isinstance(node.op, ew.Elementwise):
         return False
     if root.route.place != "host":
@@ -116,7 +123,7 @@ def _joins(node: Node, root: Node) -> bool:
 def collect(root: Node, done: Container[Node] = ()) -> Run:
     """The run that ends in `root`, as if `done` were evaluated. Its inputs may be pending."""
     assert root.inputs is not None
-    shape = root.inputs[0].shape if isinstance(root.op, Reduction) else root.shape
+    shape = run_shape(root)
     inputs: list[Node] = []
     members: list[Node] = []
     seen = {root}
@@ -129,9 +136,9 @@ def collect(root: Node, done: Container[Node] = ()) -> Run:
             if (
                 source.inputs is not None
                 and source.shape == shape
-                and len(members) + len(stack) < _MAX_MEMBERS
+                and len(members) + len(stack) < MAX_MEMBERS
                 and source not in done
-                and _joins(source, root)
+                and joins(source, root)
             ):
                 stack.append((source, iter(source.inputs)))
                 break

@@ -5,6 +5,7 @@ from __future__ import annotations
 import weakref
 from dataclasses import dataclass
 from math import inf
+from types import SimpleNamespace
 from typing import Any, Literal
 
 from .._config import Fusion
@@ -19,6 +20,10 @@ Place = Literal["host", "cpu", "gpu"]
 #: Smaller buffers are not counted as pinned: the limit on depth already bounds them.
 PINNED_FLOOR = 2**16
 _PEEKS_PRUNED = 64
+_AUDITS_PER_BUFFER = 8
+
+#: How many more times to look for pinned memory. It cannot grow unless new buffers are made.
+audits = SimpleNamespace(due=0)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -60,6 +65,7 @@ class Node:
         "pinned",
         "positions",
         "route",
+        "serial",
         "shape",
         "size",
     )
@@ -74,6 +80,8 @@ class Node:
     route: Route
     host: Value
     mlx: Value
+    #: Rises in the order of recording. Only pending nodes need one.
+    serial: int
     #: The length of the longest pending path that ends here.
     depth: int
     #: An upper bound on the bytes that this node keeps alive. It is infinite for a lent or traced
@@ -92,6 +100,8 @@ class Node:
         """Mark the node as evaluated, once its value is in place."""
         nbytes = self.size * self.dtype.itemsize
         self.pinned = nbytes if nbytes >= PINNED_FLOOR else 0
+        if self.pinned:
+            audits.due = _AUDITS_PER_BUFFER
         self.depth = 0
         self.inputs = None
 

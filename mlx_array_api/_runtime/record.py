@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import count
 from math import inf, prod
 from sys import getrefcount
 from typing import Any
@@ -16,7 +17,7 @@ from .._primitives.movement import VIEW
 from .._shapes import MAX_RANK, Shape, check_limits
 from . import memory, observe, routing, tracing
 from .evaluate import evaluate, read
-from .node import HOST_DATA, LENT, PICK, TRACED, Node, leaf
+from .node import HOST_DATA, LENT, PICK, TRACED, Node, audits, leaf
 from .routing import TINY, TINY_SIZE
 from .streams import lock
 
@@ -29,6 +30,8 @@ _PEEKED_SIZE = 2**13  # smaller arrays are cheap enough to copy on each write
 _PEEK = 8  # a view is small if its base has this many times its elements
 _MAX_AUDITED = 256
 _CHECKED_SIZE = 2**27  # smaller arrays are left to the check that precedes allocation
+
+_next_serial = count().__next__
 
 
 def make(
@@ -61,6 +64,7 @@ def make(
         if source.device is not CPU:
             where = source.device
     node.device = device = device or where
+    node.serial = _next_serial()
     node.depth = depth + 1
     node.pinned = pinned
     if not size:
@@ -84,7 +88,9 @@ def make(
             check_limits(op.name, shape)
             if op is not VIEW:
                 memory.check_capacity(op.name, node.nbytes, shape, node.route.place)
-    if depth >= MAX_DEPTH or (pinned > MAX_PINNED and (pinned == inf or depth % _AUDIT_EVERY == 0)):
+    if depth >= MAX_DEPTH or (
+        pinned > MAX_PINNED and (pinned == inf or (audits.due > 0 and depth % _AUDIT_EVERY == 0))
+    ):
         return _relieve(node)
     return node
 
@@ -113,6 +119,7 @@ def record_many(op: Primitive, inputs: tuple[Node, ...], *params: Any) -> list[N
         node.shape, node.size, node.dtype, node.device = shape, prod(shape), dtype, parent.device
         node.route = HOST_DATA if parent.route.place == "host" else parent.route
         node.host = node.mlx = None
+        node.serial = _next_serial()
         node.depth, node.pinned = parent.depth + 1, parent.pinned
         nodes.append(node)
     return nodes
@@ -146,6 +153,7 @@ def _relieve(node: Node) -> Node:
 def _holds_too_much(node: Node) -> bool:
     """Replace the node's estimate of pinned bytes by a count of those that only it holds."""
     with lock:
+        audits.due -= 1
         pending, seen = [node], set()
         uses: dict[Node, int] = {}
         for each in pending:

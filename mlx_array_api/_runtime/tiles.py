@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from math import prod
+from sys import getrefcount
 from typing import Any
 
 import numpy as np
@@ -140,6 +141,8 @@ class _Pass:
         most = TILE if root.dtype.itemsize > 4 else 2 * TILE
         if plain and len(run.members) == 1 and not _is_float_sum(run):
             most *= 2
+        if all(node.dtype.itemsize == 1 for node in (*run.inputs, *run.members)):
+            most *= 4
         self.extents = _tile_shape(self.shape, self.axes, most)
 
         self.targets: dict[int, Value] = {}
@@ -276,7 +279,7 @@ def _is_worth_threads(run: Run) -> bool:
     return _cost(run) >= (4 if isinstance(run.members[0].op, Reduction) else 2) * _SHARED
 
 
-def pays(run: Run) -> bool:
+def _pays(run: Run) -> bool:
     """Whether to cut the run up. If not, it is its own single tile, and needs no plan."""
     root = run.members[-1]
     if len(run.members) == 1 and root.op in (ALL, ANY) and root.size == 1:
@@ -285,7 +288,29 @@ def pays(run: Run) -> bool:
     return _is_float_sum(run) or root.route.fusion == "now" or _is_worth_threads(run)
 
 
-def execute(run: Run) -> None:
+def _in_one_tile(run: Run) -> None:
+    kept, first = run.outputs(), len(run.inputs)
+    last_use = {slot: i for i, slots in enumerate(run.wiring) for slot in slots}
+    values = [host_value(source) for source in run.inputs]
+    for i, member in enumerate(run.members):
+        operands = [values[slot] for slot in run.wiring[i]]
+        kernel, spare = _kernel(member), None
+        for j, slot in enumerate(run.wiring[i]):
+            if slot >= first and last_use[slot] == i and slot - first not in kept:
+                values[slot] = None
+                # Unless a view of it lives on, only the list and getrefcount refer to it now.
+                if getrefcount(operands[j]) == 2 and operands[j].flags.owndata:
+                    spare = operands[j] if operands[j].dtype == member.dtype._numpy else spare
+        if spare is not None and isinstance(kernel, np.ufunc):
+            values.append(kernel(*operands, out=spare))
+        else:
+            values.append(np.asarray(kernel(*operands, *member.params)))
+    for i in kept:
+        run.members[i].host = values[first + i]
+        run.members[i].settle()
+
+
+def _in_tiles(run: Run) -> None:
     job = _Pass(run)
     tiles = list(itertools.product(*map(_parallel.spans, job.shape, job.extents)))
     with nullcontext() if job.donor is None else _uninterrupted():
@@ -300,5 +325,9 @@ def execute(run: Run) -> None:
                 run.inputs[job.donor].fail(RuntimeError(f"{name}: stopped half way by {error!r}"))
             raise
         job.finish()
+
+
+def execute(run: Run) -> None:
+    (_in_tiles if _pays(run) else _in_one_tile)(run)
     if observe.active:
         observe.ran(run.members, "host")

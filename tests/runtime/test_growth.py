@@ -106,6 +106,51 @@ def test_unread_inputs_are_not_hoarded(engine):
     assert int(growth) < 300 * MIB
 
 
+def relaxation(m, a):
+    for k in range(80):
+        a = m.minimum(a, a[:, k : k + 1] + a[k])
+    return a
+
+
+def many_terms(m, a):
+    return sum(m.roll(a, k, axis=0) for k in range(80))
+
+
+def two_states(m, a):
+    lead = follower = a
+    for _ in range(80):
+        lead = m.roll(lead, 1, axis=0)
+        follower = m.flip(follower) + lead
+    return m.flip(follower) * m.flip(lead)
+
+
+def peeks_along_the_way(m, a):
+    total = 0
+    for k in range(80):
+        a = m.roll(a, 1, axis=1)
+        total = a[0, k] + total
+    return a + total
+
+
+@pytest.mark.parametrize("loop", [relaxation, many_terms, two_states, peeks_along_the_way])
+def test_an_unread_loop_holds_few_steps_at_once(engine, loop):
+    data = np.random.default_rng(0).random((1200, 1200))
+    result = xp.asarray(data, device="cpu")
+    mx.reset_peak_memory()
+    before = mx.get_active_memory()
+    tracemalloc.start()
+    try:
+        result = loop(xp, result)
+        xp.eval(result)
+        on_host = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    # MLX is given its work in batches of up to 128 MiB.
+    in_mlx = mx.get_peak_memory() - before
+    assert (in_mlx - 128 * MIB if in_mlx > data.nbytes else on_host) < 8 * data.nbytes
+    assert_same(result, loop(np, data))
+
+
 def shift_one(x, i):
     x[i : i + 1] = x[i + 1 : i + 2]
 
