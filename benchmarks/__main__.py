@@ -26,6 +26,7 @@ GROUPS = {
     "workloads": "workloads",
     "small": "synthetic",
     "writes": "synthetic",
+    "survey": "survey",
     "routing": "routing",
 }
 

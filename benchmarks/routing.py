@@ -54,6 +54,12 @@ def routing(device: str) -> Iterator[Case]:
         ("sort", one, lambda xp, a: xp.sort(a, stable=False)),
         ("argsort", one, lambda xp, a: xp.argsort(a, stable=True)),
         ("searchsorted", one, lambda xp, a: xp.searchsorted(xp.linspace(-4, 4, 1000), a)),
+        ("cumulative_sum of integers", _with_indices, lambda xp, a, i: xp.cumulative_sum(i)),
+        (
+            "searchsorted of integers",
+            _with_indices,
+            lambda xp, a, i: xp.searchsorted(xp.arange(0, _SIZE, 1000), i),
+        ),
         ("nonzero", one, lambda xp, a: xp.nonzero(a > 0)[0]),
         ("gather", _with_indices, lambda xp, a, index: a[index]),
         ("scatter", _with_indices, _assign),

@@ -20,7 +20,7 @@ from sklearn.mixture import GaussianMixture
 from .case import Case, normal
 
 
-def _dispatching(run: Callable[..., Any]) -> Callable[..., Any]:
+def dispatching(run: Callable[..., Any]) -> Callable[..., Any]:
     def call(xp: Any, *arrays: Any) -> Any:
         # NumPy runs as its users run it, with scikit-learn's dispatch off.
         with sklearn.config_context(array_api_dispatch=xp is not np), warnings.catch_warnings():
@@ -30,7 +30,7 @@ def _dispatching(run: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def _clusters(dtype: str, rows: int, columns: int) -> Callable[[np.random.Generator], list[Any]]:
+def clusters(dtype: str, rows: int, columns: int) -> Callable[[np.random.Generator], list[Any]]:
     def data(rng: np.random.Generator) -> list[Any]:
         labels = rng.integers(0, 4, rows, np.int32)
         centres = rng.standard_normal((4, columns), dtype) * 2 / columns**0.5
@@ -88,16 +88,16 @@ def _cases(dtype: str, scale: int, label: str) -> Iterator[Case]:
             normal(dtype, (side * 5 // 7,) * 2, (31, 31)),
             lambda xp, x, y: signal.fftconvolve(x, y),
         ),
-        ("LogisticRegression", _clusters(dtype, 10_000 * scale, 64), _logistic),
-        ("GaussianMixture", _clusters(dtype, 20_000 * scale, 20), _mixture),
-        ("PCA", _clusters(dtype, 4000 * scale, 200), _pca),
+        ("LogisticRegression", clusters(dtype, 10_000 * scale, 64), _logistic),
+        ("GaussianMixture", clusters(dtype, 20_000 * scale, 20), _mixture),
+        ("PCA", clusters(dtype, 4000 * scale, 200), _pca),
     ]
     if dtype == "float64":
         table.append(("find_root", normal(dtype, 20_000 * scale), _find_root))
     for name, data, run in table:
         # Iterations and ill-conditioned angles amplify the rounding of single precision.
         tolerance = 1e-6 if dtype == "float64" else 2e-2
-        yield Case(name + label, data, _dispatching(run), None, True, tolerance)
+        yield Case(name + label, data, dispatching(run), None, True, tolerance)
 
 
 def workloads(device: str) -> Iterator[Case]:

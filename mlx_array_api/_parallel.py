@@ -18,8 +18,9 @@ import numpy as np
 T = TypeVar("T")
 
 _PART_SIZE = 2**16  # fewer elements are done before another thread has woken
-#: A copy of fewer bytes is done sooner by one thread.
-SHARED_COPY = 2**22
+#: A plain copy of fewer bytes is done sooner by one thread.
+SHARED_COPY = 2**23
+_STRIDED_COST = 4
 
 _jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
 _workers: list[threading.Thread] = []
@@ -144,7 +145,9 @@ def by_parts(
 
 def assign(target: Any, source: Any) -> Any:
     """``target[...] = source`` for NumPy arrays. Returns the target."""
-    if target.nbytes < SHARED_COPY or np.may_share_memory(target, source):
+    plain = target.flags.c_contiguous and source.flags.c_contiguous
+    work = target.nbytes if plain else _STRIDED_COST * target.nbytes
+    if work < SHARED_COPY or np.may_share_memory(target, source):
         target[...] = source
     else:
         source = np.broadcast_to(source, target.shape)
@@ -154,7 +157,8 @@ def assign(target: Any, source: Any) -> Any:
 
 def copy(x: Any) -> Any:
     """A C-contiguous copy of a NumPy array."""
-    return x.copy() if x.nbytes < SHARED_COPY else assign(np.empty(x.shape, x.dtype), x)
+    small = _STRIDED_COST * x.nbytes < SHARED_COPY
+    return x.copy() if small else assign(np.empty(x.shape, x.dtype), x)
 
 
 def _forget_workers() -> None:

@@ -202,3 +202,9 @@ def test_a_small_run_reuses_no_buffer_that_is_still_read():
     del z
     assert_same(result, ((data + 1).real * 3 + ((data + 1) * 2).real) + ((data + 1) * 2).imag)
     assert_same(kept, (data + 1) * 2)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_sums_of_narrow_columns_keep_their_digits(dtype):
+    data = np.resize(np.array([1.1, 2.7, 1.3], dtype), (47_001, 3))
+    assert_same(xp.sum(xp.asarray(data), axis=0), data[0] * 47_001, ulps=8)

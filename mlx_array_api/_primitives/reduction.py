@@ -116,19 +116,20 @@ def _host_fold(combine: Any, x: Value, axis: int, keepdims: bool) -> Value:
             result += 0  # a sum starts from +0
         return result if keepdims else result.squeeze(axis)
     block = _HOST_LONG_ROW // inner
+    narrow = inner > 1 and 4 <= block <= length // 4 and x.flags.c_contiguous
     # Products are left in order, for a partial one may overflow where the whole does not.
-    if (
-        inner > 1
-        and 4 <= block <= length // 4
-        and x.flags.c_contiguous
-        and combine is not np.multiply
-    ):
-        whole = length - length % block
-        blocks = x[along(axis, slice(whole))].reshape(
-            *x.shape[:axis], -1, block, *x.shape[axis + 1 :]
-        )
+    if not narrow or combine is np.multiply:
+        return combine.reduce(x, axis, x.dtype, None, keepdims)
+    rounds = combine is np.add and x.dtype.kind in "fc"
+    while (length := x.shape[axis]) >= 4 * block:
+        step = max(block, length // _SUM_BLOCK) if rounds else block
+        whole = length - length % step
+        blocks = x[along(axis, slice(whole))]
+        blocks = blocks.reshape(*x.shape[:axis], -1, step, *x.shape[axis + 1 :])
         folded = combine.reduce(blocks, axis, x.dtype)
         x = np.concatenate([folded, x[along(axis, slice(whole, None))]], axis)
+    if rounds:  # NumPy adds pairwise only along the axis that is innermost in memory
+        x = np.moveaxis(np.ascontiguousarray(np.moveaxis(x, axis, -1)), -1, axis)
     return combine.reduce(x, axis, x.dtype, None, keepdims)
 
 

@@ -74,3 +74,8 @@ def test_functions_work_at_the_greatest_rank(engine):
     assert_same(xp.tile(x, (2,)), np.concat([values, values], -1))
     assert_same(xp.sum(x, axis=0), values.sum(0))
     assert_same(xp.argmax(x, axis=-1), values.argmax(-1))
+
+
+@pytest.mark.parametrize("stop", [1e-322, 1e-322j, 1.5e308 + 1.5e308j])
+def test_linspace_over_extreme_spans(engine, stop):
+    assert_same(xp.linspace(0, stop, 50, device="cpu"), np.linspace(0, stop, 50))

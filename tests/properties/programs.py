@@ -174,8 +174,8 @@ def total(name):
     def step(m, x, y, k):
         need(kind(x) in "fc" and x.size)
         x = m.abs(finite(m, x)) + 1
-        # NumPy adds along leading axes one by one, so its single precision is no reference.
-        wide = x.astype(np.float64) if m is np else x
+        # NumPy adds along leading axes one by one, so it needs more digits to be a reference.
+        wide = x.astype(np.longdouble) if m is np else x
         return m.astype(reduction(name, "f")(m, wide, y, k), x.dtype)
 
     return step

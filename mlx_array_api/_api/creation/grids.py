@@ -111,7 +111,7 @@ def _spaced(name: str, start: Any, stop: Any, num: Any, endpoint: bool, device: 
     step = binary(ew.DIVIDE, span, count)
     # If the step underflows to zero, take fractions of the whole span instead.
     steps = cast(index, dt.real_of(dtype))
-    if isinstance(start, Node) or isinstance(stop, Node) or abs(stop - start) < _TINY_SPAN:
+    if isinstance(start, Node) or isinstance(stop, Node) or abs((stop - start).real) < _TINY_SPAN:
         vanishes = binary(ew.EQUAL, step, 0)
         steps = binary(ew.DIVIDE, steps, cast(where(vanishes, count, 1), steps.dtype))
         step = where(vanishes, span, step)
