@@ -121,15 +121,14 @@ def _host_fold(combine: Any, x: Value, axis: int, keepdims: bool) -> Value:
     if not narrow or combine is np.multiply:
         return combine.reduce(x, axis, x.dtype, None, keepdims)
     rounds = combine is np.add and x.dtype.kind in "fc"
-    while (length := x.shape[axis]) >= 4 * block:
-        step = max(block, length // _SUM_BLOCK) if rounds else block
-        whole = length - length % step
-        blocks = x[along(axis, slice(whole))]
-        blocks = blocks.reshape(*x.shape[:axis], -1, step, *x.shape[axis + 1 :])
-        folded = combine.reduce(blocks, axis, x.dtype)
-        x = np.concatenate([folded, x[along(axis, slice(whole, None))]], axis)
+    groups = -(-length // (block * 2 * _SUM_BLOCK)) if rounds else 1
+    whole = length - length % (groups * block)
+    before, after = x.shape[:axis], x.shape[axis + 1 :]
+    blocks = x[along(axis, slice(whole))].reshape(*before, groups, -1, block, *after)
+    folded = combine.reduce(blocks, axis + 1, x.dtype).reshape(*before, -1, *after)
+    x = np.concatenate([folded, x[along(axis, slice(whole, None))]], axis)
     if rounds:  # NumPy adds pairwise only along the axis that is innermost in memory
-        x = np.moveaxis(np.ascontiguousarray(np.moveaxis(x, axis, -1)), -1, axis)
+        x = x.swapaxes(axis, -1).copy().swapaxes(axis, -1)
     return combine.reduce(x, axis, x.dtype, None, keepdims)
 
 

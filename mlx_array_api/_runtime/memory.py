@@ -1,4 +1,4 @@
-"""Refuse allocations that cannot succeed: MLX would use the null pointer."""
+"""Deal with the allocators. Refuse what cannot succeed: MLX would use the null pointer."""
 
 from __future__ import annotations
 
@@ -14,6 +14,12 @@ from .._shapes import Shape
 
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _WORTH_PROBING = 2**20
+
+# glibc returns freed memory to the system once it has twice the largest block freed so far, up
+# to 32 MiB. Each new array then faults its pages in, at several times the cost of the arithmetic.
+# Freeing one such block, never touched, lets it keep enough to reuse.
+with suppress(MemoryError):
+    np.empty(2**25 - 2**16, np.uint8)
 
 
 @cache
