@@ -10,7 +10,7 @@ from .._primitives import elementwise as ew
 from .._primitives import reduction as rd
 from .._primitives.matmul import MATMUL
 from .._runtime.node import Node
-from .._runtime.record import make, record
+from .._runtime.record import make
 from .._shapes import broadcast
 from .arithmetic import binary
 from .convert import cast, full
@@ -18,24 +18,12 @@ from .movement import reshape
 from .reductions import reduce
 
 _LONG_DOT = 2**14  # beyond this BLAS's single-precision dot is less accurate than a pairwise sum
-_BLAS_DOT = 512  # a shorter one is not worth a call to BLAS
-
-
-def _suits_blas(a: Node, b: Node, axis: int) -> bool:
-    """Long rows, which the host can multiply and add in one pass. A GPU fuses what feeds them."""
-    on_cpu = a.device is CPU is b.device
-    return on_cpu and axis == -1 and a.shape == b.shape and a.shape[-1] >= _BLAS_DOT
 
 
 def dot(a: Node, b: Node, axis: int) -> Node:
     """The sum of products along a negative axis, added pairwise."""
     dtype = dt.promote(a.dtype, b.dtype)
     wide = dt.widened(dtype)
-    if _suits_blas(a, b, axis) and dtype is wide and dtype.kind == "f":
-        *batch, length = a.shape
-        rows = reshape(cast(a, dtype), (*batch, 1, length))
-        columns = reshape(cast(b, dtype), (*batch, length, 1))
-        return reshape(record(MATMUL, (rows, columns)), tuple(batch))
     products = binary(ew.MULTIPLY, cast(a, wide), cast(b, wide))
     op = rd.ANY if dtype is dt.bool else rd.SUM
     return cast(reduce(op, products, (len(products.shape) + axis,)), dtype)

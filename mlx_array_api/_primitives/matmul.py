@@ -16,7 +16,6 @@ _LONG_SUM = 256  # beyond this many terms, adding one by one loses digits that B
 _BLOCK_WORK = 2**18  # multiplications; OpenBLAS does up to this many on one thread
 _LEAST_ROWS = 64
 _MOST_TERMS = 512  # on a small block, BLAS's AVX-512 kernel adds all the terms one by one
-_DOT_BLOCK = 2048  # BLAS's dot keeps 16 sums or more, so each gets few terms
 _SPLIT_SUM = 2**18
 _PRODUCTS_AT_ONCE = 2**22
 
@@ -92,18 +91,6 @@ def _host_long_sum(a: Value, b: Value, rows: int) -> Value:
     return partials[0] + a[done:].T @ b[done:]
 
 
-def _host_dots(a: Value, b: Value) -> Value:
-    """The dot products of rows, with the accuracy of a pairwise sum."""
-    if not a.strides[-1] == b.strides[-1] == a.itemsize:  # BLAS would add one by one
-        return np.multiply(a, b, order="C").sum(-1)
-    whole = a.shape[-1] - a.shape[-1] % _DOT_BLOCK
-    total = np.vecdot(a[..., whole:], b[..., whole:])
-    if whole:
-        left, right = (x[..., :whole].reshape(*x.shape[:-1], -1, _DOT_BLOCK) for x in (a, b))
-        total += np.vecdot(left, right, order="C").sum(-1)
-    return total
-
-
 def _host_stack(a: Value, b: Value) -> Value:
     """BLAS gives a small matrix one thread, so share the stack."""
     result = np.empty(_rule(a, b)[0], a.dtype)
@@ -114,15 +101,12 @@ def _host_stack(a: Value, b: Value) -> Value:
 
 
 def _host(a: Value, b: Value) -> Value:
-    if a.size >= _MOST_TERMS and a.ndim > 1 < b.ndim and a.dtype.char in "fd":
-        rows, inner, columns = a.shape[-2], a.shape[-1], b.shape[-1]
-        if rows == columns == 1 and inner >= _MOST_TERMS:
-            return np.asarray(_host_dots(a[..., 0, :], b[..., 0]))[..., None, None]
-        if max(a.size, b.size) >= _BLOCK_WORK >= rows * inner * columns and a.ndim + b.ndim > 4:
-            return _host_stack(a, b)
-    # A data matrix times a few columns is bound by memory. BLAS is twice as fast on blocks that
-    # it need not repack, and then leaves no threads spinning beside ours.
-    if a.ndim == b.ndim == 2 and max(a.size, b.size) >= _BLOCK_WORK and a.dtype.char in "fd":
+    if max(a.size, b.size) >= _BLOCK_WORK and a.dtype.char in "fd" and min(a.ndim, b.ndim) > 1:
+        if a.ndim > 2 or b.ndim > 2:
+            small = prod(a.shape[-2:]) * b.shape[-1] <= _BLOCK_WORK
+            return _host_stack(a, b) if small else np.matmul(a, b)
+        # A data matrix times a few columns is bound by memory. BLAS is twice as fast on blocks
+        # that it need not repack, and then leaves no threads spinning beside ours.
         if a.flags.c_contiguous and b.size <= _BLOCK_WORK // _LEAST_ROWS and b.shape[1] > 1:
             return _host_tall(a, np.ascontiguousarray(b), _BLOCK_WORK // b.size)
         cells = len(a) * b.shape[1]
