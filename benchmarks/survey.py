@@ -20,7 +20,7 @@ Table = list[tuple[str, Any, Callable[..., Any]]]
 
 
 def _heat(xp: Any, u: Any) -> Any:
-    u = u.copy()
+    u = xp.asarray(u, copy=True)
     for _ in range(20):
         u[1:-1, 1:-1] = 0.25 * (u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2])
     return u

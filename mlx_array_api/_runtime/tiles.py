@@ -273,10 +273,10 @@ def _is_float_sum(run: Run) -> bool:
 
 
 def _is_worth_threads(run: Run) -> bool:
-    if len(run.members) > 1:
-        return _cost(run) >= _SHARED
-    # One kernel gains nothing from the cache, and a reduction only reads.
-    return _cost(run) >= (4 if isinstance(run.members[0].op, Reduction) else 2) * _SHARED
+    if _is_float_sum(run):  # which is planned in any case
+        return _cost(run) >= _SHARED // 2
+    # One kernel gains nothing from the cache.
+    return _cost(run) >= (_SHARED if len(run.members) > 1 else 2 * _SHARED)
 
 
 def _pays(run: Run) -> bool:
