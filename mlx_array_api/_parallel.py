@@ -122,7 +122,8 @@ def parts(shape: Sequence[int], whole: Container[int] = ()) -> list[tuple[slice,
     if not free or count < 2 or (threads := thread_count()) == 1:
         return [()]
     count = min(count, 4 * threads)
-    axis = next((axis for axis in free if shape[axis] >= count), max(free, key=shape.__getitem__))
+    long = [axis for axis in free if shape[axis] >= count]
+    axis = long[0] if long else max(free, key=shape.__getitem__)
     ahead = (slice(None),) * axis
     return [(*ahead, span) for span in spans(shape[axis], -(-shape[axis] // count))]
 

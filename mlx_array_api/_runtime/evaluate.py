@@ -40,7 +40,7 @@ def quietly(function: Callable[..., T], *args: Any) -> T:
 
 def evaluate(*roots: Node, wait: bool = True) -> None:
     with lock:
-        if observe.active and any(root.inputs is not None for root in roots):
+        if observe.active and any([root.inputs is not None for root in roots]):
             observe.evaluated()
         try:
             _QUIET.copy().run(_drain, list(roots))
@@ -81,7 +81,9 @@ def _needs_schedule(stack: list[Node], height: int) -> bool:
     """Whether a step has pushed enough work for the order to matter."""
     if stack[height - 1].route is TINY:
         return False
-    return len(stack) - height > MAX_WAITING or any(node.depth > 2 for node in stack[height:])
+    # A list, here and throughout evaluation: Python drops a Ctrl-C that comes while it is
+    # closing an abandoned generator.
+    return len(stack) - height > MAX_WAITING or any([node.depth > 2 for node in stack[height:]])
 
 
 def _value(node: Node) -> Value:

@@ -116,7 +116,7 @@ def joins(node: Node, root: Node) -> bool:
         node.route.place == "cpu"
         and node.op.exact
         and node.dtype is not dt.bfloat16
-        and all(source.dtype.kind != "c" for source in node.inputs or ())
+        and all([source.dtype.kind != "c" for source in node.inputs or ()])
     )
 
 

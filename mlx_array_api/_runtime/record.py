@@ -137,12 +137,12 @@ def _relieve(node: Node) -> Node:
     """Deal with a new node that cannot just wait: it is traced, reads a loan, or holds too much."""
     inputs = node.inputs or ()
     if node.pinned == inf:
-        if any(source.route is TRACED for source in inputs):
+        if any([source.route is TRACED for source in inputs]):
             return tracing.lower(node)
         lent = [source.host for source in inputs if source.route is LENT]
         evaluate(node)
         if isinstance(node.host, np.ndarray) and any(
-            np.may_share_memory(node.host, buffer) for buffer in lent
+            [np.may_share_memory(node.host, buffer) for buffer in lent]
         ):
             return leaf(read(node), node.dtype, node.device, LENT)
     elif node.depth > MAX_DEPTH or (node.depth > 1 and _holds_too_much(node)):

@@ -94,9 +94,8 @@ def _spread(x: Value, tile: Shape, extents: Shape, shape: Shape) -> Value | None
     """
     if not x.ndim:
         return x
-    if x.shape == shape or any(
-        n > 1 and extent < length for n, extent, length in zip(x.shape, extents, shape, strict=True)
-    ):
+    axes = zip(x.shape, extents, shape, strict=True)
+    if x.shape == shape or any([n > 1 and extent < length for n, extent, length in axes]):
         return None
     return np.ascontiguousarray(np.broadcast_to(x, tile)) if tile[-1] < _SHORT_ROW else x
 
@@ -141,7 +140,7 @@ class _Pass:
         most = TILE if root.dtype.itemsize > 4 else 2 * TILE
         if plain and len(run.members) == 1 and not _is_float_sum(run):
             most *= 2
-        if all(node.dtype.itemsize == 1 for node in (*run.inputs, *run.members)):
+        if all([node.dtype.itemsize == 1 for node in (*run.inputs, *run.members)]):
             most *= 4
         self.extents = _tile_shape(self.shape, self.axes, most)
 
@@ -194,7 +193,7 @@ class _Pass:
                 free += done
             buffer = None
             if i not in self.targets:
-                buffer = next((b for b in reversed(free) if self.scratch[b] == dtype), None)
+                buffer = next(reversed([b for b in free if self.scratch[b] == dtype]), None)
                 if buffer is None:
                     buffer = len(self.scratch)
                     self.scratch.append(dtype)
@@ -242,7 +241,7 @@ class _Pass:
         results = {member: x.transpose(back) for member, x in self.targets.items()}
         if self.reduction:
             total = self.partials
-            if any(total.shape[axis] > 1 for axis in self.axes):
+            if any([total.shape[axis] > 1 for axis in self.axes]):
                 # NumPy adds rows one by one, so give long columns of partial sums more digits.
                 wide = np.promote_types(total.dtype, "f8") if total.dtype.kind in "fc" else None
                 dtype = wide if wide and self.reduction.combine is np.add else total.dtype
@@ -262,7 +261,7 @@ def _cost(run: Run) -> int:
         width = max(member.dtype.itemsize, member.inputs[-1].dtype.itemsize if member.inputs else 0)
         cost += width if getattr(member.op, "exact", True) else _FUNCTION_COST * width
     shape = largest.shape
-    if shape and shape[-1] < _SHORT_ROW and any(1 < x.size < largest.size for x in run.inputs):
+    if shape and shape[-1] < _SHORT_ROW and any([1 < x.size < largest.size for x in run.inputs]):
         cost *= _SHORT_ROW_COST  # which tiles avoid, by spreading the smaller operand
     return largest.size * cost
 

@@ -79,7 +79,7 @@ def test_ctrl_c_at_any_moment(engine, size):
 
     attempt(0)  # fills the caches
     moments = attempt(0)
-    for count in range(1, moments, 1 + moments // 150):
+    for count in range(1, moments):
         attempt(count)
 
 
