@@ -91,9 +91,13 @@ def _mlx_solve(a: Value, b: Value, name: str) -> Value:
     return mx.where(mx.isfinite(correction), x + correction, x)
 
 
+_shared_solve = _shared(np.linalg.solve)
+_shared_cholesky = _shared(np.linalg.cholesky)
+
+
 def _host_solve(a: Value, b: Value, name: str) -> Value:
     try:
-        return _shared(np.linalg.solve)(a, b)
+        return _shared_solve(a, b)
     except LinAlgError:
         raise _singular(name, a) from None
 
@@ -110,7 +114,7 @@ def _mlx_cholesky(x: Value) -> Value:
 
 def _host_cholesky(x: Value) -> Value:
     try:
-        return _shared(np.linalg.cholesky)(x)
+        return _shared_cholesky(x)
     except LinAlgError:
         raise _not_positive(x) from None
 

@@ -122,10 +122,8 @@ def _host_concat(*args: Any) -> Value:
     *pieces, axis = args
     if sum([piece.nbytes for piece in pieces]) < _parallel.SHARED_COPY:
         return np.concatenate(pieces, axis)
-    shape = _concat_rule(*args)[0]
-    if len(cuts := _parallel.parts(shape, (axis,))) == 1:
-        return np.concatenate(pieces, axis)
-    result = np.empty(shape, pieces[0].dtype)
+    result = np.empty(_concat_rule(*args)[0], pieces[0].dtype)
+    cuts = _parallel.parts(result.shape, (axis,))
     _parallel.each(lambda cut: np.concatenate([x[cut] for x in pieces], axis, result[cut]), cuts)
     return result
 

@@ -59,6 +59,10 @@ class Run:
         counts = self._outside_references(self.members, len(self.inputs))
         return [i for i, n in enumerate(counts[:-1]) if n > 0] + [len(counts) - 1]
 
+    def last_uses(self) -> dict[int, int]:
+        """For each slot that is read, the last member that reads it."""
+        return {slot: i for i, operands in enumerate(self.wiring) for slot in operands}
+
     def dying_inputs(self) -> list[int]:
         """The inputs that nothing but this run can read."""
         return [i for i, n in enumerate(self._outside_references(self.inputs, 0)) if not n]

@@ -180,7 +180,7 @@ class _Pass:
     def _plan(self) -> list[tuple[Any, ...]]:
         """Give each member a target or a scratch buffer, reusing those that are done with."""
         run, first = self.run, len(self.run.inputs)
-        last_use = {slot: i for i, operands in enumerate(run.wiring) for slot in operands}
+        last_use = run.last_uses()
         self.scratch: list[np.dtype[Any]] = []
         holder: dict[int, int] = {}
         free: list[int] = []
@@ -289,7 +289,7 @@ def _pays(run: Run) -> bool:
 
 def _in_one_tile(run: Run) -> None:
     kept, first = run.outputs(), len(run.inputs)
-    last_use = {slot: i for i, slots in enumerate(run.wiring) for slot in slots}
+    last_use = run.last_uses()
     values = [host_value(source) for source in run.inputs]
     for i, member in enumerate(run.members):
         operands = [values[slot] for slot in run.wiring[i]]

@@ -109,8 +109,8 @@ def _spaced(name: str, start: Any, stop: Any, num: Any, endpoint: bool, device: 
     count = max(num - bool(endpoint), 1)
     span = binary(ew.SUBTRACT, last, first)
     step = binary(ew.DIVIDE, span, count)
-    # If the step underflows to zero, take fractions of the whole span instead.
     steps = cast(index, dt.real_of(dtype))
+    # If the step underflows to zero, take fractions of the whole span instead.
     if isinstance(start, Node) or isinstance(stop, Node) or abs((stop - start).real) < _TINY_SPAN:
         vanishes = binary(ew.EQUAL, step, 0)
         steps = binary(ew.DIVIDE, steps, cast(where(vanishes, count, 1), steps.dtype))
