@@ -1,18 +1,34 @@
-"""What only a real GPU runs: generated kernels, and compositions that replace MLX's own."""
+"""Generated kernels, and compositions that replace MLX's own. Without a GPU, CUDA is emulated."""
+
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
 
 import mlx_array_api as xp
 from mlx_array_api import _backend
-from mlx_array_api._runtime import cuda_fusion
+from mlx_array_api._runtime.cuda import expressions, nvrtc
 from mlx_array_api._runtime.fuse import COMPILED_GPU_SIZE
+from tests.pretend_gpu import pretend
+from tests.properties.programs import SMALL_SHAPES, programs
+from tests.properties.test_programs import check
 from tests.support import assert_same, sample
-
-pytestmark = pytest.mark.skipif(not _backend.HAS_GPU, reason="MLX has no GPU here")
 
 SIZE = COMPILED_GPU_SIZE + 1001
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, 2.5, 1e-30, 3e38, np.inf, -np.inf, np.nan]
+
+
+@pytest.fixture(autouse=True, scope="module")
+def gpu():
+    with nullcontext() if _backend.HAS_GPU else pretend("cuda"):
+        yield
+
+
+@pytest.fixture
+def cuda():
+    if not _backend.HAS_CUDA:
+        pytest.skip("Metal has only mx.compile")
 
 
 def on_gpu(data):
@@ -29,7 +45,7 @@ def operands(dtype):
 
 @pytest.mark.parametrize("dtype", ["float32", "int8", "int64", "uint32", "bool"])
 def test_every_generated_expression_agrees_with_the_host(dtype):
-    table = cuda_fusion._BY_KIND[np.dtype(dtype).kind]
+    table = expressions._BY_KIND[np.dtype(dtype).kind]
     refused = {"sign", "subtract", "negative", "square"} if dtype == "bool" else set()
     names = sorted(set(table) - refused - {"where"})
 
@@ -37,7 +53,7 @@ def test_every_generated_expression_agrees_with_the_host(dtype):
         a, b = (xp.asarray(x, device=device) for x in operands(dtype))
         with xp.config(engine="auto"):
             kept = [getattr(xp, name)(*(a, b)[: 1 + ("{1}" in table[name])]) for name in names]
-            # A root over many of them makes one kernel; each takes seconds to compile.
+            # A root over many of them makes one kernel, for each takes a while to compile.
             for start in range(0, len(kept), 18):
                 root = xp.astype(a, xp.bool)
                 for result in kept[start : start + 18]:
@@ -69,6 +85,147 @@ def test_arithmetic_is_not_contracted_and_reads_any_strides():
 def test_half_precision_is_computed_in_single():
     a = sample(SIZE, "float16")
     assert_same(on_gpu(a) * 3 + on_gpu(a), a * 3 + a)
+
+
+def test_bfloat16_rounds_to_even():
+    a = operands("float32")[0]
+    a[-3:] = 1 + 2.0**-8, 1 + 3 * 2.0**-8, np.finfo("float32").max
+    rounded = xp.astype(xp.astype(on_gpu(a), xp.bfloat16), xp.float32)
+    with xp.config(device="cpu"):
+        expected = xp.astype(xp.astype(xp.asarray(a), xp.bfloat16), xp.float32)
+    assert_same(rounded, np.asarray(expected))
+    assert_same(rounded[-3:], np.float32([1, 1 + 2.0**-6, np.inf]))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "scalar"),
+    [
+        ("int8", -128),
+        ("uint32", 2**32 - 1),
+        ("int64", -(2**40) - 5),
+        ("uint64", 2**64 - 3),
+        ("bool", True),
+        ("float16", 0.1),
+        ("float32", -0.0),
+    ],
+)
+def test_scalars_keep_every_bit(dtype, scalar):
+    a, mask = sample(SIZE, dtype), sample(SIZE, "bool", seed=1)
+    result = np.array(xp.where(~on_gpu(mask), on_gpu(a), scalar))
+    assert result.tobytes() == np.where(~mask, a, scalar).tobytes()
+
+
+@pytest.mark.parametrize("power", [3, 4, 2.5, -1])
+def test_powers(power):
+    a = operands("float32")[0]
+    with np.errstate(all="ignore"):
+        assert_same((-on_gpu(a)) ** power, (-a) ** power, ulps=4)
+
+
+VIEWS = {
+    "plain": lambda x: x,
+    "transposed": lambda x: x.swapaxes(0, -1),
+    "reversed": lambda x: x[::-1],
+}
+
+
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize(
+    "shape", [(SIZE,), (90_001, 3), (5, 53_001), (521, 509), (4001, 67), (31, 1, 130, 67)], ids=str
+)
+def test_reductions_over_every_axis(shape, view):
+    data = sample(shape, "int32") >> 20  # with ties, and small enough for exact sums of floats
+    for dtype, names in (("int32", ["sum", "min", "argmax"]), ("float32", ["max", "argmin"])):
+        a, x = VIEWS[view](data.astype(dtype)), VIEWS[view](on_gpu(data.astype(dtype)))
+        for name in names:
+            pairs = [(0, 2), (0, 3)] if len(shape) > 2 and "arg" not in name else []
+            for axis in [None, *range(len(shape)), *pairs]:
+                assert_same(getattr(xp, name)(x + 1, axis=axis), getattr(np, name)(a + 1, axis))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint16", "uint32", "int64", "uint64"])
+def test_reductions_at_the_ends_of_a_dtype(dtype):
+    low, high = (False, True) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    a = sample((4, SIZE // 4), dtype)
+    a[0], a[1] = low, high
+    for name in ("sum", "max", "min", "argmax", "argmin", "any", "all", "count_nonzero"):
+        assert_same(getattr(xp, name)(on_gpu(a), axis=1), getattr(np, name)(a, axis=1))
+
+
+def test_reductions_of_special_values():
+    a = sample((6, SIZE // 6), "float32")
+    a[0], a[1], a[2], a[3] = -np.inf, np.inf, -0.0, -0.0
+    a[3, 7], a[4, [30_000, 40_000]], a[5, -1] = 0.0, np.nan, -np.nan
+    for name in ("sum", "max", "min", "argmax", "argmin"):
+        assert_same(getattr(xp, name)(on_gpu(a), axis=1), getattr(np, name)(a, axis=1))
+    assert not np.signbit(np.array(xp.sum(on_gpu(a), axis=1))[2])
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((3_000_000,), 0), ((1_000_000, 3), 0)])
+def test_long_sums_lose_few_digits(shape, axis):
+    a = np.full(shape, 0.1, "float32")
+    assert_same(xp.sum(on_gpu(a), axis=axis), a.sum(axis, "float64").astype("float32"), ulps=4)
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_run_and_its_reduction_are_one_pass(cuda, view):
+    a = sample((9001, 30), "int32")
+    x, a = VIEWS[view](on_gpu(a)), VIEWS[view](a)
+    kept = x - x[:1]
+    result = xp.max(kept * kept, axis=0)
+    with xp.profile() as seen:
+        xp.eval(result)
+    assert seen.fused_runs == 1 and xp.is_evaluated(kept)
+    expected = a - a[:1]
+    assert_same(result, (expected * expected).max(0))
+    # What was kept may lie transposed in memory. Every view of it must still be right.
+    for pick in (*VIEWS.values(), lambda z: z.reshape(-1), lambda z: z.reshape(3, -1)[:, ::-1]):
+        assert_same(pick(kept) * 2 + 1, pick(expected) * 2 + 1)
+
+
+def test_a_write_does_not_reach_a_view_that_was_read_before():
+    a = sample((600, 600), "int32")
+    x = on_gpu(a) + 0
+    row = xp.asarray(x[5], copy=True)
+    xp.eval(x, row)
+    x[5] = 0
+    xp.eval(x)
+    expected = a.copy()
+    expected[5] = 0
+    assert_same(x * 2 + row, expected * 2 + a[5])
+
+
+@pytest.mark.parametrize("shape", [(SIZE,), (64, 4096), (3, 90_001), (2, 140_001, 1)], ids=str)
+@pytest.mark.parametrize("dtype", ["float32", "int32", "uint64"])
+def test_running_sums_of_long_rows(shape, dtype):
+    a = sample(shape, "int8").astype(dtype) if dtype == "float32" else sample(shape, dtype)
+    axis = int(np.argmax(shape))
+    for pick in (lambda z: z, lambda z: z[::-1]):
+        result = xp.cumulative_sum(pick(on_gpu(a)), axis=axis, dtype=getattr(xp, dtype))
+        assert_same(result, np.cumsum(pick(a), axis, dtype))
+
+
+@pytest.mark.parametrize("least", [-9, 0, 4])
+def test_masks(least):
+    a = sample((523, 511), "float32")
+    x = on_gpu(a)
+    assert_same(x[x > least], a[a > least])
+    assert_same(x.T[least < x.T], a.T[least < a.T])
+
+
+@settings(max_examples=20)
+@given(programs(SMALL_SHAPES, 16))
+def test_random_programs(program):
+    with xp.config(device="gpu"):
+        check(program, [("auto", "now")])
+
+
+def test_without_a_compiler_the_answers_come_from_mlx(cuda, monkeypatch):
+    monkeypatch.setattr(nvrtc, "works", lambda: False)
+    monkeypatch.setattr(nvrtc, "launch", None)
+    a = sample(SIZE, "int32")
+    x = on_gpu(a)
+    assert_same(xp.max(xp.cumulative_sum(x[x > 0] * 2 + 1)), np.cumsum(a[a > 0] * 2 + 1).max())
 
 
 def test_a_transposed_copy_with_very_long_rows():

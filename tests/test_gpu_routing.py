@@ -1,35 +1,17 @@
 """Routing for CUDA and Metal, and the GPU's lowerings, on a machine that needs no GPU."""
 
-import sys
-
-import mlx.core as mx
 import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api import _backend
-from mlx_array_api._primitives import base
-from mlx_array_api._runtime import cuda_fusion, streams
 from mlx_array_api._runtime.node import pending_nodes
+from tests.pretend_gpu import pretend
 from tests.support import assert_same, sample
 
 
 @pytest.fixture(params=["cuda", "metal"])
-def backend(request, monkeypatch):
-    """Claim a GPU whose stream is really the CPU's, and which takes the GPU's lowerings."""
-    monkeypatch.setattr(_backend, "HAS_GPU", True)
-    monkeypatch.setattr(_backend, "HAS_CUDA", request.param == "cuda")
-    monkeypatch.setattr(_backend, "HAS_METAL", request.param == "metal")
-    monkeypatch.setattr(_backend, "IS_LINUX", request.param == "cuda")
-    pretend = mx.new_thread_unsafe_stream(mx.cpu)
-    monkeypatch.setitem(streams._streams, "gpu", pretend)
-    real = base.on_gpu
-    for name, module in list(sys.modules.items()):
-        if name.startswith("mlx_array_api") and getattr(module, "on_gpu", None) is real:
-            monkeypatch.setattr(module, "on_gpu", lambda: mx.default_stream(mx.cpu) == pretend)
-    monkeypatch.setattr(mx, "compile", lambda function: function)  # it would run a C++ compiler
-    monkeypatch.setattr(cuda_fusion, "build", lambda *run: None)
-    with xp.config(engine="auto", device="gpu"):
+def backend(request):
+    with pretend(request.param), xp.config(engine="auto", device="gpu"):
         yield request.param
 
 

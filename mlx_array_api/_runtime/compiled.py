@@ -9,18 +9,15 @@ from typing import Any
 
 import mlx.core as mx
 
-from .. import _backend
-from .._primitives.base import Primitive, Value
-from . import cuda_fusion, observe, staging
+from .._primitives.base import Value
+from . import observe, staging
 from .buffers import mlx_value
-from .fuse import Run
+from .fuse import Run, Steps
 from .streams import stream
 
 #: On the CPU `mx.compile` waits 1-2 s for a C++ compiler: about what this many element
 #: operations cost unfused. A run is compiled once it has spent as much.
 _HOT = 2 * 10**9
-
-Steps = tuple[tuple[Primitive, tuple[int, ...], tuple[Any, ...]], ...]
 
 
 class Program:
@@ -68,16 +65,14 @@ def execute(run: Run) -> None:
     members, root = run.members, run.members[-1]
     place, size = root.route.place, root.size
     outputs = tuple(run.outputs())
-    steps = tuple([(m.op, slots, m.params) for m, slots in zip(members, run.wiring, strict=True)])
+    steps = run.steps()
     signature = (place, *[(x.dtype._index, x.shape) for x in run.inputs])
     program = _program(steps, outputs, signature)
     if program.compiled is None and len(steps) > 1:
         # MLX cuts a run of composed lowerings into many kernels, and compiles each.
         kernels = max(1, sum(node.op.scratch for node in members) / 8)
         hot = program.spent >= _HOT * kernels or root.route.fusion == "now"
-        if place == "gpu" and _backend.HAS_CUDA:
-            program.compiled = cuda_fusion.build(run.inputs, members, run.wiring, outputs)
-        elif place == "gpu" or (hot and _can_compile_for_cpu()):
+        if place == "gpu" or (hot and _can_compile_for_cpu()):
             # Not shapeless, which adds a broadcast to every operand: MLX fuses only 11 levels.
             program.compiled = mx.compile(Program(steps, outputs))
     program.spent += size * len(steps)

@@ -14,9 +14,11 @@ from typing import Any, TypeVar
 import mlx.core as mx
 import numpy as np
 
+from .. import _backend
 from .._primitives.base import Value
 from . import compiled, fuse, observe, staging, tiles
 from .buffers import host_value, mlx_value, owns_buffer
+from .cuda import runs, scans, windows
 from .node import PICK, PINNED_FLOOR, Node
 from .routing import TINY
 from .schedule import MAX_WAITING, schedule
@@ -25,6 +27,7 @@ from .streams import lock, stream
 T = TypeVar("T")
 
 _WORTH_WAITING = 2**22  # bytes that take longer to copy than a flush takes
+_LARGE_WRITE = 8  # if one element in this many changes, a GPU copies the rest almost for free
 _UNCOUNTED = PINNED_FLOOR // 16  # so few elements never count as pinned
 _COPIED_WRITE = 256
 _SHALLOW = 24  # graphs no deeper than this may be walked by recursion
@@ -137,7 +140,14 @@ def _step_run(stack: list[Node]) -> None:
     # Evaluating an input may evaluate members too, so the run is collected anew afterwards.
     if _push_pending(stack, run.inputs):
         return
-    (tiles.execute if stack[-1].route.place == "host" else compiled.execute)(run)
+    if stack[-1].route.place == "host":
+        tiles.execute(run)
+    else:
+        (runs.execute if _is_on_cuda(stack[-1]) else compiled.execute)(run)
+
+
+def _is_on_cuda(node: Node) -> bool:
+    return _backend.HAS_CUDA and node.route.place == "gpu"
 
 
 def _step(stack: list[Node]) -> None:
@@ -168,7 +178,7 @@ def _detach_peeks(base: Node) -> None:
             staging.reserve(view, view.nbytes)
             with mx.stream(stream("gpu" if view.route.place == "gpu" else "cpu")):
                 staging.stage(view, mx.contiguous(view.mlx))  # copies out of a larger buffer
-            view.host = None
+            view.host = view.window = None
         elif view.host.base is not None:
             view.host = view.host.copy()
 
@@ -206,13 +216,23 @@ def _run_on_host(node: Node) -> None:
     node.settle()
 
 
+def _waits_to_write(node: Node, values: Node) -> bool:
+    """MLX writes in place only once the kernels that read the old value have finished."""
+    if node.route.place == "gpu" and values.size * _LARGE_WRITE >= node.size:
+        return False
+    return node.nbytes > _WORTH_WAITING and bool(staging.staged)
+
+
 def _run_on_mlx(node: Node) -> None:
     inputs = node.inputs or ()
-    # MLX writes in place only once the kernels that read the old value have finished.
-    if node.op.validates or (node.op.write and node.nbytes > _WORTH_WAITING and staging.staged):
+    if node.op.validates or (node.op.write and _waits_to_write(node, inputs[1])):
         staging.flush()
     largest = max([node.nbytes] + [source.nbytes for source in inputs])
     staging.reserve(node, largest * node.op.scratch)
     values = [mlx_value(source) for source in inputs]
+    lowering = node.op.mlx
+    if inputs and _is_on_cuda(node):
+        lowering = scans.lowering(node, inputs[0])
+        windows.note(node, inputs[0])
     with mx.stream(stream(node.route.place)):
-        staging.stage(node, node.op.mlx(*values, *node.params))
+        staging.stage(node, lowering(*values, *node.params))

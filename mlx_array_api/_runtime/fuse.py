@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import count
 from sys import getrefcount
+from typing import Any
 
 from .. import _backend
 from .. import _dtypes as dt
@@ -14,11 +15,11 @@ from .._primitives import elementwise as ew
 from .._primitives.base import Primitive
 from .._primitives.reduction import PROD, Reduction
 from .._shapes import Shape
-from . import cuda_fusion
+from .cuda import expressions, nvrtc, windows
 from .node import Node
 from .routing import TINY_SIZE
 
-#: A GPU kernel takes a good part of a second to compile, which smaller arrays never earn back.
+#: Smaller arrays hardly ever earn back the time that a GPU kernel takes to compile.
 COMPILED_GPU_SIZE = 2**18
 #: A smaller operand stays in the cache anyway, so a reduction gains nothing from tiles.
 _TILED_REDUCTION = 2**18
@@ -35,16 +36,23 @@ _COMPILES_SIGNED = frozenset(
     | {ew.BITWISE_AND, ew.BITWISE_OR, ew.BITWISE_XOR, ew.BITWISE_INVERT}
 )
 
+#: For each member of a run: its primitive, the slots of its operands, and its parameters.
+Steps = tuple[tuple[Primitive, tuple[int, ...], tuple[Any, ...]], ...]
+
 
 @dataclass(slots=True)
 class Run:
     """Nodes that are computed together. Slots number the inputs, then the members."""
 
     inputs: list[Node]
-    #: Inputs first, so the root is last. On the host the root may be a reduction.
+    #: Inputs first, so the root is last. On the host and on CUDA the root may be a reduction.
     members: list[Node]
     #: For each member, the slots of its operands.
     wiring: list[tuple[int, ...]]
+
+    def steps(self) -> Steps:
+        pairs = zip(self.members, self.wiring, strict=True)
+        return tuple([(member.op, slots, member.params) for member, slots in pairs])
 
     def _outside_references(self, nodes: list[Node], first_slot: int) -> list[int]:
         uses = sum(self.wiring, ()).count
@@ -71,10 +79,10 @@ class Run:
 @cache
 def _compiles(op: Primitive, operand: int, result: int, on_cuda: bool) -> bool:
     given, made = dt.ALL[operand], dt.ALL[result]
+    if on_cuda:
+        return expressions.supports(op, given, made)
     if not isinstance(op, ew.Elementwise) or given is dt.complex128 or made is dt.complex128:
         return False
-    if on_cuda:
-        return cuda_fusion.supports(op.name, given, made)
     if made.kind == "i" and op not in _COMPILES_SIGNED:
         return False
     return op in _COMPILES_COMPLEX or given.kind != "c"
@@ -88,12 +96,20 @@ def compiles(node: Node) -> bool:
     return _compiles(node.op, node.inputs[-1].dtype._index, node.dtype._index, on_cuda)
 
 
+def worth_compiling(node: Node, size: int) -> bool:
+    """Whether a node on the GPU gets a kernel of its own, if that visits `size` elements."""
+    if node.route.fusion == "off":
+        return False
+    least = COMPILED_GPU_SIZE if node.route.fusion == "auto" else 2
+    return least <= size <= windows.MAX_SIZE and (not _backend.HAS_CUDA or nvrtc.works())
+
+
 def starts_run(node: Node) -> bool:
     """Whether a pending node is evaluated as the root of a run, which may hold just itself."""
-    if node.route.place != "host":
-        least = COMPILED_GPU_SIZE if node.route.fusion == "auto" else 2
-        if node.route.place == "gpu" and not least <= node.size < 2**31:
-            return False
+    if node.route.place == "gpu":
+        size = max(node.size, node.inputs[0].size) if node.inputs else 0
+        return worth_compiling(node, size) and compiles(node)
+    if node.route.place == "cpu":
         return node.route.fusion != "off" and compiles(node)
     if node.op is PROD:  # a tile's own product can overflow where the whole does not
         return False
@@ -104,7 +120,8 @@ def starts_run(node: Node) -> bool:
 
 def run_shape(root: Node) -> Shape:
     """The shape of the nodes that may join a pending root."""
-    return root.inputs[0].shape if root.inputs and isinstance(root.op, Reduction) else root.shape
+    maps = isinstance(root.op, ew.Elementwise)
+    return root.shape if maps or not root.inputs else root.inputs[0].shape
 
 
 def joins(node: Node, root: Node) -> bool:

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from .._config import Fusion
 from .._devices import Device
 from .._dtypes import DType
+from .._layout import Layout
 from .._primitives.base import Primitive, Value
 from .._shapes import Shape
 
@@ -68,6 +69,7 @@ class Node:
         "serial",
         "shape",
         "size",
+        "window",
     )
 
     op: Primitive
@@ -91,6 +93,8 @@ class Node:
     peeks: list[weakref.ref[Node]]
     #: Where a mask is true, if that has been found. Code often applies one mask to many arrays.
     positions: Node
+    #: On CUDA, if `mlx` is not row-major: an array that is, and the node's layout over it.
+    window: tuple[Value, Layout] | None
 
     @property
     def nbytes(self) -> int:

@@ -1,0 +1,123 @@
+"""Running sums of long rows, and the positions in a mask, in two passes.
+
+MLX gives a whole row to one block of threads. Here each block takes a tile: the first pass adds
+the tiles up, and the second scans each from the total of those before it.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+
+import mlx.core as mx
+
+from ... import _dtypes as dt
+from ..._primitives.base import Kernel, Value
+from ..._primitives.indexing import NONZERO
+from ..._primitives.reduction import CUMSUM
+from ..._shapes import Shape
+from ..fuse import worth_compiling
+from ..node import Node
+from . import nvrtc
+from .expressions import DTYPES, PRELUDE
+from .source import THREADS
+
+_EACH = 16
+_TILE = THREADS * _EACH
+
+# Leaves each thread's running sums in `own`, and the block's over its threads in `sums`.
+# A slot is left free after every 32, so that threads do not meet in one bank of shared memory.
+_SCAN_TILE = f"""
+__shared__ Sum tile[{_TILE + _TILE // 32}], sums[{THREADS}];
+auto cell = [](unsigned i) {{ return i + i / 32; }};
+const unsigned t = threadIdx.x, column = blockIdx.x % tiles * {_TILE};
+const unsigned start = blockIdx.x / tiles * length + column, n = min(length - column, {_TILE}u);
+Sum own[{_EACH}];
+#pragma unroll
+for (unsigned j = 0, i = t; j < {_EACH}; ++j, i += {THREADS})
+  own[j] = i < n ? (Sum)in[start + i] : ZERO;
+#ifdef TOTALS
+Sum total = ZERO;
+#pragma unroll
+for (unsigned j = 0; j < {_EACH}; ++j) total += own[j];
+#else
+#pragma unroll
+for (unsigned j = 0; j < {_EACH}; ++j) tile[cell(t + j * {THREADS})] = own[j];
+__syncthreads();
+Sum total = ZERO;
+#pragma unroll
+for (unsigned j = 0; j < {_EACH}; ++j) own[j] = total += tile[cell(t * {_EACH} + j)];
+#endif
+sums[t] = total;
+for (unsigned step = 1; step < {THREADS}; step *= 2) {{
+  __syncthreads();
+  if (t >= step) total += sums[t - step];
+  __syncthreads();
+  sums[t] = total;
+}}
+__syncthreads();
+"""
+_WRITE_TOTAL = f"if (t == 0) out[blockIdx.x] = sums[{THREADS - 1}];"
+_WRITE_SUMS = f"""
+const Sum earlier = column ? before[blockIdx.x - 1] : ZERO, base = t ? sums[t - 1] : ZERO;
+#pragma unroll
+for (unsigned j = 0; j < {_EACH}; ++j) tile[cell(t * {_EACH} + j)] = base + own[j];
+__syncthreads();
+for (unsigned i = t; i < n; i += {THREADS}) out[start + i] = earlier + tile[cell(i)];
+"""
+_WRITE_POSITIONS = f"""
+const Sum earlier = column ? before[blockIdx.x - 1] : 0, base = t ? sums[t - 1] : 0;
+#pragma unroll
+for (unsigned j = 0; j < {_EACH}; ++j)
+  if (own[j] != (j ? own[j - 1] : 0)) tile[cell(base + own[j] - 1)] = start + t * {_EACH} + j;
+__syncthreads();
+for (unsigned i = t; i < sums[{THREADS - 1}]; i += {THREADS}) out[earlier + i] = tile[cell(i)];
+"""
+
+
+@cache
+def _kernels(given: dt.DType) -> tuple[bytes, bytes]:
+    # Unsigned sums wrap. A sum of floats starts from -0, so that a first element stays as it is.
+    total = {"f": "float32", "b": "uint32"}.get(given.kind, f"uint{8 * given.itemsize}")
+    head = f"{PRELUDE}typedef {total} Sum;\n#define ZERO ((Sum)-0.0f)\n"
+
+    def build(flag: str, parameters: str, ending: str) -> bytes:
+        parameters = (
+            f"const {given}* __restrict__ in, {parameters}, unsigned length, unsigned tiles"
+        )
+        text = f'extern "C" __global__ void kernel({parameters}) {{{_SCAN_TILE}{ending}}}'
+        return nvrtc.build(head + flag + text)
+
+    result, ending = ("int64", _WRITE_POSITIONS) if given is dt.bool else ("Sum", _WRITE_SUMS)
+    return (
+        build("#define TOTALS\n", "Sum* out", _WRITE_TOTAL),
+        build("", f"const Sum* before, {result}* out", ending),
+    )
+
+
+def _scan(x: Value, length: int, shape: Shape) -> Value:
+    given = dt.as_dtype("cumulative_sum", x.dtype)
+    add_up, scan = _kernels(given)
+    partial, result = (mx.uint32, mx.int64) if given is dt.bool else (x.dtype, x.dtype)
+    rows, tiles = x.size // length, -(-length // _TILE)
+    grid = [length, tiles], rows * tiles, THREADS
+    (totals,) = nvrtc.launch(add_up, [x], [(rows, tiles)], [partial], *grid)
+    return nvrtc.launch(scan, [x, mx.cumsum(totals, 1)], [shape], [result], *grid)[0]
+
+
+def _cumulative_sum(x: Value, axis: int) -> Value:
+    return _scan(x, x.shape[axis], x.shape)
+
+
+def _nonzero(mask: Value, count: int, length: int) -> Value:
+    return _scan(mask, length, (count,))
+
+
+def lowering(node: Node, x: Node) -> Kernel:
+    """How to compute a node whose first input is `x`: by these kernels, if they suit it."""
+    if node.op is NONZERO and x.dtype is dt.bool and worth_compiling(node, x.size):
+        return _nonzero
+    if node.op is CUMSUM and x.dtype in DTYPES and x.dtype.itemsize >= 4:
+        length, *inner = x.shape[node.params[0] :]
+        if length >= _TILE and set(inner) <= {1} and worth_compiling(node, x.size):
+            return _cumulative_sum
+    return node.op.mlx
