@@ -19,6 +19,8 @@ _FUNCTIONS += "cosh tanh asinh acosh atanh fabs rint pow atan2 hypot copysign fm
 _BEFORE = "".join(f"#define {name}f __builtin_{name}f\n" for name in _FUNCTIONS.split())
 _BEFORE += """
 #include <ucontext.h>
+#define sqrt __builtin_sqrt
+#define copysign __builtin_copysign
 #define __global__
 #define __device__
 #define __shared__ static
@@ -72,7 +74,7 @@ _MARGIN, _POISON = 4096, 0xA5
 def build(source):
     for pattern, replacement in _ASSEMBLY.items():
         source = re.sub(pattern, replacement, source)
-    parameters = re.search(r"void kernel\((.*?)\)", source)[1].split(", ")
+    parameters = re.search(r"void kernel\(\s*(.*?)\)", source)[1].split(", ")
     types = [parameter.rpartition(" ")[0] for parameter in parameters]
     arguments = ", ".join(f"*({kind}*)arguments[{k}]" for k, kind in enumerate(types))
     after = _AFTER.replace("ARGUMENTS", arguments)

@@ -10,12 +10,12 @@ import pytest
 from mlx_array_api import _backend
 from mlx_array_api._primitives import base
 from mlx_array_api._runtime import compiled, streams
-from mlx_array_api._runtime.cuda import nvrtc, runs, scans
+from mlx_array_api._runtime.cuda import nvrtc, runs, scans, tall_qr
 from tests import emulated_cuda
 
 
 def _forget_kernels():
-    for cached in (compiled._program, runs._plan, scans._kernels):
+    for cached in (compiled._program, runs._plan, scans._kernels, tall_qr._factoriser):
         cached.cache_clear()
 
 

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 
 import mlx_array_api as xp
 from mlx_array_api import _backend
+from mlx_array_api._runtime import staging
 from mlx_array_api._runtime.cuda import expressions, nvrtc
 from mlx_array_api._runtime.fuse import COMPILED_GPU_SIZE
 from tests.pretend_gpu import pretend
@@ -15,13 +16,14 @@ from tests.properties.programs import SMALL_SHAPES, programs
 from tests.properties.test_programs import check
 from tests.support import assert_same, sample
 
+REAL = _backend.HAS_GPU
 SIZE = COMPILED_GPU_SIZE + 1001
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, 2.5, 1e-30, 3e38, np.inf, -np.inf, np.nan]
 
 
 @pytest.fixture(autouse=True, scope="module")
 def gpu():
-    with nullcontext() if _backend.HAS_GPU else pretend("cuda"):
+    with nullcontext() if REAL else pretend("cuda"):
         yield
 
 
@@ -228,6 +230,22 @@ def test_without_a_compiler_the_answers_come_from_mlx(cuda, monkeypatch):
     assert_same(xp.max(xp.cumulative_sum(x[x > 0] * 2 + 1)), np.cumsum(a[a > 0] * 2 + 1).max())
 
 
+@pytest.mark.parametrize("asked", [False, True])
+def test_the_cpu_waits_for_work_that_is_under_way(asked, monkeypatch):
+    monkeypatch.setattr(staging, "_EARLY_GPU_BYTES", 0)
+    a = sample((2048, 2048) if REAL else (64, 64), "int8").astype("float32")
+    x, swap = on_gpu(a), on_gpu(np.eye(len(a), dtype="float32")[::-1])
+    with xp.config(engine="mlx"):
+        for _ in range(9):
+            x = swap @ x
+        if asked:
+            xp.async_eval(x)
+        other = swap @ swap
+        double = xp.astype(x, xp.float64)
+        xp.eval(other, double)
+    assert_same(double, a[::-1].astype("float64"))
+
+
 def test_a_transposed_copy_with_very_long_rows():
     a = sample((4_300_000, 2), "float32")
     assert_same(xp.reshape(on_gpu(a).T, (-1,)), a.T.reshape(-1))
@@ -239,9 +257,29 @@ def test_single_precision_products_are_not_tf32():
     assert_same(on_gpu(a) @ on_gpu(a), expected, ulps=16, scale=np.abs(expected).max())
 
 
-def test_tall_qr():
-    data = sample((2, 50_000, 9), "float32")
+@pytest.mark.parametrize("shape", [(2, 20_000, 9), (4099, 32), (4200, 33), (4097, 64), (4096, 65)])
+def test_tall_qr(shape):
+    data = sample(shape, "float32")
     q, r = xp.linalg.qr(on_gpu(data))
     expected = np.linalg.qr(data)
     assert_same(q, expected.Q, ulps=64, scale=0.1)
     assert_same(r, expected.R, ulps=64, scale=np.abs(expected.R).max())
+
+
+@pytest.mark.parametrize("kind", ["zero", "identity", "repeated", "graded", "late", "few rows"])
+def test_tall_qr_stays_orthonormal(kind):
+    data = sample((4099, 6), "float32")
+    if kind in ("zero", "identity"):
+        data = np.eye(4099, 6, dtype="float32") * (kind == "identity")
+    elif kind == "repeated":
+        data[:, 3:] = data[:, :1]
+    elif kind == "graded":
+        data *= np.geomspace(1e-30, 1, len(data), dtype="float32")[:, None]
+    else:
+        data[: -600 if kind == "late" else -3] = 0
+    q, r = (np.array(x, "float64") for x in xp.linalg.qr(on_gpu(data)))
+    np.testing.assert_allclose(q.T @ q, np.eye(6), atol=4e-6)
+    np.testing.assert_allclose(q @ r, data, atol=4e-6 * np.abs(r).max())
+    assert (r == np.triu(r)).all()
+    if kind == "identity":
+        assert (r == np.eye(6)).all()

@@ -18,7 +18,7 @@ from .. import _backend
 from .._primitives.base import Value
 from . import compiled, fuse, observe, staging, tiles
 from .buffers import host_value, mlx_value, owns_buffer
-from .cuda import runs, scans, windows
+from .cuda import lowerings, runs, windows
 from .node import PICK, PINNED_FLOOR, Node
 from .routing import TINY
 from .schedule import MAX_WAITING, schedule
@@ -232,7 +232,7 @@ def _run_on_mlx(node: Node) -> None:
     values = [mlx_value(source) for source in inputs]
     lowering = node.op.mlx
     if inputs and _is_on_cuda(node):
-        lowering = scans.lowering(node, inputs[0])
+        lowering = lowerings.choose(node, inputs[0])
         windows.note(node, inputs[0])
     with mx.stream(stream(node.route.place)):
         staging.stage(node, lowering(*values, *node.params))

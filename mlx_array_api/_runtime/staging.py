@@ -18,19 +18,30 @@ from .node import Node
 # Flushing now and then bounds MLX's memory, and lets Ctrl-C through.
 _MAX_NODES = 512
 _MAX_CPU_BYTES = 2**27
+# With this much to do, a GPU is started while the rest is still being lowered.
+_EARLY_GPU_BYTES = 2**29
 
 staged: list[Node] = []
-_cpu_bytes = 0.0
+_cpu_bytes = _gpu_bytes = 0.0
+_started = False  # whether some of the staged work is under way
 
 
 def reserve(node: Node, nbytes: float) -> None:
     """Make sure that MLX will get the memory for the work that is about to be staged."""
-    global _cpu_bytes
-    if len(staged) >= _MAX_NODES or _cpu_bytes > _MAX_CPU_BYTES:
+    global _cpu_bytes, _gpu_bytes
+    place = node.route.place
+    # On CUDA the CPU fetches an array that is under way without waiting for it.
+    if len(staged) >= _MAX_NODES or _cpu_bytes > _MAX_CPU_BYTES or (_started and place == "cpu"):
         flush()
-    if node.route.place == "cpu":
+    if place == "cpu":
+        if _backend.HAS_CUDA and streams.in_flight:
+            streams.synchronize()
         memory.check_available(node.op.name, _cpu_bytes + nbytes, node.shape)
         _cpu_bytes += nbytes
+    elif place == "gpu":
+        if _gpu_bytes > _EARLY_GPU_BYTES:
+            _run(wait=False)
+        _gpu_bytes += nbytes
 
 
 def stage(node: Node, value: Value) -> None:
@@ -53,11 +64,11 @@ def _start(values: list[Value], wait: bool) -> None:
         (mx.eval if wait else mx.async_eval)(group)
 
 
-def flush(wait: bool = True) -> None:
-    global _cpu_bytes
+def _run(wait: bool) -> None:
+    global _gpu_bytes, _started
+    _started = not wait
     # MLX frees or reuses the buffers of the nodes that only this list still refers to.
     staged[:] = [staged[i] for i in range(len(staged)) if getrefcount(staged[i]) > 2]
-    streams.in_flight |= not wait
     try:
         _start([node.mlx for node in staged], wait)
     except (RuntimeError, ValueError, MemoryError) as cause:
@@ -69,5 +80,13 @@ def flush(wait: bool = True) -> None:
         staged.clear()
         raise error from cause
     finally:
-        _cpu_bytes = 0
+        _gpu_bytes = 0
+
+
+def flush(wait: bool = True) -> None:
+    global _cpu_bytes, _started
+    streams.in_flight |= not wait
+    _cpu_bytes = 0
+    _run(wait)
     staged.clear()
+    _started = False

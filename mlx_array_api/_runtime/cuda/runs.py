@@ -142,7 +142,7 @@ def execute(run: Run) -> None:
         compiled.execute(run)
         return
 
-    staging.reserve(members[-1], 0)
+    staging.reserve(members[-1], sum([node.nbytes for node in run.inputs]))
     gpu = stream("gpu")
     results: list[Value] = []
     for binary, shapes, types, numbers, blocks, threads in plan.launches:

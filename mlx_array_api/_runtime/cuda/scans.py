@@ -11,26 +11,22 @@ from functools import cache
 import mlx.core as mx
 
 from ... import _dtypes as dt
-from ..._primitives.base import Kernel, Value
-from ..._primitives.indexing import NONZERO
-from ..._primitives.reduction import CUMSUM
+from ..._primitives.base import Value
 from ..._shapes import Shape
-from ..fuse import worth_compiling
-from ..node import Node
 from . import nvrtc
-from .expressions import DTYPES, PRELUDE
+from .expressions import PRELUDE
 from .source import THREADS
 
 _EACH = 16
-_TILE = THREADS * _EACH
+TILE = THREADS * _EACH
 
 # Leaves each thread's running sums in `own`, and the block's over its threads in `sums`.
 # A slot is left free after every 32, so that threads do not meet in one bank of shared memory.
 _SCAN_TILE = f"""
-__shared__ Sum tile[{_TILE + _TILE // 32}], sums[{THREADS}];
+__shared__ Sum tile[{TILE + TILE // 32}], sums[{THREADS}];
 auto cell = [](unsigned i) {{ return i + i / 32; }};
-const unsigned t = threadIdx.x, column = blockIdx.x % tiles * {_TILE};
-const unsigned start = blockIdx.x / tiles * length + column, n = min(length - column, {_TILE}u);
+const unsigned t = threadIdx.x, column = blockIdx.x % tiles * {TILE};
+const unsigned start = blockIdx.x / tiles * length + column, n = min(length - column, {TILE}u);
 Sum own[{_EACH}];
 #pragma unroll
 for (unsigned j = 0, i = t; j < {_EACH}; ++j, i += {THREADS})
@@ -98,26 +94,15 @@ def _scan(x: Value, length: int, shape: Shape) -> Value:
     given = dt.as_dtype("cumulative_sum", x.dtype)
     add_up, scan = _kernels(given)
     partial, result = (mx.uint32, mx.int64) if given is dt.bool else (x.dtype, x.dtype)
-    rows, tiles = x.size // length, -(-length // _TILE)
+    rows, tiles = x.size // length, -(-length // TILE)
     grid = [length, tiles], rows * tiles, THREADS
     (totals,) = nvrtc.launch(add_up, [x], [(rows, tiles)], [partial], *grid)
     return nvrtc.launch(scan, [x, mx.cumsum(totals, 1)], [shape], [result], *grid)[0]
 
 
-def _cumulative_sum(x: Value, axis: int) -> Value:
+def cumulative_sum(x: Value, axis: int) -> Value:
     return _scan(x, x.shape[axis], x.shape)
 
 
-def _nonzero(mask: Value, count: int, length: int) -> Value:
+def nonzero(mask: Value, count: int, length: int) -> Value:
     return _scan(mask, length, (count,))
-
-
-def lowering(node: Node, x: Node) -> Kernel:
-    """How to compute a node whose first input is `x`: by these kernels, if they suit it."""
-    if node.op is NONZERO and x.dtype is dt.bool and worth_compiling(node, x.size):
-        return _nonzero
-    if node.op is CUMSUM and x.dtype in DTYPES and x.dtype.itemsize >= 4:
-        length, *inner = x.shape[node.params[0] :]
-        if length >= _TILE and set(inner) <= {1} and worth_compiling(node, x.size):
-            return _cumulative_sum
-    return node.op.mlx
