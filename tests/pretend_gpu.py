@@ -9,8 +9,8 @@ import pytest
 
 from mlx_array_api import _backend
 from mlx_array_api._primitives import base
-from mlx_array_api._runtime import compiled, streams
-from mlx_array_api._runtime.cuda import nvrtc, runs, scans, tall_qr
+from mlx_array_api._runtime import compiled, memory, streams
+from mlx_array_api._runtime.cuda import nvrtc, runs, scans, tall_qr, waiting
 from tests import emulated_cuda
 
 
@@ -24,6 +24,7 @@ def pretend(backend):
     if backend == "cuda" and not (sys.platform == "linux" and shutil.which("g++")):
         pytest.skip("emulating CUDA needs g++ and Linux's ucontext")
     stream, real = mx.new_thread_unsafe_stream(mx.cpu), base.on_gpu
+    capacity = memory.capacity("host")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_backend, "HAS_GPU", True)
         patch.setattr(_backend, "HAS_CUDA", backend == "cuda")
@@ -37,6 +38,8 @@ def pretend(backend):
         patch.setattr(nvrtc, "works", lambda: True)
         patch.setattr(nvrtc, "build", emulated_cuda.build)
         patch.setattr(nvrtc, "launch", emulated_cuda.launch)
+        patch.setattr(waiting, "spin", lambda values: None)
+        patch.setattr(memory, "capacity", lambda place: capacity)
         _forget_kernels()
         try:
             yield

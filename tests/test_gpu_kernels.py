@@ -8,7 +8,7 @@ from hypothesis import given, settings
 
 import mlx_array_api as xp
 from mlx_array_api import _backend
-from mlx_array_api._runtime import staging
+from mlx_array_api._runtime import memory, staging
 from mlx_array_api._runtime.cuda import expressions, nvrtc
 from mlx_array_api._runtime.fuse import COMPILED_GPU_SIZE
 from tests.pretend_gpu import pretend
@@ -39,22 +39,35 @@ def on_gpu(data):
 
 def operands(dtype):
     a, b = sample(SIZE, dtype), sample(SIZE, dtype, seed=1)
-    if dtype == "float32":
-        first, second = (grid.ravel() for grid in np.meshgrid(SPECIAL, SPECIAL))
-        a[: first.size], b[: first.size] = first, second
+    if a.dtype.kind in "iu":
+        special = [0, 1, 2, -1, -3, 7, 8, 31, 32, 63, 64, np.iinfo(dtype).min]
+    elif a.dtype.kind == "c":
+        parts = [0.0, 1.0, -2.5, np.inf, np.nan]
+        special = [complex(x, y) for x in parts for y in parts]
+    else:
+        special = SPECIAL
+    first, second = (grid.ravel().astype(dtype) for grid in np.meshgrid(special, special))
+    a[: first.size], b[: first.size] = first, second
     return a, b
 
 
-@pytest.mark.parametrize("dtype", ["float32", "int8", "int64", "uint32", "bool"])
+@pytest.mark.parametrize(
+    "dtype", ["float32", "complex64", "int8", "int64", "uint32", "uint64", "bool"]
+)
 def test_every_generated_expression_agrees_with_the_host(dtype):
     table = expressions._BY_KIND[np.dtype(dtype).kind]
     refused = {"sign", "subtract", "negative", "square"} if dtype == "bool" else set()
-    names = sorted(set(table) - refused - {"where"})
+    names = sorted(set(table) - refused - {"where", "complex"})
 
     def results(device):
         a, b = (xp.asarray(x, device=device) for x in operands(dtype))
         with xp.config(engine="auto"):
-            kept = [getattr(xp, name)(*(a, b)[: 1 + ("{1}" in table[name])]) for name in names]
+            power = b & 63 if b.dtype.kind in "iu" else b
+            arguments = {name: (a, b)[: 1 + ("{1}" in table[name])] for name in names}
+            arguments["pow"] = a, power
+            if b.dtype.kind == "i":
+                xp.eval(power)
+            kept = [getattr(xp, name)(*arguments[name]) for name in names]
             # A root over many of them makes one kernel, for each takes a while to compile.
             for start in range(0, len(kept), 18):
                 root = xp.astype(a, xp.bool)
@@ -109,6 +122,7 @@ def test_bfloat16_rounds_to_even():
         ("bool", True),
         ("float16", 0.1),
         ("float32", -0.0),
+        ("complex64", 0.1 - 3j),
     ],
 )
 def test_scalars_keep_every_bit(dtype, scalar):
@@ -150,7 +164,7 @@ def test_reductions_at_the_ends_of_a_dtype(dtype):
     low, high = (False, True) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     a = sample((4, SIZE // 4), dtype)
     a[0], a[1] = low, high
-    for name in ("sum", "max", "min", "argmax", "argmin", "any", "all", "count_nonzero"):
+    for name in ("sum", "prod", "max", "min", "argmax", "argmin", "any", "all", "count_nonzero"):
         assert_same(getattr(xp, name)(on_gpu(a), axis=1), getattr(np, name)(a, axis=1))
 
 
@@ -205,6 +219,52 @@ def test_running_sums_of_long_rows(shape, dtype):
     for pick in (lambda z: z, lambda z: z[::-1]):
         result = xp.cumulative_sum(pick(on_gpu(a)), axis=axis, dtype=getattr(xp, dtype))
         assert_same(result, np.cumsum(pick(a), axis, dtype))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int64"])
+def test_products_of_long_rows(dtype):
+    a = sample((2, SIZE // 2), "int64") | 1
+    if dtype == "float32":  # exact, and never far from 1
+        a = np.sign(a).astype(dtype) * np.resize(np.float32([2, 0.5, 0.25, 4, 1]), a.shape[1])
+    assert_same(xp.cumulative_prod(on_gpu(a), axis=1), np.cumprod(a, 1))
+    assert_same(xp.prod(on_gpu(a), axis=1), np.prod(a, 1))
+
+
+def test_complex_sums():
+    a = sample((SIZE // 5, 5), "complex64")
+    expected = (a * a.conj() + 1j).sum(0, "complex128").astype("complex64")
+    assert_same(xp.sum(on_gpu(a) * xp.conj(on_gpu(a)) + 1j, axis=0), expected, ulps=4)
+
+
+@pytest.mark.parametrize("size", [1000, SIZE])
+def test_complex_quotients_stay_on_the_gpu_and_in_range(size):
+    a, b = (x[:size] for x in operands("complex64"))
+    a[-3:], b[-3:] = [3e38 + 3e38j, 1e-37 + 1e-37j, 1e20j], [3e38 - 3e38j, 1e-37j, 1e20 + 1e20j]
+    result = on_gpu(a) / on_gpu(b)
+    assert "mlx on gpu" in xp.explain(result)
+    with np.errstate(all="ignore"):
+        assert_same(result, (a.astype("complex128") / b).astype("complex64"), ulps=2)
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "int64"])
+def test_a_slice_viewed_as_wider_items(dtype):
+    a = sample(1001, "float32")
+    odd = xp.asarray((on_gpu(a) * 2)[1:], copy=True)
+    assert_same(-odd.view(getattr(xp, dtype)), -(a * 2)[1:].view(dtype))
+
+
+def test_work_that_is_under_way_is_bounded(monkeypatch):
+    monkeypatch.setattr(staging, "_EARLY_GPU_BYTES", 2**20)
+    monkeypatch.setattr(staging, "_GPU_SHARE", 2**24 / memory.capacity("gpu"))
+    waits, start = [], staging._start
+    monkeypatch.setattr(staging, "_start", lambda x, wait: (waits.append(wait), start(x, wait)))
+    a = sample(SIZE, "int32")
+    x = on_gpu(a)
+    for _ in range(40):
+        x, a = x[::-1] * 3 + 1, a[::-1] * 3 + 1
+    assert_same(x, a)
+    early = "".join("." if wait else "x" for wait in waits)
+    assert "xx" in early and "x" * 20 not in early
 
 
 @pytest.mark.parametrize("least", [-9, 0, 4])

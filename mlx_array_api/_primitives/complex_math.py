@@ -9,7 +9,7 @@ import mlx.core as mx
 import numpy as np
 
 from . import real_math
-from .base import Kernel, Value, is_complex, to_complex
+from .base import Kernel, Value, is_complex, on_gpu, to_complex
 
 _INF = float("inf")
 _MAX_WHOLE_POWER = 100  # NumPy multiplies out smaller whole exponents, so that 1j**2 is -1
@@ -52,6 +52,29 @@ def host_divide(z: Value, w: Value) -> Value:
         return np.divide(z, w)
     top, bottom = _safe_scale(z), _safe_scale(w)
     return _scaled(np.divide(_scaled(z, top), _scaled(w, bottom)), bottom / top)
+
+
+def _scaled_parts(z: Value) -> tuple[Value, Value, Value]:
+    """The parts of a complex64 times what `_safe_scale` would give, and that scale."""
+    x, y, info = mx.real(z), mx.imag(z), np.finfo(np.float32)
+    size = mx.maximum(mx.abs(x), mx.abs(y))
+    scale = mx.where(size < float(info.smallest_normal / info.eps), float(info.eps**-2), 1)
+    scale = mx.where(size > float(info.max / 8), 1 / 8, scale)
+    return x * scale, y * scale, scale
+
+
+def divide(z: Value, w: Value) -> Value:
+    """On a GPU MLX squares the divisor, which overflows early. This is NumPy's method, Smith's."""
+    if not on_gpu():
+        return z / w
+    (a, b, top), (c, d, bottom) = _scaled_parts(z), _scaled_parts(w)
+    flat = mx.abs(c) >= mx.abs(d)
+    great, small = mx.where(flat, c, d), mx.where(flat, d, c)
+    ratio = mx.where(w == 0, 0, small / great)
+    divisor = mx.where(w == 0, 0, great + small * ratio)
+    real = mx.where(w == 0, a, mx.where(flat, a + b * ratio, a * ratio + b))
+    imag = mx.where(w == 0, b, mx.where(flat, b - a * ratio, b * ratio - a))
+    return to_complex(real / divisor * (bottom / top), imag / divisor * (bottom / top))
 
 
 def absolute(z: Value) -> Value:

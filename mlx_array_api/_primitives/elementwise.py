@@ -185,7 +185,12 @@ ADD = _exact("add", mx.add, np.add, "biufc")
 SUBTRACT = _exact("subtract", mx.subtract, np.subtract, "iufc")
 MULTIPLY = _exact("multiply", mx.multiply, np.multiply, "biufc")
 DIVIDE = _exact(
-    "divide", mx.divide, np.divide, "fc", "double", complex_host=complex_math.host_divide
+    "divide",
+    by_kind(mx.divide, complex_math.divide),
+    np.divide,
+    "fc",
+    "double",
+    complex_host=complex_math.host_divide,
 )
 NEGATIVE = _exact("negative", mx.negative, np.negative, "iufc")
 SQUARE = _exact("square", mx.square, np.square, "iufc", "int8")

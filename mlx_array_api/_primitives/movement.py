@@ -140,6 +140,13 @@ def _bitcast_rule(x: Spec, dtype: dt.DType) -> Result:
     return (*x.shape[:-1], x.shape[-1] * x.dtype.itemsize // dtype.itemsize), dtype
 
 
+def _mlx_bitcast(x: Value, dtype: dt.DType) -> Value:
+    if dtype.itemsize > x.itemsize and on_gpu():
+        # A slice may start between two of the wider items, which a GPU cannot read. So copy it.
+        x = mx.concatenate(list(mx.split(x, 2, -1)), -1)
+    return mx.view(x, dtype._mlx)
+
+
 FULL = Primitive(
     "full",
     lambda value, shape: (shape, value.dtype),
@@ -164,7 +171,7 @@ CONCAT = Primitive(
 BITCAST = Primitive(
     "bitcast",
     _bitcast_rule,
-    lambda x, dtype: mx.view(x, dtype._mlx),
+    _mlx_bitcast,
     lambda x, dtype: np.asarray(x, order="C").view(dtype._numpy),
 )
 # MLX's memory is shared by its devices, so a transfer only changes the label.

@@ -120,7 +120,7 @@ NECESSARY = (
 )
 
 _COMPLEX_FUNCTIONS = (
-    "acos acosh argmax argmin asin asinh atan atanh cos cosh divide expm1 log log1p log2 log10 "
+    "acos acosh argmax argmin asin asinh atan atanh cos cosh expm1 log log1p log2 log10 "
     "pow sign sin sinh sqrt tan tanh"
 )
 

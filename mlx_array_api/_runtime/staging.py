@@ -13,34 +13,43 @@ import mlx.core as mx
 from .. import _backend
 from .._primitives.base import Value
 from . import memory, streams
+from .cuda import waiting
 from .node import Node
 
 # Flushing now and then bounds MLX's memory, and lets Ctrl-C through.
 _MAX_NODES = 512
 _MAX_CPU_BYTES = 2**27
-# With this much to do, a GPU is started while the rest is still being lowered.
-_EARLY_GPU_BYTES = 2**29
+# With this much to do, a GPU is started while the rest is still being lowered,
+_EARLY_GPU_BYTES = 2**27
+# but work that is under way may hold only about this share of its memory.
+_GPU_SHARE = 1 / 16
+_WATCHED_GPU_BYTES = 2**24  # less work is done before MLX's wait has fallen asleep
 
 staged: list[Node] = []
 _cpu_bytes = _gpu_bytes = 0.0
-_started = False  # whether some of the staged work is under way
+_started_bytes = 0.0  # those of `_gpu_bytes` that are under way
 
 
 def reserve(node: Node, nbytes: float) -> None:
     """Make sure that MLX will get the memory for the work that is about to be staged."""
-    global _cpu_bytes, _gpu_bytes
-    place = node.route.place
-    # On CUDA the CPU fetches an array that is under way without waiting for it.
-    if len(staged) >= _MAX_NODES or _cpu_bytes > _MAX_CPU_BYTES or (_started and place == "cpu"):
+    global _cpu_bytes, _gpu_bytes, _started_bytes
+    if len(staged) >= _MAX_NODES or _cpu_bytes > _MAX_CPU_BYTES:
         flush()
-    if place == "cpu":
+    if node.route.place == "cpu":
+        # On CUDA the CPU would fetch an array that is under way without waiting for it.
+        if _started_bytes:
+            flush()
         if _backend.HAS_CUDA and streams.in_flight:
             streams.synchronize()
         memory.check_available(node.op.name, _cpu_bytes + nbytes, node.shape)
         _cpu_bytes += nbytes
-    elif place == "gpu":
-        if _gpu_bytes > _EARLY_GPU_BYTES:
-            _run(wait=False)
+    elif node.route.place == "gpu":
+        if _gpu_bytes - _started_bytes > _EARLY_GPU_BYTES and not _cpu_bytes:
+            if _gpu_bytes > memory.capacity("gpu") * _GPU_SHARE:
+                flush()
+            else:
+                _started_bytes = _gpu_bytes
+                _run(wait=False)
         _gpu_bytes += nbytes
 
 
@@ -60,13 +69,13 @@ def _start(values: list[Value], wait: bool) -> None:
         doubles = [x for x in arrays if x.dtype == mx.float64]
         if doubles:
             groups = [doubles, [x for x in arrays if x.dtype != mx.float64]]
+    if wait and _gpu_bytes > _WATCHED_GPU_BYTES and _backend.HAS_CUDA and not _cpu_bytes:
+        waiting.spin(groups[-1])
     for group in groups:
         (mx.eval if wait else mx.async_eval)(group)
 
 
 def _run(wait: bool) -> None:
-    global _gpu_bytes, _started
-    _started = not wait
     # MLX frees or reuses the buffers of the nodes that only this list still refers to.
     staged[:] = [staged[i] for i in range(len(staged)) if getrefcount(staged[i]) > 2]
     try:
@@ -79,14 +88,13 @@ def _run(wait: bool) -> None:
             node.fail(error)
         staged.clear()
         raise error from cause
-    finally:
-        _gpu_bytes = 0
 
 
 def flush(wait: bool = True) -> None:
-    global _cpu_bytes, _started
+    global _cpu_bytes, _gpu_bytes, _started_bytes
     streams.in_flight |= not wait
-    _cpu_bytes = 0
-    _run(wait)
+    try:
+        _run(wait)
+    finally:
+        _cpu_bytes = _gpu_bytes = _started_bytes = 0
     staged.clear()
-    _started = False

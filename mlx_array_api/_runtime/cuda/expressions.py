@@ -11,58 +11,7 @@ from ..._primitives.base import Primitive
 from ..._primitives.elementwise import Elementwise
 
 #: The dtypes that kernels take. Each is a C++ type of the same name, from the prelude.
-DTYPES = frozenset(dtype for dtype in dt.ALL if dtype.kind != "c" and dtype is not dt.float64)
-
-PRELUDE = """
-typedef signed char int8; typedef short int16; typedef int int32; typedef long long int64;
-typedef unsigned char uint8; typedef unsigned short uint16; typedef unsigned uint32;
-typedef unsigned long long uint64; typedef float float32;
-
-struct float16 {
-  uint16 bits;
-  float16() = default;
-  __device__ float16(float x) { asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x)); }
-  __device__ operator float() const {
-    float x;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
-    return x;
-  }
-};
-
-struct bfloat16 {
-  uint16 bits;
-  bfloat16() = default;
-  __device__ bfloat16(float x) {
-    const uint32 wide = __float_as_int(x);
-    bits = x != x ? 0x7fc0 : (wide + 0x7fff + (wide >> 16 & 1)) >> 16;
-  }
-  __device__ operator float() const { return __int_as_float((uint32)bits << 16); }
-};
-
-namespace xp {
-__device__ inline float remainder(float a, float b) {
-  float r = fmodf(a, b);
-  return copysignf(r != 0 && (r < 0) != (b < 0) ? r + b : r, b);
-}
-__device__ inline float logaddexp(float a, float b) {
-  return (a > b ? a : b) + log1pf(expf(a == b ? 0.0f : -fabsf(a - b)));
-}
-// The powers that moments need are multiplied out, as on the host.
-__device__ inline float pow(float a, float b) {
-  const float square = __fmul_rn(a, a);
-  if (b == 2) return square;
-  return b == 3 || b == 4 ? __fmul_rn(square, b == 3 ? a : square) : powf(a, b);
-}
-// Unsigned numbers in the order of the values. A NaN is beyond them all, at the end named.
-template <class T> __device__ inline uint32 rank(T x, bool) {
-  return (uint32)x ^ ((T)-1 < (T)0 ? 0x80000000u : 0u);
-}
-__device__ inline uint32 rank(float x, bool nan_is_greatest) {
-  const uint32 bits = x == 0 ? 0 : __float_as_int(x);
-  return x != x ? (nan_is_greatest ? ~0u : 0u) : x < 0 ? ~bits : bits | 0x80000000u;
-}
-}
-"""
+DTYPES = frozenset(dtype for dtype in dt.ALL if not dt.is_double(dtype))
 
 _ANY_KIND = {
     "where": "{0} ? {1} : {2}",
@@ -77,10 +26,14 @@ _ANY_KIND = {
     "sign": "{0} != {0} ? {0} : ({0} > 0) - ({0} < 0)",
     "isnan": "{0} != {0}",
 }
+_DIVISIONS_AND_POWER = {
+    name: f"xp::{name}({{0}}, {{1}})" for name in ("floor_divide", "remainder", "pow")
+}
 _LIBRARY = "sqrt floor ceil trunc exp expm1 log log1p log2 log10 sin cos tan asin acos atan sinh"
 # The _rn forms are never contracted into an FMA, so fusing does not change a result.
 _FLOAT = {
     **_ANY_KIND,
+    **_DIVISIONS_AND_POWER,
     **{name: name + "f({0})" for name in f"{_LIBRARY} cosh tanh asinh acosh atanh".split()},
     **{name: name + "f({0}, {1})" for name in ("atan2", "hypot", "copysign")},
     "add": "__fadd_rn({0}, {1})",
@@ -92,14 +45,31 @@ _FLOAT = {
     "abs": "fabsf({0})",
     "round": "rintf({0})",
     "signbit": "__float_as_int({0}) < 0",
-    "isinf": "(__float_as_int({0}) & 0x7fffffff) == 0x7f800000",
-    "isfinite": "(__float_as_int({0}) & 0x7fffffff) < 0x7f800000",
-    "pow": "xp::pow({0}, {1})",
-    "remainder": "xp::remainder({0}, {1})",
+    "isinf": "xp::is_inf({0})",
+    "isfinite": "xp::is_finite({0})",
     "logaddexp": "xp::logaddexp({0}, {1})",
+    "complex": "complex64({0}, {1})",
+}
+_COMPLEX = {
+    "where": _ANY_KIND["where"],
+    "add": "complex64(__fadd_rn({0}.re, {1}.re), __fadd_rn({0}.im, {1}.im))",
+    "subtract": "complex64(__fsub_rn({0}.re, {1}.re), __fsub_rn({0}.im, {1}.im))",
+    "multiply": "xp::multiply({0}, {1})",
+    "square": "xp::multiply({0}, {0})",
+    "divide": "xp::divide({0}, {1})",
+    "negative": "complex64(-{0}.re, -{0}.im)",
+    "conj": "complex64({0}.re, -{0}.im)",
+    "real": "{0}.re",
+    "imag": "{0}.im",
+    "abs": "hypotf({0}.re, {0}.im)",
+    "equal": "{0}.re == {1}.re && {0}.im == {1}.im",
+    "not_equal": "{0}.re != {1}.re || {0}.im != {1}.im",
+    "isnan": "{0}.re != {0}.re || {0}.im != {0}.im",
+    "isinf": "xp::is_inf({0}.re) || xp::is_inf({0}.im)",
+    "isfinite": "xp::is_finite({0}.re) && xp::is_finite({0}.im)",
 }
 # Unsigned arithmetic wraps, where signed overflow would be undefined.
-_INTEGER = {
+_WHOLE = {
     **_ANY_KIND,
     "add": "(uint64){0} + (uint64){1}",
     "subtract": "(uint64){0} - (uint64){1}",
@@ -112,15 +82,21 @@ _INTEGER = {
     "bitwise_xor": "{0} ^ {1}",
     "bitwise_invert": "~{0}",
 }
+_INTEGER = {
+    **_WHOLE,
+    **_DIVISIONS_AND_POWER,
+    "bitwise_left_shift": "(uint64){1} < 8 * sizeof {0} ? (uint64){0} << {1} : 0",
+    "bitwise_right_shift": "(uint64){1} < 8 * sizeof {0} ? {0} >> {1} : -({0} < 0)",
+}
 _BOOL = {
-    **_INTEGER,
+    **_WHOLE,
     "bitwise_invert": "!{0}",
     "logical_not": "!{0}",
     "logical_and": "{0} && {1}",
     "logical_or": "{0} || {1}",
     "logical_xor": "{0} != {1}",
 }
-_BY_KIND = {"f": _FLOAT, "i": _INTEGER, "u": _INTEGER, "b": _BOOL}
+_BY_KIND = {"f": _FLOAT, "c": _COMPLEX, "i": _INTEGER, "u": _INTEGER, "b": _BOOL}
 
 
 class Fold(NamedTuple):
@@ -148,6 +124,10 @@ def fold(op: Primitive, dtype: dt.DType) -> Fold | None:
     table = _BY_KIND[dtype.kind]
     if op is rd.SUM:
         return Fold(dtype, "0", table["add"])
+    if op is rd.PROD:
+        return Fold(dtype, "1", table["multiply"])
+    if dtype.kind == "c":
+        return None
     if op is rd.COUNT:
         return Fold(dt.uint32, "0", "{0} + {1}", "{0} != 0")
     if op is rd.MAX or (op is rd.ANY and dtype is dt.bool):

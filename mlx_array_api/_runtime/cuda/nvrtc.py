@@ -21,8 +21,9 @@ _PROBE = 'extern "C" __global__ void kernel(unsigned* out, unsigned value) { *ou
 
 
 @cache
-def _library() -> Any:
-    return ctypes.CDLL(mx.__file__)  # symbols are also looked up in the libraries that it needs
+def libraries() -> Any:
+    """The functions of every library that MLX links, NVRTC and the driver among them."""
+    return ctypes.CDLL(mx.__file__)
 
 
 def _architecture() -> str:
@@ -32,16 +33,16 @@ def _architecture() -> str:
 
 def _fetch(program: ctypes.c_void_p, what: str) -> bytes:
     size = ctypes.c_size_t()
-    getattr(_library(), f"nvrtcGet{what}Size")(program, ctypes.byref(size))
+    getattr(libraries(), f"nvrtcGet{what}Size")(program, ctypes.byref(size))
     buffer = ctypes.create_string_buffer(size.value)
-    getattr(_library(), f"nvrtcGet{what}")(program, buffer)
+    getattr(libraries(), f"nvrtcGet{what}")(program, buffer)
     return buffer.raw
 
 
 @lru_cache(maxsize=1024)
 def build(source: str) -> bytes:
     """Machine code for a source that includes nothing, and defines a function named `kernel`."""
-    library, program = _library(), ctypes.c_void_p()
+    library, program = libraries(), ctypes.c_void_p()
     options = (ctypes.c_char_p * 2)(f"-arch={_architecture()}".encode(), b"--minimal")
     if library.nvrtcCreateProgram(ctypes.byref(program), source.encode(), None, 0, None, None):
         raise RuntimeError("NVRTC cannot start")
@@ -52,6 +53,11 @@ def build(source: str) -> bytes:
         return _fetch(program, "CUBIN")
     finally:
         library.nvrtcDestroyProgram(ctypes.byref(program))
+
+
+def as_int32(value: int) -> int:
+    """MLX passes integers as signed, and kernels wrap them around."""
+    return (value + 2**31) % 2**32 - 2**31
 
 
 def launch(

@@ -39,6 +39,8 @@ class Plan(NamedTuple):
     #: If the outputs of the run's shape are not row-major: their layout, and the transposition
     #: that shows it.
     transposed: tuple[_layout.Layout, tuple[int, ...]] | None
+    #: How much memory is read and written.
+    nbytes: int
 
 
 def _launch(kernel: source.Kernel, outputs: Sequence[tuple[Shape, dt.DType]]) -> Launch:
@@ -96,8 +98,10 @@ def _plan(
     body = source.Body(shape, operands, lines, stored, layout[1])
     results = [(frame, types[slot]) for slot in stored]
     transposed = None if back == tuple(range(len(shape))) else (layout, back)
+    nbytes = sum([prod(own) * dt.ALL[dtype].itemsize for dtype, own, _ in signature])
+    nbytes += sum([prod(shape) * types[slot].itemsize for slot in stored])
     if maps:
-        return Plan([_launch(source.mapping(body, storage), results)], transposed)
+        return Plan([_launch(source.mapping(body, storage), results)], transposed, nbytes)
 
     fold = expressions.fold(op, types[slots[0]])
     assert fold is not None
@@ -109,7 +113,7 @@ def _plan(
         launches.append(_launch(kernel, [*results, (shape, fold.dtype)]))
         body, results = source.Body(shape, [source.Operand(fold.dtype, strides)], [], [], ()), []
         kernel = source.reduction(body, (0, 1), (1,), 0, fold._replace(lift="{0}"), types[-1])
-    return Plan([*launches, _launch(kernel, [*results, (root, types[-1])])], transposed)
+    return Plan([*launches, _launch(kernel, [*results, (root, types[-1])])], transposed, nbytes)
 
 
 def execute(run: Run) -> None:
@@ -122,10 +126,12 @@ def execute(run: Run) -> None:
             strides, value = None, node.host.item()
             if node.dtype.kind == "f":
                 scalars.append(value)
+            elif node.dtype.kind == "c":
+                scalars += value.real, value.imag
             else:
-                scalars.append(source.as_int32(value))
+                scalars.append(nvrtc.as_int32(value))
                 if node.dtype.itemsize == 8:
-                    scalars.append(source.as_int32(value >> 32))
+                    scalars.append(nvrtc.as_int32(value >> 32))
         elif (window := getattr(node, "window", None)) is not None:
             array, (_, strides, offset) = window
             arrays.append(array)
@@ -142,7 +148,7 @@ def execute(run: Run) -> None:
         compiled.execute(run)
         return
 
-    staging.reserve(members[-1], sum([node.nbytes for node in run.inputs]))
+    staging.reserve(members[-1], plan.nbytes)
     gpu = stream("gpu")
     results: list[Value] = []
     for binary, shapes, types, numbers, blocks, threads in plan.launches:

@@ -1,4 +1,4 @@
-"""Running sums of long rows, and the positions in a mask, in two passes.
+"""Running sums and products of long rows, and the positions in a mask, in two passes.
 
 MLX gives a whole row to one block of threads. Here each block takes a tile: the first pass adds
 the tiles up, and the second scans each from the total of those before it.
@@ -14,7 +14,7 @@ from ... import _dtypes as dt
 from ..._primitives.base import Value
 from ..._shapes import Shape
 from . import nvrtc
-from .expressions import PRELUDE
+from .prelude import PRELUDE
 from .source import THREADS
 
 _EACH = 16
@@ -30,23 +30,23 @@ const unsigned start = blockIdx.x / tiles * length + column, n = min(length - co
 Sum own[{_EACH}];
 #pragma unroll
 for (unsigned j = 0, i = t; j < {_EACH}; ++j, i += {THREADS})
-  own[j] = i < n ? (Sum)in[start + i] : ZERO;
+  own[j] = i < n ? (Sum)in[start + i] : NOTHING;
 #ifdef TOTALS
-Sum total = ZERO;
+Sum total = NOTHING;
 #pragma unroll
-for (unsigned j = 0; j < {_EACH}; ++j) total += own[j];
+for (unsigned j = 0; j < {_EACH}; ++j) total = total JOIN own[j];
 #else
 #pragma unroll
 for (unsigned j = 0; j < {_EACH}; ++j) tile[cell(t + j * {THREADS})] = own[j];
 __syncthreads();
-Sum total = ZERO;
+Sum total = NOTHING;
 #pragma unroll
-for (unsigned j = 0; j < {_EACH}; ++j) own[j] = total += tile[cell(t * {_EACH} + j)];
+for (unsigned j = 0; j < {_EACH}; ++j) own[j] = total = total JOIN tile[cell(t * {_EACH} + j)];
 #endif
 sums[t] = total;
 for (unsigned step = 1; step < {THREADS}; step *= 2) {{
   __syncthreads();
-  if (t >= step) total += sums[t - step];
+  if (t >= step) total = sums[t - step] JOIN total;
   __syncthreads();
   sums[t] = total;
 }}
@@ -54,11 +54,11 @@ __syncthreads();
 """
 _WRITE_TOTAL = f"if (t == 0) out[blockIdx.x] = sums[{THREADS - 1}];"
 _WRITE_SUMS = f"""
-const Sum earlier = column ? before[blockIdx.x - 1] : ZERO, base = t ? sums[t - 1] : ZERO;
+const Sum earlier = column ? before[blockIdx.x - 1] : NOTHING, base = t ? sums[t - 1] : NOTHING;
 #pragma unroll
-for (unsigned j = 0; j < {_EACH}; ++j) tile[cell(t * {_EACH} + j)] = base + own[j];
+for (unsigned j = 0; j < {_EACH}; ++j) tile[cell(t * {_EACH} + j)] = base JOIN own[j];
 __syncthreads();
-for (unsigned i = t; i < n; i += {THREADS}) out[start + i] = earlier + tile[cell(i)];
+for (unsigned i = t; i < n; i += {THREADS}) out[start + i] = earlier JOIN tile[cell(i)];
 """
 _WRITE_POSITIONS = f"""
 const Sum earlier = column ? before[blockIdx.x - 1] : 0, base = t ? sums[t - 1] : 0;
@@ -71,10 +71,13 @@ for (unsigned i = t; i < sums[{THREADS - 1}]; i += {THREADS}) out[earlier + i] =
 
 
 @cache
-def _kernels(given: dt.DType) -> tuple[bytes, bytes]:
+def _kernels(given: dt.DType, multiplies: bool) -> tuple[bytes, bytes]:
     # Unsigned sums wrap. A sum of floats starts from -0, so that a first element stays as it is.
     total = {"f": "float32", "b": "uint32"}.get(given.kind, f"uint{8 * given.itemsize}")
-    head = f"{PRELUDE}typedef {total} Sum;\n#define ZERO ((Sum)-0.0f)\n"
+    join, identity = ("*", "1") if multiplies else ("+", "-0.0f")
+    head = (
+        f"{PRELUDE}typedef {total} Sum;\n#define JOIN {join}\n#define NOTHING ((Sum){identity})\n"
+    )
 
     def build(flag: str, parameters: str, ending: str) -> bytes:
         parameters = (
@@ -90,18 +93,23 @@ def _kernels(given: dt.DType) -> tuple[bytes, bytes]:
     )
 
 
-def _scan(x: Value, length: int, shape: Shape) -> Value:
+def _scan(x: Value, length: int, shape: Shape, multiplies: bool = False) -> Value:
     given = dt.as_dtype("cumulative_sum", x.dtype)
-    add_up, scan = _kernels(given)
+    add_up, scan = _kernels(given, multiplies)
     partial, result = (mx.uint32, mx.int64) if given is dt.bool else (x.dtype, x.dtype)
     rows, tiles = x.size // length, -(-length // TILE)
     grid = [length, tiles], rows * tiles, THREADS
     (totals,) = nvrtc.launch(add_up, [x], [(rows, tiles)], [partial], *grid)
-    return nvrtc.launch(scan, [x, mx.cumsum(totals, 1)], [shape], [result], *grid)[0]
+    before = (mx.cumprod if multiplies else mx.cumsum)(totals, 1)
+    return nvrtc.launch(scan, [x, before], [shape], [result], *grid)[0]
 
 
 def cumulative_sum(x: Value, axis: int) -> Value:
     return _scan(x, x.shape[axis], x.shape)
+
+
+def cumulative_prod(x: Value, axis: int) -> Value:
+    return _scan(x, x.shape[axis], x.shape, multiplies=True)
 
 
 def nonzero(mask: Value, count: int, length: int) -> Value:

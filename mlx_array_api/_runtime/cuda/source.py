@@ -13,7 +13,9 @@ from typing import NamedTuple
 
 from ... import _dtypes as dt
 from ..._shapes import Shape
-from .expressions import PRELUDE, Fold
+from .expressions import Fold
+from .nvrtc import as_int32
+from .prelude import PRELUDE
 
 THREADS = 256
 #: The most terms of a sum that one thread takes. It adds them in fours, so few digits are lost.
@@ -38,11 +40,6 @@ class Body(NamedTuple):
     #: The slots that are written out, and the strides that all of them get.
     stored: list[int]
     strides: Shape
-
-
-def as_int32(value: int) -> int:
-    """MLX passes integers as signed, and kernels wrap them around."""
-    return (value + 2**31) % 2**32 - 2**31
 
 
 def _offsets(kernel: Kernel, index: str, axes: Sequence[int]) -> tuple[list[str], dict[Shape, str]]:
@@ -138,12 +135,13 @@ class Kernel:
         parameters += [f"{result}* __restrict__ result"] if result else []
         values = []
         for k, (dtype, strides) in enumerate(self.body.operands):
-            by_value = strides is None
-            parameters.append(f"{'float' if by_value and dtype.kind == 'f' else 'unsigned'} s{k}")
-            if by_value and dtype.itemsize == 8:
-                parameters.append(f"unsigned high{k}")
-                values.append(f"const {dtype} v{k} = (uint64)high{k} << 32 | s{k};")
-            elif by_value:
+            word = "float" if strides is None and dtype.kind in "fc" else "unsigned"
+            parameters.append(f"{word} s{k}")
+            if strides is None and dtype.itemsize == 8:
+                parameters.append(f"{word} high{k}")
+                whole = "s{0}, high{0}" if word == "float" else "(uint64)high{0} << 32 | s{0}"
+                values.append(f"const {dtype} v{k}({whole.format(k)});")
+            elif strides is None:
                 values.append(f"const {dtype} v{k} = s{k};")
         parameters += [f"unsigned p{k}" for k in range(len(self.numbers))]
         head = f'extern "C" __global__ void kernel({", ".join(parameters)}) {{'
