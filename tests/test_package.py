@@ -4,6 +4,7 @@ import ast
 import os
 import subprocess
 import sys
+import textwrap
 import tomllib
 from graphlib import TopologicalSorter
 from importlib.util import find_spec, resolve_name
@@ -70,7 +71,8 @@ def test_import_needs_only_mlx_and_numpy():
         print(*{name.partition(".")[0] for name in sys.modules} - sys.stdlib_module_names)
     """
     loaded = {name for name in run_script(script).split() if not name.startswith("_")}
-    assert loaded - {"cython_runtime", "sitecustomize"} == {"mlx", "numpy", PACKAGE}
+    at_start = subprocess.check_output([sys.executable, "-c", textwrap.dedent(script)], text=True)
+    assert loaded - {"cython_runtime", *at_start.split()} == {"mlx", "numpy", PACKAGE}
 
 
 def test_ci_runs_on_the_lower_bounds():

@@ -14,9 +14,10 @@ from tests.support import LARGE, array, default_device, sample
 pytestmark = pytest.mark.usefixtures("engine")
 
 DEVICES = xp.__array_namespace_info__().devices()
+FUSED = 2 * LARGE  # enough elements for a GPU too
 
 
-def ready(size=LARGE, dtype="float32"):
+def ready(size=FUSED, dtype="float32"):
     x = array(sample(size, dtype))
     xp.eval(x)
     return x

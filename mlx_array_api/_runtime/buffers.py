@@ -12,7 +12,7 @@ from .. import _dtypes as dt
 from .._primitives.base import Value
 from . import memory, observe, staging
 from .node import LENT, TRACED, Node
-from .streams import lock, stream
+from .streams import check_process, lock, stream
 
 _KEEP_BOTH = 2**20  # bytes; a larger value is not held in both forms
 
@@ -24,6 +24,7 @@ def host_value(node: Node) -> Value:
         return value
     if node.route is TRACED:
         return np.asarray(node.mlx)  # its transform decides whether it may be read
+    check_process("asarray")
     with lock:
         if staging.staged:
             staging.flush()
@@ -43,6 +44,7 @@ def host_value(node: Node) -> Value:
 
 def upload(value: Value, dtype: dt.DType) -> Value:
     """Copy a NumPy array into MLX's memory, whatever its strides."""
+    check_process("asarray")
     memory.check_available("asarray", value.nbytes, value.shape)
     observe.copied(value.nbytes)
     # Column order is kept, as for a transposed view, unless CUDA could not copy it.

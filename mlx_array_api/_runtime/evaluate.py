@@ -216,17 +216,23 @@ def _run_on_host(node: Node) -> None:
     node.settle()
 
 
-def _waits_to_write(node: Node, values: Node) -> bool:
-    """MLX writes in place only once the kernels that read the old value have finished."""
-    if node.route.place == "gpu" and values.size * _LARGE_WRITE >= node.size:
-        return False
-    return node.nbytes > _WORTH_WAITING and bool(staging.staged)
+def _wait_to_write(node: Node, values: Node) -> None:
+    """MLX writes in place only once the kernels that read the old value have let go of it."""
+    on_gpu = node.route.place == "gpu"
+    if node.nbytes <= _WORTH_WAITING or (on_gpu and values.size * _LARGE_WRITE >= node.size):
+        return
+    if staging.staged:
+        staging.flush()
+    if on_gpu:
+        mx.synchronize(stream("gpu"))  # a GPU's kernels let go a little after `mx.eval` returns
 
 
 def _run_on_mlx(node: Node) -> None:
     inputs = node.inputs or ()
-    if node.op.validates or (node.op.write and _waits_to_write(node, inputs[1])):
+    if node.op.validates:
         staging.flush()
+    if node.op.write:
+        _wait_to_write(node, inputs[1])
     largest = max([node.nbytes] + [source.nbytes for source in inputs])
     staging.reserve(node, largest * node.op.scratch)
     values = [mlx_value(source) for source in inputs]

@@ -12,15 +12,28 @@ import threading
 
 import mlx.core as mx
 
+from .. import _backend
+
 lock = threading.RLock()
 #: Whether MLX may still be working on something that nobody waited for.
 in_flight = False
 _streams: dict[str, mx.Stream] = {}
+_forked = False
+
+
+def check_process(name: str) -> None:
+    """MLX's CUDA build gets all its memory from the driver, which a forked child cannot use."""
+    if _forked and _backend.HAS_CUDA:
+        raise RuntimeError(
+            f"{name}: MLX's CUDA build does not work in a forked process, even on the CPU; "
+            "start processes with the 'spawn' method"
+        )
 
 
 def stream(place: str) -> mx.Stream:
     """Our stream on MLX's "cpu" or "gpu". Hold the lock while using it."""
     if place not in _streams:
+        check_process("eval")
         _streams[place] = mx.new_thread_unsafe_stream(mx.gpu if place == "gpu" else mx.cpu)
     return _streams[place]
 
@@ -40,6 +53,8 @@ def _quiesce() -> None:
 
 
 def _after_fork_in_child() -> None:
+    global _forked
+    _forked = True
     _streams.clear()  # the threads that served them exist only in the parent
     lock.release()
 

@@ -13,6 +13,14 @@ from mlx_array_api._runtime.node import Node
 from tests.support import array, assert_same, run_script
 
 MIB = 2**20
+# Linux hands `ru_maxrss` down from the parent process, which would hide any growth.
+PEAK = """
+        import re, resource, sys
+        def peak():
+            if sys.platform == "darwin":
+                return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+            return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
+"""
 
 
 def chain(steps):
@@ -87,11 +95,7 @@ def test_the_graph_stays_small(loop):
 
 def test_unread_inputs_are_not_hoarded(engine):
     growth = run_script(
-        """
-        import resource, sys
-        def peak():
-            unit = 1 if sys.platform == "darwin" else 1024
-            return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+        f"""{PEAK}
         data = np.ones(2**18, "float32")
         total = xp.asarray(data) * 0
         xp.eval(total)
@@ -212,14 +216,14 @@ def test_every_cache_is_bounded():
 
 @pytest.mark.parametrize("shape", [(4_000_000,), (2000, 2000)])
 def test_unread_elements_do_not_keep_every_version_of_an_array(engine, shape):
-    script = f"""
-        import resource
+    script = f"""{PEAK}
         x, total = xp.ones({shape}, dtype=xp.float64, device="cpu"), 0
+        xp.eval(x)
+        before = peak()
         for i in range(100):
             total = total + x[i]
             x[i] = 2 * x[i]
         assert float(xp.max(total)) == 100 and float(xp.sum(x[:100])) == 2 * x[:100].size
-        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+        print(peak() - before)
     """
-    peak = int(run_script(script, engine)) * (1 if sys.platform == "darwin" else 1024)
-    assert peak < 1000 * MIB  # a version is 30 MiB
+    assert int(run_script(script, engine)) < 900 * MIB  # a version is 30 MiB

@@ -126,7 +126,30 @@ def test_daemon_threads_at_exit(engine):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_of_the_cuda_build_is_told_to_spawn():
+    run_script(
+        """
+        import multiprocessing, pytest
+        x = xp.arange(150_001, device="cpu") * 2
+        xp.eval(x)
+        USES = [lambda: int(xp.sum(x)), lambda: np.array(x), lambda: xp.asarray(np.ones(150_001))]
+        def use(i):
+            xp._backend.HAS_CUDA = True
+            USES[i]()
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            for i in range(len(USES)):
+                with pytest.raises(RuntimeError, match="forked process.*'spawn'"):
+                    pool.apply_async(use, [i]).get(100)
+        assert int(xp.sum(x)) == 150_000 * 150_001
+        """,
+        "mlx",
+    )
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_forked_children_read_pending_results(engine):
+    if engine == "mlx" and xp._backend.HAS_CUDA:
+        pytest.skip("MLX's CUDA build does not survive a fork")
     run_script(
         """
         import multiprocessing, threading

@@ -7,7 +7,7 @@ import mlx_array_api as xp
 from mlx_array_api._primitives.base import REGISTRY
 from mlx_array_api._primitives.elementwise import Elementwise
 from mlx_array_api._transforms import adjoints, batch_rules, derivatives
-from tests.support import LARGE, array, assert_same, sample
+from tests.support import LARGE, array, assert_same, default_device, sample
 from tests.transforms.cases import CASES, EVERY
 
 pytestmark = pytest.mark.usefixtures("engine")
@@ -125,6 +125,8 @@ def test_the_cases_reach_every_rule(monkeypatch):
         xp.vmap(gradient_of(case.function))(*arrays(case.point(kind, 0, (1,))))
     xp.grad(xp.grad(xp.sin))(array(1.0))  # only rules use "scale"
     missed = {name for t in tables for name in t.RULES if (t, name) not in reached}
+    if default_device() == "gpu":
+        missed.remove("clip")  # recorded as a maximum and a minimum there
     # A transfer needs a second device; the others have no derivative, and are tested below.
     assert missed <= {"transfer", "all", "argmin", "eig", "eigvals"}
 
