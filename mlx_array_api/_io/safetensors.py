@@ -90,12 +90,12 @@ def read(file: IO[bytes], path: str | None) -> tuple[dict[str, Value], dict[str,
             _copy_relabelled(header, dict.fromkeys(doubles, "U64"), file, copy)
             copy.flush()
             path = copy.name
+        if _reader_process not in (None, os.getpid()):
+            raise OSError(
+                "load: MLX cannot read safetensors in a process forked from one that has; "
+                "start processes with the 'spawn' method"
+            )
         with lock, mx.stream(stream("cpu")):
-            if _reader_process not in (None, os.getpid()):
-                raise OSError(
-                    "load: MLX cannot read safetensors in a process forked from one that has; "
-                    "start processes with the 'spawn' method"
-                )
             loaded: Any = mx.load(path, format="safetensors", return_metadata=True)
             arrays, metadata = loaded
             arrays |= {key: mx.view(arrays[key], mx.float64) for key in doubles}

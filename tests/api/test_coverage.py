@@ -18,7 +18,7 @@ from mlx_array_api._primitives import (
 from mlx_array_api._primitives.base import Primitive
 from mlx_array_api._runtime import observe
 from tests.api.everything import FUNCTIONS, ROWS
-from tests.support import DTYPES, INTEGERS, array, sample
+from tests.support import DTYPES, INTEGERS, array, default_device, sample
 
 #: Under engine="mlx", all that runs on the host although MLX has its dtypes: the primitive, and
 #: the dtypes of its result.
@@ -86,5 +86,7 @@ def test_engine_mlx_runs_every_primitive_on_mlx(monkeypatch):
     assert dict(ran["host"]) == ON_THE_HOST
     modules = elementwise, fft, indexing, linalg, matmul, movement, reduction, sorting
     defined = {op.name for m in modules for op in vars(m).values() if isinstance(op, Primitive)}
+    if default_device() == "gpu":
+        defined.remove("clip")  # recorded as a maximum and a minimum there
     # A transfer needs two devices, and computes nothing.
     assert defined - ran["mlx"].keys() - {"transfer"} == {"eig", "eigvals"}
