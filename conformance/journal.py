@@ -6,6 +6,7 @@ import faulthandler
 import importlib
 import json
 import os
+import sys
 import zlib
 from collections.abc import Generator
 from contextlib import nullcontext
@@ -60,6 +61,9 @@ def in_sample(test: str, namespace: str, one_in: int) -> bool:
 def _message(report: pytest.TestReport | pytest.CollectReport) -> str:
     crash = getattr(report.longrepr, "reprcrash", None)
     text = crash.message if crash else (report.longreprtext.strip().splitlines() or [""])[-1]
+    # Reports are published, and should not depend on where the packages lie.
+    for folder in sorted([path for path in sys.path if len(path) > 1], key=len, reverse=True):
+        text = text.replace(folder + os.sep, "")
     return " ".join(text.split())[:_MESSAGE_LENGTH]
 
 

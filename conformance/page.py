@@ -35,9 +35,10 @@ _SHARE = (
 _CHECKOUT = (
     "The official suite is on no package index. Without a checkout the first command says which "
     "commits to get. It also needs hypothesis and ndindex; the other suites need Python 3.12 or "
-    "later. The suite parses special cases out of docstrings, and on Python 3.13 loses four of "
-    "them; the runner restores those, and leaves out the suite's own JSON reporting. The suite "
-    "hardly checks values, which is left to our own tests."
+    "later, and about 700 of SciPy's tests need marray or Matplotlib. The official suite parses "
+    "special cases out of docstrings, and on Python 3.13 loses four of them; the runner restores "
+    "those, and leaves out the suite's own JSON reporting. The suite hardly checks values, which "
+    "is left to our own tests."
 )
 _COMMANDS = """\
 python -m conformance --engine mlx             # the official suite; --help lists the options

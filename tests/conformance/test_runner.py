@@ -60,6 +60,16 @@ def test_the_official_command(tmp_path, capsys):
     assert Result.load(output / f"{result.name}-partial.json").totals == {"passed": 1}
 
 
+def test_messages_do_not_say_where_packages_lie(tmp_path):
+    source = """
+        import conformance, pytest
+
+        def test_it(): raise ValueError(conformance.__file__, pytest.__file__)
+    """
+    (message,) = run(tmp_path, source).failures.values()
+    assert message == "ValueError: ('conformance/__init__.py', 'pytest/__init__.py')"
+
+
 def test_a_crash_costs_one_test(tmp_path):
     source = """
         import os, pytest
