@@ -34,12 +34,17 @@ def in_wider(function: Kernel) -> Kernel:
     return kernel
 
 
+def _safe_range(dtype: Value) -> tuple[Value, Value, Value]:
+    """The least and greatest size that needs no scaling, and the scale for a lesser one."""
+    info = np.finfo(dtype)
+    return info.smallest_normal / info.eps, info.max / 8, info.eps**-2
+
+
 def _safe_scale(z: Value) -> Value:
     """A power of two that takes each element away from both ends of its dtype's range."""
-    info = np.finfo(z.dtype)
+    least, most, boost = _safe_range(z.dtype)
     size = np.maximum(np.abs(z.real), np.abs(z.imag))
-    scale = np.where(size < info.smallest_normal / info.eps, info.eps**-2, 1)
-    return np.where(size > info.max / 8, 1 / 8, scale)
+    return np.where(size > most, 1 / 8, np.where(size < least, boost, 1))
 
 
 def _scaled(z: Value, scale: Value) -> Value:
@@ -56,10 +61,10 @@ def host_divide(z: Value, w: Value) -> Value:
 
 def _scaled_parts(z: Value) -> tuple[Value, Value, Value]:
     """The parts of a complex64 times what `_safe_scale` would give, and that scale."""
-    x, y, info = mx.real(z), mx.imag(z), np.finfo(np.float32)
+    least, most, boost = map(float, _safe_range(np.complex64))
+    x, y = mx.real(z), mx.imag(z)
     size = mx.maximum(mx.abs(x), mx.abs(y))
-    scale = mx.where(size < float(info.smallest_normal / info.eps), float(info.eps**-2), 1)
-    scale = mx.where(size > float(info.max / 8), 1 / 8, scale)
+    scale = mx.where(size > most, 1 / 8, mx.where(size < least, boost, 1))
     return x * scale, y * scale, scale
 
 
@@ -68,13 +73,13 @@ def divide(z: Value, w: Value) -> Value:
     if not on_gpu():
         return z / w
     (a, b, top), (c, d, bottom) = _scaled_parts(z), _scaled_parts(w)
-    flat = mx.abs(c) >= mx.abs(d)
+    flat, by_zero, scale = mx.abs(c) >= mx.abs(d), w == 0, bottom / top
     great, small = mx.where(flat, c, d), mx.where(flat, d, c)
-    ratio = mx.where(w == 0, 0, small / great)
-    divisor = mx.where(w == 0, 0, great + small * ratio)
-    real = mx.where(w == 0, a, mx.where(flat, a + b * ratio, a * ratio + b))
-    imag = mx.where(w == 0, b, mx.where(flat, b - a * ratio, b * ratio - a))
-    return to_complex(real / divisor * (bottom / top), imag / divisor * (bottom / top))
+    ratio = mx.where(by_zero, 0, small / great)
+    divisor = mx.where(by_zero, 0, great + small * ratio)
+    real = mx.where(by_zero, a, mx.where(flat, a + b * ratio, a * ratio + b))
+    imag = mx.where(by_zero, b, mx.where(flat, b - a * ratio, b * ratio - a))
+    return to_complex(real / divisor * scale, imag / divisor * scale)
 
 
 def absolute(z: Value) -> Value:

@@ -40,15 +40,19 @@ def _positions(layout: Layout) -> Value:
     return positions
 
 
+def _copy_in_halves(x: Value, axis: int) -> Value:
+    """A new row-major buffer, which `mx.contiguous` gives only when it sees the need."""
+    half = x.shape[axis] // 2
+    return mx.concatenate([x[along(axis, slice(half))], x[along(axis, slice(half, None))]], axis)
+
+
 def _safe_to_copy(x: Value, order: tuple[int, ...]) -> Value:
     """Do now, and by another kernel, a transposing copy that any later operation might fail at."""
     long_axes = [axis for axis in range(x.ndim) if x.shape[axis] > 1]
     innermost = max(long_axes, key=order.__getitem__)
     if prod(x.shape[innermost + 1 :]) <= CUDA_TRANSPOSE_LIMIT:
         return x
-    axis = long_axes[-1]
-    half = x.shape[axis] // 2
-    return mx.concatenate([x[along(axis, slice(half))], x[along(axis, slice(half, None))]], axis)
+    return _copy_in_halves(x, long_axes[-1])
 
 
 def _mlx_view(x: Value, layout: Layout) -> Value:
@@ -143,7 +147,7 @@ def _bitcast_rule(x: Spec, dtype: dt.DType) -> Result:
 def _mlx_bitcast(x: Value, dtype: dt.DType) -> Value:
     if dtype.itemsize > x.itemsize and on_gpu():
         # A slice may start between two of the wider items, which a GPU cannot read. So copy it.
-        x = mx.concatenate(list(mx.split(x, 2, -1)), -1)
+        x = _copy_in_halves(x, x.ndim - 1)
     return mx.view(x, dtype._mlx)
 
 

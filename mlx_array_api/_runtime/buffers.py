@@ -32,7 +32,7 @@ def host_value(node: Node) -> Value:
         if node.dtype is dt.bfloat16:
             with mx.stream(stream("cpu")):
                 value = value.astype(mx.float32)
-        elif _backend.HAS_CUDA and node.route.place == "gpu" and node.nbytes > _KEEP_BOTH:
+        elif node.on_cuda and node.nbytes > _KEEP_BOTH:
             # Reading moves a CUDA buffer off the card for good, so read a copy of it.
             observe.copied(node.nbytes)
             with mx.stream(stream("gpu")):

@@ -14,7 +14,6 @@ from typing import Any, TypeVar
 import mlx.core as mx
 import numpy as np
 
-from .. import _backend
 from .._primitives.base import Value
 from . import compiled, fuse, observe, staging, tiles
 from .buffers import host_value, mlx_value, owns_buffer
@@ -143,11 +142,7 @@ def _step_run(stack: list[Node]) -> None:
     if stack[-1].route.place == "host":
         tiles.execute(run)
     else:
-        (runs.execute if _is_on_cuda(stack[-1]) else compiled.execute)(run)
-
-
-def _is_on_cuda(node: Node) -> bool:
-    return _backend.HAS_CUDA and node.route.place == "gpu"
+        (runs.execute if stack[-1].on_cuda else compiled.execute)(run)
 
 
 def _step(stack: list[Node]) -> None:
@@ -237,7 +232,7 @@ def _run_on_mlx(node: Node) -> None:
     staging.reserve(node, largest * node.op.scratch)
     values = [mlx_value(source) for source in inputs]
     lowering = node.op.mlx
-    if inputs and _is_on_cuda(node):
+    if inputs and node.on_cuda:
         lowering = lowerings.choose(node, inputs[0])
         windows.note(node, inputs[0])
     with mx.stream(stream(node.route.place)):

@@ -92,8 +92,7 @@ def compiles(node: Node) -> bool:
     """Whether a compiled kernel gives the same answer for this node as MLX's own kernel."""
     if not node.inputs:
         return False
-    on_cuda = _backend.HAS_CUDA and node.route.place == "gpu"
-    return _compiles(node.op, node.inputs[-1].dtype._index, node.dtype._index, on_cuda)
+    return _compiles(node.op, node.inputs[-1].dtype._index, node.dtype._index, node.on_cuda)
 
 
 def worth_compiling(node: Node, size: int) -> bool:

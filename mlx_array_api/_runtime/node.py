@@ -8,6 +8,7 @@ from math import inf
 from types import SimpleNamespace
 from typing import Any, Literal
 
+from .. import _backend
 from .._config import Fusion
 from .._devices import Device
 from .._dtypes import DType
@@ -95,6 +96,10 @@ class Node:
     positions: Node
     #: On CUDA, if `mlx` is not row-major: an array that is, and the node's layout over it.
     window: tuple[Value, Layout] | None
+
+    @property
+    def on_cuda(self) -> bool:
+        return _backend.HAS_CUDA and self.route.place == "gpu"
 
     @property
     def nbytes(self) -> int:
