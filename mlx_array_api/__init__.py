@@ -2,7 +2,10 @@
 
 from math import e, inf, nan, pi
 
-from . import _backend, fft, linalg, random, special  # noqa: F401  (_backend must be first to load MLX)
+from ._backends import installation as _installation  # noqa: F401  (it must be first to load MLX)
+
+# isort: split
+from . import fft, linalg, random, special
 from ._api.creation import (
     arange,
     asarray,

@@ -12,12 +12,13 @@ from typing import Any
 import mlx.core as mx
 
 from . import _dtypes as dt
+from ._backends.registry import mlx_backend
 from ._config import default_device
 from ._devices import CPU, GPU
 from ._graph.convert import from_mlx
+from ._ir.locking import lock
 from ._primitives.base import Primitive, Result, Value
 from ._runtime.record import record_many
-from ._runtime.streams import lock, stream
 from ._shapes import check_limits
 from ._transforms import trees
 from ._transforms.arguments import function_name
@@ -60,7 +61,7 @@ def _record(name: str, function: Flat, inputs: Nodes) -> Nodes:
     if dt.complex128 in dtypes:
         raise TypeError(f"{name}: MLX has no complex128; convert with astype first")
     on_gpu = any(x.device is GPU for x in inputs) if inputs else default_device() is GPU
-    with lock, mx.stream(stream("gpu" if on_gpu and dt.float64 not in dtypes else "cpu")):
+    with lock, mx.stream(mlx_backend(GPU if on_gpu and dt.float64 not in dtypes else CPU).stream):
         values = function(*[mx.zeros(x.shape, x.dtype._mlx) for x in inputs])
         if not inputs or not values:  # there is nothing to wait for
             return [from_mlx(name, value, GPU if on_gpu else CPU) for value in values]

@@ -11,9 +11,7 @@ from typing import Any, Literal
 
 import mlx.core as mx
 
-from . import _backend
-from . import _dtypes as dt
-from ._devices import CPU, GPU, Device, DeviceLike, as_device
+from ._devices import CPU, GPU, Device, DeviceLike, as_device, present
 
 Engine = Literal["auto", "mlx"]
 #: "auto" compiles a CPU run once it is hot, "now" at once; "off" runs operations one by one.
@@ -74,11 +72,9 @@ def default_device() -> Device:
     device = current().device
     if device is not None:
         return device
-    return GPU if _backend.HAS_GPU and mx.default_device().type == mx.DeviceType.gpu else CPU
+    return GPU if GPU in present and mx.default_device().type == mx.DeviceType.gpu else CPU
 
 
-def choose_device(name: str, device: DeviceLike | None, dtype: dt.DType | None = None) -> Device:
-    """Where a new array goes. Unless a device is named, doubles go where they are computed."""
-    if device is not None:
-        return as_device(name, device)
-    return CPU if dtype is not None and dt.is_double(dtype) else default_device()
+def choose_device(name: str, device: DeviceLike | None) -> Device:
+    """Where a new array goes."""
+    return default_device() if device is None else as_device(name, device)

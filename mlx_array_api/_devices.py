@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 
 import mlx.core as mx
 
-from . import _backend
 from . import _dtypes as dt
 
 #: One of our devices, its name, or MLX's device.
@@ -21,7 +20,7 @@ class Device:
     name: str
 
     def __new__(cls, name: str, _or_cpu: bool = False) -> Device:
-        if _or_cpu and name == "gpu" and not _backend.HAS_GPU:
+        if _or_cpu and name == "gpu" and GPU not in present:
             return CPU
         return as_device("Device", name)
 
@@ -50,10 +49,12 @@ def _device(name: str) -> Device:
 
 CPU = _device("cpu")
 GPU = _device("gpu")
+#: The devices that have a back end.
+present = [CPU]
 
 
 def available() -> tuple[Device, ...]:
-    return (CPU, GPU) if _backend.HAS_GPU else (CPU,)
+    return tuple(present)
 
 
 def as_device(name: str, obj: DeviceLike) -> Device:

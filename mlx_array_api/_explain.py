@@ -6,10 +6,11 @@ from typing import Literal
 
 from ._array.array import Array, as_array
 from ._array.handle import load
+from ._backends.registry import backends
+from ._ir.locking import lock
+from ._ir.node import PICK, Node, pending_nodes
 from ._runtime import fuse
-from ._runtime.node import PICK, Node, pending_nodes
 from ._runtime.schedule import schedule
-from ._runtime.streams import lock
 
 
 class Explanation(str):
@@ -31,7 +32,7 @@ def _runs(root: Node) -> list[list[Node]]:
         if node.inputs is None or node in done:
             stack.pop()
             continue
-        run = fuse.collect(node, done) if fuse.starts_run(node) else None
+        run = fuse.collect(node, done) if backends[node.route.place].starts_run(node) else None
         needed = [x for x in (run.inputs if run else node.inputs) if x.inputs is not None]
         if waiting := [x for x in needed if x not in done]:
             stack += waiting

@@ -10,9 +10,9 @@ import mlx.core as mx
 from ._array import interop
 from ._array.array import Array, as_array
 from ._array.handle import storage
-from ._runtime import streams
+from ._backends import base, registry
+from ._ir.node import Node
 from ._runtime.evaluate import evaluate
-from ._runtime.node import Node
 
 
 def arrays_in(tree: Any) -> Iterator[Array]:
@@ -35,8 +35,8 @@ def eval(*trees: Any) -> None:
     """Compute the arrays in nested lists, tuples and dicts, and wait for them."""
     nodes = _nodes(trees)
     evaluate(*nodes)
-    if streams.in_flight:
-        streams.synchronize()
+    if base.in_flight:
+        registry.synchronize()
 
 
 def async_eval(*trees: Any) -> None:
@@ -46,7 +46,7 @@ def async_eval(*trees: Any) -> None:
 
 def synchronize() -> None:
     """Wait until all work started by `async_eval` has finished."""
-    streams.synchronize()
+    registry.synchronize()
 
 
 def is_evaluated(x: Array, /) -> bool:

@@ -8,7 +8,8 @@ import sys
 import mlx.core as mx
 import numpy as np
 
-from . import _backend, _config, _devices
+from . import _config, _devices
+from ._backends.installation import BUILD
 
 
 def _describe(device: _devices.Device) -> str:
@@ -19,11 +20,10 @@ def _describe(device: _devices.Device) -> str:
 def show_config() -> None:
     """Print the versions in use, the devices and their names, and the present settings."""
     package = sys.modules[__name__.partition(".")[0]]
-    build = "Metal" if _backend.HAS_METAL else "CUDA" if _backend.HAS_CUDA else "CPU only"
     rows = {
         "mlx_array_api": package.__version__,
         "array API standard": package.__array_api_version__,
-        "MLX": f"{mx.__version__} ({build})",  # type: ignore[attr-defined]
+        "MLX": f"{mx.__version__} ({BUILD})",  # type: ignore[attr-defined]
         "NumPy": np.__version__,
         "Python": platform.python_version(),
         "platform": platform.platform(),

@@ -1,6 +1,7 @@
 """Every test that takes the `engine` fixture runs under both engines, on the chosen device."""
 
 import os
+from contextlib import nullcontext
 
 # SciPy reads this when it is first imported.
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
@@ -9,6 +10,7 @@ import hypothesis
 import pytest
 
 import mlx_array_api as xp
+from tests.standins import STANDINS, standing_in
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -16,14 +18,17 @@ hypothesis.settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--device", choices=["cpu", "gpu"], default="cpu", help="where arrays live")
+    parser.addoption("--standin", choices=STANDINS, help="a stand-in to take for the device gpu")
 
 
 @pytest.fixture(autouse=True, scope="session")
 def device(request):
     """The default device of every test. Data from `tests.support.array` is put on it."""
-    chosen = xp.Device(request.config.option.device)
-    with xp.config(device=chosen):
-        yield chosen
+    standin = request.config.option.standin
+    with standing_in(standin) if standin else nullcontext():
+        chosen = xp.Device("gpu" if standin else request.config.option.device)
+        with xp.config(device=chosen):
+            yield chosen
 
 
 @pytest.fixture(params=["auto", "mlx"], scope="module")

@@ -2,7 +2,11 @@
 
 from pathlib import Path
 
-from mlx_array_api._runtime.routing import TABLE
+from mlx_array_api._backends import metal
+from mlx_array_api._backends.cuda import plain
+from mlx_array_api._backends.cuda import rows as cuda
+from mlx_array_api._backends.mlx import rows
+from mlx_array_api._runtime.routing import TINY_ROW
 
 PAGE = Path(__file__).parent.parent / "docs" / "routing.md"
 
@@ -13,32 +17,43 @@ _INTRODUCTION = """\
 An operation runs on MLX, on its array's device, unless a row below says otherwise. The first row
 that fits decides. A *host kernel* is NumPy's code for the same operation.
 
-The route is fixed when the operation is recorded, so reading a value half way never changes a
-result. `xp.explain(x)` shows the route of everything that is pending for `x`. The names below are
-those of primitives, from which the public functions are composed: `inv` is a `solve`, and `mean`
-is a `sum` and a `divide`.
+The route is fixed when the operation is recorded, and `xp.explain(x)` shows that of everything
+that is pending for `x`. The names below are those of primitives, from which the public functions
+are composed: `inv` is a `solve`, and `mean` is a `sum` and a `divide`.
 """
 
-#: The reasons that a section lists, its title, and what its rows do.
+#: Each section's rows, its title, and what its rows do.
 _SECTIONS = [
     (
-        ("missing", "unsafe"),
+        rows.NECESSARY,
         "What MLX cannot compute",
-        "These go to a host kernel under both engines. Each row has a test on raw MLX in\n"
-        "`tests/upstream/`, which fails once MLX closes the gap.",
+        "On the CPU these go to a host kernel under both engines. Each row has a test on raw MLX\n"
+        "in `tests/upstream/`, which fails once MLX closes the gap.",
     ),
     (
-        ("gpu",),
-        "What a GPU cannot compute",
+        cuda.ROWS,
+        "What leaves an NVIDIA card",
         "The result stays on the `gpu` device, but is computed by the rules for the CPU.",
     ),
     (
-        ("tiny", "slow"),
+        (*rows.GPU_GAPS, *metal.ROWS),
+        "What Metal cannot compute",
+        "These too are computed by the rules for the CPU, as is all that MLX cannot compute.",
+    ),
+    (
+        plain.ROWS,
+        "CUDA without a compiler",
+        "If our kernels cannot be compiled, a warning says so. MLX's own are then used, with the\n"
+        "rows above that hold for any of MLX's GPUs, and these.",
+    ),
+    (
+        (TINY_ROW, *rows.SLOW),
         "What a host kernel does faster",
         'These apply only on the CPU under `engine="auto"`. The *slow* rows were measured on\n'
         "MLX's Linux x86-64 build, and apply only on Linux.",
     ),
 ]
+TABLE = [row for section, _, _ in _SECTIONS for row in section]
 
 
 def _line(row):
@@ -47,14 +62,10 @@ def _line(row):
 
 
 def render():
-    sections = {title: [] for _, title, _ in _SECTIONS}
-    title_of = {reason: title for reasons, title, _ in _SECTIONS for reason in reasons}
-    for row in TABLE:
-        sections[title_of[row.reason]].append(_line(row))
     lines = [_INTRODUCTION]
-    for _, title, text in _SECTIONS:
+    for section, title, text in _SECTIONS:
         lines += [f"## {title}\n", text, "", "| Reason | Primitives | When | Why |"]
-        lines += ["|---|---|---|---|", *sections[title], ""]
+        lines += ["|---|---|---|---|", *map(_line, section), ""]
     return "\n".join(lines)
 
 

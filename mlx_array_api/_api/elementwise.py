@@ -12,8 +12,8 @@ from .._dtypes import Scalar
 from .._graph import arithmetic
 from .._graph.arithmetic import Operand, binary, unary
 from .._graph.convert import cast, constant
+from .._ir.node import Node
 from .._primitives import elementwise as ew
-from .._runtime.node import Node
 from .._runtime.record import record
 from .._shapes import broadcast
 

@@ -11,8 +11,8 @@ from .._devices import CPU
 from .._graph import movement
 from .._graph.convert import cast
 from .._graph.ranges import checked_index
+from .._ir.node import Node
 from .._primitives.indexing import GATHER
-from .._runtime.node import Node
 from .._runtime.record import record
 from .._shapes import as_axis, broadcast, with_length
 

@@ -7,7 +7,7 @@ from typing import Any
 from .. import _devices
 from .. import _dtypes as dt
 from .._config import choose_device, default_device
-from .._devices import GPU, Device, DeviceLike, default_dtype
+from .._devices import Device, DeviceLike, default_dtype
 from .._errors import reported_as
 from .._shapes import MAX_RANK
 from .data_types import isdtype
@@ -37,17 +37,11 @@ class Info:
     def dtypes(
         self, *, device: DeviceLike | None = None, kind: str | tuple[str, ...] | None = None
     ) -> dict[str, dt.DType]:
-        """The standard's dtypes that a device computes itself.
-
-        Doubles work on a GPU too, by way of the CPU. They are not listed for it, so that
-        libraries choose single precision there.
-        """
-        on_gpu = choose_device("dtypes", device) is GPU
+        """The standard's dtypes, all of which work on every device."""
+        choose_device("dtypes", device)
         with reported_as("dtypes"):
             return {
-                dtype.name: dtype
-                for dtype in dt.STANDARD
-                if not (on_gpu and dt.is_double(dtype)) and (kind is None or isdtype(dtype, kind))
+                dtype.name: dtype for dtype in dt.STANDARD if kind is None or isdtype(dtype, kind)
             }
 
 

@@ -9,7 +9,7 @@ from .._array.array import Array, as_array, wrap
 from .._array.operands import node_of
 from .._graph import movement, products
 from .._graph.arithmetic import conj
-from .._runtime.node import Node
+from .._ir.node import Node
 from .._shapes import as_axes, as_axis, as_int, broadcast, check_limits
 
 

@@ -13,10 +13,10 @@ from .._graph import arithmetic, movement
 from .._graph.convert import cast, constant, full
 from .._graph.ranges import require_range
 from .._graph.reductions import reduce
+from .._ir.node import Node
 from .._primitives import reduction as rd
 from .._primitives.base import Primitive
 from .._primitives.sorting import SEARCHSORTED
-from .._runtime.node import Node
 from .._runtime.record import record
 from .._shapes import Axes, as_axis, reduced
 from .statistics import reduction_arguments

@@ -12,11 +12,11 @@ from .._graph import movement
 from .._graph.arithmetic import binary, common_dtype
 from .._graph.convert import cast, full
 from .._graph.reductions import reduce
+from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._primitives.indexing import SCATTER
 from .._primitives.reduction import ALL, ANY, CUMSUM
 from .._primitives.sorting import ARGSORT, SORT
-from .._runtime.node import Node
 from .._runtime.record import record
 from .searching import search
 

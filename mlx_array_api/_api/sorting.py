@@ -6,9 +6,9 @@ from .._array.array import Array, wrap
 from .._array.operands import node_of
 from .._graph import movement
 from .._graph.arithmetic import binary
+from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._primitives.sorting import ARGSORT, SORT
-from .._runtime.node import Node
 from .._runtime.record import record
 from .._shapes import as_axis
 

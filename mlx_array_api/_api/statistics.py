@@ -12,10 +12,10 @@ from .._graph import movement, reductions
 from .._graph.arithmetic import unary
 from .._graph.convert import cast, full
 from .._graph.reductions import reduce
+from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._primitives import reduction as rd
 from .._primitives.base import Primitive
-from .._runtime.node import Node
 from .._runtime.record import record
 from .._shapes import Axes, as_axes, as_axis, as_float, with_length
 

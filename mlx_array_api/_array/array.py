@@ -16,11 +16,11 @@ from .._devices import CPU, Device, DeviceLike, as_device
 from .._graph.arithmetic import binary, unary
 from .._graph.convert import bitcast, cast, full, transfer
 from .._graph.products import matmul
+from .._ir.locking import lock
+from .._ir.node import LENT, TRACED, Node
 from .._primitives import elementwise as ew
 from .._runtime.evaluate import read
-from .._runtime.node import LENT, TRACED, Node
 from .._runtime.record import frozen
-from .._runtime.streams import lock
 from .._runtime.tracing import refuse_traced
 from .._shapes import Shape
 from . import indexing, interop, views

@@ -9,9 +9,9 @@ from .. import _dtypes as dt
 from .._graph.arithmetic import Operand, as_dtype, binary, negative_power, unary, where
 from .._graph.convert import cast, constant
 from .._graph.ranges import require_non_negative
+from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._primitives.indexing import ACCUMULATE, ACCUMULATE_IN_TURN
-from .._runtime.node import Node
 from .._runtime.record import record
 from . import indexing
 from .handle import Handle, View, assignable, load

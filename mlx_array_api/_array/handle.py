@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import weakref
-from sys import getrefcount
 from typing import Any
 
 import numpy as np
@@ -14,16 +13,16 @@ from .._devices import CPU, Device
 from .._graph import movement
 from .._graph.arithmetic import binary, unary
 from .._graph.convert import bitcast, cast, transfer
+from .._ir import counters
+from .._ir.locking import lock
+from .._ir.node import HOST_DATA, LENT, Node, leaf
+from .._ir.ownership import holds_alone, owns_buffer
 from .._layout import Layout, contiguous
 from .._primitives import elementwise as ew
 from .._primitives.base import Value
 from .._primitives.movement import UPDATE, strided
-from .._runtime import observe
-from .._runtime.buffers import owns_buffer
 from .._runtime.evaluate import read
-from .._runtime.node import HOST_DATA, LENT, Node, leaf
 from .._runtime.record import frozen, make
-from .._runtime.streams import lock
 from .._runtime.tracing import refuse_traced
 from .._shapes import Shape
 
@@ -215,11 +214,15 @@ def borrow(x: Handle, buffer: Value, dtype: dt.DType) -> None:
 
 
 def can_lend(x: Handle, copy: bool | None) -> bool:
-    """A GPU array is lent only if a copy is forbidden, since each use of a loan is an upload."""
+    """Each use of a loan is an upload, so a GPU array is lent only if a copy is forbidden.
+
+    Doubles are lent anywhere: they are NumPy's default, and its users' code writes to them.
+    """
     spec = x._node or x._link
     while isinstance(spec, View) and spec.carrier is not dt.bfloat16:
         spec = spec.base._node or spec.base._link
-    return spec.dtype is not dt.bfloat16 and (spec.device is CPU if copy is None else not copy)
+    unasked = spec.device is CPU or dt.is_double(spec.dtype)
+    return spec.dtype is not dt.bfloat16 and (unasked if copy is None else not copy)
 
 
 def _lend_whole(x: Handle) -> Any:
@@ -232,10 +235,10 @@ def _lend_whole(x: Handle) -> Any:
         assert x._node is not None
         read(x._node)
         # A copy, a pending result or MLX may share the buffer, and must not see NumPy's writes.
-        private = getrefcount(x._node) == 2 and owns_buffer(x._node)
+        private = holds_alone(x, "_node") and owns_buffer(x._node)
         buffer = read(x._node)
         if not (private and buffer.flags.c_contiguous):
-            observe.copied(buffer.nbytes)
+            counters.copied(buffer.nbytes)
             buffer = _parallel.copy(buffer)
         # Views of an array over a memoryview refer to that array, so it lives as long as any do.
         token = np.asarray(buffer.data)

@@ -10,12 +10,12 @@ from .._graph import movement
 from .._graph.arithmetic import where
 from .._graph.convert import constant
 from .._graph.ranges import checked_index
+from .._ir.locking import lock
+from .._ir.node import Node
 from .._layout import Layout, contiguous
 from .._primitives.indexing import GATHER, SCATTER, gathered_shape
 from .._primitives.movement import UPDATE
-from .._runtime.node import Node
 from .._runtime.record import make, record
-from .._runtime.streams import lock
 from .._shapes import Shape
 from . import keys
 from .handle import Handle, View, as_view, assignable, load

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from .. import _dtypes as dt
+from .._backends.registry import mlx_backend
 from .._devices import CPU, Device
 from .._graph.convert import from_numpy, numpy_dtype
+from .._ir import counters
+from .._ir.locking import lock
+from .._ir.node import Node
 from .._primitives.base import Value
-from .._runtime import observe
-from .._runtime.buffers import mlx_value
 from .._runtime.evaluate import evaluate, quietly, read
-from .._runtime.node import Node
 from .._runtime.record import frozen
-from .._runtime.streams import lock
 from .._runtime.tracing import refuse_traced
 from .._shapes import check_limits
 from .handle import Handle, View, borrow, can_lend, lend, load, storage
@@ -38,8 +38,8 @@ def _describe(x: Handle) -> str:
 def to_numpy(name: str, x: Handle, dtype: Any = None, copy: bool | None = None) -> Value:
     """The memory of `x` on loan if possible and allowed, and otherwise a copy."""
     _untraced(name, x)
-    if observe.active:
-        observe.exported()
+    if counters.active:
+        counters.exported()
     converts = dtype is not None and np.dtype(dtype) != (x._node or x._link).dtype._numpy
     if not converts and can_lend(x, copy):
         return lend(x)
@@ -47,7 +47,7 @@ def to_numpy(name: str, x: Handle, dtype: Any = None, copy: bool | None = None) 
         purpose = f" when converting to {dtype}" if converts else ""
         raise ValueError(f"{name}: Unable to avoid copy of {_describe(x)}{purpose}")
     value = read(load(x))
-    observe.copied(value.nbytes)
+    counters.copied(value.nbytes)
     return quietly(value.astype, dtype or value.dtype, "C")
 
 
@@ -83,7 +83,11 @@ def to_mlx(x: Handle) -> Value:
         raise TypeError(f"to_mlx: MLX has no {node.dtype}; convert with astype first")
     with lock:
         evaluate(node)
-        return copy.copy(mlx_value(node))  # a handle of its own, since it can be assigned to
+        backend = mlx_backend(node.device)
+        # A handle of its own, since it can be assigned to.
+        array = copy.copy(backend.to_mlx(node))
+        backend.watch(array)
+        return array
 
 
 def share(name: str, array: Value, new: type[Handle]) -> Any:

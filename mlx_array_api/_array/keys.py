@@ -16,9 +16,9 @@ from .._graph import movement
 from .._graph.arithmetic import binary
 from .._graph.convert import cast, constant
 from .._graph.ranges import checked_index, out_of_bounds
+from .._ir.node import Node
 from .._layout import Layout
 from .._primitives import elementwise as ew
-from .._runtime.node import Node
 from .._shapes import MAX_RANK, Shape, broadcast
 from .handle import Handle
 from .operands import to_node

@@ -14,7 +14,7 @@ from .._devices import CPU, GPU, Device, default_dtype
 from .._graph import movement
 from .._graph.arithmetic import Operand, common_dtype
 from .._graph.convert import cast, from_mlx, from_numpy, numpy_dtype, to_numpy, transfer
-from .._runtime.node import Node
+from .._ir.node import Node
 from .._shapes import MAX_RANK
 from .handle import Handle, load
 
@@ -57,7 +57,7 @@ def _stack(
         )
     dtype = common_dtype(*parts)
     rows = [movement.reshape(cast(part, dtype), (1, *shapes[0])) for part in parts]
-    return transfer(movement.concat(rows, 0), device or choose_device(name, None, dtype))
+    return transfer(movement.concat(rows, 0), device or choose_device(name, None))
 
 
 def _from_python(name: str, obj: Any, dtype: dt.DType | None, device: Device | None) -> Node:
@@ -74,7 +74,7 @@ def _from_python(name: str, obj: Any, dtype: dt.DType | None, device: Device | N
         # Python's floats have no precision of their own, but NumPy's in a list do.
         if dt.is_double(dtype) and not isinstance(obj, np.ndarray | np.generic):
             dtype = default_dtype(device or choose_device(name, None), dtype.kind)
-    return from_numpy(name, array, dtype, device or choose_device(name, None, dtype), fresh=True)
+    return from_numpy(name, array, dtype, device or choose_device(name, None), fresh=True)
 
 
 def foreign_array(name: str, obj: Any) -> Any:
@@ -105,7 +105,7 @@ def to_node(
             return _stack(name, obj, arrays, dtype, device)
         return _from_python(name, obj, dtype, device)
     if isinstance(obj, mx.array):
-        device = device or choose_device(name, None, dtype or dt.as_dtype(name, obj.dtype))
+        device = device or choose_device(name, None)
         node = from_mlx(name, obj, device)
         return node if dtype is None else cast(node, dtype, name)
     array = obj if type(obj) is np.ndarray else foreign_array(name, obj)
@@ -113,7 +113,7 @@ def to_node(
         array = to_numpy(name, array, dtype)
     source = numpy_dtype(name, array) if dtype is None or array.dtype.kind not in "biufc" else dtype
     dtype = dtype or source
-    return from_numpy(name, array, dtype, device or choose_device(name, None, dtype), fresh=False)
+    return from_numpy(name, array, dtype, device or choose_device(name, None), fresh=False)
 
 
 def node_of(name: str, x: Any) -> Node:

@@ -8,9 +8,9 @@ from .. import _dtypes as dt
 from .. import _layout
 from .._graph import movement
 from .._graph.convert import bitcast
+from .._ir.node import Node
 from .._layout import Layout
 from .._primitives import elementwise as ew
-from .._runtime.node import Node
 from .._shapes import Shape
 from .handle import Handle, View, as_view, load
 

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 from .. import _dtypes as dt
 from .._config import default_device
 from .._devices import default_dtype
+from .._ir.node import Node
 from .._primitives import elementwise as ew
-from .._runtime.node import Node
 from .._runtime.record import make, record
 from .._shapes import broadcast
 from .convert import cast, constant, transfer

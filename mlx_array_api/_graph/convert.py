@@ -9,20 +9,21 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from .. import _backend, _parallel
 from .. import _dtypes as dt
+from .. import _parallel
+from .._backends.base import TINY_SIZE
+from .._backends.registry import mlx_backend
 from .._config import current
-from .._devices import CPU, GPU, Device
+from .._devices import CPU, Device
 from .._errors import ComplexWarning, warn
+from .._ir import counters
+from .._ir.locking import lock
+from .._ir.node import HOST_DATA, Node, leaf
 from .._primitives import elementwise as ew
 from .._primitives.base import Value
 from .._primitives.movement import BITCAST, FULL, TRANSFER
-from .._runtime import observe
-from .._runtime.buffers import upload
 from .._runtime.evaluate import quietly
-from .._runtime.node import HOST_DATA, ON_CPU, ON_GPU, Node, leaf
 from .._runtime.record import make, record
-from .._runtime.routing import TINY_SIZE
 from .._runtime.tracing import refuse_mlx_tracer
 from .._shapes import Shape, check_limits
 
@@ -88,14 +89,14 @@ def from_numpy(name: str, array: Value, dtype: dt.DType, device: Device, *, fres
             _warn_of_lost_imaginary_part(name)
             array = array.real
         array, fresh = quietly(array.astype, dtype._numpy), True
-    if not fresh and array.size > TINY_SIZE and dtype._mlx is not None:
+    if not fresh and array.size > TINY_SIZE:
         # The one copy that must be made goes to where the data will most likely be used.
-        if device is GPU and dtype is not dt.float64:
-            return leaf(upload(array, dtype), dtype, device, ON_GPU)
-        if current().engine == "mlx" or not _backend.IS_LINUX:
-            return leaf(upload(array, dtype), dtype, device, ON_CPU)
+        for target in (device, CPU):
+            if mlx_backend(target).wants(dtype, current().engine):
+                with lock:
+                    return mlx_backend(target).from_numpy(array, dtype, device)
     if not fresh:
-        observe.copied(array.nbytes)
+        counters.copied(array.nbytes)
         array = _parallel.copy(array) if array.flags.c_contiguous else array.copy(order="K")
     return leaf(array, dtype, device, HOST_DATA)
 
@@ -103,11 +104,12 @@ def from_numpy(name: str, array: Value, dtype: dt.DType, device: Device, *, fres
 def from_mlx(name: str, array: Value, device: Device) -> Node:
     check_limits(name, tuple(array.shape))
     # The caller's handle may be assigned to later, and its pending work belongs to this thread.
+    mlx_backend(device).watch(array)
     array = copy.copy(array)
     refuse_mlx_tracer(name, array)
     mx.eval(array)
-    dtype = dt.as_dtype(name, array.dtype)
-    return leaf(array, dtype, device, ON_GPU if device is GPU else ON_CPU)
+    with lock:
+        return mlx_backend(device).from_mlx(array, dt.as_dtype(name, array.dtype), device)
 
 
 def _warn_of_lost_imaginary_part(name: str) -> None:

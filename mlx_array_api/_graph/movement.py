@@ -8,12 +8,12 @@ from math import prod
 from .. import _dtypes as dt
 from .. import _layout
 from .._devices import Device
+from .._ir.node import Node
 from .._layout import Layout, contiguous
 from .._primitives.indexing import GATHER, NONZERO
 from .._primitives.movement import CONCAT, IOTA, VIEW
 from .._primitives.reduction import COUNT
 from .._runtime.evaluate import read
-from .._runtime.node import Node
 from .._runtime.record import make, record
 from .._shapes import MAX_RANK, Shape, check_limits
 

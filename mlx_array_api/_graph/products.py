@@ -6,10 +6,10 @@ from math import prod
 
 from .. import _dtypes as dt
 from .._devices import CPU
+from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._primitives import reduction as rd
 from .._primitives.matmul import MATMUL
-from .._runtime.node import Node
 from .._runtime.record import make
 from .._shapes import broadcast
 from .arithmetic import binary

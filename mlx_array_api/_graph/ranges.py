@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from .. import _dtypes as dt
+from .._ir.node import TRACED, Node
 from .._primitives.indexing import CHECK_RANGE, NONZERO, check_range
 from .._primitives.movement import IOTA, VIEW
 from .._primitives.reduction import ARGMAX, ARGMIN
 from .._primitives.sorting import ARGSORT
 from .._runtime.evaluate import evaluate
-from .._runtime.node import TRACED, Node
 from .._runtime.record import record
 from .convert import cast
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from math import nan, prod
 
 from .. import _dtypes as dt
+from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._primitives import reduction as rd
-from .._runtime.node import Node
 from .._runtime.record import make
 from .._shapes import reduced
 from .arithmetic import binary, squared_magnitude

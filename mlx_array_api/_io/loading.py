@@ -45,7 +45,7 @@ def _adopt(name: str, array: Value, device: Device | None, *, fresh: bool = True
     elif array.dtype == bool:  # MLX would count a byte of 2 as two
         array, fresh = np.asarray(array.view(np.uint8) != 0), True
     dtype = numpy_dtype(name, array)
-    node = from_numpy(name, array, dtype, choose_device(name, device, dtype), fresh=fresh)
+    node = from_numpy(name, array, dtype, choose_device(name, device), fresh=fresh)
     return wrap(bitcast(node, dt.bfloat16) if is_bfloat16 else node)
 
 

@@ -12,9 +12,10 @@ from typing import IO, Any
 
 import mlx.core as mx
 
+from .._backends import memory
+from .._backends.mlx.streams import stream
+from .._ir.locking import lock
 from .._primitives.base import Value
-from .._runtime import memory
-from .._runtime.streams import lock, stream
 from .._shapes import as_shape
 
 METADATA = "__metadata__"

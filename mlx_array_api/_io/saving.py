@@ -13,9 +13,9 @@ from .._array.array import Array, wrap
 from .._array.operands import to_node
 from .._devices import CPU
 from .._graph.convert import bitcast
+from .._ir.node import Node
 from .._primitives.base import Value
 from .._runtime.evaluate import read
-from .._runtime.node import Node
 from .._runtime.tracing import refuse_traced
 from . import safetensors
 from .files import File, writing

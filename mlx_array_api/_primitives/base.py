@@ -16,9 +16,6 @@ Value: TypeAlias = Any
 Kernel: TypeAlias = Callable[..., Value]
 Result: TypeAlias = tuple[Shape, DType]
 
-#: MLX's CUDA kernel for a transposing copy fails to launch if the rows of its result are longer.
-CUDA_TRANSPOSE_LIMIT = 65535 * 32
-
 REGISTRY: dict[str, Primitive] = {}
 
 
@@ -55,11 +52,6 @@ class Primitive:
 
 def like_first(x: Spec, *_: Any) -> Result:
     return x.shape, x.dtype
-
-
-def on_gpu() -> bool:
-    """Whether the lowering in progress is for the GPU's stream, which has no float64."""
-    return bool(mx.default_device().type == mx.DeviceType.gpu)
 
 
 def is_float(x: Value) -> bool:

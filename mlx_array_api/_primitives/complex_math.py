@@ -9,7 +9,7 @@ import mlx.core as mx
 import numpy as np
 
 from . import real_math
-from .base import Kernel, Value, is_complex, on_gpu, to_complex
+from .base import Kernel, Value, is_complex, to_complex
 
 _INF = float("inf")
 _MAX_WHOLE_POWER = 100  # NumPy multiplies out smaller whole exponents, so that 1j**2 is -1
@@ -34,7 +34,7 @@ def in_wider(function: Kernel) -> Kernel:
     return kernel
 
 
-def _safe_range(dtype: Value) -> tuple[Value, Value, Value]:
+def safe_range(dtype: Value) -> tuple[Value, Value, Value]:
     """The least and greatest size that needs no scaling, and the scale for a lesser one."""
     info = np.finfo(dtype)
     return info.smallest_normal / info.eps, info.max / 8, info.eps**-2
@@ -42,7 +42,7 @@ def _safe_range(dtype: Value) -> tuple[Value, Value, Value]:
 
 def _safe_scale(z: Value) -> Value:
     """A power of two that takes each element away from both ends of its dtype's range."""
-    least, most, boost = _safe_range(z.dtype)
+    least, most, boost = safe_range(z.dtype)
     size = np.maximum(np.abs(z.real), np.abs(z.imag))
     return np.where(size > most, 1 / 8, np.where(size < least, boost, 1))
 
@@ -57,29 +57,6 @@ def host_divide(z: Value, w: Value) -> Value:
         return np.divide(z, w)
     top, bottom = _safe_scale(z), _safe_scale(w)
     return _scaled(np.divide(_scaled(z, top), _scaled(w, bottom)), bottom / top)
-
-
-def _scaled_parts(z: Value) -> tuple[Value, Value, Value]:
-    """The parts of a complex64 times what `_safe_scale` would give, and that scale."""
-    least, most, boost = map(float, _safe_range(np.complex64))
-    x, y = mx.real(z), mx.imag(z)
-    size = mx.maximum(mx.abs(x), mx.abs(y))
-    scale = mx.where(size > most, 1 / 8, mx.where(size < least, boost, 1))
-    return x * scale, y * scale, scale
-
-
-def divide(z: Value, w: Value) -> Value:
-    """On a GPU MLX squares the divisor, which overflows early. This is NumPy's method, Smith's."""
-    if not on_gpu():
-        return z / w
-    (a, b, top), (c, d, bottom) = _scaled_parts(z), _scaled_parts(w)
-    flat, by_zero, scale = mx.abs(c) >= mx.abs(d), w == 0, bottom / top
-    great, small = mx.where(flat, c, d), mx.where(flat, d, c)
-    ratio = mx.where(by_zero, 0, small / great)
-    divisor = mx.where(by_zero, 0, great + small * ratio)
-    real = mx.where(by_zero, a, mx.where(flat, a + b * ratio, a * ratio + b))
-    imag = mx.where(by_zero, b, mx.where(flat, b - a * ratio, b * ratio - a))
-    return to_complex(real / divisor * scale, imag / divisor * scale)
 
 
 def absolute(z: Value) -> Value:

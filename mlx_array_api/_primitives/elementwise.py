@@ -145,6 +145,11 @@ def _host_clip(x: Value, low: Value, high: Value, out: Value = None) -> Value:
     return x.clip(low, high, out)
 
 
+def _host_scale(x: Value, y: Value, out: Value = None) -> Value:
+    product = np.multiply(x, y)
+    return np.where((x == 0) | (y == 0), 0, product) if np.isnan(product).any() else product
+
+
 def _mlx_abs(x: Value) -> Value:
     return complex_math.absolute(x) if is_complex(x) else mx.abs(x)
 
@@ -184,9 +189,14 @@ CONJ = _exact("conj", mx.conj, np.conjugate, "c")
 ADD = _exact("add", mx.add, np.add, "biufc")
 SUBTRACT = _exact("subtract", mx.subtract, np.subtract, "iufc")
 MULTIPLY = _exact("multiply", mx.multiply, np.multiply, "biufc")
+#: A product in which zero wins over infinity and NaN. Array code often computes both sides of a
+#: `where`, and the side that was dropped must not spoil the derivative of the side that was kept.
+SCALE = define(
+    "scale", lambda x, y: mx.where((x == 0) | (y == 0), 0, x * y), _host_scale, exact=True
+)
 DIVIDE = _exact(
     "divide",
-    by_kind(mx.divide, complex_math.divide),
+    mx.divide,
     np.divide,
     "fc",
     "double",

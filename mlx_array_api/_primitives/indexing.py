@@ -17,7 +17,7 @@ import numpy as np
 from .. import _dtypes as dt
 from .. import _parallel
 from .._shapes import Shape, broadcast
-from .base import REGISTRY, Primitive, Result, Value, is_float, like_first, on_gpu
+from .base import REGISTRY, Kernel, Primitive, Result, Value, is_float, like_first
 from .reduction import CUMSUM
 
 _SHARED_GATHER = 2**17
@@ -48,7 +48,7 @@ def _host_gather(x: Value, *args: Any) -> Value:
     return result
 
 
-def _flat_targets(x: Value, indices: Sequence[Value], axis: int) -> Value:
+def flat_targets(x: Value, indices: Sequence[Value], axis: int) -> Value:
     """The position in flattened `x` of every element that the indices select."""
     stop = axis + len(indices)
     middle = mx.array(0, dtype=mx.int64)
@@ -63,7 +63,6 @@ def _flat_targets(x: Value, indices: Sequence[Value], axis: int) -> Value:
 def _mlx_scatter(x: Value, values: Value, *args: Any) -> Value:
     *indices, axis, mode = args
     key = _key(indices, axis)
-    single = values.size == 1
     shape = gathered_shape(tuple(x.shape), [tuple(index.shape) for index in indices], axis)
     values = mx.broadcast_to(values, shape)
     if mode != "set":
@@ -72,23 +71,16 @@ def _mlx_scatter(x: Value, values: Value, *args: Any) -> Value:
             hits = mx.zeros(x.shape, mx.int32).at[key].maximum(mx.isnan(values).astype(mx.int32))
             result = mx.where(mx.isnan(x) | (hits > 0), float("nan"), result)
         return result
-    if on_gpu() and not (single and x.itemsize < 8):
-        # GPU threads race for a repeated index, and cannot scatter 8 bytes. So scatter only the
-        # number of the last writer, and gather its value.
-        targets = _flat_targets(x, indices, axis)
-        writer = mx.full((x.size,), -1, mx.int32).at[targets].maximum(mx.arange(targets.size))
-        chosen = values.reshape(-1)[mx.maximum(writer, 0)]
-        return mx.where(writer >= 0, chosen, x.reshape(-1)).reshape(x.shape)
     result = copy.copy(x)
     result[key] = values
     return result
 
 
-def _mlx_in_turn(x: Value, values: Value, *args: Any) -> Value:
+def mlx_in_turn(x: Value, values: Value, *args: Any, scatter: Kernel = _mlx_scatter) -> Value:
     """Apply any elementwise primitive in rounds, each of which updates a target at most once."""
     *indices, axis, mode = args
     shape = gathered_shape(tuple(x.shape), [tuple(index.shape) for index in indices], axis)
-    targets = _flat_targets(x, indices, axis)
+    targets = flat_targets(x, indices, axis)
     order = mx.argsort(targets)
     turns = mx.arange(targets.size) - mx.searchsorted(targets[order], targets[order])
     order = order[mx.argsort(turns)]
@@ -98,7 +90,7 @@ def _mlx_in_turn(x: Value, values: Value, *args: Any) -> Value:
     for size in np.asarray(sizes).tolist():
         now = slice(start, start + size)
         new = REGISTRY[mode].mlx(result[targets[now]], values[now])
-        result, start = _mlx_scatter(result, new, targets[now], 0, "set"), start + size
+        result, start = scatter(result, new, targets[now], 0, "set"), start + size
     return result.reshape(x.shape)
 
 
@@ -118,8 +110,8 @@ def _host_scatter(x: Value, values: Value, *args: Any) -> Value:
     return result
 
 
-def _mlx_nonzero(mask: Value, count: int, length: int) -> Value:
-    seen = CUMSUM.mlx(mask.reshape(-1).astype(mx.int32), 0)
+def mlx_nonzero(mask: Value, count: int, length: int, cumsum: Kernel = CUMSUM.mlx) -> Value:
+    seen = cumsum(mask.reshape(-1).astype(mx.int32), 0)
     return mx.searchsorted(seen, mx.arange(count), "right").astype(mx.int64)
 
 
@@ -144,13 +136,13 @@ SCATTER = Primitive(
 )
 ACCUMULATE = Primitive("accumulate", like_first, _mlx_scatter, _host_scatter, scratch=3)
 ACCUMULATE_IN_TURN = Primitive(
-    "accumulate_in_turn", like_first, _mlx_in_turn, _host_scatter, scratch=9, validates=True
+    "accumulate_in_turn", like_first, mlx_in_turn, _host_scatter, scratch=9, validates=True
 )
 # Flat positions. The caller has counted them, which is the only value that must be read.
 NONZERO = Primitive(
     "nonzero",
     lambda mask, count, length: ((count,), dt.int64),
-    _mlx_nonzero,
+    mlx_nonzero,
     lambda mask, count, length: mask.ravel().nonzero()[0],
     scratch=9,
 )

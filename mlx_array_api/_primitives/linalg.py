@@ -14,8 +14,7 @@ import numpy as np
 from .. import _dtypes as dt
 from .. import _parallel
 from .._errors import LinAlgError
-from . import householder
-from .base import Kernel, Primitive, Result, Spec, Value, along, like_first, on_gpu
+from .base import Kernel, Primitive, Result, Spec, Value, along, like_first
 
 # The norm in MLX's LAPACK overflows 2**27 too soon, and a column has up to 2**31 elements.
 _HEADROOM = 2.0**48
@@ -159,8 +158,6 @@ def _headroom(x: Value) -> Value:
 
 
 def _mlx_qr(x: Value, complete: bool) -> list[Value]:
-    if on_gpu():
-        return householder.qr(x)
     *batch, rows, columns = x.shape
     scale = _headroom(x)
     if complete and rows > columns:

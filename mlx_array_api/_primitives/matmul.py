@@ -9,14 +9,13 @@ import numpy as np
 
 from .. import _parallel
 from .._shapes import broadcast
-from .base import Primitive, Result, Spec, Value, is_complex, on_gpu, to_complex
+from .base import Kernel, Primitive, Result, Spec, Value, is_complex, to_complex
 from .reduction import mlx_sum
 
-_LONG_SUM = 256  # beyond this many terms, adding one by one loses digits that BLAS would keep
+LONG_SUM = 256  # beyond this many terms, adding one by one loses digits that BLAS would keep
 _BLOCK_WORK = 2**18  # multiplications; OpenBLAS does up to this many on one thread
 _LEAST_ROWS = 64
 _MOST_TERMS = 512  # on a small block, BLAS's AVX-512 kernel adds all the terms one by one
-_SPLIT_SUM = 2**18
 _PRODUCTS_AT_ONCE = 2**22
 
 
@@ -40,23 +39,26 @@ def _by_products(a: Value, b: Value) -> Value:
     return total
 
 
+def with_vectors(multiply: Kernel) -> Kernel:
+    """A lowering for all operands, from one for stacks of inexact matrices."""
+
+    def lowering(a: Value, b: Value) -> Value:
+        if b.ndim == 1:
+            return lowering(a, b[:, None]).squeeze(-1)
+        if a.ndim == 1:
+            return lowering(a[None], b).squeeze(-2)
+        return multiply(a, b) if mx.issubdtype(a.dtype, mx.inexact) else _by_products(a, b)
+
+    return lowering
+
+
 def _lowering(a: Value, b: Value) -> Value:
-    if b.ndim == 1:
-        return _lowering(a, b[:, None]).squeeze(-1)
-    if a.ndim == 1:
-        return _lowering(a[None], b).squeeze(-2)
-    if not mx.issubdtype(a.dtype, mx.inexact):
-        return _by_products(a, b)
-    # A GPU adds halves in single precision too, except that for a small result it splits the
-    # sum and rounds the parts.
-    if a.itemsize == 2 and (not on_gpu() or a.shape[-2] * b.shape[-1] < _SPLIT_SUM):
+    if a.itemsize == 2:
         return _lowering(a.astype(mx.float32), b.astype(mx.float32)).astype(a.dtype)
-    if a.shape[-1] <= _LONG_SUM:
+    if a.shape[-1] <= LONG_SUM:
         return a @ b
     if a.shape[-2] == b.shape[-1] == 1:
         return mlx_sum(a * b.swapaxes(-1, -2), (max(a.ndim, b.ndim) - 1,), True)
-    if on_gpu():
-        return a @ b
     if is_complex(a):
         p, q, r, s = (part(x).astype(mx.float64) for x in (a, b) for part in (mx.real, mx.imag))
         return to_complex(p @ r - q @ s, p @ s + q @ r)
@@ -122,4 +124,4 @@ def _host(a: Value, b: Value) -> Value:
     return np.matmul(a, b)
 
 
-MATMUL = Primitive("matmul", _rule, _lowering, _host, scratch=4)
+MATMUL = Primitive("matmul", _rule, with_vectors(_lowering), _host, scratch=4)

@@ -9,11 +9,11 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from .. import _backend, _parallel
 from .. import _dtypes as dt
+from .. import _parallel
 from .._layout import Layout, Slicing, as_slicing
 from .._shapes import Shape, with_length
-from .base import CUDA_TRANSPOSE_LIMIT, Primitive, Result, Spec, Value, along, like_first, on_gpu
+from .base import Primitive, Result, Spec, Value, like_first
 
 # A small view is copied out of a large buffer, so that the buffer can be freed or overwritten.
 _COPIED_VIEW = 4096
@@ -40,21 +40,6 @@ def _positions(layout: Layout) -> Value:
     return positions
 
 
-def _copy_in_halves(x: Value, axis: int) -> Value:
-    """A new row-major buffer, which `mx.contiguous` gives only when it sees the need."""
-    half = x.shape[axis] // 2
-    return mx.concatenate([x[along(axis, slice(half))], x[along(axis, slice(half, None))]], axis)
-
-
-def _safe_to_copy(x: Value, order: tuple[int, ...]) -> Value:
-    """Do now, and by another kernel, a transposing copy that any later operation might fail at."""
-    long_axes = [axis for axis in range(x.ndim) if x.shape[axis] > 1]
-    innermost = max(long_axes, key=order.__getitem__)
-    if prod(x.shape[innermost + 1 :]) <= CUDA_TRANSPOSE_LIMIT:
-        return x
-    return _copy_in_halves(x, long_axes[-1])
-
-
 def _mlx_view(x: Value, layout: Layout) -> Value:
     slicing = as_slicing(tuple(x.shape), layout)
     if slicing is None:
@@ -62,8 +47,6 @@ def _mlx_view(x: Value, layout: Layout) -> Value:
     small = x.size > _COPIED_VIEW and prod(slicing.shape) * 16 < _COPIED_VIEW
     if x.ndim:
         x = _sliced(x, slicing)
-    if _backend.HAS_CUDA and x.size > CUDA_TRANSPOSE_LIMIT and on_gpu():
-        x = _safe_to_copy(x, slicing.order)
     if small:
         x = mx.contiguous(x)  # copies a slice of a much larger buffer
     return mx.broadcast_to(x.reshape(slicing.shape), layout[0])
@@ -144,13 +127,6 @@ def _bitcast_rule(x: Spec, dtype: dt.DType) -> Result:
     return (*x.shape[:-1], x.shape[-1] * x.dtype.itemsize // dtype.itemsize), dtype
 
 
-def _mlx_bitcast(x: Value, dtype: dt.DType) -> Value:
-    if dtype.itemsize > x.itemsize and on_gpu():
-        # A slice may start between two of the wider items, which a GPU cannot read. So copy it.
-        x = _copy_in_halves(x, x.ndim - 1)
-    return mx.view(x, dtype._mlx)
-
-
 FULL = Primitive(
     "full",
     lambda value, shape: (shape, value.dtype),
@@ -175,7 +151,7 @@ CONCAT = Primitive(
 BITCAST = Primitive(
     "bitcast",
     _bitcast_rule,
-    _mlx_bitcast,
+    lambda x, dtype: mx.view(x, dtype._mlx),
     lambda x, dtype: np.asarray(x, order="C").view(dtype._numpy),
 )
 # MLX's memory is shared by its devices, so a transfer only changes the label.

@@ -7,7 +7,7 @@ from typing import Any
 
 import mlx.core as mx
 
-from .base import Kernel, Value, is_complex, is_float, on_gpu, orderable
+from .base import Kernel, Value, is_complex, is_float, orderable
 
 _SIGNED = {2: mx.int16, 4: mx.int32, 8: mx.int64}
 _INF = float("inf")
@@ -17,7 +17,7 @@ def in_double(function: Kernel) -> Kernel:
     """MLX's CPU float32 exp, sin and cos are off by up to 1,200 ULP; its float64 ones are good."""
 
     def lowering(*args: Value) -> Value:
-        if args[0].dtype != mx.float32 or on_gpu():
+        if args[0].dtype != mx.float32:
             return function(*args)
         return function(*(x.astype(mx.float64) for x in args)).astype(mx.float32)
 

@@ -10,7 +10,7 @@ from .base import Primitive, Value, is_complex, like_first, orderable
 
 
 def _sortable(x: Value) -> Value:
-    return x.astype(mx.uint8) if x.dtype == mx.bool_ else orderable(x)  # Metal sorts no booleans
+    return x.astype(mx.uint8) if x.dtype == mx.bool_ else orderable(x)  # some GPUs sort no booleans
 
 
 def _mlx_argsort(x: Value, axis: int, stable: bool, length: int) -> Value:

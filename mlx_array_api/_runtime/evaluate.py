@@ -8,26 +8,24 @@ from __future__ import annotations
 
 import contextvars
 from collections.abc import Callable
-from sys import getrefcount
 from typing import Any, TypeVar
 
-import mlx.core as mx
 import numpy as np
 
+from .._backends import base
+from .._backends.registry import backends
+from .._backends.values import host_value
+from .._ir import counters
+from .._ir.locking import lock
+from .._ir.node import PICK, RETAINED_FLOOR, Node
 from .._primitives.base import Value
-from . import compiled, fuse, observe, staging, tiles
-from .buffers import host_value, mlx_value, owns_buffer
-from .cuda import lowerings, runs, windows
-from .node import PICK, PINNED_FLOOR, Node
+from . import fuse
 from .routing import TINY
-from .schedule import MAX_WAITING, schedule
-from .streams import lock, stream
+from .schedule import schedule
 
 T = TypeVar("T")
 
-_WORTH_WAITING = 2**22  # bytes that take longer to copy than a flush takes
-_LARGE_WRITE = 8  # if one element in this many changes, a GPU copies the rest almost for free
-_UNCOUNTED = PINNED_FLOOR // 16  # so few elements never count as pinned
+_UNCOUNTED = RETAINED_FLOOR // 16  # so few elements never count as retained
 _COPIED_WRITE = 256
 _SHALLOW = 24  # graphs no deeper than this may be walked by recursion
 
@@ -42,19 +40,19 @@ def quietly(function: Callable[..., T], *args: Any) -> T:
 
 def evaluate(*roots: Node, wait: bool = True) -> None:
     with lock:
-        if observe.active and any([root.inputs is not None for root in roots]):
-            observe.evaluated()
+        if counters.active and any([root.inputs is not None for root in roots]):
+            counters.evaluated()
         try:
             _QUIET.copy().run(_drain, list(roots))
         finally:
-            if staging.staged:
-                staging.flush(wait)
+            if base.queued:
+                base.flush(wait)
 
 
 def read(node: Node) -> Value:
     """The node's value as a NumPy array, which must not be changed."""
     if node.inputs is not None:
-        if node.route is not TINY or node.depth > _SHALLOW or observe.active:
+        if node.route is not TINY or node.depth > _SHALLOW or counters.active:
             evaluate(node)
         else:
             with lock:
@@ -74,7 +72,7 @@ def _drain(stack: list[Node]) -> None:
                 _value(stack.pop())
         else:
             height = len(stack)
-            (_step_run if fuse.starts_run(stack[-1]) else _step)(stack)
+            (_step_run if backends[stack[-1].route.place].starts_run(stack[-1]) else _step)(stack)
             if not scheduled and len(stack) > height and _needs_schedule(stack, height):
                 stack[:], scheduled = schedule(stack[:height]), True
 
@@ -85,7 +83,8 @@ def _needs_schedule(stack: list[Node], height: int) -> bool:
         return False
     # A list, here and throughout evaluation: Python drops a Ctrl-C that comes while it is
     # closing an abandoned generator.
-    return len(stack) - height > MAX_WAITING or any([node.depth > 2 for node in stack[height:]])
+    most = backends[stack[height - 1].route.place].max_waiting
+    return len(stack) - height > most or any([node.depth > 2 for node in stack[height:]])
 
 
 def _value(node: Node) -> Value:
@@ -99,8 +98,8 @@ def _value(node: Node) -> Value:
         try:
             _drain([node])
         finally:
-            if staging.staged:
-                staging.flush()
+            if base.queued:
+                base.flush()
         return host_value(node)
     if len(inputs) == 2:
         first, second = inputs
@@ -121,10 +120,10 @@ def _value(node: Node) -> Value:
     if node.size > _UNCOUNTED:
         node.settle()
     else:
-        node.depth = node.pinned = 0
+        node.depth = node.retained = 0
         node.inputs = None
-    if observe.active:
-        observe.ran((node,), "host")
+    if counters.active:
+        counters.ran((node,), "host")
     return value
 
 
@@ -139,101 +138,40 @@ def _step_run(stack: list[Node]) -> None:
     # Evaluating an input may evaluate members too, so the run is collected anew afterwards.
     if _push_pending(stack, run.inputs):
         return
-    if stack[-1].route.place == "host":
-        tiles.execute(run)
-    else:
-        (runs.execute if stack[-1].on_cuda else compiled.execute)(run)
+    backends[stack[-1].route.place].compute_run(run)
+    if counters.active:
+        counters.ran(run.members, stack[-1].route.place)
 
 
 def _step(stack: list[Node]) -> None:
     node = stack[-1]
     if _push_pending(stack, node.inputs or ()):
         return
-    if node.op.write is not None and node.inputs and hasattr(node.inputs[0], "peeks"):
-        _detach_peeks(node.inputs[0])
+    if node.op.write is not None and node.inputs and hasattr(node.inputs[0], "small_views"):
+        _detach_small_views(node.inputs[0])
     if node.op is PICK:
         _pick(node)
         return
-    if node.route.place == "host":
-        _run_on_host(node)
-    else:
-        _run_on_mlx(node)
-    if observe.active:
-        observe.ran((node,), node.route.place)
+    backends[node.route.place].compute(node)
+    if counters.active:
+        counters.ran((node,), node.route.place)
 
 
-def _detach_peeks(base: Node) -> None:
+def _detach_small_views(node: Node) -> None:
     """Give the small views of a node memory of their own, so that it can be overwritten.
 
     Otherwise a loop that reads x[i] and writes x[j] would copy, and keep, every version of x.
     """
-    for view in base.take_peeks():
+    for view in node.take_small_views():
         _drain([view])
-        if view.mlx is not None:
-            staging.reserve(view, view.nbytes)
-            with mx.stream(stream("gpu" if view.route.place == "gpu" else "cpu")):
-                staging.stage(view, mx.contiguous(view.mlx))  # copies out of a larger buffer
-            view.host = view.window = None
-        elif view.host.base is not None:
-            view.host = view.host.copy()
+        backends["host" if view.mlx is None else view.route.place].detach(view)
 
 
 def _pick(node: Node) -> None:
     assert node.inputs is not None
     parent, index = node.inputs[0], node.params[0]
     if parent.host is None:
-        staging.stage(node, parent.mlx[index])
+        backends[parent.route.place].compute(node)
     else:
         node.host = np.asarray(parent.host[index])
         node.settle()
-
-
-def _may_overwrite(inputs: tuple[Node, ...]) -> bool:
-    """Whether the first input dies with the node that has these inputs, and its buffer too."""
-    if getrefcount(inputs[0]) > 2 or inputs[0].host is None:
-        return False
-    owner = inputs[0].host if inputs[0].host.base is None else inputs[0].host.base
-    for other in inputs[1:]:  # as in x[1:] = x[:-1]
-        if other.host is not None and other.host.base is owner:
-            other.host = other.host.copy()
-    del owner
-    return owns_buffer(inputs[0]) and bool(inputs[0].host.flags.c_contiguous)
-
-
-def _run_on_host(node: Node) -> None:
-    inputs = node.inputs or ()
-    if node.op.write is not None and _may_overwrite(inputs):
-        value = inputs[0].host
-        node.op.write(*[host_value(source) for source in inputs], *node.params)
-    else:
-        value = node.op.host(*[host_value(source) for source in inputs], *node.params)
-    node.host = np.asarray(value) if isinstance(value, np.generic) else value
-    node.settle()
-
-
-def _wait_to_write(node: Node, values: Node) -> None:
-    """MLX writes in place only once the kernels that read the old value have let go of it."""
-    on_gpu = node.route.place == "gpu"
-    if node.nbytes <= _WORTH_WAITING or (on_gpu and values.size * _LARGE_WRITE >= node.size):
-        return
-    if staging.staged:
-        staging.flush()
-    if on_gpu:
-        mx.synchronize(stream("gpu"))  # a GPU's kernels let go a little after `mx.eval` returns
-
-
-def _run_on_mlx(node: Node) -> None:
-    inputs = node.inputs or ()
-    if node.op.validates:
-        staging.flush()
-    if node.op.write:
-        _wait_to_write(node, inputs[1])
-    largest = max([node.nbytes] + [source.nbytes for source in inputs])
-    staging.reserve(node, largest * node.op.scratch)
-    values = [mlx_value(source) for source in inputs]
-    lowering = node.op.mlx
-    if inputs and node.on_cuda:
-        lowering = lowerings.choose(node, inputs[0])
-        windows.note(node, inputs[0])
-    with mx.stream(stream(node.route.place)):
-        staging.stage(node, lowering(*values, *node.params))

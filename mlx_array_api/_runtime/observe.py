@@ -1,17 +1,13 @@
-"""Counters of what evaluation does."""
+"""Profiles. Pickles name `Profile` by this module's path."""
 
 from __future__ import annotations
 
-import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from types import FrameType
 
-from .node import Node
-
-_PACKAGE = __name__.partition(".")[0]
+from .._ir.counters import active
 
 
 @dataclass(eq=False)
@@ -45,9 +41,6 @@ class Profile:
         return "\n".join(lines)
 
 
-active: list[Profile] = []
-
-
 @contextmanager
 def profile() -> Iterator[Profile]:
     """Count operations by engine, fused runs, evaluations and copies, and note what forced them.
@@ -60,33 +53,3 @@ def profile() -> Iterator[Profile]:
         yield result
     finally:
         active.remove(result)
-
-
-def _call_site() -> str:
-    frame: FrameType | None = sys._getframe()
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == _PACKAGE:
-        frame = frame.f_back
-    return f"{frame.f_code.co_filename}:{frame.f_lineno}" if frame else "unknown"
-
-
-def ran(nodes: Iterable[Node], place: str) -> None:
-    count = sum(1 for _ in nodes)
-    for each in active:
-        each.operations["host" if place == "host" else "mlx"] += count
-        each.fused_runs += count > 1
-
-
-def evaluated() -> None:
-    for each in active:
-        each.evaluations += 1
-        each.reads[_call_site()] += 1
-
-
-def exported() -> None:
-    for each in active:
-        each.exports[_call_site()] += 1
-
-
-def copied(nbytes: int) -> None:
-    for each in active:
-        each.bytes_copied += nbytes

@@ -4,31 +4,35 @@ from __future__ import annotations
 
 from itertools import count
 from math import inf, prod
-from sys import getrefcount
 from typing import Any
 
 import numpy as np
 
 from .. import _dtypes as dt
+from .._backends import memory
+from .._backends.base import TINY_SIZE
+from .._backends.registry import backends
 from .._config import current
 from .._devices import CPU, Device
+from .._ir import counters
+from .._ir.locking import lock
+from .._ir.node import HOST_DATA, LENT, PICK, TRACED, Node, leaf, recounts
+from .._ir.ownership import others
 from .._primitives.base import Primitive
 from .._primitives.movement import VIEW
 from .._shapes import MAX_RANK, Shape, check_limits
-from . import memory, observe, routing, tracing
+from . import routing, tracing
 from .evaluate import evaluate, read
-from .node import HOST_DATA, LENT, PICK, TRACED, Node, audits, leaf
-from .routing import TINY, TINY_SIZE
-from .streams import lock
+from .routing import TINY
 
 #: Pending work is evaluated unasked when a path grows this long,
 MAX_DEPTH = 1024
 #: or when it alone keeps about this many bytes of old inputs alive.
-MAX_PINNED = 2**26
-_AUDIT_EVERY = 8
-_PEEKED_SIZE = 2**13  # smaller arrays are cheap enough to copy on each write
-_PEEK = 8  # a view is small if its base has this many times its elements
-_MAX_AUDITED = 256
+MAX_RETAINED = 2**26
+_RECOUNT_EVERY = 8
+_WATCHED_SIZE = 2**13  # smaller arrays are cheap enough to copy on each write
+_SMALL_VIEW = 8  # a view is small if its base has this many times its elements
+_MAX_RECOUNTED = 256
 _CHECKED_SIZE = 2**27  # smaller arrays are left to the check that precedes allocation
 
 _next_serial = count().__next__
@@ -53,10 +57,10 @@ def make(
     node.dtype = dtype
     node.host = node.mlx = None
     depth = 0
-    pinned: float = 0
+    retained: float = 0
     where = CPU
     for source in inputs:
-        pinned += source.pinned
+        retained += source.retained
         if source.depth > depth:
             depth = source.depth
         if source.size > largest:
@@ -66,12 +70,12 @@ def make(
     node.device = device = device or where
     node.serial = _next_serial()
     node.depth = depth + 1
-    node.pinned = pinned
+    node.retained = retained
     if not size:
         return leaf(np.empty(shape, dtype._numpy), dtype, device, HOST_DATA)
 
-    if op is VIEW and largest > _PEEKED_SIZE and size * _PEEK <= largest:
-        inputs[0].add_peek(node)
+    if op is VIEW and largest > _WATCHED_SIZE and size * _SMALL_VIEW <= largest:
+        inputs[0].add_small_view(node)
         largest = size  # a view reads no more than it shows
     settings = current()
     if (
@@ -87,9 +91,12 @@ def make(
         if size >= _CHECKED_SIZE:
             check_limits(op.name, shape)
             if op is not VIEW:
-                memory.check_capacity(op.name, node.nbytes, shape, node.route.place)
+                memory.check_capacity(
+                    op.name, node.nbytes, shape, backends[node.route.place].capacity()
+                )
     if depth >= MAX_DEPTH or (
-        pinned > MAX_PINNED and (pinned == inf or (audits.due > 0 and depth % _AUDIT_EVERY == 0))
+        retained > MAX_RETAINED
+        and (retained == inf or (recounts.due > 0 and depth % _RECOUNT_EVERY == 0))
     ):
         return _relieve(node)
     return node
@@ -120,7 +127,7 @@ def record_many(op: Primitive, inputs: tuple[Node, ...], *params: Any) -> list[N
         node.route = HOST_DATA if parent.route.place == "host" else parent.route
         node.host = node.mlx = None
         node.serial = _next_serial()
-        node.depth, node.pinned = parent.depth + 1, parent.pinned
+        node.depth, node.retained = parent.depth + 1, parent.retained
         nodes.append(node)
     return nodes
 
@@ -129,14 +136,14 @@ def frozen(node: Node) -> Node:
     """The node itself, or a copy if it shows memory that NumPy may change."""
     if node.route is not LENT:
         return node
-    observe.copied(node.nbytes)
+    counters.copied(node.nbytes)
     return leaf(node.host.copy(order="K"), node.dtype, node.device, HOST_DATA)
 
 
 def _relieve(node: Node) -> Node:
     """Deal with a new node that cannot just wait: it is traced, reads a loan, or holds too much."""
     inputs = node.inputs or ()
-    if node.pinned == inf:
+    if node.retained == inf:
         if any([source.route is TRACED for source in inputs]):
             return tracing.lower(node)
         lent = [source.host for source in inputs if source.route is LENT]
@@ -151,22 +158,22 @@ def _relieve(node: Node) -> Node:
 
 
 def _holds_too_much(node: Node) -> bool:
-    """Replace the node's estimate of pinned bytes by a count of those that only it holds."""
+    """Replace the node's estimate of retained bytes by a count of those that only it holds."""
     with lock:
-        audits.due -= 1
+        recounts.due -= 1
         pending, seen = [node], set()
         uses: dict[Node, int] = {}
         for each in pending:
             for source in each.inputs or ():
                 if source.inputs is None:
-                    if source.pinned:
+                    if source.retained:
                         uses[source] = uses.get(source, 0) + 1
                 elif source not in seen:
                     seen.add(source)
                     pending.append(source)
         source = node
         held = list(uses)
-        # Beyond its uses, the dictionary, the list and getrefcount's argument refer to each.
-        dead = [i for i in range(len(held)) if getrefcount(held[i]) - 3 <= uses[held[i]]]
-        node.pinned = sum(held[i].nbytes for i in dead)
-    return len(pending) > _MAX_AUDITED or (len(dead) > 2 and node.pinned > MAX_PINNED // 2)
+        # Beyond its uses, the dictionary refers to each.
+        dead = [i for i in range(len(held)) if others(held, i) - 1 <= uses[held[i]]]
+        node.retained = sum(held[i].nbytes for i in dead)
+    return len(pending) > _MAX_RECOUNTED or (len(dead) > 2 and node.retained > MAX_RETAINED // 2)

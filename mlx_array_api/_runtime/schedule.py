@@ -7,11 +7,8 @@ from __future__ import annotations
 
 from operator import attrgetter
 
-from . import fuse
-from .node import Node
-
-#: A run ends once this many whole arrays have been computed just to wait for it.
-MAX_WAITING = 4
+from .._backends.registry import backends
+from .._ir.node import Node
 
 
 def _find(roots: list[Node]) -> tuple[list[Node], set[Node]]:
@@ -19,10 +16,11 @@ def _find(roots: list[Node]) -> tuple[list[Node], set[Node]]:
     ends = {root for root in roots if root.inputs is not None}
     nodes, seen = list(ends), set(ends)
     for node in nodes:
-        shape = fuse.run_shape(node) if fuse.starts_run(node) else None
+        backend = backends[node.route.place]
+        fuses = backend.starts_run(node)
         for source in node.inputs or ():
             if source.inputs is not None:
-                if source.shape != shape or not fuse.joins(source, node):
+                if not (fuses and backend.joins(source, node)):
                     ends.add(source)
                 if source not in seen:
                     seen.add(source)
@@ -37,6 +35,7 @@ def schedule(roots: list[Node]) -> list[Node]:
     waiting: dict[Node, set[Node]] = {}  # for each fused node, the arrays that its run will read
     length = 0
     for node in sorted(nodes, key=attrgetter("serial")):
+        backend = backends[node.route.place]
         if node not in ends:
             held = waiting[node] = set()
             for source in node.inputs or ():
@@ -45,10 +44,10 @@ def schedule(roots: list[Node]) -> list[Node]:
                 elif source.inputs is not None and source.op.scratch and source.size == node.size:
                     held.add(source)
             length += 1
-            if len(held) < MAX_WAITING and length < fuse.MAX_MEMBERS:
+            if len(held) < backend.max_waiting and length < backend.max_members:
                 continue
             del waiting[node]
-        if node.size > 1 and fuse.starts_run(node):
+        if node.size > 1 and backend.starts_run(node):
             length = 0
         stack.append(node)
     return stack[::-1]

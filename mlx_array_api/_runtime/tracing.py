@@ -16,9 +16,9 @@ from typing import Any, Self
 
 import mlx.core as mx
 
+from .._ir.node import TRACED, Node, leaf
 from .._primitives.base import Value
 from .._shapes import Shape
-from .node import TRACED, Node, leaf
 
 _levels = count()
 
@@ -95,7 +95,7 @@ def lower(node: Node) -> Node:
         return results[0]
     node.mlx = [result.mlx for result in results]
     node.settle()
-    node.route, node.pinned = TRACED, inf
+    node.route, node.retained = TRACED, inf
     return node
 
 

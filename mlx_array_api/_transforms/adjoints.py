@@ -16,12 +16,12 @@ from .._graph import movement
 from .._graph.arithmetic import binary, conj, unary, where
 from .._graph.convert import bitcast, constant
 from .._graph.products import matmul
+from .._ir.node import Node
 from .._layout import Layout, contiguous, narrow
 from .._primitives import elementwise as ew
 from .._primitives.fft import FFT, IFFT, RFFT
 from .._primitives.indexing import ACCUMULATE, GATHER, SCATTER
 from .._primitives.movement import UPDATE
-from .._runtime.node import Node
 from .._runtime.record import record
 from .._shapes import Shape, reduced
 from .nodes import convert_like, sum_to, zeros_like

@@ -13,10 +13,10 @@ from typing import Any
 
 from .._graph import movement
 from .._graph.products import matmul
+from .._ir.node import Node
 from .._layout import Layout
 from .._primitives.elementwise import Elementwise
 from .._primitives.indexing import gathered_shape
-from .._runtime.node import Node
 from .._shapes import Shape
 from .nodes import move_axis, replay, zeros_like
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from .._graph import movement
-from .._runtime.node import Node
+from .._ir.node import Node
 from .._runtime.tracing import Tracer
 from . import batch_rules
 from .nodes import operands, sum_to, validate

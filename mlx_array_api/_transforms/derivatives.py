@@ -21,8 +21,8 @@ from .._api.sorting import argsort
 from .._array.array import Array, wrap
 from .._array.handle import load
 from .._graph import movement
+from .._ir.node import Node
 from .._primitives.indexing import ACCUMULATE, GATHER
-from .._runtime.node import Node
 from .._runtime.record import record
 from .._shapes import reduced
 from . import matrix_derivatives, nodes

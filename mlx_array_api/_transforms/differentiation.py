@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from .._graph.arithmetic import binary
+from .._ir.node import TRACED, Node
 from .._primitives import elementwise as ew
 from .._primitives.base import Value
 from .._runtime.evaluate import evaluate, read
-from .._runtime.node import TRACED, Node
 from .._runtime.tracing import Trace, Tracer
 from . import adjoints, derivatives
 from .nodes import is_inexact, operands, replay, validate, zeros_like

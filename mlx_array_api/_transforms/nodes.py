@@ -10,10 +10,10 @@ from .._graph import movement
 from .._graph.arithmetic import real
 from .._graph.convert import cast, full, transfer
 from .._graph.reductions import reduce
+from .._ir.node import Node
 from .._primitives.base import Primitive
 from .._primitives.reduction import SUM
 from .._runtime.evaluate import evaluate
-from .._runtime.node import Node
 from .._runtime.record import frozen, make, record_many
 from .._shapes import Shape
 

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .._runtime.node import TRACED, Node
+from .._ir.node import TRACED, Node
 from .._runtime.tracing import Trace, innermost
 
 Nodes = list[Node]

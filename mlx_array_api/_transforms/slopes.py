@@ -5,28 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 
-import mlx.core as mx
-import numpy as np
-
 from .._api import elementwise as xp
 from .._api.searching import where
 from .._array.array import Array, wrap
 from .._array.handle import load
 from .._graph.arithmetic import binary
-from .._primitives.base import Value
-from .._primitives.elementwise import define
-
-
-def _host_scale(x: Value, y: Value, out: Value = None) -> Value:
-    product = np.multiply(x, y)
-    return np.where((x == 0) | (y == 0), 0, product) if np.isnan(product).any() else product
-
-
-#: A product in which zero wins over infinity and NaN. Array code often computes both sides of a
-#: `where`, and the side that was dropped must not spoil the derivative of the side that was kept.
-SCALE = define(
-    "scale", lambda x, y: mx.where((x == 0) | (y == 0), 0, x * y), _host_scale, exact=True
-)
+from .._primitives.elementwise import SCALE
 
 
 def scale(change: Array, slope: Array | float) -> Array:

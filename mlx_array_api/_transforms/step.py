@@ -9,8 +9,8 @@ from .._api.creation import ones_like, zeros_like
 from .._api.manipulation import concat, flip
 from .._api.statistics import cumulative_prod
 from .._array.array import Array
+from .._ir.node import Node
 from .._primitives.base import along
-from .._runtime.node import Node
 
 
 @dataclass(slots=True)

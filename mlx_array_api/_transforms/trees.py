@@ -10,7 +10,7 @@ import numpy as np
 
 from .._array.array import Array, wrap
 from .._array.operands import node_of
-from .._runtime.node import Node
+from .._ir.node import Node
 from .._runtime.record import frozen
 
 ARRAYS = (Array, mx.array, np.ndarray)

@@ -8,7 +8,7 @@ from .. import _dtypes as dt
 from .._array.operands import node_of
 from .._errors import LinAlgError
 from .._graph.convert import cast
-from .._runtime.node import Node
+from .._ir.node import Node
 
 
 def matrices(name: str, x: Any, *, square: bool = False) -> Node:

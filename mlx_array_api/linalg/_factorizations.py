@@ -17,10 +17,10 @@ from .._errors import reported_as
 from .._graph import movement
 from .._graph.arithmetic import conj
 from .._graph.convert import cast, full
+from .._ir.node import Node
 from .._primitives import linalg as la
 from .._primitives.base import Primitive
 from .._runtime.evaluate import evaluate
-from .._runtime.node import Node
 from .._runtime.record import record, record_many
 from .._shapes import broadcast
 from ._arguments import matrices

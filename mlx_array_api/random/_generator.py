@@ -21,9 +21,9 @@ from .._config import choose_device, override
 from .._devices import Device, DeviceLike
 from .._dtypes import DType
 from .._graph import movement
+from .._ir.locking import lock
 from .._primitives.random import RANDOM_BITS
 from .._runtime.record import record
-from .._runtime.streams import lock
 from .._shapes import Shape, as_axis, as_int, check_limits
 from ._parameters import (
     anywhere,

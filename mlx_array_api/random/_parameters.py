@@ -15,7 +15,7 @@ from .._array.handle import load
 from .._array.operands import node_of, to_node
 from .._devices import Device, DeviceLike
 from .._dtypes import DType
-from .._runtime.node import TRACED
+from .._ir.node import TRACED
 from .._shapes import Shape, as_shape, broadcast, broadcasts_to
 
 

@@ -9,8 +9,8 @@ from .._array.array import Array, wrap
 from .._array.handle import load
 from .._array.operands import node_of, operand_of
 from .._graph.arithmetic import as_dtype, common_dtype
+from .._ir.node import Node
 from .._primitives.polynomial import POLYNOMIAL
-from .._runtime.node import Node
 from .._runtime.record import record
 from .._shapes import broadcast
 

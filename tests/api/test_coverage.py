@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 import mlx_array_api as xp
+from mlx_array_api._ir import counters
 from mlx_array_api._primitives import (
     elementwise,
     fft,
@@ -16,7 +17,6 @@ from mlx_array_api._primitives import (
     sorting,
 )
 from mlx_array_api._primitives.base import Primitive
-from mlx_array_api._runtime import observe
 from tests.api.everything import FUNCTIONS, ROWS
 from tests.support import DTYPES, INTEGERS, array, default_device, sample
 
@@ -72,7 +72,7 @@ def test_engine_mlx_runs_every_primitive_on_mlx(monkeypatch):
         for node in nodes:
             ran["host" if place == "host" else "mlx"][node.op.name].add(node.dtype.name)
 
-    monkeypatch.setattr(observe, "ran", note)
+    monkeypatch.setattr(counters, "ran", note)
     with xp.config(engine="mlx"), xp.profile():
         for row in ROWS:
             for call, dtype, expected in row.cases():
@@ -82,6 +82,7 @@ def test_engine_mlx_runs_every_primitive_on_mlx(monkeypatch):
                     xp.eval(row.ours(call, dtype))
         for dtype in DTYPES[:-1]:
             xp.eval(list(updates(dtype)))
+        xp.eval(xp.grad(xp.sin)(array(1.0)))  # only derivatives use `scale`
 
     assert dict(ran["host"]) == ON_THE_HOST
     modules = elementwise, fft, indexing, linalg, matmul, movement, reduction, sorting

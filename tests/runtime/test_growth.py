@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api._runtime.node import Node
+from mlx_array_api._ir.node import Node
 from tests.support import array, assert_same, run_script
 
 MIB = 2**20

@@ -129,7 +129,7 @@ def test_lists(engine, case):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
 def test_under_a_memory_cap(engine):
-    if engine == "mlx" and xp._backend.HAS_CUDA:
+    if engine == "mlx" and xp._backends.installation.HAS_CUDA:
         pytest.skip("CUDA's driver, which serves MLX's CPU too, needs more address space than this")
     run_script(
         """

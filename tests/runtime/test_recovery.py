@@ -134,7 +134,7 @@ def test_a_forked_child_of_the_cuda_build_is_told_to_spawn():
         xp.eval(x)
         USES = [lambda: int(xp.sum(x)), lambda: np.array(x), lambda: xp.asarray(np.ones(150_001))]
         def use(i):
-            xp._backend.HAS_CUDA = True
+            xp._backends.installation.HAS_CUDA = True
             USES[i]()
         with multiprocessing.get_context("fork").Pool(1) as pool:
             for i in range(len(USES)):
@@ -148,7 +148,7 @@ def test_a_forked_child_of_the_cuda_build_is_told_to_spawn():
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_forked_children_read_pending_results(engine):
-    if engine == "mlx" and xp._backend.HAS_CUDA:
+    if engine == "mlx" and xp._backends.installation.HAS_CUDA:
         pytest.skip("MLX's CUDA build does not survive a fork")
     run_script(
         """

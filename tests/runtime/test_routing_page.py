@@ -1,7 +1,6 @@
 """The published routing table is the one in the code."""
 
 from mlx_array_api._primitives.base import REGISTRY
-from mlx_array_api._runtime.routing import TABLE
 from tools import routing
 
 
@@ -10,4 +9,4 @@ def test_the_page_is_current():
 
 
 def test_rows_name_real_primitives():
-    assert {name for row in TABLE for name in row.primitives.split()} <= set(REGISTRY)
+    assert {name for row in routing.TABLE for name in row.primitives.split()} <= set(REGISTRY)

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.test_examples import run_example
+from tests.project.test_examples import run_example
 
 
 def test_fit_by_gradient(engine):

@@ -12,7 +12,7 @@ import pytest
 from scipy import special, stats
 
 import mlx_array_api as xp
-from mlx_array_api._runtime.compiled import _program
+from mlx_array_api._backends.registry import backends
 from tests.support import LARGE, array, assert_same, sample
 
 pytestmark = pytest.mark.usefixtures("engine")
@@ -285,7 +285,7 @@ def test_checkpoint_saves_memory():
 
 @pytest.mark.skipif(not shutil.which("g++"), reason="MLX compiles for the CPU with g++")
 def test_compile_compiles_at_once_and_captures_nothing(monkeypatch):
-    _program.cache_clear()
+    backends["cpu"].prepare.cache_clear()
     compiled, compile_now = [], mx.compile
     monkeypatch.setattr(mx, "compile", lambda f, **how: compiled.append(f) or compile_now(f, **how))
     offset, x = array(1.0), sample(LARGE, "float64")

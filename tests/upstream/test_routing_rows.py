@@ -7,7 +7,7 @@ import mlx.core as mx
 import numpy as np
 import pytest
 
-from mlx_array_api._runtime import routing
+from tools.routing import TABLE
 
 COMPLEX = np.array([[2, 1j], [1 + 1j, 3]], "complex64")
 
@@ -45,7 +45,7 @@ EVIDENCE = {
     ("svd", "complex64, reduced, not square"): svd_is_always_full,
     ("eig eigvals", "always"): eig_conjugates_and_narrows,
 }
-ROWS = [(row.primitives, row.when) for row in routing.TABLE if row.reason in ("missing", "unsafe")]
+ROWS = [(row.primitives, row.when) for row in TABLE if row.reason in ("missing", "unsafe")]
 
 
 def test_every_row_has_its_evidence():

@@ -22,7 +22,7 @@ def resolve(name: str, dtype: Any, device: DeviceLike | None, kind: str) -> tupl
         target = choose_device(name, device)
         return default_dtype(target, kind), target
     dtype = dt.as_dtype(name, dtype)
-    return dtype, choose_device(name, device, dtype)
+    return dtype, choose_device(name, device)
 
 
 def _like(name: str, x: Any, dtype: Any, device: Any) -> tuple[Shape, DType, Device]:

@@ -16,9 +16,9 @@ from ..._dtypes import DType
 from ..._graph import convert, movement
 from ..._graph.arithmetic import Operand, as_dtype, binary, common_dtype, unary, where
 from ..._graph.convert import cast, constant, transfer
+from ..._ir.node import Node
 from ..._primitives import elementwise as ew
 from ..._primitives.movement import UPDATE
-from ..._runtime.node import Node
 from ..._runtime.record import record
 from ..._runtime.tracing import refuse_traced
 from ..._shapes import as_int, broadcast, check_limits

@@ -14,9 +14,9 @@ from ..._dtypes import DType
 from ..._graph import movement
 from ..._graph.arithmetic import binary, where
 from ..._graph.convert import constant, full
+from ..._ir.node import Node
 from ..._primitives import elementwise as ew
 from ..._primitives.movement import UPDATE
-from ..._runtime.node import Node
 from ..._runtime.record import record
 from ..._shapes import Shape, as_int, as_shape
 from .filled import resolve

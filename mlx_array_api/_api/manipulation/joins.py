@@ -14,10 +14,10 @@ from ..._graph import movement
 from ..._graph.arithmetic import common_dtype
 from ..._graph.convert import cast
 from ..._graph.ranges import require_non_negative
+from ..._ir.node import Node
 from ..._primitives.reduction import CUMSUM
 from ..._primitives.sorting import SEARCHSORTED
 from ..._runtime.evaluate import read
-from ..._runtime.node import Node
 from ..._runtime.record import record
 from ..._shapes import (
     Axes,

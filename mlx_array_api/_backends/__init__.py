@@ -1,0 +1,1 @@
+"""The back ends. Nothing outside this package knows one from another but by `base.Backend`."""

@@ -1,0 +1,129 @@
+"""What the runtime may ask of a back end, and the rows by which one passes work on."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from .. import _dtypes as dt
+from .._ir.node import Node, Place, Route
+from .._ir.program import Run
+from .._primitives.base import Kernel, Primitive, Value
+from . import memory
+
+#: With no more elements than this in any operand, NumPy is done before MLX has started.
+TINY_SIZE = 2**16
+HIGH_RANK = 8
+
+
+@dataclass(eq=False)
+class Row:
+    """A row of the routing table: it sends the named primitives, or else all, elsewhere."""
+
+    reason: str
+    primitives: str
+    when: str
+    why: str
+    #: The row applies only if an operand or the result has this dtype,
+    dtype: dt.DType | None = None
+    #: and only if this holds for the node.
+    test: Callable[[Node], bool] | None = None
+    place: Place = "host"
+    #: It applies only if an operand or the result has more than `HIGH_RANK` dimensions.
+    high_rank: bool = False
+    route: Route = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.route = Route(self.place, self.reason, self.why)
+
+    def covers(self, op: Primitive) -> bool:
+        return not self.primitives or op.name in self.primitives.split()
+
+
+def to_cpu(primitives: str, when: str, why: str, *more: Any, **options: Any) -> Row:
+    """A row for what a GPU cannot compute."""
+    return Row("gpu", primitives, when, why, *more, **{**options, "place": "cpu"})
+
+
+class Backend(ABC):
+    """Computes nodes in one place. All its methods but `starts_run` and `joins` need the lock."""
+
+    #: As users know it.
+    name: str
+    place: Place
+    #: What it cannot compute. The first row that fits a node decides.
+    rows: tuple[Row, ...] = ()
+    #: What the host computes faster, which counts only under ``engine="auto"``.
+    slow_rows: tuple[Row, ...] = ()
+    #: A run has no more members than this,
+    max_members = 64
+    #: and ends once this many whole arrays have been computed just to wait for it.
+    max_waiting = 4
+
+    @abstractmethod
+    def kernel(self, node: Node) -> Kernel:
+        """The function that computes the node's primitive, from values that `upload` gave."""
+
+    @abstractmethod
+    def starts_run(self, node: Node) -> bool:
+        """Whether a pending node is computed as the root of a run, which may hold just itself."""
+
+    @abstractmethod
+    def joins(self, node: Node, reader: Node) -> bool:
+        """Whether a pending node may be computed in the run that one of its readers is in."""
+
+    @abstractmethod
+    def compute(self, node: Node) -> None:
+        """Give a node its value. Its inputs have theirs."""
+
+    @abstractmethod
+    def compute_run(self, run: Run) -> None:
+        """Give the outputs of a run their values. Its inputs have theirs."""
+
+    @abstractmethod
+    def upload(self, node: Node) -> Value:
+        """An evaluated node's value, in the form that this back end's kernels take."""
+
+    @abstractmethod
+    def detach(self, view: Node) -> None:
+        """Give an evaluated view memory of its own, so that its base's can be reused."""
+
+    def flush(self, wait: bool = True) -> None:  # noqa: B027
+        """Start the work that has piled up. With `wait`, its errors are raised too."""
+
+    def synchronize(self) -> None:  # noqa: B027
+        """Wait until all the work that was started has finished."""
+
+    def capacity(self) -> int:
+        """The most bytes that one array could ever get."""
+        return memory.host_capacity()
+
+    def after_fork(self) -> None:  # noqa: B027
+        """Called in a forked child, which has none of its parent's threads."""
+
+
+class Stored(ABC):
+    """A value in a form that only one back end can read. It stands in a node's `mlx` slot."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def download(self) -> Value:
+        """The value as a new NumPy array."""
+
+
+#: The back ends whose work has piled up, and those whose work nobody has waited for.
+queued: list[Backend] = []
+in_flight: set[Backend] = set()
+
+
+def flush(wait: bool = True) -> None:
+    while queued:
+        queued[-1].flush(wait)
+
+
+def has_dtype(node: Node, test: Callable[[dt.DType], Any]) -> bool:
+    """Whether the test holds for the dtype of a pending node, or of one of its inputs."""
+    return any([test(each.dtype) for each in (node, *(node.inputs or ()))])

@@ -1,0 +1,163 @@
+"""Which element of an operand each thread of a kernel needs.
+
+That is always an affine function of the thread's position, within a box of positions. So views,
+broadcasts, padding and joins cost a kernel only some index arithmetic.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from ... import _layout
+from ..._layout import Layout
+from ..._shapes import Shape
+
+
+class Access(NamedTuple):
+    """The positions from `corner` on, as many as `layout` has, read those of its elements."""
+
+    corner: Shape
+    layout: Layout
+
+
+def whole(shape: Shape) -> Access:
+    return Access((0,) * len(shape), _tidy(_layout.contiguous(shape)))
+
+
+def _tidy(layout: Layout) -> Layout:
+    """Equal accesses must compare equal, so an axis of length one has no stride."""
+    shape, strides, offset = layout
+    return shape, tuple([s * (n > 1) for n, s in zip(shape, strides, strict=True)]), offset
+
+
+def _unravel(position: int, shape: Shape) -> list[int]:
+    coordinates = []
+    for length in reversed(shape):
+        position, index = divmod(position, length)
+        coordinates.append(index)
+    return coordinates[::-1]
+
+
+def _coordinates(shape: Shape, layout: Layout) -> tuple[list[int], list[list[int]]] | None:
+    """A layout over `shape` as a first element, and a step through `shape` for each of its axes.
+
+    None if an axis wraps around, as it does in a flattened matrix.
+    """
+    lengths, strides, offset = _tidy(layout)
+    start = _unravel(offset, shape)
+    steps = [
+        [b - a for a, b in zip(start, _unravel(offset + stride, shape), strict=True)]
+        for stride in strides
+    ]
+    for axis, length in enumerate(shape):
+        reaches = [step[axis] * (n - 1) for step, n in zip(steps, lengths, strict=True)]
+        low, high = sum([r for r in reaches if r < 0]), sum([r for r in reaches if r > 0])
+        if start[axis] + low < 0 or start[axis] + high >= length:
+            return None
+    return start, steps
+
+
+def _dot(a: list[int], b: list[int]) -> int:
+    return sum([x * y for x, y in zip(a, b, strict=True)])
+
+
+@lru_cache(maxsize=4096)
+def compose(below: Layout, layout: Layout) -> Layout | None:
+    """A layout over the elements that `below` shows, as one over what lies under both."""
+    lengths: list[int] = []
+    strides: list[int] = []
+    for length, stride in zip(below[0], below[1], strict=True):
+        if length > 1:
+            if strides and strides[-1] == stride * length:  # evenly spaced, and so one axis
+                length *= lengths.pop()
+                strides.pop()
+            lengths.append(length)
+            strides.append(stride)
+    found = _coordinates(tuple(lengths), layout)
+    if found is None:
+        return None
+    start, steps = found
+    return (
+        layout[0],
+        tuple([_dot(step, strides) for step in steps]),
+        below[2] + _dot(start, strides),
+    )
+
+
+def through(below: Layout, access: Access) -> Access | None:
+    layout = compose(below, access.layout)
+    return layout and Access(access.corner, layout)
+
+
+def broadcast(own: Shape, shape: Shape) -> Layout:
+    return _layout.broadcast(_layout.contiguous(own), shape)
+
+
+class Box(NamedTuple):
+    """A block of an array, each of whose elements shows one of another's."""
+
+    corner: Shape
+    lengths: Shape
+    #: In the other array, for each of this one's axes.
+    strides: Shape
+    offset: int
+
+
+@lru_cache(maxsize=1024)
+def box_of(shape: Shape, region: Layout, own: Shape) -> Box | None:
+    """Where values of shape `own` land when a region is assigned to, if that is a block."""
+    found = _coordinates(shape, region)
+    if found is None:
+        return None
+    corner, lengths, strides, offset = found[0], [1] * len(shape), [0] * len(shape), 0
+    for length, step, stride in zip(region[0], found[1], broadcast(own, region[0])[1], strict=True):
+        if length == 1:
+            continue
+        moved = [axis for axis, distance in enumerate(step) if distance]
+        if len(moved) != 1 or abs(step[moved[0]]) != 1 or lengths[moved[0]] > 1:
+            return None
+        axis = moved[0]
+        lengths[axis], strides[axis] = length, stride * step[axis]
+        if step[axis] < 0:
+            corner[axis] -= length - 1
+            offset += stride * (length - 1)
+    return Box(tuple(corner), tuple(lengths), tuple(strides), offset)
+
+
+#: An access that no position makes.
+NOWHERE = Access((), ((0,), (0,), 0))
+
+
+@lru_cache(maxsize=4096)
+def within(shape: Shape, box: Box, access: Access) -> Access | None:
+    """The part of an access to `shape` that falls in a box, as an access to what the box shows."""
+    found = _coordinates(shape, access.layout)
+    if found is None:
+        return None
+    start, steps = found
+    low, high = [0] * len(steps), [n - 1 for n in access.layout[0]]
+    for axis, (first, length) in enumerate(zip(box.corner, box.lengths, strict=True)):
+        movers = [k for k, step in enumerate(steps) if step[axis]]
+        ends = first - start[axis], first + length - 1 - start[axis]
+        if length == shape[axis]:
+            continue
+        if len(movers) > 1:
+            return None
+        if not movers:
+            if not ends[0] <= 0 <= ends[1]:
+                return NOWHERE
+            continue
+        k = movers[0]
+        step = steps[k][axis]
+        near, far = ends if step > 0 else ends[::-1]
+        low[k], high[k] = max(low[k], -(-near // step)), min(high[k], far // step)
+    if any([a > b for a, b in zip(low, high, strict=True)]):
+        return NOWHERE
+    strides = [_dot(step, list(box.strides)) for step in steps]
+    offset = box.offset + _dot(
+        [a - b for a, b in zip(start, box.corner, strict=True)], [*box.strides]
+    )
+    lengths = tuple([b - a + 1 for a, b in zip(low, high, strict=True)])
+    corner = tuple([a + b for a, b in zip(access.corner, low, strict=True)])
+    return Access(corner, _tidy((lengths, tuple(strides), offset + _dot(low, strides))))

@@ -1,0 +1,288 @@
+"""The CUDA back end. A run here is any graph of maps, views, reductions, gathers and joins."""
+
+from __future__ import annotations
+
+import struct
+import weakref
+from math import prod
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from ... import _dtypes as dt
+from ..._devices import GPU, Device
+from ..._errors import warn
+from ..._ir.node import LENT, ON_GPU, PICK, Node, leaf
+from ..._ir.ownership import holds_alone, others
+from ..._ir.program import Program, Run
+from ..._primitives.base import Value
+from ..._primitives.elementwise import Elementwise
+from ..._primitives.indexing import CHECK_RANGE, GATHER, check_range
+from ..._primitives.matmul import MATMUL
+from ..._primitives.movement import CONCAT, FULL, IOTA, TRANSFER, UPDATE, VIEW
+from ..._primitives.reduction import MAX, MIN
+from .. import base
+from ..installation import check_process
+from ..mlx.gpu import LARGE_WRITE, Gpu
+from ..values import KEEP_BOTH, host_value
+from . import plans, rows
+from .access import box_of
+from .cache import KernelCache, private_folder
+from .card import MAX_SIZE, Card
+from .driver import Driver
+from .expressions import FOLDED
+from .kernels import KERNELS
+from .plain import PlainCuda
+from .strided import Buffer, Strided
+
+_ALWAYS_FUSED = frozenset({*FOLDED, VIEW, TRANSFER, FULL, IOTA, GATHER})
+_MAX_PARTS = 12  # of a join that is fused
+_COPIED_SIZE = 2**18  # a smaller array is copied sooner than a write in place is launched
+#: How a scalar's bytes are cut into the 32-bit parameters of a kernel, by its size.
+_WORDS = {
+    n: struct.Struct(form).unpack for n, form in {1: "b", 2: "h", 4: "i", 8: "2i", 16: "4i"}.items()
+}
+
+
+def _is_fused(node: Node) -> bool:
+    op, inputs = node.op, node.inputs
+    if node.size > MAX_SIZE or (inputs and inputs[0].size > MAX_SIZE):
+        return False
+    if type(op) is Elementwise or op in _ALWAYS_FUSED:
+        return True
+    assert inputs is not None
+    if op is UPDATE:
+        box = box_of(node.shape, node.params[0], inputs[1].shape)
+        return box is not None and (
+            node.size <= _COPIED_SIZE
+            or (inputs[0].op is FULL and inputs[0].inputs is not None)
+            or LARGE_WRITE * prod(box.lengths) >= node.size
+        )
+    return op is CONCAT and len(inputs) <= _MAX_PARTS
+
+
+class Cuda(Gpu):
+    name = "CUDA"
+    rows = rows.ROWS
+    lowerings = PlainCuda.lowerings
+    max_members = 256
+    max_waiting = 16
+    early_bytes = 2**26
+
+    def __init__(self, driver: Driver, kernels: KernelCache) -> None:
+        super().__init__(driver.stream)
+        self.card = Card(driver, kernels)
+        trial = np.arange(5, dtype=np.float64)
+        if Strided.upload(self.card, trial, dt.float64).download().tolist() != trial.tolist():
+            raise RuntimeError("a trial kernel gave a wrong result")
+        self.card.fail = self.fail
+        #: Whether MLX's cache may hold buffers in the host's memory.
+        self._cache_is_mixed = True
+        self._busy_bytes = 0.0  # of the work since the last wait
+
+    # Values
+
+    def wants(self, dtype: dt.DType, engine: str) -> bool:
+        return True
+
+    def note_foreign_work(self) -> None:
+        self._cache_is_mixed = True
+
+    def copy_in(self, value: Value, dtype: dt.DType) -> Strided:
+        check_process("asarray")
+        self._clean_cache()
+        return Strided.upload(self.card, value, dtype)
+
+    def _clean_cache(self) -> None:
+        if self._cache_is_mixed:
+            self._cache_is_mixed = False
+            mx.clear_cache()
+
+    def from_mlx(self, array: Value, dtype: dt.DType, device: Device) -> Node:
+        if not array.size or dtype is dt.float64:
+            return super().from_mlx(array, dtype, device)
+        with mx.stream(self.stream):
+            value = Strided.from_mlx(self.card, array, dtype)
+        if array.nbytes > KEEP_BOTH and array.size <= MAX_SIZE:
+            (address,), _ = self.card.locate([value.array])
+            if not self.card.driver.is_on_card(address):
+                self._clean_cache()
+                value = value.copy()
+                self.card.wait()
+        return leaf(value, dtype, device, ON_GPU)
+
+    def watch(self, array: Value) -> None:
+        if array.nbytes > KEEP_BOTH:
+            weakref.finalize(array, self.note_foreign_work)
+
+    def upload(self, node: Node) -> Strided:
+        held = node.mlx
+        if type(held) is Strided and held.card is self.card:
+            return held
+        value = self.copy_in(host_value(node), node.dtype)
+        if node.route is not LENT and (held is None or node.device is GPU):
+            node.mlx = value
+            if node.nbytes > KEEP_BOTH and node.device is GPU:
+                node.host = None
+        return value
+
+    def to_mlx(self, node: Node) -> Value:
+        if node.dtype is dt.float64 or not node.size:
+            return super().copy_in(host_value(node), node.dtype)
+        # MLX moves an array that is read into the host's memory, so it gets a copy.
+        value = self.upload(node)
+        with mx.stream(self.stream):
+            array = (value.copy() if node.size <= MAX_SIZE else value).as_mlx()
+        self.card.start()
+        mx.eval(array)
+        return array
+
+    def detach(self, view: Node) -> None:
+        if type(view.mlx) is Strided:
+            self.enqueue(view, view.mlx.copy())
+
+    # Runs
+
+    def starts_run(self, node: Node) -> bool:
+        return _is_fused(node)
+
+    def joins(self, node: Node, reader: Node) -> bool:
+        return node.route.place == "gpu" and reader.route.fusion != "off" and _is_fused(node)
+
+    def _prepare(self, program: Program) -> plans.Plan:
+        return plans.make(self.card, program)
+
+    def compute_run(self, run: Run) -> None:
+        buffers: dict[int, Buffer] = {}
+        arguments: list[Any] = []
+        signature: list[Any] = []
+        for node in run.inputs:
+            if node.size == 1 and node.host is not None:
+                data = node.host.tobytes()
+                arguments.append(_WORDS[len(data)](data))
+                signature.append((node.dtype._index, node.shape, None))
+            else:
+                value = self.upload(node)
+                buffers[len(arguments)] = value.buffer
+                arguments.append(value.layout[2:])
+                signature.append((node.dtype._index, node.shape, value.layout[1]))
+        program = run.program(tuple(signature))
+        results = self._execute(run.members[-1], program, buffers, arguments)
+        for member, value in zip(program.outputs, results, strict=True):
+            self.enqueue(run.members[member], value)
+
+    def _execute(
+        self, node: Node, program: Program, buffers: dict[int, Buffer], arguments: list[Any]
+    ) -> list[Strided]:
+        """`arguments` has the start of each input that is in `buffers`, and the words of others."""
+        plan: plans.Plan = self.prepare(program)
+        card = self.card
+        for launch in plan.launches:
+            self.reserve(node, launch.nbytes)
+            scalars = [word for index in launch.arguments for word in arguments[index]]
+            _, blocks, threads, _ = launch.kernel
+            arrays = [buffers[index].array for index in launch.reads]
+            outputs = card.launch(
+                launch.binary, arrays, launch.allocations, scalars + launch.numbers, blocks, threads
+            )
+            buffers.update(zip(launch.writes, map(Buffer, outputs), strict=True))
+            for index in launch.frees:
+                del buffers[index]
+        results = []
+        for (index, layout), dtype in plan.outputs:
+            if index < len(arguments):
+                layout = layout[0], layout[1], layout[2] + arguments[index][0]
+            results.append(Strided(card, buffers[index], layout, dtype))
+        return results
+
+    # Single nodes
+
+    def compute(self, node: Node) -> None:
+        inputs = node.inputs or ()
+        if node.op is PICK:
+            self.enqueue(node, inputs[0].mlx[node.params[0]])
+            return
+        self.reserve(node, max([node.nbytes] + [x.nbytes for x in inputs]) * node.op.scratch)
+        result = None
+        if not rows.is_huge(node):
+            if node.op is CHECK_RANGE:
+                result = self._check_range(node, self.upload(inputs[0]))
+            elif (kernel := KERNELS.get(node.op)) is not None:
+                first = [self._writable(inputs)] if node.op.write else []
+                values = first + [self.upload(source) for source in inputs[len(first) :]]
+                with mx.stream(self.stream):
+                    result = kernel(self.card, node, *values)
+        self.enqueue(node, self._lower(node) if result is None else result)
+
+    def _writable(self, inputs: tuple[Node, ...]) -> Strided:
+        """The first input, dense, in a buffer that nothing else will read."""
+        self.upload(inputs[0])
+        self.flush(wait=False)  # the queue refers to nodes too
+        if not others(inputs, 0) and type(inputs[0].mlx) is Strided:
+            alone = holds_alone(inputs[0], "mlx") and holds_alone(inputs[0].mlx, "buffer")
+            if alone and inputs[0].mlx.buffer.private and inputs[0].mlx.is_dense:
+                return inputs[0].mlx
+        return self.upload(inputs[0]).copy()
+
+    def _check_range(self, node: Node, x: Strided) -> Strided:
+        dtype, everything = x.dtype._index, (tuple(range(len(x.shape))), True)
+        if x.size > 1:
+            one = (1,) * len(x.shape)
+            steps = (
+                (MIN, (0,), everything, one, dtype),
+                (MAX, (0,), everything, one, dtype),
+                (CONCAT, (1, 2), (0,), (2, *one[1:]), dtype),
+            )
+            program = Program(((dtype, x.shape, x.layout[1]),), steps, (2,))
+            (ends,) = self._execute(node, program, {0: x.buffer}, [x.layout[2:]])
+        check_range((ends if x.size > 1 else x).download(), *node.params)
+        return x
+
+    def _lower(self, node: Node) -> Strided | list[Strided]:
+        """Compute a node that has no doubles by MLX's own kernels."""
+        values = [self.upload(source) for source in node.inputs or ()]
+        with mx.stream(self.stream):
+            result = self.kernel(node)(*[value.as_mlx() for value in values], *node.params)
+            several = isinstance(result, list | tuple)
+            results = [
+                Strided.from_mlx(self.card, array, dt.as_dtype(node.op.name, array.dtype))
+                for array in (result if several else [result])
+            ]
+        if node.op is not MATMUL:  # any other result might be a view of an input
+            for value in values:
+                value.buffer.private = False
+        return results if several else results[0]
+
+    # The queue
+
+    def reserve(self, node: Node, nbytes: float) -> None:
+        self._clean_cache()
+        if self._busy_bytes > self.capacity() * self.share:
+            self.synchronize()
+        elif self.queued_bytes > self.early_bytes:
+            self.flush()
+        self._busy_bytes += nbytes
+        super(Gpu, self).reserve(node, nbytes)
+
+    def start(self, wait: bool) -> None:
+        """Nobody waits here: a download does, and so does `xp.eval`."""
+        base.in_flight.add(self)
+        self.card.start()
+
+    def synchronize(self) -> None:
+        self.card.wait()
+        self._busy_bytes = 0
+        base.in_flight.discard(self)
+
+
+def connect(make_driver: Any = Driver) -> Gpu:
+    """The best back end that this machine allows. MLX calls its part in ours experimental."""
+    try:
+        return Cuda(make_driver(), KernelCache(private_folder()))
+    except (AttributeError, KeyError, OSError, RuntimeError, TypeError) as error:
+        warn(
+            f"work on the GPU will not be fused, and doubles will go to the CPU: {error}",
+            RuntimeWarning,
+        )
+        return PlainCuda()

@@ -1,0 +1,236 @@
+"""Launch kernels, wait for them, and move bytes to and from the card.
+
+MLX's own transfers are of no use. Without managed memory it leaves an array that was made from
+host data in the host's memory, moves one that is read there for good, and then recycles those
+buffers for the results of kernels, which run 15 to 30 times slower. So every buffer here is the
+output of a kernel, and is filled and read by address.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
+from math import prod
+from time import perf_counter
+from typing import Any, NoReturn
+
+import mlx.core as mx
+import numpy as np
+
+from ... import _dtypes as dt
+from ... import _parallel
+from ..._primitives.base import Value
+from ..._shapes import Shape
+from .cache import KernelCache
+from .driver import Driver
+
+THREADS = 256
+#: Kernels count elements in 32 bits, and round a count up to whole blocks.
+MAX_SIZE = 2**31 - 2**16
+_LEAST_BYTES = 16  # MLX keeps buffers of 8 bytes in the host's memory
+_PATIENCE = 0.005  # seconds of watching for a signal, before the thread sleeps instead
+
+# The mailbox is host memory that kernels can reach: a signal, then replies, then uploads.
+_REPLY, _REPLY_BYTES = 64, 2**15
+_UPLOADS, _UPLOAD_BYTES, _SMALL_UPLOAD = 2**16, 2**22, 2**19
+
+_TYPES = "typedef unsigned long long uint64; typedef unsigned char uint8;\n"
+_ADDRESS = "((uint64)high << 32 | low)"
+_SIGNAL = f"__threadfence_system(); *(volatile unsigned*){_ADDRESS} = signal;"
+_FETCH = f"""{_TYPES}
+extern "C" __global__ void kernel(unsigned* out, unsigned low, unsigned high, unsigned words) {{
+  const unsigned i = blockIdx.x * {THREADS} + threadIdx.x;
+  if (i < words) out[i] = ((volatile unsigned*){_ADDRESS})[i];
+}}"""
+_SEND = f"""{_TYPES}
+extern "C" __global__ void kernel(const uint8* in, unsigned* unused, unsigned low, unsigned high,
+    unsigned signal, unsigned start, unsigned nbytes) {{
+  uint8* reply = (uint8*){_ADDRESS} + {_REPLY};
+  in += start;
+  const unsigned words = (uint64)in % 4 ? 0 : nbytes / 4;
+  for (unsigned i = threadIdx.x; i < words; i += {THREADS})
+    ((unsigned*)reply)[i] = ((const unsigned*)in)[i];
+  for (unsigned i = 4 * words + threadIdx.x; i < nbytes; i += {THREADS}) reply[i] = in[i];
+  __threadfence_system();
+  __syncthreads();
+  if (threadIdx.x == 0) {{ {_SIGNAL} }}
+}}"""
+
+#: The shape and dtype of an MLX array.
+Allocation = tuple[Shape, mx.Dtype]
+
+
+def as_int32(value: int) -> int:
+    """MLX passes integers as signed, and kernels wrap them around."""
+    return (value + 2**31) % 2**32 - 2**31
+
+
+def halves(value: int) -> list[int]:
+    """A 64-bit integer as two scalars, the low half first."""
+    return [as_int32(value), as_int32(value >> 32)]
+
+
+@lru_cache(maxsize=4096)
+def allocation(shape: Shape, dtype: dt.DType) -> Allocation:
+    """The MLX array that holds a value. Doubles travel as `uint64`, which MLX lets on a GPU."""
+    carrier = mx.uint64 if dt.is_double(dtype) else dtype._mlx
+    if prod(shape) * dtype.itemsize < _LEAST_BYTES:
+        return (_LEAST_BYTES // carrier.size,), carrier
+    return (*shape, 2) if dtype is dt.complex128 else shape, carrier
+
+
+#: For a kernel that has no result: MLX launches only for the sake of one.
+TOKEN = allocation((), dt.uint32)
+
+
+@cache
+def _locator(count: int) -> str:
+    parameters = "".join(f"void* a{k}, " for k in range(count))
+    writes = "".join(f"reply[{k}] = (uint64)a{k}; " for k in range(count))
+    return f"""{_TYPES}
+extern "C" __global__ void kernel({parameters}unsigned low, unsigned high, unsigned signal) {{
+  uint64* reply = (uint64*)({_ADDRESS} + {_REPLY});
+  {writes}{_SIGNAL}
+}}"""
+
+
+def _raise(error: Exception) -> NoReturn:
+    raise error
+
+
+class Card:
+    """One GPU. Every MLX array that is given to it must be row-major. Hold the lock."""
+
+    def __init__(self, driver: Driver, kernels: KernelCache) -> None:
+        self.driver = driver
+        self._kernels = kernels
+        self.build: Callable[[str], bytes] = lru_cache(maxsize=4096)(self._build)
+        #: Lazy arrays that MLX has not been told to compute.
+        self.unstarted: list[Value] = []
+        #: Takes the error of a launch that failed, and raises.
+        self.fail: Callable[[Exception], NoReturn] = _raise
+        #: What other modules keep for this card, such as the handles of libraries.
+        self.resources: dict[Any, Any] = {}
+        mx.eval(mx.zeros(4, stream=driver.stream))  # gives this thread a context
+        self._mailbox = driver.host_memory(_UPLOADS + _UPLOAD_BYTES)
+        self._address = self._mailbox.ctypes.data
+        self._signal = self._mailbox.data[:4].cast("i")
+        self._signal[0] = self._serial = 0
+        self._uploaded = 0  # bytes of the mailbox that kernels may not have fetched yet
+
+    def _build(self, source: str) -> bytes:
+        key = f"{self.driver.compiler}\n{source}"
+        binary = self._kernels.load(key)
+        if binary is None:
+            binary = self.driver.compile(source)
+            self._kernels.save(key, binary)
+        return binary
+
+    def build_all(self, sources: Sequence[str]) -> list[bytes]:
+        _parallel.each(self.build, list(dict.fromkeys(sources)))
+        return [self.build(source) for source in sources]
+
+    def launch(
+        self,
+        binary: bytes,
+        inputs: Sequence[Value],
+        outputs: Sequence[Allocation],
+        scalars: Sequence[float],
+        blocks: int,
+        threads: int = THREADS,
+        shared: int = 0,
+    ) -> list[Value]:
+        """Lazy outputs of a kernel whose parameters are inputs, outputs, then 32-bit scalars."""
+        shapes, dtypes = zip(*outputs, strict=True)
+        results = self.driver.launch(
+            binary, inputs, shapes, dtypes, scalars, blocks, threads, shared
+        )
+        self.unstarted.append(results[0])
+        return results
+
+    def overwrite(self, binary: bytes, inputs: Sequence[Value], *launch: Any) -> list[Value]:
+        """Like `launch`, for a kernel that writes to an input which nobody else will read.
+
+        MLX takes the kernel for a reader, and might run it beside others. So it is started alone.
+        """
+        self.start()
+        results = self.launch(binary, inputs, *launch)
+        self.start()
+        return results
+
+    def start(self) -> None:
+        """Set all lazy work going. It runs after the work that was started before."""
+        if self.unstarted:
+            try:
+                mx.async_eval(self.unstarted)  # type: ignore[no-untyped-call]
+            except (RuntimeError, ValueError, MemoryError) as error:
+                self.unstarted.clear()
+                self.fail(error)
+            self.unstarted.clear()
+
+    def _ask(
+        self,
+        source: str,
+        inputs: Sequence[Value],
+        outputs: Sequence[Allocation],
+        scalars: Sequence[int] = (),
+        threads: int = 1,
+    ) -> list[Value]:
+        """Run a kernel that signals, and wait for it.
+
+        MLX would put the thread to sleep, and waking it takes as long as a kernel over 100 MB.
+        """
+        self._serial = serial = as_int32(self._serial + 1)
+        scalars = [*halves(self._address), serial, *scalars]
+        results = self.launch(self.build(source), inputs, outputs, scalars, 1, threads)
+        self.start()
+        signal, end = self._signal, perf_counter() + _PATIENCE
+        while signal[0] != serial:
+            if perf_counter() > end:
+                mx.synchronize(self.driver.stream)  # which also raises if a kernel has failed
+                break
+        return results
+
+    def locate(
+        self, inputs: Sequence[Value], outputs: Sequence[Allocation] = ()
+    ) -> tuple[list[int], list[Value]]:
+        """Wait for some arrays, and allocate others. Give the addresses of all, and the new ones.
+
+        An address holds while its array lives. Whatever is then done on the default stream must
+        be followed by `driver.finish`.
+        """
+        count = len(inputs) + len(outputs)
+        results = self._ask(_locator(count + (not outputs)), inputs, outputs or [TOKEN])
+        return list(struct.unpack_from(f"{count}Q", self._mailbox.data, _REPLY)), results
+
+    def wait(self) -> None:
+        """Finish all work."""
+        self.start()
+        self.locate([])
+        self._uploaded = 0
+
+    def upload(self, value: Value, target: Allocation) -> Value:
+        """A new array on the card, with the bytes of a C-contiguous NumPy array."""
+        nbytes = value.nbytes
+        if nbytes > _SMALL_UPLOAD:
+            (address,), (result,) = self.locate([], [target])
+            self.driver.copy(address, value.ctypes.data, nbytes)
+            return result
+        if self._uploaded + nbytes > _UPLOAD_BYTES:
+            self.wait()
+        start, words = _UPLOADS + self._uploaded, -(-nbytes // 4)
+        self._uploaded += -(-nbytes // 128) * 128
+        self._mailbox[start : start + nbytes] = value.reshape(-1).view(np.uint8)
+        scalars = [*halves(self._address + start), words]  # MLX rounds sizes up to whole words
+        return self.launch(self.build(_FETCH), [], [target], scalars, -(-words // THREADS))[0]
+
+    def download(self, array: Value, start: int, result: Value) -> None:
+        """Fill a C-contiguous NumPy array from an array on the card, from a byte on."""
+        nbytes = result.nbytes
+        if nbytes > _REPLY_BYTES or start >= 2**31:
+            (address,), _ = self.locate([array])
+            self.driver.copy(result.ctypes.data, address + start, nbytes)
+        else:
+            self._ask(_SEND, [array], [TOKEN], [start, nbytes], THREADS)
+            result.reshape(-1).view(np.uint8)[:] = self._mailbox[_REPLY : _REPLY + nbytes]

@@ -1,0 +1,275 @@
+"""Divide a program into kernels.
+
+First it is decided which values go to memory. All others are computed inside the kernels that
+need them, again in each if that is cheaper than a store and a load. Then stored values that range
+over one shape and share data are put in one kernel.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from math import prod
+from typing import Any, NamedTuple
+
+from ... import _dtypes as dt
+from ... import _layout
+from ..._ir.node import DATA
+from ..._ir.program import Program
+from ..._primitives import elementwise as ew
+from ..._primitives.base import Primitive
+from ..._primitives.indexing import GATHER
+from ..._primitives.movement import CONCAT, FULL, IOTA, TRANSFER, UPDATE, VIEW
+from ..._shapes import Shape
+from . import access as ac
+from .access import Access
+from .expressions import FOLDED
+
+#: These only say where to look.
+INDIRECT = frozenset({VIEW, TRANSFER, FULL})
+#: The most values in one kernel. Compiling takes longer than in proportion.
+_MAX_VALUES = 192
+_BOX_VALUES = 12  # what an update or a part of a join counts for
+_SHORT = 2**16  # with fewer elements, the launch is all that a kernel costs
+#: The work, in additions, that may be done again to save a store: in a long kernel and a short.
+_REPEATED_WORK, _REPEATED_SHORT_WORK = 24, 48
+_MAX_FOLDS = 6
+_LOOK_BACK = 8  # how many kernels a value may be moved forward by
+_COPIED_VIEW = 256  # a smaller view is copied out of a large base, so that the base can be freed
+
+#: An access that needs the value to lie in memory, since no kernel is there to compute it.
+_IN_MEMORY = -1
+
+
+class Slot(NamedTuple):
+    op: Primitive
+    operands: tuple[int, ...]
+    params: tuple[Any, ...]
+    shape: Shape
+    dtype: dt.DType
+
+
+@dataclass(slots=True)
+class Group:
+    """The stored values that one kernel computes."""
+
+    shape: Shape
+    slots: list[int] = field(default_factory=list)
+    #: The axes of its reductions, if it has any.
+    axes: tuple[int, ...] | None = None
+    reads: set[int] = field(default_factory=set)
+    values: int = 0
+    folds: int = 0
+
+
+def work_of(op: Primitive) -> int:
+    if not isinstance(op, ew.Elementwise):
+        return 0 if op in INDIRECT else 2
+    return 4 if op is ew.DIVIDE or op is ew.SQRT else 1 if op.exact else 12
+
+
+def reduced_axes(slot: Slot) -> tuple[int, ...]:
+    return slot.params[0] if isinstance(slot.params[0], tuple) else slot.params[:1]
+
+
+class Fusion:
+    """The division of one program, whose inputs are each a dtype index, a shape and strides.
+
+    An input without strides is a scalar that is passed by value. An input that is *stored* is
+    first copied into row-major order.
+    """
+
+    def __init__(self, program: Program) -> None:
+        self.inputs = program.inputs
+        self.slots = [Slot(DATA, (), (), shape, dt.ALL[dtype]) for dtype, shape, _ in self.inputs]
+        self.slots += [Slot(*step[:4], dt.ALL[step[4]]) for step in program.steps]
+        self.outputs = [len(self.inputs) + step for step in program.outputs]
+        self.sizes = [prod(slot.shape) for slot in self.slots]
+        self.stored: set[int] = set()
+        #: For each slot: the stored slots that need it, each with its access.
+        self.uses: list[dict[tuple[int, Access], None]] = [{} for _ in self.slots]
+        self._values = [0] * len(self.slots)
+        self._choose_stored()
+        self.groups: list[Group] = []
+        self.group_of: dict[int, int] = {}
+        self._form_groups()
+
+    def frame(self, index: int) -> Shape:
+        """The shape that the kernel of a stored slot ranges over."""
+        slot = self.slots[index]
+        return self.slots[slot.operands[0]].shape if slot.op in FOLDED else slot.shape
+
+    def gathered(self, index: int, strides: Shape, offset: int) -> _layout.Layout:
+        """Where a gather would read if all its indices were 0, given its source's strides."""
+        _, operands, (axis,), shape, _ = self.slots[index]
+        after = strides[axis + len(operands) - 1 :]
+        return shape, (*strides[:axis], *[0] * (len(shape) - axis - len(after)), *after), offset
+
+    def operands(self, index: int, access: Access) -> list[Access | None]:
+        """How a slot's operands are read for an access to it. None where that is not affine."""
+        op, operands, params, shape, _ = self.slots[index]
+        shapes = [self.slots[operand].shape for operand in operands]
+        if op in FOLDED:
+            return [access]
+        if op is VIEW:
+            return [ac.through(params[0], access)]
+        if op is UPDATE:
+            box = ac.box_of(shape, params[0], shapes[1])
+            assert box is not None
+            inside = ac.within(shape, box, access)
+            covered = inside is not None and inside.layout[0] == access.layout[0]
+            return [ac.NOWHERE if covered and inside is not ac.NOWHERE else access, inside]
+        if op is CONCAT:
+            parts, corner = [], [0] * len(shape)
+            for own in shapes:
+                box = ac.Box(tuple(corner), own, _layout.contiguous(own)[1], 0)
+                parts.append(ac.within(shape, box, access))
+                corner[params[0]] += own[params[0]]
+            return parts
+        if op is GATHER:
+            # Any strides of the source must do, so these let no two axes be taken for one.
+            uneven = tuple([2 ** (32 * axis) for axis in range(len(shapes[0]))])
+            after = (1,) * (len(shapes[0]) - params[0] - len(shapes) + 1)
+            source = ac.through(self.gathered(index, uneven, 0), access) and ac.whole(shapes[0])
+            return [source] + [
+                ac.through(ac.broadcast(s + after, shape), access) for s in shapes[1:]
+            ]
+        return [
+            access if own == shape else ac.through(ac.broadcast(own, shape), access)
+            for own in shapes
+        ]
+
+    def _costs(self) -> list[tuple[int, frozenset[Any]]]:
+        """For each slot, the work and the loads that computing it from memory would take."""
+        costs: list[tuple[int, frozenset[Any]]] = []
+        in_memory = set(self.outputs)
+        for index, slot in enumerate(self.slots):
+            if slot.op is DATA or slot.op in FOLDED or index in in_memory:
+                costs.append((0, frozenset({(index, self.sizes[index])})))
+                continue
+            work = work_of(slot.op) + sum([costs[k][0] for k in set(slot.operands)])
+            loads = frozenset[Any]().union(*[costs[k][1] for k in slot.operands])
+            if work > _REPEATED_SHORT_WORK:  # too much to repeat, whatever it loads
+                work, loads = _REPEATED_SHORT_WORK + 1, frozenset()
+            costs.append((work, loads))
+        return costs
+
+    def _is_worth_storing(self, index: int, work: int, loads: frozenset[Any]) -> bool:
+        uses, size = self.uses[index], self.sizes[index]
+        if any([self._values[owner] > _MAX_VALUES for owner, _ in uses]):
+            return True
+        visits = [prod(access.layout[0]) for _, access in uses]
+        if sum(visits) <= size or self.slots[index].op in INDIRECT:
+            return False
+        if max(visits) <= _SHORT:
+            return work * len(uses) > _REPEATED_SHORT_WORK
+        long_loads = sum([length >= max(size, _SHORT) for _, length in loads])
+        return work * len(uses) > _REPEATED_WORK or (long_loads - 1) * (len(uses) - 1) > 2
+
+    def _stays_a_view(self, index: int) -> bool:
+        """Whether an output is given as a layout over its base, with no kernel."""
+        op, operands, *_ = self.slots[index]
+        if op is not VIEW and op is not TRANSFER:
+            return False
+        (base,), size = operands, self.sizes[index]
+        if size < _COPIED_VIEW and self.sizes[base] > 16 * _COPIED_VIEW:
+            return False
+        return base < len(self.inputs) or base in self.outputs or 2 * size > self.sizes[base]
+
+    def _choose_stored(self) -> None:
+        costs = self._costs()
+        must = set()
+        for index in self.outputs:
+            if self._stays_a_view(index):
+                self.uses[index][_IN_MEMORY, ac.whole(self.slots[index].shape)] = None
+            else:
+                must.add(index)
+        for index in reversed(range(len(self.slots))):
+            slot, uses = self.slots[index], self.uses[index]
+            if not uses and index not in must:
+                continue
+            in_memory = any([owner == _IN_MEMORY for owner, _ in uses])
+            if slot.op is DATA:
+                strides = self.inputs[index][2]
+                if in_memory if strides is None else not self.can_lie(index, strides):
+                    self.stored.add(index)
+                continue
+            reads = None
+            if not (
+                index in must
+                or slot.op in FOLDED
+                or (in_memory and slot.op is not VIEW and slot.op is not TRANSFER)
+                or (slot.op is not IOTA and self._is_worth_storing(index, *costs[index]))
+            ):
+                reads = [(owner, self.operands(index, access)) for owner, access in uses]
+            if reads is None or any([None in accesses for _, accesses in reads]):
+                self.stored.add(index)
+                reads = [(index, self.operands(index, ac.whole(self.frame(index))))]
+            boxes = slot.op is UPDATE or slot.op is CONCAT
+            for owner, accesses in reads:
+                if owner != _IN_MEMORY:
+                    self._values[owner] += _BOX_VALUES * (len(accesses) - 1) if boxes else 1
+                for position, (operand, access) in enumerate(
+                    zip(slot.operands, accesses, strict=True)
+                ):
+                    if access is not None and access is not ac.NOWHERE:
+                        by_address = slot.op is GATHER and not position
+                        self.uses[operand][_IN_MEMORY if by_address else owner, access] = None
+
+    def can_lie(self, index: int, strides: Shape) -> bool:
+        """Whether all accesses to a slot are affine if it lies in memory with these strides."""
+        layout = self.slots[index].shape, strides, 0
+        return all([ac.through(layout, access) for _, access in self.uses[index]])
+
+    def base_of(self, index: int) -> int:
+        """The slot in memory that a slot is, or is a view of."""
+        while index not in self.stored and self.slots[index].op is not DATA:
+            index = self.slots[index].operands[0]
+        return index
+
+    def _reads(self) -> dict[int, dict[int, bool]]:
+        """For each stored slot: the slots in memory that it reads, and if only at its own place."""
+        reads: dict[int, dict[int, bool]] = {index: {} for index in self.stored}
+        for index, slot in enumerate(self.slots):
+            if slot.op is GATHER:
+                owners = [index] if index in self.stored else [k for k, _ in self.uses[index]]
+                for owner in owners:
+                    reads[owner][self.base_of(slot.operands[0])] = False
+            if index in self.stored or (slot.op is DATA and self.inputs[index][2] is not None):
+                for owner, access in self.uses[index]:
+                    if owner != _IN_MEMORY:
+                        in_step = slot.shape == self.frame(owner) and access == ac.whole(slot.shape)
+                        reads[owner][index] = reads[owner].get(index, True) and in_step
+        return reads
+
+    def _may_join(self, index: int, reads: dict[int, bool], number: int) -> bool:
+        group, slot = self.groups[number], self.slots[index]
+        if group.shape != self.frame(index) or group.values + self._values[index] > _MAX_VALUES:
+            return False
+        if slot.op in FOLDED and (
+            group.folds == _MAX_FOLDS or group.axes not in (None, reduced_axes(slot))
+        ):
+            return False
+        for read, in_step in reads.items():
+            made = self.group_of.get(read, -1)
+            if made > number or (made == number and (not in_step or self.slots[read].op in FOLDED)):
+                return False
+        return any([read in group.reads and self.sizes[read] > 1 for read in reads])
+
+    def _form_groups(self) -> None:
+        reads = self._reads()
+        #: The stored slots that only their own kernel reads are never written.
+        self.written = {self.base_of(index) for index in self.outputs}
+        for index in sorted(self.stored):
+            slot, count = self.slots[index], len(self.groups)
+            earlier = range(count - 1, max(count - _LOOK_BACK, 0) - 1, -1)
+            number = next((k for k in earlier if self._may_join(index, reads[index], k)), count)
+            if number == count:
+                self.groups.append(Group(self.frame(index)))
+            group = self.groups[number]
+            group.slots.append(index)
+            group.reads |= {index, *reads[index]}
+            group.values += self._values[index]
+            if slot.op in FOLDED:
+                group.axes, group.folds = reduced_axes(slot), group.folds + 1
+            self.group_of[index] = number
+            self.written |= {k for k in reads[index] if self.group_of.get(k) != number}

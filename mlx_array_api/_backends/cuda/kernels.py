@@ -1,0 +1,62 @@
+"""The primitives that are not fused, but have kernels of our own.
+
+A kernel takes the card, the node, and a `Strided` for each input. It returns a `Strided`, a list
+of them, or None to leave a node without doubles to MLX's own lowering. If the primitive has a
+`write`, the first input is dense and the kernel's to overwrite.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import mlx.core as mx
+
+from ... import _dtypes as dt
+from ... import _layout
+from ..._ir.node import Node
+from ..._primitives.base import Primitive
+from ..._primitives.indexing import NONZERO
+from ..._primitives.movement import BITCAST, CONCAT, UPDATE
+from ..._primitives.reduction import CUMPROD, CUMSUM
+from . import libraries, scans
+from .card import Card
+from .strided import Strided
+
+
+def _update(card: Card, node: Node, x: Strided, values: Strided) -> Strided:
+    x.view(node.params[0]).assign(values)
+    return x
+
+
+def _bitcast(card: Card, node: Node, x: Strided) -> Strided:
+    # A slice of one of MLX's arrays may start between two of the wider items.
+    x = x.dense() if x.buffer.private else x.copy()
+    return Strided(card, x.buffer, _layout.contiguous(node.shape), node.dtype)
+
+
+def _concat(card: Card, node: Node, *parts: Strided) -> Strided:
+    """More parts than one kernel should choose among. MLX copies them one by one, as bits."""
+    (axis,), doubles = node.params, dt.is_double(node.dtype)
+    rows = []
+    for part in parts:
+        if doubles:
+            count = part.size * node.dtype.itemsize // 8
+            array = part.dense().array.reshape(-1)[:count]
+        else:
+            array = part.dense().as_mlx()
+        rows.append(array.reshape(*node.shape[:axis], -1) if axis else array.reshape(-1))
+    joined = mx.concatenate(rows, -1)
+    card.unstarted.append(joined)
+    return Strided.over(card, joined, node.shape, node.dtype)
+
+
+KERNELS: dict[Primitive, Callable[..., Any]] = {
+    UPDATE: _update,
+    BITCAST: _bitcast,
+    CONCAT: _concat,
+    CUMSUM: scans.cumulative,
+    CUMPROD: scans.cumulative,
+    NONZERO: scans.nonzero,
+    **libraries.KERNELS,
+}

@@ -1,0 +1,145 @@
+"""Turn a program into launches, once, so that running it again costs only the launches."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from math import prod
+from typing import NamedTuple
+
+from ... import _dtypes as dt
+from ... import _layout
+from ..._ir.program import Program
+from ..._shapes import Shape
+from . import expressions, source
+from .body import Body, Load, Place, Writer, locate
+from .card import Allocation, Card, allocation
+from .expressions import FOLDED
+from .fusion import Fusion, Group
+
+
+@dataclass(slots=True)
+class Launch:
+    """Buffers are numbered, the program's inputs first."""
+
+    kernel: source.Kernel
+    reads: list[int]
+    writes: list[int]
+    allocations: list[Allocation]
+    #: The inputs whose start, or whose value, the kernel takes before its numbers.
+    arguments: list[int]
+    numbers: list[int]
+    binary: bytes = b""
+    #: About how much memory it reads and writes.
+    nbytes: int = 0
+    #: The buffers that nothing needs afterwards.
+    frees: list[int] = field(default_factory=list)
+
+
+class Plan(NamedTuple):
+    launches: list[Launch]
+    #: Where each output lies. A layout over an input is relative to that input's start.
+    outputs: list[tuple[Place, dt.DType]]
+
+
+def memory_order(shape: Shape, patterns: Sequence[Shape]) -> tuple[int, ...]:
+    """The axes from outermost to innermost in memory, if all whole operands agree on that."""
+    axes = [axis for axis, length in enumerate(shape) if length > 1]
+    orders = {
+        tuple(sorted(axes, key=lambda axis: -abs(strides[axis])))
+        for strides in patterns
+        if all([strides[axis] for axis in axes])
+    }
+    order = orders.pop() if len(orders) == 1 else axes
+    return (*[axis for axis in range(len(shape)) if axis not in axes], *order)
+
+
+def _strides_in(order: tuple[int, ...], shape: Shape) -> Shape:
+    frame = _layout.contiguous(tuple([shape[axis] for axis in order]))
+    return _layout.permute(frame, [order.index(axis) for axis in range(len(shape))])[1]
+
+
+class _Planner:
+    def __init__(self, program: Program, row_major: bool) -> None:
+        self.fusion = fusion = Fusion(program)
+        self.row_major = row_major
+        self.places = {
+            index: Place(index, (shape, strides, 0))
+            for index, (_, shape, strides) in enumerate(program.inputs)
+            if strides is not None
+        }
+        self.new_buffer = count(len(program.inputs)).__next__
+        self.launches: list[Launch] = []
+        for group in fusion.groups:
+            self._add(group)
+
+    def _launch(
+        self, body: Body, kernel: source.Kernel, outputs: list[tuple[int, Allocation]]
+    ) -> None:
+        reads = list(body.arrays)
+        arguments = [reads[array] for array in body.shifted] + list(body.scalars)
+        writes, allocations = map(list, zip(*outputs, strict=True))
+        launch = Launch(kernel, reads, writes, allocations, arguments, body.numbers)
+        launch.nbytes = 4 * prod(body.shape) * bool(reads)
+        launch.nbytes += sum([prod(shape) * dtype.size for shape, dtype in allocations])
+        self.launches.append(launch)
+
+    def _place(self, index: int, strides: Shape) -> tuple[int, Allocation]:
+        slot, buffer = self.fusion.slots[index], self.new_buffer()
+        self.places[index] = Place(buffer, (slot.shape, strides, 0))
+        return buffer, allocation(slot.shape, slot.dtype)
+
+    def _add(self, group: Group) -> None:
+        fusion, shape = self.fusion, group.shape
+        writer = Writer(fusion, group, self.places)
+        body = writer.body
+        loads = [x for x in body.registers if isinstance(x, Load) and x.array is not None]
+        order = memory_order(shape, [load.strides for load in loads])
+        outputs, folded = [], []
+        for index in group.slots:
+            slot, name = fusion.slots[index], writer.names[index]
+            if slot.op in FOLDED:
+                fold = expressions.fold(slot.op, fusion.slots[slot.operands[0]].dtype)
+                body.folds.append((name, slot.dtype.name, fold))
+                folded.append(index)
+            elif index in fusion.written:
+                # Results keep their operands' order, as in NumPy, if their readers allow it.
+                strides = _strides_in(order, shape)
+                if self.row_major or not fusion.can_lie(index, strides):
+                    strides = _layout.contiguous(shape)[1]
+                body.stores.append((name, slot.dtype.name, strides))
+                outputs.append(self._place(index, strides))
+        if group.axes is None:
+            order = memory_order(shape, [strides for _, _, strides in body.stores])
+            self._launch(body, source.mapping(body, order), outputs)
+            return
+
+        kernel = source.reduction(body, order, group.axes)
+        while kernel.parts > 1:  # each further kernel folds the partial results of the last
+            shape, strides, _ = _layout.contiguous((fusion.sizes[folded[0]], kernel.parts))
+            further = Body(shape)
+            for _, type_, fold in body.folds:
+                buffer = self.new_buffer()
+                outputs.append((buffer, allocation((*shape, fold.nbytes), dt.uint8)))
+                load = Load(fold.partial, further.array(buffer, fold.partial), strides, 0)
+                further.folds.append((further.register(load), type_, fold._replace(first="{0}")))
+            self._launch(body, kernel, outputs)
+            body, outputs, kernel = further, [], source.reduction(further, (0, 1), (1,))
+        for index in folded:
+            outputs.append(self._place(index, _layout.contiguous(fusion.slots[index].shape)[1]))
+        self._launch(body, kernel, outputs)
+
+
+def make(card: Card, program: Program, row_major: bool = False) -> Plan:
+    planner = _Planner(program, row_major)
+    fusion, launches = planner.fusion, planner.launches
+    outputs = [(locate(fusion, planner.places, k), fusion.slots[k].dtype) for k in fusion.outputs]
+    needed = {place.buffer for place, _ in outputs}
+    for launch in reversed(launches):
+        launch.frees = [buffer for buffer in launch.reads if buffer not in needed]
+        needed.update(launch.reads)
+    binaries = card.build_all([launch.kernel.text for launch in launches])
+    for launch, binary in zip(launches, binaries, strict=True):
+        launch.binary, launch.kernel = binary, launch.kernel._replace(text="")
+    return Plan(launches, outputs)

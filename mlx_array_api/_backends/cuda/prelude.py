@@ -1,0 +1,199 @@
+"""The C++ types and functions that generated kernels build on. It includes no header.
+
+Each dtype is a C++ type of the same name.
+"""
+
+PRELUDE = """
+typedef signed char int8; typedef short int16; typedef int int32; typedef long long int64;
+typedef unsigned char uint8; typedef unsigned short uint16; typedef unsigned uint32;
+typedef unsigned long long uint64; typedef float float32; typedef double float64;
+#define XP __device__ inline
+
+struct float16 {
+  uint16 bits;
+  float16() = default;
+  XP float16(float x) { asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x)); }
+  XP operator float() const {
+    float x;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
+    return x;
+  }
+};
+
+struct bfloat16 {
+  uint16 bits;
+  bfloat16() = default;
+  XP bfloat16(float x) {
+    const uint32 wide = __float_as_int(x);
+    bits = x != x ? 0x7fc0 : (wide + 0x7fff + (wide >> 16 & 1)) >> 16;
+  }
+  XP operator float() const { return __int_as_float((uint32)bits << 16); }
+};
+
+template <class T> struct alignas(2 * sizeof(T)) complex {
+  T re, im;
+  complex() = default;
+  XP complex(T re, T im = 0) : re(re), im(im) {}
+  template <class U> XP explicit complex(complex<U> z) : re(z.re), im(z.im) {}
+  XP explicit operator bool() const { return re != 0 || im != 0; }
+  XP complex operator-() const { return {-re, -im}; }
+  XP complex operator+(complex b) const { return {re + b.re, im + b.im}; }
+  XP complex operator-(complex b) const { return {re - b.re, im - b.im}; }
+  XP complex operator*(complex b) const { return {re * b.re - im * b.im, re * b.im + im * b.re}; }
+  XP bool operator==(complex b) const { return re == b.re && im == b.im; }
+  XP bool operator!=(complex b) const { return re != b.re || im != b.im; }
+  // By the real part and then the imaginary, as in NumPy. A NaN in either part is unordered.
+  XP bool operator<(complex b) const {
+    return re == b.re ? im < b.im : re < b.re && im == im && b.im == b.im;
+  }
+  XP bool operator<=(complex b) const { return *this < b || *this == b; }
+  XP bool operator>(complex b) const { return b < *this; }
+  XP bool operator>=(complex b) const { return b <= *this; }
+};
+typedef complex<float> complex64; typedef complex<double> complex128;
+
+namespace xp {
+XP float infinity() { return __int_as_float(0x7f800000); }
+template <class T> XP bool is_finite(T x) { return fabs(x) < infinity(); }
+template <class T> XP bool is_inf(T x) { return fabs(x) == infinity(); }
+XP bool sign_bit(float x) { return __float_as_int(x) < 0; }
+XP bool sign_bit(double x) { return __double_as_longlong(x) < 0; }
+template <class T> XP T maximum(T a, T b) { return a != a || a > b ? a : b; }
+template <class T> XP T minimum(T a, T b) { return a != a || a < b ? a : b; }
+// A scalar from the 32-bit parameters that carried it.
+template <class T> XP T from_words(uint32 a, uint32 b = 0, uint32 c = 0, uint32 d = 0) {
+  const uint32 words[4] = {a, b, c, d};
+  T x;
+  memcpy(&x, words, sizeof x);
+  return x;
+}
+}
+"""
+
+_DIVISION = """
+namespace xp {
+// Smith's method, as in NumPy, on operands that are scaled away from the ends of the range.
+XP double safe_scale(complex128 z) {
+  const double size = fmax(fabs(z.re), fabs(z.im));
+  return size > 0x1p1020 ? 0.125 : size < 0x1p-970 ? 0x1p104 : 1;
+}
+template <class T> XP complex<T> divide(complex<T> z, complex<T> w) {
+  if (!w) return {z.re / fabs(w.re), z.im / fabs(w.im)};
+  complex128 a(z), b(w);
+  double back = 1;
+  if (sizeof(T) == 8) {
+    const double top = safe_scale(a), bottom = safe_scale(b);
+    a = {a.re * top, a.im * top}, b = {b.re * bottom, b.im * bottom}, back = bottom / top;
+  }
+  const bool flat = fabs(b.re) >= fabs(b.im);
+  const double great = flat ? b.re : b.im, small = flat ? b.im : b.re;
+  const double ratio = small / great, scale = 1 / (great + small * ratio);
+  return {(T)((flat ? a.re + a.im * ratio : a.re * ratio + a.im) * scale * back),
+          (T)((flat ? a.im - a.re * ratio : a.im * ratio - a.re) * scale * back)};
+}
+}
+"""
+
+_WHOLE = """
+namespace xp { namespace whole {
+template <class T> XP T remainder(T a, T b) {
+  if (b == 0 || (b < 0 && b == (T)-1)) return 0;
+  const T r = a % b;
+  return r != 0 && (r < 0) != (b < 0) ? r + b : r;
+}
+template <class T> XP T floor_divide(T a, T b) {
+  if (b == 0 || (b < 0 && b == (T)-1)) return (uint64)a * (uint64)b;
+  return a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+template <class T> XP T pow(T a, T b) {
+  uint64 result = 1;
+  for (uint64 base = a; b > 0; b >>= 1, base *= base) result *= b & 1 ? base : 1;
+  return result;
+}
+} }
+"""
+
+_REAL = """
+namespace xp { namespace real {
+// floor(a / b) is wrong when the quotient rounds up to an integer, as in 1 // 0.1.
+template <class T> XP T floor_divide(T a, T b) {
+  if (!is_finite(a) || !is_finite(b) || a == 0 || b == 0) return a / b;
+  const T rest = fmod(a, b);
+  const T whole = (a - rest) / b - (rest != 0 && (a < 0) != (b < 0));
+  const T below = floor(whole);
+  return whole == 0 ? 0 * (a / b) : below + (whole - below > (T)0.5);
+}
+template <class T> XP T remainder(T a, T b) {
+  const T r = fmod(a, b);
+  return copysign(r != 0 && (r < 0) != (b < 0) ? r + b : r, b);
+}
+// exp magnifies the rounding error of the difference, so that error is recovered and applied.
+template <class T> XP T logaddexp(T a, T b) {
+  const T high = a > b ? a : b, low = a > b ? b : a, gap = a == b ? 0 : low - high;
+  const T share = gap - low, lost = (low - (gap - share)) - (high + share), term = exp(gap);
+  return high + log1p(term + term * (fabs(lost) < 1 ? lost : 0));
+}
+// The powers that moments need are multiplied out, as on the host.
+template <class T> XP T pow(T a, T b) {
+  const T square = a * a;
+  if (b == 2) return square;
+  return b == 3 || b == 4 ? square * (b == 3 ? a : square) : ::pow(a, b);
+}
+} }
+"""
+
+_HALF = """
+namespace xp { namespace half {
+// Rounding to odd leaves no false tie for the second rounding, to half precision.
+XP float rounded_to_odd(double x) {
+  const float near = x;
+  if (near == x || x != x) return near;
+  return __int_as_float((__float_as_int(near) - (fabs((double)near) > fabs(x))) | 1);
+}
+template <class T> XP T nextafter(T a, T b) {
+  const float x = a, y = b;
+  if (x != x || y != y) return x + y;
+  if (x == y) return b;
+  a.bits = x == 0 ? (y < 0 ? 0x8001 : 1) : a.bits + ((y > x) == (x > 0) ? 1 : -1);
+  return a;
+}
+} }
+"""
+
+_PLACES = """
+namespace xp { namespace place {
+// Unsigned numbers in the order of the values. A NaN is beyond them all, at the end named.
+template <class T> XP uint32 rank(T x, bool) {
+  return (uint32)x ^ ((T)-1 < (T)0 ? 0x80000000u : 0u);
+}
+XP uint32 rank(float x, bool nan_is_greatest) {
+  const uint32 bits = x == 0 ? 0 : __float_as_int(x);
+  return x != x ? (nan_is_greatest ? ~0u : 0u) : x < 0 ? ~bits : bits | 0x80000000u;
+}
+// A value and its position, which is ~0 if there is no value yet.
+template <class T> struct alignas(16) Found { T value; uint32 at; };
+template <class T> XP Found<T> best(Found<T> a, Found<T> b, bool greatest) {
+  const Found<T> first = a.at < b.at ? a : b, second = a.at < b.at ? b : a;
+  if (second.at == ~0u || first.value != first.value) return first;
+  const bool beats = greatest ? second.value > first.value : second.value < first.value;
+  return beats || second.value != second.value ? second : first;
+}
+} }
+"""
+
+#: Further code, by the text that shows a need for it. A section may use those before it.
+SECTIONS = {
+    "xp::divide": _DIVISION,
+    "xp::whole::": _WHOLE,
+    "xp::real::": _REAL,
+    "xp::half::": _HALF,
+    "xp::place::": _PLACES,
+}
+
+
+def complete(text: str) -> str:
+    """A kernel's text with what it needs in front. Compiling takes longer with each section."""
+    for marker, section in reversed(SECTIONS.items()):
+        if marker in text:
+            text = section + text
+    return PRELUDE + text

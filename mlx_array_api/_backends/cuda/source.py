@@ -1,0 +1,259 @@
+"""Put a body into the text of a kernel that maps over its shape, or reduces it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple
+
+from ... import _dtypes as dt
+from ..._shapes import Shape
+from .body import Body, Load
+from .card import THREADS
+from .prelude import complete
+
+#: The most terms of a sum that one thread takes. It adds them in fours, so few digits are lost.
+_TERMS = 64
+_LANE_TERMS = 8  # the fewest that make another thread worth its turn in the block's tree
+_WARP = 32
+
+
+class Kernel(NamedTuple):
+    """Its parameters: arrays, stores, folds; then starts, the words of scalars, and numbers."""
+
+    text: str
+    blocks: int
+    threads: int
+    #: Of a reduction: into how many partial results each result is still split.
+    parts: int = 1
+
+
+def words_of(dtype: dt.DType) -> int:
+    return -(-dtype._numpy.itemsize // 4)
+
+
+def _unit(body: Body, axis: int) -> Shape:
+    return tuple([int(k == axis) for k in range(len(body.shape))])
+
+
+def _offsets(body: Body, index: str, axes: Sequence[int]) -> tuple[list[str], dict[Shape, str]]:
+    """Lines that split a position along `axes`, and the offset that it has under all strides."""
+    patterns = [strides for _, _, strides in body.stores]
+    for content in body.registers:
+        if isinstance(content, Load):
+            patterns.append(content.strides)
+        else:
+            patterns += [_unit(body, axis) for axis, _, _ in content]
+    patterns = list(dict.fromkeys(patterns))
+    merged: list[tuple[int, int]] = []  # the length and last axis of evenly spaced stretches
+    for axis in axes:
+        length = body.shape[axis]
+        if length > 1:
+            if merged and all([s[merged[-1][1]] == s[axis] * length for s in patterns]):
+                length *= merged.pop()[0]
+            merged.append((length, axis))
+    lines = [f"unsigned {index}0 = {index};"]
+    for k in range(len(merged) - 1, 0, -1):
+        # Division by a multiplication, which is exact below 2**31.
+        length = merged[k][0]
+        shift = (length - 1).bit_length()
+        magic = body.number(2**32 * (2**shift - length) // length + 1)
+        lines += [
+            f"unsigned {index}{k} = {index}0;",
+            f"{index}0 = (__umulhi({index}0, {magic}) + {index}0) >> {body.number(shift)};",
+            f"{index}{k} -= {index}0 * {body.number(length)};",
+        ]
+    dense = [prod([length for length, _ in merged[k + 1 :]]) for k in range(len(merged))]
+    offsets = {}
+    for strides in patterns:
+        steps = [strides[axis] for _, axis in merged]
+        if merged and steps == dense:
+            offsets[strides] = index
+            continue
+        terms = [
+            f"{index}{k}" if step == 1 else f"{index}{k} * {body.number(step)}"
+            for k, step in enumerate(steps)
+            if step
+        ]
+        offsets[strides] = " + ".join(terms) or "0"
+    return lines, offsets
+
+
+def _unrolled(body: Body) -> int:
+    """Loads that are in flight together fill the memory bus, but each needs a register."""
+    if prod(body.shape) <= THREADS:
+        return 1
+    return 4 if len(body.registers) <= 8 else 2 if len(body.registers) <= 32 else 1
+
+
+def _loop(body: Body, *lines: str) -> list[str]:
+    return ["#pragma unroll", f"for (int j = 0; j < {_unrolled(body)}; ++j) {{", *lines, "}"]
+
+
+def _registers(body: Body) -> list[str]:
+    types = [content.type if isinstance(content, Load) else "bool" for content in body.registers]
+    lines = [f"{type_} a{k}[{_unrolled(body)}];" for k, type_ in enumerate(types)]
+    return lines + [f"unsigned to{k}[{_unrolled(body)}];" for k in range(len(body.stores))]
+
+
+def _loads(body: Body, offsets: dict[Shape, str]) -> list[str]:
+    lines = []
+    for k, content in enumerate(body.registers):
+        if isinstance(content, Load):
+            value = offsets[content.strides]
+            if content.offset or content.guard:
+                value += f" + {body.number(content.offset)}"
+            if content.array is not None:
+                start = f"s{content.array} + " if content.array in body.shifted else ""
+                value = f"in{content.array}[{start}{value}]"
+            if content.guard:
+                value = f"{content.guard} ? {value} : {content.type}()"
+        else:  # a position before the box wraps around, to beyond it
+            value = " && ".join(
+                f"{offsets[_unit(body, axis)]} - {body.number(first)} < {body.number(length)}"
+                for axis, first, length in content
+            )
+        lines.append(f"a{k}[j] = {value};")
+    return lines + [f"to{k}[j] = {offsets[store[2]]};" for k, store in enumerate(body.stores)]
+
+
+def _work(body: Body) -> list[str]:
+    return body.work + [f"out{k}[to{k}[j]] = {name};" for k, (name, *_) in enumerate(body.stores)]
+
+
+def _text(body: Body, lines: list[str], results: Sequence[str]) -> str:
+    parameters = [f"const {t}* __restrict__ in{k}" for k, t in enumerate(body.arrays.values())]
+    parameters += [f"{type_}* __restrict__ out{k}" for k, (_, type_, _) in enumerate(body.stores)]
+    parameters += [f"{type_}* __restrict__ result{k}" for k, type_ in enumerate(results)]
+    parameters += [f"unsigned s{k}" for k in body.shifted]
+    values = []
+    for k, dtype in enumerate(body.scalars.values()):
+        words = [f"w{k}_{word}" for word in range(words_of(dtype))]
+        parameters += [f"unsigned {word}" for word in words]
+        values.append(f"const {dtype} c{k} = xp::from_words<{dtype._numpy}>({', '.join(words)});")
+    parameters += [f"unsigned p{k}" for k in range(len(body.numbers))]
+    head = (
+        f'extern "C" __global__ void __launch_bounds__({THREADS}) kernel({", ".join(parameters)})'
+    )
+    return complete("\n".join([head, "{", *values, *lines, "}"]))
+
+
+def mapping(body: Body, order: Sequence[int], in_place: int | None = None) -> Kernel:
+    """A kernel that visits the elements with the axes in this order.
+
+    With `in_place`, its one store goes to its last input, from that element on.
+    """
+    size, tile = prod(body.shape), THREADS * _unrolled(body)
+    split, offsets = _offsets(body, "i", order)
+    lines = [
+        f"const unsigned n = {body.number(size)}, first = blockIdx.x * {tile} + threadIdx.x;",
+        *_registers(body),
+        *_loop(
+            body,
+            f"const unsigned i = min(first + j * {THREADS}, n - 1);",
+            *split,
+            *_loads(body, offsets),
+            *([] if in_place is None else [f"to0[j] += {body.number(in_place)};"]),
+        ),
+        *_loop(body, f"if (first + j * {THREADS} >= n) break;", *_work(body)),
+    ]
+    text = _text(body, lines, [] if in_place is None else ["unsigned"])
+    return Kernel(text, -(-size // tile), THREADS)
+
+
+def _block(count: int, length: int, along_rows: bool) -> tuple[int, int]:
+    """How many results a block works on, and how many threads it gives to each."""
+    useful = 1 << (max(length // _LANE_TERMS, 1).bit_length() - 1)
+    if along_rows:
+        lanes = min(useful, _WARP if length <= _WARP * _TERMS else THREADS)
+        return min(count, THREADS // lanes), lanes
+    width = min(count, max(THREADS // useful, 2 * _WARP))
+    return width, min(useful, THREADS // width)
+
+
+def _joined(join: str, terms: Sequence[str]) -> str:
+    if len(terms) == 1:
+        return terms[0]
+    half = len(terms) // 2
+    return f"{join}({_joined(join, terms[:half])}, {_joined(join, terms[half:])})"
+
+
+def reduction(body: Body, order: Sequence[int], axes: Sequence[int]) -> Kernel:
+    """A kernel that folds over `axes`, into finished results or into partial ones."""
+    shape = body.shape
+    kept = [axis for axis in range(len(shape)) if axis not in axes]
+    count, length = prod([shape[axis] for axis in kept]), prod([shape[axis] for axis in axes])
+    # Neighbouring threads must read neighbouring elements: of one result, or of different ones.
+    along_rows = order[-1] in axes
+    width, lanes = _block(count, length, along_rows)
+    tiles, span = -(-count // width), lanes * _TERMS
+    parts = -(-length // span)
+    split_kept, starts = _offsets(body, "o", kept)
+    split, offsets = _offsets(body, "r", [axis for axis in order if axis in axes])
+    sizes = {"count": count, "length": length, "width": width, "lanes": lanes, "tiles": tiles}
+    sizes |= {"span": span, "parts": parts, "most": 1 << (lanes - 1).bit_length() >> 1}
+    lane, place = ("t % lanes", "t / lanes") if along_rows else ("t / width", "t % width")
+    each, other = _unrolled(body), "t + half" if along_rows else "t + half * width"
+
+    def for_folds(*templates: str) -> list[str]:
+        return [
+            template.format(
+                k=k,
+                fold=fold,
+                join=fold.join.format("a", "b"),
+                first=fold.first.format(name, "r"),
+                terms=_joined(f"join{k}", [f"term{k}[{j}]" for j in range(each)]),
+                last=fold.last.format(f"total{k}") if parts == 1 else f"total{k}",
+                each=each,
+                other=other,
+                threads=THREADS,
+            )
+            for k, (name, _, fold) in enumerate(body.folds)
+            for template in templates
+        ]
+
+    lines = [
+        *[f"const unsigned {name} = {body.number(value)};" for name, value in sizes.items()],
+        *for_folds(
+            "typedef {fold.partial} Partial{k};",
+            "const Partial{k} identity{k} = (Partial{k})({fold.identity});",
+            "auto join{k} = [](Partial{k} a, Partial{k} b) {{ return (Partial{k})({join}); }};",
+            "Partial{k} total{k} = identity{k};",
+            "__shared__ Partial{k} totals{k}[{threads}];",
+        ),
+        "const unsigned t = threadIdx.x, part = blockIdx.x / tiles;",
+        f"const unsigned lane = {lane}, o = blockIdx.x % tiles * width + {place};",
+        "const unsigned end = o < count ? min(length, (part + 1) * span) : 0;",
+        *split_kept,
+        f"for (unsigned first = part * span + lane; first < end; first += lanes * {each}) {{",
+        *_registers(body),
+        *for_folds("Partial{k} term{k}[{each}];"),
+        *_loop(
+            body,
+            "const unsigned r = min(first + j * lanes, end - 1);",
+            *split,
+            *_loads(body, {key: f"{starts[key]} + {offset}" for key, offset in offsets.items()}),
+        ),
+        *_loop(
+            body,
+            "const unsigned r = first + j * lanes;",
+            *for_folds("term{k}[j] = identity{k};"),
+            "if (r >= end) continue;",
+            *_work(body),
+            *for_folds("term{k}[j] = {first};"),
+        ),
+        *for_folds("total{k} = join{k}(total{k}, {terms});"),
+        "}",
+        *for_folds("totals{k}[t] = total{k};"),
+        "for (unsigned half = most; half; half /= 2) {",
+        "__syncthreads();",
+        "if (lane < half && lane + half < lanes) {",
+        *for_folds("totals{k}[t] = total{k} = join{k}(total{k}, totals{k}[{other}]);"),
+        "}",
+        "}",
+        "if (lane == 0 && o < count) {",
+        *for_folds("result{k}[o * parts + part] = {last};"),
+        "}",
+    ]
+    results = [type_ if parts == 1 else fold.partial for _, type_, fold in body.folds]
+    return Kernel(_text(body, lines, results), tiles * parts, width * lanes, parts)

@@ -1,0 +1,166 @@
+"""Values on the card: a buffer of MLX's, and a layout over it. A view costs no kernel."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+from math import prod
+
+import mlx.core as mx
+import numpy as np
+
+from ... import _dtypes as dt
+from ... import _layout
+from ..._ir import counters
+from ..._ir.program import Program
+from ..._layout import Layout
+from ..._primitives.base import Value
+from ..._primitives.elementwise import CAST
+from ..._shapes import Shape
+from ..base import Stored
+from . import plain, plans, source
+from .access import broadcast, compose, whole
+from .body import Body, Load
+from .card import MAX_SIZE, TOKEN, Card, allocation
+
+
+@dataclass(eq=False, slots=True)
+class Buffer:
+    #: Row-major. Kernels see only its bytes, so its shape and dtype need not be a value's.
+    array: Value
+    #: Whether nothing outside this back end may still read it.
+    private: bool = True
+
+
+@lru_cache(maxsize=4096)
+def _is_row_major(shape: Shape, strides: Shape) -> bool:
+    wanted = _layout.contiguous(shape)[1]
+    return all([n == 1 or a == b for n, a, b in zip(shape, strides, wanted, strict=True)])
+
+
+@lru_cache(maxsize=1024)
+def _copier(card: Card, shape: Shape, strides: Shape, given: int, wanted: int) -> plans.Launch:
+    step = CAST, (0,), (dt.ALL[wanted],), shape, wanted
+    program = Program(((given, shape, strides),), (step,), (0,))
+    return plans.make(card, program, row_major=True).launches[0]
+
+
+@lru_cache(maxsize=1024)
+def _writer(card: Card, dtype: str, shape: Shape, given: Shape, target: Shape) -> plans.Launch:
+    body = Body(shape, {0: dtype}, [0])
+    body.stores.append((body.register(Load(dtype, 0, given, 0)), dtype, target))
+    kernel = source.mapping(body, plans.memory_order(shape, [target]), in_place=0)
+    return plans.Launch(kernel, [], [], [TOKEN], [], body.numbers[:-1], card.build(kernel.text))
+
+
+class Strided(Stored):
+    __slots__ = ("buffer", "card", "dtype", "layout")
+
+    def __init__(self, card: Card, buffer: Buffer, layout: Layout, dtype: dt.DType) -> None:
+        self.card, self.buffer, self.layout, self.dtype = card, buffer, layout, dtype
+
+    @classmethod
+    def over(cls, card: Card, array: Value, shape: Shape, dtype: dt.DType) -> Strided:
+        """The value whose elements a new array holds in row-major order."""
+        return cls(card, Buffer(array), _layout.contiguous(shape), dtype)
+
+    @classmethod
+    def upload(cls, card: Card, value: Value, dtype: dt.DType) -> Strided:
+        counters.copied(value.nbytes)
+        layout = _layout.contiguous(value.shape)
+        if value.flags.f_contiguous and not value.flags.c_contiguous and value.size <= MAX_SIZE:
+            value = value.T
+            layout = _layout.permute(_layout.contiguous(value.shape), range(value.ndim)[::-1])
+        value = np.asarray(value, order="C")
+        if dtype is dt.bfloat16:  # which the host holds, exactly, as float32
+            value = np.asarray(value.view(np.uint32) >> 16, np.uint16)
+        return cls(card, Buffer(card.upload(value, allocation(value.shape, dtype))), layout, dtype)
+
+    @property
+    def shape(self) -> Shape:
+        return self.layout[0]
+
+    @property
+    def size(self) -> int:
+        return prod(self.layout[0])
+
+    @property
+    def array(self) -> Value:
+        return self.buffer.array
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether its elements lie in row-major order from the start of the buffer."""
+        shape, strides, offset = self.layout
+        return not offset and _is_row_major(shape, strides)
+
+    def copy(self, dtype: dt.DType | None = None) -> Strided:
+        """A dense value in a new buffer."""
+        (shape, strides, offset), dtype = self.layout, dtype or self.dtype
+        launch = _copier(self.card, shape, strides, self.dtype._index, dtype._index)
+        _, blocks, threads, _ = launch.kernel
+        scalars = [offset, *launch.numbers]
+        (array,) = self.card.launch(
+            launch.binary, [self.array], launch.allocations, scalars, blocks, threads
+        )
+        return Strided.over(self.card, array, shape, dtype)
+
+    def dense(self) -> Strided:
+        return self if self.is_dense else self.copy()
+
+    def view(self, layout: Layout) -> Strided:
+        """The elements that a layout picks from this value's row-major order."""
+        composed = compose(self.layout, layout)
+        if composed is None:
+            return self.copy().view(layout)
+        return Strided(self.card, self.buffer, composed, self.dtype)
+
+    def reshape(self, shape: Shape) -> Strided:
+        return self.view(whole(shape).layout)
+
+    def permute(self, axes: tuple[int, ...]) -> Strided:
+        return Strided(self.card, self.buffer, _layout.permute(self.layout, axes), self.dtype)
+
+    def broadcast_to(self, shape: Shape) -> Strided:
+        return self.view(broadcast(self.shape, shape))
+
+    def assign(self, values: Strided) -> None:
+        """Overwrite the elements. Nothing else may need the old ones, nor may `values` show any."""
+        shape, strides, offset = self.layout
+        _, given, start = values.broadcast_to(shape).layout
+        launch = _writer(self.card, self.dtype.name, shape, given, strides)
+        scalars = [start, *launch.numbers, offset]
+        _, blocks, threads, _ = launch.kernel
+        arrays = [values.array, self.array]
+        self.card.overwrite(launch.binary, arrays, [TOKEN], scalars, blocks, threads)
+
+    def download(self) -> Value:
+        shape, strides, offset = self.layout
+        if not _is_row_major(shape, strides):
+            return self.copy().download()
+        halves = self.dtype is dt.bfloat16
+        result = np.empty(shape, np.uint16 if halves else self.dtype._numpy)
+        counters.copied(result.nbytes)
+        self.card.download(self.array, offset * result.itemsize, result)
+        return np.asarray(result.astype(np.uint32) << 16).view(np.float32) if halves else result
+
+    def as_mlx(self) -> Value:
+        """A lazy MLX array over the same memory, if it is not a double. Use our stream."""
+        array = self.array
+        if array.dtype != self.dtype._mlx:
+            return self.copy().as_mlx()
+        if self.is_dense and array.size == self.size:
+            return array if array.shape == self.shape else array.reshape(self.shape)
+        shape, strides, offset = self.layout
+        if _is_row_major(shape, strides) and array.size <= MAX_SIZE:
+            return array.reshape(-1)[offset : offset + self.size].reshape(shape)
+        if _layout.as_slicing(array.shape, self.layout) is None:
+            return self.copy().as_mlx()
+        return plain.view(array, self.layout)
+
+    @classmethod
+    def from_mlx(cls, card: Card, array: Value, dtype: dt.DType) -> Strided:
+        """The value of an MLX array that others may hold too. Use our stream."""
+        array = mx.contiguous(array)
+        card.unstarted.append(array)
+        return cls(card, Buffer(array, private=False), _layout.contiguous(array.shape), dtype)

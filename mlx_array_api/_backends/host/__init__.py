@@ -1,0 +1,1 @@
+"""NumPy's kernels, in tiles and on all cores."""

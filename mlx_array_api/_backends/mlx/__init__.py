@@ -1,0 +1,1 @@
+"""What the back ends that run on one of MLX's streams share."""

@@ -1,0 +1,232 @@
+"""A back end on one of MLX's streams.
+
+One `mx.eval` costs as much as many small kernels, so lowerings are queued and flushed together.
+No node keeps an unevaluated `mx.array` once evaluation has returned.
+"""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any, NoReturn
+
+import mlx.core as mx
+
+from ... import _dtypes as dt
+from ..._devices import Device
+from ..._ir import counters
+from ..._ir.node import LENT, ON_CPU, ON_GPU, PICK, Node, leaf
+from ..._ir.ownership import others
+from ..._ir.program import Program, Run
+from ..._primitives.base import Kernel, Primitive, Value
+from .. import base, memory
+from ..installation import check_process
+from ..values import KEEP_BOTH, host_value
+from . import compiled
+from .streams import stream
+
+# Flushing now and then bounds MLX's memory, and lets Ctrl-C through.
+_MAX_QUEUED = 512
+_WORTH_WAITING = 2**22  # bytes that take longer to copy than a flush takes
+
+#: The back end that had work last.
+_latest: list[MlxBackend | None] = [None]
+
+
+class MlxBackend(base.Backend):
+    """It fuses elementwise nodes of one shape.
+
+    Args:
+        stream: where its work runs; by default our stream on its own device.
+        compile: what fuses a function of arrays; by default `mx.compile`.
+    """
+
+    #: The primitives whose own lowering it replaces.
+    lowerings: Mapping[Primitive, Kernel] = {}
+
+    def __init__(
+        self, stream: mx.Stream | None = None, compile: Callable[[Any], Any] | None = None
+    ) -> None:
+        self._stream = stream
+        self._compile = compile
+        self.queue: list[Node] = []
+        #: About how much memory the queued work needs.
+        self.queued_bytes = 0.0
+        self.prepare = lru_cache(maxsize=512)(self._prepare)
+
+    @property
+    def stream(self) -> mx.Stream:
+        return self._stream or stream(self.place)
+
+    def after_fork(self) -> None:
+        stream.cache_clear()
+
+    # Values
+
+    @abstractmethod
+    def wants(self, dtype: dt.DType, engine: str) -> bool:
+        """Whether a user's large array should be copied straight into this back end's memory."""
+
+    def copy_in(self, value: Value, dtype: dt.DType) -> Value:
+        """Copy a NumPy array into MLX's memory, whatever its strides."""
+        check_process("asarray")
+        memory.check_available("asarray", value.nbytes, value.shape)
+        counters.copied(value.nbytes)
+        # Column order is kept, as for a transposed view. An axis of length one may run backwards.
+        if not value.flags.forc or min(value.strides, default=0) < 0:
+            value = value.copy()
+        # Left to itself MLX narrows float64. Unlike `mx.asarray`, `mx.array` always copies.
+        return mx.array(value, dtype=dtype._mlx)
+
+    def from_numpy(self, array: Value, dtype: dt.DType, device: Device) -> Node:
+        route = ON_GPU if self.place == "gpu" else ON_CPU
+        return leaf(self.copy_in(array, dtype), dtype, device, route)
+
+    def from_mlx(self, array: Value, dtype: dt.DType, device: Device) -> Node:
+        """A leaf for an evaluated array, whose memory its owner may go on reading."""
+        return leaf(array, dtype, device, ON_GPU if self.place == "gpu" else ON_CPU)
+
+    def watch(self, array: Value) -> None:
+        """Take note of an array that a user holds, and whose buffer MLX will one day recycle."""
+
+    def note_foreign_work(self) -> None:
+        """Another back end has used MLX's allocator."""
+
+    def upload(self, node: Node) -> Value:
+        if type(node.mlx) is mx.array:
+            return node.mlx
+        value = self.copy_in(host_value(node), node.dtype)
+        if node.mlx is None and node.route is not LENT:
+            node.mlx = value
+            if node.nbytes > KEEP_BOTH:
+                node.host = None
+        return value
+
+    def to_mlx(self, node: Node) -> Value:
+        """The value as an evaluated MLX array of its own dtype, which must not be assigned to."""
+        return self.upload(node)
+
+    def detach(self, view: Node) -> None:
+        if type(view.mlx) is mx.array:
+            self.reserve(view, view.nbytes)
+            # This copies out of a larger buffer.
+            self.enqueue(view, mx.contiguous(view.mlx, stream=self.stream))
+            view.host = None
+
+    # Computing
+
+    def kernel(self, node: Node) -> Kernel:
+        return self.lowerings.get(node.op, node.op.mlx)
+
+    def fuses(self, node: Node) -> bool:
+        """Whether a fused kernel gives the same answer for this node as a kernel of its own."""
+        if not node.inputs:
+            return False
+        return compiled.compiles(node.op, node.inputs[-1].dtype._index, node.dtype._index)
+
+    def joins(self, node: Node, reader: Node) -> bool:
+        return node.shape == reader.shape and node.route.place == self.place and self.fuses(node)
+
+    def compute(self, node: Node) -> None:
+        inputs = node.inputs or ()
+        if node.op is PICK:
+            self.enqueue(node, inputs[0].mlx[node.params[0]])
+            return
+        if node.op.validates:
+            base.flush()
+        if node.op.write and node.nbytes > _WORTH_WAITING:
+            self.wait_to_write(node, inputs[1])
+        largest = max([node.nbytes] + [source.nbytes for source in inputs])
+        values = [self.upload(source) for source in inputs]
+        self.reserve(node, largest * node.op.scratch)
+        with mx.stream(self.stream):
+            self.enqueue(node, self.kernel(node)(*values, *node.params))
+
+    def wait_to_write(self, node: Node, values: Node) -> None:
+        """MLX writes in place only once the kernels that read the old value have let go of it."""
+        base.flush()
+
+    def _prepare(self, program: Program) -> Any:
+        return compiled.Prepared(program, self.lowerings)
+
+    @abstractmethod
+    def worth_fusing(self, prepared: compiled.Prepared, root: Node) -> bool:
+        """Whether to compile a program of several steps now."""
+
+    def compute_run(self, run: Run) -> None:
+        members = run.members
+        program = run.program(tuple([(x.dtype._index, x.shape) for x in run.inputs]))
+        prepared = self.prepare(program)
+        several = len(members) > 1
+        if prepared.compiled is None and several and self.worth_fusing(prepared, members[-1]):
+            # Not shapeless, which adds a broadcast to every operand: MLX fuses only 11 levels.
+            prepared.compiled = (self._compile or mx.compile)(self._prepare(program))
+        prepared.spent += prepared.size * len(members)
+        values = [self.upload(source) for source in run.inputs]
+        self.reserve(members[-1], prepared.peak)
+        with mx.stream(self.stream):
+            results = (prepared.compiled or prepared)(*values)
+        for member, value in zip(program.outputs, results, strict=True):
+            self.enqueue(members[member], value)
+
+    # The queue
+
+    def reserve(self, node: Node, nbytes: float) -> None:
+        """Get ready for work that needs this much memory.
+
+        Two streams never have work at once. One could fetch an array that the other is still
+        writing, or be killed for waiting too long.
+        """
+        if len(self.queue) >= _MAX_QUEUED or (base.queued and base.queued[0] is not self):
+            base.flush()
+        if len(base.in_flight) > (self in base.in_flight):
+            for other in base.in_flight - {self}:
+                other.synchronize()
+        if _latest[0] is not self:
+            _latest[0] = self
+            self.note_foreign_work()
+        self.queued_bytes += nbytes
+
+    def enqueue(self, node: Node, value: Value) -> None:
+        if self not in base.queued:
+            base.queued.append(self)
+        self.queue.append(node)
+        node.mlx = value
+        node.settle()
+
+    def start(self, wait: bool) -> None:
+        """Hand the queue to MLX."""
+        queue = self.queue
+        # MLX frees or reuses the buffers of the nodes that only the queue still refers to.
+        queue[:] = [queue[i] for i in range(len(queue)) if others(queue, i)]
+        if not wait:
+            base.in_flight.add(self)
+        try:
+            (mx.eval if wait else mx.async_eval)([node.mlx for node in queue])
+        except (RuntimeError, ValueError, MemoryError) as cause:
+            self.fail(cause)
+
+    def fail(self, cause: Exception) -> NoReturn:
+        """After an error inside MLX no queued value can be trusted, so reading one raises too."""
+        kind = MemoryError if "alloc" in str(cause).lower() else RuntimeError
+        names = ", ".join(dict.fromkeys(node.op.name for node in self.queue)) or "eval"
+        error = kind(f"{names}: MLX failed during evaluation: {cause}")
+        for node in self.queue:
+            node.fail(error)
+        self._empty()
+        raise error from cause
+
+    def _empty(self) -> None:
+        self.queue.clear()
+        self.queued_bytes = 0
+        if self in base.queued:
+            base.queued.remove(self)
+
+    def flush(self, wait: bool = True) -> None:
+        self.start(wait)
+        self._empty()
+
+    def synchronize(self) -> None:
+        mx.synchronize(self.stream)
+        base.in_flight.discard(self)

@@ -1,0 +1,82 @@
+"""Programs of elementwise steps, as functions that `mx.compile` can fuse."""
+
+from __future__ import annotations
+
+import atexit
+import os
+from collections.abc import Mapping
+from functools import cache
+from math import prod
+from typing import Any
+
+from ... import _dtypes as dt
+from ..._ir.program import Program
+from ..._primitives import elementwise as ew
+from ..._primitives.base import Kernel, Primitive, Value
+
+# The rest of complex arithmetic is composed from parts, or differs once compiled.
+_COMPILES_COMPLEX = frozenset(
+    {ew.ADD, ew.SUBTRACT, ew.MULTIPLY, ew.NEGATIVE, ew.SQUARE, ew.CONJ, ew.REAL, ew.IMAG}
+    | {ew.WHERE, ew.CAST, ew.ABS, ew.EQUAL, ew.NOT_EQUAL}
+)
+# A C++ compiler assumes that signed arithmetic never overflows, and MLX's own kernels wrap.
+_COMPILES_SIGNED = frozenset(
+    {ew.WHERE, ew.CAST, ew.MAXIMUM, ew.MINIMUM, ew.CLIP}
+    | {ew.BITWISE_AND, ew.BITWISE_OR, ew.BITWISE_XOR, ew.BITWISE_INVERT}
+)
+
+
+@cache
+def compiles(op: Primitive, operand: int, result: int) -> bool:
+    """Whether a compiled kernel gives the same answer as MLX's own, for dtypes of these indices."""
+    given, made = dt.ALL[operand], dt.ALL[result]
+    if not isinstance(op, ew.Elementwise) or given is dt.complex128 or made is dt.complex128:
+        return False
+    if made.kind == "i" and op not in _COMPILES_SIGNED:
+        return False
+    return op in _COMPILES_COMPLEX or given.kind != "c"
+
+
+class Prepared:
+    """A program with its lowerings. Its inputs are described by dtype index and shape."""
+
+    def __init__(self, program: Program, lowerings: Mapping[Primitive, Kernel]) -> None:
+        steps = program.steps
+        self.steps = [(lowerings.get(op, op.mlx), slots, params) for op, slots, params, *_ in steps]
+        self.outputs = program.outputs
+        self.size = prod(steps[-1][3])
+        self.scratch = [step[0].scratch for step in steps]
+        dtypes = [step[4] for step in steps] + [dtype for dtype, _ in program.inputs]
+        width = max([dt.ALL[dtype].itemsize for dtype in dtypes])
+        #: The most bytes that it needs when it is not fused.
+        self.peak = (
+            self.size * width * (max(self.scratch) + len(self.outputs) + min(len(steps), 3) - 2)
+        )
+        #: How many element operations it has done.
+        self.spent = 0
+        self.compiled: Any = None
+
+    def __call__(self, *inputs: Value) -> list[Value]:
+        values = list(inputs)
+        for lowering, operands, params in self.steps:
+            values.append(lowering(*[values[slot] for slot in operands], *params))
+        return [values[len(inputs) + member] for member in self.outputs]
+
+
+@cache
+def can_compile_for_cpu() -> bool:
+    import shutil  # these are slow to import, and seldom needed
+    import tempfile
+
+    if shutil.which("g++") is None:
+        return False
+    if "MLX_CPU_CACHE_DIR" not in os.environ:
+        # MLX's default is a folder shared by all users, from which it would load their code.
+        try:
+            folder = tempfile.mkdtemp(prefix="mlx_array_api-")
+        except OSError:
+            return False
+        os.environ["MLX_CPU_CACHE_DIR"] = folder
+        owner = os.getpid()
+        atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+    return True

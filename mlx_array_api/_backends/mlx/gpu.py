@@ -1,0 +1,65 @@
+"""MLX's own kernels on a GPU."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import mlx.core as mx
+
+from ... import _dtypes as dt
+from ..._ir.node import Node
+from .. import base, memory
+from . import compiled, gpu_lowerings
+from .backend import MlxBackend
+
+#: Smaller arrays hardly ever earn back the time that `mx.compile` takes.
+COMPILED_SIZE = 2**18
+LARGE_WRITE = 8  # if one element in this many changes, a GPU copies the rest almost for free
+
+
+@cache
+def _capacity(device: mx.DeviceType) -> int:
+    info = mx.device_info(mx.Device(device))
+    own = info.get("max_buffer_length") or info.get("total_memory")
+    return int(own) if own and device == mx.DeviceType.gpu else memory.host_capacity()
+
+
+class Gpu(MlxBackend):
+    place = "gpu"
+    lowerings = gpu_lowerings.LOWERINGS
+    #: With this many bytes to do, the GPU is started while the rest is still being lowered,
+    early_bytes = 2**27
+    #: but work that is under way may hold only about this share of its memory.
+    share = 1 / 16
+    _started_bytes = 0.0
+
+    def capacity(self) -> int:
+        return _capacity(self.stream.device.type)
+
+    def wants(self, dtype: dt.DType, engine: str) -> bool:
+        return not dt.is_double(dtype)
+
+    def starts_run(self, node: Node) -> bool:
+        least = COMPILED_SIZE if node.route.fusion == "auto" else 2
+        return node.route.fusion != "off" and node.size >= least and self.fuses(node)
+
+    def worth_fusing(self, prepared: compiled.Prepared, root: Node) -> bool:
+        return True
+
+    def wait_to_write(self, node: Node, values: Node) -> None:
+        if values.size * LARGE_WRITE < node.size:
+            base.flush()
+            self.synchronize()  # a GPU's kernels let go a little after `mx.eval` returns
+
+    def reserve(self, node: Node, nbytes: float) -> None:
+        if self.queued_bytes - self._started_bytes > self.early_bytes:
+            if self.queued_bytes > self.capacity() * self.share:
+                self.flush()
+            else:
+                self._started_bytes = self.queued_bytes
+                self.start(wait=False)
+        super().reserve(node, nbytes)
+
+    def _empty(self) -> None:
+        super()._empty()
+        self._started_bytes = 0

@@ -1,0 +1,149 @@
+"""The rows of the routing table that MLX's back ends have in common."""
+
+from __future__ import annotations
+
+from ... import _dtypes as dt
+from ..._ir.node import Node
+from ..._primitives.elementwise import Elementwise
+from ..base import TINY_SIZE, Row
+from . import householder
+
+#: MLX's Linux build is about as fast as the host at these, or faster, wherever the data is;
+#: except that the host is faster to add up or search for integers.
+_WORTH_A_COPY = (
+    "cumulative_sum",
+    "searchsorted",
+    "fftn",
+    "ifftn",
+    "rfftn",
+    "irfftn",
+    "random_bits",
+)
+
+
+def _is_thin_complex(node: Node) -> bool:
+    assert node.inputs
+    rows, columns = node.inputs[0].shape[-2:]
+    return rows != columns and not node.params[0]
+
+
+def _is_worth_a_copy(node: Node) -> bool:
+    if node.op.name not in _WORTH_A_COPY:
+        return False
+    return node.op.name == "random_bits" or (node.inputs or (node,))[0].dtype.kind in "fc"
+
+
+def _has_host_operand(node: Node) -> bool:
+    if _is_worth_a_copy(node):
+        return False
+    in_mlx = False
+    for source in node.inputs or ():
+        if source.size > TINY_SIZE:
+            # Work that is on the host anyway goes back there, which costs no copy.
+            if source.route.place == "host" or source.op.name in _WORTH_A_COPY:
+                return True
+            in_mlx = True
+    return not in_mlx
+
+
+#: What MLX cannot compute, or cannot be trusted with. These hold under both engines.
+NECESSARY = (
+    Row("missing", "", "complex128", "MLX has no complex128", dt.complex128),
+    Row(
+        "missing",
+        "solve cholesky det slogdet qr",
+        "complex64",
+        "MLX has no complex LU, Cholesky or QR factorisation",
+        dt.complex64,
+    ),
+    Row(
+        "unsafe",
+        "svd",
+        "complex64, reduced, not square",
+        "MLX always builds a square U, which may not fit in memory, and has no complex QR to "
+        "shrink the matrix first",
+        dt.complex64,
+        _is_thin_complex,
+    ),
+    Row(
+        "unsafe",
+        "eig eigvals",
+        "always",
+        "MLX conjugates complex eigenvectors and narrows float64 to complex64",
+    ),
+)
+
+_COMPLEX_FUNCTIONS = (
+    "acos acosh argmax argmin asin asinh atan atanh cos cosh expm1 log log1p log2 log10 "
+    "pow sign sin sinh sqrt tan tanh"
+)
+
+#: What a GPU cannot do. The node then follows the rules for the CPU.
+GPU_GAPS = (
+    Row("gpu", "", "float64", "MLX's GPUs have no float64", dt.float64, place="cpu"),
+    Row(
+        "gpu",
+        "solve cholesky det slogdet svd svdvals eigh eigvalsh",
+        "always",
+        "MLX factorises only on the CPU",
+        place="cpu",
+    ),
+    Row(
+        "gpu",
+        "qr",
+        "unless reduced, with 4,096 rows or more and at most 256 columns",
+        "MLX factorises only on the CPU, and composing QR from products pays only if it is tall",
+        test=lambda node: node.params[0] or not householder.suits(node.shape),
+        place="cpu",
+    ),
+    Row(
+        "gpu",
+        "accumulate accumulate_in_turn",
+        "8-byte dtypes",
+        "MLX's GPUs have no atomic update of 8 bytes",
+        test=lambda node: node.dtype.itemsize == 8,
+        place="cpu",
+    ),
+    Row(
+        "gpu",
+        _COMPLEX_FUNCTIONS,
+        "complex64",
+        "MLX's GPUs lack these, or lose digits that only float64 can restore",
+        dt.complex64,
+        place="cpu",
+    ),
+)
+
+#: Measured on MLX's Linux x86-64 CPU build by `python -m benchmarks routing`.
+SLOW = (
+    Row("slow", "matmul", "always", "MLX's Linux build bundles the reference BLAS"),
+    Row(
+        "slow",
+        "solve cholesky det slogdet qr svd svdvals eigh eigvalsh",
+        "always",
+        "MLX's Linux build bundles the reference LAPACK",
+    ),
+    Row("slow", "sort argsort", "always", "MLX's CPU sort is not vectorised"),
+    Row(
+        "slow",
+        "sum prod max min all any count_nonzero argmax argmin nonzero gather scatter accumulate "
+        "accumulate_in_turn",
+        "always",
+        "MLX's Linux build runs these on one core, without vector instructions",
+    ),
+    Row(
+        "slow",
+        "",
+        "elementwise functions beyond IEEE arithmetic",
+        "MLX's Linux build calls the scalar maths library for each element",
+        test=lambda node: isinstance(node.op, Elementwise) and not node.op.exact,
+    ),
+    Row(
+        "slow",
+        "",
+        "an operand is in the host's memory; not an FFT, or `cumulative_sum` or `searchsorted` of "
+        "floats",
+        "MLX's Linux build would copy the host's memory first, and use one core",
+        test=_has_host_operand,
+    ),
+)

@@ -1,0 +1,92 @@
+"""Which back end serves each place, and what becomes of them all at a fork and at exit."""
+
+from __future__ import annotations
+
+import atexit
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .. import _devices
+from .._devices import CPU, GPU, Device
+from .._ir.locking import lock
+from .._ir.node import Place
+from . import base, installation
+from .base import Backend
+from .host.backend import Host
+from .mlx.backend import MlxBackend
+from .mlx.cpu import Cpu
+
+
+def _gpu() -> Backend:
+    # Imported here, since few machines need them.
+    if installation.HAS_METAL:
+        from .metal import Metal
+
+        return Metal()
+    from .cuda.backend import connect
+
+    return connect()
+
+
+class _Backends(dict[Place, Backend]):
+    def __missing__(self, place: Place) -> Backend:
+        """The GPU's back end is set up on first use, which takes a while."""
+        with lock:
+            return self.get(place) or self.setdefault(place, _gpu())
+
+
+backends = _Backends(host=Host(), cpu=Cpu(linux=installation.IS_LINUX))
+if installation.HAS_GPU:
+    _devices.present.append(GPU)
+
+
+def mlx_backend(device: Device) -> MlxBackend:
+    """The back end that keeps a device's arrays in MLX's memory."""
+    backend = backends["gpu" if device is GPU else "cpu"]
+    assert isinstance(backend, MlxBackend)
+    return backend
+
+
+def synchronize() -> None:
+    """Wait until all work that was started has finished."""
+    with lock:
+        for backend in list(base.in_flight):
+            backend.synchronize()
+
+
+@contextmanager
+def using(*replacements: Backend) -> Iterator[None]:
+    """Put other back ends in their places for a while, on all threads."""
+    before, devices = dict(backends), _devices.present[:]
+    synchronize()
+    backends.update({backend.place: backend for backend in replacements})
+    if "gpu" in backends:
+        _devices.present[:] = CPU, GPU
+    try:
+        yield
+    finally:
+        synchronize()
+        backends.clear()
+        backends.update(before)
+        _devices.present[:] = devices
+
+
+def _quiesce() -> None:
+    lock.acquire()
+    synchronize()
+
+
+def _after_fork_in_child() -> None:
+    installation.note_fork()
+    for backend in backends.values():
+        backend.after_fork()
+    lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_quiesce, after_in_parent=lock.release, after_in_child=_after_fork_in_child
+    )
+# A daemon thread that is inside MLX when the interpreter ends aborts the process. Keep them out.
+atexit.register(_quiesce)

@@ -1,0 +1,40 @@
+"""An evaluated node's value as a NumPy array, wherever it was computed."""
+
+from __future__ import annotations
+
+import mlx.core as mx
+import numpy as np
+
+from .. import _dtypes as dt
+from .._ir.locking import lock
+from .._ir.node import TRACED, Node
+from .._primitives.base import Value
+from . import base
+from .installation import check_process
+from .mlx.streams import stream
+
+#: A value of more bytes is not kept both on the host and in MLX's memory.
+KEEP_BOTH = 2**20
+
+
+def host_value(node: Node) -> Value:
+    """The value as a NumPy array, which must not be changed. On the CPU this copies nothing."""
+    value = node.host
+    if value is not None:
+        return value
+    if node.route is TRACED:
+        return np.asarray(node.mlx)  # its transform decides whether it may be read
+    check_process("asarray")
+    with lock:
+        if base.queued:
+            base.flush()
+        value = node.mlx
+        if isinstance(value, base.Stored):
+            value = value.download()
+        else:
+            if node.dtype is dt.bfloat16:
+                value = value.astype(mx.float32, stream=stream("cpu"))
+            mx.eval(value)
+            value = np.asarray(value)
+        node.host = value
+        return value

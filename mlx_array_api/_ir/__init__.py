@@ -1,0 +1,1 @@
+"""The intermediate representation: nodes, runs of them, and who owns what."""

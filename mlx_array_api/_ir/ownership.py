@@ -1,0 +1,43 @@
+"""Who else can see a node or a buffer. This is the only module that reads reference counts.
+
+An object is always reached by a subscript or an attribute, which gives `getrefcount` exactly one
+reference of its own. A local variable would give one or none, depending on the version of Python.
+An extra reference, such as a debugger's, costs a copy and is never unsafe.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from sys import getrefcount
+from typing import Any
+
+import numpy as np
+
+from .node import LENT, Node
+
+
+def others(items: Sequence[Any], index: int) -> int:
+    """How many references an item has besides this one in its list or tuple."""
+    return getrefcount(items[index]) - 2
+
+
+def holds_alone(holder: Any, attribute: str) -> bool:
+    """Whether an attribute is the only reference to its value."""
+    return getrefcount(getattr(holder, attribute)) == 2
+
+
+def owns_buffer(node: Node) -> bool:
+    """Whether the node's host buffer is contiguous, and nothing else can see it."""
+    if node.host is None or node.route is LENT or getrefcount(node.host) > 2:
+        return False
+    flags = node.host.flags
+    if not (flags.forc and flags.writeable):
+        return False
+    return bool(
+        flags.owndata
+        or (
+            type(node.host.base) is np.ndarray
+            and getrefcount(node.host.base) == 2
+            and node.host.base.flags.owndata
+        )
+    )

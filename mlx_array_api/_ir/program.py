@@ -1,0 +1,68 @@
+"""Runs, which are nodes that are computed together, and programs, which are runs without data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, NamedTuple
+
+from .._primitives.base import Primitive
+from .._shapes import Shape
+from .node import Node
+from .ownership import others
+
+#: A member of a run: its primitive, the slots of its operands, its parameters, its shape, and the
+#: index of its dtype.
+Step = tuple[Primitive, tuple[int, ...], tuple[Any, ...], Shape, int]
+
+
+class Program(NamedTuple):
+    """The key of every plan and kernel. Scalars are inputs, so it serves all their values."""
+
+    #: For each input, whatever its back end must know to read it.
+    inputs: tuple[Any, ...]
+    steps: tuple[Step, ...]
+    #: The steps whose values are kept.
+    outputs: tuple[int, ...]
+
+
+@dataclass(slots=True)
+class Run:
+    """Nodes that are computed together. Slots number the inputs, then the members."""
+
+    inputs: list[Node]
+    #: Operands first, so the root is last.
+    members: list[Node]
+    #: For each member, the slots of its operands.
+    wiring: list[tuple[int, ...]]
+
+    def program(self, inputs: tuple[Any, ...]) -> Program:
+        steps = [
+            (member.op, slots, member.params, member.shape, member.dtype._index)
+            for member, slots in zip(self.members, self.wiring, strict=True)
+        ]
+        return Program(inputs, tuple(steps), tuple(self.outputs()))
+
+    def _uses(self) -> list[int]:
+        uses = [0] * (len(self.inputs) + len(self.members))
+        for slot in chain.from_iterable(self.wiring):
+            uses[slot] += 1
+        return uses
+
+    def outputs(self) -> list[int]:
+        """The members whose values must be kept: the root, and all that others can still read.
+
+        A miscount could only cost time, for a member that is not kept stays pending.
+        """
+        members, uses = self.members, self._uses()[len(self.inputs) :]
+        last = len(members) - 1
+        return [i for i in range(last) if others(members, i) > uses[i]] + [last]
+
+    def last_uses(self) -> dict[int, int]:
+        """For each slot that is read, the last member that reads it."""
+        return {slot: i for i, operands in enumerate(self.wiring) for slot in operands}
+
+    def dying_inputs(self) -> list[int]:
+        """The inputs that nothing but this run can read."""
+        uses = self._uses()
+        return [i for i in range(len(self.inputs)) if others(self.inputs, i) == uses[i]]
