@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ... import _dtypes as dt
 from ..._primitives import reduction as rd
 from ..._primitives.base import Primitive
+from . import special
 
 _ANY_KIND = {
     "where": "{0} ? {1} : {2}",
@@ -49,6 +50,7 @@ _FLOAT = {
     "isinf": "xp::is_inf({0})",
     "isfinite": "xp::is_finite({0})",
     "complex": "complex<decltype(+{0})>({0}, {1})",
+    **special.EXPRESSIONS,
 }
 _COMPLEX = {
     **_ANY_KIND,

@@ -3,6 +3,8 @@
 Each dtype is a C++ type of the same name.
 """
 
+from . import special
+
 PRELUDE = """
 typedef signed char int8; typedef short int16; typedef int int32; typedef long long int64;
 typedef unsigned char uint8; typedef unsigned short uint16; typedef unsigned uint32;
@@ -188,6 +190,7 @@ SECTIONS = {
     "xp::real::": _REAL,
     "xp::half::": _HALF,
     "xp::place::": _PLACES,
+    **special.SECTIONS,
 }
 
 
