@@ -25,6 +25,8 @@ from ._transforms.arguments import function_name
 from ._transforms.nodes import is_inexact
 from ._transforms.opaque import Changes, Nodes, Opaque
 
+__all__ = ["lift"]
+
 Flat = Callable[..., list[Value]]
 
 

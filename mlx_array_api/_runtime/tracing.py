@@ -16,6 +16,7 @@ from typing import Any, Self
 
 import mlx.core as mx
 
+from .._errors import warn
 from .._ir.node import TRACED, Node, leaf
 from .._primitives.base import Value
 from .._shapes import Shape
@@ -25,6 +26,9 @@ _levels = count()
 
 class Trace(ABC):
     """One running transform. Of several, the one that began last sees an operation first."""
+
+    #: Its tracers carry a derivative, which is lost where their values become Python's numbers.
+    differentiates = False
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -97,6 +101,16 @@ def lower(node: Node) -> Node:
     node.settle()
     node.route, node.retained = TRACED, inf
     return node
+
+
+def note_read(name: str, node: Node) -> None:
+    """Warn that a value is about to leave as Python's floats, if a derivative stays behind."""
+    if node.route is TRACED and (trace := node.mlx.trace).differentiates and trace.running:
+        warn(
+            f"{name}: {trace.name} takes the result for a constant, so the derivative may be "
+            "wrong. Keep the value an array, or call stop_gradient on it if this is meant",
+            UserWarning,
+        )
 
 
 def refuse_traced(name: str, node: Node) -> None:

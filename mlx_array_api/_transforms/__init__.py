@@ -5,8 +5,9 @@ writes the linear operations of those rules on a tape, and runs their `adjoints`
 only record nodes, so transforms nest, and what they return is as lazy as anything else.
 """
 
+from . import matrix_derivatives  # noqa: F401  (it defines rules)
 from .custom import custom_function
-from .functions import checkpoint, compile, grad, jvp, value_and_grad, vjp, vmap
+from .functions import checkpoint, compile, grad, jvp, stop_gradient, value_and_grad, vjp, vmap
 
 __all__ = [
     "checkpoint",
@@ -14,6 +15,7 @@ __all__ = [
     "custom_function",
     "grad",
     "jvp",
+    "stop_gradient",
     "value_and_grad",
     "vjp",
     "vmap",

@@ -7,7 +7,6 @@ a real function of complex numbers points uphill.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from math import prod
 from typing import Any
 
@@ -19,17 +18,20 @@ from .._graph.products import matmul
 from .._ir.node import Node
 from .._layout import Layout, contiguous, narrow
 from .._primitives import elementwise as ew
-from .._primitives.fft import FFT, IFFT, RFFT
-from .._primitives.indexing import ACCUMULATE, GATHER, SCATTER
-from .._primitives.movement import UPDATE
+from .._primitives import indexing as ix
+from .._primitives import movement as mv
+from .._primitives import reduction as rd
+from .._primitives.fft import FFT, IFFT, IRFFT, RFFT
+from .._primitives.matmul import MATMUL
 from .._runtime.record import record
 from .._shapes import Shape, reduced
 from .nodes import convert_like, sum_to, zeros_like
+from .rules import ADJOINTS, define_rules
 
 _OPPOSITE_NORM = {"backward": "forward", "ortho": "ortho", "forward": "backward"}
 
 
-def _input(node: Node, position: int) -> Node:
+def input_of(node: Node, position: int) -> Node:
     assert node.inputs is not None
     return node.inputs[position]
 
@@ -44,35 +46,37 @@ def _same(node: Node, position: int, back: Node, *params: Any) -> Node:
 
 def _product(node: Node, position: int, back: Node) -> Node:
     assert isinstance(node.op, ew.Elementwise)
-    return binary(node.op, back, conj(_input(node, 1 - position)))
+    return binary(node.op, back, conj(input_of(node, 1 - position)))
 
 
 def _where(node: Node, position: int, back: Node) -> Node:
-    mask = _input(node, 0)
+    mask = input_of(node, 0)
     return where(mask, back, 0) if position == 1 else where(mask, 0, back)
 
 
 def _view(node: Node, position: int, back: Node, layout: Layout) -> Node:
-    source, (shape, strides, offset) = _input(node, 0), layout
+    source, (shape, strides, offset) = input_of(node, 0), layout
     # Apart from broadcasting, no view shows an element twice.
     back = sum_to(back, tuple(n if stride else 1 for n, stride in zip(shape, strides, strict=True)))
     if back.size == source.size and min(strides, default=0) >= 0:
         order = sorted(range(len(shape)), key=lambda axis: -strides[axis])
         return movement.reshape(movement.permute(back, order), source.shape)
-    return record(UPDATE, (zeros_like(source), back), (back.shape, strides, offset))
+    return record(mv.UPDATE, (zeros_like(source), back), (back.shape, strides, offset))
 
 
 def _update(node: Node, position: int, back: Node, layout: Layout) -> Node:
-    return movement.view(back, layout) if position else record(UPDATE, (back, _zero(back)), layout)
+    return (
+        movement.view(back, layout) if position else record(mv.UPDATE, (back, _zero(back)), layout)
+    )
 
 
 def _concat(node: Node, position: int, back: Node, axis: int) -> Node:
     start = sum(part.shape[axis] for part in (node.inputs or ())[:position])
-    return movement.narrow(back, axis, start, start + _input(node, position).shape[axis])
+    return movement.narrow(back, axis, start, start + input_of(node, position).shape[axis])
 
 
 def _sum(node: Node, position: int, back: Node, axes: tuple[int, ...], keepdims: bool) -> Node:
-    shape = _input(node, 0).shape
+    shape = input_of(node, 0).shape
     return movement.broadcast_to(movement.reshape(back, reduced(shape, axes, True)), shape)
 
 
@@ -82,26 +86,26 @@ def _cumulative_sum(node: Node, position: int, back: Node, axis: int) -> Node:
 
 def _gather(node: Node, position: int, back: Node, axis: int) -> Node:
     source, *indices = node.inputs or ()
-    return record(ACCUMULATE, (zeros_like(source), back, *indices), axis, "add")
+    return record(ix.ACCUMULATE, (zeros_like(source), back, *indices), axis, "add")
 
 
 def _accumulate(node: Node, position: int, back: Node, axis: int, mode: str) -> Node:
-    return record(GATHER, (back, *(node.inputs or ())[2:]), axis) if position else back
+    return record(ix.GATHER, (back, *(node.inputs or ())[2:]), axis) if position else back
 
 
 def _scatter(node: Node, position: int, back: Node, axis: int, mode: str) -> Node:
     indices = (node.inputs or ())[2:]
     if not position:
-        return record(SCATTER, (back, _zero(back), *indices), axis, mode)
-    picked = record(GATHER, (back, *indices), axis)
+        return record(ix.SCATTER, (back, _zero(back), *indices), axis, mode)
+    picked = record(ix.GATHER, (back, *indices), axis)
     # Of several writes to one element only the last counts. Repeat them with serial numbers.
     serial = movement.reshape(movement.iota(picked.size, back.device), picked.shape)
-    last = record(SCATTER, (zeros_like(serial, back.shape), serial, *indices), axis, mode)
-    return where(binary(ew.EQUAL, record(GATHER, (last, *indices), axis), serial), picked, 0)
+    last = record(ix.SCATTER, (zeros_like(serial, back.shape), serial, *indices), axis, mode)
+    return where(binary(ew.EQUAL, record(ix.GATHER, (last, *indices), axis), serial), picked, 0)
 
 
 def _matmul(node: Node, position: int, back: Node) -> Node:
-    a, b = _input(node, 0), _input(node, 1)
+    a, b = input_of(node, 0), input_of(node, 1)
     if len(b.shape) == 1:
         b, back = movement.reshape(b, (b.size, 1)), movement.reshape(back, (*back.shape, 1))
     if len(a.shape) == 1:
@@ -114,11 +118,7 @@ def _matmul(node: Node, position: int, back: Node) -> Node:
             rows = prod(a.shape[:-1])
             a, back = (movement.reshape(x, (rows, x.shape[-1])) for x in (a, back))
         result = sum_to(matmul(conj(movement.transpose(a)), back), b.shape)
-    return movement.reshape(result, _input(node, position).shape)
-
-
-def _solve(node: Node, position: int, back: Node, name: str) -> Node:
-    return record(node.op, (conj(movement.transpose(_input(node, 0))), back), name)
+    return movement.reshape(result, input_of(node, position).shape)
 
 
 def _resized(x: Node, shape: Shape) -> Node:
@@ -128,13 +128,13 @@ def _resized(x: Node, shape: Shape) -> Node:
         if x.shape[axis] > length:
             x = movement.narrow(x, axis, 0, length)
         window = narrow(window, axis, 0, x.shape[axis])
-    return x if x.shape == shape else record(UPDATE, (zeros_like(x, shape), x), window)
+    return x if x.shape == shape else record(mv.UPDATE, (zeros_like(x, shape), x), window)
 
 
 def _fft(
     node: Node, position: int, back: Node, lengths: Shape, axes: tuple[int, ...], norm: str
 ) -> Node:
-    op = {"fftn": IFFT, "rfftn": IFFT, "ifftn": FFT, "irfftn": RFFT}[node.op.name]
+    op = {FFT: IFFT, RFFT: IFFT, IFFT: FFT, IRFFT: RFFT}[node.op]
     result = record(op, (back,), lengths, axes, _OPPOSITE_NORM[norm])
     if op is RFFT:  # every frequency but zero and Nyquist's also stands for its mirror image
         count, after = result.shape[axes[-1]], len(result.shape) - 1 - axes[-1]
@@ -142,41 +142,42 @@ def _fft(
         alone = binary(ew.EQUAL, binary(ew.REMAINDER, twice, lengths[-1]), 0)
         alone = movement.reshape(alone, (count, *[1] * after))
         result = where(alone, result, binary(ew.ADD, result, result))
-    return _resized(result, _input(node, 0).shape)
+    return _resized(result, input_of(node, 0).shape)
 
 
 def _bitcast(node: Node, position: int, back: Node, dtype: dt.DType) -> Node:
-    return bitcast(back, _input(node, 0).dtype)
+    return bitcast(back, input_of(node, 0).dtype)
 
 
-RULES: dict[str, Callable[..., Node]] = {
-    **dict.fromkeys(("add", "cast", "real", "full", "transfer"), _same),
-    **dict.fromkeys(("fftn", "ifftn", "rfftn", "irfftn"), _fft),
-    "subtract": lambda node, position, back: unary(ew.NEGATIVE, back) if position else back,
-    "negative": lambda node, position, back: unary(ew.NEGATIVE, back),
-    "multiply": _product,
-    "scale": _product,
-    "divide": lambda node, position, back: binary(ew.DIVIDE, back, conj(_input(node, 1))),
-    "conj": lambda node, position, back: conj(back),
-    "imag": lambda node, position, back: binary(ew.COMPLEX, _zero(back), back),
-    "complex": lambda node, position, back: unary(ew.IMAG if position else ew.REAL, back),
-    "where": _where,
-    "view": _view,
-    "update": _update,
-    "concat": _concat,
-    "bitcast": _bitcast,
-    "sum": _sum,
-    "cumulative_sum": _cumulative_sum,
-    "gather": _gather,
-    "accumulate": _accumulate,
-    "scatter": _scatter,
-    "matmul": _matmul,
-    "solve": _solve,
-}
+define_rules(ew.ADD, ew.CAST, ew.REAL, mv.FULL, mv.TRANSFER, adjoint=_same)
+define_rules(FFT, IFFT, RFFT, IRFFT, adjoint=_fft)
+ADJOINTS.update(
+    {
+        ew.SUBTRACT: lambda node, position, back: unary(ew.NEGATIVE, back) if position else back,
+        ew.NEGATIVE: lambda node, position, back: unary(ew.NEGATIVE, back),
+        ew.MULTIPLY: _product,
+        ew.SCALE: _product,
+        ew.DIVIDE: lambda node, position, back: binary(ew.DIVIDE, back, conj(input_of(node, 1))),
+        ew.CONJ: lambda node, position, back: conj(back),
+        ew.IMAG: lambda node, position, back: binary(ew.COMPLEX, _zero(back), back),
+        ew.COMPLEX: lambda node, position, back: unary(ew.IMAG if position else ew.REAL, back),
+        ew.WHERE: _where,
+        mv.VIEW: _view,
+        mv.UPDATE: _update,
+        mv.CONCAT: _concat,
+        mv.BITCAST: _bitcast,
+        rd.SUM: _sum,
+        rd.CUMSUM: _cumulative_sum,
+        ix.GATHER: _gather,
+        ix.ACCUMULATE: _accumulate,
+        ix.SCATTER: _scatter,
+        MATMUL: _matmul,
+    }
+)
 
 
 def pull_back(node: Node, position: int, cotangent: Node) -> Node:
     """The cotangent of one input of a linear node."""
-    source = _input(node, position)
-    result = RULES[node.op.name](node, position, cotangent, *node.params)
+    source = input_of(node, position)
+    result = ADJOINTS[node.op](node, position, cotangent, *node.params)
     return convert_like(sum_to(result, source.shape), source)

@@ -6,7 +6,6 @@ batch is always the first axis, of the results and of the inputs that have one.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -15,10 +14,16 @@ from .._graph import movement
 from .._graph.products import matmul
 from .._ir.node import Node
 from .._layout import Layout
+from .._primitives import indexing as ix
+from .._primitives import movement as mv
+from .._primitives import reduction as rd
 from .._primitives.elementwise import Elementwise
-from .._primitives.indexing import gathered_shape
+from .._primitives.fft import FFT, IFFT, IRFFT, RFFT
+from .._primitives.matmul import MATMUL
+from .._primitives.sorting import ARGSORT, SEARCHSORTED, SORT
 from .._shapes import Shape
 from .nodes import move_axis, replay, zeros_like
+from .rules import BATCH_RULES, define_rules
 
 
 @dataclass(slots=True)
@@ -53,12 +58,12 @@ def _elementwise(call: Batched, *params: Any) -> list[Node]:
     return replay(call.node, [call.aligned(i, ndim) for i in range(len(call.inputs))])
 
 
-def _stacked(call: Batched, *params: Any) -> list[Node]:
+def stacked(call: Batched, *params: Any) -> list[Node]:
     """For primitives that already take leading axes as a stack."""
     return replay(call.node, [call.full(i) for i in range(len(call.inputs))])
 
 
-def _along_axis(call: Batched, axis: int, *params: Any) -> list[Node]:
+def along_axis(call: Batched, axis: int, *params: Any) -> list[Node]:
     return replay(call.node, [call.full(i) for i in range(len(call.inputs))], axis + 1, *params)
 
 
@@ -102,7 +107,7 @@ def _gather(call: Batched, axis: int) -> list[Node]:
 
 def _scatter(call: Batched, axis: int, mode: str) -> list[Node]:
     shapes = [call.shape(i) for i in range(2, len(call.inputs))]
-    values = call.full(1, gathered_shape(call.shape(0), shapes, axis))
+    values = call.full(1, ix.gathered_shape(call.shape(0), shapes, axis))
     if not any(call.mapped[2:]):
         return replay(call.node, [call.full(0), values, *call.inputs[2:]], axis + 1, mode)
     inputs = [move_axis(call.full(0), 0, axis), move_axis(values, 0, axis), *_indices(call, 2)]
@@ -136,30 +141,28 @@ def _searchsorted(call: Batched, side: str) -> list[Node]:
     return [movement.concat(rows, 0)]
 
 
-_STACKED = (
-    "transfer check_range bitcast solve cholesky det slogdet qr svd svdvals eigh eigvalsh eig "
-    "eigvals"
+define_rules(mv.TRANSFER, mv.BITCAST, ix.CHECK_RANGE, batch=stacked)
+define_rules(
+    mv.CONCAT, rd.ARGMAX, rd.ARGMIN, SORT, ARGSORT, rd.CUMSUM, rd.CUMPROD, batch=along_axis
 )
-_ALONG_AXIS = "concat argmax argmin sort argsort cumulative_sum cumulative_prod"
-
-RULES: dict[str, Callable[..., list[Node]]] = {
-    **dict.fromkeys(_STACKED.split(), _stacked),
-    **dict.fromkeys(_ALONG_AXIS.split(), _along_axis),
-    **dict.fromkeys(("sum", "prod", "max", "min", "all", "any", "count_nonzero"), _reduction),
-    **dict.fromkeys(("fftn", "ifftn", "rfftn", "irfftn"), _fft),
-    **dict.fromkeys(("scatter", "accumulate", "accumulate_in_turn"), _scatter),
-    "full": lambda call, shape: [call.full(0, shape)],
-    "view": lambda call, layout: [movement.view(call.inputs[0], _layout(call, layout))],
-    "update": _update,
-    "gather": _gather,
-    "matmul": _matmul,
-    "searchsorted": _searchsorted,
-}
+define_rules(rd.SUM, rd.PROD, rd.MAX, rd.MIN, rd.ALL, rd.ANY, rd.COUNT, batch=_reduction)
+define_rules(FFT, IFFT, RFFT, IRFFT, batch=_fft)
+define_rules(ix.SCATTER, ix.ACCUMULATE, ix.ACCUMULATE_IN_TURN, batch=_scatter)
+BATCH_RULES.update(
+    {
+        mv.FULL: lambda call, shape: [call.full(0, shape)],
+        mv.VIEW: lambda call, layout: [movement.view(call.inputs[0], _layout(call, layout))],
+        mv.UPDATE: _update,
+        ix.GATHER: _gather,
+        MATMUL: _matmul,
+        SEARCHSORTED: _searchsorted,
+    }
+)
 
 
 def results(call: Batched) -> list[Node]:
     op = call.node.op
-    rule = _elementwise if isinstance(op, Elementwise) else RULES.get(op.name)
+    rule = _elementwise if isinstance(op, Elementwise) else BATCH_RULES.get(op)
     if rule is None:
         raise TypeError(f"{op.name}: cannot be batched, because it has no rule for vmap")
     return rule(call, *call.node.params)

@@ -98,4 +98,6 @@ def _batched(function: Opaque, mapped: list[bool], size: int) -> Opaque:
             for back, x in zip(found, inputs, strict=True)
         ]
 
-    return Opaque(function.name, body, jvp and forward, vjp and backward)
+    return Opaque(
+        function.name, body, jvp and forward, vjp and backward, None, function.transposable
+    )

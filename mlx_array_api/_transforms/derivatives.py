@@ -7,7 +7,6 @@ and use on them only primitives that have an adjoint.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from math import prod
 from typing import Any
 
@@ -20,17 +19,25 @@ from .._api.searching import where
 from .._api.sorting import argsort
 from .._array.array import Array, wrap
 from .._array.handle import load
-from .._graph import movement
 from .._ir.node import Node
-from .._primitives.indexing import ACCUMULATE, GATHER
+from .._primitives import elementwise as ew
+from .._primitives import indexing as ix
+from .._primitives import movement as mv
+from .._primitives import reduction as rd
+from .._primitives.base import REGISTRY
+from .._primitives.fft import FFT, IFFT, IRFFT, RFFT
+from .._primitives.matmul import MATMUL
+from .._primitives.polynomial import POLYNOMIAL
+from .._primitives.sorting import SORT
 from .._runtime.record import record
 from .._shapes import reduced
-from . import matrix_derivatives, nodes
-from .slopes import SLOPES, chain, scale, total
+from . import nodes
+from .rules import DERIVATIVES, SLOPES, define_rules
+from .slopes import chain, scale, total
 from .step import Step, not_differentiable, products_of_others, shifted
 
 
-def _linear(step: Step, *params: Any) -> Array:
+def linear(step: Step, *params: Any) -> Array:
     """The primitive itself, applied to the changes. Indices and masks stay as they are."""
     inputs = [
         load(step.change(i) if x.dtype.kind in "fc" else x) for i, x in enumerate(step.inputs)
@@ -38,8 +45,8 @@ def _linear(step: Step, *params: Any) -> Array:
     return wrap(nodes.replay(step.node, inputs)[0])
 
 
-def _elementwise(step: Step) -> Array | None:
-    return chain(step.node.op.name, step.out, step.inputs, step.changes)
+def _elementwise(step: Step, *params: Any) -> Array | None:
+    return chain(SLOPES[step.node.op], step.out, [*step.inputs, *params], step.changes)
 
 
 def _subtract(step: Step) -> Array | None:
@@ -70,7 +77,7 @@ def _bitcast(step: Step, dtype: dt.DType) -> Array:
     source = step.inputs[0].dtype
     if dt.real_of(source) is not dt.real_of(dtype):
         raise not_differentiable("view", f"it takes the bits of {source} for {dtype}")
-    return _linear(step)
+    return linear(step)
 
 
 def _matmul(step: Step) -> Array | None:
@@ -116,15 +123,15 @@ def _sort(step: Step, axis: int) -> Array:
 
 def _accumulate(step: Step, axis: int, mode: str) -> Array | None:
     if mode == "add":
-        return _linear(step)
+        return linear(step)
     x, values = step.inputs[:2]
     indices = [load(index) for index in step.inputs[2:]]
 
     def pick(source: Array) -> Array:
-        return wrap(record(GATHER, (load(source), *indices), axis))
+        return wrap(record(ix.GATHER, (load(source), *indices), axis))
 
     def combine(start: Array, terms: Array, how: str = "add") -> Array:
-        return wrap(record(ACCUMULATE, (load(start), load(terms), *indices), axis, how))
+        return wrap(record(ix.ACCUMULATE, (load(start), load(terms), *indices), axis, how))
 
     if mode in ("minimum", "maximum"):
         old, new = _hits(x, step.out), _hits(values, pick(step.out))
@@ -143,56 +150,53 @@ def _accumulate(step: Step, axis: int, mode: str) -> Array | None:
         others = pick(combine(ones_like(x), safe, "multiply")) / safe
         others = where(other_zeros == 0, others, others * lone)
         change = combine(zeros_like(x), scale(step.change(1), others))
-    return chain(mode, step.out, (x, product), (step.changes[0], change))
+    return chain(SLOPES[REGISTRY[mode]], step.out, (x, product), (step.changes[0], change))
 
 
-_LINEAR = (
-    "cast where complex real imag conj negative full view update concat transfer sum "
-    "cumulative_sum gather scatter fftn ifftn rfftn irfftn"
+define_rules(
+    *(ew.CAST, ew.WHERE, ew.COMPLEX, ew.REAL, ew.IMAG, ew.CONJ, ew.NEGATIVE),
+    *(mv.FULL, mv.VIEW, mv.UPDATE, mv.CONCAT, mv.TRANSFER, rd.SUM, rd.CUMSUM),
+    *(ix.GATHER, ix.SCATTER, FFT, IFFT, RFFT, IRFFT),
+    derivative=linear,
 )
-
-RULES: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(_LINEAR.split(), _linear),
-    **dict.fromkeys(SLOPES, _elementwise),
-    "add": lambda step: total(*step.changes),
-    "subtract": _subtract,
-    "abs": _abs,
-    "sign": _sign,
-    "polynomial": _polynomial,
-    "bitcast": _bitcast,
-    "matmul": _matmul,
-    "max": _extreme,
-    "min": _extreme,
-    "prod": _prod,
-    "cumulative_prod": _cumulative_prod,
-    "sort": _sort,
-    "accumulate": _accumulate,
-    "accumulate_in_turn": _accumulate,
-    **matrix_derivatives.RULES,
-}
-
-
-def _fitted(change: Node, result: Node) -> Node:
-    return movement.broadcast_to(nodes.convert_like(change, result), result.shape)
+DERIVATIVES.update(
+    {
+        ew.ADD: lambda step: total(*step.changes),
+        ew.SUBTRACT: _subtract,
+        ew.ABS: _abs,
+        ew.SIGN: _sign,
+        POLYNOMIAL: _polynomial,
+        mv.BITCAST: _bitcast,
+        MATMUL: _matmul,
+        rd.MAX: _extreme,
+        rd.MIN: _extreme,
+        rd.PROD: _prod,
+        rd.CUMPROD: _cumulative_prod,
+        SORT: _sort,
+        ix.ACCUMULATE: _accumulate,
+        ix.ACCUMULATE_IN_TURN: _accumulate,
+    }
+)
 
 
 def tangents(
     node: Node, results: list[Node], inputs: list[Node], changes: list[Node | None]
 ) -> list[Node | None]:
     """The change in each result of a node's primitive, for these changes in its inputs."""
-    name = node.op.name
-    if not nodes.is_inexact(node) and name != "bitcast":
+    op = node.op
+    if not nodes.is_inexact(node) and op is not mv.BITCAST:
         return [None] * len(results)
-    if name not in RULES:
-        raise not_differentiable(name, "it has no rule for its derivative")
+    rule = _elementwise if op in SLOPES else DERIVATIVES.get(op)
+    if rule is None:
+        raise not_differentiable(op.name, "it has no rule for its derivative")
     step = Step(
         node,
         [wrap(result) for result in results],
         [wrap(source) for source in inputs],
         [None if change is None else wrap(change) for change in changes],
     )
-    found = RULES[name](step, *node.params)
+    found: Any = rule(step, *node.params)
     return [
-        None if change is None else _fitted(load(change), result)
+        None if change is None else nodes.fitted(load(change), result)
         for change, result in zip(found if len(results) > 1 else [found], results, strict=True)
     ]

@@ -22,6 +22,8 @@ from .opaque import Changes, Nodes, Opaque, Transform
 class Forward(Transform):
     """A tracer's content is its value and its tangent."""
 
+    differentiates = True
+
     def pair(self, value: Node, tangent: Node | None) -> Node:
         return value if tangent is None else self.new(value.shape, value, (value, tangent))
 
@@ -159,7 +161,9 @@ class Reverse(Forward):
     def call(self, function: Opaque, inputs: Nodes) -> Nodes:
         rule = function.vjp
         if rule is None:
-            return function.body(inputs)
+            return (
+                super().call(function, inputs) if function.transposable else function.body(inputs)
+            )
         inputs, sources = self.split(inputs)
         results = function(inputs)
         self.refuse_captures(function, results)

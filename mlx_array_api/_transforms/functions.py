@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 from .._array.array import Array
 from .._config import override
@@ -16,10 +16,17 @@ from .arguments import batch_axis, changes, function_name, variables
 from .batching import Batch
 from .differentiation import Forward, Reverse, recomputing
 from .nodes import move_axis, zeros_like
-from .opaque import Changes, Nodes
+from .opaque import Changes, Nodes, Opaque
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+_STOP_GRADIENT = Opaque(
+    "stop_gradient",
+    list,
+    lambda inputs, tangents, results: [None] * len(results),
+    transposable=True,
+)
 
 
 def _like(transform: str, fun: Callable[..., Any]) -> Callable[[Any], Any]:
@@ -220,6 +227,12 @@ def vmap(fun: Callable[P, R], in_axes: Any = 0, out_axes: Any = 0) -> Callable[P
         return shape.arrays(outputs)
 
     return _like("vmap", fun)(run)
+
+
+def stop_gradient(tree: R, /) -> R:
+    """The same values, as constants to every derivative. Takes an array, or a tree of them."""
+    nodes, structure = trees.flatten("stop_gradient", tree)
+    return cast(R, structure.arrays(_STOP_GRADIENT(nodes)))
 
 
 def checkpoint(fun: Callable[P, R]) -> Callable[P, R]:

@@ -1,9 +1,6 @@
-"""The derivatives of the matrix factorisations. See `derivatives` for what a rule is."""
+"""The derivatives, adjoints and batch rules of the matrix factorisations. See `rules`."""
 
 from __future__ import annotations
-
-from collections.abc import Callable
-from typing import Any
 
 from .. import _dtypes as dt
 from .. import linalg
@@ -11,6 +8,14 @@ from .._api.creation import eye, tril, zeros_like
 from .._api.searching import where
 from .._array.array import Array
 from .._errors import LinAlgError
+from .._graph import movement
+from .._graph.arithmetic import conj
+from .._ir.node import Node
+from .._primitives import linalg as la
+from .._runtime.record import record
+from .adjoints import input_of
+from .batch_rules import stacked
+from .rules import define_rules
 from .slopes import scale, total
 from .step import Step, not_differentiable, products_of_others
 
@@ -130,14 +135,17 @@ def _qr(step: Step, complete: bool) -> list[Array]:
     return [dq, q.mT @ change - (below - below.mT) @ r]
 
 
-RULES: dict[str, Callable[..., Any]] = {
-    "solve": _solve,
-    "cholesky": _cholesky,
-    "det": _det,
-    "slogdet": _slogdet,
-    "eigvalsh": _eigvalsh,
-    "eigh": _eigh,
-    "svdvals": _svdvals,
-    "svd": _svd,
-    "qr": _qr,
-}
+def _solve_adjoint(node: Node, position: int, back: Node, name: str) -> Node:
+    return record(node.op, (conj(movement.transpose(input_of(node, 0))), back), name)
+
+
+define_rules(la.SOLVE, derivative=_solve, adjoint=_solve_adjoint, batch=stacked)
+define_rules(la.CHOLESKY, derivative=_cholesky, batch=stacked)
+define_rules(la.DET, derivative=_det, batch=stacked)
+define_rules(la.SLOGDET, derivative=_slogdet, batch=stacked)
+define_rules(la.EIGVALSH, derivative=_eigvalsh, batch=stacked)
+define_rules(la.EIGH, derivative=_eigh, batch=stacked)
+define_rules(la.SVDVALS, derivative=_svdvals, batch=stacked)
+define_rules(la.SVD, derivative=_svd, batch=stacked)
+define_rules(la.QR, derivative=_qr, batch=stacked)
+define_rules(la.EIG, la.EIGVALS, batch=stacked)

@@ -66,3 +66,8 @@ def sum_to(x: Node, shape: Shape) -> Node:
 def convert_like(x: Node, like: Node) -> Node:
     """A derivative with the dtype and device of its array. A real one has no imaginary part."""
     return transfer(cast(x if like.dtype.kind == "c" else real(x), like.dtype), like.device)
+
+
+def fitted(change: Node, result: Node) -> Node:
+    """A change with the shape, dtype and device of its array."""
+    return movement.broadcast_to(convert_like(change, result), result.shape)

@@ -28,6 +28,8 @@ class Opaque:
     #: The results with the batch as their first axis, from the inputs, which of them have such an
     #: axis, and its length.
     vmap: Callable[[Nodes, list[bool], int], Nodes] | None = None
+    #: `jvp` uses on the tangents only primitives with adjoints, and so serves reverse mode too.
+    transposable: bool = False
 
     def __call__(self, inputs: Nodes) -> Nodes:
         trace = innermost(self.name, inputs)

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 from .._api import elementwise as xp
 from .._api.searching import where
 from .._array.array import Array, wrap
 from .._array.handle import load
 from .._graph.arithmetic import binary
-from .._primitives.elementwise import SCALE
+from .._primitives import elementwise as ew
+from .rules import SLOPES, Slope
 
 
 def scale(change: Array, slope: Array | float) -> Array:
-    return wrap(binary(SCALE, load(change), load(slope) if isinstance(slope, Array) else slope))
+    return wrap(binary(ew.SCALE, load(change), load(slope) if isinstance(slope, Array) else slope))
 
 
 def _share(x: Array, y: Array) -> Array:
@@ -48,53 +50,52 @@ def _cosh_of_asinh(x: Array) -> Array:
     return xp.sqrt(1 + x * x) if x.dtype.kind == "c" else xp.hypot(x, 1.0)
 
 
-#: The slope along one input, from the result and all the inputs. None stands for zero.
-Slope = Callable[..., Array | float] | None
-
-SLOPES: dict[str, tuple[Slope, ...]] = {
-    "multiply": (lambda out, x, y: y, lambda out, x, y: x),
-    "scale": (lambda out, x, y: y, lambda out, x, y: x),
-    "divide": (lambda out, x, y: 1 / y, lambda out, x, y: -out / y),
-    "square": (lambda out, x: 2 * x,),
-    "sqrt": (lambda out, x: 0.5 / out,),
-    "pow": (lambda out, x, y: scale(y, x ** (y - 1)), lambda out, x, y: scale(out, xp.log(x))),
-    "remainder": (lambda out, x, y: 1.0, lambda out, x, y: -(x // y)),
-    "maximum": (lambda out, x, y: _share(x, y), lambda out, x, y: _share(y, x)),
-    "minimum": (lambda out, x, y: _share(y, x), lambda out, x, y: _share(x, y)),
-    "clip": (
-        lambda out, x, low, high: _share(x, low) * _share(high, xp.maximum(x, low)),
-        lambda out, x, low, high: _share(low, x) * _share(high, xp.maximum(x, low)),
-        lambda out, x, low, high: _share(xp.maximum(x, low), high),
-    ),
-    "copysign": (lambda out, x, y: xp.sign(x) * xp.sign(out), None),
-    "nextafter": (lambda out, x, y: 1.0, None),
-    "hypot": (lambda out, x, y: scale(x, 1 / out), lambda out, x, y: scale(y, 1 / out)),
-    "logaddexp": (lambda out, x, y: _logistic(x, y), lambda out, x, y: _logistic(y, x)),
-    "atan2": (lambda out, y, x: _over_norm(x, x, y), lambda out, y, x: _over_norm(-y, x, y)),
-    "exp": (lambda out, x: out,),
-    "expm1": (lambda out, x: xp.exp(x),),
-    "log": (lambda out, x: 1 / x,),
-    "log1p": (lambda out, x: 1 / (1 + x),),
-    "log2": (lambda out, x: (1 / math.log(2)) / x,),
-    "log10": (lambda out, x: (1 / math.log(10)) / x,),
-    "sin": (lambda out, x: xp.cos(x),),
-    "cos": (lambda out, x: -xp.sin(x),),
-    "tan": (lambda out, x: 1 + out * out,),
-    "asin": (lambda out, x: 1 / _cosine_of_asin(x),),
-    "acos": (lambda out, x: -1 / _cosine_of_asin(x),),
-    "atan": (lambda out, x: 1 / (1 + x * x),),
-    "sinh": (lambda out, x: xp.cosh(x),),
-    "cosh": (lambda out, x: xp.sinh(x),),
-    "tanh": (lambda out, x: _sech_squared(x),),
-    "asinh": (lambda out, x: 1 / _cosh_of_asinh(x),),
-    "acosh": (lambda out, x: 1 / (xp.sqrt(x - 1) * xp.sqrt(x + 1)),),
-    "atanh": (lambda out, x: 1 / ((1 - x) * (1 + x)),),
-    "floor": (None,),
-    "ceil": (None,),
-    "trunc": (None,),
-    "round": (None,),
-    "floor_divide": (None, None),
-}
+SLOPES.update(
+    {
+        ew.MULTIPLY: (lambda out, x, y: y, lambda out, x, y: x),
+        ew.SCALE: (lambda out, x, y: y, lambda out, x, y: x),
+        ew.DIVIDE: (lambda out, x, y: 1 / y, lambda out, x, y: -out / y),
+        ew.SQUARE: (lambda out, x: 2 * x,),
+        ew.SQRT: (lambda out, x: 0.5 / out,),
+        ew.POW: (lambda out, x, y: scale(y, x ** (y - 1)), lambda out, x, y: scale(out, xp.log(x))),
+        ew.REMAINDER: (lambda out, x, y: 1.0, lambda out, x, y: -(x // y)),
+        ew.MAXIMUM: (lambda out, x, y: _share(x, y), lambda out, x, y: _share(y, x)),
+        ew.MINIMUM: (lambda out, x, y: _share(y, x), lambda out, x, y: _share(x, y)),
+        ew.CLIP: (
+            lambda out, x, low, high: _share(x, low) * _share(high, xp.maximum(x, low)),
+            lambda out, x, low, high: _share(low, x) * _share(high, xp.maximum(x, low)),
+            lambda out, x, low, high: _share(xp.maximum(x, low), high),
+        ),
+        ew.COPYSIGN: (lambda out, x, y: xp.sign(x) * xp.sign(out), None),
+        ew.NEXTAFTER: (lambda out, x, y: 1.0, None),
+        ew.HYPOT: (lambda out, x, y: scale(x, 1 / out), lambda out, x, y: scale(y, 1 / out)),
+        ew.LOGADDEXP: (lambda out, x, y: _logistic(x, y), lambda out, x, y: _logistic(y, x)),
+        ew.ATAN2: (lambda out, y, x: _over_norm(x, x, y), lambda out, y, x: _over_norm(-y, x, y)),
+        ew.EXP: (lambda out, x: out,),
+        ew.EXPM1: (lambda out, x: xp.exp(x),),
+        ew.LOG: (lambda out, x: 1 / x,),
+        ew.LOG1P: (lambda out, x: 1 / (1 + x),),
+        ew.LOG2: (lambda out, x: (1 / math.log(2)) / x,),
+        ew.LOG10: (lambda out, x: (1 / math.log(10)) / x,),
+        ew.SIN: (lambda out, x: xp.cos(x),),
+        ew.COS: (lambda out, x: -xp.sin(x),),
+        ew.TAN: (lambda out, x: 1 + out * out,),
+        ew.ASIN: (lambda out, x: 1 / _cosine_of_asin(x),),
+        ew.ACOS: (lambda out, x: -1 / _cosine_of_asin(x),),
+        ew.ATAN: (lambda out, x: 1 / (1 + x * x),),
+        ew.SINH: (lambda out, x: xp.cosh(x),),
+        ew.COSH: (lambda out, x: xp.sinh(x),),
+        ew.TANH: (lambda out, x: _sech_squared(x),),
+        ew.ASINH: (lambda out, x: 1 / _cosh_of_asinh(x),),
+        ew.ACOSH: (lambda out, x: 1 / (xp.sqrt(x - 1) * xp.sqrt(x + 1)),),
+        ew.ATANH: (lambda out, x: 1 / ((1 - x) * (1 + x)),),
+        ew.FLOOR: (None,),
+        ew.CEIL: (None,),
+        ew.TRUNC: (None,),
+        ew.ROUND: (None,),
+        ew.FLOOR_DIVIDE: (None, None),
+    }
+)
 
 
 def total(*terms: Array | None) -> Array | None:
@@ -104,13 +105,18 @@ def total(*terms: Array | None) -> Array | None:
 
 
 def chain(
-    name: str, out: Array, inputs: Sequence[Array], changes: Sequence[Array | None]
+    slopes: Sequence[Slope],
+    out: Array,
+    inputs: Sequence[Any],
+    changes: Sequence[Array | None],
+    /,
+    **keywords: Any,
 ) -> Array | None:
     """The change in an elementwise result, by the chain rule."""
     return total(
         *[
-            scale(change, slope(out, *inputs))
-            for slope, change in zip(SLOPES[name], changes, strict=True)
+            scale(change, slope(out, *inputs, **keywords))
+            for slope, change in zip(slopes, changes, strict=True)
             if slope is not None and change is not None
         ]
     )

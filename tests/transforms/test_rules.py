@@ -4,15 +4,31 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api._primitives.base import REGISTRY
+from mlx_array_api._primitives import (
+    elementwise,
+    fft,
+    indexing,
+    matmul,
+    movement,
+    reduction,
+    sorting,
+)
+from mlx_array_api._primitives.base import REGISTRY, Primitive
 from mlx_array_api._primitives.elementwise import Elementwise
-from mlx_array_api._transforms import adjoints, batch_rules, derivatives
+from mlx_array_api._transforms import rules
 from tests.support import LARGE, array, assert_same, default_device, sample
 from tests.transforms.cases import CASES, EVERY
 
 pytestmark = pytest.mark.usefixtures("engine")
 every_case = pytest.mark.parametrize(("name", "kind"), EVERY)
 STEP = 1e-6
+#: The primitives of linalg and special have tests of their own.
+CORE = {
+    op
+    for module in (elementwise, fft, indexing, matmul, movement, reduction, sorting)
+    for op in vars(module).values()
+    if isinstance(op, Primitive)
+}
 
 
 def arrays(values, single=False):
@@ -113,22 +129,28 @@ def test_vmap_and_grad_commute(name):
 def test_the_cases_reach_every_rule(monkeypatch):
     reached = set()
 
-    def spy(table, name, rule):
-        return lambda *args: reached.add((table, name)) or rule(*args)
+    def spy(key, rule):
+        return rule and (lambda *args: reached.add(key) or rule(*args))
 
-    tables = (derivatives, adjoints, batch_rules)
-    for table in tables:
-        for name, rule in table.RULES.items():
-            monkeypatch.setitem(table.RULES, name, spy(table, name, rule))
+    watched = set()
+    for table in ("DERIVATIVES", "ADJOINTS", "BATCH_RULES"):
+        for op, rule in getattr(rules, table).items():
+            if op in CORE:
+                watched.add((table, op))
+                monkeypatch.setitem(getattr(rules, table), op, spy((table, op), rule))
+    for op, each in rules.SLOPES.items():
+        if op in CORE and any(each):
+            watched.add(("SLOPES", op))
+            monkeypatch.setitem(rules.SLOPES, op, tuple(spy(("SLOPES", op), s) for s in each))
     for name, kind in EVERY:
         case = CASES[name]
         xp.vmap(gradient_of(case.function))(*arrays(case.point(kind, 0, (1,))))
     xp.grad(xp.grad(xp.sin))(array(1.0))  # only rules use "scale"
-    missed = {name for t in tables for name in t.RULES if (t, name) not in reached}
+    missed = {op.name for _, op in watched - reached}
     if default_device() == "gpu":
         missed.remove("clip")  # recorded as a maximum and a minimum there
     # A transfer needs a second device; the others have no derivative, and are tested below.
-    assert missed <= {"transfer", "all", "argmin", "eig", "eigvals"}
+    assert missed <= {"transfer", "all", "argmin"}
 
 
 def test_every_primitive_has_its_rules():
@@ -138,8 +160,8 @@ def test_every_primitive_has_its_rules():
     refused = {"check_range", "eig", "eigvals"}
     for name in REGISTRY.keys() - never_traced:
         op = REGISTRY[name]
-        assert isinstance(op, Elementwise) or name in batch_rules.RULES, name
-        if name not in {*derivatives.RULES, *discrete, *refused}:
+        assert isinstance(op, Elementwise) or op in rules.BATCH_RULES, name
+        if op not in {*rules.DERIVATIVES, *rules.SLOPES} and name not in discrete | refused:
             assert isinstance(op, Elementwise), name
             assert op.results, name
             assert all(dtype is None or dtype.kind in "biu" for dtype in op.results), name

@@ -1,0 +1,44 @@
+"""The tables of rules, keyed by the primitive, and the way to add to them.
+
+The head of `derivatives`, `adjoints` and `batch_rules` says what a rule of each kind is.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from .._array.array import Array
+from .._ir.node import Node
+from .._primitives.base import Primitive
+from .._primitives.elementwise import Elementwise
+
+#: The partial derivative along one input, from the result, all the inputs and the parameters.
+#: None stands for zero.
+Slope = Callable[..., Array | float] | None
+
+SLOPES: dict[Primitive, tuple[Slope, ...]] = {}
+DERIVATIVES: dict[Primitive, Callable[..., Any]] = {}
+ADJOINTS: dict[Primitive, Callable[..., Node]] = {}
+BATCH_RULES: dict[Primitive, Callable[..., list[Node]]] = {}
+
+
+def define_slopes(op: Elementwise, *slopes: Slope) -> None:
+    """Give an elementwise primitive all that the transforms need: a slope for each input."""
+    SLOPES[op] = slopes
+
+
+def define_rules(
+    *ops: Primitive,
+    derivative: Callable[..., Any] | None = None,
+    adjoint: Callable[..., Node] | None = None,
+    batch: Callable[..., list[Node]] | None = None,
+) -> None:
+    """Give primitives their rules. One needs an adjoint if a derivative applies it to changes."""
+    for op in ops:
+        if derivative is not None:
+            DERIVATIVES[op] = derivative
+        if adjoint is not None:
+            ADJOINTS[op] = adjoint
+        if batch is not None:
+            BATCH_RULES[op] = batch
