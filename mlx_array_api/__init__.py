@@ -1,11 +1,13 @@
 """The Python array API standard on lazy MLX arrays."""
 
+import importlib as _importlib
+import typing as _typing
 from math import e, inf, nan, pi
 
 from ._backends import installation as _installation  # noqa: F401  (it must be first to load MLX)
 
 # isort: split
-from . import fft, linalg, random, special
+from . import _bridge, _numpy, _transforms, fft, linalg, random, special
 from ._api.creation import (
     arange,
     asarray,
@@ -124,7 +126,6 @@ from ._api.sorting import argsort, sort
 from ._api.statistics import cumulative_prod, cumulative_sum, max, mean, min, prod, std, sum, var
 from ._api.utility import all, any, diff
 from ._array.array import Array
-from ._bridge import lift
 from ._config import config
 from ._devices import Device
 from ._dtypes import (
@@ -150,7 +151,6 @@ from ._io import frombuffer, load, save, save_safetensors, savez, savez_compress
 from ._lazy import async_eval, eval, is_evaluated, synchronize, to_mlx
 from ._runtime.observe import profile
 from ._show_config import show_config
-from ._transforms import checkpoint, compile, custom_function, grad, jvp, value_and_grad, vjp, vmap
 
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"
@@ -194,9 +194,7 @@ __all__ = [
     "broadcast_to",
     "can_cast",
     "ceil",
-    "checkpoint",
     "clip",
-    "compile",
     "complex64",
     "complex128",
     "concat",
@@ -208,7 +206,6 @@ __all__ = [
     "count_nonzero",
     "cumulative_prod",
     "cumulative_sum",
-    "custom_function",
     "diag",
     "diff",
     "divide",
@@ -234,7 +231,6 @@ __all__ = [
     "frombuffer",
     "full",
     "full_like",
-    "grad",
     "greater",
     "greater_equal",
     "hypot",
@@ -251,10 +247,8 @@ __all__ = [
     "isin",
     "isinf",
     "isnan",
-    "jvp",
     "less",
     "less_equal",
-    "lift",
     "linalg",
     "linspace",
     "load",
@@ -348,12 +342,30 @@ __all__ = [
     "unique_inverse",
     "unique_values",
     "unstack",
-    "value_and_grad",
     "var",
     "vecdot",
-    "vjp",
-    "vmap",
     "where",
     "zeros",
     "zeros_like",
 ]
+
+if _typing.TYPE_CHECKING:
+    from ._bridge import *  # noqa: F403
+    from ._numpy.routines import *  # noqa: F403
+    from ._transforms import *  # noqa: F403
+else:
+    _HOMES = {
+        **_numpy.HOMES,
+        **dict.fromkeys(getattr(_bridge, "__all__", ["lift"]), "._bridge"),
+        **dict.fromkeys(_transforms.__all__, "._transforms"),
+    }
+    __all__ += _HOMES
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(_importlib.import_module(_HOMES[name], __name__), name)
+        return value
+
+    def __dir__():
+        return sorted({*globals(), *_HOMES})

@@ -41,6 +41,12 @@ def as_ints(name: str, what: str, value: Any) -> tuple[int, ...]:
     return (as_int(name, what, value),)
 
 
+def check_order(name: str, order: Any) -> None:
+    """NumPy's `order` of a new array. It changes no value, and the engine picks the layout."""
+    if order not in (None, "C", "F", "A", "K", "c", "f", "a", "k"):
+        raise ValueError(f"{name}: order must be one of 'C', 'F', 'A' or 'K', not {order!r}")
+
+
 def check_limits(name: str, shape: Shape) -> Shape:
     if len(shape) > MAX_RANK:
         raise ValueError(f"{name}: {len(shape)} dimensions are more than the limit of {MAX_RANK}")

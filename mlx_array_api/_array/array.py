@@ -381,7 +381,7 @@ class Array(Handle, Methods):
         return interop.to_dlpack(self, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return interop.DLPACK_CPU
+        return interop.dlpack_device(self)
 
     def __getstate__(self) -> tuple[Any, ...]:
         return interop.get_state(self)

@@ -51,6 +51,10 @@ def to_numpy(name: str, x: Handle, dtype: Any = None, copy: bool | None = None) 
     return quietly(value.astype, dtype or value.dtype, "C")
 
 
+def dlpack_device(x: Handle) -> tuple[int, int]:
+    return DLPACK_CPU
+
+
 def to_dlpack(
     x: Handle,
     stream: Any,

@@ -26,6 +26,7 @@ LAYERS = [
     "_array",
     "_api",
     "linalg fft special random _transforms _bridge _io _explain _lazy _show_config",
+    "_numpy",
 ]
 LAYER_OF = {name: index for index, layer in enumerate(LAYERS) for name in layer.split()}
 MODULES = {
@@ -125,6 +126,8 @@ assert_type(xp.fft.rfft(x), xp.Array)
 assert_type(xp.unique_counts(x).counts, xp.Array)
 with xp.config(engine="mlx", device="cpu"):
     total: float = float(x.sum())
+
+gradient, lifted = xp.grad(standardize), xp.lift
 
 # Strict mypy reports an ignore that is not needed, so each of these must be an error.
 xp.sum(x, axes=0)  # type: ignore[call-arg]

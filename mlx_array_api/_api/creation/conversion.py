@@ -13,22 +13,28 @@ from ..._array.array import Array, wrap, wrap_any
 from ..._array.handle import as_view, load
 from ..._array.operands import WEAK, foreign_array, to_node
 from ..._devices import CPU, DeviceLike, as_device
-from ..._dtypes import DType
+from ..._dtypes import DTypeLike
+from ..._shapes import check_order
 
 
 def asarray(
     obj: Any,
     /,
+    dtype: DTypeLike = None,
+    order: str | None = None,
     *,
-    dtype: DType | None = None,
     device: DeviceLike | None = None,
     copy: bool | None = None,
+    like: Any = None,
 ) -> Array:
     """An array from another array, a scalar, nested sequences or a buffer.
 
     Our own arrays and MLX's are not copied unless they must be. Other memory is copied, unless
     ``copy=False``: then it is shared, and operations on it run at once instead of waiting.
+    NumPy's `order` and `like` are accepted and change nothing.
     """
+    if order is not None:
+        check_order("asarray", order)
     if dtype is not None:
         dtype = dt.as_dtype("asarray", dtype)
     if device is not None:

@@ -1,0 +1,18 @@
+"""Every public name is a promise. To add or drop one, change its list here on purpose."""
+
+import mlx_array_api as xp
+from mlx_array_api import _bridge, _transforms
+from tests.names import check_class
+
+NAMES = """
+    checkpoint compile custom_function grad jvp lift value_and_grad vjp vmap
+"""
+
+
+def test_the_transforms_are_the_listed_ones():
+    exported = [*_transforms.__all__, *getattr(_bridge, "__all__", ["lift"])]
+    assert sorted(exported) == sorted(NAMES.split())
+
+
+def test_a_custom_function_has_its_listed_members():
+    check_class(xp.custom_function, "jvp vjp vmap")
