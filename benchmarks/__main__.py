@@ -21,7 +21,9 @@ from . import contenders, measure, report
 
 #: The module that holds each group's cases.
 GROUPS = {
+    "wide": "wide",
     "chains": "synthetic",
+    "fusion": "programs",
     "kernels": "synthetic",
     "workloads": "workloads",
     "small": "synthetic",
@@ -68,10 +70,9 @@ def _arguments() -> argparse.Namespace:
 def main() -> int:
     options = _arguments()
     device = options.device
-    everyone = contenders.available(device)
-    chosen = everyone[:2] + [c for c in everyone[2:] if re.search(options.peers, c.name)]
+    chosen = contenders.available(device, options.peers)
     groups: dict[str, report.Group] = {}
-    for name in options.groups or list(GROUPS)[: None if device == "cpu" else 3]:
+    for name in options.groups or list(GROUPS)[: None if device == "cpu" else 4]:
         module = importlib.import_module(f".{GROUPS[name]}", __package__)
         # The routing table only weighs our two engines against each other.
         rivals = [c for c in chosen if name != "routing" or c.xp.__name__ in ("numpy", report.OURS)]
@@ -90,7 +91,7 @@ def main() -> int:
     summary: dict[str, Any] = {
         "command": shlex.join(["python", "-m", "benchmarks", *sys.argv[1:]]),
         "machine": _machine(device),
-        "import": measure.import_seconds(),
+        "import": measure.import_seconds() if device == "cpu" else None,
         "groups": groups,
     }
     print(report.markdown(summary))

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import os
+import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import mlx.core as mx
@@ -25,10 +27,14 @@ class Contender:
     #: Waits for results on a GPU. On the CPU they are read with `to_numpy` instead.
     wait: Callable[[Any], object] | None = None
     context: Callable[[], AbstractContextManager[Any]] = nullcontext
-    #: Compiles a function of arrays. Such a contender takes part only in the chains.
+    #: Compiles a function of arrays. Such a contender takes part only where a case says so.
     compile: Callable[[Callable[..., Any]], Callable[..., Any]] | None = None
     #: Whether SciPy and scikit-learn run on it.
     complete: bool = True
+    #: Whether it compiles only elementwise formulas.
+    formulas_only: bool = False
+    #: Turns a function into its gradient for the first argument.
+    grad: Callable[[Callable[..., Any]], Callable[..., Any]] | None = None
 
     def finish(self, results: tuple[Any, ...]) -> object:
         return self.wait(results) if self.wait else [self.to_numpy(x) for x in results]
@@ -40,40 +46,26 @@ def _mlx_array(data: Any) -> mx.array:
     return mx.array(data, dtype=mx.float64 if data.dtype == np.float64 else None)
 
 
-def _on_card(data: Any) -> mx.array:
-    """Data in the GPU's own memory, as its peers have it, even where MLX would leave it in the
-    host's and go on to reuse that buffer for results."""
-    host = _mlx_array(data)
-    mx.clear_cache()
-    array = mx.where(mx.array(True), host, host)
-    mx.eval(array)
-    mx.synchronize()
-    del host
-    mx.clear_cache()
-    return array
-
-
 def _ours(engine: str, device: str) -> Contender:
     xp = mlx_array_api
     on_gpu = device == "gpu"
     return Contender(
         "mlx_array_api" if engine == "auto" else 'engine="mlx"',
         xp,
-        (lambda data: xp.asarray(_on_card(data))) if on_gpu else xp.asarray,
+        xp.asarray,
         np.array if on_gpu else np.asarray,
         xp.eval if on_gpu else None,
         lambda: xp.config(engine=engine, device=device),
+        grad=xp.grad,
     )
 
 
-def _raw_mlx(device: str, compiled: bool) -> Contender:
-    on_gpu = device == "gpu"
+def _raw_mlx(compiled: bool) -> Contender:
     return Contender(
         "mx.compile" if compiled else "raw MLX",
         mx,
-        _on_card if on_gpu else _mlx_array,
-        wait=mx.eval if on_gpu else None,
-        context=lambda: mx.stream(mx.gpu if on_gpu else mx.cpu),
+        _mlx_array,
+        context=lambda: mx.stream(mx.cpu),
         compile=mx.compile if compiled else None,
         complete=False,
     )
@@ -92,13 +84,28 @@ def _compat(library: str) -> Any:
 def _torch(device: str) -> Contender:
     torch = importlib.import_module("torch")
     target = "cpu" if device == "cpu" else "cuda" if torch.cuda.is_available() else "mps"
+
+    def grad(function: Callable[..., Any]) -> Callable[..., Any]:
+        def gradient(x: Any, *rest: Any) -> Any:
+            x = x.detach().requires_grad_()
+            return torch.autograd.grad(function(x, *rest), x)[0]
+
+        return gradient
+
     return Contender(
         "PyTorch",
         _compat("torch"),
         lambda data: torch.tensor(data, device=target),
         lambda x: x.cpu().resolve_conj().numpy() if torch.is_tensor(x) else np.asarray(x),
         None if device == "cpu" else lambda _: getattr(torch, target).synchronize(),
+        grad=grad,
     )
+
+
+def _torch_compile(device: str) -> Contender:
+    torch = importlib.import_module("torch")
+    changes = {"name": "torch.compile", "compile": torch.compile, "formulas_only": True}
+    return replace(_torch(device), **changes)
 
 
 def _cupy(device: str) -> Contender:
@@ -107,11 +114,25 @@ def _cupy(device: str) -> Contender:
     return Contender("CuPy", _compat("cupy"), cupy.asarray, cupy.asnumpy, lambda _: wait())
 
 
+def _cupy_fuse(device: str) -> Contender:
+    cupy = importlib.import_module("cupy")
+    return replace(_cupy(device), name="cupy.fuse", xp=cupy, compile=cupy.fuse, formulas_only=True)
+
+
+def _jax_jit(device: str) -> Contender:
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # the card is shared
+    jax = importlib.import_module("jax")
+    wait = jax.block_until_ready
+    return Contender(
+        "jax.jit", jax.numpy, jax.numpy.asarray, wait=wait, compile=jax.jit, grad=jax.grad
+    )
+
+
 def _jax(device: str) -> Contender:
     jax = importlib.import_module("jax")
     jax.config.update("jax_platforms", "cpu")
     jax.config.update("jax_enable_x64", True)
-    return Contender("JAX", jax.numpy, jax.numpy.asarray)
+    return Contender("JAX", jax.numpy, jax.numpy.asarray, grad=jax.grad)
 
 
 def _numexpr(device: str) -> Contender:
@@ -120,16 +141,39 @@ def _numexpr(device: str) -> Contender:
     def compile(function: Any) -> Callable[..., Any]:
         return lambda a, b, c: numexpr.evaluate(function.formula, {"a": a, "b": b, "c": c})
 
-    return Contender("numexpr", np, np.array, compile=compile, complete=False)
+    return Contender("numexpr", np, np.array, compile=compile, complete=False, formulas_only=True)
 
 
-def available(device: str) -> list[Contender]:
-    """NumPy first, then we, then every peer that is installed."""
-    found = [Contender("NumPy", np, np.array), _ours("auto", device)]
-    if device == "cpu":
-        found.append(_ours("mlx", device))
-        peers = {"torch": _torch, "jax": _jax, "numexpr": _numexpr}
-    else:
-        peers = {"cupy": _cupy, "torch": _torch}
-    found += [_raw_mlx(device, False), _raw_mlx(device, True)]
-    return found + [make(device) for name, make in peers.items() if importlib.util.find_spec(name)]
+#: For each device: each peer's name, the package that it needs, and what sets it up.
+_PEERS: dict[str, list[tuple[str, str, Callable[[str], Contender]]]] = {
+    "cpu": [
+        ("raw MLX", "mlx", lambda _: _raw_mlx(False)),
+        ("mx.compile", "mlx", lambda _: _raw_mlx(True)),
+        ("PyTorch", "torch", _torch),
+        ("JAX", "jax", _jax),
+        ("numexpr", "numexpr", _numexpr),
+    ],
+    "gpu": [
+        ("CuPy", "cupy", _cupy),
+        ("PyTorch", "torch", _torch),
+        ("cupy.fuse", "cupy", _cupy_fuse),
+        ("torch.compile", "torch", _torch_compile),
+        ("jax.jit", "jax", _jax_jit),
+    ],
+}
+
+
+def available(device: str, pattern: str) -> list[Contender]:
+    """We, and the installed peers whose names match. The first that runs gives the right answer.
+
+    On a GPU that is not NumPy, which would take most of the time.
+    """
+    peers = [
+        make(device)
+        for name, package, make in _PEERS[device]
+        if re.search(pattern, name) and importlib.util.find_spec(package)
+    ]
+    if device == "gpu":
+        return [*peers, _ours("auto", device)]
+    engines = [_ours("auto", device)] + [_ours("mlx", device)] * bool(re.search(pattern, "engine"))
+    return [Contender("NumPy", np, np.array), *engines, *peers]

@@ -50,7 +50,7 @@ def _peak_growth(call: Callable[[], object]) -> int | None:
 
 def _sampled(x: Any) -> Any:
     """All of a result, or evenly spaced elements of one that is slow to fetch from a GPU."""
-    return x.reshape(-1)[::61] if math.prod(x.shape) > _COMPARED else x
+    return x.reshape(-1)[::61] if math.prod(getattr(x, "shape", ())) > _COMPARED else x
 
 
 class Entry:
@@ -66,14 +66,13 @@ class Entry:
             return case.run(contender.xp, *inputs)
 
         function.formula = case.formula
+        if case.gradient:
+            function = contender.grad(function)
         self.function = contender.compile(function) if contender.compile else function
         start = time.perf_counter()
         results = self.call()
         self.first = time.perf_counter() - start
         self.answers = [np.array(contender.to_numpy(_sampled(x))) for x in results]
-        del results
-        if contender.wait:
-            mx.clear_cache()  # reading left buffers in the host's memory, which MLX would reuse
 
     def call(self) -> tuple[Any, ...]:
         with self.contender.context():
@@ -82,11 +81,12 @@ class Entry:
             self.contender.finish(results)
         return results
 
-    def take_turn(self, settle: bool) -> None:
-        time.sleep(_SETTLE if settle else 0)
+    def take_turn(self, on_cpu: bool) -> None:
+        time.sleep(_SETTLE if on_cpu else 0)
         times: list[float] = []
         # The first call after a pause finds its pages gone, so take three unless they are slow.
-        while sum(times) < (_SLICE if len(times) >= 3 else 10 * _SLICE):
+        length = _SLICE if on_cpu else _SLICE / 5
+        while sum(times) < (length if len(times) >= 3 else 10 * length):
             start = time.perf_counter()
             self.call()
             times.append(time.perf_counter() - start)
@@ -108,22 +108,27 @@ def _data(make: Callable[[np.random.Generator], list[Any]]) -> list[Any]:
     return make(np.random.default_rng(0))
 
 
+def _takes_part(contender: Contender, case: Case) -> bool:
+    return not (
+        (contender.compile and not case.compiles)
+        or (contender.formulas_only and not case.formula)
+        or (case.needs_standard and not contender.complete)
+        or (case.gradient and not contender.grad)
+    )
+
+
 def measure(case: Case, contenders: list[Contender], rounds: int, device: str) -> dict[str, Any]:
-    """Each contender's figures. `speed` is NumPy's time over its own, within each round."""
+    """Each contender's figures. `speed` is the first one's time over its own, within each round."""
     data = _data(case.data)
     tolerance = case.tolerance or (1e-3 if data[0].dtype == np.float32 else 1e-9)
     results: dict[str, Any] = {}
     entries: list[Entry] = []
     for contender in contenders:
-        if (contender.compile and not case.formula) or (
-            case.needs_standard and not contender.complete
-        ):
+        if not _takes_part(contender, case):
             continue
         try:
             entry = Entry(case, contender, data)
         except Exception as error:
-            if not entries:
-                raise
             results[contender.name] = {"failed": f"{type(error).__name__}: {error}"[:200]}
             continue
         if entries and not (difference := _error(entry, entries[0])) <= tolerance:
@@ -135,9 +140,9 @@ def measure(case: Case, contenders: list[Contender], rounds: int, device: str) -
     for _ in range(rounds):
         for entry in entries:
             if sum(entry.times) < _ENOUGH[device]:
-                entry.take_turn(settle=device == "cpu")
-    base = entries[0].times
+                entry.take_turn(on_cpu=device == "cpu")
     for entry in entries:
+        base = entries[0].times
         speeds = [base[min(i, len(base) - 1)] / took for i, took in enumerate(entry.times)]
         results[entry.contender.name] = {
             "seconds": statistics.median(entry.times),

@@ -9,6 +9,7 @@ from statistics import geometric_mean
 from typing import Any
 
 OURS = "mlx_array_api"
+_EAGER = ("NumPy", "CuPy", "PyTorch", "JAX")
 Group = dict[str, dict[str, dict[str, Any]]]
 
 
@@ -65,6 +66,38 @@ def table(group: Group) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
+def _against_peers(results: dict[str, Any]) -> float | None:
+    """Our speed over the fastest of the peers that run unmodified code."""
+    times = [r["seconds"] for name, r in results.items() if name in _EAGER and "seconds" in r]
+    ours = results[OURS].get("seconds")
+    return min(times) / ours if times and ours else None
+
+
+def _milliseconds(figures: dict[str, Any] | None) -> str:
+    timed = figures and "seconds" in figures
+    return _number(figures["seconds"] * 1e3) if figures and timed else _speed(figures, False)
+
+
+def peer_table(group: Group) -> str:
+    """Times, and for each dtype the mean and the worst of our speed over the fastest peer's."""
+    names = list(dict.fromkeys([OURS, *(name for results in group.values() for name in results)]))
+    lines = [["Case", *[f"{name}, ms" for name in names], "Our speed", "Our first call, ms"]]
+    lines.append(["---", *["--:"] * (len(names) + 2)])
+    speeds: dict[str, dict[str, float]] = {}
+    for case, results in group.items():
+        speed, first = _against_peers(results), results[OURS].get("first")
+        if speed:
+            speeds.setdefault("float64" if "float64" in case else "float32", {})[case] = speed
+        last = [_number(speed) if speed else "", _number(first * 1e3) if first else ""]
+        lines.append([case, *[_milliseconds(results.get(name)) for name in names], *last])
+    summary = [
+        f"- {dtype}: geometric mean **{_number(geometric_mean(each.values()))}** over {len(each)} "
+        f"calls; worst {_number(min(each.values()))} ({min(each, key=each.get).rsplit(', f')[0]})."
+        for dtype, each in speeds.items()
+    ]
+    return "\n".join([*summary, "", *[f"| {' | '.join(cells)} |" for cells in lines]])
+
+
 def markdown(report: dict[str, Any], chart_name: str | None = None) -> str:
     where = "GPU" if "GPU" in report["machine"] else "CPU"
     lines = [
@@ -73,16 +106,24 @@ def markdown(report: dict[str, Any], chart_name: str | None = None) -> str:
         f"Made by `{report['command']}`.",
         "",
         *[f"- {key}: {value}" for key, value in report["machine"].items()],
-        f"- Importing the package adds {report['import'] * 1e3:.0f} ms to MLX and NumPy.",
+    ]
+    if where == "CPU":
+        lines += [
+            f"- Importing the package adds {report['import'] * 1e3:.0f} ms to MLX and NumPy.",
+            "",
+            "Speeds are relative to NumPy, so higher is better: the median over the rounds, with",
+            "our range. Peak memory is the rise during a call, inputs excluded.",
+        ]
+    lines += [
         "",
-        "Figures are speeds relative to NumPy, so higher is better: the median over the rounds,",
-        "with the range for the default engine. *fails* means an exception, and *differs* an",
-        "answer unlike NumPy's. Peak memory is the rise during a call, inputs excluded.",
+        "*Our speed* is the time of the fastest peer that compiles nothing, over ours. *fails*",
+        "means an exception, and *differs* an answer unlike that of the first library that ran.",
     ]
     if chart_name:
         lines += ["", f"![Speed relative to NumPy, case by case]({chart_name})"]
     for name, group in report["groups"].items():
-        lines += ["", f"## {name.capitalize()}", "", table(group)]
+        by_peers = where == "GPU" or name in ("wide", "fusion")
+        lines += ["", f"## {name.capitalize()}", "", (peer_table if by_peers else table)(group)]
     return "\n".join(lines) + "\n"
 
 
@@ -90,7 +131,10 @@ def write(report: dict[str, Any], stem: Path) -> None:
     """The report as JSON, as Markdown and, if Matplotlib is there, as a chart."""
     stem.parent.mkdir(parents=True, exist_ok=True)
     stem.with_suffix(".json").write_text(json.dumps(report, indent=1) + "\n")
-    picture = stem.with_suffix(".svg") if importlib.util.find_spec("matplotlib") else None
+    charted = "GPU" not in report["machine"] and "chains" in report["groups"]
+    picture = (
+        stem.with_suffix(".svg") if charted and importlib.util.find_spec("matplotlib") else None
+    )
     if picture:
         chart(report, picture)
     stem.with_suffix(".md").write_text(markdown(report, picture and picture.name))
@@ -103,7 +147,7 @@ def chart(report: dict[str, Any], path: Path) -> None:
 
     groups = report["groups"]
     shown = [groups[name] for name in ("chains", "kernels", "workloads") if name in groups]
-    rows = {case: results for group in shown or groups.values() for case, results in group.items()}
+    rows = {case: results for group in shown for case, results in group.items()}
     figure = Figure(figsize=(8.5, 1.4 + 0.2 * len(rows)), layout="constrained")
     axes = figure.subplots()
     for name, marker in zip(_names(rows), "oxv^sD+*", strict=False):

@@ -36,7 +36,11 @@ def chains(device: str) -> Iterator[Case]:
     for dtype in ("float32", "float64") if device == "cpu" else ("float32",):
         for name, formula in CHAINS.items():
             yield Case(
-                f"{name}, {dtype}", normal(dtype, size, size, size), _chain(formula), formula
+                f"{name}, {dtype}",
+                normal(dtype, size, size, size),
+                _chain(formula),
+                formula,
+                compiles=True,
             )
 
 
