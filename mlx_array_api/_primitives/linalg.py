@@ -14,6 +14,7 @@ import numpy as np
 from .. import _dtypes as dt
 from .. import _parallel
 from .._errors import LinAlgError
+from . import triangular
 from .base import Kernel, Primitive, Result, Spec, Value, along, like_first
 
 # The norm in MLX's LAPACK overflows 2**27 too soon, and a column has up to 2**31 elements.
@@ -218,6 +219,23 @@ def _iterative(
 # `a` and `b` have the same batch shape; the parameter is the caller's name, for errors.
 SOLVE = Primitive(
     "solve", lambda a, b, name: like_first(b), _mlx_solve, _host_solve, scratch=9, validates=True
+)
+# Only one triangle of `a` is read. A zero on its diagonal gives infinities or NaN, not an error.
+SOLVE_TRIANGULAR = Primitive(
+    "solve_triangular",
+    lambda a, b, lower, unit_diagonal: like_first(b),
+    triangular.mlx_substitute,
+    _shared(triangular.host_substitute),
+    scratch=4,
+)
+# For any m x n matrix, singular or not: L below the diagonal and U from it on, packed as LAPACK
+# does, and the m rows `p` for which ``x[p] == L @ U``.
+LU_FACTOR = Primitive(
+    "lu_factor",
+    lambda x: [like_first(x), (x.shape[:-1], dt.int64)],
+    triangular.mlx_lu,
+    _shared(triangular.host_lu),
+    scratch=6,
 )
 CHOLESKY = Primitive(
     "cholesky", like_first, _mlx_cholesky, _host_cholesky, scratch=2, validates=True

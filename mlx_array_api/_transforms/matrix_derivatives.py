@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from .. import _dtypes as dt
 from .. import linalg
-from .._api.creation import eye, tril, zeros_like
+from .._api.creation import arange, eye, tril, triu, zeros_like
+from .._api.indexing import take_along_axis
+from .._api.manipulation import concat
 from .._api.searching import where
-from .._array.array import Array
+from .._array.array import Array, wrap
+from .._array.handle import load
 from .._errors import LinAlgError
 from .._graph import movement
 from .._graph.arithmetic import conj
@@ -51,6 +54,42 @@ def _solve(step: Step, name: str) -> Array:
     residual = total(db, None if da is None else -(da @ step.out))
     assert residual is not None
     return linalg.solve(step.inputs[0], residual)
+
+
+def _substitute(a: Array, b: Array, lower: bool, unit_diagonal: bool = False) -> Array:
+    return wrap(record(la.SOLVE_TRIANGULAR, (load(a), load(b)), lower, unit_diagonal))
+
+
+def _solve_triangular(step: Step, lower: bool, unit_diagonal: bool) -> Array:
+    da, db = step.changes
+    if da is not None:
+        da = tril(da, k=-int(unit_diagonal)) if lower else triu(da, k=int(unit_diagonal))
+    residual = total(db, None if da is None else -(da @ step.out))
+    assert residual is not None
+    return _substitute(step.inputs[0], residual, lower, unit_diagonal)
+
+
+def _over_upper(x: Array, upper: Array) -> Array:
+    """``x @ inv(upper)``."""
+    return _substitute(upper.mT, x.mT, True).mT
+
+
+def _lu_factor(step: Step) -> list[Array | None]:
+    packed, order = step.results
+    change = take_along_axis(step.change(0), order[..., None], axis=-2)
+    rank = min(packed.shape[-2:])
+    square = packed[..., :rank, :rank]
+    reduced = _substitute(square, change[..., :rank, :], True, True)
+    # The last pivot divides nothing that is kept, and is zero for most singular matrices.
+    last = _on_diagonal(square) & (arange(rank, device=packed.device) == rank - 1)
+    below = tril(_over_upper(reduced[..., :rank], where(last, 1, square)), k=-1)
+    upper = triu(reduced - below @ triu(packed[..., :rank, :]))
+    lower = below + tril(square, k=-1) @ below
+    top = concat([lower + upper[..., :rank], upper[..., rank:]], axis=-1)
+    if packed.shape[-2] == rank:
+        return [top, None]
+    rest = _over_upper(change[..., rank:, :] - packed[..., rank:, :] @ upper, square)
+    return [concat([top, rest], axis=-2), None]
 
 
 def _cholesky(step: Step) -> Array:
@@ -139,6 +178,20 @@ def _solve_adjoint(node: Node, position: int, back: Node, name: str) -> Node:
     return record(node.op, (conj(movement.transpose(input_of(node, 0))), back), name)
 
 
+def _solve_triangular_adjoint(
+    node: Node, position: int, back: Node, lower: bool, unit_diagonal: bool
+) -> Node:
+    adjoint = conj(movement.transpose(input_of(node, 0)))
+    return record(node.op, (adjoint, back), not lower, unit_diagonal)
+
+
+define_rules(
+    la.SOLVE_TRIANGULAR,
+    derivative=_solve_triangular,
+    adjoint=_solve_triangular_adjoint,
+    batch=stacked,
+)
+define_rules(la.LU_FACTOR, derivative=_lu_factor, batch=stacked)
 define_rules(la.SOLVE, derivative=_solve, adjoint=_solve_adjoint, batch=stacked)
 define_rules(la.CHOLESKY, derivative=_cholesky, batch=stacked)
 define_rules(la.DET, derivative=_det, batch=stacked)

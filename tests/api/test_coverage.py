@@ -5,6 +5,8 @@ from collections import defaultdict
 import numpy as np
 
 import mlx_array_api as xp
+from mlx_array_api._array.array import wrap
+from mlx_array_api._array.handle import load
 from mlx_array_api._ir import counters
 from mlx_array_api._primitives import (
     elementwise,
@@ -17,6 +19,7 @@ from mlx_array_api._primitives import (
     sorting,
 )
 from mlx_array_api._primitives.base import Primitive
+from mlx_array_api._runtime.record import record, record_many
 from tests.api.everything import FUNCTIONS, ROWS
 from tests.support import DTYPES, INTEGERS, array, default_device, sample
 
@@ -26,6 +29,7 @@ ON_THE_HOST = {
     "cholesky": {"complex64"},
     "det": {"complex64"},
     "slogdet": {"complex64"},
+    "lu_factor": {"complex64"},
     "qr": {"complex64"},
     "solve": {"complex64"},
     "svd": {"complex64"},  # only the reduced form of a matrix that is not square
@@ -37,6 +41,12 @@ ON_THE_HOST = {
 def test_every_function_has_a_row():
     # These two give no arrays, and are compared in test_inspection.py.
     assert FUNCTIONS.keys() - {row.name for row in ROWS} == {"finfo", "iinfo"}
+
+
+def triangular(x):
+    if x.dtype.itemsize >= 4:
+        yield from map(wrap, record_many(linalg.LU_FACTOR, (load(x),)))
+        yield wrap(record(linalg.SOLVE_TRIANGULAR, (load(x), load(x)), True, False))
 
 
 def updates(dtype):
@@ -51,6 +61,7 @@ def updates(dtype):
         yield x.at[index].divide(x[:3])
         x.real[1:] = x.real[:-1]
         yield x
+        yield from triangular(x.reshape(2, 2))
 
 
 def needs_complex128(row, call, dtype, expected):

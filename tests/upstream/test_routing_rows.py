@@ -41,7 +41,7 @@ def eig_conjugates_and_narrows():
 #: By each row's primitives and condition.
 EVIDENCE = {
     ("", "complex128"): no_complex128,
-    ("solve cholesky det slogdet qr", "complex64"): no_complex_factorisations,
+    ("solve lu_factor cholesky det slogdet qr", "complex64"): no_complex_factorisations,
     ("svd", "complex64, reduced, not square"): svd_is_always_full,
     ("eig eigvals", "always"): eig_conjugates_and_narrows,
 }

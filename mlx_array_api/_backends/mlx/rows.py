@@ -51,7 +51,7 @@ NECESSARY = (
     Row("missing", "", "complex128", "MLX has no complex128", dt.complex128),
     Row(
         "missing",
-        "solve cholesky det slogdet qr",
+        "solve lu_factor cholesky det slogdet qr",
         "complex64",
         "MLX has no complex LU, Cholesky or QR factorisation",
         dt.complex64,
@@ -83,7 +83,7 @@ GPU_GAPS = (
     Row("gpu", "", "float64", "MLX's GPUs have no float64", dt.float64, place="cpu"),
     Row(
         "gpu",
-        "solve cholesky det slogdet svd svdvals eigh eigvalsh",
+        "solve solve_triangular lu_factor cholesky det slogdet svd svdvals eigh eigvalsh",
         "always",
         "MLX factorises only on the CPU",
         place="cpu",
@@ -119,7 +119,7 @@ SLOW = (
     Row("slow", "matmul", "always", "MLX's Linux build bundles the reference BLAS"),
     Row(
         "slow",
-        "solve cholesky det slogdet qr svd svdvals eigh eigvalsh",
+        "solve solve_triangular lu_factor cholesky det slogdet qr svd svdvals eigh eigvalsh",
         "always",
         "MLX's Linux build bundles the reference LAPACK",
     ),

@@ -23,7 +23,8 @@ ROWS = (
         for dtype in (dt.float64, dt.complex128)
     ],
     to_cpu(
-        "solve cholesky det slogdet svd svdvals eigh eigvalsh eig eigvals",
+        "solve solve_triangular lu_factor cholesky det slogdet svd svdvals eigh eigvalsh eig "
+        "eigvals",
         "always",
         "MLX factorises only on the CPU",
     ),
