@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import mlx.core as mx
 
-from ._devices import CPU, GPU, Device, DeviceLike, as_device, present
+from ._devices import CPU, GPU, Device, DeviceLike, as_device, name_of, present
 
 Engine = Literal["auto", "mlx"]
 #: "auto" compiles a CPU run once it is hot, "now" at once; "off" runs operations one by one.
@@ -72,7 +72,8 @@ def default_device() -> Device:
     device = current().device
     if device is not None:
         return device
-    return GPU if GPU in present and mx.default_device().type == mx.DeviceType.gpu else CPU
+    on_gpu = GPU in present and name_of("default device", mx.default_device()) == "gpu"
+    return GPU if on_gpu else CPU
 
 
 def choose_device(name: str, device: DeviceLike | None) -> Device:

@@ -57,11 +57,26 @@ def available() -> tuple[Device, ...]:
     return tuple(present)
 
 
+_FIRST_GPU = mx.Device(mx.gpu, 0)
+
+
+def name_of(name: str, device: mx.Device) -> str:
+    """Our name for one of MLX's devices."""
+    if device == _FIRST_GPU:
+        return "gpu"
+    if device.type == mx.DeviceType.gpu:
+        raise ValueError(
+            f"{name}: only the first GPU can be used, not {device}; start the process with that "
+            "card as the only visible one"
+        )
+    return "cpu"
+
+
 def as_device(name: str, obj: DeviceLike) -> Device:
     if isinstance(obj, Device):
         return obj
     if isinstance(obj, mx.Device | mx.DeviceType):
-        obj = "gpu" if getattr(obj, "type", obj) == mx.DeviceType.gpu else "cpu"
+        obj = name_of(name, obj if isinstance(obj, mx.Device) else mx.Device(obj))
     for device in available():
         if device == obj:
             return device

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import copy
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from .. import _dtypes as dt
+from .._backends import dlpack
 from .._backends.registry import mlx_backend
-from .._devices import CPU, Device
+from .._devices import CPU, GPU, Device, present
 from .._graph.convert import from_numpy, numpy_dtype
 from .._ir import counters
 from .._ir.locking import lock
@@ -21,7 +23,6 @@ from .._runtime.tracing import refuse_traced
 from .._shapes import check_limits
 from .handle import Handle, View, borrow, can_lend, lend, load, storage
 
-DLPACK_CPU = (1, 0)
 PICKLE_VERSION = 1
 
 
@@ -51,33 +52,84 @@ def to_numpy(name: str, x: Handle, dtype: Any = None, copy: bool | None = None) 
     return quietly(value.astype, dtype or value.dtype, "C")
 
 
+def _gpu() -> Any:
+    """The GPU's back end, if DLPack can reach its memory without the host."""
+    if GPU not in present:
+        return None
+    backend: Any = mlx_backend(GPU)
+    return None if backend.dlpack_device == dlpack.HOST else backend
+
+
 def dlpack_device(x: Handle) -> tuple[int, int]:
-    return DLPACK_CPU
+    spec = x._node or x._link
+    gpu = _gpu() if spec.device is GPU and 0 not in spec.shape else None
+    return gpu.dlpack_device if gpu else dlpack.HOST
 
 
 def to_dlpack(
-    x: Handle,
-    stream: Any,
-    max_version: tuple[int, int] | None,
-    dl_device: tuple[int, int] | None,
-    copy: bool | None,
+    x: Handle, stream: Any, max_version: tuple[int, int] | None, dl_device: Any, copy: bool | None
 ) -> Any:
-    if stream is not None:
+    own = dlpack_device(x)
+    if stream is not None and own == dlpack.HOST:
         raise ValueError(f"__dlpack__: host memory takes no stream, got {stream!r}")
-    if dl_device is not None and (int(dl_device[0]), dl_device[1]) != DLPACK_CPU:
-        raise BufferError(f"__dlpack__: cannot export to device {dl_device}, only to the CPU")
-    if copy is False and not can_lend(x, copy):
+    # A consumer that can use a GPU names its stream. Only the host's memory can be lent.
+    target = own if stream is not None and copy is not False else dlpack.HOST
+    if dl_device is not None:
+        target = dlpack.device_pair(dl_device)
+    if target not in (own, dlpack.HOST):
+        raise BufferError(f"__dlpack__: cannot export {_describe(x)} to device {dl_device}")
+    if copy is False and not (target == dlpack.HOST and can_lend(x, copy)):
         raise BufferError(f"__dlpack__: {_describe(x)} must be copied")
-    if (x._node or x._link).dtype is dt.bfloat16:
-        return to_mlx(x).__dlpack__(dl_device=DLPACK_CPU, copy=True)
-    array = to_numpy("__dlpack__", x, None, copy)
-    versioned = max_version is not None and max_version[0] >= 1
+    if max_version is not None and max_version[0] < 1:
+        max_version = None
+    if target != dlpack.HOST:
+        _untraced("__dlpack__", x)
+        with lock:
+            evaluate(node := frozen(load(x)))
+            return _gpu().to_dlpack(node, max_version)
+
+    is_bfloat16 = (x._node or x._link).dtype is dt.bfloat16
+    array, copied = to_numpy("__dlpack__", x, None, copy), not can_lend(x, copy)
+    if is_bfloat16:  # which the host holds as float32
+        array = np.asarray(array.view(np.uint32) >> 16, np.uint16)
     # PyTorch aborts on negative strides, and the old protocol cannot say "read-only".
-    if min(array.strides, default=0) < 0 or not (versioned or array.flags.writeable):
+    if min(array.strides, default=0) < 0 or not (max_version or array.flags.writeable):
         if copy is False:
             raise BufferError("__dlpack__: a reversed or read-only view must be copied")
-        array = array.copy()
-    return array.__dlpack__(max_version=max_version) if versioned else array.__dlpack__()
+        array, copied = array.copy(), True
+    capsule = array.__dlpack__(max_version=max_version)
+    if is_bfloat16:
+        dlpack.tensor_of(capsule).mark_as_bfloat16()
+    return dlpack.marked_as_copy(capsule) if copied else capsule
+
+
+def from_gpu(x: Any) -> Node | None:
+    """A copy of a foreign array, if that is on our GPU and need not leave it."""
+    where = dlpack.device_pair(x.__dlpack_device__())
+    if where == dlpack.HOST or not (gpu := _gpu()) or where != gpu.dlpack_device:
+        return None
+    with lock:
+        return gpu.from_dlpack(x)
+
+
+def request_on_host(x: Any, copy: bool | None) -> Any:
+    """A producer's capsule for host memory. Its exceptions are its own."""
+    options: dict[str, Any] = {"max_version": (1, 0), "copy": False if copy is False else None}
+    if dlpack.device_pair(x.__dlpack_device__())[0] != dlpack.HOST[0]:
+        return x.__dlpack__(dl_device=dlpack.HOST, **options)
+    try:
+        return x.__dlpack__(**options)
+    except TypeError:  # before 2023 the protocol had no options, and never copied
+        return x.__dlpack__()
+
+
+def from_capsule(capsule: Any) -> tuple[Value, dt.DType]:
+    """A NumPy array over a capsule's memory, and its true dtype: bfloat16 comes as uint16."""
+    tensor = dlpack.tensor_of(capsule)
+    dtype = tensor.dtype()
+    if dtype is dt.bfloat16:
+        tensor.mark_as_uint16()
+    return np.from_dlpack(SimpleNamespace(__dlpack__=lambda **_: capsule)), dtype
 
 
 def to_mlx(x: Handle) -> Value:

@@ -11,6 +11,10 @@ from tests.support import DTYPES, LARGE, array, assert_same, sample
 pytestmark = pytest.mark.usefixtures("engine")
 
 
+def on_host(x):
+    return x.cpu() if hasattr(x, "cpu") else x
+
+
 @pytest.fixture(params=["numpy", "torch"])
 def other(request):
     return pytest.importorskip(request.param)
@@ -23,7 +27,7 @@ def test_there_and_back(other, shape, dtype):
     pending = xp.where(array(True), array(data), array(data))
     theirs = other.from_dlpack(pending)
     assert theirs.dtype == getattr(other, dtype)
-    np.testing.assert_array_equal(np.asarray(theirs), data, strict=True)
+    np.testing.assert_array_equal(np.asarray(on_host(theirs)), data, strict=True)
     assert_same(xp.from_dlpack(theirs), data)
 
 
@@ -40,7 +44,7 @@ def test_there_and_back(other, shape, dtype):
 def test_views_are_exported(other, view):
     data = sample((4, 6), "float32")
     theirs = other.from_dlpack(view(xp, array(data)))
-    np.testing.assert_array_equal(np.asarray(theirs), view(np, data), strict=True)
+    np.testing.assert_array_equal(np.asarray(on_host(theirs)), view(np, data), strict=True)
 
 
 def test_views_are_imported(other):

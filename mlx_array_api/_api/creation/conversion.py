@@ -12,9 +12,14 @@ from ..._array import interop
 from ..._array.array import Array, wrap, wrap_any
 from ..._array.handle import as_view, load
 from ..._array.operands import WEAK, foreign_array, to_node
+from ..._backends import dlpack
 from ..._devices import CPU, DeviceLike, as_device
 from ..._dtypes import DTypeLike
+from ..._graph.convert import bitcast
+from ..._runtime.tracing import refuse_mlx_tracer
 from ..._shapes import check_order
+
+_NEVER_FOREIGN = frozenset({Array, np.ndarray, list, *WEAK})
 
 
 def asarray(
@@ -55,6 +60,10 @@ def asarray(
             f"asarray: Unable to avoid copy of this {type(obj).__name__} "
             f"with dtype={dtype} and device={device}"
         )
+    if type(obj) not in _NEVER_FOREIGN and hasattr(obj, "__dlpack_device__"):
+        obj = _own(obj) if copy else obj
+        if not isinstance(obj, mx.array) and (node := interop.from_gpu(obj)) is not None:
+            obj = wrap(node)
     return wrap(to_node("asarray", obj, dtype, device))
 
 
@@ -68,16 +77,24 @@ def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | Non
     if isinstance(x, Array | mx.array):
         if copy is False and type(x) is Array:
             raise BufferError(f"from_dlpack: moving from {x.device} to {target} needs a copy")
-        return wrap(to_node("from_dlpack", x, None, target))
-    on_host = int(x.__dlpack_device__()[0]) == interop.DLPACK_CPU[0]
+        return wrap(to_node("from_dlpack", _own(x) if copy else x, None, target))
+    on_host = dlpack.device_pair(x.__dlpack_device__())[0] == dlpack.HOST[0]
     if copy is False and not (on_host and target in (None, CPU)):
         raise BufferError("from_dlpack: only the CPU's memory can be shared without a copy")
-    try:
-        array = np.from_dlpack(x) if on_host else np.from_dlpack(x, device="cpu")
-    except (RuntimeError, BufferError) as error:
-        if copy is False or "bfloat16" not in str(getattr(x, "dtype", "")) or not on_host:
-            raise BufferError(f"from_dlpack: {error}") from None
-        return wrap(to_node("from_dlpack", mx.from_dlpack(x, copy=True), None, target or CPU))
+    if target is not CPU and (node := interop.from_gpu(x)) is not None:
+        return wrap(node)
+    array, dtype = interop.from_capsule(interop.request_on_host(x, copy))
     if copy is False:
+        if dtype is dt.bfloat16:
+            raise BufferError("from_dlpack: bfloat16 cannot be shared without a copy")
         return interop.share("from_dlpack", array, Array)
-    return wrap(to_node("from_dlpack", array, None, target or (CPU if on_host else None)))
+    node = to_node("from_dlpack", array, None, target or (CPU if on_host else None))
+    return wrap(bitcast(node, dtype))
+
+
+def _own(x: Any) -> Any:
+    """`x`, or a copy if it is MLX's: NumPy can write to those, and MLX's copies share memory."""
+    if not isinstance(x, mx.array):
+        return x
+    refuse_mlx_tracer("asarray", x)
+    return mx.where(mx.array(True), x, x, stream=mx.cpu if x.dtype == mx.float64 else None)

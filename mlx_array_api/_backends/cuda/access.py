@@ -7,6 +7,7 @@ broadcasts, padding and joins cost a kernel only some index arithmetic.
 from __future__ import annotations
 
 from functools import lru_cache
+from math import prod
 from typing import NamedTuple
 
 from ... import _layout
@@ -19,10 +20,12 @@ class Access(NamedTuple):
 
     corner: Shape
     layout: Layout
+    #: The shape that the kernel ranges over.
+    frame: Shape
 
 
 def whole(shape: Shape) -> Access:
-    return Access((0,) * len(shape), _tidy(_layout.contiguous(shape)))
+    return Access((0,) * len(shape), _tidy(_layout.contiguous(shape)), shape)
 
 
 def _tidy(layout: Layout) -> Layout:
@@ -87,7 +90,17 @@ def compose(below: Layout, layout: Layout) -> Layout | None:
 
 def through(below: Layout, access: Access) -> Access | None:
     layout = compose(below, access.layout)
-    return layout and Access(access.corner, layout)
+    return layout and Access(access.corner, layout, access.frame)
+
+
+def widened(shape: Shape, access: Access) -> Access:
+    """The access to all of `shape`, if this is most of that one, as in ``x[1:] += y``."""
+    corner, (lengths, strides, offset), frame = access
+    if shape != frame or 2 * prod(lengths) < prod(shape):
+        return access
+    steps = whole(shape).layout[1]
+    in_step = _tidy((lengths, steps, _dot([*corner], [*steps]))) == (lengths, strides, offset)
+    return whole(shape) if in_step else access
 
 
 def broadcast(own: Shape, shape: Shape) -> Layout:
@@ -126,7 +139,7 @@ def box_of(shape: Shape, region: Layout, own: Shape) -> Box | None:
 
 
 #: An access that no position makes.
-NOWHERE = Access((), ((0,), (0,), 0))
+NOWHERE = Access((), ((0,), (0,), 0), ())
 
 
 @lru_cache(maxsize=4096)
@@ -160,4 +173,6 @@ def within(shape: Shape, box: Box, access: Access) -> Access | None:
     )
     lengths = tuple([b - a + 1 for a, b in zip(low, high, strict=True)])
     corner = tuple([a + b for a, b in zip(access.corner, low, strict=True)])
-    return Access(corner, _tidy((lengths, tuple(strides), offset + _dot(low, strides))))
+    return Access(
+        corner, _tidy((lengths, tuple(strides), offset + _dot(low, strides))), access.frame
+    )

@@ -26,7 +26,7 @@ from .. import base
 from ..installation import check_process
 from ..mlx.gpu import LARGE_WRITE, Gpu
 from ..values import KEEP_BOTH, host_value
-from . import plans, rows
+from . import exchange, plans, rows
 from .access import box_of
 from .cache import KernelCache, private_folder
 from .card import MAX_SIZE, Card
@@ -69,6 +69,7 @@ class Cuda(Gpu):
     max_members = 256
     max_waiting = 16
     early_bytes = 2**26
+    dlpack_device = exchange.DEVICE
 
     def __init__(self, driver: Driver, kernels: KernelCache) -> None:
         super().__init__(driver.stream)
@@ -79,6 +80,8 @@ class Cuda(Gpu):
         self.card.fail = self.fail
         #: Whether MLX's cache may hold buffers in the host's memory.
         self._cache_is_mixed = True
+        #: Buffers that other libraries have let go of.
+        self._returned: list[Buffer] = []
         self._busy_bytes = 0.0  # of the work since the last wait
 
     # Values
@@ -95,6 +98,10 @@ class Cuda(Gpu):
         return Strided.upload(self.card, value, dtype)
 
     def _clean_cache(self) -> None:
+        if count := len(self._returned):
+            self.card.wait()  # which gives this thread a context
+            self.card.driver.finish()
+            del self._returned[:count]
         if self._cache_is_mixed:
             self._cache_is_mixed = False
             mx.clear_cache()
@@ -137,6 +144,15 @@ class Cuda(Gpu):
         self.card.start()
         mx.eval(array)
         return array
+
+    def from_dlpack(self, x: Any) -> Node | None:
+        self._clean_cache()
+        value = exchange.receive(self.card, x)
+        return None if value is None else leaf(value, value.dtype, GPU, ON_GPU)
+
+    def to_dlpack(self, node: Node, max_version: tuple[int, int] | None) -> Any:
+        self._clean_cache()
+        return exchange.send(self.upload(node), max_version, self._returned)
 
     def detach(self, view: Node) -> None:
         if type(view.mlx) is Strided:

@@ -111,7 +111,8 @@ class Fusion:
         if op in FOLDED:
             return [access]
         if op is VIEW:
-            return [ac.through(params[0], access)]
+            below = ac.through(params[0], access)
+            return [below and ac.widened(shapes[0], below)]
         if op is UPDATE:
             box = ac.box_of(shape, params[0], shapes[1])
             assert box is not None

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from functools import cache
+from typing import Any
 
 import mlx.core as mx
 
 from ... import _dtypes as dt
 from ..._ir.node import Node
 from .. import base, memory
+from ..dlpack import HOST
 from . import compiled, gpu_lowerings
 from .backend import MlxBackend
 
@@ -32,6 +34,16 @@ class Gpu(MlxBackend):
     #: but work that is under way may hold only about this share of its memory.
     share = 1 / 16
     _started_bytes = 0.0
+    #: What DLPack calls its memory. Unless that is the host's, it has the next two methods.
+    dlpack_device = HOST
+
+    def from_dlpack(self, x: Any) -> Node | None:
+        """A copy of a foreign array in that memory, or None to have it pass through the host."""
+        raise NotImplementedError
+
+    def to_dlpack(self, node: Node, max_version: tuple[int, int] | None) -> Any:
+        """A capsule for a copy of an evaluated node."""
+        raise NotImplementedError
 
     def capacity(self) -> int:
         return _capacity(self.stream.device.type)

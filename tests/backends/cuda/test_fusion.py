@@ -1,0 +1,163 @@
+"""Whole graphs are divided into few kernels, which read the right elements."""
+
+import random
+
+import numpy as np
+import pytest
+
+import mlx_array_api as xp
+from benchmarks import programs
+from tests.support import assert_same, sample
+
+pytestmark = pytest.mark.usefixtures("backend")
+
+
+@pytest.fixture
+def launches(backend, monkeypatch):
+    """How many kernels read or write a whole array, for a function that evaluates some."""
+
+    def count(result, size):
+        seen, launch = [], backend.card.launch
+
+        def noting(binary, inputs, outputs, *rest):
+            sizes = [x.size for x in inputs] + [np.prod(shape) for shape, _ in outputs]
+            seen.append(max(sizes) > size // 2)
+            return launch(binary, inputs, outputs, *rest)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(backend.card, "launch", noting)
+            xp.eval(result)
+        return sum(seen)
+
+    return count
+
+
+def moments(xp, x):
+    return xp.stack([xp.sum(x), xp.sum(x * x), xp.max(x), xp.min(x)])
+
+
+@pytest.mark.parametrize(
+    ("function", "is_gradient", "most"),
+    [
+        (programs.gelu_loss, True, 1),
+        (programs.stencil_loss, True, 2),
+        (lambda xp, x: programs.layer_norm(xp, x, x[0]), False, 3),
+        (lambda xp, x: programs.layer_norm_loss(xp, x, xp.arange(301)), True, 5),
+        (programs.jacobi, False, 31),
+        (programs.conjugate_gradients, False, 4 * 25),
+        (moments, False, 1),
+        (lambda xp, x: programs.n_body(xp, xp.reshape(x, (-1,))[:900].reshape(300, 3)), False, 2),
+    ],
+)
+def test_passes_over_memory(launches, function, is_gradient, most):
+    data = sample((300, 301), "float64")
+
+    def run(x):
+        return function(xp, x)
+
+    run = xp.grad(run) if is_gradient else run
+    result = run(xp.asarray(data))
+    assert launches(result, data.size) <= most
+    with xp.config(device="cpu"):
+        expected = np.array(run(xp.asarray(data)))
+    assert_same(result, expected, ulps=1e4, scale=np.abs(expected).max())
+
+
+def test_a_repeated_program_is_planned_once(backend):
+    x = xp.asarray(sample((40, 41), "float32"))
+    xp.eval(x + 0)
+    for scale in (1.5, 2.5, 3.5):
+        misses = backend.prepare.cache_info().misses
+        xp.eval(xp.sum(x[1:] * scale, axis=0))
+    assert backend.prepare.cache_info().misses == misses
+
+
+def test_a_small_write_is_in_place_unless_the_old_value_is_needed(backend):
+    data = sample((700, 400), "int32")
+    x = xp.asarray(data)
+    array = x._node.mlx.array
+    x[3, ::2] = data[3, ::2] = 5
+    xp.eval(x)
+    assert x._node.mlx.array is array
+    for keep in (xp.to_mlx, lambda z: z.copy(), lambda z: z + 0, lambda z: z.T.copy()[::2].copy()):
+        kept, before = keep(x), np.array(keep(xp.asarray(data)))
+        if keep is not xp.to_mlx:
+            xp.eval(kept)
+        x[1:3] += x[2:4]
+        data[1:3] += data[2:4].copy()
+        assert_same(x, data)
+        np.testing.assert_array_equal(np.array(kept), before)
+
+
+def some_slice(rng, length, boxed=False):
+    start, stop = sorted(rng.sample(range(length + 1), 2))
+    step = rng.choice([1, 1, 1, -1] if boxed else [1, 1, 2, -1, -3])
+    return (
+        slice(start, stop, step)
+        if step > 0
+        else slice(stop - 1, start - 1 if start else None, step)
+    )
+
+
+def some_step(rng, shape):
+    """A function of a namespace and an array of this shape, that moves or mixes its elements."""
+    ndim, size = len(shape), int(np.prod(shape))
+    axis, order = rng.randrange(ndim), rng.sample(range(ndim), ndim)
+    key = tuple(some_slice(rng, n, rng.random() < 0.8) for n in shape)
+    rows = rng.choice([n for n in range(1, size + 1) if size % n == 0])
+    index = np.array([rng.randrange(-shape[axis], shape[axis]) for _ in range(5)])
+    shift, copies = rng.randrange(5), rng.choice([2, 3, 14])
+
+    def write(m, x, value):
+        x = m.asarray(x, copy=True)
+        x[key] = value
+        return x
+
+    steps = [
+        lambda m, x: x[key],
+        lambda m, x: m.permute_dims(x, order),
+        lambda m, x: m.reshape(x, (rows, -1)),
+        lambda m, x: x * 3 + m.flip(x, axis=axis),
+        lambda m, x: x - m.max(x, axis=axis, keepdims=True) + m.sum(x, axis=axis, keepdims=True),
+        lambda m, x: x // 3 + m.arange(shape[-1]),
+        lambda m, x: m.roll(x, shift, axis=axis) - x,
+        lambda m, x: m.take(x, m.asarray(index), axis=axis),
+        lambda m, x: write(m, x, m.flip(x)[key] + 1),
+        lambda m, x: write(m, x, m.min(x[key], axis=0)),
+        lambda m, x: write(m, m.zeros_like(x), x[key]),
+        lambda m, x: x + m.argmax(x, axis=axis, keepdims=True),
+    ]
+    if size < 500 and ndim < 4:
+        steps += [
+            lambda m, x: m.concat([x + k for k in range(copies)], axis=axis),
+            lambda m, x: m.stack([x, 7 % x], axis=-1),
+            lambda m, x: m.broadcast_to(x, (3, *shape)),
+        ]
+    return rng.choice(steps)
+
+
+def check_random_graph(seed):
+    rng = random.Random(seed)
+    data = sample((4, 6, 5), "int8", seed).astype("int64")
+    pairs, kept = [(xp.asarray(data), data)], []
+    for _ in range(rng.randrange(3, 10)):
+        x, a = pairs[-1] if rng.random() < 0.8 else rng.choice(pairs)
+        step = some_step(rng, a.shape)
+        with np.errstate(all="ignore"):
+            x, a = step(xp, x).copy(), step(np, a)
+        for y, b in pairs:
+            if b.shape == a.shape and rng.random() < 0.3:
+                x, a = x - y, a - b
+        pairs.append((x, a))
+        if rng.random() < 0.2:
+            kept.append((x, a))
+            if rng.random() < 0.3:
+                xp.eval(x)
+    del pairs, y
+    for result, expected in [(x, a), *kept]:
+        assert_same(result, expected)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_random_graphs(seed):
+    check_random_graph(seed)
