@@ -38,6 +38,8 @@ from .strided import Buffer, Strided
 
 _ALWAYS_FUSED = frozenset({*FOLDED, VIEW, TRANSFER, FULL, IOTA, GATHER})
 _MAX_PARTS = 12  # of a join that is fused
+_SHORT_WORK = 2**24  # bytes that the card moves sooner than MLX starts it
+_MAX_UNSTARTED = 32
 _COPIED_SIZE = 2**18  # a smaller array is copied sooner than a write in place is launched
 #: How a scalar's bytes are cut into the 32-bit parameters of a kernel, by its size.
 _WORDS = {
@@ -234,7 +236,7 @@ class Cuda(Gpu):
     def _writable(self, inputs: tuple[Node, ...]) -> Strided:
         """The first input, dense, in a buffer that nothing else will read."""
         self.upload(inputs[0])
-        self.flush(wait=False)  # the queue refers to nodes too
+        self.flush()  # the queue refers to nodes too
         if not others(inputs, 0) and type(inputs[0].mlx) is Strided:
             alone = holds_alone(inputs[0], "mlx") and holds_alone(inputs[0].mlx, "buffer")
             if alone and inputs[0].mlx.buffer.private and inputs[0].mlx.is_dense:
@@ -277,14 +279,15 @@ class Cuda(Gpu):
         if self._busy_bytes > self.capacity() * self.share:
             self.synchronize()
         elif self.queued_bytes > self.early_bytes:
-            self.flush()
+            self.flush(wait=False)
         self._busy_bytes += nbytes
         super(Gpu, self).reserve(node, nbytes)
 
     def start(self, wait: bool) -> None:
-        """Nobody waits here: a download does, and so does `xp.eval`."""
+        """Nobody waits here: a download does, and so does `xp.eval`. They also start short work."""
         base.in_flight.add(self)
-        self.card.start()
+        if not wait or self.queued_bytes > _SHORT_WORK or len(self.card.unstarted) > _MAX_UNSTARTED:
+            self.card.start()
 
     def synchronize(self) -> None:
         self.card.wait()

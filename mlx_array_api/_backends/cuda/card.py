@@ -9,7 +9,7 @@ output of a kernel, and is filled and read by address.
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from math import prod
 from time import perf_counter
@@ -29,11 +29,13 @@ THREADS = 256
 #: Kernels count elements in 32 bits, and round a count up to whole blocks.
 MAX_SIZE = 2**31 - 2**16
 _LEAST_BYTES = 16  # MLX keeps buffers of 8 bytes in the host's memory
+_MAX_AWAITED = 4  # arrays that the kernel which signals may take, to be started along with them
 _PATIENCE = 0.005  # seconds of watching for a signal, before the thread sleeps instead
 
 # The mailbox is host memory that kernels can reach: a signal, then replies, then uploads.
 _REPLY, _REPLY_BYTES = 64, 2**15
 _UPLOADS, _UPLOAD_BYTES, _SMALL_UPLOAD = 2**16, 2**22, 2**19
+_RELAY_BYTES = 2**25
 
 _TYPES = "typedef unsigned long long uint64; typedef unsigned char uint8;\n"
 _ADDRESS = "((uint64)high << 32 | low)"
@@ -117,6 +119,7 @@ class Card:
         self._address = self._mailbox.ctypes.data
         self._signal = self._mailbox.data[:4].cast("i")
         self._signal[0] = self._serial = 0
+        self._relay: Value = None
         self._uploaded = 0  # bytes of the mailbox that kernels may not have fetched yet
 
     def _build(self, source: str) -> bytes:
@@ -206,16 +209,30 @@ class Card:
 
     def wait(self) -> None:
         """Finish all work."""
-        self.start()
-        self.locate([])
+        if len(self.unstarted) > _MAX_AWAITED:
+            self.start()
+        self.locate(self.unstarted[:])
         self._uploaded = 0
+
+    def _relays(self, value: Value) -> Iterator[tuple[int, Value, Value]]:
+        """Parts of a NumPy array's bytes, each with its offset and pinned memory to pass through.
+
+        The driver would do the same on one thread, which is several times slower.
+        """
+        if self._relay is None:
+            self._relay = self.driver.host_memory(_RELAY_BYTES)
+        data = value.reshape(-1).view(np.uint8)
+        for span in _parallel.spans(data.size, _RELAY_BYTES):
+            yield span.start, data[span], self._relay[: span.stop - span.start]
 
     def upload(self, value: Value, target: Allocation) -> Value:
         """A new array on the card, with the bytes of a C-contiguous NumPy array."""
         nbytes = value.nbytes
         if nbytes > _SMALL_UPLOAD:
             (address,), (result,) = self.locate([], [target])
-            self.driver.copy(address, value.ctypes.data, nbytes)
+            for offset, part, relay in self._relays(value):
+                _parallel.assign(relay, part)
+                self.driver.copy(address + offset, relay.ctypes.data, part.nbytes)
             return result
         if self._uploaded + nbytes > _UPLOAD_BYTES:
             self.wait()
@@ -230,7 +247,9 @@ class Card:
         nbytes = result.nbytes
         if nbytes > _REPLY_BYTES or start >= 2**31:
             (address,), _ = self.locate([array])
-            self.driver.copy(result.ctypes.data, address + start, nbytes)
+            for offset, part, relay in self._relays(result):
+                self.driver.copy(relay.ctypes.data, address + start + offset, part.nbytes)
+                _parallel.assign(part, relay)
         else:
             self._ask(_SEND, [array], [TOKEN], [start, nbytes], THREADS)
             result.reshape(-1).view(np.uint8)[:] = self._mailbox[_REPLY : _REPLY + nbytes]
