@@ -26,7 +26,7 @@ def launches(backend, monkeypatch):
 
         with monkeypatch.context() as patch:
             patch.setattr(backend.card, "launch", noting)
-            xp.eval(result)
+            xp.async_eval(result)
         return sum(seen)
 
     return count
