@@ -17,7 +17,7 @@ from typing import Any, Self
 import mlx.core as mx
 
 from .._errors import warn
-from .._ir.node import TRACED, Node, leaf
+from .._ir.node import DATA, TRACED, Node
 from .._primitives.base import Value
 from .._shapes import Shape
 
@@ -51,7 +51,13 @@ class Trace(ABC):
 
     def new(self, shape: Shape, like: Node, content: Any) -> Node:
         """A traced leaf, with the dtype and device of `like`."""
-        return leaf(Tracer(self, shape, prod(shape), content), like.dtype, like.device, TRACED)
+        node = Node()  # as `leaf` would, but a gradient makes two of these for each operation
+        node.op, node.params, node.route, node.inputs = DATA, (), TRACED, None
+        node.shape, node.dtype, node.device = shape, like.dtype, like.device
+        node.size = size = prod(shape)
+        node.host, node.mlx = None, Tracer(self, shape, size, content)
+        node.depth, node.retained = 0, inf
+        return node
 
     def owns(self, node: Node) -> bool:
         return node.route is TRACED and node.mlx.trace is self
@@ -72,6 +78,8 @@ class Tracer:
     shape: Shape
     size: int
     content: Any
+    #: If the value is the root of something smooth, the primitive and the inputs that gave it.
+    root: Any = None
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Value:
         self.trace.require_running("read")
@@ -84,7 +92,8 @@ def innermost(name: str, nodes: Iterable[Node]) -> Trace | None:
     for node in nodes:
         if node.route is TRACED:
             trace = node.mlx.trace
-            trace.require_running(name)
+            if not trace.running:
+                trace.require_running(name)
             if found is None or trace.level > found.level:
                 found = trace
     return found
@@ -135,6 +144,6 @@ def refuse_mlx_tracer(name: str, array: Value) -> None:
             raise
         raise TypeError(
             f"{name}: a transform of MLX is tracing this array, and would lose track of it. Use "
-            "the transforms of this namespace, and wrap MLX's functions with lift"
+            "mlx_function on the function that takes it, or the transforms of this namespace"
         ) from None
     mx.eval(probe)

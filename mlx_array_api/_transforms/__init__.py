@@ -5,15 +5,18 @@ writes the linear operations of those rules on a tape, and runs their `adjoints`
 only record nodes, so transforms nest, and what they return is as lazy as anything else.
 """
 
-from . import matrix_derivatives  # noqa: F401  (it defines rules)
+from . import adjoints, matrix_derivatives  # noqa: F401  (they define rules)
 from .custom import custom_function
 from .functions import checkpoint, compile, grad, jvp, stop_gradient, value_and_grad, vjp, vmap
+from .jacobians import hessian, jacobian
 
 __all__ = [
     "checkpoint",
     "compile",
     "custom_function",
     "grad",
+    "hessian",
+    "jacobian",
     "jvp",
     "stop_gradient",
     "value_and_grad",

@@ -2,7 +2,7 @@
 
 A rule takes the node, the position of the input, the cotangent and the parameters. It may leave
 its answer broadcast, wider or complex. Adjoints conjugate, as MLX's do, so that the gradient of
-a real function of complex numbers points uphill.
+a real function of complex numbers points uphill. The tape itself undoes sums and concatenations.
 """
 
 from __future__ import annotations
@@ -24,9 +24,10 @@ from .._primitives import reduction as rd
 from .._primitives.fft import FFT, IFFT, IRFFT, RFFT
 from .._primitives.matmul import MATMUL
 from .._runtime.record import record
-from .._shapes import Shape, reduced
-from .nodes import convert_like, sum_to, zeros_like
+from .._shapes import Shape
+from .nodes import sum_to, zeros_like
 from .rules import ADJOINTS, define_rules
+from .view_adjoints import spread
 
 _OPPOSITE_NORM = {"backward": "forward", "ortho": "ortho", "forward": "backward"}
 
@@ -54,30 +55,10 @@ def _where(node: Node, position: int, back: Node) -> Node:
     return where(mask, back, 0) if position == 1 else where(mask, 0, back)
 
 
-def _view(node: Node, position: int, back: Node, layout: Layout) -> Node:
-    source, (shape, strides, offset) = input_of(node, 0), layout
-    # Apart from broadcasting, no view shows an element twice.
-    back = sum_to(back, tuple(n if stride else 1 for n, stride in zip(shape, strides, strict=True)))
-    if back.size == source.size and min(strides, default=0) >= 0:
-        order = sorted(range(len(shape)), key=lambda axis: -strides[axis])
-        return movement.reshape(movement.permute(back, order), source.shape)
-    return record(mv.UPDATE, (zeros_like(source), back), (back.shape, strides, offset))
-
-
 def _update(node: Node, position: int, back: Node, layout: Layout) -> Node:
     return (
         movement.view(back, layout) if position else record(mv.UPDATE, (back, _zero(back)), layout)
     )
-
-
-def _concat(node: Node, position: int, back: Node, axis: int) -> Node:
-    start = sum(part.shape[axis] for part in (node.inputs or ())[:position])
-    return movement.narrow(back, axis, start, start + input_of(node, position).shape[axis])
-
-
-def _sum(node: Node, position: int, back: Node, axes: tuple[int, ...], keepdims: bool) -> Node:
-    shape = input_of(node, 0).shape
-    return movement.broadcast_to(movement.reshape(back, reduced(shape, axes, True)), shape)
 
 
 def _cumulative_sum(node: Node, position: int, back: Node, axis: int) -> Node:
@@ -162,11 +143,9 @@ ADJOINTS.update(
         ew.IMAG: lambda node, position, back: binary(ew.COMPLEX, _zero(back), back),
         ew.COMPLEX: lambda node, position, back: unary(ew.IMAG if position else ew.REAL, back),
         ew.WHERE: _where,
-        mv.VIEW: _view,
+        mv.VIEW: lambda node, position, back, layout: spread(input_of(node, 0), layout, back),
         mv.UPDATE: _update,
-        mv.CONCAT: _concat,
         mv.BITCAST: _bitcast,
-        rd.SUM: _sum,
         rd.CUMSUM: _cumulative_sum,
         ix.GATHER: _gather,
         ix.ACCUMULATE: _accumulate,
@@ -174,10 +153,3 @@ ADJOINTS.update(
         MATMUL: _matmul,
     }
 )
-
-
-def pull_back(node: Node, position: int, cotangent: Node) -> Node:
-    """The cotangent of one input of a linear node."""
-    source = input_of(node, position)
-    result = ADJOINTS[node.op](node, position, cotangent, *node.params)
-    return convert_like(sum_to(result, source.shape), source)

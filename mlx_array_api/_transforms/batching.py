@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import NoReturn
 
 from .._graph import movement
 from .._ir.node import Node
 from .._runtime.tracing import Tracer
+from .._shapes import Shape
 from . import batch_rules
 from .nodes import operands, sum_to, validate
 from .opaque import Changes, Nodes, Opaque, Transform
@@ -19,11 +22,13 @@ class Batch(Transform):
     def __init__(self, size: int) -> None:
         super().__init__("vmap")
         self.size = size
+        #: The random generators that were made under this trace.
+        self.generators: list[object] = []
 
     def example(self, batch: Node, origin: str = "an argument") -> Node:
         return self.new(batch.shape[1:], batch, (batch, origin))
 
-    def _split(self, nodes: Nodes) -> tuple[Nodes, list[bool]]:
+    def split(self, nodes: Nodes) -> tuple[Nodes, list[bool]]:
         mapped = [self.owns(node) for node in nodes]
         return [
             x.mlx.content[0] if own else x for x, own in zip(nodes, mapped, strict=True)
@@ -36,7 +41,7 @@ class Batch(Transform):
         return movement.broadcast_to(node, (self.size, *node.shape))
 
     def apply(self, node: Node) -> Nodes:
-        call = batch_rules.Batched(node, *self._split(operands(node)), self.size)
+        call = batch_rules.Batched(node, *self.split(operands(node)), self.size)
         results = validate(node.op, batch_rules.results(call))
         return [self.example(result, f"the result of {node.op.name}") for result in results]
 
@@ -44,14 +49,49 @@ class Batch(Transform):
         raise TypeError(
             f"vmap: cannot read {tracer.content[1]}, which has another value for each example. "
             "Python's conditions and numbers need one value, and so do the shapes of x[mask], "
-            "nonzero, repeat and the unique functions; use where instead"
+            "nonzero, repeat and the unique functions. Use where instead, or map example by "
+            "example with vmap(..., sequential=True)"
         )
 
     def call(self, function: Opaque, inputs: Nodes) -> Nodes:
-        values, mapped = self._split(inputs)
+        values, mapped = self.split(inputs)
         results = _batched(function, mapped, self.size)(values)
         self.refuse_captures(function, results)
         return [self.example(result, f"the result of {function.name}") for result in results]
+
+
+#: The calls of `vmap` whose functions are running, the outermost first.
+_running: ContextVar[tuple[Batch, ...]] = ContextVar("running", default=())
+
+
+@contextmanager
+def mapping(size: int) -> Iterator[Batch]:
+    """A batch for the user's function to run under."""
+    with Batch(size) as trace:
+        token = _running.set((*_running.get(), trace))
+        try:
+            yield trace
+        finally:
+            _running.reset(token)
+
+
+def is_mapping() -> bool:
+    return bool(_running.get())
+
+
+def note_generator(generator: object) -> None:
+    """A generator that a mapped function seeds gives every example the same, as in a loop."""
+    for trace in _running.get():
+        trace.generators.append(generator)
+
+
+def for_each_example(generator: object, shape: Shape, draw: Callable[[Shape], Node]) -> Node:
+    """Random values of a shape, which differ between the examples of any running `vmap`."""
+    traces = [trace for trace in _running.get() if generator not in trace.generators]
+    node = draw((*[trace.size for trace in traces], *shape))
+    for trace in traces:
+        node = trace.example(node, "a random draw")
+    return node
 
 
 def _over_batch(

@@ -18,7 +18,7 @@ from .._runtime.record import frozen
 from .nodes import fitted, is_inexact
 from .opaque import Changes, Nodes, Opaque
 from .rules import Slope
-from .slopes import chain
+from .step import chain
 
 F = TypeVar("F", bound=Callable[..., Array])
 

@@ -49,11 +49,6 @@ def _elementwise(step: Step, *params: Any) -> Array | None:
     return chain(SLOPES[step.node.op], step.out, [*step.inputs, *params], step.changes)
 
 
-def _subtract(step: Step) -> Array | None:
-    first, second = step.changes
-    return total(first, None if second is None else -second)
-
-
 def _abs(step: Step) -> Array:
     return scale(step.change(0), sign(step.inputs[0]).conj()).real
 
@@ -154,15 +149,13 @@ def _accumulate(step: Step, axis: int, mode: str) -> Array | None:
 
 
 define_rules(
-    *(ew.CAST, ew.WHERE, ew.COMPLEX, ew.REAL, ew.IMAG, ew.CONJ, ew.NEGATIVE),
+    *(ew.CAST, ew.WHERE, ew.COMPLEX, ew.REAL, ew.IMAG, ew.CONJ),
     *(mv.FULL, mv.VIEW, mv.UPDATE, mv.CONCAT, mv.TRANSFER, rd.SUM, rd.CUMSUM),
     *(ix.GATHER, ix.SCATTER, FFT, IFFT, RFFT, IRFFT),
     derivative=linear,
 )
 DERIVATIVES.update(
     {
-        ew.ADD: lambda step: total(*step.changes),
-        ew.SUBTRACT: _subtract,
         ew.ABS: _abs,
         ew.SIGN: _sign,
         POLYNOMIAL: _polynomial,

@@ -6,17 +6,35 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
-from .._graph.arithmetic import binary
-from .._ir.node import TRACED, Node
+from .._array.array import Array, wrap
+from .._array.handle import load
+from .._graph.arithmetic import binary, squared_magnitude
+from .._ir.node import LENT, TRACED, Node
 from .._primitives import elementwise as ew
 from .._primitives.base import Value
-from .._runtime.evaluate import evaluate, read
+from .._runtime.evaluate import read
+from .._runtime.record import frozen, make
 from .._runtime.tracing import Trace, Tracer
-from . import adjoints, derivatives
-from .nodes import is_inexact, operands, replay, validate, zeros_like
+from . import derivatives, trees
+from .arguments import results_of
+from .nodes import is_inexact, known, replay, validate, zeros_like
 from .opaque import Changes, Nodes, Opaque, Transform
+from .rules import DERIVATIVES, SLOPES
+from .tape import Call, Edge, Linear, Scaled, Tape
+
+#: These have no derivative at zero, but their squares do.
+_ROOTS = frozenset({ew.ABS, ew.HYPOT, ew.SQRT})
+
+
+def _is_square(node: Node, inputs: tuple[Node, ...]) -> bool:
+    op = node.op
+    return (
+        op is ew.SQUARE
+        or (op is ew.MULTIPLY and inputs[0] is inputs[1])
+        or (op is ew.POW and known(inputs[1]) == 2)
+    )
 
 
 class Forward(Transform):
@@ -27,22 +45,57 @@ class Forward(Transform):
     def pair(self, value: Node, tangent: Node | None) -> Node:
         return value if tangent is None else self.new(value.shape, value, (value, tangent))
 
-    def split(self, nodes: Nodes) -> tuple[Nodes, Changes]:
-        pairs = [x.mlx.content if self.owns(x) else (x, None) for x in nodes]
-        return [value for value, _ in pairs], [tangent for _, tangent in pairs]
+    def split(self, nodes: Nodes | tuple[Node, ...]) -> tuple[Nodes, Changes]:
+        values: Nodes = []
+        tangents: Changes = []
+        for node in nodes:
+            if node.route is TRACED and node.mlx.trace is self:
+                node, tangent = node.mlx.content
+                tangents.append(tangent)
+            else:
+                tangents.append(None)
+            values.append(frozen(node) if node.route is LENT else node)
+        return values, tangents
 
     def _pairs(self, values: Nodes, tangents: Changes) -> Nodes:
         return [self.pair(*both) for both in zip(values, tangents, strict=True)]
 
-    def _kept(self, node: Node, inputs: Nodes, results: Nodes) -> tuple[Nodes, Nodes]:
-        """The results and the inputs that the derivative is to be computed from."""
-        return results, inputs
-
     def apply(self, node: Node) -> Nodes:
-        inputs, tangents = self.split(operands(node))
-        results = validate(node.op, replay(node, inputs))
-        kept = self._kept(node, inputs, results)
-        return self._pairs(results, derivatives.tangents(node, *kept, tangents))
+        op, traced = node.op, node.inputs or ()
+        inputs, tangents = self.split(traced)
+        if op not in SLOPES and DERIVATIVES.get(op) is not derivatives.linear:
+            results = validate(op, replay(node, inputs))
+            found = self._pairs(results, self._tangents(node, results, inputs, tangents))
+        else:  # there is one result, and we know its shape
+            value = make(
+                op, tuple(inputs), node.params, node.shape, node.size, node.dtype, node.device
+            )
+            if node.dtype.kind not in "fc":
+                return [value]
+            if tangents[0] is not None and traced[0].mlx.root and _is_square(node, traced):
+                return [self.pair(value, self._tangent_of_square(traced[0].mlx.root))]
+            found = [self.pair(value, self._simple_tangent(node, value, inputs, tangents))]
+        if op in _ROOTS and self.owns(found[0]):
+            found[0].mlx.root = op, [frozen(x) for x in traced]
+        return found
+
+    def _tangent_of_square(self, root: tuple[ew.Elementwise, Nodes]) -> Node | None:
+        """The chain rule would pass through the kink, and make ``abs(x)**2`` flat at zero."""
+        op, (square, *rest) = root
+        if op is not ew.SQRT:
+            square = squared_magnitude(square)
+            for other in rest:
+                square = binary(ew.ADD, square, squared_magnitude(other))
+        return self.split([square])[1][0]
+
+    def _tangents(self, node: Node, results: Nodes, inputs: Nodes, tangents: Changes) -> Changes:
+        return derivatives.tangents(node, results, inputs, tangents)
+
+    def _simple_tangent(
+        self, node: Node, value: Node, inputs: Nodes, tangents: Changes
+    ) -> Node | None:
+        """For a primitive that is linear or has slopes."""
+        return derivatives.tangents(node, [value], inputs, tangents)[0]
 
     def read(self, tracer: Tracer) -> Value:
         return read(tracer.content[0])
@@ -55,72 +108,6 @@ class Forward(Transform):
         tangents = function.jvp(inputs, tangents, results)
         self.refuse_captures(function, [*results, *tangents])
         return self._pairs(results, tangents)
-
-
-@dataclass(slots=True)
-class _Entry:
-    """A linear step, and the way from its results' cotangents to those of its inputs."""
-
-    inputs: Changes
-    results: Changes
-    backward: Callable[[Changes], Changes]
-
-
-class Tape(Trace):
-    """Writes down what is done to tangents that have no value, to run it backwards."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
-        #: None marks the edge of a checkpoint.
-        self.entries: list[_Entry | None] = []
-
-    def tangent(self, like: Node) -> Node:
-        return self.new(like.shape, like, None)
-
-    def apply(self, node: Node) -> Nodes:
-        sources: Changes = [x if self.owns(x) else None for x in node.inputs or ()]
-
-        def backward(cotangents: Changes) -> Changes:
-            (back,) = cotangents
-            assert back is not None
-            return [x and adjoints.pull_back(node, i, back) for i, x in enumerate(sources)]
-
-        result = self.tangent(node)
-        self.entries.append(_Entry(sources, [result], backward))
-        return [result]
-
-    def read(self, tracer: Tracer) -> NoReturn:
-        raise AssertionError("a rule for a derivative read a tangent")
-
-    def unwind(self, ends: Changes, cotangents: Changes, starts: Nodes) -> Nodes:
-        """The cotangents of the tangents `starts`, from those of `ends`. This uses the tape up."""
-        pending: dict[Node, Node] = {}
-
-        def add(tangents: Changes, terms: Changes) -> None:
-            for key, term in zip(tangents, terms, strict=True):
-                if key is not None and term is not None and self.owns(key):
-                    pending[key] = binary(ew.ADD, pending[key], term) if key in pending else term
-
-        add(ends, cotangents)
-        while self.entries:
-            entry = self.entries.pop()
-            if (
-                entry is None
-            ):  # finish one checkpoint, so that its values die before the next's live
-                evaluate(*[part for node in pending.values() for part in _parts(node)])
-            elif any(backs := [key and pending.pop(key, None) for key in entry.results]):
-                add(entry.inputs, entry.backward(backs))
-        return [pending.get(start) or zeros_like(start) for start in starts]
-
-
-def _parts(item: Any) -> Iterator[Node]:
-    """The ordinary nodes behind a node that further transforms may be tracing."""
-    if isinstance(item, Node):
-        if item.route is not TRACED:
-            yield item
-        else:
-            for part in item.mlx.content or ():
-                yield from _parts(part)
 
 
 #: Inside a checkpoint: for each trace, the unevaluated twin of each value that it made there.
@@ -144,26 +131,75 @@ class Reverse(Forward):
         self.tape = Tape(name)  # first, so that its level is below ours
         super().__init__(name)
 
-    def _kept(self, node: Node, inputs: Nodes, results: Nodes) -> tuple[Nodes, Nodes]:
+    def _twins(self) -> dict[Node, Node] | None:
+        """Nothing but the tape refers to the twins, so they stay pending until it is unwound."""
         block = _twins.get()
         if block is None:
-            return results, inputs
+            return None
         if self not in block:
             block[self] = {}
-            self.tape.entries.append(None)
-        # Nothing but the tape refers to the twins, so they stay pending until it is unwound.
-        twins = block[self]
+            self.tape.entries.append(Edge())
+        return block[self]
+
+    def _kept(self, node: Node, results: Nodes, inputs: Nodes) -> tuple[Nodes, Nodes]:
+        """The results and the inputs that the derivative is to be computed from."""
+        if (twins := self._twins()) is None:
+            return results, inputs
         inputs = [twins.get(source, source) for source in inputs]
         again = replay(node, inputs)
         twins.update(zip(results, again, strict=True))
         return again, inputs
 
+    def _tangents(self, node: Node, results: Nodes, inputs: Nodes, tangents: Changes) -> Changes:
+        return derivatives.tangents(node, *self._kept(node, results, inputs), tangents)
+
+    def _simple_tangent(
+        self, node: Node, value: Node, inputs: Nodes, tangents: Changes
+    ) -> Node | None:
+        """Write the step straight on the tape: tracing its rule would cost several times more."""
+        if _twins.get() is not None:
+            (value,), inputs = self._kept(node, [value], inputs)
+        tape = self.tape
+        if (slopes := SLOPES.get(node.op)) is None:
+            step = Node()  # what an adjoint looks at, without the values that it does not need
+            step.op, step.params, step.shape, step.size = (
+                node.op,
+                node.params,
+                node.shape,
+                node.size,
+            )
+            step.dtype, step.device = node.dtype, node.device
+            step.inputs = tuple(
+                [
+                    tangent or (tape.tangent(x) if is_inexact(x) else x)
+                    for x, tangent in zip(inputs, tangents, strict=True)
+                ]
+            )
+            positions = [i for i, tangent in enumerate(tangents) if tangent is not None]
+            tape.entries.append(Linear(result := tape.tangent(node), step, positions))
+            return result
+        arrays = None
+        terms: list[tuple[Node, Node | float]] = []
+        for slope, tangent in zip(slopes, tangents, strict=True):
+            if tangent is None or slope is None:
+                continue
+            if not callable(slope):
+                terms.append((tangent, slope))
+                continue
+            arrays = arrays or [wrap(value), *map(wrap, inputs), *node.params]
+            found = slope(*arrays)
+            terms.append((tangent, load(found) if isinstance(found, Array) else found))
+        if not terms:
+            return None
+        tape.entries.append(Scaled(result := tape.tangent(node), terms))
+        return result
+
     def call(self, function: Opaque, inputs: Nodes) -> Nodes:
+        if function.transposable:
+            return self._call_transposable(function, inputs)
         rule = function.vjp
         if rule is None:
-            return (
-                super().call(function, inputs) if function.transposable else function.body(inputs)
-            )
+            return function.body(inputs)
         inputs, sources = self.split(inputs)
         results = function(inputs)
         self.refuse_captures(function, results)
@@ -171,9 +207,44 @@ class Reverse(Forward):
         def backward(cotangents: Changes) -> Changes:
             filled = [back or zeros_like(x) for back, x in zip(cotangents, results, strict=True)]
             found = rule(inputs, [source is not None for source in sources], filled, results)
-            self.refuse_captures(function, found)
+            # A later trace may own the cotangents, as that of jacobian does.
+            self.refuse_captures(function, [x for x in found if x and self.owns(x)])
             return found
 
         tangents = [self.tape.tangent(x) if is_inexact(x) else None for x in results]
-        self.tape.entries.append(_Entry(sources, tangents, backward))
+        self.tape.entries.append(Call(tangents, sources, backward))
         return self._pairs(results, tangents)
+
+    def _call_transposable(self, function: Opaque, inputs: Nodes) -> Nodes:
+        assert function.jvp is not None
+        inputs, tangents = self.split(inputs)
+        kept = results = function(inputs)
+        if (twins := self._twins()) is not None:
+            inputs = [twins.get(source, source) for source in inputs]
+            kept = function(inputs)
+            twins.update(zip(results, kept, strict=True))
+        tangents = function.jvp(inputs, tangents, kept)
+        self.refuse_captures(function, [*results, *tangents])
+        return self._pairs(results, tangents)
+
+
+@dataclass(slots=True)
+class Linearized:
+    """A function that has run in reverse mode."""
+
+    #: What it returned, still traced, and the same as nodes and the rest of the tree.
+    result: Any
+    values: Nodes
+    structure: trees.Structure
+    #: The inputs' cotangents from those of `values`. It can be called once.
+    pull_back: Callable[[Changes], Nodes]
+
+
+def linearize(name: str, function: Callable[[Nodes], Any], inputs: Nodes) -> Linearized:
+    with Reverse(name) as trace:
+        tape = trace.tape
+        starts = [tape.tangent(x) for x in inputs]
+        result = function(list(map(trace.pair, inputs, starts)))
+        outputs, structure = results_of(name, result)
+    values, ends = trace.split(outputs)
+    return Linearized(result, values, structure, lambda seeds: tape.unwind(ends, seeds, starts))

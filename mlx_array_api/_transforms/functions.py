@@ -8,13 +8,12 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 from .._array.array import Array
 from .._config import override
-from .._graph.convert import full
-from .._runtime.tracing import innermost
-from .._shapes import as_int
+from .._graph import movement
+from .._graph.convert import constant
 from . import trees
-from .arguments import batch_axis, changes, function_name, variables
-from .batching import Batch
-from .differentiation import Forward, Reverse, recomputing
+from .arguments import Chosen, batch_axis, changes, function_name, results_of, variables
+from .differentiation import Forward, linearize, recomputing
+from .mapping import at_once, in_turn, shared
 from .nodes import move_axis, zeros_like
 from .opaque import Changes, Nodes, Opaque
 
@@ -35,12 +34,6 @@ def _like(transform: str, fun: Callable[..., Any]) -> Callable[[Any], Any]:
     return wraps(fun, updated=())
 
 
-def _results(name: str, tree: Any) -> tuple[Nodes, trees.Structure]:
-    nodes, structure = trees.flatten(name, tree)
-    innermost(name, nodes)  # none may have escaped from an earlier transform
-    return nodes, structure
-
-
 def _reverse(
     name: str,
     fun: Callable[[Any], Any],
@@ -49,27 +42,15 @@ def _reverse(
 ) -> tuple[Any, Any]:
     """The result of `fun(primals)`, and the cotangents that `seed` gives it, pulled back."""
     inputs, structure = variables(name, primals)
-    with Reverse(name) as trace:
-        starts = [trace.tape.tangent(x) for x in inputs]
-        result = fun(structure.arrays(map(trace.pair, inputs, starts)))
-        outputs, shape = _results(name, result)
-        values, ends = trace.split(outputs)
-        cotangents = trace.tape.unwind(ends, seed(result, values, shape), starts)
-    return shape.arrays(values), structure.arrays(cotangents)
+    run = linearize(name, lambda nodes: fun(structure.arrays(nodes)), inputs)
+    cotangents = run.pull_back(seed(run.result, run.values, run.structure))
+    return run.structure.arrays(run.values), structure.arrays(cotangents)
 
 
 def _value_and_grad(
     name: str, fun: Callable[..., Any], argnums: Any, argnames: str | Sequence[str]
 ) -> Callable[..., tuple[Any, Any]]:
-    names = [argnames] if isinstance(argnames, str) else list(argnames)
-    if argnums is None:
-        argnums = [] if names else [0]
-    given = [
-        as_int(name, "argnums", n)
-        for n in (argnums if isinstance(argnums, Sequence) else [argnums])
-    ]
-    if not given and not names:
-        raise ValueError(f"{name}: argnums and argnames name no argument")
+    chosen = Chosen(name, argnums, argnames)
 
     def seed(result: Any, values: Nodes, _: trees.Structure) -> Changes:
         has_extras = name != "grad" and isinstance(result, tuple | list) and len(result) > 0
@@ -80,28 +61,11 @@ def _value_and_grad(
             raise ValueError(f"{name}: the function must return a scalar array, got {got}{hint}")
         if loss.dtype.kind != "f":
             raise TypeError(f"{name}: the function must return a real float, got {loss.dtype}")
-        return [full(name, (), 1, loss.dtype, loss.device), *[None] * (len(values) - 1)]
+        return [constant(name, 1, loss.dtype), *[None] * (len(values) - 1)]
 
     def run(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
-        positions = sorted(n + len(args) if n < 0 else n for n in given)
-        if not all(0 <= n < len(args) for n in positions) or len(set(positions)) < len(positions):
-            raise ValueError(
-                f"{name}: argnums={argnums} must name different ones of the {len(args)} "
-                "positional arguments"
-            )
-        if missing := [key for key in names if key not in kwargs]:
-            raise ValueError(
-                f"{name}: argnames has {missing[0]!r}, which was not passed by keyword"
-            )
-
-        def partial(chosen: tuple[tuple[Any, ...], dict[str, Any]]) -> Any:
-            traced = dict(zip(positions, chosen[0], strict=True))
-            return fun(*[traced.get(n, arg) for n, arg in enumerate(args)], **kwargs | chosen[1])
-
-        chosen = tuple(args[n] for n in positions), {key: kwargs[key] for key in names}
-        value, (positional, keywords) = _reverse(name, partial, chosen, seed)
-        gradient = positional[0] if len(positional) == 1 else positional or None
-        return value, (gradient, keywords) if names else gradient
+        value, gradients = _reverse(name, *chosen.bind(fun, args, kwargs), seed)
+        return value, chosen.gradient(gradients)
 
     return run
 
@@ -175,7 +139,7 @@ def jvp(
     given = structure.match("jvp: tangents", _listed("jvp", "tangents", tangents))
     with Forward("jvp") as trace:
         traced = map(trace.pair, inputs, changes("jvp: tangents", given, inputs))
-        outputs, shape = _results("jvp", _as_list(fun(*structure.arrays(traced))))
+        outputs, shape = results_of("jvp", _as_list(fun(*structure.arrays(traced))))
         values, found = trace.split(outputs)
     products = [change or zeros_like(x) for change, x in zip(found, values, strict=True)]
     return shape.arrays(values), shape.arrays(products)
@@ -193,7 +157,9 @@ def _batches(args: tuple[Any, ...], in_axes: Any) -> tuple[Nodes, list[bool], tr
     return nodes, [axis is not None for axis in given], structure
 
 
-def vmap(fun: Callable[P, R], in_axes: Any = 0, out_axes: Any = 0) -> Callable[P, R]:
+def vmap(
+    fun: Callable[P, R], in_axes: Any = 0, out_axes: Any = 0, *, sequential: bool = False
+) -> Callable[P, R]:
     """A function that applies `fun` to each slice along an axis, in one pass over the batch.
 
     Args:
@@ -202,6 +168,8 @@ def vmap(fun: Callable[P, R], in_axes: Any = 0, out_axes: Any = 0) -> Callable[P
             gives one for each positional argument, and may nest as the arguments do. Keyword
             arguments are shared.
         out_axes: where the batch goes in the results, in the same form.
+        sequential: call `fun` once for each example, and stack the results. That is slower, but
+            `fun` may read values, as SciPy does to check its input.
     """
 
     def run(*args: Any, **kwargs: Any) -> Any:
@@ -211,19 +179,20 @@ def vmap(fun: Callable[P, R], in_axes: Any = 0, out_axes: Any = 0) -> Callable[P
             raise ValueError(f"vmap: in_axes={in_axes} maps over no array")
         if len(sizes) > 1:
             raise ValueError(f"vmap: the mapped axes have the different lengths {sizes}")
-        with Batch(sizes[0]) as trace:
-            examples = [
-                trace.example(x) if own else x for x, own in zip(nodes, mapped, strict=True)
-            ]
-            result = fun(*structure.arrays(examples), **kwargs)
-            outputs, shape = _results("vmap", result)
+        way = in_turn if sequential else at_once
+        result, outputs, batched, shape = way(
+            lambda examples: fun(*structure.arrays(examples), **kwargs), nodes, mapped, sizes[0]
+        )
         lone = isinstance(result, Array) and isinstance(out_axes, tuple) and len(out_axes) == 1
         axes = shape.match("vmap: out_axes", out_axes[0] if lone else out_axes, prefix=True)
         for i, node in enumerate(outputs):
-            if (axis := batch_axis("vmap: out_axes", axes[i], len(node.shape) + 1)) is not None:
-                outputs[i] = move_axis(trace.batch(node), 0, axis)
-            elif trace.owns(node):
-                raise ValueError("vmap: out_axes is None for a result that depends on the example")
+            if (
+                axis := batch_axis("vmap: out_axes", axes[i], len(node.shape) + (not batched[i]))
+            ) is not None:
+                whole = node if batched[i] else movement.broadcast_to(node, (sizes[0], *node.shape))
+                outputs[i] = move_axis(whole, 0, axis)
+            elif batched[i]:
+                outputs[i] = shared(node, sequential)
         return shape.arrays(outputs)
 
     return _like("vmap", fun)(run)

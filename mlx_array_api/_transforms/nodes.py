@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import prod
+from math import inf, prod
 from typing import Any
 
 from .._graph import movement
-from .._graph.arithmetic import real
-from .._graph.convert import cast, full, transfer
+from .._graph.arithmetic import binary, real, unary
+from .._graph.convert import cast, constant, full, transfer
 from .._graph.reductions import reduce
-from .._ir.node import Node
+from .._ir.node import HOST_DATA, Node
+from .._primitives import elementwise as ew
 from .._primitives.base import Primitive
 from .._primitives.reduction import SUM
 from .._runtime.evaluate import evaluate
@@ -58,9 +59,12 @@ def sum_to(x: Node, shape: Shape) -> Node:
     """Undo broadcasting from `shape`, by adding up the copies."""
     if x.shape == shape:
         return x
+    if not shape:
+        return reduce(SUM, x, tuple(range(len(x.shape))))
     padded = (1,) * (len(x.shape) - len(shape)) + shape
     axes = tuple(axis for axis, length in enumerate(x.shape) if length != padded[axis])
-    return movement.reshape(reduce(SUM, x, axes, True), shape)
+    leading = axes == tuple(range(len(x.shape) - len(shape)))
+    return movement.reshape(reduce(SUM, x, axes, not leading), shape)
 
 
 def convert_like(x: Node, like: Node) -> Node:
@@ -70,4 +74,30 @@ def convert_like(x: Node, like: Node) -> Node:
 
 def fitted(change: Node, result: Node) -> Node:
     """A change with the shape, dtype and device of its array."""
-    return movement.broadcast_to(convert_like(change, result), result.shape)
+    if change.dtype is not result.dtype or change.device is not result.device:
+        change = convert_like(change, result)
+    return movement.broadcast_to(change, result.shape)
+
+
+def known(x: Node) -> float | None:
+    """The value of a real scalar that is at hand, finite and not zero."""
+    if x.shape or x.route is not HOST_DATA or x.host is None or x.dtype.kind != "f":
+        return None
+    value = x.host.item()
+    return value if 0 < abs(value) < inf else None
+
+
+def scaled(change: Node, slope: Node | float) -> Node:
+    """A change times a slope, where zero wins over infinity. Either may be left unbroadcast."""
+    first, second = known(change), known(slope) if isinstance(slope, Node) else slope
+    if second == 1:
+        return change
+    if first and second:
+        return constant("scale", first * second, change.dtype)
+    if first == 1 and isinstance(slope, Node) and slope.dtype is change.dtype:
+        return slope
+    if second == -1:
+        return unary(ew.NEGATIVE, change)
+    # A plain product is quicker, and the same if one factor is an ordinary number.
+    plain = (first or (second and abs(second) < inf)) and change.dtype.kind == "f"
+    return binary(ew.MULTIPLY if plain else ew.SCALE, change, slope)

@@ -14,8 +14,8 @@ from .._primitives.base import Primitive
 from .._primitives.elementwise import Elementwise
 
 #: The partial derivative along one input, from the result, all the inputs and the parameters.
-#: None stands for zero.
-Slope = Callable[..., Array | float] | None
+#: A constant one may be given as a number, and None stands for zero.
+Slope = Callable[..., Array | float] | float | None
 
 SLOPES: dict[Primitive, tuple[Slope, ...]] = {}
 DERIVATIVES: dict[Primitive, Callable[..., Any]] = {}

@@ -1,22 +1,24 @@
-"""The partial derivatives of the elementwise primitives."""
+"""The partial derivatives of the elementwise primitives.
+
+A slope whose own formula would cancel, overflow or meet a kink when it is differentiated has
+slopes of its own, so that second derivatives are as accurate as first ones.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import Any
 
 from .._api import elementwise as xp
 from .._api.searching import where
-from .._array.array import Array, wrap
+from .._array.array import Array
 from .._array.handle import load
-from .._graph.arithmetic import binary
 from .._primitives import elementwise as ew
-from .rules import SLOPES, Slope
+from .composed import with_slopes
+from .nodes import known
+from .rules import SLOPES
+from .step import chain, scale, total
 
-
-def scale(change: Array, slope: Array | float) -> Array:
-    return wrap(binary(ew.SCALE, load(change), load(slope) if isinstance(slope, Array) else slope))
+__all__ = ["chain", "scale", "total"]
 
 
 def _share(x: Array, y: Array) -> Array:
@@ -24,41 +26,109 @@ def _share(x: Array, y: Array) -> Array:
     return where(x == y, 0.5, (x > y).astype(x.real.dtype))
 
 
-def _logistic(x: Array, y: Array) -> Array:
-    """The share of exp(x) in exp(x) + exp(y), from the side on which nothing overflows."""
-    gap = where((x == y) & xp.isinf(x), 0.0, x - y)
-    small = xp.exp(where(gap > 0, -gap, gap))
-    return where(gap > 0, 1.0, small) / (1 + small)
+def _logistic_slope(out: Array, gap: Array) -> Array:
+    return out * _logistic(-gap)
 
 
-def _over_norm(top: Array, x: Array, y: Array) -> Array:
+@with_slopes(_logistic_slope)
+def _logistic(gap: Array) -> Array:
+    return 1 / (1 + xp.exp(-gap))
+
+
+def _share_of_exp(x: Array, y: Array) -> Array:
+    """The share of exp(x) in exp(x) + exp(y)."""
+    return _logistic(where((x == y) & xp.isinf(x), 0.0, x - y))
+
+
+def _cosine_along(out: Array, x: Array, y: Array, norm: Array) -> Array:
+    sine = _cosine(y, x, norm)
+    return scale(sine, scale(sine, 1 / norm))
+
+
+def _cosine_across(out: Array, x: Array, y: Array, norm: Array) -> Array:
+    return -scale(out, scale(_cosine(y, x, norm), 1 / norm))
+
+
+@with_slopes(_cosine_along, _cosine_across, None)
+def _cosine(x: Array, y: Array, norm: Array) -> Array:
+    """x / hypot(x, y), and 0 at the origin. The first two slopes account for `norm`."""
+    return where(xp.isinf(x), xp.sign(x), scale(x, 1 / norm))
+
+
+def _over_norm_along(out: Array, x: Array, y: Array) -> Array:
     norm = xp.hypot(x, y)
-    return top / norm / norm
+    return ((y - x) / norm) * ((y + x) / norm) / norm / norm
 
 
-def _sech_squared(x: Array) -> Array:
+def _over_norm_across(out: Array, x: Array, y: Array) -> Array:
+    return -2 * scale(out, _over_norm(y, x))
+
+
+@with_slopes(_over_norm_along, _over_norm_across)
+def _over_norm(x: Array, y: Array) -> Array:
+    """x / (x**2 + y**2)."""
+    norm = xp.hypot(x, y)
+    return _cosine(x, y, norm) / norm
+
+
+@with_slopes(lambda out, x: -2 * out * xp.tanh(x))
+def _tanh_slope(x: Array) -> Array:
     """1 - tanh(x)**2 loses every digit once tanh rounds to 1."""
-    small = xp.exp(-2 * where(x.real < 0, -x, x))
-    return 4 * small / xp.square(1 + small)
+    if x.dtype.kind == "c":
+        small = xp.exp(-2 * where(x.real < 0, -x, x))
+        return 4 * small / xp.square(1 + small)
+    grown = xp.exp(x)
+    return xp.square(2 / (grown + 1 / grown))
 
 
-def _cosine_of_asin(x: Array) -> Array:
-    return xp.sqrt(1 - x) * xp.sqrt(1 + x)
+@with_slopes(lambda out, x: x * out * out * out)
+def _asin_slope(x: Array) -> Array:
+    return 1 / (xp.sqrt(1 - x) * xp.sqrt(1 + x))
 
 
-def _cosh_of_asinh(x: Array) -> Array:
-    return xp.sqrt(1 + x * x) if x.dtype.kind == "c" else xp.hypot(x, 1.0)
+@with_slopes(lambda out, x: -2 * scale(x, out) * out)
+def _atan_slope(x: Array) -> Array:
+    return 1 / (1 + x * x)
+
+
+@with_slopes(lambda out, x: -scale(x, out) * out * out)
+def _asinh_slope(x: Array) -> Array:
+    return 1 / (xp.sqrt(1 + x * x) if x.dtype.kind == "c" else xp.hypot(x, 1.0))
+
+
+@with_slopes(lambda out, x: -scale(x, out) * out * out)
+def _acosh_slope(x: Array) -> Array:
+    return 1 / (xp.sqrt(x - 1) * xp.sqrt(x + 1))
+
+
+@with_slopes(lambda out, x: 2 * x * out * out)
+def _atanh_slope(x: Array) -> Array:
+    return 1 / ((1 - x) * (1 + x))
+
+
+def _reciprocal(x: Array) -> Array | float:
+    value = known(load(x))
+    return 1 / value if value and 1e-4 < abs(value) < 1e30 else 1 / x
+
+
+def _power_slope(x: Array, y: Array) -> Array | float:
+    if (power := known(load(y))) is None:
+        return scale(y, x ** (y - 1))
+    return 1.0 if power == 1 else power * (x if power == 2 else x ** (power - 1))
 
 
 SLOPES.update(
     {
+        ew.ADD: (1.0, 1.0),
+        ew.SUBTRACT: (1.0, -1.0),
+        ew.NEGATIVE: (-1.0,),
         ew.MULTIPLY: (lambda out, x, y: y, lambda out, x, y: x),
         ew.SCALE: (lambda out, x, y: y, lambda out, x, y: x),
-        ew.DIVIDE: (lambda out, x, y: 1 / y, lambda out, x, y: -out / y),
+        ew.DIVIDE: (lambda out, x, y: _reciprocal(y), lambda out, x, y: -out / y),
         ew.SQUARE: (lambda out, x: 2 * x,),
         ew.SQRT: (lambda out, x: 0.5 / out,),
-        ew.POW: (lambda out, x, y: scale(y, x ** (y - 1)), lambda out, x, y: scale(out, xp.log(x))),
-        ew.REMAINDER: (lambda out, x, y: 1.0, lambda out, x, y: -(x // y)),
+        ew.POW: (lambda out, x, y: _power_slope(x, y), lambda out, x, y: scale(out, xp.log(x))),
+        ew.REMAINDER: (1.0, lambda out, x, y: -(x // y)),
         ew.MAXIMUM: (lambda out, x, y: _share(x, y), lambda out, x, y: _share(y, x)),
         ew.MINIMUM: (lambda out, x, y: _share(y, x), lambda out, x, y: _share(x, y)),
         ew.CLIP: (
@@ -67,10 +137,13 @@ SLOPES.update(
             lambda out, x, low, high: _share(xp.maximum(x, low), high),
         ),
         ew.COPYSIGN: (lambda out, x, y: xp.sign(x) * xp.sign(out), None),
-        ew.NEXTAFTER: (lambda out, x, y: 1.0, None),
-        ew.HYPOT: (lambda out, x, y: scale(x, 1 / out), lambda out, x, y: scale(y, 1 / out)),
-        ew.LOGADDEXP: (lambda out, x, y: _logistic(x, y), lambda out, x, y: _logistic(y, x)),
-        ew.ATAN2: (lambda out, y, x: _over_norm(x, x, y), lambda out, y, x: _over_norm(-y, x, y)),
+        ew.NEXTAFTER: (1.0, None),
+        ew.HYPOT: (lambda out, x, y: _cosine(x, y, out), lambda out, x, y: _cosine(y, x, out)),
+        ew.LOGADDEXP: (
+            lambda out, x, y: _share_of_exp(x, y),
+            lambda out, x, y: _share_of_exp(y, x),
+        ),
+        ew.ATAN2: (lambda out, y, x: _over_norm(x, y), lambda out, y, x: -_over_norm(y, x)),
         ew.EXP: (lambda out, x: out,),
         ew.EXPM1: (lambda out, x: xp.exp(x),),
         ew.LOG: (lambda out, x: 1 / x,),
@@ -80,15 +153,15 @@ SLOPES.update(
         ew.SIN: (lambda out, x: xp.cos(x),),
         ew.COS: (lambda out, x: -xp.sin(x),),
         ew.TAN: (lambda out, x: 1 + out * out,),
-        ew.ASIN: (lambda out, x: 1 / _cosine_of_asin(x),),
-        ew.ACOS: (lambda out, x: -1 / _cosine_of_asin(x),),
-        ew.ATAN: (lambda out, x: 1 / (1 + x * x),),
+        ew.ASIN: (lambda out, x: _asin_slope(x),),
+        ew.ACOS: (lambda out, x: -_asin_slope(x),),
+        ew.ATAN: (lambda out, x: _atan_slope(x),),
         ew.SINH: (lambda out, x: xp.cosh(x),),
         ew.COSH: (lambda out, x: xp.sinh(x),),
-        ew.TANH: (lambda out, x: _sech_squared(x),),
-        ew.ASINH: (lambda out, x: 1 / _cosh_of_asinh(x),),
-        ew.ACOSH: (lambda out, x: 1 / (xp.sqrt(x - 1) * xp.sqrt(x + 1)),),
-        ew.ATANH: (lambda out, x: 1 / ((1 - x) * (1 + x)),),
+        ew.TANH: (lambda out, x: _tanh_slope(x),),
+        ew.ASINH: (lambda out, x: _asinh_slope(x),),
+        ew.ACOSH: (lambda out, x: _acosh_slope(x),),
+        ew.ATANH: (lambda out, x: _atanh_slope(x),),
         ew.FLOOR: (None,),
         ew.CEIL: (None,),
         ew.TRUNC: (None,),
@@ -96,27 +169,3 @@ SLOPES.update(
         ew.FLOOR_DIVIDE: (None, None),
     }
 )
-
-
-def total(*terms: Array | None) -> Array | None:
-    """The sum of changes, among which None is zero."""
-    present = [term for term in terms if term is not None]
-    return sum(present[1:], present[0]) if present else None
-
-
-def chain(
-    slopes: Sequence[Slope],
-    out: Array,
-    inputs: Sequence[Any],
-    changes: Sequence[Array | None],
-    /,
-    **keywords: Any,
-) -> Array | None:
-    """The change in an elementwise result, by the chain rule."""
-    return total(
-        *[
-            scale(change, slope(out, *inputs, **keywords))
-            for slope, change in zip(slopes, changes, strict=True)
-            if slope is not None and change is not None
-        ]
-    )

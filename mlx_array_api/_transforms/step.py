@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from .._api.creation import ones_like, zeros_like
 from .._api.manipulation import concat, flip
 from .._api.statistics import cumulative_prod
-from .._array.array import Array
+from .._array.array import Array, wrap
+from .._array.handle import load
 from .._ir.node import Node
 from .._primitives.base import along
+from .nodes import scaled
+from .rules import Slope
 
 
 @dataclass(slots=True)
@@ -48,3 +52,32 @@ def products_of_others(x: Array) -> Array:
         return shifted(cumulative_prod(y, axis=-1), y.ndim - 1, 1, ones_like)
 
     return before(x) * flip(before(flip(x, axis=-1)), axis=-1)
+
+
+def scale(change: Array, slope: Array | float) -> Array:
+    """A product in which zero wins over infinity and NaN."""
+    return wrap(scaled(load(change), load(slope) if isinstance(slope, Array) else slope))
+
+
+def total(*terms: Array | None) -> Array | None:
+    """The sum of changes, among which None is zero."""
+    present = [term for term in terms if term is not None]
+    return sum(present[1:], present[0]) if present else None
+
+
+def chain(
+    slopes: Sequence[Slope],
+    out: Array,
+    inputs: Sequence[Any],
+    changes: Sequence[Array | None],
+    /,
+    **keywords: Any,
+) -> Array | None:
+    """The change in an elementwise result, by the chain rule."""
+    return total(
+        *[
+            scale(change, slope(out, *inputs, **keywords) if callable(slope) else slope)
+            for slope, change in zip(slopes, changes, strict=True)
+            if slope is not None and change is not None
+        ]
+    )

@@ -71,6 +71,12 @@ class Structure:
         source = iter(items)
         return _map(lambda leaf: next(source) if leaf is _HOLE else None, self._skeleton)
 
+    def outline(self) -> Any:
+        """Equal for trees that differ at most in their arrays and in other objects than text."""
+        return _map(
+            lambda leaf: leaf if leaf is _HOLE or type(leaf) is str else None, self._skeleton
+        )
+
     def match(self, what: str, other: Any, prefix: bool = False) -> list[Any]:
         """What another tree has in the place of each array.
 

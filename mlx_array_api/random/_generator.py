@@ -22,9 +22,11 @@ from .._devices import Device, DeviceLike
 from .._dtypes import DType
 from .._graph import movement
 from .._ir.locking import lock
+from .._ir.node import Node
 from .._primitives.random import RANDOM_BITS
 from .._runtime.record import record
 from .._shapes import Shape, as_axis, as_int, check_limits
+from .._transforms.batching import for_each_example, note_generator
 from ._parameters import (
     anywhere,
     floating,
@@ -57,12 +59,16 @@ class Generator:
         except (TypeError, ValueError) as error:
             raise type(error)(f"default_rng: bad seed {seed!r}: {error}") from None
         self._key = int(seed.generate_state(1, np.uint64)[0])
+        note_generator(self)
 
     def _bits(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
-        check_limits(name, (prod(shape),))  # MLX draws them along one axis
-        with lock:
-            key, self._key = self._key, (self._key + 1) % 2**64
-        return wrap(record(RANDOM_BITS, (), key, shape, dtype, device=device))
+        def draw(shape: Shape) -> Node:
+            check_limits(name, (prod(shape),))  # MLX draws them along one axis
+            with lock:
+                key, self._key = self._key, (self._key + 1) % 2**64
+            return record(RANDOM_BITS, (), key, shape, dtype, device=device)
+
+        return wrap(for_each_example(self, shape, draw))
 
     def _fractions(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
         """Multiples of half an epsilon in [0, 1), all of which the dtype holds exactly."""

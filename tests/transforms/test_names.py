@@ -5,7 +5,8 @@ from mlx_array_api import _bridge, _transforms
 from tests.names import check_class
 
 NAMES = """
-    checkpoint compile custom_function grad jvp lift value_and_grad vjp vmap
+    checkpoint compile custom_function grad hessian jacobian jvp lift stop_gradient
+    value_and_grad vjp vmap
 """
 
 

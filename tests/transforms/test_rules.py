@@ -130,7 +130,7 @@ def test_the_cases_reach_every_rule(monkeypatch):
     reached = set()
 
     def spy(key, rule):
-        return rule and (lambda *args: reached.add(key) or rule(*args))
+        return (lambda *args: reached.add(key) or rule(*args)) if callable(rule) else rule
 
     watched = set()
     for table in ("DERIVATIVES", "ADJOINTS", "BATCH_RULES"):
@@ -139,13 +139,13 @@ def test_the_cases_reach_every_rule(monkeypatch):
                 watched.add((table, op))
                 monkeypatch.setitem(getattr(rules, table), op, spy((table, op), rule))
     for op, each in rules.SLOPES.items():
-        if op in CORE and any(each):
+        if op in CORE and any(map(callable, each)):
             watched.add(("SLOPES", op))
             monkeypatch.setitem(rules.SLOPES, op, tuple(spy(("SLOPES", op), s) for s in each))
     for name, kind in EVERY:
         case = CASES[name]
         xp.vmap(gradient_of(case.function))(*arrays(case.point(kind, 0, (1,))))
-    xp.grad(xp.grad(xp.sin))(array(1.0))  # only rules use "scale"
+    xp.grad(xp.grad(lambda x: xp.sin(xp.sin(x))))(array(1.0))  # only rules use "scale"
     missed = {op.name for _, op in watched - reached}
     if default_device() == "gpu":
         missed.remove("clip")  # recorded as a maximum and a minimum there

@@ -1,0 +1,187 @@
+"""The linear steps that reverse mode writes down, and the way back through them.
+
+Recording is most of what a small gradient costs, so the way back makes few nodes: a cotangent
+stays as small as broadcasting allows, and constant factors are multiplied in Python.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NoReturn, Protocol
+
+from .._graph import movement
+from .._graph.arithmetic import conj
+from .._ir.node import TRACED, Node
+from .._primitives.movement import CONCAT, VIEW
+from .._primitives.reduction import SUM
+from .._runtime.evaluate import evaluate
+from .._runtime.tracing import Trace, Tracer
+from .._shapes import reduced
+from .nodes import convert_like, fitted, scaled, sum_to, zeros_like
+from .opaque import Changes, Nodes
+from .rules import ADJOINTS
+from .view_adjoints import Piece, plus, spread_all
+
+_SMALL_VIEW = 8  # a view is small if its base has this many times its elements
+_MOST_WAITING = 4  # small views wait until they add up to this many times their base
+
+
+class Cotangents:
+    """The sums so far, by the tangent that each belongs to."""
+
+    def __init__(self) -> None:
+        #: Each has the dtype of its tangent, and broadcasts to its shape.
+        self.sums: dict[Node, Node] = {}
+        #: The cotangents of small views that are not yet in the sum, and their total size.
+        self.pieces: dict[Node, tuple[list[Piece], int]] = {}
+
+    def add(self, tangent: Node, term: Node) -> None:
+        if term.dtype is not tangent.dtype or (
+            term.device is not tangent.device and (term.shape or term.host is None)
+        ):
+            term = convert_like(term, tangent)
+        self.sums[tangent] = plus(self.sums.get(tangent), term)
+
+    def add_piece(self, tangent: Node, piece: Piece) -> None:
+        pieces, size = self.pieces.get(tangent) or ([], 0)
+        pieces.append(piece)
+        self.pieces[tangent] = pieces, size + piece[1].size
+        if size > _MOST_WAITING * tangent.size and (total := self.take(tangent)):
+            self.sums[tangent] = total
+
+    def take(self, tangent: Node) -> Node | None:
+        total = self.sums.pop(tangent, None)
+        if tangent in self.pieces:
+            return spread_all(total, tangent, self.pieces.pop(tangent)[0])
+        return total
+
+    def take_whole(self, tangent: Node) -> Node | None:
+        total = self.take(tangent)
+        return total and fitted(total, tangent)
+
+
+class Entry(Protocol):
+    def backward(self, cotangents: Cotangents) -> None:
+        """Move the cotangents of a step's results to its inputs."""
+
+
+@dataclass(slots=True)
+class Scaled:
+    """An elementwise step: the sum of tangents times slopes."""
+
+    result: Node
+    terms: list[tuple[Node, Node | float]]
+
+    def backward(self, cotangents: Cotangents) -> None:
+        if (back := cotangents.take(self.result)) is None:
+            return
+        shape = self.result.shape
+        for source, slope in self.terms:
+            if type(slope) is Node:
+                slope = conj(slope)
+            if source.shape == shape:
+                term = scaled(back, slope)
+            elif slope == -1:  # after the sum, there is less to negate
+                term = scaled(sum_to(movement.broadcast_to(back, shape), source.shape), slope)
+            else:
+                term = sum_to(movement.broadcast_to(scaled(back, slope), shape), source.shape)
+            cotangents.add(source, term)
+
+
+@dataclass(slots=True)
+class Linear:
+    """A linear primitive. Its node has tangents for the inputs at `positions`."""
+
+    result: Node
+    node: Node
+    positions: list[int]
+
+    def backward(self, cotangents: Cotangents) -> None:
+        if (back := cotangents.take(self.result)) is None:
+            return
+        node, inputs = self.node, self.node.inputs or ()
+        op, source = node.op, inputs[0]
+        if op is SUM and (node.params[1] or not back.shape):
+            return cotangents.add(source, back)
+        back = fitted(back, node)
+        if op is SUM:
+            cotangents.add(
+                source, movement.reshape(back, reduced(source.shape, node.params[0], True))
+            )
+        elif op is VIEW and node.size * _SMALL_VIEW <= source.size:
+            cotangents.add_piece(source, (node.params[0], back))
+        elif op is CONCAT:
+            (axis,), stop, wanted = node.params, 0, set(self.positions)
+            for i, part in enumerate(inputs):
+                start, stop = stop, stop + part.shape[axis]
+                if i in wanted:
+                    cotangents.add(part, movement.narrow(back, axis, start, stop))
+        else:
+            for i in self.positions:
+                term = ADJOINTS[op](node, i, back, *node.params)
+                cotangents.add(inputs[i], sum_to(term, inputs[i].shape))
+
+
+@dataclass(slots=True)
+class Call:
+    """A function with a rule of its own, from its results' cotangents to those of its inputs."""
+
+    results: Changes
+    inputs: Changes
+    rule: Callable[[Changes], Changes]
+
+    def backward(self, cotangents: Cotangents) -> None:
+        backs = [result and cotangents.take_whole(result) for result in self.results]
+        if any(backs):
+            for source, term in zip(self.inputs, self.rule(backs), strict=True):
+                if source is not None and term is not None:
+                    cotangents.add(source, term)
+
+
+class Edge:
+    """The edge of a checkpoint. Finish it, so that its values die before the next one's live."""
+
+    def backward(self, cotangents: Cotangents) -> None:
+        pieces = [back for pieces, _ in cotangents.pieces.values() for _, back in pieces]
+        evaluate(*[part for node in (*cotangents.sums.values(), *pieces) for part in _parts(node)])
+
+
+def _parts(item: Any) -> Iterator[Node]:
+    """The ordinary nodes behind a node that further transforms may be tracing."""
+    if isinstance(item, Node):
+        if item.route is not TRACED:
+            yield item
+        else:
+            for part in item.mlx.content or ():
+                yield from _parts(part)
+
+
+class Tape(Trace):
+    """Writes down what is done to tangents that have no value, to run it backwards."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.entries: list[Entry] = []
+
+    def tangent(self, like: Node) -> Node:
+        return self.new(like.shape, like, None)
+
+    def apply(self, node: Node) -> Nodes:
+        result = self.tangent(node)
+        positions = [i for i, x in enumerate(node.inputs or ()) if self.owns(x)]
+        self.entries.append(Linear(result, node, positions))
+        return [result]
+
+    def read(self, tracer: Tracer) -> NoReturn:
+        raise AssertionError("a rule for a derivative read a tangent")
+
+    def unwind(self, ends: Changes, seeds: Changes, starts: Nodes) -> Nodes:
+        """The cotangents of the tangents `starts`, from those of `ends`. This uses the tape up."""
+        cotangents, entries = Cotangents(), self.entries
+        for end, seed in zip(ends, seeds, strict=True):
+            if end is not None and seed is not None and self.owns(end):
+                cotangents.add(end, seed)
+        while entries:
+            entries.pop().backward(cotangents)
+        return [cotangents.take_whole(start) or zeros_like(start) for start in starts]
