@@ -62,7 +62,6 @@ def test_what_a_gpu_can_run_stays_on_it_at_any_size(backend, primitive, call, si
 @pytest.mark.parametrize(
     ("primitive", "call", "cause"),
     [
-        ("det", lambda: xp.linalg.det(on_gpu((3, 3))), "factorises"),
         ("accumulate", lambda: on_gpu(9, "int64").at[[0]].add(1), "8 bytes"),
         ("acosh", lambda: xp.acosh(on_gpu(9, "complex64")), "lack"),
     ],
@@ -72,6 +71,13 @@ def test_what_it_cannot_goes_to_the_cpu_and_explain_says_why(backend, primitive,
         result = call()
     assert (place(result, primitive), result.device) == ("cpu", "gpu")
     assert cause in xp.explain(result)
+
+
+def test_matrices_are_factorised_on_a_card_but_not_on_metal(backend):
+    with xp.config(engine="mlx"):
+        result = xp.linalg.det(on_gpu((3, 3)))
+    assert place(result, "det") == ("gpu" if backend == "cuda" else "cpu")
+    assert ("factorises" in xp.explain(result)) == (backend == "metal")
 
 
 def test_doubles_are_computed_on_a_card_but_not_on_metal(backend):
@@ -86,7 +92,7 @@ def test_rows_that_hold_for_one_back_end(backend):
             place(xp.fft.rfft(xp.broadcast_to(on_gpu(1), (2**24,))), "rfftn"),
             place(xp.fft.rfft(tall, axis=0), "rfftn"),
         )
-    assert places == (("cpu", "cpu", "gpu") if backend == "metal" else ("cpu", "gpu", "cpu"))
+    assert places == (("cpu", "cpu", "gpu") if backend == "metal" else ("cpu", "gpu", "gpu"))
 
 
 def test_rows_measured_on_linux_do_not_apply_to_a_mac(backend):

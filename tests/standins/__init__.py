@@ -14,6 +14,7 @@ from mlx_array_api._backends.cuda.plain import PlainCuda
 from mlx_array_api._backends.metal import Metal
 from mlx_array_api._backends.mlx.cpu import Cpu
 from tests.standins.cuda import EmulatedDriver
+from tests.standins.libraries import Libraries
 
 
 def _stream():
@@ -21,10 +22,13 @@ def _stream():
 
 
 @cache
-def cuda():
+def cuda(missing=()):
+    """`missing` has the prefixes of functions that NVIDIA's libraries should lack."""
     if not (sys.platform == "linux" and shutil.which("g++")):
         pytest.skip("emulating CUDA needs g++ and Linux's ucontext")
-    return (Cuda(EmulatedDriver(), KernelCache(private_folder())),)
+    driver = EmulatedDriver()
+    driver.libraries = Libraries(missing)
+    return (Cuda(driver, KernelCache(private_folder())),)
 
 
 @cache

@@ -6,33 +6,88 @@ from collections.abc import Callable
 from typing import Any
 
 from .... import _dtypes as dt
+from ...._ir.node import Node
+from ...._primitives import fft
+from ...._primitives import linalg as la
 from ...._primitives.base import Primitive
-from ...._primitives.linalg import QR
+from ...._primitives.matmul import MATMUL
+from ... import registry
 from ...base import to_cpu
-from ...mlx import householder
-from .. import plain
-from . import tall_qr
+from ..card import MAX_SIZE
+from . import elimination, fourier, products, reflections, spectra
+from .calls import libraries
 
-KERNELS: dict[Primitive, Callable[..., Any]] = {QR: tall_qr.qr}
+_FACTORISATIONS: dict[Primitive, Callable[..., Any]] = {
+    la.SOLVE: elimination.solve,
+    la.SOLVE_TRIANGULAR: elimination.solve_triangular,
+    la.LU_FACTOR: elimination.lu_factor,
+    la.CHOLESKY: elimination.cholesky,
+    **dict.fromkeys([la.DET, la.SLOGDET], elimination.determinant),
+    la.QR: reflections.qr,
+    **dict.fromkeys([la.SVD, la.SVDVALS], spectra.svd),
+    **dict.fromkeys([la.EIGH, la.EIGVALSH], spectra.eigh),
+    **dict.fromkeys([la.EIG, la.EIGVALS], spectra.eig),
+}
+KERNELS: dict[Primitive, Callable[..., Any]] = {
+    MATMUL: products.matmul,
+    fft.FFT: fourier.transform,
+    fft.IFFT: fourier.transform,
+    fft.RFFT: fourier.transform,
+    fft.IRFFT: fourier.transform,
+    **_FACTORISATIONS,
+}
+
+_NAMES = " ".join([op.name for op in _FACTORISATIONS])
+_LEAST_EIG = 128
+
+
+def _without(*names: str) -> Callable[[Node], bool]:
+    def test(node: Node) -> bool:
+        backend: Any = registry.backends["gpu"]
+        return any(map(libraries(backend.card).lacks, names))
+
+    return test
+
 
 ROWS = (
+    to_cpu(
+        "eig eigvals",
+        f"fewer than {_LEAST_EIG} rows",
+        "cuSOLVER takes such matrices one by one, and does much of that work on the CPU itself",
+        test=lambda node: node.shape[-1] < _LEAST_EIG,
+    ),
+    to_cpu(
+        _NAMES,
+        "2**31 elements or more",
+        "Our kernels and cuSOLVER count in 32 bits",
+        test=lambda node: max([x.size for x in (node, *(node.inputs or ()))]) > MAX_SIZE,
+    ),
     *[
         to_cpu(
-            "matmul fftn ifftn rfftn irfftn qr", dtype.name, "MLX's kernels have no doubles", dtype
+            "matmul",
+            f"{dtype}, if cuBLAS is missing",
+            "MLX's kernels have no doubles. A warning says so",
+            dtype,
+            _without("cuBLAS"),
         )
         for dtype in (dt.float64, dt.complex128)
     ],
     to_cpu(
-        "solve solve_triangular lu_factor cholesky det slogdet svd svdvals eigh eigvalsh eig "
-        "eigvals",
-        "always",
-        "MLX factorises only on the CPU",
+        _NAMES,
+        "cuSOLVER or cuBLAS is missing",
+        "MLX factorises only on the CPU. A warning says so",
+        test=_without("cuBLAS", "cuSOLVER"),
     ),
     to_cpu(
-        "qr",
-        "unless real and reduced, with 4,096 rows or more and at most 256 columns",
-        "MLX factorises only on the CPU, and composing QR from products pays only if it is tall",
-        test=lambda x: x.params[0] or x.dtype.kind == "c" or not householder.suits(x.shape),
+        "eig eigvals",
+        "cuSOLVER is older than CUDA 12.6",
+        "It has no general eigensolver. A warning says so",
+        test=_without("cuSOLVER's geev"),
     ),
-    plain.ROWS[0],
+    to_cpu(
+        "fftn ifftn rfftn irfftn",
+        "cuFFT is missing",
+        "MLX's transforms need it too. A warning says so",
+        test=_without("cuFFT"),
+    ),
 )

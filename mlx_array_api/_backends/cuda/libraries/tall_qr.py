@@ -1,4 +1,4 @@
-"""QR of a tall matrix with few columns, in a handful of kernels.
+"""QR of a tall float32 matrix with few columns, in a handful of kernels.
 
 Each block of threads factorises a tile of rows by Householder reflections, in shared memory. The
 tiles' triangles are stacked and factorised in turn, and the Q factors multiplied. That is as
@@ -12,12 +12,12 @@ from functools import cache
 import mlx.core as mx
 
 from .... import _dtypes as dt
-from ...._ir.node import Node
 from ...._primitives.base import Value
 from ..card import Card
 from ..strided import Strided
 
 MAX_COLUMNS = 64
+_LEAST_ROWS = 256
 _CELLS = 8192  # of a tile; a block has 48 KiB of shared memory
 
 # Thread t owns row t. Products are added in double precision, so no square leaves the range.
@@ -128,13 +128,15 @@ def _factorise(card: Card, x: Value) -> tuple[Value, Value]:
     return q.reshape(count, -1, k)[:, :rows], r
 
 
-def qr(card: Card, node: Node, x: Strided) -> list[Strided] | None:
-    """The reduced factors of float32 matrices, with LAPACK's signs."""
-    *batch, rows, k = x.shape
-    if x.dtype is not dt.float32 or k > MAX_COLUMNS:
-        return None
-    q, r = _factorise(card, x.as_mlx().reshape(-1, rows, k))
-    top, wanted = mx.contiguous(q[:, :k]), ((len(q), 1, k), mx.float32)
-    (signs,) = card.launch(card.build(_SIGNS), [top], [wanted], [k], len(q), k)
-    factors = (q * signs).reshape(x.shape), mx.triu(r * signs.swapaxes(1, 2)).reshape(*batch, k, k)
-    return [Strided.from_mlx(card, factor, x.dtype) for factor in factors]
+def suits(x: Strided) -> bool:
+    return x.dtype is dt.float32 and x.shape[1] >= _LEAST_ROWS and x.shape[2] <= MAX_COLUMNS
+
+
+def factors(x: Strided) -> list[Strided]:
+    """The reduced factors of a stack, with LAPACK's signs."""
+    card, (count, _, k) = x.card, x.shape
+    q, r = _factorise(card, x.as_mlx())
+    top, wanted = mx.contiguous(q[:, :k]), ((count, 1, k), mx.float32)
+    (signs,) = card.launch(card.build(_SIGNS), [top], [wanted], [k], count, k)
+    results = q * signs, mx.triu(r * signs.swapaxes(1, 2))
+    return [Strided.from_mlx(card, result, x.dtype) for result in results]

@@ -1,0 +1,257 @@
+"""LU and Cholesky factors, determinants, and solutions of linear systems."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .... import _dtypes as dt
+from .... import _layout
+from ...._errors import LinAlgError
+from ...._ir.node import Node
+from ...._primitives.linalg import DET
+from ..card import Card
+from ..strided import Strided
+from . import teams
+from .calls import AS_IS, LOWER, UPPER, constant, libraries, located
+from .values import as_stack, peaks, relaid, reshaped, scaled, transposed, triangle
+
+_ALONE, _STACKED = 2 * 48**2, 2 * 256**2  # the most cells that a team takes on
+_RIGHT = 1
+
+_FUNCTIONS = """
+// Factorise the first n of w columns. Returns the sign of the permutation.
+INLINE int eliminate(W* a, int* order, int m, int n, int w, int lane) {
+  int sign = 1;
+  for (int j = 0; j < m && j < n; ++j) {
+    SYNC;
+    int p = j;
+    W pivot = a[j * w + j];
+    for (int i = j + 1; i < m; ++i)
+      if (size_of(a[i * w + j]) > size_of(pivot)) pivot = a[i * w + j], p = i;
+    SYNC;
+    if (p != j) {
+      sign = -sign;
+      EACH(c, 0, w) exchange(a[j * w + c], a[p * w + c]);
+      if (order && lane == 0) exchange(order[j], order[p]);
+    }
+    SYNC;
+    if (pivot == W(0)) continue;
+    EACH(i, j + 1, m) a[i * w + j] = over(a[i * w + j], pivot);
+    SYNC;
+    GRID(i, j + 1, m, c, j + 1, w) a[i * w + c] = a[i * w + c] - a[i * w + j] * a[j * w + c];
+  }
+  SYNC;
+  return sign;
+}
+// Solve with the upper triangle of the first n columns, for each of the others.
+INLINE void substitute(W* a, int n, int w, bool unit, int lane) {
+  for (int j = n - 1; j >= 0; --j) {
+    SYNC;
+    if (!unit) EACH(c, n, w) a[j * w + c] = over(a[j * w + c], a[j * w + j]);
+    SYNC;
+    GRID(i, 0, j, c, n, w) a[i * w + c] = a[i * w + c] - a[i * w + j] * a[j * w + c];
+  }
+  SYNC;
+}
+// The running product keeps its exponent apart, since it may leave the range when the whole won't.
+INLINE void determinant(const W* pivots, int n, int step, int sign, bool logs, T* value, R* size) {
+  W product = W(sign);
+  int exponent = 0;
+  for (int j = 0; j < n; ++j) {
+    const int own = exponent_of(greater_part(pivots[j * step]));
+    product = product * times(pivots[j * step], two_to(-own));
+    const int rest = exponent_of(greater_part(product));
+    product = times(product, two_to(-rest)), exponent += own + rest;
+  }
+  const double length = magnitude(product);
+  if (logs) {
+    const bool fits = exponent > -900 && exponent < 900;
+    *size = fits ? log(length * two_to(exponent)) : log(length) + exponent * 0.6931471805599453;
+    // NumPy takes a real NaN for positive.
+    W phase = W(length == 0 ? 0 : sign);
+    for (int j = 0; j < n && length != 0; ++j) {
+      const W p = pivots[j * step];
+      phase = phase * (sizeof(W) == 8 ? W(real(p) < 0 ? -1 : 1) : over(p, magnitude(p)));
+    }
+    *value = T(phase);
+  } else {
+    exponent = exponent < -2000 ? -2000 : exponent > 2000 ? 2000 : exponent;
+    *value = T(times(times(product, two_to(exponent / 2)), two_to(exponent - exponent / 2)) + W(0));
+  }
+}
+"""
+
+_SOLVE = """
+const int w = n + k;
+GRID(i, 0, n, j, 0, n) a[i * w + j] = x(i, j);
+GRID(i, 0, n, j, 0, k) a[i * w + n + j] = y(i, j);
+eliminate(a, 0, n, n, w, lane);
+EACH(j, 0, n) if (a[j * w + j] == W(0)) FAIL;
+substitute(a, n, w, false, lane);
+GRID(i, 0, n, j, 0, k) out[i * k + j] = T(a[i * w + n + j]);
+"""
+
+# Read from the other end, a lower triangle is an upper one.
+_SOLVE_TRIANGULAR = """
+const int w = n + k, first = lower ? n - 1 : 0, step = lower ? -1 : 1;
+GRID(i, 0, n, j, 0, n) a[i * w + j] = x(first + i * step, first + j * step);
+GRID(i, 0, n, j, 0, k) a[i * w + n + j] = y(first + i * step, j);
+substitute(a, n, w, unit, lane);
+GRID(i, 0, n, j, 0, k) out[(first + i * step) * k + j] = T(a[i * w + n + j]);
+"""
+
+_LU = """
+GRID(i, 0, m, j, 0, n) a[i * n + j] = x(i, j);
+EACH(i, 0, m) order[i] = i;
+eliminate(a, order, m, n, n, lane);
+EACH(i, 0, m * n) packed[i] = T(a[i]);
+EACH(i, 0, m) rows[i] = order[i];
+"""
+
+_DETERMINANT = """
+GRID(i, 0, n, j, 0, n) a[i * n + j] = x(i, j);
+const int sign = eliminate(a, 0, n, n, n, lane);
+if (lane == 0) determinant(a, n, n + 1, sign, logs, value, size);
+"""
+
+# These two start from cuSOLVER's factors `x`, and its row exchanges `y`, which count from one.
+_DETERMINANT_OF_FACTORS = """
+EACH(j, 0, n) a[j] = x(j, j), moved[j] = y(0, j) != j + 1;
+SYNC;
+if (lane == 0) {
+  int sign = 1;
+  for (int j = 0; j < n; ++j) sign = moved[j] ? -sign : sign;
+  determinant(a, n, 1, sign, logs, value, size);
+}
+"""
+
+_PERMUTATION = """
+EACH(i, 0, m) order[i] = i;
+EACH(j, 0, steps) other[j] = y(0, j) - 1;
+SYNC;
+if (lane == 0) for (int j = 0; j < steps; ++j) exchange(order[j], order[other[j]]);
+SYNC;
+EACH(i, 0, m) rows[i] = order[i];
+"""
+
+_CHOLESKY = """
+GRID(i, 0, n, j, 0, n) a[i * n + j] = j <= i ? x(i, j) : W(0);
+for (int j = 0; j < n; ++j) {
+  SYNC;
+  const double pivot = real(a[j * n + j]), root = sqrt(pivot);
+  if (pivot <= 0 && lane == 0) FAIL;
+  SYNC;
+  EACH(i, j, n) a[i * n + j] = i == j ? W(root) : over(a[i * n + j], root);
+  SYNC;
+  GRID(i, j + 1, n, c, j + 1, i + 1)
+    a[i * n + c] = a[i * n + c] - a[i * n + j] * conjugate(a[c * n + j]);
+}
+SYNC;
+EACH(i, 0, n * n) out[i] = T(a[i]);
+"""
+
+
+def _factorise(x: Strided, b: Strided | None = None) -> tuple[Strided, Strided, bool]:
+    """Packed LU factors, row exchanges, and whether a pivot is zero. Solves for the rows of `b`."""
+    card, dtype, (count, m, n) = x.card, x.dtype, x.shape
+    library = libraries(card)
+    size = library.work_size("getrf", dtype, m, n, None, m)
+    values = [transposed(x).copy(), *([] if b is None else [b])]
+    wanted = ((count, 1, min(m, n)), dt.int32), ((count, 2), dt.int32), ((size,), dtype)
+    with located(card, *values, *wanted) as (a, *sides, swaps, status, work):
+        for i in range(count):
+            library.solver("getrf", dtype, m, n, a[i], m, work.address, swaps[i], status[i])
+            for side in sides:
+                system = n, side.value.shape[1], a[i], n, swaps[i], side[i], n
+                library.solver("getrs", dtype, AS_IS, *system, status[i] + 4)
+        return transposed(a.value), swaps.value, bool(status.read()[:, 0].any())
+
+
+def solve(card: Card, node: Node, a: Strided, b: Strided) -> Strided:
+    matrices, b = as_stack(a), as_stack(b)
+    count, n, k = b.shape
+    if teams.suits(b, n * (n + k), _ALONE, _STACKED):
+        outputs, arrays = {"out": ((n, k), b.dtype)}, {"a": ("W", n * (n + k))}
+        (x,) = teams.launch(_FUNCTIONS, _SOLVE, [matrices, b], outputs, arrays, True, n=n, k=k)
+        singular = teams.has_failed(x)
+    else:
+        x = sides = transposed(b).copy()
+        if not matrices.layout[1][0]:  # one matrix for all
+            matrices = relaid(matrices, _layout.narrow(matrices.layout, 0, 0, 1))
+            sides = reshaped(x, (1, count * k, n))
+        x, singular = transposed(x), _factorise(matrices, sides)[2]
+    if singular:
+        raise LinAlgError(f"{node.params[0]}: Singular matrix (shape {a.shape})")
+    return reshaped(x, node.shape)
+
+
+def solve_triangular(card: Card, node: Node, a: Strided, b: Strided) -> Strided:
+    a, b, dtype = as_stack(a), as_stack(b), b.dtype
+    (count, n, k), (lower, unit) = b.shape, map(int, node.params)
+    if teams.suits(b, n * (n + k), _ALONE, _STACKED):
+        outputs, arrays = {"out": ((n, k), dtype)}, {"a": ("W", n * (n + k))}
+        sizes = {"n": n, "k": k, "lower": lower, "unit": unit}
+        (x,) = teams.launch(_FUNCTIONS, _SOLVE_TRIANGULAR, [a, b], outputs, arrays, False, **sizes)
+        return reshaped(x, node.shape)
+    # To cuBLAS both are transposed, so the triangle is the other one, and stands on the right.
+    how = _RIGHT, UPPER if lower else LOWER, AS_IS, unit, k, n, constant(1, dtype)
+    with located(card, a.dense(), b.copy()) as (matrices, result):
+        for i in range(count):
+            libraries(card).blas("trsm_v2", dtype, *how, matrices[i], n, result[i], k)
+    return reshaped(result.value, node.shape)
+
+
+def lu_factor(card: Card, node: Node, x: Strided) -> list[Strided]:
+    stack, (m, n) = as_stack(x), x.shape[-2:]
+    if teams.suits(stack, 2 * m * n, _ALONE, _STACKED):
+        outputs = {"packed": ((m, n), x.dtype), "rows": ((m,), dt.int64)}
+        arrays = {"a": ("W", m * n), "order": ("int", m)}
+        packed, rows = teams.launch(_FUNCTIONS, _LU, [stack], outputs, arrays, m=m, n=n)
+    else:
+        (packed, swaps, _), steps = _factorise(stack), min(m, n)
+        outputs, arrays = {"rows": ((m,), dt.int64)}, {"order": ("int", m), "other": ("int", steps)}
+        (rows,) = teams.launch("", _PERMUTATION, [packed, swaps], outputs, arrays, m=m, steps=steps)
+    return [reshaped(packed, x.shape), reshaped(rows, x.shape[:-1])]
+
+
+def determinant(card: Card, node: Node, x: Strided) -> Strided | list[Strided]:
+    stack, n, logs = as_stack(x), x.shape[-1], int(node.op is not DET)
+    if teams.suits(stack, 2 * n * n, _ALONE, _STACKED):
+        body, inputs, arrays = _DETERMINANT, [stack], {"a": ("W", n * n)}
+    else:
+        body, inputs = _DETERMINANT_OF_FACTORS, list(_factorise(stack)[:2])
+        arrays = {"a": ("W", n), "moved": ("int", n)}
+    outputs = {"value": ((), x.dtype), "size": ((), dt.real_of(x.dtype))}
+    results = teams.launch(_FUNCTIONS, body, inputs, outputs, arrays, n=n, logs=logs)
+    results = [reshaped(result, x.shape[:-2]) for result in results]
+    return results if logs else results[0]
+
+
+def _large_cholesky(x: Strided) -> tuple[Strided, bool]:
+    card, dtype, (count, n, _) = x.card, x.dtype, x.shape
+    library = libraries(card)
+    size = library.work_size("potrf", dtype, LOWER, n, None, n)
+    wanted = ((count,), dt.int32), ((size,), dtype)
+    with located(card, transposed(x).copy(), *wanted) as (a, status, work):
+        for i in range(count):
+            library.solver("potrf", dtype, LOWER, n, a[i], n, work.address, size, status[i])
+        stopped = status.read() != 0
+    factors = a.value
+    if stopped.any():  # NumPy gives NaN for NaN, not an error
+        if not np.isnan(peaks(triangle(x, lower=True)))[stopped].all():
+            return x, True
+        factors = scaled(factors, np.where(stopped, np.nan, 1))
+    return transposed(triangle(factors, lower=False)), False
+
+
+def cholesky(card: Card, node: Node, x: Strided) -> Strided:
+    stack, n = as_stack(x), x.shape[-1]
+    if teams.suits(stack, 2 * n * n, _ALONE, _STACKED):
+        outputs, arrays = {"out": ((n, n), x.dtype)}, {"a": ("W", n * n)}
+        (lower,) = teams.launch("", _CHOLESKY, [stack], outputs, arrays, True, n=n)
+        failed = teams.has_failed(lower)
+    else:
+        lower, failed = _large_cholesky(stack)
+    if failed:
+        raise LinAlgError(f"cholesky: Matrix is not positive definite (shape {x.shape})")
+    return reshaped(lower, x.shape)

@@ -1,0 +1,197 @@
+"""Kernels for stacks of small matrices, in which a team of threads works on each matrix.
+
+One text serves two kinds of team. For many tiny matrices it is a single thread, whose sizes are
+constants and whose arrays may stay in registers. Otherwise it is a block, with arrays in shared
+memory if they fit. Like NumPy, all compute in double precision.
+
+A text reads its inputs as `x(row, column)` and `y(row, column)`, and writes its own matrix's part
+of each output. `EACH` and `GRID` share a loop among the team, and `SYNC` is a barrier.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from math import prod
+
+from .... import _dtypes as dt
+from ...._primitives.base import Value
+from ...._shapes import Shape
+from ..card import Card, allocation, halves
+from ..strided import Strided
+from .calls import workspace
+from .values import typed, where_is
+
+MANY = 1024  # for fewer matrices, a kernel for their very size is not worth compiling
+_THREAD_BYTES = 1280
+_SOLO_BLOCK = 128
+#: For arrays of up to so many bytes, the threads of a block, and how many go across a row.
+_TEAMS = ((2**12, 32, 8), (2**14, 128, 16), (46 * 2**10, 256, 32))
+_MAX_BLOCKS, _MAX_SPACE = 2**14, 2**28
+_LEAST_STACK = 16
+
+_HELPERS = """
+#define EACH(i, first, end) for (int i = (first) + lane; i < (end); i += TEAM)
+#define GRID(i, top, bottom, j, left, right) \\
+  for (int i = (top) + lane / ACROSS; i < (bottom); i += TEAM / ACROSS) \\
+    for (int j = (left) + lane % ACROSS; j < (right); j += ACROSS)
+#define INLINE __device__ inline __attribute__((always_inline))
+XP double real(double x) { return x; }
+XP double real(complex128 z) { return z.re; }
+XP double conjugate(double x) { return x; }
+XP complex128 conjugate(complex128 z) { return {z.re, -z.im}; }
+XP double times(double x, double c) { return x * c; }
+XP complex128 times(complex128 z, double c) { return {z.re * c, z.im * c}; }
+XP double squared(double x) { return x * x; }
+XP double squared(complex128 z) { return z.re * z.re + z.im * z.im; }
+XP double magnitude(double x) { return fabs(x); }
+XP double magnitude(complex128 z) { return hypot(z.re, z.im); }
+XP double size_of(double x) { return fabs(x); }
+XP double size_of(complex128 z) { return fabs(z.re) + fabs(z.im); }
+XP double greater_part(double x) { return fabs(x); }
+XP double greater_part(complex128 z) { return xp::maximum(fabs(z.re), fabs(z.im)); }
+XP double over(double x, double y) { return x / y; }
+XP complex128 over(complex128 z, double y) { return {z.re / y, z.im / y}; }
+XP complex128 over(complex128 z, complex128 w) { return z == w && w ? 1 : xp::divide(z, w); }
+// The exponent of a magnitude, limited so that its power of two has a normal inverse.
+XP int exponent_of(double x) {
+  const int exponent = (__double_as_longlong(x) >> 52 & 0x7ff) - 1023;
+  return exponent < -1022 ? -1022 : exponent > 1022 ? 1022 : exponent;
+}
+XP double two_to(int exponent) { return __longlong_as_double((int64)(exponent + 1023) << 52); }
+template <class U> XP void exchange(U& a, U& b) { const U old = a; a = b, b = old; }
+"""
+
+
+def suits(stack: Strided, cells: int, alone: int, stacked: int) -> bool:
+    """Whether teams beat a library's call for each matrix, by two limits on the cells."""
+    return cells <= (stacked if stack.shape[0] >= _LEAST_STACK else alone)
+
+
+def _flag(card: Card) -> Value:
+    if _flag not in card.resources:
+        card.resources[_flag] = card.driver.host_memory(4).view("int32")
+    return card.resources[_flag]
+
+
+def has_failed(result: Strided) -> bool:
+    """Wait for the kernel that was launched last with `checked`, and say if it called `FAIL`."""
+    result.card.locate([result.array])
+    return bool(_flag(result.card)[0])
+
+
+@lru_cache(maxsize=1024)
+def _source(
+    functions: str,
+    body: str,
+    dtype: dt.DType,
+    inputs: tuple[tuple[str, dt.DType], ...],
+    outputs: tuple[tuple[str, dt.DType], ...],
+    arrays: tuple[tuple[str, str], ...],
+    names: tuple[str, ...],
+    constants: Shape | None,
+    team: tuple[int, int, int],
+) -> str:
+    shared, threads, across = team
+    parameters = [f"const {kind}* __restrict__ {name}_in" for name, kind in inputs]
+    parameters += [f"{kind}* __restrict__ {name}_out" for name, kind in outputs]
+    parameters += ["uint8* spare", "unsigned low", "unsigned high", "int count", "int room"]
+    parameters += [f"int {x}_{part}" for x, _ in inputs for part in ("at", "step", "down", "right")]
+    lines = [
+        f"auto {x} = [&](int i, int j) {{ return {'W' if kind is dtype else 'int'}({x}_in["
+        f"{x}_at + matrix * {x}_step + i * {x}_down + j * {x}_right]); }};"
+        for x, kind in inputs
+    ]
+    lines += [f"{kind}* {x} = {x}_out + matrix * {x}_size;" for x, kind in outputs]
+    if constants is None:
+        parameters += [f"int {name}" for name in names]
+        head = f"__shared__ complex128 near[{shared // 16}]; uint8* space = (uint8*)near;"
+        head = head if shared else "uint8* space = spare + (uint64)blockIdx.x * room;"
+        head += " const int lane = threadIdx.x;"
+        loop = "for (int matrix = blockIdx.x; matrix < count; matrix += gridDim.x)"
+        lines += [f"{kind}* {x} = ({kind}*)(space + {x}_place);" for x, kind in arrays]
+    else:
+        head = " ".join([f"const int {x} = {n};" for x, n in zip(names, constants, strict=True)])
+        head += f" const int lane = 0, matrix = blockIdx.x * {_SOLO_BLOCK} + threadIdx.x;"
+        loop = "if (matrix < count)"
+        lines += [f"{kind} {x}[{x}_place];" for x, kind in arrays]
+    newline = "\n"
+    text = f"""
+typedef {"complex128" if dtype.kind == "c" else "double"} W;
+#define TEAM {threads}
+#define ACROSS {across}
+#define SYNC {"__syncthreads()" if constants is None else ""}
+#define FAIL *(volatile int*)((uint64)high << 32 | low) = 1
+{_HELPERS}{functions}
+extern "C" __global__ void kernel({", ".join(parameters)}) {{
+{head}
+{loop} {{
+{newline.join(lines)}
+SYNC;
+{body}
+}}
+}}"""
+    return typed(text, dtype)
+
+
+def launch(
+    functions: str,
+    body: str,
+    inputs: Sequence[Strided],
+    outputs: Mapping[str, tuple[Shape, dt.DType]],
+    arrays: Mapping[str, tuple[str, int]],
+    checked: bool = False,
+    **sizes: int,
+) -> list[Strided]:
+    """Run a text on each matrix of some stacks.
+
+    Args:
+        functions: the C++ that the body calls.
+        body: what a team does with one matrix.
+        inputs: the stacks `x` and, if there are two, `y`.
+        outputs: by name, the shape for one matrix, and the dtype.
+        arrays: by name, the type and length of a team's own arrays. `W` is the working type.
+        checked: whether `has_failed` will be asked.
+        sizes: further integers for the body.
+    """
+    card, dtype, count = inputs[0].card, inputs[0].dtype, inputs[0].shape[0]
+    itemsizes = {"W": 16 if dtype.kind == "c" else 8, "double": 8, "int": 4}
+    places, room = {}, 0
+    for name, (kind, length) in arrays.items():
+        places[f"{name}_place"] = room
+        room += -(-itemsizes[kind] * length // 16) * 16
+    sizes |= {f"{name}_size": prod(shape) for name, (shape, _) in outputs.items()}
+    solo = count >= MANY and room <= _THREAD_BYTES
+    if solo:  # here an array's "place" is its length
+        sizes |= {f"{name}_place": max(length, 1) for name, (_, length) in arrays.items()}
+        team, blocks, threads = (0, 1, 1), -(-count // _SOLO_BLOCK), _SOLO_BLOCK
+    else:
+        sizes |= places
+        team = next((team for team in _TEAMS if room <= team[0]), (0, *_TEAMS[-1][1:]))
+        blocks, threads = min(count, _MAX_BLOCKS, -(-_MAX_SPACE // room)), team[1]
+    source = _source(
+        functions,
+        body,
+        dtype,
+        tuple(zip("xy", [x.dtype for x in inputs], strict=False)),
+        tuple([(name, kind) for name, (_, kind) in outputs.items()]),
+        tuple([(name, kind) for name, (kind, _) in arrays.items()]),
+        tuple(sizes),
+        tuple(sizes.values()) if solo else None,
+        team,
+    )
+    if checked:
+        _flag(card)[0] = 0
+    scalars = [*halves(_flag(card).ctypes.data), count, room]
+    scalars += [number for x in inputs for number in where_is(x)]
+    results = [((count, *shape), kind) for shape, kind in outputs.values()]
+    spare = workspace(0 if solo or team[0] else blocks * room)
+    made = card.launch(
+        card.build(source),
+        [x.array for x in inputs],
+        [allocation(*result) for result in (*results, spare)],
+        scalars if solo else [*scalars, *sizes.values()],
+        blocks,
+        threads,
+    )
+    return [Strided.over(card, x, *result) for x, result in zip(made, results, strict=False)]

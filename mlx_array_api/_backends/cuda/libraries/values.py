@@ -1,0 +1,134 @@
+"""Reshape, combine and scale values on the card, on their way to and from a library."""
+
+from __future__ import annotations
+
+from functools import cache, lru_cache
+from math import prod
+
+import numpy as np
+
+from .... import _dtypes as dt
+from .... import _layout
+from ...._ir.program import Program, Step
+from ...._primitives.base import Value
+from ...._primitives.elementwise import ABS, MULTIPLY
+from ...._primitives.reduction import MAX, SUM
+from ...._shapes import Shape
+from .. import plans
+from ..card import THREADS, Card, allocation
+from ..prelude import complete
+from ..strided import Buffer, Strided
+
+_plan = lru_cache(maxsize=512)(plans.make)
+
+_TRIANGLE = f"""
+extern "C" __global__ void kernel(const T* in, T* out, int start, int step, int down, int across,
+    unsigned size, unsigned rows, unsigned columns, int lower) {{
+  const unsigned i = blockIdx.x * {THREADS} + threadIdx.x;
+  if (i >= size) return;
+  const int matrix = i / columns / rows, row = i / columns % rows, column = i % columns;
+  const bool kept = lower ? column <= row : row <= column;
+  out[i] = kept ? in[start + matrix * step + row * down + column * across] : T(0);
+}}"""
+
+
+def relaid(x: Strided, layout: _layout.Layout) -> Strided:
+    return Strided(x.card, x.buffer, layout, x.dtype)
+
+
+def reshaped(x: Strided, shape: Shape) -> Strided:
+    layout = _layout.reshape(x.layout, shape)
+    return reshaped(x.copy(), shape) if layout is None else relaid(x, layout)
+
+
+def as_stack(x: Strided) -> Strided:
+    """Matrices along just one axis."""
+    return reshaped(x, (prod(x.shape[:-2]), *x.shape[-2:]))
+
+
+def transposed(stack: Strided) -> Strided:
+    return stack.permute((0, 2, 1))
+
+
+def cut(x: Strided, axis: int, length: int) -> Strided:
+    return relaid(x, _layout.narrow(x.layout, axis, 0, length))
+
+
+def padded(x: Strided, shape: Shape) -> Strided:
+    """A new dense value, with zeros after those of `x`."""
+    if shape == x.shape:
+        return x.copy()
+    zero = Strided.upload(x.card, np.zeros((), x.dtype._numpy), x.dtype)
+    result = zero.broadcast_to(shape).copy()
+    relaid(result, (x.shape, *result.layout[1:])).assign(x)
+    return result
+
+
+def where_is(x: Strided) -> list[int]:
+    """The scalars by which a kernel finds a stack: its start, and its three strides."""
+    return [x.layout[2], *x.layout[1]]
+
+
+@cache
+def typed(text: str, dtype: dt.DType) -> str:
+    """The whole source of a kernel, with `T` for a dtype and `R` for its real part."""
+    return complete(f"typedef {dtype} T; typedef {dt.real_of(dtype)} R;\n{text}")
+
+
+def triangle(stack: Strided, lower: bool) -> Strided:
+    """A new dense stack, with zeros outside one triangle."""
+    card, size = stack.card, stack.size
+    (array,) = card.launch(
+        card.build(typed(_TRIANGLE, stack.dtype)),
+        [stack.array],
+        [allocation(stack.shape, stack.dtype)],
+        [*where_is(stack), size, *stack.shape[1:], int(lower)],
+        -(-size // THREADS),
+    )
+    return Strided.over(card, array, stack.shape, stack.dtype)
+
+
+def fused(values: list[Strided], *steps: Step) -> Strided:
+    """The last step of a program over some values."""
+    card: Card = values[0].card
+    inputs = tuple([(x.dtype._index, *x.layout[:2]) for x in values])
+    plan = _plan(card, Program(inputs, steps, (len(steps) - 1,)))
+    buffers = {index: x.buffer for index, x in enumerate(values)}
+    for launch in plan.launches:
+        scalars = [values[index].layout[2] for index in launch.arguments] + launch.numbers
+        arrays = [buffers[index].array for index in launch.reads]
+        _, blocks, threads, _ = launch.kernel
+        outputs = card.launch(launch.binary, arrays, launch.allocations, scalars, blocks, threads)
+        buffers.update(zip(launch.writes, map(Buffer, outputs), strict=True))
+    (((index, layout), dtype),) = plan.outputs
+    return Strided(card, buffers[index], layout, dtype)
+
+
+def sum_of_products(a: Strided, b: Strided, axis: int) -> Strided:
+    """For two values of one shape."""
+    shape, dtype = a.shape, a.dtype._index
+    total = SUM, (2,), ((axis,), False), (*shape[:axis], *shape[axis + 1 :]), dtype
+    return fused([a, b], (MULTIPLY, (0, 1), (), shape, dtype), total)
+
+
+def peaks(stack: Strided) -> Value:
+    """The greatest magnitude in each matrix, on the host."""
+    real = dt.real_of(stack.dtype)._index
+    greatest = MAX, (1,), ((1, 2), False), stack.shape[:1], real
+    return fused([stack], (ABS, (0,), (), stack.shape, real), greatest).download()
+
+
+def safe_scales(magnitudes: Value) -> Value:
+    """A power of two to divide each matrix by, so that its squares stay in range."""
+    limit = np.finfo(magnitudes.dtype).maxexp
+    exponents = np.clip(np.frexp(magnitudes)[1], 2 - limit, limit - 2)
+    return np.ldexp(1.0, np.where(abs(exponents) > limit // 4, exponents, 0))
+
+
+def scaled(x: Strided, factors: Value) -> Strided:
+    """Each item along the first axis times its factor. If all are one, that is `x` itself."""
+    if (factors == 1).all():
+        return x
+    column = factors.astype(x.dtype._numpy).reshape(-1, *[1] * (len(x.shape) - 1))
+    other = Strided.upload(x.card, column, x.dtype).broadcast_to(x.shape)
+    return fused([x, other], (MULTIPLY, (0, 1), (), x.shape, x.dtype._index))

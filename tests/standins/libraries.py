@@ -1,0 +1,287 @@
+"""cuBLAS, cuSOLVER and cuFFT for the emulated card, by NumPy and SciPy.
+
+Each function converts its arguments as ctypes would, reads column-major memory by its leading
+dimension, asserts what NVIDIA's manuals demand, and spoils whatever those say it may overwrite.
+"""
+
+import ctypes
+import re
+from collections import Counter
+from functools import partial
+from itertools import count
+from math import prod
+
+import numpy as np
+
+_LETTERS = {"S": "float32", "D": "float64", "C": "complex64", "Z": "complex128"}
+_DATA_TYPES = {0: "float32", 1: "float64", 4: "complex64", 5: "complex128"}
+_FFT_TYPES = {0x29: "C2C", 0x2A: "R2C", 0x2C: "C2R", 0x69: "Z2Z", 0x6A: "D2Z", 0x6C: "Z2D"}
+_BLAS, _SOLVER, _PARAMS = 2**40 + 1, 2**40 + 2, 2**40 + 3  # handles that need all 64 bits
+_WORK = 40  # elements of workspace that every function asks for, beyond one for each column
+
+
+def _vector(address, length, dtype):
+    dtype = np.dtype(dtype)
+    # MLX's arrays on the CPU are aligned to 8 bytes only.
+    assert address and address % min(dtype.itemsize, 8) == 0, "a null or misaligned pointer"
+    return np.frombuffer((ctypes.c_char * (length * dtype.itemsize)).from_address(address), dtype)
+
+
+def _matrix(address, rows, columns, leading, dtype):
+    assert min(rows, columns) > 0 and leading >= rows, "a leading dimension is too small"
+    flat = _vector(address, leading * (columns - 1) + rows, dtype)
+    return np.ndarray(
+        (rows, columns), dtype, flat, strides=(flat.itemsize, leading * flat.itemsize)
+    )
+
+
+def _put(address, value, dtype="int32"):
+    _vector(address, 1, dtype)[0] = value
+
+
+def _use(work, size, columns, dtype):
+    assert size >= _WORK + columns, "too little workspace"
+    _vector(work, size, dtype)[:] = 77
+
+
+def _real(dtype):
+    return np.finfo(dtype).dtype
+
+
+def _lapack(name, dtype):
+    from scipy.linalg import get_lapack_funcs
+
+    return get_lapack_funcs(name, dtype=dtype)
+
+
+def _finite(a):
+    assert np.isfinite(a).all(), "an iteration might never end"
+    return a
+
+
+class _Function:
+    def __init__(self, owner, name, body):
+        self.owner, self.name, self.body, self.argtypes = owner, name, body, None
+
+    def __call__(self, *arguments):
+        values = [kind(x).value for kind, x in zip(self.argtypes, arguments, strict=True)]
+        assert [x or 0 for x in values] == [x or 0 for x in arguments], "an argument was cut short"
+        self.owner.calls[self.name] += 1
+        if self.name in self.owner.statuses:
+            return self.owner.statuses[self.name]
+        with np.errstate(all="ignore"):
+            self.body(*values)
+        return 0
+
+
+class Libraries:
+    """Stands for the `ctypes.CDLL`. It lacks the functions whose names start with `missing`."""
+
+    def __init__(self, missing=()):
+        self.missing = missing
+        self.calls = Counter()
+        #: Functions that fail, with their status codes.
+        self.statuses = {}
+        self.plans = {}
+        self._next_plan = count(1).__next__
+
+    def __getattr__(self, name):
+        if name.startswith(self.missing) or not name.startswith("cu"):
+            raise AttributeError(name)
+        if name.startswith("cufftExec"):
+            body = partial(self._execute, name[-3:])
+        elif typed := re.fullmatch(r"(cublas|cusolverDn)([SDCZ])(?!reate)([a-z]\w+)", name):
+            handle = _BLAS if typed[1] == "cublas" else _SOLVER
+            body = partial(self._typed, handle, np.dtype(_LETTERS[typed[2]]), typed[3])
+        else:
+            body = getattr(self, f"_{name}")
+        function = self.__dict__[name] = _Function(self, name, body)
+        return function
+
+    def _typed(self, expected, dtype, name, handle, *arguments):
+        assert handle == expected
+        name, _, query = name.removesuffix("_v2").partition("_")
+        assert name not in (("orgqr", "syevd") if dtype.kind == "c" else ("ungqr", "heevd"))
+        name = {"ungqr": "orgqr", "heevd": "syevd"}.get(name, name)
+        if query:
+            _put(arguments[-1], _WORK + arguments[2 if name == "syevd" else 1])
+        else:
+            getattr(self, f"_{name}")(dtype, *arguments)
+
+    # cuBLAS
+
+    def _cublasCreate_v2(self, handle):
+        _put(handle, _BLAS, "uint64")
+
+    def _gemm(self, dtype, turn_a, turn_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc):
+        assert {turn_a, turn_b} <= {0, 1} and _vector(beta, 1, dtype) == 0
+        a = _matrix(a, k, m, lda, dtype).T if turn_a else _matrix(a, m, k, lda, dtype)
+        b = _matrix(b, n, k, ldb, dtype).T if turn_b else _matrix(b, k, n, ldb, dtype)
+        assert _vector(alpha, 1, dtype) == 1
+        _matrix(c, m, n, ldc, dtype)[:] = a @ b
+
+    def _gemmStridedBatched(self, dtype, *arguments):
+        *head, a, lda, a_step, b, ldb, b_step, beta, c, ldc, c_step, batch = arguments
+        assert min(a_step, b_step) >= 0 and c_step >= ldc * head[3]
+        for i in range(0, batch * dtype.itemsize, dtype.itemsize):
+            operands = a + i * a_step, lda, b + i * b_step, ldb
+            self._gemm(dtype, *head, *operands, beta, c + i * c_step, ldc)
+
+    def _trsm(self, dtype, right, upper, turn, unit, m, n, alpha, a, lda, b, ldb):
+        from scipy.linalg import get_blas_funcs
+
+        size, b = n if right else m, _matrix(b, m, n, ldb, dtype)
+        a, alpha = _matrix(a, size, size, lda, dtype), _vector(alpha, 1, dtype)[0]
+        b[:] = get_blas_funcs("trsm", dtype=dtype)(alpha, a, b, right, 1 - upper, turn, unit)
+
+    # cuSOLVER
+
+    def _cusolverDnCreate(self, handle):
+        _put(handle, _SOLVER, "uint64")
+
+    def _cusolverDnCreateParams(self, handle):
+        _put(handle, _PARAMS, "uint64")
+
+    def _getrf(self, dtype, m, n, a, lda, work, swaps, info):
+        _use(work, _WORK + n, n, dtype)
+        a = _matrix(a, m, n, lda, dtype)
+        a[:], rows, status = _lapack("getrf", dtype)(a)
+        _vector(swaps, min(m, n), "int32")[:] = rows + 1
+        _put(info, status)
+
+    def _getrs(self, dtype, turn, n, k, a, lda, swaps, b, ldb, info):
+        a, b = _matrix(a, n, n, lda, dtype), _matrix(b, n, k, ldb, dtype)
+        b[:], status = _lapack("getrs", dtype)(a, _vector(swaps, n, "int32") - 1, b, turn)
+        _put(info, status)
+
+    def _potrf(self, dtype, upper, n, a, lda, work, size, info):
+        _use(work, size, n, dtype)
+        a = _matrix(a, n, n, lda, dtype)
+        a[:], status = _lapack("potrf", dtype)(a, lower=1 - upper, clean=0)
+        _put(info, status or np.isnan(a.diagonal()).any())
+
+    def _geqrf(self, dtype, m, n, a, lda, taus, work, size, info):
+        _use(work, size, n, dtype)
+        a = _matrix(a, m, n, lda, dtype)
+        a[:], _vector(taus, min(m, n), dtype)[:], _, status = _lapack("geqrf", dtype)(a)
+        _put(info, status)
+
+    def _orgqr(self, dtype, m, n, k, a, lda, taus, work, size, info):
+        assert m >= n >= k
+        _use(work, size, n, dtype)
+        a = _matrix(a, m, n, lda, dtype)
+        a[:], _, status = _lapack("orgqr", dtype)(a, _vector(taus, k, dtype))
+        _put(info, status)
+
+    def _syevd(self, dtype, vectors, upper, n, a, lda, values, work, size, info):
+        _use(work, size, n, dtype)
+        a = _finite(_matrix(a, n, n, lda, dtype))
+        _vector(values, n, _real(dtype))[:], basis = np.linalg.eigh(a, "LU"[upper])
+        a[:] = basis if vectors else np.nan
+        _put(info, 0)
+
+    def _gesvd(self, dtype, job, job_v, m, n, a, lda, s, u, ldu, vh, ldvh, work, size, _, info):
+        assert m >= n and chr(job) in "NSA" and job_v == job and ldu >= m and ldvh >= n
+        _use(work, size, n, dtype)
+        a = _finite(_matrix(a, m, n, lda, dtype))
+        left, _vector(s, n, _real(dtype))[:], right = np.linalg.svd(a, chr(job) == "A")
+        if chr(job) != "N":
+            _matrix(u, *left.shape, ldu, dtype)[:] = left
+            _matrix(vh, n, n, ldvh, dtype)[:] = right
+        a[:] = np.nan
+        _put(info, 0)
+
+    def _sizes(self, handle, params, *arguments):
+        assert (handle, params) == (_SOLVER, _PARAMS)
+        _put(arguments[-2], 5000, "uint64")
+        _put(arguments[-1], 300, "uint64")
+
+    _cusolverDnXgesvdp_bufferSize = _cusolverDnXgeev_bufferSize = _sizes
+
+    def _spaces(self, work, size, host, host_size, info):
+        assert (size, host_size) == (5000, 300)
+        _vector(work, size, "uint8")[:] = _vector(host, host_size, "uint8")[:] = 77
+        _put(info, 0)
+
+    def _cusolverDnXgesvdp(self, handle, params, vectors, thin, m, n, kind, a, lda, *rest):
+        kind_s, s, kind_u, u, ldu, kind_v, v, ldv, computed, *spaces, error = rest
+        dtype = _DATA_TYPES[kind]
+        assert (handle, params, vectors) == (_SOLVER, _PARAMS, 1)
+        assert kind == kind_u == kind_v == computed and _DATA_TYPES[kind_s] == _real(dtype)
+        self._spaces(*spaces)
+        a = _finite(_matrix(a, m, n, lda, dtype))
+        left, values, right = np.linalg.svd(a, not thin)
+        shift = 1e-5 * (values[-1] < 1e-6 * values[0])  # it perturbs what is nearly singular
+        _vector(s, min(m, n), _real(dtype))[:] = values + shift * values[0]
+        _matrix(u, *left.shape, ldu, dtype)[:] = left
+        _matrix(v, *right.T.shape, ldv, dtype)[:] = right.conj().T
+        a[:] = np.nan
+        _put(error, shift, "float64")
+
+    def _cusolverDnXgeev(self, handle, params, left, right, n, kind, a, lda, kind_w, w, *rest):
+        kind_l, _, ldl, kind_r, v, ldv, computed, *spaces = rest
+        dtype = np.dtype(_DATA_TYPES[kind])
+        assert (handle, params, left) == (_SOLVER, _PARAMS, 0) and ldl >= 1
+        assert kind == kind_l == kind_r == computed and kind_w == kind | 4
+        self._spaces(*spaces)
+        a = _finite(_matrix(a, n, n, lda, dtype))
+        *parts, _, basis, _ = _lapack("geev", dtype)(a, compute_vl=0)
+        values = parts[0] if dtype.kind == "c" else parts[0] + 1j * parts[1]
+        _vector(w, n, _DATA_TYPES[kind_w])[:] = values
+        if right:
+            _matrix(v, n, n, ldv, dtype)[:] = basis
+        a[:] = np.nan
+
+    # cuFFT
+
+    def _cufftCreate(self, address):
+        plan = self._next_plan()
+        self.plans[plan] = {}
+        _put(address, plan)
+
+    def _cufftDestroy(self, plan):
+        del self.plans[plan]
+
+    def _cufftSetAutoAllocation(self, plan, automatic):
+        assert not self.plans[plan] and not automatic
+
+    def _cufftMakePlanMany64(self, plan, rank, lengths, *rest):
+        *layouts, kind, batch, size = rest
+        assert 1 <= rank <= 3 and batch > 0 and layouts[:3] == layouts[3:]
+        lengths = tuple(_vector(lengths, rank, "int64").tolist())
+        embedding, *steps = layouts[:3]
+        if embedding:
+            assert tuple(_vector(embedding, rank, "int64")) == lengths and steps == [batch, 1]
+        self.plans[plan]["made"] = _FFT_TYPES[kind], lengths, batch, bool(embedding)
+        _put(size, 5000, "uint64")
+
+    def _cufftSetWorkArea(self, plan, work):
+        self.plans[plan]["work"] = work
+
+    def _execute(self, name, plan, given, result, direction=None):
+        kind, lengths, batch, interleaved = self.plans[plan]["made"]
+        assert kind == name and given != result
+        _vector(self.plans[plan].pop("work"), 5000, "uint8")[:] = 77
+        dtypes = [_LETTERS[letter.replace("R", "S")] for letter in name[::2]]
+        assert given % 8 == 0, "misaligned input"
+        half, axes = (*lengths[:-1], lengths[-1] // 2 + 1), range(1, len(lengths) + 1)
+
+        def signals(address, shape, dtype):
+            flat = _vector(address, batch * prod(shape), dtype)
+            if interleaved:
+                assert direction
+                return np.moveaxis(flat.reshape(*shape, batch), -1, 0)
+            return flat.reshape(batch, *shape)
+
+        x = signals(given, half if name[2] in "RD" else lengths, dtypes[0])
+        y = signals(result, half if name[0] in "RD" else lengths, dtypes[1])
+        if name[0] in "RD":
+            y[:] = np.fft.rfftn(x, axes=axes)
+        elif name[2] in "RD":
+            edges = x[:, [0, -1] if lengths[-1] % 2 == 0 else 0]
+            assert len(lengths) == 1 and not edges.imag.any(), "the input must be Hermitian"
+            y[:] = np.fft.irfftn(x, lengths, axes, "forward")
+            x[:] = np.nan
+        else:
+            inverse = partial(np.fft.ifftn, norm="forward")
+            y[:] = {-1: np.fft.fftn, 1: inverse}[direction](x, axes=axes)
