@@ -5,9 +5,10 @@ from __future__ import annotations
 import io
 import os
 import stat
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import IO, TypeAlias
+from typing import IO, Any, TypeAlias
 
 Path: TypeAlias = str | bytes | os.PathLike[str]
 File: TypeAlias = Path | IO[bytes]
@@ -31,6 +32,38 @@ def reading(name: str, file: File) -> Iterator[IO[bytes]]:
     else:
         _require_binary(name, file, "read")
         yield file if hasattr(file, "seekable") and file.seekable() else io.BytesIO(file.read())
+
+
+class Snapshot(io.RawIOBase):
+    """A nameless copy of the rest of a file, which no later change to that file reaches.
+
+    It keeps its own position, since forked processes share the system's.
+    """
+
+    def __init__(self, file: IO[bytes]) -> None:
+        import shutil  # these are slow to import, and seldom needed
+        import tempfile
+
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(file, copy)
+            self._size, self._position = copy.tell(), 0
+            self._descriptor = os.dup(copy.fileno())
+        weakref.finalize(self, os.close, self._descriptor)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
+
+    def readinto(self, target: Any) -> int:
+        count = os.preadv(self._descriptor, [target], self._position)
+        self._position += count
+        return count
 
 
 @contextmanager

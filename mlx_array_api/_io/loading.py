@@ -2,26 +2,40 @@
 
 from __future__ import annotations
 
+import io
 import os
-from typing import IO, Any, Self
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import prod
+from typing import IO, Any, NoReturn, Self
 
 import numpy as np
 
 from .. import _dtypes as dt
 from .._array.array import Array, wrap
-from .._array.operands import to_node
 from .._config import choose_device
-from .._devices import Device, DeviceLike, as_device
+from .._devices import Device, DeviceLike
 from .._graph.convert import bitcast, from_numpy, numpy_dtype
-from .._primitives.base import Value
-from .._shapes import as_int
+from .._ir.node import HOST_DATA
+from .._primitives.base import REGISTRY, Primitive, Value, like_first
+from .._runtime.record import make
+from .._shapes import as_int, check_limits
 from . import safetensors
-from .files import PATHS, File, reading
-from .saving import BFLOAT16_BITS
+from .files import PATHS, File, Snapshot, reading
+from .members import BFLOAT16_BITS, Member, index_npz, is_bfloat16, read_npy
+
+#: Of an archive of more bytes, members of `_LATE_MEMBER` bytes or more are read when first needed.
+_LARGE_ARCHIVE, _LATE_MEMBER = 2**25, 2**16
 
 
 class Archive(dict[str, Array]):
     """Arrays by name. It is a dict that can also be used as NumPy's ``NpzFile`` is."""
+
+    #: For each member that cannot be an array, the error that asking for it raises.
+    refused: dict[str, Exception] = {}  # noqa: RUF012
+
+    def __missing__(self, key: str) -> NoReturn:
+        raise self.refused.get(key) or KeyError(key)
 
     @property
     def files(self) -> list[str]:
@@ -29,7 +43,7 @@ class Archive(dict[str, Array]):
         return list(self)
 
     def close(self) -> None:
-        """Do nothing: the file was closed when it had been read."""
+        """Do nothing: the file was closed when it had been loaded."""
 
     def __enter__(self) -> Self:
         return self
@@ -38,27 +52,86 @@ class Archive(dict[str, Array]):
         self.close()
 
 
+def _held_as(name: str, stored: np.dtype[Any]) -> dt.DType:
+    return dt.uint16 if is_bfloat16(stored) else numpy_dtype(name, np.empty(0, stored))
+
+
+def _plain(array: Value) -> Value:
+    """Stored values as numbers that mean the same to every back end."""
+    if is_bfloat16(array.dtype):
+        return array.view(np.uint16)
+    # MLX would count a byte of 2 as two.
+    return np.asarray(array.view(np.uint8) != 0) if array.dtype == bool else array
+
+
 def _adopt(name: str, array: Value, device: Device | None, *, fresh: bool = True) -> Array:
-    is_bfloat16 = array.dtype == BFLOAT16_BITS
-    if is_bfloat16:
-        array = array.view(np.uint16)
-    elif array.dtype == bool:  # MLX would count a byte of 2 as two
-        array, fresh = np.asarray(array.view(np.uint8) != 0), True
-    dtype = numpy_dtype(name, array)
-    node = from_numpy(name, array, dtype, choose_device(name, device), fresh=fresh)
-    return wrap(bitcast(node, dt.bfloat16) if is_bfloat16 else node)
+    dtype = _held_as(name, array.dtype)
+    node = from_numpy(name, _plain(array), dtype, choose_device(name, device), fresh=fresh)
+    return wrap(bitcast(node, dt.bfloat16) if is_bfloat16(array.dtype) else node)
 
 
-def _read_npy(file: IO[bytes]) -> Value:
-    return np.lib.format.read_array(file, allow_pickle=False)
+@contextmanager
+def _reporting_damage(label: str, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, OSError):
+        raise
+    except Exception as error:  # the readers report damage by a dozen different types
+        raise ValueError(
+            f"load: {label} is truncated, damaged or unsupported as .{kind}: {error}"
+        ) from error
 
 
-def _read_npz(file: IO[bytes]) -> dict[str, Value]:
-    with np.load(file, allow_pickle=False) as archive:
-        arrays = dict(archive)
-    if others := [key for key, x in arrays.items() if not isinstance(x, np.ndarray)]:
-        raise ValueError(f"its member {others[0]!r} is not an array")
-    return arrays
+def _read_late(member: Member, dtype: dt.DType, label: str, kind: str) -> Value:
+    with _reporting_damage(label, kind):
+        return _plain(member.read()).astype(dtype._numpy, copy=False)
+
+
+# Neither transforms nor back ends need to know of a node that has no inputs and a fixed route.
+_READ = Primitive("load", like_first, _read_late, _read_late)
+del REGISTRY[_READ.name]
+
+
+def _member_array(member: Member, label: str, kind: str, device: Device, late: bool) -> Array:
+    dtype = _held_as("load", member.dtype)
+    if not late or prod(member.shape) * dtype.itemsize < _LATE_MEMBER:
+        with _reporting_damage(label, kind):
+            array = member.read()
+        return _adopt("load", array, device)
+    shape = check_limits("load", member.shape)
+    node = make(_READ, (), (member, dtype, label, kind), shape, prod(shape), dtype, device)
+    node.route = HOST_DATA
+    return wrap(bitcast(node, dt.bfloat16) if is_bfloat16(member.dtype) else node)
+
+
+def _snapshot_if_large(file: IO[bytes]) -> IO[bytes] | None:
+    start = file.tell()
+    size = file.seek(0, os.SEEK_END) - start
+    file.seek(start)
+    try:
+        return io.BufferedReader(Snapshot(file)) if size > _LARGE_ARCHIVE else None
+    except OSError:  # there is no room for it, so all is read at once
+        file.seek(start)
+        return None
+
+
+def _load_archive(file: IO[bytes], label: str, kind: str, device: Device) -> tuple[Archive, Any]:
+    snapshot = _snapshot_if_large(file)
+    with _reporting_damage(label, kind):
+        source = snapshot or file
+        members, metadata = (index_npz(source), {}) if kind == "npz" else safetensors.index(source)
+    archive = Archive()
+    archive.refused = {}
+    for key, member in members.items():
+        if isinstance(member, Member):
+            if is_bfloat16(member.dtype) or member.dtype.newbyteorder("=") in dt.FROM_NUMPY:
+                archive[key] = _member_array(member, label, kind, device, snapshot is not None)
+                continue
+            member = TypeError(f"has the unsupported dtype {member.dtype}")
+        archive.refused[key] = type(member)(f"load: the member {key!r} of {label} {member}")
+    if archive.refused and not archive:
+        raise next(iter(archive.refused.values()))
+    return archive, metadata
 
 
 def _format_of(file: IO[bytes], label: str) -> str:
@@ -79,34 +152,22 @@ def _format_of(file: IO[bytes], label: str) -> str:
 def load(file: File, /, *, device: DeviceLike | None = None, return_metadata: bool = False) -> Any:
     """Read a path or a binary file: an array from ``.npy``, a dict from ``.npz`` or safetensors.
 
-    The content tells the format. All of it is read at once, in the dtypes that it has, and nothing
-    is ever unpickled. With `return_metadata` the result is a pair, whose second item is the text
-    that a safetensors file holds.
+    The content tells the format. Arrays keep their dtypes, the file may change afterwards, and
+    nothing is ever unpickled. With `return_metadata` the result is a pair, whose second item is the
+    text that a safetensors file holds.
     """
-    target = None if device is None else as_device("load", device)
-    path = os.fsdecode(file) if isinstance(file, PATHS) else None
-    label = "the file" if path is None else repr(path)
-    metadata: dict[str, str] = {}
+    target = choose_device("load", device)
+    label = repr(os.fsdecode(file)) if isinstance(file, PATHS) else "the file"
+    result: Array | Archive
+    metadata: dict[str, str]
     with reading("load", file) as opened:
         kind = _format_of(opened, label)
-        try:
-            if kind == "safetensors":
-                content, metadata = safetensors.read(opened, path)
-            else:
-                content = _read_npy(opened) if kind == "npy" else _read_npz(opened)
-        except (MemoryError, OSError):
-            raise
-        except Exception as error:  # the readers report damage by a dozen different types
-            raise ValueError(
-                f"load: {label} is truncated, damaged or unsupported as .{kind}: {error}"
-            ) from error
-    result: Array | Archive
-    if kind == "npy":
-        result = _adopt("load", content, target)
-    elif kind == "npz":
-        result = Archive({key: _adopt("load", x, target) for key, x in content.items()})
-    else:
-        result = Archive({k: wrap(to_node("load", x, None, target)) for k, x in content.items()})
+        if kind == "npy":
+            with _reporting_damage(label, kind):
+                array = read_npy(opened)
+            result, metadata = _adopt("load", array, target), {}
+        else:
+            result, metadata = _load_archive(opened, label, kind, target)
     return (result, metadata) if return_metadata else result
 
 

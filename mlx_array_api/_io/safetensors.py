@@ -1,33 +1,87 @@
-"""MLX's reader and writer of safetensors, made safe and taught float64.
+"""The safetensors format: the length of a JSON header, the header, then each tensor's bytes.
 
-MLX lacks the format's F64, so such arrays pass through it as U64, with the header relabelled.
+MLX's reader lacks float64 and trusts the header, and the format's own library gives NumPy neither
+bfloat16 nor float8. What is left to do without them is this short.
 """
 
 from __future__ import annotations
 
-import io
 import os
-from contextlib import ExitStack
+from functools import cache, partial
+from math import prod
 from typing import IO, Any
 
-import mlx.core as mx
+import numpy as np
 
-from .._backends import memory
-from .._backends.mlx.streams import stream
-from .._ir.locking import lock
 from .._primitives.base import Value
-from .._shapes import as_shape
+from .._shapes import Shape, as_shape
+from .members import BFLOAT16_BITS, Member
 
 METADATA = "__metadata__"
 #: The bytes that give the length of the JSON header.
 PREFIX = 8
 
-#: The process in which MLX started its reading threads. A forked child would wait for ever.
-_reader_process: int | None = None
+_DTYPES = {
+    "BOOL": np.dtype(bool),
+    "BF16": BFLOAT16_BITS,
+    "C64": np.dtype("<c8"),
+    **{f"{kind.upper()}{8 * n}": np.dtype(f"<{kind}{n}") for kind in "iu" for n in (1, 2, 4, 8)},
+    **{f"F{8 * n}": np.dtype(f"<f{n}") for n in (2, 4, 8)},
+}
+_LABELS = {dtype: label for label, dtype in _DTYPES.items()}
+_FLOAT8 = ("F8_E4M3", "F8_E5M2")
 
 
-def _take_header(file: IO[bytes]) -> tuple[dict[str, Any], int]:
-    """The header, and how many bytes of data follow it. The file is left at their start."""
+def write(file: IO[bytes], arrays: dict[str, Value], metadata: dict[str, str]) -> None:
+    import json
+
+    header: dict[str, Any] = {METADATA: metadata} if metadata else {}
+    order, start = sorted(arrays, key=lambda key: -arrays[key].itemsize), 0  # keeps all aligned
+    header |= dict.fromkeys(arrays)
+    for key in order:
+        x = arrays[key]
+        offsets = start, (start := start + x.nbytes)
+        header[key] = {"dtype": _LABELS[x.dtype], "shape": x.shape, "data_offsets": offsets}
+    text = json.dumps(header).encode()
+    text += b" " * (-len(text) % 8)
+    file.write(len(text).to_bytes(PREFIX, "little") + text)
+    for key in order:
+        file.write(arrays[key].ravel().view(np.uint8).data)
+
+
+@cache
+def _float8_values(label: str) -> Value:
+    """What each byte means. float16 holds every value of both kinds exactly."""
+    codes = np.arange(256, dtype=np.uint16)
+    if label == "F8_E5M2":
+        return (codes << 8).view(np.float16)
+    values = ((codes & 0x80) << 8 | (codes & 0x7F) << 7).view(np.float16) * np.float16(256)
+    return np.where(codes & 0x7F == 0x7F, np.float16("nan"), values)
+
+
+def _read(label: str, shape: Shape, start: int, file: IO[bytes]) -> Value:
+    array = np.empty(shape, _DTYPES.get(label, np.uint8))
+    file.seek(start)
+    if file.readinto(array.reshape(-1).view(np.uint8).data) != array.nbytes:  # type: ignore[attr-defined]
+        raise ValueError("the data ends too soon")
+    return _float8_values(label)[array.reshape(-1)].reshape(shape) if label in _FLOAT8 else array
+
+
+def _member(key: str, entry: dict[str, Any], file: IO[bytes], data: int) -> Member | Exception:
+    label, shape = entry["dtype"], as_shape(repr(key), entry["shape"])
+    if not isinstance(label, str):
+        raise ValueError(f"{key!r} has no dtype")
+    if label not in _DTYPES and label not in _FLOAT8:
+        return TypeError(f"has the unsupported dtype {label}")
+    start, stop = entry["data_offsets"]
+    if stop - start != prod(shape) * (1 if label in _FLOAT8 else _DTYPES[label].itemsize):
+        raise ValueError(f"{key!r} has {stop - start} bytes for {label} of shape {shape}")
+    dtype = _DTYPES.get(label, np.dtype(np.float16))
+    return Member(shape, dtype, partial(_read, label, shape, data + start, file))
+
+
+def index(file: IO[bytes]) -> tuple[dict[str, Member | Exception], dict[str, str]]:
+    """The tensors and the metadata of a file that is checked to be whole."""
     import json
 
     length = int.from_bytes(file.read(PREFIX), "little")
@@ -36,72 +90,15 @@ def _take_header(file: IO[bytes]) -> tuple[dict[str, Any], int]:
     if length > rest:
         raise ValueError(f"the header needs {length} bytes, but only {rest} are there")
     file.seek(start)
-    return json.loads(file.read(length)), rest - length
-
-
-def _copy_relabelled(
-    header: dict[str, Any], labels: dict[str, str], data: IO[bytes], target: IO[bytes]
-) -> None:
-    import json
-    import shutil
-
-    relabelled = header | {key: header[key] | {"dtype": label} for key, label in labels.items()}
-    text = json.dumps(relabelled).encode()
-    text += b" " * (-len(text) % 8)  # keeps the data aligned
-    target.write(len(text).to_bytes(PREFIX, "little") + text)
-    shutil.copyfileobj(data, target)
-
-
-def write(file: IO[bytes], arrays: dict[str, Value], metadata: dict[str, str]) -> None:
-    doubles = [key for key, x in arrays.items() if x.dtype == mx.float64]
-    target = io.BytesIO() if doubles else file
-    with lock, mx.stream(stream("cpu")):
-        disguised = {key: mx.view(arrays[key], mx.uint64) for key in doubles}
-        mx.save_safetensors(target, arrays | disguised, metadata)  # type: ignore[arg-type]
-    if doubles:
-        target.seek(0)
-        _copy_relabelled(_take_header(target)[0], dict.fromkeys(doubles, "F64"), target, file)
-
-
-def _check_entry(key: str, entry: dict[str, Any], available: int) -> None:
-    """Catch what MLX would misread, or find out only inside `mx.eval`."""
-    as_shape(repr(key), entry["shape"])
-    start, stop = entry["data_offsets"]
-    if not 0 <= start <= stop <= available:
-        raise ValueError(f"{key!r} lies at bytes {start} to {stop}, but the data has {available}")
-    if entry["dtype"].startswith("F8"):  # MLX would pass the bits off as uint8
-        raise ValueError(f"{key!r} has the unsupported dtype {entry['dtype']}")
-
-
-def read(file: IO[bytes], path: str | None) -> tuple[dict[str, Value], dict[str, str]]:
-    """The evaluated arrays and the metadata. `path` names the file, if it has a name."""
-    import tempfile
-
-    global _reader_process
-    header, available = _take_header(file)
-    entries = {key: entry for key, entry in header.items() if key != METADATA}
-    for key, entry in entries.items():
-        _check_entry(key, entry, available)
-    memory.check_available("load", available, (available,))
-    doubles = [key for key, entry in entries.items() if entry["dtype"] == "F64"]
-    with ExitStack() as stack:
-        # MLX would call a Python file from its own threads, where nothing may fail.
-        if doubles or path is None:
-            copy = stack.enter_context(tempfile.NamedTemporaryFile())
-            _copy_relabelled(header, dict.fromkeys(doubles, "U64"), file, copy)
-            copy.flush()
-            path = copy.name
-        if _reader_process not in (None, os.getpid()):
-            raise OSError(
-                "load: MLX cannot read safetensors in a process forked from one that has; "
-                "start processes with the 'spawn' method"
-            )
-        with lock, mx.stream(stream("cpu")):
-            loaded: Any = mx.load(path, format="safetensors", return_metadata=True)
-            arrays, metadata = loaded
-            arrays |= {key: mx.view(arrays[key], mx.float64) for key in doubles}
-            # MLX would count a byte of 2 as two.
-            arrays |= {k: x.view(mx.uint8) != 0 for k, x in arrays.items() if x.dtype == mx.bool_}
-            _reader_process = os.getpid()
-            mx.eval(arrays)
-    return {key: arrays[key] for key in entries}, metadata
+    header = json.loads(file.read(length))
+    metadata = header.pop(METADATA, None) or {}
+    end = 0
+    for (first, stop), key in sorted([(x["data_offsets"], key) for key, x in header.items()]):
+        if first != end or stop < first:
+            raise ValueError(f"{key!r} lies at bytes {first} to {stop}, but must start at {end}")
+        end = stop
+    if end != rest - length:
+        raise ValueError(f"the tensors have {end} bytes, but the data has {rest - length}")
+    return {
+        key: _member(key, entry, file, start + length) for key, entry in header.items()
+    }, metadata

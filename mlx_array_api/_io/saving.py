@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _dtypes as dt
-from .._array import interop
-from .._array.array import Array, wrap
+from .._array.array import Array
 from .._array.operands import to_node
 from .._devices import CPU
 from .._graph.convert import bitcast
@@ -19,9 +18,7 @@ from .._runtime.evaluate import read
 from .._runtime.tracing import refuse_traced
 from . import safetensors
 from .files import File, writing
-
-#: NumPy has no bfloat16. MLX writes its bits as this opaque dtype, and so do we.
-BFLOAT16_BITS = np.dtype("V2")
+from .members import BFLOAT16_BITS
 
 
 def _node(name: str, x: Any) -> Node:
@@ -92,9 +89,8 @@ def save_safetensors(
         raise ValueError(f"{name}: the format reserves the name {safetensors.METADATA!r}")
     values = {}
     for key, x in arrays.items():
-        node = _node(name, x)
-        if node.dtype is dt.complex128:
+        values[key] = _host_array(name, x)
+        if values[key].dtype == np.complex128:
             raise TypeError(f"{name}: the format has no complex128 for {key!r}; use savez")
-        values[key] = interop.to_mlx(wrap(node))
     with writing(name, file, ".safetensors") as opened:
         safetensors.write(opened, values, metadata)

@@ -260,8 +260,7 @@ def test_a_file_cut_anywhere_is_refused(suffix, write, dtype, tmp_path):
         {"data_offsets": [2**64 - 1000, 2**64 - 996]},
         {"data_offsets": [-1000, -996]},
         {"data_offsets": [0]},
-        {"dtype": "F8_E4M3", "shape": [4]},
-        {"dtype": "X"},
+        {"dtype": "F8_E4M3"},
         {"dtype": None},
     ],
 )
@@ -301,11 +300,11 @@ def test_content_that_is_no_numeric_array_is_refused():
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr("notes.txt", "hello")
-    with pytest.raises(ValueError, match=r"'notes\.txt' is not an array"):
+    with pytest.raises(ValueError, match=r"'notes\.txt' of the file is not an array"):
         xp.load(io.BytesIO(file.getvalue()))
 
 
-def test_a_forked_child_never_waits_for_the_readers_threads(engine, tmp_path):
+def test_a_forked_child_reads_safetensors(engine, tmp_path):
     source = f"""
         import os, signal
         path = {str(tmp_path / "a.safetensors")!r}
@@ -316,13 +315,10 @@ def test_a_forked_child_never_waits_for_the_readers_threads(engine, tmp_path):
             os.wait()
         else:
             signal.alarm(20)
-            try:
-                xp.load(path)
-            except OSError as error:
-                print(error, flush=True)
+            print(xp.load(path, device="cpu")["x"].tolist(), flush=True)
             os._exit(0)
     """
-    assert "'spawn'" in run_script(source, engine)
+    assert "[0, 1, 2]" in run_script(source, engine)
 
 
 @pytest.mark.parametrize("dtype", NUMPY_DTYPES)
