@@ -10,9 +10,12 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from mlx_array_api._array.array import wrap
 from mlx_array_api._backends import installation, registry
 from mlx_array_api._backends.cuda.libraries import fourier, teams
 from mlx_array_api._ir.node import pending_nodes
+from mlx_array_api._primitives.linalg import LU_FACTOR, SOLVE_TRIANGULAR
+from mlx_array_api._runtime.record import record, record_many
 from tests import standins
 from tests.support import assert_same, sample
 
@@ -123,6 +126,27 @@ def test_determinants(shape, dtype):
     assert float(size[0]) == -np.inf
 
 
+@pytest.mark.parametrize("dtype", TWO)
+@pytest.mark.parametrize("shape", [(2, 5, 3), (teams.MANY, 3, 3), (2, 70, 66), (2, 66, 70)])
+def test_lu_factors(shape, dtype):
+    a, k = sample(shape, dtype), min(shape[1:])
+    a[0, :, 1] = 0
+    packed, rows = (np.asarray(wrap(x)) for x in record_many(LU_FACTOR, (xp.asarray(a)._node,)))
+    lower = np.tril(packed[..., :k], -1) + np.eye(shape[1], k)
+    assert (np.sort(rows) == np.arange(shape[1])).all() and np.abs(lower).max() < 1.5
+    close(lower @ np.triu(packed[:, :k]), np.take_along_axis(a, rows[..., None], 1), dtype)
+
+
+@pytest.mark.parametrize("dtype", TWO)
+@pytest.mark.parametrize("shape", SQUARES)
+def test_substitution_reads_one_triangle(shape, dtype):
+    a, b = np.roll(well_conditioned(shape, dtype), -1, -2), sample((*shape[:-1], 2), dtype)
+    nodes, eye = (xp.asarray(a)._node, xp.asarray(b)._node), np.eye(shape[-1], dtype=bool)
+    for lower, unit in [(True, False), (False, False), (True, True)]:
+        kept = np.where(eye & unit, 1, np.tril(a) if lower else np.triu(a))
+        close(wrap(record(SOLVE_TRIANGULAR, nodes, lower, unit)), np.linalg.solve(kept, b), dtype)
+
+
 @pytest.mark.parametrize("n", [6, 90])
 def test_a_determinant_whose_running_product_leaves_the_range(n):
     a = np.diag(np.repeat([-(2.0**900), 2.0**-900], n // 2))
@@ -190,6 +214,12 @@ def check_eigh(a):
 def test_eigh(shape, dtype):
     a = sample(shape, dtype)
     check_eigh(a + adjoint(a))
+
+
+def test_stacks_of_matrices_too_large_for_shared_memory():
+    a = well_conditioned((16, 56, 56), "float64")
+    close(xp.linalg.inv(xp.asarray(a)), np.linalg.inv(a), "float64")
+    close(xp.linalg.qr(xp.asarray(a)).R, np.linalg.qr(a).R, "float64")
 
 
 @pytest.mark.parametrize("n", [7, 70])
