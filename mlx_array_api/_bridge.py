@@ -12,16 +12,24 @@ from typing import Any
 import mlx.core as mx
 
 from . import _dtypes as dt
+from ._array import interop
+from ._array.array import wrap
+from ._array.handle import load
 from ._backends.registry import mlx_backend
 from ._config import default_device
 from ._devices import CPU, GPU
 from ._graph.convert import from_mlx
 from ._ir.locking import lock
 from ._primitives.base import Primitive, Result, Value
+from ._runtime.evaluate import evaluate
 from ._runtime.record import record_many
+from ._runtime.tracing import innermost
 from ._shapes import check_limits
-from ._transforms import trees
+from ._transforms import stop_gradient, trees
 from ._transforms.arguments import function_name
+from ._transforms.batching import is_mapping
+from ._transforms.captures import modules_in_reach
+from ._transforms.module_state import ModuleState, Write, references, refuse_leaks
 from ._transforms.nodes import is_inexact
 from ._transforms.opaque import Changes, Nodes, Opaque
 
@@ -128,11 +136,16 @@ def _random_key() -> Value:
 class _Repeatable:
     """A call of the user's function, made again on real values and for each derivative."""
 
-    #: Known after the first call.
+    #: Known after the first call: what it returned, and what it wrote to modules.
     outputs: trees.Structure
+    writes: list[Write]
 
-    def __init__(self, function: Callable[..., Any], inputs: trees.Structure) -> None:
-        self.function, self.inputs = function, inputs
+    def __init__(
+        self, name: str, function: Callable[..., Any], inputs: trees.Structure, modules: list[Any]
+    ) -> None:
+        self.name, self.function, self.inputs = name, function, inputs
+        with lock:
+            self.modules = ModuleState(modules)
         self.is_first = True
         #: MLX's global random key as the first call found it, if that call drew from it.
         self.key: Value = None
@@ -155,18 +168,29 @@ class _Repeatable:
             self.is_first = False
 
     def __call__(self, *values: Value) -> list[Value]:
+        """The arrays that the function returns, and then those that it writes to modules."""
         args, kwargs = self.inputs.fill(values)
-        with self._same_random_numbers():
+        is_first, held = self.is_first, references(values)
+        with self._same_random_numbers(), self.modules.restored(values) as writes:
             results, self.outputs = trees.split(self.function(*args, **kwargs), (mx.array,))
-        return results
+        if is_first:
+            refuse_leaks(self.name, values, held, results)
+        self.writes = writes
+        return results + [x for write in writes for x in write.arrays]
 
 
-def _snapshot(f: Callable[..., Any]) -> Callable[..., Any]:
-    """A module of mlx.nn, which is a dict, as it is now. Its parameters' memory is shared."""
-    if not isinstance(f, dict):
-        return f
-    mx.eval(f)  # pending work belongs to this thread
-    return copy.deepcopy(f)
+def _update_modules(name: str, writes: list[Write], nodes: Nodes) -> None:
+    """Make, for good, the changes that a function made to modules: BatchNorm's statistics, say."""
+    constants = stop_gradient([wrap(node) for node in nodes])
+    if innermost(name, map(load, constants)) is not None:
+        raise TypeError(
+            f"{name}: under vmap, every example would write its own {writes[0].key!r} to the "
+            "module. Call its eval() first, or use vmap(..., sequential=True)"
+        )
+    evaluate(*map(load, constants))
+    values = map(interop.to_mlx, constants)
+    for write in writes:
+        write.table[write.key] = write.structure.fill(values)
 
 
 def lift(f: Callable[..., Any], /) -> Callable[..., Any]:
@@ -175,15 +199,24 @@ def lift(f: Callable[..., Any], /) -> Callable[..., Any]:
     Arguments and results may be nested lists, tuples and dicts; whatever in them is not an array
     is passed as it is. `f` is called at once on placeholders, to learn the shapes and dtypes of
     its results, and again when they are needed. So it must not read values, and whatever it
-    captures must not change in between. A module of ``mlx.nn`` that is lifted itself may change.
+    captures must not change in between. Modules of ``mlx.nn`` may: they are used as they were at
+    the call. Arguments that `f` puts into one do not stay there, but state that it computes does.
     """
     name = function_name("lift", f)
 
     @wraps(f, updated=())
     def lifted(*args: Any, **kwargs: Any) -> Any:
         nodes, inputs = trees.flatten(name, (args, kwargs))
-        function = _Repeatable(_snapshot(f), inputs)
+        function = _Repeatable(name, f, inputs, modules_in_reach(f, args, kwargs))
         results = _lifted(name, function)(nodes)
+        if function.key is not None and is_mapping():
+            raise TypeError(
+                f"{name}: MLX would draw the same random numbers for every example of vmap. "
+                "Pass it a key for each, or use vmap(..., sequential=True)"
+            )
+        if writes := function.writes:
+            count = sum(len(write.arrays) for write in writes)
+            _update_modules(name, writes, results[len(results) - count :])
         return function.outputs.arrays(results)
 
     return lifted

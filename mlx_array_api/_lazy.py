@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-import mlx.core as mx
+import numpy as np
 
 from ._array import interop
 from ._array.array import Array, as_array
@@ -13,6 +13,7 @@ from ._array.handle import storage
 from ._backends import base, registry
 from ._ir.node import Node
 from ._runtime.evaluate import evaluate
+from ._transforms import trees
 
 
 def arrays_in(tree: Any) -> Iterator[Array]:
@@ -27,8 +28,8 @@ def arrays_in(tree: Any) -> Iterator[Array]:
             stack += reversed(item.values() if isinstance(item, dict) else item)
 
 
-def _nodes(trees: Any) -> list[Node]:
-    return [node for x in arrays_in(trees) if type(node := storage(x)) is Node]
+def _nodes(tree: Any) -> list[Node]:
+    return [node for x in arrays_in(tree) if type(node := storage(x)) is Node]
 
 
 def eval(*trees: Any) -> None:
@@ -55,9 +56,15 @@ def is_evaluated(x: Array, /) -> bool:
     return not isinstance(node, Node) or node.inputs is None
 
 
-def to_mlx(x: Array, /) -> mx.array:
-    """Evaluate `x`, and return it as an MLX array.
+def to_mlx(x: Any, /) -> Any:
+    """Evaluate an array, or those in nested lists, tuples and dicts, and return them as MLX's.
 
     A value in MLX's memory is not copied. One that a host kernel made is moved there once.
+    Whatever else is in a tree stays as it is, but a list of nothing but numbers is one array.
     """
-    return interop.to_mlx(as_array("to_mlx", x))
+    arrays, structure = trees.split(x, (Array, np.ndarray))
+    if not arrays and not isinstance(x, dict) and not trees.split(x)[0]:
+        return interop.to_mlx(as_array("to_mlx", x))
+    arrays = [as_array("to_mlx", item) for item in arrays]
+    evaluate(*_nodes(arrays), wait=False)
+    return structure.fill(map(interop.to_mlx, arrays))

@@ -133,8 +133,8 @@ def refuse_traced(name: str, node: Node) -> None:
         )
 
 
-def refuse_mlx_tracer(name: str, array: Value) -> None:
-    """Raise if one of MLX's own transforms is tracing the array: it cannot see our graph."""
+def is_mlx_tracer(array: Value) -> bool:
+    """Whether one of MLX's own transforms is tracing the array. If none is, this evaluates it."""
     # MLX does not tell, but it refuses to start a new operation on a tracer in the background.
     probe = mx.stop_gradient(array, stream=mx.cpu if array.dtype == mx.float64 else None)
     try:
@@ -142,8 +142,15 @@ def refuse_mlx_tracer(name: str, array: Value) -> None:
     except ValueError as error:
         if "transformation" not in str(error):
             raise
-        raise TypeError(
-            f"{name}: a transform of MLX is tracing this array, and would lose track of it. Use "
-            "mlx_function on the function that takes it, or the transforms of this namespace"
-        ) from None
+        return True
     mx.eval(probe)
+    return False
+
+
+def refuse_mlx_tracer(name: str, array: Value) -> None:
+    """Raise if a transform of MLX is tracing the array: it cannot see our graph."""
+    if is_mlx_tracer(array):
+        raise TypeError(
+            f"{name}: a transform of MLX is tracing this array, and would lose track of it. Wrap "
+            "the function that takes it with mlx_function, or use the transforms of this namespace"
+        )

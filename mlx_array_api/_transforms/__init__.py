@@ -7,6 +7,7 @@ only record nodes, so transforms nest, and what they return is as lazy as anythi
 
 from . import adjoints, matrix_derivatives  # noqa: F401  (they define rules)
 from .custom import custom_function
+from .exporting import mlx_function
 from .functions import checkpoint, compile, grad, jvp, stop_gradient, value_and_grad, vjp, vmap
 from .jacobians import hessian, jacobian
 
@@ -18,6 +19,7 @@ __all__ = [
     "hessian",
     "jacobian",
     "jvp",
+    "mlx_function",
     "stop_gradient",
     "value_and_grad",
     "vjp",

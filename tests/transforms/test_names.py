@@ -6,7 +6,7 @@ from tests.names import check_class
 
 NAMES = """
     checkpoint compile custom_function grad hessian jacobian jvp lift stop_gradient
-    value_and_grad vjp vmap
+    mlx_function value_and_grad vjp vmap
 """
 
 
