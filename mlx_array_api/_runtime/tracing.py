@@ -20,6 +20,7 @@ from .._errors import warn
 from .._ir.node import DATA, TRACED, Node
 from .._primitives.base import Value
 from .._shapes import Shape
+from .callers import asker
 
 _levels = count()
 
@@ -128,8 +129,9 @@ def refuse_traced(name: str, node: Node) -> None:
         trace = node.mlx.trace
         trace.require_running(name)
         raise TypeError(
-            f"{name}: {trace.name} would lose track of this traced array. Keep to the functions "
-            "of this namespace, and wrap those of MLX with lift"
+            f"{name}: {trace.name} would lose track of this traced array{asker()}. Keep to the "
+            "functions of this namespace, wrap those of MLX with lift, and give others rules with "
+            "custom_function"
         )
 
 

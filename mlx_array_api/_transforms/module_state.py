@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import gc
 import io
-import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from typing import Any
 
 import mlx.core as mx
 
+from .._ir.ownership import others
 from .._primitives.base import Value
 from . import trees
 from .captures import is_module
@@ -101,7 +101,7 @@ class ModuleState:
 
 
 def references(arrays: Sequence[Value]) -> list[int]:
-    return list(map(sys.getrefcount, arrays))
+    return [others(arrays, i) for i in range(len(arrays))]
 
 
 def refuse_leaks(
