@@ -62,6 +62,12 @@ def assert_same(actual, expected, ulps=0, scale=0):
         info = np.finfo(expected.dtype)
         tolerance = ulps * float(info.eps)
         floor = tolerance * max(float(scale), float(info.smallest_normal))
+        if expected.dtype.kind == "c" and (apart := np.isinf(expected) & ~np.isnan(expected)).any():
+            # The other part of an infinite number is rounded too, so each is compared alone.
+            values, expected = (
+                np.concatenate([z[~apart], z[apart].real, z[apart].imag])
+                for z in (values, expected)
+            )
         np.testing.assert_allclose(values, expected, rtol=tolerance, atol=floor)
 
 

@@ -66,11 +66,11 @@ def test_what_a_gpu_can_run_stays_on_it_at_any_size(backend, primitive, call, si
         ("acosh", lambda: xp.acosh(on_gpu(9, "complex64")), "lack"),
     ],
 )
-def test_what_it_cannot_goes_to_the_cpu_and_explain_says_why(backend, primitive, call, cause):
-    with xp.config(engine="mlx"):
+def test_what_metal_cannot_goes_to_the_cpu_and_explain_says_why(primitive, call, cause):
+    with standing_in("metal"), xp.config(engine="mlx", device="gpu"):
         result = call()
-    assert (place(result, primitive), result.device) == ("cpu", "gpu")
-    assert cause in xp.explain(result)
+        assert (place(result, primitive), result.device) == ("cpu", "gpu")
+        assert cause in xp.explain(result)
 
 
 def test_matrices_are_factorised_on_a_card_but_not_on_metal(backend):
@@ -92,7 +92,7 @@ def test_rows_that_hold_for_one_back_end(backend):
             place(xp.fft.rfft(xp.broadcast_to(on_gpu(1), (2**24,))), "rfftn"),
             place(xp.fft.rfft(tall, axis=0), "rfftn"),
         )
-    assert places == (("cpu", "cpu", "gpu") if backend == "metal" else ("cpu", "gpu", "gpu"))
+    assert places == (("cpu", "cpu", "gpu") if backend == "metal" else ("gpu", "gpu", "gpu"))
 
 
 def test_rows_measured_on_linux_do_not_apply_to_a_mac(backend):

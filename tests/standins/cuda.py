@@ -39,37 +39,107 @@ _BEFORE += """
 #define __double_as_longlong(x) __builtin_bit_cast(long long, (double)(x))
 #define __longlong_as_double(x) __builtin_bit_cast(double, (long long)(x))
 static struct { unsigned x; } threadIdx, blockIdx, blockDim, gridDim;
-static void __syncthreads();
 static unsigned min(unsigned a, unsigned b) { return a < b ? a : b; }
 static unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
+#define __popc __builtin_popcount
+#define __clz(x) ((x) ? __builtin_clz(x) : 32)
+#define __ffs __builtin_ffs
+inline void sincos(double x, double* s, double* c) { *s = sin(x), *c = cos(x); }
+inline float ldexp(float x, int n) { return __builtin_ldexpf(x, n); }
+inline double ldexp(double x, int n) { return __builtin_ldexp(x, n); }
+inline float frexp(float x, int* n) { return __builtin_frexpf(x, n); }
+inline double frexp(double x, int* n) { return __builtin_frexp(x, n); }
+
+#define ATOMIC(name, result) \\
+  template <class T> T name(T* at, T x) { const T old = *at; *at = result; return old; }
+ATOMIC(atomicAdd, old + x) ATOMIC(atomicOr, old | x) ATOMIC(atomicExch, x)
+ATOMIC(atomicMin, x < old ? x : old) ATOMIC(atomicMax, x > old ? x : old)
+template <class T> T atomicCAS(T* at, T seen, T x) { return atomicExch(at, *at == seen ? x : *at); }
+
+// The functions of a warp need all of its threads, whatever their mask.
+enum { END = 1, BLOCK_BARRIER, WARP_BARRIER };
+static void stop_at(int state);
+static unsigned exchanges[1024];
+inline void __syncthreads() { stop_at(BLOCK_BARRIER); }
+inline void __syncwarp(unsigned = 0) { stop_at(WARP_BARRIER); }
+template <class T> const T* of_all_lanes(T x) {
+  static T shown[2][1024];
+  T* const values = shown[exchanges[threadIdx.x]++ % 2];
+  values[threadIdx.x] = x;
+  __syncwarp();
+  return values + threadIdx.x / 32 * 32;
+}
+template <class T> T __shfl_sync(unsigned, T x, unsigned k) { return of_all_lanes(x)[k % 32]; }
+template <class T> T __shfl_xor_sync(unsigned all, T x, unsigned bits) {
+  return __shfl_sync(all, x, threadIdx.x ^ bits);
+}
+template <class T> T __shfl_up_sync(unsigned all, T x, unsigned n) {
+  return __shfl_sync(all, x, threadIdx.x - (threadIdx.x % 32 >= n ? n : 0));
+}
+template <class T> T __shfl_down_sync(unsigned all, T x, unsigned n) {
+  return __shfl_sync(all, x, threadIdx.x + (threadIdx.x % 32 + n < 32 ? n : 0));
+}
+inline unsigned __ballot_sync(unsigned, bool vote) {
+  static unsigned ballots[2][32];
+  unsigned& ballot = ballots[exchanges[threadIdx.x]++ % 2][threadIdx.x / 32];
+  ballot = (ballot & ~(1u << threadIdx.x % 32)) | (unsigned)vote << threadIdx.x % 32;
+  __syncwarp();
+  return ballot;
+}
 """
 _AFTER = """
 static void** arguments;
-static unsigned running;
-static void body() { kernel(ARGUMENTS); --running; }
+static void body() { kernel(ARGUMENTS); }
 extern "C" const char types[] = "TYPES";
 #if HAS_BARRIERS
 #include <ucontext.h>
-static ucontext_t scheduler, threads[1024];
+// swapcontext makes a system call, so it serves only to put each thread on its stack.
+static void* scheduler[5], * threads[1024][5];
 static char stacks[1024][32768];
-static void __syncthreads() { swapcontext(&threads[threadIdx.x], &scheduler); }
+static int states[1024];
+static unsigned started;
+static void __attribute__((noinline)) jump(void** to) { __builtin_longjmp(to, 1); }
+static void __attribute__((noinline)) pass(void** from, void** to) {
+  if (!__builtin_setjmp(from)) jump(to);
+}
+static void stop_at(int state) {
+  states[threadIdx.x] = state;
+  pass(threads[threadIdx.x], scheduler);
+}
+static void serve() { for (;; body()) stop_at(END); }
+static void __attribute__((noinline)) start_thread() {
+  static ucontext_t context;
+  getcontext(&context);
+  context.uc_stack = {stacks[threadIdx.x], 0, sizeof stacks[0]};
+  makecontext(&context, serve, 0);
+  if (!__builtin_setjmp(scheduler)) setcontext(&context);
+}
+// A warp runs on alone until the block's next barrier. Gives where it stopped, if all agree.
+static int run_warp(unsigned first, unsigned count) {
+  for (;;) {
+    for (unsigned k = 0; k < count; ++k) {
+      threadIdx.x = first + (blockIdx.x % 2 ? k : count - 1 - k);
+      pass(scheduler, threads[threadIdx.x]);
+    }
+    for (unsigned k = 1; k < count; ++k) if (states[first + k] != states[first]) return 0;
+    if (states[first] != WARP_BARRIER) return states[first];
+  }
+}
 #endif
 extern "C" int launch(void** given, unsigned blocks, unsigned count) {
   arguments = given, gridDim.x = blocks, blockDim.x = count;
-  for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) {
+  for (unsigned block = 0; block < blocks; ++block) {
+    blockIdx.x = block % 2 ? block / 2 : blocks - 1 - block / 2;  // blocks have no order
 #if HAS_BARRIERS
-    for (unsigned t = 0; t < count; ++t) {
-      getcontext(&threads[t]);
-      threads[t].uc_stack = {stacks[t], 0, sizeof stacks[0]};
-      threads[t].uc_link = &scheduler;
-      makecontext(&threads[t], body, 0);
-    }
-    for (running = count; running;) {
-      for (unsigned t = 0; t < count; ++t) {
-        threadIdx.x = blockIdx.x % 2 ? t : count - 1 - t;
-        swapcontext(&scheduler, &threads[threadIdx.x]);
+    for (; started < count; ++started) threadIdx.x = started, start_thread();
+    for (unsigned t = 0; t < count; ++t) exchanges[t] = 0;
+    for (int state = 0; state != END;) {
+      for (unsigned k = 0, warps = (count + 31) / 32; k < warps; ++k) {
+        const unsigned first = 32 * (blockIdx.x % 2 ? k : warps - 1 - k);
+        const int reached = run_warp(first, min(32, count - first));
+        if (!reached || (k && reached != state)) return started = 0, 1;
+        state = reached;
       }
-      if (running && running != count) return 1;
     }
 #else
     for (threadIdx.x = 0; threadIdx.x < count; ++threadIdx.x) body();
@@ -81,6 +151,9 @@ extern "C" int launch(void** given, unsigned blocks, unsigned count) {
 _ASSEMBLY = {
     r'asm\("cvt.rn.f16.f32.*?\)\);': "bits = __builtin_bit_cast(uint16, (_Float16)x);",
     r'asm\("cvt.f32.f16.*?\)\);': "x = __builtin_bit_cast(_Float16, bits);",
+    r'(?s)asm volatile\("[^\n]*\n *"vote.*?\)\);': (
+        "alike = __ballot_sync(~0u, byte & bit) ^ (byte & bit ? 0 : ~0u);"
+    ),
 }
 _COMMAND = "g++ -xc++ -w -pipe -shared -fPIC -ffp-contract=off -fno-threadsafe-statics -nostdlib -o"
 _MARGIN, _POISON = 4096, 0xA5
@@ -118,7 +191,7 @@ class EmulatedDriver:
         types = [" ".join(parameter.split()[:-1]) for parameter in parameters]
         arguments = ", ".join(f"*({kind}*)arguments[{k}]" for k, kind in enumerate(types))
         after = _AFTER.replace("ARGUMENTS", arguments).replace("TYPES", ",".join(types))
-        after = after.replace("HAS_BARRIERS", str(int("__syncthreads" in source)))
+        after = after.replace("HAS_BARRIERS", str(int("_sync" in source)))
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "kernel.so")
             command = [*_COMMAND.split(), path, "-", "-lm", "-lc", "-lgcc"]

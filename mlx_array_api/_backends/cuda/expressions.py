@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ... import _dtypes as dt
 from ..._primitives import reduction as rd
 from ..._primitives.base import Primitive
-from . import special
+from . import complex_math, special
 
 _ANY_KIND = {
     "where": "{0} ? {1} : {2}",
@@ -55,6 +55,7 @@ _FLOAT = {
 _COMPLEX = {
     **_ANY_KIND,
     **_INEXACT,
+    **complex_math.EXPRESSIONS,
     "divide": "xp::divide({0}, {1})",
     "conj": "decltype({0})({0}.re, -{0}.im)",
     "round": "decltype({0})(rint({0}.re), rint({0}.im))",

@@ -16,10 +16,12 @@ from ... import _dtypes as dt
 from ... import _layout
 from ..._ir.node import Node
 from ..._primitives.base import Primitive
-from ..._primitives.indexing import NONZERO
+from ..._primitives.indexing import ACCUMULATE, ACCUMULATE_IN_TURN, NONZERO, SCATTER
 from ..._primitives.movement import BITCAST, CONCAT, UPDATE
+from ..._primitives.random import RANDOM_BITS
 from ..._primitives.reduction import CUMPROD, CUMSUM
-from . import libraries, scans
+from ..._primitives.sorting import ARGSORT, SEARCHSORTED, SORT
+from . import libraries, random, scans, scatter, sorting
 from .card import Card
 from .strided import Strided
 
@@ -58,5 +60,12 @@ KERNELS: dict[Primitive, Callable[..., Any]] = {
     CUMSUM: scans.cumulative,
     CUMPROD: scans.cumulative,
     NONZERO: scans.nonzero,
+    SORT: sorting.sort,
+    ARGSORT: sorting.sort,
+    SEARCHSORTED: sorting.searchsorted,
+    SCATTER: scatter.scatter,
+    ACCUMULATE: scatter.accumulate,
+    ACCUMULATE_IN_TURN: scatter.accumulate,
+    RANDOM_BITS: random.random_bits,
     **libraries.KERNELS,
 }

@@ -3,7 +3,7 @@
 Each dtype is a C++ type of the same name.
 """
 
-from . import special
+from . import complex_math, special
 
 PRELUDE = """
 typedef signed char int8; typedef short int16; typedef int int32; typedef long long int64;
@@ -183,6 +183,33 @@ template <class T> XP Found<T> best(Found<T> a, Found<T> b, bool greatest) {
 } }
 """
 
+_WARP = """
+namespace xp { namespace warp {
+// The value of the thread so many lanes before, or else this thread's. All 32 must call it.
+template <class T> XP T earlier(T x, unsigned lanes) {
+  uint32 words[sizeof x / 4];
+  memcpy(words, &x, sizeof x);
+#pragma unroll
+  for (unsigned k = 0; k < sizeof x / 4; ++k) words[k] = __shfl_up_sync(~0u, words[k], lanes);
+  memcpy(&x, words, sizeof x);
+  return x;
+}
+// The lanes that have the same byte. The card's own matching is slow if many bytes differ.
+XP unsigned with_same_byte(unsigned byte) {
+  unsigned peers = ~0u;
+#pragma unroll
+  for (unsigned bit = 1; bit < 256; bit *= 2) {
+    unsigned alike;  // the compiler would spend twice the instructions on this
+    asm volatile("{ .reg .pred p; and.b32 %0, %1, %2; setp.ne.u32 p, %0, 0;"
+                 "vote.sync.ballot.b32 %0, p, 0xffffffff; @!p not.b32 %0, %0; }"
+                 : "=r"(alike) : "r"(byte), "r"(bit));
+    peers &= alike;
+  }
+  return peers;
+}
+} }
+"""
+
 #: Further code, by the text that shows a need for it. A section may use those before it.
 SECTIONS = {
     "xp::divide": _DIVISION,
@@ -190,6 +217,8 @@ SECTIONS = {
     "xp::real::": _REAL,
     "xp::half::": _HALF,
     "xp::place::": _PLACES,
+    "xp::warp::": _WARP,
+    "xp::z::": complex_math.SECTION,
     **special.SECTIONS,
 }
 

@@ -4,16 +4,9 @@ from __future__ import annotations
 
 from ... import _dtypes as dt
 from ..._ir.node import Node
-from ..base import to_cpu
-from . import libraries
+from ..base import has_dtype, to_cpu
+from . import complex_math, libraries, scatter
 from .card import MAX_SIZE
-
-_NO_DOUBLES = (
-    "cumulative_sum cumulative_prod sort argsort searchsorted scatter accumulate "
-    "accumulate_in_turn lift"
-)
-#: The primitives that MLX's own kernels may compute.
-_LOWERED = f"{_NO_DOUBLES} nonzero random_bits matmul fftn ifftn rfftn irfftn qr"
 
 
 def is_huge(node: Node) -> bool:
@@ -22,38 +15,30 @@ def is_huge(node: Node) -> bool:
 
 ROWS = (
     *libraries.ROWS,
-    *[
-        to_cpu(_NO_DOUBLES, dtype.name, "MLX's kernels have no doubles", dtype)
-        for dtype in (dt.float64, dt.complex128)
-    ],
-    *[
-        to_cpu(
-            "",
-            f"{dtype}, with 2**31 elements or more",
-            "Our kernels count in 32 bits, and MLX's have no doubles",
-            dtype,
-            is_huge,
-        )
-        for dtype in (dt.float64, dt.complex128)
-    ],
     to_cpu(
-        "accumulate accumulate_in_turn",
-        "8-byte dtypes",
-        "MLX's GPUs have no atomic update of 8 bytes",
-        test=lambda node: node.dtype.itemsize == 8,
+        "",
+        "doubles, with 2**31 elements or more",
+        "Our kernels count in 32 bits, and MLX's have no doubles",
+        test=lambda node: is_huge(node) and has_dtype(node, dt.is_double),
     ),
-    *[
-        to_cpu(
-            "acos acosh asin asinh atan atanh cos cosh exp expm1 log log1p log2 log10 pow sign sin "
-            "sinh sqrt tan tanh",
-            dtype.name,
-            "Our kernels lack these",
-            dtype,
-        )
-        for dtype in (dt.complex64, dt.complex128)
-    ],
     to_cpu(
-        _LOWERED,
+        " ".join(complex_math.EXPRESSIONS),
+        "complex64, with 2**31 elements or more",
+        "Our kernels count in 32 bits, and MLX's lack these",
+        dt.complex64,
+        is_huge,
+    ),
+    to_cpu(
+        "scatter accumulate accumulate_in_turn",
+        "2**31 elements or writes, or more",
+        "Our kernels count in 32 bits",
+        test=lambda node: is_huge(node) or scatter.is_huge(node),
+    ),
+    to_cpu(
+        "lift", "float64", "A lifted function calls MLX, whose GPUs have no doubles", dt.float64
+    ),
+    to_cpu(
+        "lift",
         "more than 8 dimensions",
         "MLX's CUDA kernels hold a fixed number of strides",
         high_rank=True,

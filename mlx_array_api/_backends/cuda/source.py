@@ -184,7 +184,7 @@ def reduction(body: Body, order: Sequence[int], axes: Sequence[int]) -> Kernel:
     kept = [axis for axis in range(len(shape)) if axis not in axes]
     count, length = prod([shape[axis] for axis in kept]), prod([shape[axis] for axis in axes])
     # Neighbouring threads must read neighbouring elements: of one result, or of different ones.
-    along_rows = order[-1] in axes
+    along_rows = not order or order[-1] in axes
     width, lanes = _block(count, length, along_rows)
     tiles, span = -(-count // width), lanes * _TERMS
     parts = -(-length // span)

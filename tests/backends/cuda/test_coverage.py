@@ -1,0 +1,54 @@
+"""No primitive is forgotten: the card computes it, or a row of the routing table says why not."""
+
+import pytest
+
+import mlx_array_api as xp  # noqa: F401  (defines every primitive)
+from mlx_array_api import _dtypes as dt
+from mlx_array_api._backends.cuda import backend, expressions, kernels, rows
+from mlx_array_api._primitives.base import REGISTRY
+from mlx_array_api._primitives.elementwise import Elementwise
+
+#: States of a node, and what the back end itself does.
+NOT_KERNELS = {"data", "failed", "pick", "check_range"}
+#: Left to MLX's own kernels on purpose, for the dtypes that those have.
+LOWERED = {"lift"}
+
+
+def takes(op, dtype):
+    if op.name == "lift":
+        return dtype is not dt.complex128
+    if op.name == "polynomial":
+        return dtype.kind == "f"
+    return not isinstance(op, Elementwise) or dtype.kind in op.kinds
+
+
+def is_handled(op, dtype):
+    if op.name in NOT_KERNELS or op in kernels.KERNELS or op in backend._ALWAYS_FUSED:
+        return True
+    if op.name in expressions.PARAMETRIC or op.name in expressions.BY_KIND[dtype.kind]:
+        return True
+    if op.name in LOWERED and not dt.is_double(dtype):
+        return True
+    always = [row for row in rows.ROWS if row.test is None and not row.high_rank]
+    return any([row.covers(op) and row.dtype in (None, dtype) for row in always])
+
+
+def forgotten():
+    pairs = [(op, dtype) for op in REGISTRY.values() for dtype in dt.ALL if takes(op, dtype)]
+    return {(op.name, dtype.name) for op, dtype in pairs if not is_handled(op, dtype)}
+
+
+def test_every_primitive_has_a_way_for_every_dtype():
+    assert not forgotten()
+
+
+@pytest.mark.parametrize(
+    ("table", "key", "missed"),
+    [
+        (expressions.BY_KIND["c"], "scale", ("scale", "complex64")),
+        (kernels.KERNELS, REGISTRY["sort"], ("sort", "float64")),
+    ],
+)
+def test_a_gap_is_noticed(monkeypatch, table, key, missed):
+    monkeypatch.delitem(table, key)
+    assert missed in forgotten()
