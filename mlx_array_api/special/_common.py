@@ -28,14 +28,15 @@ def argument(name: str, x: Any, kinds: str = "f") -> Array:
     return wrap(as_dtype(name, node, _loop_dtype(name, node.dtype, kinds)))
 
 
-def arguments(name: str, x: Any, y: Any, kinds: str = "f") -> tuple[Array, Array]:
-    x, y = operand_of(name, x), operand_of(name, y)
-    if isinstance(x, Node) and isinstance(y, Node):
-        broadcast(name, x.shape, y.shape)
-    dtype = _loop_dtype(name, common_dtype(x, y), kinds)
-    if not isinstance(x, Node) and not isinstance(y, Node):
-        x = node_of(name, x)  # on the default device
-    return wrap(as_dtype(name, x, dtype)), wrap(as_dtype(name, y, dtype))
+def arguments(name: str, *given: Any, kinds: str = "f") -> list[Array]:
+    operands = [operand_of(name, x) for x in given]
+    shapes = [x.shape for x in operands if isinstance(x, Node)]
+    dtype = _loop_dtype(name, common_dtype(*operands), kinds)
+    if shapes:
+        broadcast(name, *shapes)
+    else:
+        operands[0] = node_of(name, operands[0])  # on the default device
+    return [wrap(as_dtype(name, x, dtype)) for x in operands]
 
 
 def polynomial(x: Array, coefficients: tuple[float, ...]) -> Array:

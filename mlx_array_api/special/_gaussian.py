@@ -6,16 +6,19 @@ fitted over its whole range, because every element pays for every branch.
 
 from __future__ import annotations
 
-from math import inf, sqrt
+from math import inf, pi, sqrt
 
 from .. import _dtypes as dt
 from .._api import elementwise as xp
 from .._api.searching import where
 from .._array.array import Array
 from .._dtypes import Scalar
+from .._transforms.composed import with_slopes
+from .._transforms.slopes import scale
 from . import _faddeeva
 from ._coefficients import ERF, ERFCX, ERFINV
 from ._common import argument, polynomial
+from ._recording import call
 
 _UNDERFLOW = 40.0  # exp(-x**2 / 2) is 0 from here on, in every dtype
 
@@ -26,9 +29,8 @@ def _rational(x: Array, fits: dict[str, tuple[tuple[float, ...], tuple[float, ..
 
 
 def _folded(x: Array) -> tuple[Array, Array]:
-    """Where `x` is negative, and its magnitude. Unlike `abs`, this has a slope at 0."""
-    negative = x < 0
-    return negative, where(negative, -x, x)
+    """Where `x` is negative, and its magnitude."""
+    return x < 0, abs(x)
 
 
 def _exp_of_square(size: Array, factor: float) -> Array:
@@ -45,9 +47,32 @@ def _erfcx_limit(x: Array) -> float:
     return 2.0**12 if x.dtype is dt.float32 else 2.0**30
 
 
-def erf(x: Array | Scalar, /) -> Array:
-    """The error function."""
-    x = argument("erf", x, "fc")
+@with_slopes(lambda out, x, factor: scale(out, 2 * factor * x))
+def _bell(x: Array, *, factor: float) -> Array:
+    """``exp(factor * x**2)``."""
+    if x.dtype.kind == "c":
+        return xp.exp(factor * x * x)
+    return _exp_of_square(xp.minimum(abs(x), _UNDERFLOW), factor)
+
+
+def _density(x: Array) -> Array:
+    return _bell(x, factor=-0.5) / sqrt(2 * pi)
+
+
+def _erfcx_slope(out: Array, x: Array) -> Array:
+    plain = 2 * x * out - 2 / sqrt(pi)  # which cancels for large x
+    return plain if x.dtype.kind == "c" else where(x > 0.5, call("positive_erfcx_d0", x), plain)
+
+
+def _log_ndtr_slope(out: Array, x: Array) -> Array:
+    left = sqrt(2 / pi) / _erfcx(-sqrt(0.5) * x)
+    if x.dtype.kind != "c":
+        left = where(x < -1e4, -x - 1 / x, left)
+    return where(xp.real(x) < 0, left, _density(x) / _ndtr(x))
+
+
+@with_slopes(lambda out, x: 2 / sqrt(pi) * _bell(x, factor=-1.0))
+def _erf(x: Array) -> Array:
     if x.dtype.kind == "c":
         return _faddeeva.erf(x)
     limit = 4.5 if x.dtype is dt.float32 else 6.5  # by here it has rounded to 1
@@ -55,9 +80,13 @@ def erf(x: Array | Scalar, /) -> Array:
     return xp.tanh(x * _rational(xp.square(x), ERF))
 
 
-def erfc(x: Array | Scalar, /) -> Array:
-    """``1 - erf(x)``, accurate also where it is tiny."""
-    x = argument("erfc", x, "fc")
+def erf(x: Array | Scalar, /) -> Array:
+    """The error function."""
+    return _erf(argument("erf", x, "fc"))
+
+
+@with_slopes(lambda out, x: -2 / sqrt(pi) * _bell(x, factor=-1.0))
+def _erfc(x: Array) -> Array:
     if x.dtype.kind == "c":
         return _faddeeva.erfc(x)
     negative, size = _folded(x)
@@ -66,9 +95,13 @@ def erfc(x: Array | Scalar, /) -> Array:
     return where(negative, 2 - tail, tail)
 
 
-def erfcx(x: Array | Scalar, /) -> Array:
-    """``exp(x**2) * erfc(x)``, which does not underflow for large `x`."""
-    x = argument("erfcx", x, "fc")
+def erfc(x: Array | Scalar, /) -> Array:
+    """``1 - erf(x)``, accurate also where it is tiny."""
+    return _erfc(argument("erfc", x, "fc"))
+
+
+@with_slopes(_erfcx_slope)
+def _erfcx(x: Array) -> Array:
     if x.dtype.kind == "c":
         return _faddeeva.erfcx(x)
     negative, size = _folded(x)
@@ -78,9 +111,13 @@ def erfcx(x: Array | Scalar, /) -> Array:
     return where(negative, 2 * growth - scaled, scaled)
 
 
-def ndtr(x: Array | Scalar, /) -> Array:
-    """The cumulative distribution function of the standard normal distribution."""
-    x = argument("ndtr", x, "fc")
+def erfcx(x: Array | Scalar, /) -> Array:
+    """``exp(x**2) * erfc(x)``, which does not underflow for large `x`."""
+    return _erfcx(argument("erfcx", x, "fc"))
+
+
+@with_slopes(lambda out, x: _density(x))
+def _ndtr(x: Array) -> Array:
     if x.dtype.kind == "c":
         return _faddeeva.ndtr(x)
     negative, size = _folded(x)
@@ -89,9 +126,13 @@ def ndtr(x: Array | Scalar, /) -> Array:
     return where(negative, tail, 1 - tail)
 
 
-def log_ndtr(x: Array | Scalar, /) -> Array:
-    """``log(ndtr(x))``, accurate far into both tails."""
-    x = argument("log_ndtr", x, "fc")
+def ndtr(x: Array | Scalar, /) -> Array:
+    """The cumulative distribution function of the standard normal distribution."""
+    return _ndtr(argument("ndtr", x, "fc"))
+
+
+@with_slopes(_log_ndtr_slope)
+def _log_ndtr(x: Array) -> Array:
     if x.dtype.kind == "c":
         return _faddeeva.log_ndtr(x)
     negative, size = _folded(x)
@@ -101,6 +142,11 @@ def log_ndtr(x: Array | Scalar, /) -> Array:
     return where(negative, xp.log(scaled) - 0.5 * x * x, xp.log1p(-tail))
 
 
+def log_ndtr(x: Array | Scalar, /) -> Array:
+    """``log(ndtr(x))``, accurate far into both tails."""
+    return _log_ndtr(argument("log_ndtr", x, "fc"))
+
+
 def _erfinv_ratio(rest: Array) -> Array:
     """``erfinv(y) / y``, given ``rest = 1 - y**2``."""
     depth = -xp.log(rest)
@@ -108,13 +154,21 @@ def _erfinv_ratio(rest: Array) -> Array:
     return where(rest == 0, inf, _rational(depth / (xp.sqrt(16 + depth) + 4), ERFINV))
 
 
+@with_slopes(lambda out, y: sqrt(pi) / 2 * xp.exp(out * out))
+def _erfinv(y: Array) -> Array:
+    return y * _erfinv_ratio((1 - y) * (1 + y))
+
+
 def erfinv(y: Array | float, /) -> Array:
     """The inverse of `erf`. It is infinite at -1 and 1, and NaN beyond them."""
-    y = argument("erfinv", y)
-    return y * _erfinv_ratio((1 - y) * (1 + y))
+    return _erfinv(argument("erfinv", y))
+
+
+@with_slopes(lambda out, p: sqrt(2 * pi) * xp.exp(out * out / 2))
+def _ndtri(p: Array) -> Array:
+    return (p - 0.5) * sqrt(8) * _erfinv_ratio(4 * p * (1 - p))
 
 
 def ndtri(p: Array | float, /) -> Array:
     """The inverse of `ndtr`: the quantile function of the standard normal distribution."""
-    p = argument("ndtri", p)
-    return (p - 0.5) * sqrt(8) * _erfinv_ratio(4 * p * (1 - p))
+    return _ndtri(argument("ndtri", p))

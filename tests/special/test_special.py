@@ -1,4 +1,4 @@
-"""`xp.special` against mpmath for accuracy, and against SciPy for conventions."""
+"""The composed functions against mpmath for accuracy, and against SciPy for conventions."""
 
 import itertools
 from functools import cache, partial
@@ -11,35 +11,13 @@ import scipy.special
 import mlx_array_api as xp
 from mlx_array_api import _config
 from tests.support import COMPLEX, FLOATS, LARGE, array, assert_same, default_device, sample
+from tools.special_cases import COMPOSED as EXACT
 
 pytestmark = pytest.mark.usefixtures("engine")
 
 BINARY = ["rel_entr", "xlog1py", "xlogy"]
-UNARY = [name for name in xp.special.__all__ if name not in BINARY]
+UNARY = ["entr", "erf", "erfc", "erfcx", "erfinv", "expit", "log_ndtr", "logit", "ndtr", "ndtri"]
 TAKES_COMPLEX = ["erf", "erfc", "erfcx", "log_ndtr", "ndtr"]
-
-
-def inverse_of_erfc(q):
-    start = scipy.special.ndtri_exp(float(mpmath.log(q / 2))) / -mpmath.sqrt(2)
-    return mpmath.findroot(lambda x: mpmath.log(mpmath.erfc(x) / q), (start, start + 1e-9))
-
-
-def exact_ndtri(p):
-    return mpmath.sqrt(2) * (mpmath.erfinv(2 * p - 1) if p > 1e-9 else -inverse_of_erfc(2 * p))
-
-
-EXACT = {
-    "entr": lambda x: -x * mpmath.log(x),
-    "erf": mpmath.erf,
-    "erfc": mpmath.erfc,
-    "erfcx": lambda x: mpmath.erfc(x) * mpmath.exp(x * x),
-    "erfinv": mpmath.erfinv,
-    "expit": lambda x: 1 / (1 + mpmath.exp(-x)),
-    "log_ndtr": lambda x: mpmath.log(mpmath.ncdf(x)) if x < 0 else mpmath.log1p(-mpmath.ncdf(-x)),
-    "logit": lambda p: mpmath.log(p / (1 - p)),
-    "ndtr": mpmath.ncdf,
-    "ndtri": exact_ndtri,
-}
 
 
 @cache
@@ -188,7 +166,7 @@ def test_promotion(name):
             assert_same(getattr(xp.special, name)(*ours), expected, ulps=4)
 
 
-@pytest.mark.parametrize("name", xp.special.__all__)
+@pytest.mark.parametrize("name", UNARY + BINARY)
 def test_scalars_and_empty_arrays(name):
     ours, theirs = getattr(xp.special, name), getattr(scipy.special, name)
     scalars = [0.25, 0.75][: 1 + (name in BINARY)]
@@ -198,7 +176,7 @@ def test_scalars_and_empty_arrays(name):
     assert ours(*[xp.zeros((0, 3))] * len(scalars)).shape == (0, 3)
 
 
-@pytest.mark.parametrize("name", xp.special.__all__)
+@pytest.mark.parametrize("name", UNARY + BINARY)
 def test_scipy_calls_ours_and_nothing_is_read(name):
     x = array([0.25, 0.5], "float32") + 0.125
     operands = [x] * (1 + (name in BINARY))
@@ -238,6 +216,36 @@ def test_gradients_far_out_are_not_nan(dtype):
     assert_same(slopes(xp.special.logit, array(p)), 1 / p, ulps=8)
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize(
+    ("name", "points"),
+    [
+        ("erf", [-5, 4, 5, 1e-21]),
+        ("erfc", [-5, 7, 1e-21]),
+        ("erfcx", [-5, 0.4, 0.6, 30, 1e5, 1e11]),
+        ("ndtr", [-11, 9, 1e-21]),
+        ("log_ndtr", [-1e9, -2e4, -9e3, -40, 9]),
+        ("expit", [-60, 60, -5e-9]),
+        ("ndtri", [1e-15, 0.999]),
+        ("entr", [1e-21, 1e21]),
+    ],
+)
+def test_derivatives_keep_their_digits_where_the_function_is_flat(name, points, dtype):
+    x, function = np.array(points, dtype), getattr(xp.special, name)
+    for order in (1, 2):
+        function = partial(slopes, function)
+        with mpmath.workdps(120):
+            exact = [
+                float(mpmath.diff(EXACT[name], value, order, h=abs(value) * mpmath.mpf(1e-20)))
+                for value in x.tolist()
+            ]
+        assert_same(function(array(x)), np.array(exact, dtype), ulps=300)
+
+
+def test_the_entropy_rises_steeply_from_zero():
+    assert slopes(xp.special.entr, array([0.0, 1.0])).tolist() == [np.inf, -1]
+
+
 def test_gradients_of_two_arguments():
     def gradients(name, x, y):
         function = getattr(xp.special, name)
@@ -246,9 +254,9 @@ def test_gradients_of_two_arguments():
 
     x, y = np.array([0, 0, 2.0, 3, 1, 1e-200]), np.array([0, 5, 2.0, 1, 3, 1])
     for name, shift in (("xlogy", 0), ("xlog1py", 1)):
-        expected = [[0, *np.log(y[1:])], [0, *x[1:] / y[1:]]]
+        expected = [[-np.inf, *np.log(y[1:])], [0, *x[1:] / y[1:]]]
         assert_same(gradients(name, x, y - shift), expected, ulps=4)
-    expected = [[0, 0, *np.log(x[2:] / y[2:]) + 1], [0, 0, *-x[2:] / y[2:]]]
+    expected = [[np.nan, -np.inf, *np.log(x[2:] / y[2:]) + 1], [0, 0, *-x[2:] / y[2:]]]
     assert_same(gradients("rel_entr", x, y), expected, ulps=16)
 
 

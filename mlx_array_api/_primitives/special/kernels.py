@@ -1,0 +1,98 @@
+"""Make the primitive for an entry of the catalog."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, partial, reduce
+from importlib import import_module
+
+import mlx.core as mx
+import numpy as np
+
+from ..base import Kernel, Value
+from ..elementwise import Elementwise, define
+from .arrays import Arrays
+from .catalog import ENTRIES, IN_SCIPY
+from .duals import derivative
+from .numbers import Number
+
+#: Formulas make many temporaries. At this length they stay in the cache.
+_CHUNK = 2**14
+#: The arguments that SciPy truncates to a C int. It warns of those that are given as floats.
+_COUNTS = {
+    **dict.fromkeys(("bdtr", "bdtrc", "bdtri"), (1,)),
+    **dict.fromkeys(("nbdtr", "nbdtrc", "nbdtri"), (0, 1)),
+    "pdtri": (0,),
+}
+
+
+@cache
+def formula(name: str) -> Callable[..., Number]:
+    entry = ENTRIES[name]
+    family = import_module(f".formulas.{entry.family}", __package__)
+    return reduce(derivative, entry.by, getattr(family, entry.function))
+
+
+def on_arrays(name: str, machine: Arrays, *operands: Value) -> Value:
+    result = formula(name)(*[Number(machine, x) for x in operands]).content
+    return machine.engine.broadcast_to(result, np.broadcast_shapes(*[x.shape for x in operands]))
+
+
+def _lowering(name: str, *operands: Value) -> Value:
+    # MLX's float32 exp, sin and cos are poor on the CPU, where there are doubles anyway.
+    dtype = mx.float64 if mx.default_device() == mx.cpu else operands[0].dtype
+    machine = Arrays(mx, dtype, ENTRIES[name].loops)
+    result = on_arrays(name, machine, *[x.astype(dtype) for x in operands])
+    return mx.contiguous(result.astype(operands[0].dtype))
+
+
+def by_numpy(name: str, *operands: Value, out: Value = None) -> Value:
+    shape = np.broadcast_shapes(*[x.shape for x in operands])
+    flat = [x.reshape(()) if x.size == 1 else np.broadcast_to(x, shape).ravel() for x in operands]
+    result = np.empty(shape, operands[0].dtype)
+    with np.errstate(all="ignore"):
+        for start in range(0, result.size, _CHUNK):
+            chunk = slice(start, start + _CHUNK)
+            parts = [np.asarray(x[chunk] if x.ndim else x, np.float64) for x in flat]
+            result.reshape(-1)[chunk] = on_arrays(name, Arrays(np, np.float64, True), *parts)
+    return result
+
+
+def _with_counts(function: Kernel, positions: tuple[int, ...], *operands: Value) -> Value:
+    given, unknown = list(operands), np.False_
+    for k in positions:
+        fits = abs(operands[k]) < 2**31
+        given[k], unknown = np.where(fits, operands[k], 0).astype(np.int64), unknown | ~fits
+    return np.where(unknown, np.nan, function(*given))
+
+
+@cache
+def from_scipy(name: str) -> Kernel | None:
+    """SciPy's function for NumPy's arrays, if SciPy is installed and has one."""
+    if name not in IN_SCIPY:
+        return None
+    try:
+        special = import_module("scipy.special")
+    except ImportError:
+        return None
+    function = getattr(special, name.removeprefix("riemann_"))
+    function = getattr(function, "__wrapped__", function)  # without its search for a namespace
+    return partial(_with_counts, function, _COUNTS[name]) if name in _COUNTS else function
+
+
+def _host(name: str, *operands: Value, out: Value = None) -> Value:
+    function = from_scipy(name)
+    if function is None:
+        return by_numpy(name, *operands)
+    if name == "zeta":  # whose second argument is always real
+        operands = operands[0], operands[1].real
+    if isinstance(function, np.ufunc):
+        return function(*operands, out=out)
+    return np.asarray(function(*operands), operands[0].dtype)
+
+
+@cache
+def primitive(name: str) -> Elementwise:
+    """It takes operands of one dtype: float32, float64, or complex128 where SciPy does."""
+    lowering, host = partial(_lowering, name), partial(_host, name)
+    return define(name, lowering, host, scratch=24)

@@ -1,0 +1,226 @@
+"""The partial derivatives of the special functions that are primitives.
+
+Most have a closed form. The others, such as that of `gammainc` by its shape, are primitives of
+their own, which the catalog lists up to the second order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import log, nan
+
+from .. import _dtypes as dt
+from .._api import elementwise as xp
+from .._api.creation import full_like
+from .._api.searching import where
+from .._array.array import Array
+from .._primitives.special.catalog import DIFFERENTIATED, ENTRIES, name_of
+from ..special._recording import call
+from .composed import with_slopes
+from .rules import Slope
+from .slopes import scale
+from .step import not_differentiable
+
+Rule = Callable[..., Array]
+
+
+def quotient(x: Array, y: Array) -> Array:
+    """``x / y``, but 0 for 0 / 0."""
+    return where(y == 0, scale(x, 1 / y), x / y)
+
+
+@with_slopes(lambda out, x, y: 1 / x, lambda out, x, y: -1 / y)
+def log_ratio(x: Array, y: Array) -> Array:
+    """``log(x / y)`` for numbers that are not negative."""
+    rising = x > y
+    high, low = where(rising, x, y), where(rising, y, x)
+    # log1p keeps the digits of a ratio near 1. A ratio far from it may have overflowed.
+    excess = (high - low) / low
+    far = excess > (2.0**60 if x.dtype is dt.float32 else 2.0**500)
+    size = where(far, xp.log(high) - xp.log(low), xp.log1p(excess))
+    return where(rising, size, -size)
+
+
+def _of(name: str) -> Rule:
+    """The slope that is another entry of the catalog, of the same arguments."""
+    return lambda out, *inputs: call(name, *inputs)
+
+
+def _negated(slopes: tuple[Rule | None, ...]) -> tuple[Rule | None, ...]:
+    def negate(slope: Rule) -> Rule:
+        return lambda *args: -slope(*args)
+
+    return tuple([slope and negate(slope) for slope in slopes])
+
+
+def _inverse(slopes: tuple[Rule | None, ...]) -> tuple[Rule | None, ...]:
+    """The slopes of a function's inverse in its last argument, by the implicit function theorem."""
+    *others, last = slopes
+
+    def by_value(out: Array, *inputs: Array) -> Array:
+        assert last is not None
+        return 1 / last(inputs[-1], *inputs[:-1], out)
+
+    def by_parameter(slope: Rule) -> Rule:
+        return lambda out, *x: -scale(slope(x[-1], *x[:-1], out), by_value(out, *x))
+
+    return (*[slope and by_parameter(slope) for slope in others], by_value)
+
+
+def _polygamma(n: int, x: Array) -> Array:
+    return call("polygamma", full_like(x, n), x)
+
+
+def _boxcox_by_power(out: Array, logarithm: Array, power: Array) -> Array:
+    general = logarithm * logarithm * call("exprel_d0", power * logarithm)
+    return where(xp.isinf(logarithm), out * out, general)
+
+
+def _inv_boxcox_by_value(out: Array, y: Array, power: Array) -> Array:
+    return call("inv_boxcox", y, power) / (1 + power * y)
+
+
+def _inv_boxcox_by_power(out: Array, y: Array, power: Array) -> Array:
+    return call("inv_boxcox", y, power) * y * y * call("log1p_ratio_d0", power * y)
+
+
+def _pseudo_huber_by_delta(out: Array, delta: Array, r: Array) -> Array:
+    length = xp.hypot(delta, r)
+    excess = r * quotient(r, length + delta)
+    return where(delta < 0, nan, excess * quotient(excess, length))
+
+
+def _pseudo_huber_by_residual(out: Array, delta: Array, r: Array) -> Array:
+    inside = abs(r) < delta
+    ratio = quotient(where(inside, r, delta), where(inside, delta, r))
+    slope = where(inside, r, delta * xp.sign(r)) / xp.sqrt(1 + ratio * ratio)
+    return where(delta < 0, nan, slope)
+
+
+def _binomial_density(out: Array, k: Array, n: Array, p: Array) -> Array:
+    k, n = xp.floor(k), xp.trunc(n)
+    return where((k < 0) | (k == n), 0.0, call("beta_density", k + 1, n - k, p))
+
+
+def _rgamma(out: Array, x: Array) -> Array:
+    return -out * call("psi", x) if x.dtype.kind == "c" else call("rgamma_d0", x)
+
+
+_TAILS: dict[str, tuple[Rule | None, ...]] = {
+    "gammainc": (_of("gammainc_d0"), _of("gamma_density")),
+    "betainc": (_of("betainc_d0"), _of("betainc_d1"), _of("beta_density")),
+    "stdtr": (_of("stdtr_d0"), _of("student_density")),
+    "fdtr": (_of("fdtr_d0"), _of("fdtr_d1"), _of("f_density")),
+    "chdtr": (
+        lambda out, df, x: call("gammainc_d0", df / 2, x / 2) / 2,
+        lambda out, df, x: call("gamma_density", df / 2, x / 2) / 2,
+    ),
+    "gdtr": (
+        lambda out, rate, shape, x: scale(x, call("gamma_density", shape, rate * x)),
+        lambda out, rate, shape, x: call("gammainc_d0", shape, rate * x),
+        lambda out, rate, shape, x: rate * call("gamma_density", shape, rate * x),
+    ),
+    "pdtr": (None, lambda out, k, mean: -call("gamma_density", xp.floor(k) + 1, mean)),
+    "bdtr": (None, None, lambda *args: -_binomial_density(*args)),
+    "nbdtr": (
+        None,
+        None,
+        lambda out, k, n, p: call("beta_density", xp.trunc(n), xp.trunc(k) + 1, p),
+    ),
+}
+_TAILS |= {f"{name}c": _negated(slopes) for name, slopes in _TAILS.items()}
+_INVERTS = {
+    **{f"{name}inv": name for name in ("gammainc", "gammaincc", "betainc", "betaincc")},
+    **{f"{name}i": name for name in ("fdtr", "pdtr", "bdtr", "nbdtr")},
+    "chdtri": "chdtrc",
+    "stdtrit": "stdtr",
+}
+
+_SLOPES: dict[str, tuple[Slope, ...]] = {
+    **_TAILS,
+    **{name: _inverse(_TAILS[forward]) for name, forward in _INVERTS.items()},
+    "gamma": (lambda out, x: out * call("psi", x),),
+    "gammaln": (_of("psi"),),
+    "gammasgn": (None,),
+    "rgamma": (_rgamma,),
+    "psi": (_of("trigamma"),),
+    "trigamma": (lambda out, x: _polygamma(2, x),),
+    "polygamma": (None, lambda out, n, x: call("polygamma", n + 1, x)),
+    "betaln": (lambda out, a, b: -call("psi_gap", a, b), lambda out, a, b: -call("psi_gap", b, a)),
+    "poch": (
+        lambda out, x, m: out * call("psi_gap", x, m),
+        lambda out, x, m: out * call("psi", x + m),
+    ),
+    "binom": (
+        lambda out, n, k: out * call("psi_gap", n - k + 1, k),
+        lambda out, n, k: out * call("psi_gap", k + 1, n - 2 * k),
+    ),
+    "i0": (_of("i1"),),
+    "j0": (lambda out, x: -call("j1", x),),
+    "k0": (lambda out, x: -call("k1", x),),
+    "k1": (lambda out, x: -call("k0", x) - out / x,),
+    "exp1": (lambda out, x: -xp.exp(-x) / x,),
+    "expi": (lambda out, x: xp.exp(x) / x,),
+    "cbrt": (lambda out, x: 1 / (3 * out * out),),
+    "cosm1": (lambda out, x: -xp.sin(x),),
+    "exp2": (lambda out, x: log(2) * out,),
+    "exp10": (lambda out, x: log(10) * out,),
+    "boxcox": (
+        lambda out, x, power: x ** (power - 1),
+        lambda out, x, power: _boxcox_by_power(out, xp.log(x), power),
+    ),
+    "boxcox1p": (
+        lambda out, x, power: xp.exp(scale(power - 1, xp.log1p(x))),
+        lambda out, x, power: _boxcox_by_power(out, xp.log1p(x), power),
+    ),
+    **dict.fromkeys(("inv_boxcox", "inv_boxcox1p"), (_inv_boxcox_by_value, _inv_boxcox_by_power)),
+    "huber": (
+        lambda out, delta, r: where(delta < 0, nan, where(abs(r) <= delta, 0.0, abs(r) - delta)),
+        lambda out, delta, r: where(delta < 0, nan, where(abs(r) <= delta, r, delta * xp.sign(r))),
+    ),
+    "pseudo_huber": (_pseudo_huber_by_delta, _pseudo_huber_by_residual),
+    "kl_div": (
+        lambda out, x, y: log_ratio(x, y),
+        lambda out, x, y: where((x < 0) | (y < 0), nan, 1 - quotient(x, y)),
+    ),
+}
+
+
+def _zeta_by_shift(by: tuple[int, ...], s: Array, q: Array) -> Array:
+    slope = -s * call(name_of("zeta", by), s + 1, q)
+    return slope - len(by) * call(name_of("zeta", by[1:]), s + 1, q) if by else slope
+
+
+def _density(name: str) -> Rule:
+    return lambda by, *inputs: call(name_of(name, by), *inputs)
+
+
+#: For the last argument of what dual numbers differentiate only by the others: the slope of the
+#: derivative by some of those.
+_BY_LAST: dict[str, Rule] = {
+    "gammainc": _density("gamma_density"),
+    "betainc": _density("beta_density"),
+    "stdtr": _density("student_density"),
+    "fdtr": _density("f_density"),
+    "zeta": _zeta_by_shift,
+    "psi_gap": lambda by, a, m: _polygamma(len(by) + 1, a + m),
+}
+
+
+def slopes_of(name: str) -> tuple[Slope, ...]:
+    if name in _SLOPES:
+        return _SLOPES[name]
+    entry = ENTRIES[name]
+
+    def along(position: int) -> Rule:
+        def slope(out: Array, *inputs: Array) -> Array:
+            if position not in DIFFERENTIATED[entry.function]:
+                return _BY_LAST[entry.function](entry.by, *inputs)
+            further = name_of(entry.function, (*entry.by, position))
+            if further not in ENTRIES:
+                raise not_differentiable(entry.function, "its rules end at the second order")
+            return call(further, *inputs)
+
+        return slope
+
+    return tuple(map(along, range(entry.arity)))

@@ -1,0 +1,65 @@
+"""Record the special functions that are primitives."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from .. import _dtypes as dt
+from .._array.array import Array, wrap
+from .._array.handle import load
+from .._devices import CPU, GPU
+from .._graph.convert import cast, transfer
+from .._ir.node import TRACED, Node
+from .._primitives.elementwise import Elementwise
+from .._primitives.movement import TRANSFER
+from .._primitives.special import kernels
+from .._primitives.special.catalog import ENTRIES
+from .._runtime.record import record
+from .._transforms.rules import define_slopes
+from ._common import argument, arguments
+
+_TAKE_COMPLEX = frozenset({"exp1", "expi", "gamma", "psi", "rgamma", "riemann_zeta", "zeta"})
+
+
+@cache
+def _primitive(name: str) -> Elementwise:
+    from .._transforms.special_slopes import slopes_of  # which record through this module
+
+    op = kernels.primitive(name)
+    define_slopes(op, *slopes_of(name))
+    return op
+
+
+def _apart(node: Node) -> Node:
+    """Keep a node out of runs that `mx.compile` sees. Our own kernels fuse across this."""
+    return record(TRANSFER, (node,)) if node.inputs is not None or node.route is TRACED else node
+
+
+def _of_complex(name: str, nodes: list[Node]) -> Node:
+    if name not in _TAKE_COMPLEX:
+        raise TypeError(f"{name}: not supported for complex numbers, so it gives no derivative")
+    if kernels.from_scipy(name) is None:
+        raise TypeError(f"{name}: complex arguments need SciPy, which is not installed")
+    on_host = tuple([cast(transfer(x, CPU), dt.complex128) for x in nodes])
+    result = cast(record(_primitive(name), on_host), nodes[0].dtype)
+    return transfer(result, GPU if any([x.device is GPU for x in nodes]) else CPU)
+
+
+def call(name: str, *arrays: Array) -> Array:
+    """An entry of the catalog, for arrays of one dtype."""
+    nodes = [load(x) for x in arrays]
+    if nodes[0].dtype.kind == "c":
+        return wrap(_of_complex(name, nodes))
+    op = _primitive(name)
+    if ENTRIES[name].loops:  # its lowering reads values, to know when its loops are done
+        return wrap(_apart(record(op, tuple(map(_apart, nodes)))))
+    return wrap(record(op, tuple(nodes)))
+
+
+def apply(name: str, *given: Any) -> Array:
+    """An entry of the catalog, for a user's arguments."""
+    kinds = "fc" if name in _TAKE_COMPLEX else "f"
+    if len(given) == 1:
+        return call(name, argument(name, given[0], kinds))
+    return call(name, *arguments(name, *given, kinds=kinds))
