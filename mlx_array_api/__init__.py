@@ -149,6 +149,7 @@ from ._dtypes import (
 from ._explain import explain
 from ._io import frombuffer, load, save, save_safetensors, savez, savez_compressed
 from ._lazy import async_eval, eval, is_evaluated, synchronize, to_mlx
+from ._numpy import missing as _missing
 from ._runtime.observe import profile
 from ._show_config import show_config
 
@@ -351,7 +352,16 @@ __all__ = [
 
 if _typing.TYPE_CHECKING:
     from ._bridge import *  # noqa: F403
+    from ._numpy.aliases import *  # noqa: F403
+    from ._numpy.arrays import *  # noqa: F403
+    from ._numpy.bits import *  # noqa: F403
+    from ._numpy.comparisons import *  # noqa: F403
+    from ._numpy.elementwise import *  # noqa: F403
+    from ._numpy.modules import *  # noqa: F403
     from ._numpy.routines import *  # noqa: F403
+    from ._numpy.settings import *  # noqa: F403
+    from ._numpy.types import *  # noqa: F403
+    from ._numpy.vectorizing import *  # noqa: F403
     from ._transforms import *  # noqa: F403
 else:
     _HOMES = {
@@ -363,7 +373,7 @@ else:
 
     def __getattr__(name):
         if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+            raise _missing.error_for(name)
         value = globals()[name] = getattr(_importlib.import_module(_HOMES[name], __name__), name)
         return value
 

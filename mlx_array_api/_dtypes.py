@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import sys
 from typing import Any, TypeAlias
 
 import mlx.core as mx
@@ -13,10 +14,18 @@ Scalar: TypeAlias = builtins.bool | int | float | complex
 DTypeLike: TypeAlias = Any
 
 ALL: list[DType] = []
+NUMPY_ATTRIBUTES = """
+    alignment base byteorder char descr fields flags hasobject isalignedstruct isbuiltin isnative
+    metadata names ndim newbyteorder num shape str subdtype
+""".split()  # noqa: SIM905
 
 
 class DType:
-    """The type of an array's elements. It equals and hashes as NumPy's dtype of the same name."""
+    """The type of an array's elements. It equals and hashes as NumPy's dtype of the same name.
+
+    It also has that dtype's attributes, and passes ``isinstance(dtype, np.dtype)``. Like NumPy's
+    scalar types, it converts what it is called with: ``float32(1)`` is a 0-d array.
+    """
 
     __module__ = "mlx_array_api"  # pickles name the public path
     __slots__ = ("_hash", "_index", "_mlx", "_numpy", "itemsize", "kind", "name")
@@ -50,6 +59,20 @@ class DType:
         """NumPy's scalar type of the same name."""
         return self.__numpy_dtype__.type
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        # NumPy's dtype cannot be subclassed, and xarray takes nothing else. `isinstance` asks here
+        # once the true type has failed.
+        return DType if self is bfloat16 else builtins.type(self._numpy)
+
+    def __call__(self, value: Any = 0, /) -> Any:
+        if isinstance(value, str | bytes):
+            value = self._numpy.type(value)
+        return sys.modules[DType.__module__].asarray(value, self, copy=True)
+
+    def __instancecheck__(self, value: Any) -> builtins.bool:
+        return is_scalar(value) and self == value.dtype
+
     def __eq__(self, other: object) -> builtins.bool:
         if isinstance(other, DType):
             return self is other
@@ -66,6 +89,21 @@ class DType:
 
     def __reduce__(self) -> str:
         return self.name
+
+
+def _from_numpy(name: str) -> property:
+    return property(lambda self: getattr(self.__numpy_dtype__, name), doc=f"As NumPy's `{name}`.")
+
+
+# Not through `__getattr__`, with which Python reads every other attribute more slowly.
+for _name in NUMPY_ATTRIBUTES:
+    setattr(DType, _name, _from_numpy(_name))
+
+
+def is_scalar(value: Any) -> builtins.bool:
+    """Whether this is one of NumPy's scalars, or the 0-d array that we give in place of one."""
+    ours = type(value).__module__ == DType.__module__ and getattr(value, "shape", None) == ()
+    return (ours and type(value) is not DType) or isinstance(value, np.generic)
 
 
 bool = DType("bool", mx.bool_)

@@ -47,6 +47,13 @@ def check_order(name: str, order: Any) -> None:
         raise ValueError(f"{name}: order must be one of 'C', 'F', 'A' or 'K', not {order!r}")
 
 
+def is_column_major(name: str, order: str | None) -> bool:
+    # "A" and "K" mean the order of the memory, which a pending array does not have.
+    if order not in ("C", "F", None):
+        raise ValueError(f"{name}: order must be 'C' or 'F', not {order!r}")
+    return order == "F"
+
+
 def check_limits(name: str, shape: Shape) -> Shape:
     if len(shape) > MAX_RANK:
         raise ValueError(f"{name}: {len(shape)} dimensions are more than the limit of {MAX_RANK}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -34,6 +35,46 @@ class FloatInfo:
         """NumPy's older name for `smallest_normal`."""
         return self.smallest_normal
 
+    @property
+    def epsneg(self) -> float:
+        """The gap between 1 and the number below it."""
+        return self.eps / 2
+
+    @property
+    def smallest_subnormal(self) -> float:
+        """The least positive number."""
+        return self.smallest_normal * self.eps
+
+    @property
+    def precision(self) -> int:
+        """How many decimal digits are always kept."""
+        return int(-math.log10(self.eps))
+
+    @property
+    def resolution(self) -> float:
+        """``10**-precision``."""
+        return 10.0**-self.precision
+
+    @property
+    def nmant(self) -> int:
+        """The bits of the fraction."""
+        return -int(math.log2(self.eps))
+
+    @property
+    def nexp(self) -> int:
+        """The bits of the exponent."""
+        return self.bits - self.nmant - 1
+
+    @property
+    def maxexp(self) -> int:
+        """The least power of two that overflows."""
+        return 2 ** (self.nexp - 1)
+
+    @property
+    def minexp(self) -> int:
+        """The power of two that is `smallest_normal`."""
+        return 2 - self.maxexp
+
 
 @dataclass(frozen=True)
 class IntegerInfo:
@@ -63,10 +104,14 @@ def astype(
     return wrap(transfer(cast(load(x), dtype), target))
 
 
-def can_cast(from_: DType | Array, to: DType, /) -> bool:
-    """Whether promotion would turn the first dtype into the second."""
-    to = dt.as_dtype("can_cast", to)
-    return dt.promote(_dtype_of("can_cast", from_), to) is to
+def can_cast(from_: DType | Array, /, to: DType, casting: str = "safe") -> bool:
+    """Whether promotion would turn the first dtype into the second, or NumPy's rule allows it."""
+    source, to = _dtype_of("can_cast", from_), dt.as_dtype("can_cast", to)
+    if casting == "safe":
+        return dt.promote(source, to) is to
+    if casting in ("no", "equiv"):
+        return source is to
+    return np.can_cast(source._numpy, to._numpy, casting)  # type: ignore[arg-type]
 
 
 @cache

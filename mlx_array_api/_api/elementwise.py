@@ -1,4 +1,7 @@
-"""Elementwise functions. Operands broadcast, and promote by the standard's table."""
+"""Elementwise functions. Operands broadcast, and promote by the standard's table.
+
+Those marked as ufuncs also take NumPy's `out`, `where`, `dtype` and `casting`.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,7 @@ from typing import Any
 from .. import _dtypes as dt
 from .._array.array import Array, as_array, wrap
 from .._array.operands import node_of, operand_of
+from .._array.output import deliver
 from .._devices import CPU
 from .._dtypes import Scalar
 from .._graph import arithmetic
@@ -15,15 +19,25 @@ from .._graph.convert import cast, constant
 from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._runtime.record import record
-from .._shapes import broadcast
+from .._shapes import as_int, broadcast
+from .ufuncs import binary_ufunc, unary_ufunc
+
+_new = object.__new__
 
 
+# These two spell out `node_of` and `wrap` for our own arrays, since every call counts.
 def _unary(op: ew.Elementwise, x: Any) -> Array:
-    return wrap(unary(op, node_of(op.name, x)))
+    result = _new(Array)
+    result._node = unary(op, (x._node if type(x) is Array else None) or node_of(op.name, x))
+    return result
 
 
 def _binary(op: ew.Elementwise, x1: Any, x2: Any) -> Array:
-    return wrap(binary(op, operand_of(op.name, x1), operand_of(op.name, x2)))
+    first = (x1._node if type(x1) is Array else None) or operand_of(op.name, x1)
+    second = (x2._node if type(x2) is Array else None) or operand_of(op.name, x2)
+    result = _new(Array)
+    result._node = binary(op, first, second)
+    return result
 
 
 def _to_whole(op: ew.Elementwise, x: Any) -> Array:
@@ -49,93 +63,123 @@ def _limit(op: ew.Elementwise, bound: Operand, dtype: dt.DType) -> Node:
     return cast(bound, dtype)
 
 
+@unary_ufunc
 def abs(x: Array, /) -> Array:
     """The absolute value; the magnitude of a complex number."""
     return _unary(ew.ABS, x)
 
 
+@unary_ufunc
 def acos(x: Array, /) -> Array:
     """The inverse cosine."""
     return _unary(ew.ACOS, x)
 
 
+@unary_ufunc
 def acosh(x: Array, /) -> Array:
     """The inverse hyperbolic cosine."""
     return _unary(ew.ACOSH, x)
 
 
+@binary_ufunc
 def add(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``x1 + x2``."""
     return _binary(ew.ADD, x1, x2)
 
 
+@unary_ufunc
 def asin(x: Array, /) -> Array:
     """The inverse sine."""
     return _unary(ew.ASIN, x)
 
 
+@unary_ufunc
 def asinh(x: Array, /) -> Array:
     """The inverse hyperbolic sine."""
     return _unary(ew.ASINH, x)
 
 
+@unary_ufunc
 def atan(x: Array, /) -> Array:
     """The inverse tangent."""
     return _unary(ew.ATAN, x)
 
 
+@binary_ufunc
 def atan2(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """The angle of the point ``(x2, x1)``, from -pi to pi."""
     return _binary(ew.ATAN2, x1, x2)
 
 
+@unary_ufunc
 def atanh(x: Array, /) -> Array:
     """The inverse hyperbolic tangent."""
     return _unary(ew.ATANH, x)
 
 
+@binary_ufunc
 def bitwise_and(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``x1 & x2``."""
     return _binary(ew.BITWISE_AND, x1, x2)
 
 
+@unary_ufunc
 def bitwise_invert(x: Array, /) -> Array:
     """Every bit flipped."""
     return _unary(ew.BITWISE_INVERT, x)
 
 
+@binary_ufunc
 def bitwise_left_shift(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``x1 << x2``."""
     return _binary(ew.LEFT_SHIFT, x1, x2)
 
 
+@binary_ufunc
 def bitwise_or(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``x1 | x2``."""
     return _binary(ew.BITWISE_OR, x1, x2)
 
 
+@binary_ufunc
 def bitwise_right_shift(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``x1 >> x2``, keeping the sign."""
     return _binary(ew.RIGHT_SHIFT, x1, x2)
 
 
+@binary_ufunc
 def bitwise_xor(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``x1 ^ x2``."""
     return _binary(ew.BITWISE_XOR, x1, x2)
 
 
+@unary_ufunc
 def ceil(x: Array, /) -> Array:
     """The least whole number that is not below each element."""
     return _to_whole(ew.CEIL, x)
 
 
 def clip(
-    x: Array, /, min: Array | Scalar | None = None, max: Array | Scalar | None = None
+    x: Array,
+    /,
+    min: Array | Scalar | None = None,
+    max: Array | Scalar | None = None,
+    out: Array | None = None,
+    *,
+    a_min: Array | Scalar | None = None,
+    a_max: Array | Scalar | None = None,
 ) -> Array:
     """Each element limited to the range from `min` to `max`. NaN in any of the three gives NaN.
 
-    The result has the dtype of `x`, unless `x` is an integer and a bound is floating.
+    The result has the dtype of `x`, unless `x` is an integer and a bound is floating. `a_min` and
+    `a_max` are NumPy's other names for the bounds.
     """
+    if a_min is not None or a_max is not None:
+        if (a_min is not None and min is not None) or (a_max is not None and max is not None):
+            raise ValueError("clip: a bound is given under both of its names")
+        min, max = min if a_min is None else a_min, max if a_max is None else a_max
+    if out is not None:
+        return deliver("clip", clip(x, min, max), out)
     node = node_of("clip", x)
     limits = {
         op: _limit(op, operand_of("clip", bound), node.dtype)
@@ -151,66 +195,79 @@ def clip(
     return wrap(node)
 
 
+@unary_ufunc
 def conj(x: Array, /) -> Array:
     """The complex conjugate."""
     return wrap(arithmetic.conj(node_of("conj", x)))
 
 
+@binary_ufunc
 def copysign(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """The magnitude of `x1` with the sign of `x2`."""
     return _binary(ew.COPYSIGN, x1, x2)
 
 
+@unary_ufunc
 def cos(x: Array, /) -> Array:
     """The cosine of an angle in radians."""
     return _unary(ew.COS, x)
 
 
+@unary_ufunc
 def cosh(x: Array, /) -> Array:
     """The hyperbolic cosine."""
     return _unary(ew.COSH, x)
 
 
+@binary_ufunc
 def divide(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``x1 / x2``. Integers give float64."""
     return _binary(ew.DIVIDE, x1, x2)
 
 
+@binary_ufunc
 def equal(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``x1 == x2``."""
     return _binary(ew.EQUAL, x1, x2)
 
 
+@unary_ufunc
 def exp(x: Array, /) -> Array:
     """The exponential, ``e**x``."""
     return _unary(ew.EXP, x)
 
 
+@unary_ufunc
 def expm1(x: Array, /) -> Array:
     """``exp(x) - 1``, accurate near zero."""
     return _unary(ew.EXPM1, x)
 
 
+@unary_ufunc
 def floor(x: Array, /) -> Array:
     """The greatest whole number that is not above each element."""
     return _to_whole(ew.FLOOR, x)
 
 
+@binary_ufunc
 def floor_divide(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``x1 // x2``, rounded towards minus infinity. An integer divided by zero gives zero."""
     return _binary(ew.FLOOR_DIVIDE, x1, x2)
 
 
+@binary_ufunc
 def greater(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``x1 > x2``."""
     return _binary(ew.GREATER, x1, x2)
 
 
+@binary_ufunc
 def greater_equal(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``x1 >= x2``."""
     return _binary(ew.GREATER_EQUAL, x1, x2)
 
 
+@binary_ufunc
 def hypot(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``sqrt(x1**2 + x2**2)``, without overflow on the way."""
     return _binary(ew.HYPOT, x1, x2)
@@ -221,111 +278,133 @@ def imag(x: Array, /) -> Array:
     return as_array("imag", x).imag
 
 
+@unary_ufunc
 def isfinite(x: Array, /) -> Array:
     """Whether each element is neither infinite nor NaN."""
     return _unary(ew.ISFINITE, x)
 
 
+@unary_ufunc
 def isinf(x: Array, /) -> Array:
     """Whether each element, or either of its parts, is infinite."""
     return _unary(ew.ISINF, x)
 
 
+@unary_ufunc
 def isnan(x: Array, /) -> Array:
     """Whether each element, or either of its parts, is NaN."""
     return _unary(ew.ISNAN, x)
 
 
+@binary_ufunc
 def less(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``x1 < x2``."""
     return _binary(ew.LESS, x1, x2)
 
 
+@binary_ufunc
 def less_equal(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``x1 <= x2``."""
     return _binary(ew.LESS_EQUAL, x1, x2)
 
 
+@unary_ufunc
 def log(x: Array, /) -> Array:
     """The natural logarithm."""
     return _unary(ew.LOG, x)
 
 
+@unary_ufunc
 def log10(x: Array, /) -> Array:
     """The logarithm to base 10."""
     return _unary(ew.LOG10, x)
 
 
+@unary_ufunc
 def log1p(x: Array, /) -> Array:
     """``log(1 + x)``, accurate near zero."""
     return _unary(ew.LOG1P, x)
 
 
+@unary_ufunc
 def log2(x: Array, /) -> Array:
     """The logarithm to base 2."""
     return _unary(ew.LOG2, x)
 
 
+@binary_ufunc
 def logaddexp(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``log(exp(x1) + exp(x2))``, without overflow on the way."""
     return _binary(ew.LOGADDEXP, x1, x2)
 
 
+@binary_ufunc
 def logical_and(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """Whether both are true."""
     return _binary(ew.LOGICAL_AND, x1, x2)
 
 
+@unary_ufunc
 def logical_not(x: Array, /) -> Array:
     """The opposite truth value."""
     return _unary(ew.LOGICAL_NOT, x)
 
 
+@binary_ufunc
 def logical_or(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """Whether either is true."""
     return _binary(ew.LOGICAL_OR, x1, x2)
 
 
+@binary_ufunc
 def logical_xor(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """Whether just one is true."""
     return _binary(ew.LOGICAL_XOR, x1, x2)
 
 
+@binary_ufunc
 def maximum(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """The greater of each pair, or NaN if either is."""
     return _binary(ew.MAXIMUM, x1, x2)
 
 
+@binary_ufunc
 def minimum(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """The lesser of each pair, or NaN if either is."""
     return _binary(ew.MINIMUM, x1, x2)
 
 
+@binary_ufunc
 def multiply(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``x1 * x2``."""
     return _binary(ew.MULTIPLY, x1, x2)
 
 
+@unary_ufunc
 def negative(x: Array, /) -> Array:
     """``-x``."""
     return _unary(ew.NEGATIVE, x)
 
 
+@binary_ufunc
 def nextafter(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """The floating-point number next to `x1`, in the direction of `x2`."""
     return _binary(ew.NEXTAFTER, x1, x2)
 
 
+@binary_ufunc
 def not_equal(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``x1 != x2``."""
     return _binary(ew.NOT_EQUAL, x1, x2)
 
 
+@unary_ufunc
 def positive(x: Array, /) -> Array:
     """``+x``: a copy."""
     return +as_array("positive", x)
 
 
+@binary_ufunc
 def pow(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``x1 ** x2``. An integer to a negative integer power is a ValueError."""
     return _binary(ew.POW, x1, x2)
@@ -336,66 +415,85 @@ def real(x: Array, /) -> Array:
     return as_array("real", x).real
 
 
+@unary_ufunc
 def reciprocal(x: Array, /) -> Array:
     """``1 / x``. Integers give float64."""
     return wrap(binary(ew.DIVIDE, 1, node_of("reciprocal", x)))
 
 
+@binary_ufunc
 def remainder(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``x1 % x2``, which has the sign of `x2`."""
     return _binary(ew.REMAINDER, x1, x2)
 
 
-def round(x: Array, /) -> Array:
-    """The nearest whole number, halves going to the even one."""
-    return _to_whole(ew.ROUND, x)
+def round(x: Array, /, decimals: int = 0, out: Array | None = None) -> Array:
+    """The nearest whole number, or the nearest with so many decimals. Halves go to the even one."""
+    if not decimals and out is None:
+        return _to_whole(ew.ROUND, x)
+    x, decimals = as_array("round", x), as_int("round", "decimals", decimals)
+    if not decimals or (decimals > 0 and x.dtype.kind in "biu"):
+        return deliver("round", round(x), out)
+    scale = 10.0 ** (decimals if decimals > 0 else -decimals)
+    result = round(x * scale) / scale if decimals > 0 else round(x / scale) * scale
+    return deliver("round", result.astype(x.dtype), out)
 
 
+@unary_ufunc
 def sign(x: Array, /) -> Array:
     """-1, 0 or 1; ``x / abs(x)`` for a complex number. NaN stays NaN."""
     return _unary(ew.SIGN, x)
 
 
+@unary_ufunc
 def signbit(x: Array, /) -> Array:
     """Whether the sign bit is set, which it is for -0."""
     return _unary(ew.SIGNBIT, x)
 
 
+@unary_ufunc
 def sin(x: Array, /) -> Array:
     """The sine of an angle in radians."""
     return _unary(ew.SIN, x)
 
 
+@unary_ufunc
 def sinh(x: Array, /) -> Array:
     """The hyperbolic sine."""
     return _unary(ew.SINH, x)
 
 
+@unary_ufunc
 def sqrt(x: Array, /) -> Array:
     """The principal square root."""
     return _unary(ew.SQRT, x)
 
 
+@unary_ufunc
 def square(x: Array, /) -> Array:
     """``x * x``."""
     return _unary(ew.SQUARE, x)
 
 
+@binary_ufunc
 def subtract(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """``x1 - x2``."""
     return _binary(ew.SUBTRACT, x1, x2)
 
 
+@unary_ufunc
 def tan(x: Array, /) -> Array:
     """The tangent of an angle in radians."""
     return _unary(ew.TAN, x)
 
 
+@unary_ufunc
 def tanh(x: Array, /) -> Array:
     """The hyperbolic tangent."""
     return _unary(ew.TANH, x)
 
 
+@unary_ufunc
 def trunc(x: Array, /) -> Array:
     """The whole number reached by going towards zero."""
     return _to_whole(ew.TRUNC, x)

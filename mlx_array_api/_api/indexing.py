@@ -7,11 +7,14 @@ from typing import Any
 from .. import _dtypes as dt
 from .._array.array import Array, wrap
 from .._array.operands import node_of, to_node
+from .._array.output import deliver
 from .._devices import CPU
 from .._graph import movement
+from .._graph.arithmetic import binary
 from .._graph.convert import cast
 from .._graph.ranges import checked_index
 from .._ir.node import Node
+from .._primitives import elementwise as ew
 from .._primitives.indexing import GATHER
 from .._runtime.record import record
 from .._shapes import as_axis, broadcast, with_length
@@ -28,17 +31,39 @@ def _arguments(name: str, x: Any, indices: Any, axis: int | None) -> tuple[Node,
     return node, index, axis
 
 
-def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
-    """The slices at `indices` along an axis, or the elements of the flattened array."""
+def brought_in_range(name: str, index: Node, length: int, mode: str) -> Node:
+    if mode not in ("wrap", "clip"):
+        raise ValueError(f"{name}: mode must be 'raise', 'wrap' or 'clip', not {mode!r}")
+    index = cast(index, dt.int64)
+    if mode == "wrap":
+        return binary(ew.REMAINDER, index, length)
+    return binary(ew.MAXIMUM, binary(ew.MINIMUM, index, length - 1), 0)
+
+
+def take(
+    x: Array,
+    /,
+    indices: Array,
+    axis: int | None = None,
+    out: Array | None = None,
+    mode: str = "raise",
+) -> Array:
+    """The slices at `indices` along an axis, or the elements of the flattened array.
+
+    An index out of range raises, unless `mode` is "wrap" or "clip".
+    """
     node, index, axis = _arguments("take", x, indices, axis)
     if index.dtype is dt.bool:
         index = cast(index, dt.int64)
     elif index.dtype.kind not in "iu":
         raise TypeError(f"take: the indices must be integers, not {index.dtype}")
-    return wrap(movement.take(node, checked_index("take", index, axis, node.shape[axis]), axis))
+    if mode != "raise":
+        index = brought_in_range("take", index, node.shape[axis], mode)
+    result = wrap(movement.take(node, checked_index("take", index, axis, node.shape[axis]), axis))
+    return result if out is None else deliver("take", result, out)
 
 
-def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
+def take_along_axis(x: Array, /, indices: Array, axis: int | None = -1) -> Array:
     """One element for each index, looked up along an axis: what `argsort` is made for."""
     name = "take_along_axis"
     node, index, axis = _arguments(name, x, indices, axis)

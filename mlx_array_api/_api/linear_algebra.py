@@ -7,15 +7,17 @@ from math import prod
 
 from .._array.array import Array, as_array, wrap
 from .._array.operands import node_of
+from .._array.output import deliver
 from .._graph import movement, products
 from .._graph.arithmetic import conj
 from .._ir.node import Node
 from .._shapes import as_axes, as_axis, as_int, broadcast, check_limits
 
 
-def matmul(x1: Array, x2: Array, /) -> Array:
+def matmul(x1: Array, x2: Array, /, out: Array | None = None) -> Array:
     """The matrix product ``x1 @ x2``, over stacks that broadcast. Integers are exact."""
-    return wrap(products.matmul(node_of("matmul", x1), node_of("matmul", x2)))
+    result = wrap(products.matmul(node_of("matmul", x1), node_of("matmul", x2)))
+    return result if out is None else deliver("matmul", result, out)
 
 
 def matrix_transpose(x: Array, /) -> Array:
@@ -24,7 +26,7 @@ def matrix_transpose(x: Array, /) -> Array:
 
 
 def tensordot(
-    x1: Array, x2: Array, /, *, axes: int | tuple[Sequence[int], Sequence[int]] = 2
+    x1: Array, x2: Array, /, axes: int | tuple[Sequence[int], Sequence[int]] = 2
 ) -> Array:
     """Sums of products over pairs of axes: two lists, or the last n of `x1` and first n of `x2`."""
     a, b = node_of("tensordot", x1), node_of("tensordot", x2)

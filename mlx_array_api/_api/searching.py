@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 from .. import _dtypes as dt
 from .._array.array import Array, wrap
 from .._array.keys import unravel
 from .._array.operands import node_of, operand_of
+from .._array.output import deliver
 from .._dtypes import Scalar
 from .._graph import arithmetic, movement
 from .._graph.convert import cast, constant, full
@@ -39,17 +40,23 @@ def _locate(op: Primitive, x: Any, axis: int | None, keepdims: bool) -> Array:
     return wrap(movement.reshape(result, reduced(shape, axes, True)) if keepdims else result)
 
 
-def argmax(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
+def argmax(
+    x: Array, /, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
+) -> Array:
     """The position of the first greatest element, or of the first NaN."""
-    return _locate(rd.ARGMAX, x, axis, keepdims)
+    result = _locate(rd.ARGMAX, x, axis, keepdims)
+    return result if out is None else deliver("argmax", result, out)
 
 
-def argmin(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
+def argmin(
+    x: Array, /, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
+) -> Array:
     """The position of the first least element, or of the first NaN."""
-    return _locate(rd.ARGMIN, x, axis, keepdims)
+    result = _locate(rd.ARGMIN, x, axis, keepdims)
+    return result if out is None else deliver("argmin", result, out)
 
 
-def count_nonzero(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+def count_nonzero(x: Array, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """How many elements over the axes are not zero."""
     node, axes = reduction_arguments("count_nonzero", x, axis)
     return wrap(reduce(rd.COUNT, cast(node, dt.bool), axes, keepdims))
@@ -87,7 +94,6 @@ def searchsorted(
     x1: Array,
     x2: Array | Scalar,
     /,
-    *,
     side: Literal["left", "right"] = "left",
     sorter: Array | None = None,
 ) -> Array:
@@ -112,7 +118,17 @@ def searchsorted(
     return wrap(search(table, values, side))
 
 
-def where(condition: Array, x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
-    """Elements of `x1` where the condition holds, and of `x2` elsewhere."""
+@overload
+def where(condition: Array, /) -> tuple[Array, ...]: ...
+@overload
+def where(condition: Array, x1: Array | Scalar, x2: Array | Scalar, /) -> Array: ...
+def where(
+    condition: Array, x1: Array | Scalar | None = None, x2: Array | Scalar | None = None, /
+) -> Array | tuple[Array, ...]:
+    """`x1` where the condition holds, and `x2` elsewhere. With neither, `nonzero`."""
+    if x1 is None or x2 is None:
+        if x1 is not x2:
+            raise TypeError("where: either both or neither of x1 and x2 must be given, not None")
+        return nonzero(condition)
     mask = node_of("where", condition)
     return wrap(arithmetic.where(mask, operand_of("where", x1), operand_of("where", x2)))

@@ -13,17 +13,27 @@ from .._runtime.record import record
 from .._shapes import as_axis
 
 
-def _arguments(name: str, x: Array, axis: int | None) -> tuple[Node, int]:
+def _arguments(name: str, x: Array, axis: int | None, kind: str | None) -> tuple[Node, int]:
+    if kind not in (None, "quicksort", "mergesort", "heapsort", "stable"):
+        raise ValueError(f"{name}: kind must be one of NumPy's, such as 'stable', not {kind!r}")
     node = node_of(name, x)
     if axis is None:
         return movement.flatten(node), 0
     return node, as_axis(name, axis, len(node.shape))
 
 
-def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
+def argsort(
+    x: Array,
+    /,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    descending: bool = False,
+    stable: bool | None = True,
+) -> Array:
     """The indices that sort `x` along an axis. If `stable`, equal elements keep their order."""
-    node, axis = _arguments("argsort", x, axis)
-    length = node.shape[axis]
+    node, axis = _arguments("argsort", x, axis, kind)
+    length, stable = node.shape[axis], stable is None or bool(stable)
     if not descending:
         return wrap(record(ARGSORT, (node,), axis, stable, length))
     # Reversing before and after keeps ties in their first order.
@@ -31,9 +41,17 @@ def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bo
     return wrap(binary(ew.SUBTRACT, length - 1, movement.flip(order, axis)))
 
 
-def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
+def sort(
+    x: Array,
+    /,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    descending: bool = False,
+    stable: bool | None = True,
+) -> Array:
     """A copy of `x` sorted along an axis. Equal elements always keep their order."""
-    node, axis = _arguments("sort", x, axis)
+    node, axis = _arguments("sort", x, axis, kind)
     if not descending:
         return wrap(record(SORT, (node,), axis))
     return wrap(movement.flip(record(SORT, (movement.flip(node, axis),), axis), axis))

@@ -1,23 +1,38 @@
-"""Reductions and running totals. An `axis` of None means all axes."""
+"""Reductions and running totals. An `axis` of None means all axes.
+
+NumPy's further arguments: `initial` is one more element, and `where` masks those that count.
+"""
 
 from __future__ import annotations
 
+from math import nan
 from typing import Any
 
 from .. import _dtypes as dt
 from .._array.array import Array, wrap
-from .._array.operands import node_of
-from .._dtypes import DType
-from .._graph import movement, reductions
-from .._graph.arithmetic import unary
-from .._graph.convert import cast, full
+from .._array.operands import node_of, operand_of, to_node
+from .._array.output import check_cast, deliver
+from .._dtypes import DType, DTypeLike
+from .._graph import arithmetic, movement, reductions
+from .._graph.arithmetic import as_dtype, binary, squared_magnitude, unary
+from .._graph.convert import cast, full, transfer
 from .._graph.reductions import reduce
 from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._primitives import reduction as rd
 from .._primitives.base import Primitive
 from .._runtime.record import record
-from .._shapes import Axes, as_axes, as_axis, as_float, with_length
+from .._shapes import Axes, as_axes, as_axis, as_float, broadcasts_to, reduced, with_length
+
+#: How a reduction takes in one more element, and the element that would change nothing.
+_COMBINE = {
+    rd.SUM: (ew.ADD, False),
+    rd.PROD: (ew.MULTIPLY, True),
+    rd.ANY: (ew.LOGICAL_OR, False),
+    rd.ALL: (ew.LOGICAL_AND, True),
+    rd.MAX: (ew.MAXIMUM, None),
+    rd.MIN: (ew.MINIMUM, None),
+}
 
 
 def reduction_arguments(name: str, x: Any, axis: Axes) -> tuple[Node, tuple[int, ...]]:
@@ -27,97 +42,241 @@ def reduction_arguments(name: str, x: Any, axis: Axes) -> tuple[Node, tuple[int,
     return node, as_axes(name, axis, len(node.shape))
 
 
-def _accumulator(name: str, x: Node, dtype: DType | None) -> DType:
+def accumulator(name: str, source: DType, dtype: DTypeLike) -> DType:
     if dtype is not None:
         return dt.as_dtype(name, dtype)
-    kind = x.dtype.kind
-    return dt.uint64 if kind == "u" else dt.int64 if kind in "bi" else x.dtype
+    kind = source.kind
+    return dt.uint64 if kind == "u" else dt.int64 if kind in "bi" else source
 
 
-def _total(op: rd.Reduction, x: Any, axis: Axes, dtype: DType | None, keepdims: bool) -> Array:
-    node, axes = reduction_arguments(op.name, x, axis)
-    dtype = _accumulator(op.name, node, dtype)
+def mask_of(name: str, where: Any, x: Node) -> Node:
+    """NumPy's `where` of a reduction, in the shape of `x`."""
+    mask = to_node(name, where, None, None if isinstance(where, Array) else x.device)
+    check_cast(name, mask.dtype, dt.bool, "safe")
+    if not broadcasts_to(mask.shape, x.shape):
+        raise ValueError(f"{name}: cannot broadcast where of shape {mask.shape} to {x.shape}")
+    return movement.broadcast_to(mask, x.shape)
+
+
+def _reduce_with(
+    op: rd.Reduction, x: Node, axes: tuple[int, ...], keepdims: bool, initial: Any, where: Any
+) -> Node:
+    name = op.name
+    combine, identity = _COMBINE[op]
+    start = None if initial is None else as_dtype(name, operand_of(name, initial), x.dtype)
+    if start is not None and start.shape:
+        raise ValueError(f"{name}: initial must be a scalar, not of shape {start.shape}")
+    if where is not True:
+        neutral = start if identity is None else identity
+        if neutral is None:
+            raise ValueError(f"{name}: there is no identity, so where needs initial too")
+        x = arithmetic.where(mask_of(name, where, x), x, neutral)
+    if start is None:
+        return reduce(op, x, axes, keepdims)
+    if not x.size:
+        return transfer(movement.broadcast_to(start, reduced(x.shape, axes, keepdims)), x.device)
+    return binary(combine, start, reduce(op, x, axes, keepdims))
+
+
+def _total(
+    op: rd.Reduction,
+    x: Any,
+    axis: Axes,
+    dtype: DTypeLike,
+    out: Any,
+    keepdims: bool,
+    initial: Any,
+    where: Any,
+) -> Array:
+    name = op.name
+    node, axes = reduction_arguments(name, x, axis)
+    dtype = accumulator(name, node.dtype, dtype)
     if dtype is dt.bool:
         op = rd.ANY if op is rd.SUM else rd.ALL
+    if initial is not None or where is not True:
+        node = _reduce_with(op, cast(node, dtype, name), axes, keepdims, initial, where)
     elif op is rd.SUM and node.dtype is dt.bool and dtype is dt.int64:
-        return wrap(reduce(rd.COUNT, node, axes, keepdims))
-    return wrap(reduce(op, cast(node, dtype, op.name), axes, keepdims))
+        node = reduce(rd.COUNT, node, axes, keepdims)
+    else:
+        node = reduce(op, node if node.dtype is dtype else cast(node, dtype, name), axes, keepdims)
+    return wrap(node) if out is None else deliver(name, wrap(node), out, "unsafe")
+
+
+def reduce_as_given(
+    op: rd.Reduction, x: Any, axis: Axes, out: Any, keepdims: bool, initial: Any, where: Any
+) -> Array:
+    """A reduction that has no `dtype` argument."""
+    node, axes = reduction_arguments(op.name, x, axis)
+    if op is rd.ALL or op is rd.ANY:
+        node = cast(node, dt.bool)
+    if initial is None and where is True and out is None:
+        return wrap(reduce(op, node, axes, keepdims))
+    result = _reduce_with(op, node, axes, keepdims, initial, where)
+    return deliver(op.name, wrap(result), out, "unsafe")
 
 
 def sum(
-    x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
+    x: Array,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
 ) -> Array:
     """The sum over the axes, added pairwise. Integers are added in 64 bits by default."""
-    return _total(rd.SUM, x, axis, dtype, keepdims)
+    return _total(rd.SUM, x, axis, dtype, out, keepdims, initial, where)
 
 
 def prod(
-    x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
+    x: Array,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
 ) -> Array:
     """The product over the axes. Integers are multiplied in 64 bits by default."""
-    return _total(rd.PROD, x, axis, dtype, keepdims)
+    return _total(rd.PROD, x, axis, dtype, out, keepdims, initial, where)
 
 
-def max(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+def max(
+    x: Array,
+    /,
+    axis: Axes = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> Array:
     """The greatest element over the axes, or NaN if there is one."""
-    return wrap(reduce(rd.MAX, *reduction_arguments("max", x, axis), keepdims))
+    return reduce_as_given(rd.MAX, x, axis, out, keepdims, initial, where)
 
 
-def min(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+def min(
+    x: Array,
+    /,
+    axis: Axes = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> Array:
     """The least element over the axes, or NaN if there is one."""
-    return wrap(reduce(rd.MIN, *reduction_arguments("min", x, axis), keepdims))
+    return reduce_as_given(rd.MIN, x, axis, out, keepdims, initial, where)
+
+
+def _mean_where(
+    name: str, x: Node, axes: tuple[int, ...], keepdims: bool, where: Any, correction: float = 0
+) -> Node:
+    """The sum of the chosen elements over their number less `correction`, in the widened dtype."""
+    x = cast(x, dt.widened(dt.floating(x.dtype)))
+    mask = mask_of(name, where, x)
+    count = cast(reduce(rd.COUNT, mask, axes, keepdims), dt.real_of(x.dtype))
+    count = binary(ew.SUBTRACT, count, correction)
+    total = reduce(rd.SUM, arithmetic.where(mask, x, 0), axes, keepdims)
+    return binary(ew.DIVIDE, total, arithmetic.where(binary(ew.GREATER, count, 0), count, nan))
 
 
 def mean(
-    x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
+    x: Array,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
 ) -> Array:
     """The mean over the axes. Integers give float64 by default, and no elements give NaN."""
     node, axes = reduction_arguments("mean", x, axis)
-    if dtype is None:
+    if dtype is None and out is None and where is True:
         return wrap(reductions.mean(node, axes, keepdims))
-    dtype = dt.as_dtype("mean", dtype)
-    return wrap(cast(reductions.mean(cast(node, dt.widened(dtype), "mean"), axes, keepdims), dtype))
+    dtype = dt.floating(node.dtype) if dtype is None else dt.as_dtype("mean", dtype)
+    node = cast(node, dt.widened(dtype), "mean")
+    if where is True:
+        node = reductions.mean(node, axes, keepdims)
+    else:
+        node = _mean_where("mean", node, axes, keepdims, where)
+    return deliver("mean", wrap(cast(node, dtype)), out, "unsafe")
 
 
-def _spread(name: str, x: Any, axis: Axes, correction: Any, ddof: Any, keepdims: bool) -> Array:
+def _spread(
+    name: str,
+    x: Any,
+    axis: Axes,
+    dtype: DTypeLike,
+    ddof: Any,
+    keepdims: bool,
+    where: Any,
+    centre: Any,
+    correction: Any,
+) -> Array:
     node, axes = reduction_arguments(name, x, axis)
     if ddof is not None:
         if correction:
             raise ValueError(f"{name}: give ddof={ddof} or correction={correction}, not both")
         correction = ddof
-    result = reductions.variance(node, axes, as_float(name, "correction", correction), keepdims)
-    if name == "std":
-        result = unary(ew.SQRT, result)
-    return wrap(cast(result, dt.real_of(dt.floating(node.dtype))))
+    correction = as_float(name, "correction", correction)
+    if dtype is None:
+        dtype = dt.real_of(dt.floating(node.dtype))
+    else:
+        dtype = dt.as_dtype(name, dtype)
+        node = cast(node, dt.promote(node.dtype, dtype))
+    if where is True and centre is None:
+        result = reductions.variance(node, axes, correction, keepdims)
+    else:
+        middle = (
+            _mean_where(name, node, axes, True, where)
+            if centre is None
+            else operand_of(name, centre)
+        )
+        node = cast(node, dt.widened(dt.floating(node.dtype)))
+        squares = squared_magnitude(binary(ew.SUBTRACT, node, middle))
+        result = _mean_where(name, squares, axes, keepdims, where, correction)
+    return wrap(cast(unary(ew.SQRT, result) if name == "std" else result, dtype))
 
 
 def var(
     x: Array,
     /,
-    *,
     axis: Axes = None,
-    correction: float = 0.0,
-    keepdims: bool = False,
+    dtype: DTypeLike = None,
+    out: Array | None = None,
     ddof: float | None = None,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+    mean: Array | None = None,
+    correction: float = 0.0,
 ) -> Array:
     """The variance over the axes. The divisor is ``n - correction``; NaN unless it is positive.
 
-    `ddof` is NumPy's other name for `correction`.
+    `ddof` is NumPy's other name for `correction`. `mean` is the centre, if it is known already.
     """
-    return _spread("var", x, axis, correction, ddof, keepdims)
+    result = _spread("var", x, axis, dtype, ddof, keepdims, where, mean, correction)
+    return result if out is None else deliver("var", result, out, "unsafe")
 
 
 def std(
     x: Array,
     /,
-    *,
     axis: Axes = None,
-    correction: float = 0.0,
-    keepdims: bool = False,
+    dtype: DTypeLike = None,
+    out: Array | None = None,
     ddof: float | None = None,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+    mean: Array | None = None,
+    correction: float = 0.0,
 ) -> Array:
     """The standard deviation over the axes: the square root of `var`."""
-    return _spread("std", x, axis, correction, ddof, keepdims)
+    result = _spread("std", x, axis, dtype, ddof, keepdims, where, mean, correction)
+    return result if out is None else deliver("std", result, out, "unsafe")
 
 
 def _running(op: Primitive, x: Any, axis: int | None, dtype: DType | None, initial: bool) -> Array:
@@ -126,7 +285,7 @@ def _running(op: Primitive, x: Any, axis: int | None, dtype: DType | None, initi
         raise ValueError(f"{op.name}: an axis is required for an array of shape {node.shape}")
     node = movement.reshape(node, node.shape or (1,))
     axis = as_axis(op.name, 0 if axis is None else axis, len(node.shape))
-    dtype = _accumulator(op.name, node, dtype)
+    dtype = accumulator(op.name, node.dtype, dtype)
     wide = dt.int64 if dtype is dt.bool else dt.widened(dtype)
     result = cast(record(op, (cast(cast(node, dtype, op.name), wide),), axis), dtype)
     if initial:
@@ -143,10 +302,13 @@ def cumulative_sum(
     *,
     axis: int | None = None,
     dtype: DType | None = None,
+    out: Array | None = None,
     include_initial: bool = False,
 ) -> Array:
     """Running sums along an axis, after a leading zero if `include_initial`."""
-    return _running(rd.CUMSUM, x, axis, dtype, include_initial)
+    return deliver(
+        "cumulative_sum", _running(rd.CUMSUM, x, axis, dtype, include_initial), out, "unsafe"
+    )
 
 
 def cumulative_prod(
@@ -155,7 +317,10 @@ def cumulative_prod(
     *,
     axis: int | None = None,
     dtype: DType | None = None,
+    out: Array | None = None,
     include_initial: bool = False,
 ) -> Array:
     """Running products along an axis, after a leading one if `include_initial`."""
-    return _running(rd.CUMPROD, x, axis, dtype, include_initial)
+    return deliver(
+        "cumulative_prod", _running(rd.CUMPROD, x, axis, dtype, include_initial), out, "unsafe"
+    )

@@ -2,41 +2,54 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from .. import _dtypes as dt
 from .._array.array import Array, as_array, wrap
 from .._array.operands import node_of
 from .._errors import reported_as
 from .._graph import movement
 from .._graph.arithmetic import binary
-from .._graph.convert import cast
-from .._graph.reductions import reduce
 from .._primitives import elementwise as ew
 from .._primitives import reduction as rd
 from .._shapes import Axes, as_axis, as_int, with_length
 from .manipulation import broadcast_to, concat
-from .statistics import reduction_arguments
+from .statistics import reduce_as_given
 
 
-def all(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+def all(
+    x: Array,
+    /,
+    axis: Axes = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+) -> Array:
     """Whether every element over the axes is true. NaN is true."""
-    node, axes = reduction_arguments("all", x, axis)
-    return wrap(reduce(rd.ALL, cast(node, dt.bool), axes, keepdims))
+    return reduce_as_given(rd.ALL, x, axis, out, keepdims, None, where)
 
 
-def any(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+def any(
+    x: Array,
+    /,
+    axis: Axes = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+) -> Array:
     """Whether some element over the axes is true. NaN is true."""
-    node, axes = reduction_arguments("any", x, axis)
-    return wrap(reduce(rd.ANY, cast(node, dt.bool), axes, keepdims))
+    return reduce_as_given(rd.ANY, x, axis, out, keepdims, None, where)
 
 
 def diff(
     x: Array,
     /,
-    *,
-    axis: int = -1,
     n: int = 1,
-    prepend: Array | None = None,
-    append: Array | None = None,
+    axis: int = -1,
+    prepend: Array | dt.Scalar | None = None,
+    append: Array | dt.Scalar | None = None,
 ) -> Array:
     """Differences of neighbours along an axis, taken `n` times, after adding the given ends."""
     x, n = as_array("diff", x), as_int("diff", "n", n)

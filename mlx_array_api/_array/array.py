@@ -2,60 +2,34 @@
 
 from __future__ import annotations
 
-import operator
 import sys
 from collections.abc import Iterator
 from math import prod
-from types import ModuleType
+from types import GenericAlias, ModuleType
 from typing import Any
-
-import numpy as np
 
 from .. import _dtypes as dt
 from .._devices import CPU, Device, DeviceLike, as_device
 from .._graph.arithmetic import binary, unary
-from .._graph.convert import bitcast, cast, full, transfer
+from .._graph.convert import cast, full, transfer
 from .._graph.products import matmul
 from .._ir.locking import lock
-from .._ir.node import LENT, TRACED, Node
+from .._ir.node import LENT, Node
 from .._primitives import elementwise as ew
-from .._runtime.evaluate import read
 from .._runtime.record import frozen
-from .._runtime.tracing import refuse_traced
 from .._shapes import Shape
-from . import indexing, interop, views
+from . import indexing, views
 from .at import At
-from .handle import Handle, View, load, store
+from .handle import View, load, store
+from .memory import Memory
 from .methods import Methods
 from .operands import OPERAND_TYPES, WEAK, operand_of, to_node
+from .protocols import Protocols
+from .values import Values
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 _PACKAGE = __name__.partition(".")[0]
 _new = object.__new__
-
-# With these, `ndarray + x` stays in MLX. Any other ufunc converts to NumPy, as its caller asked.
-_REFLECTED = {
-    np.add: "__radd__",
-    np.subtract: "__rsub__",
-    np.multiply: "__rmul__",
-    np.divide: "__rtruediv__",
-    np.floor_divide: "__rfloordiv__",
-    np.remainder: "__rmod__",
-    np.divmod: "__rdivmod__",
-    np.power: "__rpow__",
-    np.matmul: "__rmatmul__",
-    np.bitwise_and: "__rand__",
-    np.bitwise_or: "__ror__",
-    np.bitwise_xor: "__rxor__",
-    np.left_shift: "__rlshift__",
-    np.right_shift: "__rrshift__",
-    np.less: "__gt__",
-    np.less_equal: "__ge__",
-    np.greater: "__lt__",
-    np.greater_equal: "__le__",
-    np.equal: "__eq__",
-    np.not_equal: "__ne__",
-}
 
 
 def wrap(node: Node) -> Array:
@@ -97,11 +71,15 @@ def _assign_result(name: str, x: Array, result: Array) -> Array:
         return result
     node, spec = load(result), x._node or x._link
     if node.shape != spec.shape:
+        if not spec.shape and x._node is not None:
+            return result  # it stands for one of NumPy's scalars, which `+=` replaces
         raise ValueError(
             f"{name}: non-broadcastable output operand with shape {spec.shape} doesn't match "
             f"the broadcast shape {node.shape}"
         )
     if node.dtype is not spec.dtype and not dt.same_kind(node.dtype, spec.dtype):
+        if not spec.shape and x._node is not None:
+            return result
         raise TypeError(
             f"{name}: Cannot cast the result from {node.dtype} to {spec.dtype} in place"
         )
@@ -122,17 +100,7 @@ def _product(a: Any, b: Any) -> Array:
     return wrap(matmul(left, right))
 
 
-def _scalar(name: str, x: Array) -> Any:
-    node = x._node or x._link.read(x)
-    if node.shape:
-        raise TypeError(
-            f"{name}: only 0-dimensional arrays can be converted to Python scalars, "
-            f"not one of shape {node.shape}"
-        )
-    return read(node).item()
-
-
-class Array(Handle, Methods):
+class Array(Methods, Memory, Values, Protocols):
     """An n-dimensional array whose operations wait until a value is read.
 
     Make one with `asarray` or another creation function. It has the members that the array API
@@ -143,6 +111,8 @@ class Array(Handle, Methods):
     __slots__ = ()
     __hash__ = None  # type: ignore[assignment]
 
+    __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         raise TypeError("Array: make arrays with asarray or another creation function")
 
@@ -150,6 +120,10 @@ class Array(Handle, Methods):
     def shape(self) -> Shape:
         """The length of each axis."""
         return (self._node or self._link).shape
+
+    @shape.setter
+    def shape(self, shape: Any) -> None:
+        self._reshape_in_place(shape)
 
     @property
     def dtype(self) -> dt.DType:
@@ -251,30 +225,6 @@ class Array(Handle, Methods):
         target = self.dtype if dtype is None else dt.as_dtype("view", dtype)
         return wrap_any(views.reinterpret(self, target))
 
-    def item(self, *index: Any) -> Any:
-        """One element as a Python scalar: the only one, or the one at a flat or full index."""
-        if len(index) == 1 and not isinstance(index[0], tuple):
-            return self.reshape(-1)[index[0]].item()
-        if index:
-            return self[index[0] if len(index) == 1 else index].item()
-        if self.size != 1:
-            raise ValueError(
-                f"item: can only convert an array of size 1 to a Python scalar, not {self.shape}"
-            )
-        return read(load(self)).item()
-
-    def tolist(self) -> Any:
-        """The values as nested lists of Python scalars."""
-        return read(load(self)).tolist()
-
-    def tobytes(self) -> bytes:
-        """The elements in row-major order, in the array's own dtype and the native byte order."""
-        node = load(self)
-        refuse_traced("tobytes", node)
-        return bytes(
-            read(bitcast(node, dt.uint16) if node.dtype is dt.bfloat16 else node).tobytes()
-        )
-
     def __getitem__(self, key: Any, /) -> Array:
         return wrap_any(indexing.get_item(self, key))
 
@@ -298,96 +248,6 @@ class Array(Handle, Methods):
     def __contains__(self, value: Any) -> bool:
         equal = self.__eq__(value)
         return equal is not NotImplemented and bool(equal.any())
-
-    def __bool__(self) -> bool:
-        node = self._node or self._link.read(self)
-        if node.size != 1:
-            raise ValueError(
-                f"bool: The truth value of an array of shape {node.shape} is ambiguous. "
-                "Use any() or all()"
-            )
-        return bool(read(node))
-
-    def __int__(self) -> int:
-        return int(_scalar("int", self))
-
-    def __float__(self) -> float:
-        return float(_scalar("float", self))
-
-    def __complex__(self) -> complex:
-        return complex(_scalar("complex", self))
-
-    def __index__(self) -> int:
-        if self.dtype.kind not in "iu" or self.shape:
-            raise TypeError(
-                "index: only integer scalar arrays can be converted to a scalar index, "
-                f"not {self.dtype} of shape {self.shape}"
-            )
-        return operator.index(_scalar("index", self))
-
-    def __round__(self, ndigits: int | None = None) -> Any:
-        return round(_scalar("round", self)) if ndigits is None else self.round(ndigits)
-
-    def __repr__(self) -> str:
-        node = load(self)
-        if node.route is TRACED:  # it may have no value, and a traceback must be able to show it
-            return f"Array(traced by {node.mlx.trace.name}, shape={node.shape}, dtype={node.dtype})"
-        text = "A" + repr(read(node))[1:]
-        if node.dtype is dt.bfloat16:
-            text = text.replace("dtype=float32", "dtype=bfloat16")
-        return text if node.device is CPU else f"{text[:-1]}, device={node.device.name!r})"
-
-    def __str__(self) -> str:
-        node = load(self)
-        return repr(self) if node.route is TRACED else str(read(node))
-
-    def __format__(self, spec: str) -> str:
-        return format(read(load(self)), spec) if spec else str(self)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-        return interop.to_numpy("__array__", self, dtype, copy)
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-        if method == "__call__" and not kwargs and ufunc in _REFLECTED:
-            first = inputs[0]
-            if (type(first) is np.ndarray or isinstance(first, np.generic)) and (
-                first.dtype.kind in "biufc"
-            ):
-                return getattr(self, _REFLECTED[ufunc])(first)
-
-        def convert(x: Any, copy: bool | None = None) -> Any:
-            return interop.to_numpy(ufunc.__name__, x, None, copy) if type(x) is Array else x
-
-        if "out" in kwargs:
-            kwargs["out"] = tuple(convert(x, copy=False) for x in kwargs["out"])
-        if "where" in kwargs:
-            kwargs["where"] = convert(kwargs["where"])
-        if method == "at":
-            inputs = (convert(inputs[0], copy=False), *inputs[1:])
-        return getattr(ufunc, method)(*map(convert, inputs), **kwargs)
-
-    def __mlx_array__(self) -> Any:
-        return interop.to_mlx(self)
-
-    def __dlpack__(
-        self,
-        /,
-        *,
-        stream: Any = None,
-        max_version: tuple[int, int] | None = None,
-        dl_device: tuple[int, int] | None = None,
-        copy: bool | None = None,
-    ) -> Any:
-        return interop.to_dlpack(self, stream, max_version, dl_device, copy)
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return interop.dlpack_device(self)
-
-    def __getstate__(self) -> tuple[Any, ...]:
-        return interop.get_state(self)
-
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._node = interop.from_state(state)
 
     def __neg__(self) -> Array:
         return wrap(unary(ew.NEGATIVE, load(self)))

@@ -3,21 +3,22 @@ has only functions. Each one calls the function of the array's namespace."""
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING, Any
 
-from .._dtypes import DTypeLike
-from .._shapes import Axes
+from .._dtypes import DTypeLike, as_dtype
+from .._shapes import Axes, check_order, is_column_major
 from .handle import as_view
+from .output import check_cast, deliver
 
 if TYPE_CHECKING:
     from .array import Array
 
 
-def _is_column_major(name: str, order: str | None) -> bool:
-    # "A" and "K" mean the order of the memory, which a pending array does not have.
-    if order not in ("C", "F", None):
-        raise ValueError(f"{name}: order must be 'C' or 'F', not {order!r}")
-    return order == "F"
+def _leave_to_numpy() -> None:
+    """``np.take(x)`` and its kin try the method first, and convert `x` if that is a TypeError."""
+    if sys._getframe(2).f_globals.get("__name__") == "numpy._core.fromnumeric":
+        raise TypeError("NumPy's own function gives NumPy's array")
 
 
 class Methods:
@@ -25,31 +26,29 @@ class Methods:
 
     def _call(self: Any, name: str, out: Any, *args: Any, **kwargs: Any) -> Array:
         result = getattr(self.__array_namespace__(), name)(self, *args, **kwargs)
-        if out is None:
-            return result
-        if out.shape != result.shape:
-            raise ValueError(f"{name}: out has shape {out.shape}, not {result.shape}")
-        out[...] = result
-        return out
+        return result if out is None else deliver(name, result, out, "unsafe")
 
-    def _as(self: Any, dtype: DTypeLike | None) -> Methods:
-        return self if dtype is None else self.astype(dtype, copy=False)
-
-    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Array:
+    def astype(
+        self: Any,
+        dtype: DTypeLike,
+        order: str = "K",
+        casting: str = "unsafe",
+        subok: bool = True,
+        copy: bool = True,
+    ) -> Array:
         """The array converted to another dtype."""
+        if order != "K" or casting != "unsafe":
+            check_order("astype", order)
+            check_cast("astype", self.dtype, as_dtype("astype", dtype), casting)
         return self._call("astype", None, dtype, copy=copy)
 
-    def reshape(self: Any, *shape: Any, order: str = "C", copy: bool | None = None) -> Array:
+    def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Array:
         """The array in another shape, given as a tuple or as separate integers."""
-        target = shape[0] if len(shape) == 1 else shape
-        if _is_column_major("reshape", order):
-            backwards = target[::-1] if isinstance(target, list | tuple) else target
-            return self.T.reshape(backwards, copy=copy).T
-        return self._call("reshape", None, target, copy=copy)
+        return self._call("reshape", None, shape[0] if len(shape) == 1 else shape, order, copy=copy)
 
     def ravel(self: Any, order: str = "C") -> Array:
         """The array as one axis: a view if its elements are adjacent and in order, else a copy."""
-        flat = (self.T if _is_column_major("ravel", order) else self).reshape(-1)
+        flat = (self.T if is_column_major("ravel", order) else self).reshape(-1)
         view = as_view(flat)
         adjacent = view.layout[1] == (1,) and view.part is None
         return flat if adjacent or flat.size < 2 else flat.copy()
@@ -74,22 +73,40 @@ class Methods:
         return self._call("squeeze", None, axis)
 
     def sum(
-        self, axis: Axes = None, dtype: DTypeLike = None, out: Any = None, keepdims: bool = False
+        self,
+        axis: Axes = None,
+        dtype: DTypeLike = None,
+        out: Any = None,
+        keepdims: bool = False,
+        initial: Any = None,
+        where: Any = True,
     ) -> Array:
         """The sum over the axes."""
-        return self._call("sum", out, axis=axis, dtype=dtype, keepdims=keepdims)
+        return self._call("sum", out, axis, dtype, None, keepdims, initial, where)
 
     def prod(
-        self, axis: Axes = None, dtype: DTypeLike = None, out: Any = None, keepdims: bool = False
+        self,
+        axis: Axes = None,
+        dtype: DTypeLike = None,
+        out: Any = None,
+        keepdims: bool = False,
+        initial: Any = None,
+        where: Any = True,
     ) -> Array:
         """The product over the axes."""
-        return self._call("prod", out, axis=axis, dtype=dtype, keepdims=keepdims)
+        return self._call("prod", out, axis, dtype, None, keepdims, initial, where)
 
     def mean(
-        self, axis: Axes = None, dtype: DTypeLike = None, out: Any = None, keepdims: bool = False
+        self,
+        axis: Axes = None,
+        dtype: DTypeLike = None,
+        out: Any = None,
+        keepdims: bool = False,
+        *,
+        where: Any = True,
     ) -> Array:
         """The mean over the axes."""
-        return self._as(dtype)._call("mean", out, axis=axis, keepdims=keepdims)
+        return self._call("mean", out, axis, dtype, None, keepdims, where=where)
 
     def var(
         self,
@@ -98,9 +115,12 @@ class Methods:
         out: Any = None,
         ddof: float = 0,
         keepdims: bool = False,
+        *,
+        where: Any = True,
+        mean: Any = None,
     ) -> Array:
         """The variance over the axes, with `ddof` degrees of freedom taken off."""
-        return self._as(dtype)._call("var", out, axis=axis, correction=ddof, keepdims=keepdims)
+        return self._call("var", out, axis, dtype, None, ddof, keepdims, where=where, mean=mean)
 
     def std(
         self,
@@ -109,25 +129,46 @@ class Methods:
         out: Any = None,
         ddof: float = 0,
         keepdims: bool = False,
+        *,
+        where: Any = True,
+        mean: Any = None,
     ) -> Array:
         """The standard deviation over the axes, with `ddof` degrees of freedom taken off."""
-        return self._as(dtype)._call("std", out, axis=axis, correction=ddof, keepdims=keepdims)
+        return self._call("std", out, axis, dtype, None, ddof, keepdims, where=where, mean=mean)
 
-    def max(self, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:
+    def max(
+        self,
+        axis: Axes = None,
+        out: Any = None,
+        keepdims: bool = False,
+        initial: Any = None,
+        where: Any = True,
+    ) -> Array:
         """The greatest element over the axes."""
-        return self._call("max", out, axis=axis, keepdims=keepdims)
+        return self._call("max", out, axis, None, keepdims, initial, where)
 
-    def min(self, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:
+    def min(
+        self,
+        axis: Axes = None,
+        out: Any = None,
+        keepdims: bool = False,
+        initial: Any = None,
+        where: Any = True,
+    ) -> Array:
         """The least element over the axes."""
-        return self._call("min", out, axis=axis, keepdims=keepdims)
+        return self._call("min", out, axis, None, keepdims, initial, where)
 
-    def all(self, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:
+    def all(
+        self, axis: Axes = None, out: Any = None, keepdims: bool = False, *, where: Any = True
+    ) -> Array:
         """Whether every element over the axes is true."""
-        return self._call("all", out, axis=axis, keepdims=keepdims)
+        return self._call("all", out, axis, None, keepdims, where=where)
 
-    def any(self, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:
+    def any(
+        self, axis: Axes = None, out: Any = None, keepdims: bool = False, *, where: Any = True
+    ) -> Array:
         """Whether some element over the axes is true."""
-        return self._call("any", out, axis=axis, keepdims=keepdims)
+        return self._call("any", out, axis, None, keepdims, where=where)
 
     def argmax(self, axis: int | None = None, out: Any = None, *, keepdims: bool = False) -> Array:
         """The position of the first greatest element."""
@@ -164,9 +205,34 @@ class Methods:
         """Where each of `v` would go in this sorted array."""
         return self._call("searchsorted", None, v, side=side, sorter=sorter)
 
-    def take(self, indices: Any, axis: int | None = None, out: Any = None) -> Array:
+    def take(
+        self, indices: Any, axis: int | None = None, out: Any = None, mode: str = "raise"
+    ) -> Array:
         """The elements at the indices, along an axis or in the flattened array."""
-        return self._or_flat(axis)._call("take", out, indices, axis=axis or 0)
+        _leave_to_numpy()
+        return self._call("take", out, indices, axis, None, mode)
+
+    def put(self, indices: Any, values: Any, mode: str = "raise") -> None:
+        """Set the elements at indices into the flattened array."""
+        self._call("put", None, indices, values, mode=mode)
+
+    def choose(self, choices: Any, out: Any = None, mode: str = "raise") -> Array:
+        """At each position, the element of the choice that this array names."""
+        _leave_to_numpy()
+        return self._call("choose", out, choices, mode=mode)
+
+    def compress(self: Any, condition: Any, axis: int | None = None, out: Any = None) -> Array:
+        """The slices along an axis, or the elements, where the condition holds."""
+        _leave_to_numpy()
+        return self.__array_namespace__().compress(condition, self, axis=axis, out=out)
+
+    def argpartition(self, kth: Any, axis: int | None = -1, kind: str = "introselect") -> Array:
+        """The positions that would put element `kth` of an axis where a sort would."""
+        return self._call("argpartition", None, kth, axis=axis)
+
+    def partition(self, kth: Any, axis: int = -1, kind: str = "introselect") -> None:
+        """In place, put element `kth` of an axis where a sort would, after all smaller ones."""
+        self._call("partition", self, kth, axis=axis)
 
     def diagonal(self: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
         """A diagonal of two axes, as the last axis of the result."""
@@ -174,10 +240,15 @@ class Methods:
         return xp.linalg.diagonal(xp.moveaxis(self, (axis1, axis2), (-2, -1)), offset=offset)
 
     def trace(
-        self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike = None
+        self,
+        offset: int = 0,
+        axis1: int = 0,
+        axis2: int = 1,
+        dtype: DTypeLike = None,
+        out: Any = None,
     ) -> Array:
         """The sum along a diagonal of two axes."""
-        return self.diagonal(offset, axis1, axis2).sum(-1, dtype)
+        return self.diagonal(offset, axis1, axis2).sum(-1, dtype, out)
 
     def repeat(self, repeats: Any, axis: int | None = None) -> Array:
         """Each element repeated, along an axis or over the flattened array."""
@@ -199,18 +270,14 @@ class Methods:
 
     def round(self: Any, decimals: int = 0, out: Any = None) -> Array:
         """The elements rounded to a number of decimals, halves to even."""
-        if not decimals or (decimals > 0 and self.dtype.kind in "biu"):
-            return self._call("round", out)
-        scale = 10.0 ** abs(decimals)
-        result = (self * scale).round() / scale if decimals > 0 else (self / scale).round() * scale
-        return result._call("astype", out, self.dtype)
+        return self._call("round", out, decimals)
 
-    def dot(self: Any, other: Any) -> Array:
+    def dot(self: Any, other: Any, out: Any = None) -> Array:
         """NumPy's ``dot``: sums over the last axis here and the next to last of `other`."""
         ndim = self.__array_namespace__().asarray(other).ndim
         if not ndim or not self.ndim:
-            return self * other
-        return self._call("tensordot", None, other, axes=([-1], [-min(ndim, 2)]))
+            return deliver("dot", self * other, out)
+        return self._call("tensordot", out, other, axes=([-1], [-min(ndim, 2)]))
 
     def fill(self: Any, value: Any) -> None:
         """Set every element to one value."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _dtypes as dt
+from .._shapes import broadcasts_to
 from .handle import Handle
 
 if TYPE_CHECKING:
@@ -22,11 +23,13 @@ def target_of(name: str, out: Any) -> Any:
     return out
 
 
-def deliver(name: str, result: Array, out: Any, casting: str = "same_kind") -> Array:
+def deliver(
+    name: str, result: Array, out: Any, casting: str = "same_kind", broadcasts: bool = False
+) -> Array:
     """`result`, or `out` after the result is written to it."""
     if out is None or (out := target_of(name, out)) is None:
         return result
-    if out.shape != result.shape:
+    if out.shape != result.shape and not (broadcasts and broadcasts_to(result.shape, out.shape)):
         raise ValueError(f"{name}: out has shape {out.shape}, not {result.shape}")
     check_cast(name, result.dtype, dt.as_dtype(name, out.dtype), casting)
     out[...] = result

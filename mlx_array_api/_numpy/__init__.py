@@ -3,7 +3,40 @@
 from . import routines
 
 #: The public names of each module.
-MODULES: dict[str, str] = {}
+MODULES = {
+    "aliases": """
+        absolute amax amin arccos arccosh arcsin arcsinh arctan arctan2 arctanh around bitwise_not
+        concatenate conjugate euler_gamma invert left_shift mod ndarray power right_shift
+        true_divide
+    """,
+    "arrays": """
+        array asanyarray asarray_chkfinite ascontiguousarray asfortranarray copy copyto cumprod
+        cumsum isfortran iterable may_share_memory ndenumerate ndim ravel require shape
+        shares_memory size transpose
+    """,
+    "bits": "bitwise_count frexp gcd lcm ldexp packbits spacing unpackbits",
+    "comparisons": """
+        allclose array_equal array_equiv isclose iscomplex iscomplexobj isneginf isposinf isreal
+        isrealobj
+    """,
+    "elementwise": """
+        angle cbrt deg2rad degrees divmod exp2 fabs fix float_power fmax fmin fmod heaviside
+        logaddexp2 modf nan_to_num rad2deg radians real_if_close rint sinc
+    """,
+    "modules": "exceptions testing typing",
+    "settings": """
+        array2string array_repr array_str base_repr binary_repr errstate
+        format_float_positional format_float_scientific get_printoptions geterr ndindex printoptions
+        set_printoptions seterr
+    """,
+    "types": """
+        False_ True_ bool_ byte cdouble character complexfloating csingle double dtype flexible
+        floating generic half inexact int_ intc integer intp isscalar issubdtype long longlong
+        min_scalar_type number promote_types short signedinteger single ubyte ufunc uint uintc uintp
+        ulong ulonglong unsignedinteger ushort
+    """,
+    "vectorizing": "frompyfunc vectorize",
+}
 
 #: The module of each public name, relative to the top package.
 HOMES = {

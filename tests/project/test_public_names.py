@@ -30,18 +30,40 @@ BEYOND_THE_STANDARD = """
     is_evaluated load logspace nanmax nanmean nanmin nanprod nanstd nansum nanvar profile random
     save save_safetensors savez savez_compressed show_config special swapaxes synchronize to_mlx
 """
+NUMPY = """
+    False_ True_ absolute allclose amax amin angle arccos arccosh arcsin arcsinh arctan arctan2
+    arctanh around array array2string array_equal array_equiv array_repr array_str asanyarray
+    asarray_chkfinite ascontiguousarray asfortranarray base_repr binary_repr bitwise_count
+    bitwise_not bool_ byte cbrt cdouble character complexfloating concatenate conjugate copy
+    copyto csingle cumprod cumsum deg2rad degrees divmod double dtype errstate euler_gamma
+    exceptions exp2 fabs fix flexible float_power floating fmax fmin fmod format_float_positional
+    format_float_scientific frexp frompyfunc gcd generic get_printoptions geterr half heaviside
+    inexact int_ intc integer intp invert isclose iscomplex iscomplexobj isfortran isneginf
+    isposinf isreal isrealobj isscalar issubdtype iterable lcm ldexp left_shift logaddexp2 long
+    longlong may_share_memory min_scalar_type mod modf nan_to_num ndarray ndenumerate ndim ndindex
+    number packbits power printoptions promote_types rad2deg radians ravel real_if_close require
+    right_shift rint set_printoptions seterr shape shares_memory short signedinteger sinc single
+    size spacing testing transpose true_divide typing ubyte ufunc uint uintc uintp ulong ulonglong
+    unpackbits unsignedinteger ushort vectorize
+"""
 ARRAY = """
-    T all any argmax argmin argsort astype at clip conj conjugate copy cumprod cumsum device
-    diagonal dot dtype fill flatten imag item itemsize mT max mean min nbytes ndim nonzero prod
-    ravel real repeat reshape round searchsorted shape size sort squeeze std sum swapaxes take
-    to_device tobytes tolist trace transpose var view
+    T all any argmax argmin argpartition argsort as_integer_ratio astype at base bit_count
+    byteswap choose clip compress conj conjugate copy ctypes cumprod cumsum data device diagonal
+    dot dtype dump dumps fill flags flat flatten hex imag is_integer item itemsize mT max mean min
+    nbytes ndim nonzero partition prod put ravel real repeat reshape resize round searchsorted
+    setflags shape size sort squeeze std strides sum swapaxes take to_device tobytes tofile tolist
+    trace transpose var view
+"""
+DTYPE = """
+    alignment base byteorder char descr fields flags hasobject isalignedstruct isbuiltin isnative
+    itemsize kind metadata name names ndim newbyteorder num shape str subdtype type
 """
 # It knows one of our dtypes by an attribute `dtype`, where later ones use `__numpy_dtype__`.
 OLD_NUMPY = np.lib.NumpyVersion(np.__version__) < "2.4.0"
 
 CLASSES = {
     xp.Array: ARRAY,
-    xp.DType: "itemsize kind name type" + " dtype" * OLD_NUMPY,
+    xp.DType: DTYPE + " dtype" * OLD_NUMPY,
     xp.Device: "name",
     type(xp.zeros(1).at[0]): "add divide get max maximum min minimum multiply power set subtract",
 }
@@ -51,7 +73,7 @@ def test_the_namespace_has_its_listed_names():
     # The tests of the routines and of the transforms list theirs.
     elsewhere = [*routines.MODULES.values(), *_transforms.__all__]
     elsewhere += getattr(_bridge, "__all__", ["lift"])
-    check_module(xp, " ".join([STANDARD, BEYOND_THE_STANDARD, *elsewhere]))
+    check_module(xp, " ".join([STANDARD, BEYOND_THE_STANDARD, NUMPY, *elsewhere]))
 
 
 @pytest.mark.parametrize("cls", CLASSES, ids=lambda cls: cls.__name__)

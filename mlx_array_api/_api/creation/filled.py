@@ -1,4 +1,4 @@
-"""Arrays with one value everywhere."""
+"""Arrays with one value everywhere. NumPy's `order` is accepted, and changes nothing."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from ..._array.array import Array, as_array, wrap
 from ..._array.operands import WEAK, to_node
 from ..._config import choose_device
 from ..._devices import Device, DeviceLike, as_device, default_dtype
-from ..._dtypes import DType, Scalar
+from ..._dtypes import DType, DTypeLike, Scalar
 from ..._graph import convert, movement
 from ..._primitives.movement import FULL
 from ..._runtime.record import record
-from ..._shapes import Shape, as_shape, broadcasts_to
+from ..._shapes import Shape, as_shape, broadcasts_to, check_order
 
 
 def resolve(name: str, dtype: Any, device: DeviceLike | None, kind: str) -> tuple[DType, Device]:
@@ -25,13 +25,25 @@ def resolve(name: str, dtype: Any, device: DeviceLike | None, kind: str) -> tupl
     return dtype, choose_device(name, device)
 
 
-def _like(name: str, x: Any, dtype: Any, device: Any) -> tuple[Shape, DType, Device]:
+def _like(name: str, x: Any, value: Any, dtype: Any, order: str, shape: Any, device: Any) -> Array:
+    if order != "K":
+        check_order(name, order)
     x = as_array(name, x)
-    return (
-        x.shape,
+    return _filled(
+        name,
+        x.shape if shape is None else as_shape(name, shape),
+        value,
         x.dtype if dtype is None else dt.as_dtype(name, dtype),
         x.device if device is None else as_device(name, device),
     )
+
+
+def _new(
+    name: str, shape: Any, value: Any, dtype: Any, order: str, device: Any, kind: str = "f"
+) -> Array:
+    if order != "C":
+        check_order(name, order)
+    return _filled(name, as_shape(name, shape), value, *resolve(name, dtype, device, kind))
 
 
 def _filled(name: str, shape: Shape, value: Any, dtype: DType, device: Device) -> Array:
@@ -46,8 +58,9 @@ def _filled(name: str, shape: Shape, value: Any, dtype: DType, device: Device) -
 def full(
     shape: int | Shape,
     fill_value: Scalar | Array,
+    dtype: DTypeLike = None,
+    order: str = "C",
     *,
-    dtype: DType | None = None,
     device: DeviceLike | None = None,
 ) -> Array:
     """An array with one value everywhere. By default the value decides the dtype."""
@@ -60,64 +73,90 @@ def full(
         fill_value = as_array("full", fill_value)
         dtype = fill_value.dtype if dtype is None else dtype
         device = fill_value.device if device is None else device
-    return _filled(
-        "full", as_shape("full", shape), fill_value, *resolve("full", dtype, device, kind)
-    )
+    return _new("full", shape, fill_value, dtype, order, device, kind)
 
 
 def full_like(
     x: Array,
     /,
     fill_value: Scalar | Array,
+    dtype: DTypeLike = None,
+    order: str = "K",
     *,
-    dtype: DType | None = None,
+    shape: int | Shape | None = None,
     device: DeviceLike | None = None,
 ) -> Array:
     """An array like `x`, with one value everywhere."""
-    shape, dtype, device = _like("full_like", x, dtype, device)
-    return _filled("full_like", shape, fill_value, dtype, device)
+    return _like("full_like", x, fill_value, dtype, order, shape, device)
 
 
 def empty(
-    shape: int | Shape, *, dtype: DType | None = None, device: DeviceLike | None = None
+    shape: int | Shape,
+    dtype: DTypeLike = None,
+    order: str = "C",
+    *,
+    device: DeviceLike | None = None,
 ) -> Array:
     """An array whose values are to be written before they are read."""
-    return _filled("empty", as_shape("empty", shape), 0, *resolve("empty", dtype, device, "f"))
+    return _new("empty", shape, 0, dtype, order, device)
 
 
 def empty_like(
-    x: Array, /, *, dtype: DType | None = None, device: DeviceLike | None = None
+    x: Array,
+    /,
+    dtype: DTypeLike = None,
+    order: str = "K",
+    *,
+    shape: int | Shape | None = None,
+    device: DeviceLike | None = None,
 ) -> Array:
     """An array like `x`, whose values are to be written before they are read."""
-    shape, dtype, device = _like("empty_like", x, dtype, device)
-    return _filled("empty_like", shape, 0, dtype, device)
+    return _like("empty_like", x, 0, dtype, order, shape, device)
 
 
 def zeros(
-    shape: int | Shape, *, dtype: DType | None = None, device: DeviceLike | None = None
+    shape: int | Shape,
+    dtype: DTypeLike = None,
+    order: str = "C",
+    *,
+    device: DeviceLike | None = None,
 ) -> Array:
     """An array of zeros."""
-    return _filled("zeros", as_shape("zeros", shape), 0, *resolve("zeros", dtype, device, "f"))
+    return _new("zeros", shape, 0, dtype, order, device)
 
 
 def zeros_like(
-    x: Array, /, *, dtype: DType | None = None, device: DeviceLike | None = None
+    x: Array,
+    /,
+    dtype: DTypeLike = None,
+    order: str = "K",
+    *,
+    shape: int | Shape | None = None,
+    device: DeviceLike | None = None,
 ) -> Array:
     """An array of zeros like `x`."""
-    shape, dtype, device = _like("zeros_like", x, dtype, device)
-    return _filled("zeros_like", shape, 0, dtype, device)
+    return _like("zeros_like", x, 0, dtype, order, shape, device)
 
 
 def ones(
-    shape: int | Shape, *, dtype: DType | None = None, device: DeviceLike | None = None
+    shape: int | Shape,
+    dtype: DTypeLike = None,
+    order: str = "C",
+    *,
+    device: DeviceLike | None = None,
 ) -> Array:
     """An array of ones."""
-    return _filled("ones", as_shape("ones", shape), 1, *resolve("ones", dtype, device, "f"))
+    return _new("ones", shape, 1, dtype, order, device)
 
 
 def ones_like(
-    x: Array, /, *, dtype: DType | None = None, device: DeviceLike | None = None
+    x: Array,
+    /,
+    dtype: DTypeLike = None,
+    order: str = "K",
+    *,
+    shape: int | Shape | None = None,
+    device: DeviceLike | None = None,
 ) -> Array:
     """An array of ones like `x`."""
-    shape, dtype, device = _like("ones_like", x, dtype, device)
-    return _filled("ones_like", shape, 1, dtype, device)
+    return _like("ones_like", x, 1, dtype, order, shape, device)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 from ... import _dtypes as dt
 from ... import _layout
@@ -12,7 +12,7 @@ from ..._array.array import Array, as_array, wrap
 from ..._array.handle import load
 from ..._array.operands import WEAK, node_of
 from ..._devices import CPU, GPU, Device, DeviceLike
-from ..._dtypes import DType
+from ..._dtypes import DType, DTypeLike
 from ..._graph import convert, movement
 from ..._graph.arithmetic import Operand, as_dtype, binary, common_dtype, unary, where
 from ..._graph.convert import cast, constant, transfer
@@ -21,7 +21,8 @@ from ..._primitives import elementwise as ew
 from ..._primitives.movement import UPDATE
 from ..._runtime.record import record
 from ..._runtime.tracing import refuse_traced
-from ..._shapes import as_int, broadcast, check_limits
+from ..._shapes import as_axis, as_int, broadcast, check_limits
+from ..manipulation import moveaxis
 from .filled import resolve
 
 _TINY_SPAN = 1e-300  # no step of a wider span underflows to zero
@@ -57,16 +58,21 @@ def _line(start: Any, step: Any, length: int, device: Device) -> Node:
 
 
 def arange(
-    start: float,
-    /,
+    start: float | None = None,
     stop: float | None = None,
-    step: float = 1,
+    step: float | None = 1,
+    dtype: DTypeLike = None,
     *,
-    dtype: DType | None = None,
     device: DeviceLike | None = None,
 ) -> Array:
     """``start + i * step`` for as long as it stays short of `stop`. One argument is `stop`."""
-    given = (0, start, step) if stop is None else (start, stop, step)
+    if start is None and stop is None:
+        raise TypeError("arange: stop must be given")
+    bounds = (0, start) if stop is None else (0 if start is None else start, stop)
+    return _range((*bounds, 1 if step is None else step), dtype, device)
+
+
+def _range(given: tuple[Any, ...], dtype: Any, device: Any) -> Array:
     start, stop, step = numbers = [_number("arange", number) for number in given]
     if any(type(number) is complex for number in numbers):
         raise TypeError(f"arange: the bounds and step must be real, got {given}")
@@ -138,36 +144,75 @@ def _operands(name: str, *given: Any) -> list[Operand]:
     return [x if type(x) in WEAK else node_of(name, x) for x in given]
 
 
+def _along(name: str, node: Node, dtype: DType, device: Device, axis: int) -> Array:
+    result = wrap(transfer(cast(node, dtype, name), device))
+    return moveaxis(result, 0, as_axis(name, axis, result.ndim)) if axis else result
+
+
+@overload
 def linspace(
     start: complex | Array,
     stop: complex | Array,
-    /,
-    num: int,
-    *,
-    dtype: DType | None = None,
-    device: DeviceLike | None = None,
+    num: int = 50,
     endpoint: bool = True,
-) -> Array:
-    """`num` evenly spaced values from `start` to `stop`, which is left out unless `endpoint`."""
+    retstep: Literal[False] = False,
+    dtype: DTypeLike = None,
+    axis: int = 0,
+    *,
+    device: DeviceLike | None = None,
+) -> Array: ...
+@overload
+def linspace(
+    start: complex | Array,
+    stop: complex | Array,
+    num: int = 50,
+    endpoint: bool = True,
+    *,
+    retstep: Literal[True],
+    dtype: DTypeLike = None,
+    axis: int = 0,
+    device: DeviceLike | None = None,
+) -> tuple[Array, Array]: ...
+def linspace(
+    start: complex | Array,
+    stop: complex | Array,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: DTypeLike = None,
+    axis: int = 0,
+    *,
+    device: DeviceLike | None = None,
+) -> Array | tuple[Array, Array]:
+    """`num` evenly spaced values from `start` to `stop`, which is left out unless `endpoint`.
+
+    If the ends are arrays, the values lie along `axis`. With `retstep` the step is returned too.
+    """
     first, last = ends = _operands("linspace", start, stop)
     dtype, device = _target("linspace", ends, dtype, device)
     node = _spaced("linspace", first, last, num, endpoint, device)
+    exact = node.dtype
     if dtype.kind in "iu":
         if node.dtype.kind == "c":
             raise TypeError(f"linspace: cannot round complex values down to {dtype}")
         node = unary(ew.FLOOR, node)
-    return wrap(transfer(cast(node, dtype, "linspace"), device))
+    result = _along("linspace", node, dtype, device, axis)
+    if not retstep:
+        return result
+    span = binary(ew.SUBTRACT, *[as_dtype("linspace", end, exact) for end in (last, first)])
+    step = binary(ew.DIVIDE, span, max(len(wrap(node)) - bool(endpoint), 0) or math.nan)
+    return result, wrap(transfer(cast(step, dtype if dtype.kind in "fc" else exact), device))
 
 
 def logspace(
     start: complex | Array,
     stop: complex | Array,
-    /,
     num: int = 50,
-    *,
     endpoint: bool = True,
     base: float = 10.0,
-    dtype: DType | None = None,
+    dtype: DTypeLike = None,
+    axis: int = 0,
+    *,
     device: DeviceLike | None = None,
 ) -> Array:
     """``base ** linspace(start, stop, num)``. This is NumPy's function, not the standard's."""
@@ -176,11 +221,16 @@ def logspace(
         raise ValueError(f"logspace: base must be a scalar, got shape {radix.shape}")
     dtype, device = _target("logspace", given, dtype, device)
     node = binary(ew.POW, radix, _spaced("logspace", first, last, num, endpoint, device))
-    return wrap(transfer(cast(node, dtype, "logspace"), device))
+    return _along("logspace", node, dtype, device, axis)
 
 
-def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
-    """Coordinate grids from coordinate vectors. With "xy" the first two axes are exchanged."""
+def meshgrid(
+    *arrays: Array, indexing: Literal["xy", "ij"] = "xy", sparse: bool = False, copy: bool = True
+) -> tuple[Array, ...]:
+    """Coordinate grids from coordinate vectors. With "xy" the first two axes are exchanged.
+
+    A `sparse` grid has length one on every axis but its own. Each is a copy, whatever `copy` says.
+    """
     if indexing not in ("xy", "ij"):
         raise ValueError(f"meshgrid: indexing must be 'xy' or 'ij', not {indexing!r}")
     nodes = [node_of("meshgrid", x) for x in arrays]
@@ -192,4 +242,7 @@ def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Arra
         movement.reshape(node, (node.size, *[1] * (len(axes) - axis - 1)))
         for node, axis in zip(nodes, axes, strict=True)
     ]
+    if sparse:
+        padded = [(1,) * (len(axes) - len(line.shape)) + line.shape for line in lines]
+        return tuple(map(wrap, map(movement.reshape, lines, padded)))
     return tuple(wrap(movement.broadcast_to(line, shape)) for line in lines)

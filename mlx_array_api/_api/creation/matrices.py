@@ -10,7 +10,7 @@ from ..._array.array import Array, as_array, wrap, wrap_any
 from ..._array.handle import as_view, load
 from ..._array.operands import node_of
 from ..._devices import Device, DeviceLike
-from ..._dtypes import DType
+from ..._dtypes import DTypeLike
 from ..._graph import movement
 from ..._graph.arithmetic import binary, where
 from ..._graph.convert import constant, full
@@ -18,7 +18,7 @@ from ..._ir.node import Node
 from ..._primitives import elementwise as ew
 from ..._primitives.movement import UPDATE
 from ..._runtime.record import record
-from ..._shapes import Shape, as_int, as_shape
+from ..._shapes import Shape, as_int, as_shape, check_order
 from .filled import resolve
 
 
@@ -29,16 +29,17 @@ def _on_diagonal(name: str, values: Node, shape: Shape, k: int, device: Device) 
 
 
 def eye(
-    n_rows: int,
-    n_cols: int | None = None,
-    /,
-    *,
+    N: int,
+    M: int | None = None,
     k: int = 0,
-    dtype: DType | None = None,
+    dtype: DTypeLike = None,
+    order: str = "C",
+    *,
     device: DeviceLike | None = None,
 ) -> Array:
-    """A matrix of zeros with ones on diagonal `k`; a positive `k` is above the main one."""
-    shape = as_shape("eye", (n_rows, n_rows if n_cols is None else n_cols))
+    """An `N` by `M` matrix of zeros with ones on diagonal `k`, counted upwards."""
+    check_order("eye", order)
+    shape = as_shape("eye", (N, N if M is None else M))
     dtype, device = resolve("eye", dtype, device, "f")
     return _on_diagonal("eye", constant("eye", 1, dtype), shape, as_int("eye", "k", k), device)
 
@@ -68,11 +69,11 @@ def _triangle(name: str, op: ew.Elementwise, x: Any, k: int) -> Array:
     return wrap(where(binary(op, movement.iota(columns, node.device), edge), node, False))
 
 
-def tril(x: Array, /, *, k: int = 0) -> Array:
+def tril(x: Array, /, k: int = 0) -> Array:
     """Each matrix with zeros above diagonal `k`."""
     return _triangle("tril", ew.LESS_EQUAL, x, k)
 
 
-def triu(x: Array, /, *, k: int = 0) -> Array:
+def triu(x: Array, /, k: int = 0) -> Array:
     """Each matrix with zeros below diagonal `k`."""
     return _triangle("triu", ew.GREATER_EQUAL, x, k)

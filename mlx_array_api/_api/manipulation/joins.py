@@ -10,6 +10,7 @@ from ... import _dtypes as dt
 from ... import _layout
 from ..._array.array import Array, wrap
 from ..._array.operands import node_of
+from ..._array.output import check_cast, deliver
 from ..._graph import movement
 from ..._graph.arithmetic import common_dtype
 from ..._graph.convert import cast
@@ -29,19 +30,32 @@ from ..._shapes import (
 )
 
 
-def _promoted(name: str, arrays: Sequence[Array]) -> list[Node]:
+def _promoted(name: str, arrays: Sequence[Array], dtype: dt.DTypeLike, casting: str) -> list[Node]:
     if not isinstance(arrays, Iterable):
         raise TypeError(f"{name}: expected a sequence of arrays, not {type(arrays).__name__}")
     nodes = [node_of(name, x) for x in arrays]
     if not nodes:
         raise ValueError(f"{name}: need at least one array")
-    dtype = common_dtype(*nodes)
+    if dtype is None:
+        dtype = common_dtype(*nodes)
+    else:
+        dtype = dt.as_dtype(name, dtype)
+        for node in nodes:
+            check_cast(name, node.dtype, dtype, casting)
     return [cast(node, dtype) for node in nodes]
 
 
-def concat(arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:
+def concat(
+    arrays: Sequence[Array],
+    /,
+    axis: int | None = 0,
+    out: Array | None = None,
+    *,
+    dtype: dt.DTypeLike = None,
+    casting: str = "same_kind",
+) -> Array:
     """The arrays joined along an existing axis, or flattened and joined if `axis` is None."""
-    nodes = _promoted("concat", arrays)
+    nodes = _promoted("concat", arrays, dtype, casting)
     if axis is None:
         nodes, axis = [movement.flatten(node) for node in nodes], 0
     first = nodes[0].shape
@@ -55,12 +69,20 @@ def concat(arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:
                 f"got shapes {first} and {node.shape}"
             )
     check_limits("concat", with_length(first, axis, sum([node.shape[axis] for node in nodes])))
-    return wrap(movement.concat(nodes, axis))
+    return deliver("concat", wrap(movement.concat(nodes, axis)), out, casting)
 
 
-def stack(arrays: Sequence[Array], /, *, axis: int = 0) -> Array:
+def stack(
+    arrays: Sequence[Array],
+    /,
+    axis: int = 0,
+    out: Array | None = None,
+    *,
+    dtype: dt.DTypeLike = None,
+    casting: str = "same_kind",
+) -> Array:
     """Arrays of one shape, joined along a new axis."""
-    nodes = _promoted("stack", arrays)
+    nodes = _promoted("stack", arrays, dtype, casting)
     first = nodes[0].shape
     for node in nodes:
         if node.shape != first:
@@ -69,14 +91,15 @@ def stack(arrays: Sequence[Array], /, *, axis: int = 0) -> Array:
             )
     axis = as_axis("stack", axis, len(first) + 1)
     shape = check_limits("stack", (*first[:axis], 1, *first[axis:]))
-    return wrap(movement.concat([movement.reshape(node, shape) for node in nodes], axis))
+    result = wrap(movement.concat([movement.reshape(node, shape) for node in nodes], axis))
+    return deliver("stack", result, out, casting)
 
 
 def _negative_repeats(count: int) -> Exception:
     return ValueError(f"repeat: repeats may not contain negative values, got {count}")
 
 
-def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Array:
+def repeat(x: Array, /, repeats: int | Array, axis: int | None = None) -> Array:
     """Each element repeated, along an axis or over the flattened array.
 
     An array of `repeats` decides the result's shape, so it is evaluated at the call.
@@ -108,9 +131,9 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
     return wrap(movement.reshape(spread, result))
 
 
-def tile(x: Array, repetitions: tuple[int, ...], /) -> Array:
+def tile(x: Array, /, reps: int | tuple[int, ...]) -> Array:
     """`x` laid side by side with itself, the given number of times along each axis."""
-    node, counts = node_of("tile", x), as_shape("tile", repetitions)
+    node, counts = node_of("tile", x), as_shape("tile", reps)
     ndim = max(len(counts), len(node.shape))
     counts, shape = ((1,) * (ndim - len(s)) + s for s in (counts, node.shape))
     result = check_limits("tile", tuple(c * n for c, n in zip(counts, shape, strict=True)))
@@ -126,7 +149,7 @@ def tile(x: Array, repetitions: tuple[int, ...], /) -> Array:
     return wrap(movement.reshape(movement.view(node, layout), result))
 
 
-def roll(x: Array, /, shift: int | tuple[int, ...], *, axis: Axes = None) -> Array:
+def roll(x: Array, /, shift: int | tuple[int, ...], axis: Axes = None) -> Array:
     """The elements shifted along the axes, or in flattened order, and wrapped around."""
     node = node_of("roll", x)
     shape = node.shape

@@ -19,6 +19,7 @@ from ..._shapes import (
     broadcast,
     broadcasts_to,
     check_limits,
+    is_column_major,
     reduced,
     with_length,
 )
@@ -67,8 +68,8 @@ def expand_dims(x: Array, /, axis: int | tuple[int, ...] = 0) -> Array:
     return wrap_any(views.reshape(x, check_limits("expand_dims", tuple(shape))))
 
 
-def squeeze(x: Array, /, axis: int | tuple[int, ...]) -> Array:
-    """A view without the given axes, which must have length one."""
+def squeeze(x: Array, /, axis: Axes = None) -> Array:
+    """A view without the given axes, which must have length one, or without all such axes."""
     x = as_array("squeeze", x)
     shape = x.shape
     if axis is None:
@@ -79,7 +80,7 @@ def squeeze(x: Array, /, axis: int | tuple[int, ...]) -> Array:
     return wrap_any(views.reshape(x, reduced(shape, axes, False)))
 
 
-def flip(x: Array, /, *, axis: Axes = None) -> Array:
+def flip(x: Array, /, axis: Axes = None) -> Array:
     """A view with the order of elements reversed along the axes."""
     source = as_view(as_array("flip", x))
     layout, shape = source.layout, source.shape
@@ -89,7 +90,7 @@ def flip(x: Array, /, *, axis: Axes = None) -> Array:
 
 
 def moveaxis(
-    x: Array, source: int | tuple[int, ...], destination: int | tuple[int, ...], /
+    x: Array, /, source: int | tuple[int, ...], destination: int | tuple[int, ...]
 ) -> Array:
     """A view with some axes in new positions, and the others in their old order."""
     x = as_array("moveaxis", x)
@@ -104,7 +105,7 @@ def moveaxis(
     return wrap_any(views.permute(x, order))
 
 
-def swapaxes(x: Array, axis1: int, axis2: int, /) -> Array:
+def swapaxes(x: Array, /, axis1: int, axis2: int) -> Array:
     """A view with two axes exchanged. This is NumPy's function, not the standard's."""
     x = as_array("swapaxes", x)
     first, second = as_axis("swapaxes", axis1, x.ndim), as_axis("swapaxes", axis2, x.ndim)
@@ -113,20 +114,26 @@ def swapaxes(x: Array, axis1: int, axis2: int, /) -> Array:
     return wrap_any(views.permute(x, order))
 
 
-def permute_dims(x: Array, /, axes: tuple[int, ...]) -> Array:
-    """A view with the axes in the given order."""
+def permute_dims(x: Array, /, axes: tuple[int, ...] | None = None) -> Array:
+    """A view with the axes in the given order, or reversed."""
     x = as_array("permute_dims", x)
+    if axes is None:
+        return x.T
     order = as_axes("permute_dims", as_ints("permute_dims", "each axis", axes), x.ndim)
     if len(order) != x.ndim:
         raise ValueError(f"permute_dims: axes {axes} don't match an array of shape {x.shape}")
     return wrap_any(views.permute(x, order))
 
 
-def reshape(x: Array, /, shape: Shape, *, copy: bool | None = None) -> Array:
+def reshape(
+    x: Array, /, shape: int | Shape, order: str = "C", *, copy: bool | None = None
+) -> Array:
     """The same elements in another shape, of which one length may be -1. A view if possible."""
     x = as_array("reshape", x)
     size = x.size
     target = as_ints("reshape", "each dimension", shape)
+    if order != "C" and is_column_major("reshape", order):
+        return reshape(x.T, target[::-1], copy=copy).T
     if -1 in target and (known := -prod(target)) > 0:
         target = with_length(target, target.index(-1), size // known)
     if prod(target) != size or (target and min(target) < 0):

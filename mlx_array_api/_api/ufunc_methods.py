@@ -1,0 +1,198 @@
+"""The methods of NumPy's ufuncs: ``add.reduce``, ``maximum.accumulate``, ``add.at`` and so on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+from math import inf, prod
+from typing import Any
+
+from .. import _dtypes as dt
+from .._array.array import Array, as_array
+from .._array.operands import WEAK
+from .._array.output import deliver
+from .._dtypes import DTypeLike
+from .._shapes import Axes, as_axis, reduced
+from . import statistics, utility
+from .creation import arange, asarray, empty_like, full
+from .manipulation import broadcast_to, concat, moveaxis, repeat, stack
+from .searching import where as choose
+from .sorting import argsort
+
+_IDENTITIES: dict[str, Any] = {
+    "add": 0,
+    "multiply": 1,
+    "logical_and": True,
+    "logical_or": False,
+    "logical_xor": False,
+    "bitwise_and": -1,
+    "bitwise_or": 0,
+    "bitwise_xor": 0,
+    "gcd": 0,
+    "hypot": 0,
+    "logaddexp": -inf,
+    "logaddexp2": -inf,
+}
+#: These may combine elements in any order, so a reduction takes log(n) steps and not n.
+_ASSOCIATIVE = {*_IDENTITIES, "maximum", "minimum", "fmax", "fmin", "lcm"}
+_REDUCTIONS: dict[str, Callable[..., Array]] = {
+    "add": statistics.sum,
+    "multiply": statistics.prod,
+    "maximum": statistics.max,
+    "minimum": statistics.min,
+    "logical_and": utility.all,
+    "logical_or": utility.any,
+}
+_RUNNING = {"add": statistics.cumulative_sum, "multiply": statistics.cumulative_prod}
+#: These have a method of the same name in ``x.at[index]``.
+_UPDATES = ("add", "subtract", "multiply", "divide", "maximum", "minimum")
+
+
+class UfuncMethods:
+    def __init__(self, function: Callable[..., Array]) -> None:
+        self._function = function
+        self._name = function.__name__
+        self.identity = _IDENTITIES.get(self._name)
+
+    def _operand(self, array: Any, dtype: DTypeLike) -> Array:
+        """The array in the dtype that its elements are combined in."""
+        x = as_array(self._name, array)
+        if dtype is None and self._name in _RUNNING:
+            dtype = statistics.accumulator(self._name, x.dtype, None)
+        elif dtype is None:
+            none = x.reshape(-1)[:0]
+            dtype = self._function(none, none).dtype
+            if dtype is dt.bool and x.dtype is not dt.bool and self._name not in _IDENTITIES:
+                raise TypeError(f"{self._name}: cannot combine {x.dtype} with its own result, bool")
+        return x.astype(dtype, copy=False)
+
+    def _folded(self, rows: Array) -> Array:
+        if self._name not in _ASSOCIATIVE:
+            return reduce(self._function, rows).copy()
+        while (half := len(rows) // 2) > 0:
+            pairs = self._function(rows[:half], rows[half : 2 * half])
+            rows = concat([pairs, rows[-1:]]) if len(rows) % 2 else pairs
+        return rows[0].copy()
+
+    def reduce(
+        self,
+        array: Any,
+        axis: Axes = 0,
+        dtype: DTypeLike = None,
+        out: Any = None,
+        keepdims: bool = False,
+        initial: Any = None,
+        where: Any = True,
+    ) -> Array:
+        """The elements over the axes, combined by the function."""
+        name = f"{self._name}.reduce"
+        x = self._operand(array, dtype)
+        axes = statistics.reduction_arguments(name, x, axis)[1]
+        if self._name in _REDUCTIONS:
+            typed = {"dtype": x.dtype} if self._name in _RUNNING else {}
+            first = initial if self._name.startswith("logical") else None
+            if initial is not first:
+                typed["initial"] = initial
+            result = _REDUCTIONS[self._name](x, axes, keepdims=keepdims, where=where, **typed)
+            return deliver(
+                name, result if first is None else self._function(first, result), out, "unsafe"
+            )
+        if len(axes) > 1 and self._name not in _ASSOCIATIVE:
+            raise ValueError(f"{name}: the order matters, so at most one axis may be given")
+        kept = reduced(x.shape, axes, False)
+        count = prod([x.shape[a] for a in axes])
+        neutral = initial if self.identity is None else self.identity
+        if neutral is None and (where is not True or not count):
+            raise ValueError(f"{name}: there is no identity, so no elements or a mask need initial")
+        if where is not True:
+            if self.identity is None and self._name not in _ASSOCIATIVE:
+                raise ValueError(f"{name}: the order matters, so where is not supported")
+            x = choose(broadcast_to(where, x.shape), x, asarray(neutral).astype(x.dtype))
+        rows = moveaxis(x, axes, tuple(range(len(axes)))).reshape(count, *kept)
+        if (start := self.identity if initial is None else initial) is not None:
+            row = full((1, *kept), asarray(start, device="cpu").astype(x.dtype), device=x.device)
+            rows = concat([row, rows])
+        result = self._folded(rows).reshape(reduced(x.shape, axes, keepdims))
+        return deliver(name, result, out, "unsafe")
+
+    def _scanned(self, rows: Array) -> Array:
+        if len(rows) < 2:
+            return rows.copy()
+        if self._name not in _ASSOCIATIVE:
+            totals = [rows[0]]
+            for row in rows[1:]:
+                totals.append(self._function(totals[-1], row))
+            return stack(totals)
+        # The scan of neighbouring pairs gives every other result, and one more step the rest.
+        odd = self._scanned(self._function(rows[:-1:2], rows[1::2]))
+        even = concat([rows[:1], self._function(odd[: (len(rows) - 1) // 2], rows[2::2])])
+        result = empty_like(rows)
+        result[::2], result[1::2] = even, odd
+        return result
+
+    def accumulate(
+        self, array: Any, axis: int = 0, dtype: DTypeLike = None, out: Any = None
+    ) -> Array:
+        """Every partial result of `reduce` along an axis."""
+        name = f"{self._name}.accumulate"
+        x = self._operand(array, dtype)
+        axis = as_axis(name, axis, x.ndim)
+        if self._name in _RUNNING:
+            result = _RUNNING[self._name](x, axis=axis, dtype=x.dtype)
+        else:
+            result = moveaxis(self._scanned(moveaxis(x, axis, 0)), 0, axis)
+        return deliver(name, result, out, "unsafe")
+
+    def reduceat(
+        self, array: Any, indices: Any, axis: int = 0, dtype: DTypeLike = None, out: Any = None
+    ) -> Array:
+        """`reduce` over the slice from each index to the next. Evaluates the indices."""
+        name = f"{self._name}.reduceat"
+        x, starts = self._operand(array, dtype), as_array(name, indices)
+        axis = as_axis(name, axis, x.ndim)
+        rows = moveaxis(x, axis, 0)
+        if starts.ndim != 1 or (starts.size and starts.dtype.kind not in "iu"):
+            raise TypeError(f"{name}: the indices must be a vector of integers")
+        starts = starts.astype(dt.int64).to_device(x.device)
+        if ((starts < 0) | (starts >= len(rows))).any():
+            raise IndexError(f"{name}: an index is out of bounds for an axis of length {len(rows)}")
+        result = rows[starts]
+        further = (utility.diff(starts, append=len(rows)) - 1).clip(0)
+        if self._name in _UPDATES and starts.size:
+            slices = repeat(arange(starts.size, device=x.device), further)
+            shift = starts + 1 + further - further.cumsum()
+            rest = rows[arange(slices.size, device=x.device) + shift[slices]]
+            result = getattr(result.at[slices], self._name)(rest)
+        elif starts.size:
+            spans = zip(starts.tolist(), further.tolist(), strict=True)
+            result = stack([self._folded(rows[start : start + 1 + n]) for start, n in spans])
+        return deliver(name, moveaxis(result, 0, axis), out, "unsafe")
+
+    def outer(self, a: Any, b: Any, /, **options: Any) -> Array:
+        """The function of every pair of an element of `a` and one of `b`."""
+        x, y = as_array(self._name, a), as_array(self._name, b)
+        return self._function(x.reshape(x.shape + (1,) * y.ndim), y, **options)
+
+    def at(self, a: Any, indices: Any, b: Any = None, /) -> None:
+        """Update ``a[indices]`` in place, once for each time that an element is named."""
+        name = f"{self._name}.at"
+        if type(a) in WEAK or not hasattr(a, "shape"):
+            raise TypeError(f"{name}: the first operand must be an array, not {type(a).__name__}")
+        if (b is None) != (self._function.nin == 1):  # type: ignore[attr-defined]
+            raise ValueError(f"{name}: a second operand is {'needed' if b is None else 'too many'}")
+        x = as_array(name, a)
+        if self._name in _UPDATES and (
+            x.dtype.kind in "fc" or dt.same_kind(self._function(x.dtype(1), b).dtype, x.dtype)
+        ):
+            a[...] = getattr(x.at[indices], self._name)(b)
+            return
+        places = arange(x.size, device=x.device).reshape(x.shape)[indices]
+        others = [] if b is None else [broadcast_to(b, places.shape).reshape(-1)]
+        flat, order = x.flatten(), argsort(places.reshape(-1))
+        places, others = places.reshape(-1)[order], [other[order] for other in others]
+        while places.size:  # each round takes the first of the updates that are left of an element
+            first = utility.diff(places, prepend=-1) != 0
+            now = places[first]
+            flat[now] = self._function(flat[now], *[other[first] for other in others])
+            places, others = places[~first], [other[~first] for other in others]
+        a[...] = flat.reshape(x.shape)

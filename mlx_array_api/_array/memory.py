@@ -1,0 +1,157 @@
+"""The members of NumPy's arrays that describe memory.
+
+They tell how an array shows the elements of its base, which counts as row-major. That is also the
+layout of ``np.asarray(x)`` wherever it shares memory. Asking for it evaluates nothing.
+"""
+
+from __future__ import annotations
+
+import gc
+from dataclasses import dataclass
+from math import prod
+from typing import TYPE_CHECKING, Any
+
+from .. import _dtypes as dt
+from .._graph import movement
+from .._graph.convert import full
+from .._ir.locking import lock
+from .._shapes import as_shape
+from . import interop
+from .flat import Flat
+from .handle import Handle, Loan, View, as_view, load, storage
+
+if TYPE_CHECKING:
+    from .array import Array
+
+_FLAG_LETTERS = {"C": "c_contiguous", "F": "f_contiguous", "O": "owndata", "W": "writeable"}
+
+
+@dataclass(frozen=True)
+class Flags:
+    """``x.flags``: also read as ``flags["C_CONTIGUOUS"]`` or ``flags["C"]``."""
+
+    c_contiguous: bool
+    f_contiguous: bool
+    owndata: bool
+    writeable: bool
+    aligned: bool = True
+    writebackifcopy: bool = False
+
+    @property
+    def contiguous(self) -> bool:
+        return self.c_contiguous
+
+    @property
+    def forc(self) -> bool:
+        return self.c_contiguous or self.f_contiguous
+
+    @property
+    def fnc(self) -> bool:
+        return self.f_contiguous and not self.c_contiguous
+
+    def __getitem__(self, key: str) -> bool:
+        name = _FLAG_LETTERS.get(key, key.lower())
+        if not key.isupper() or not hasattr(self, name):
+            raise KeyError(f"flags: unknown flag {key!r}")
+        return getattr(self, name)
+
+
+def _is_packed(axes: list[tuple[int, int]], step: int) -> bool:
+    for length, stride in axes:
+        if length != 1 and stride != step:
+            return False
+        step *= length
+    return True
+
+
+def _window(x: Handle) -> View:
+    return x._link if x._node is None and isinstance(x._link, View) else as_view(x)
+
+
+class Memory(Handle):
+    __slots__ = ()
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """The bytes from one element to the next along each axis, in a row-major base."""
+        view = _window(self)
+        return tuple([stride * view.carrier.itemsize for stride in view.layout[1]])
+
+    @property
+    def base(self) -> Any:
+        """The array that this one is a view of, or None."""
+        base = _window(self).base
+        return None if base is self else base
+
+    @property
+    def flags(self: Any) -> Flags:
+        """Whether the array is contiguous, owns its elements, and can be written to."""
+        axes = list(zip(self.shape, self.strides, strict=True))
+        rows, columns = (not self.size or _is_packed(a, self.itemsize) for a in (axes[::-1], axes))
+        held = storage(self)
+        locked = isinstance(held, Loan) and not held.buffer.flags.writeable
+        return Flags(rows, columns, self.base is None, not locked)
+
+    def setflags(self, write: bool | None = None) -> None:
+        """Accepts the flag that the array has: it cannot be made read-only."""
+        if write is not None and bool(write) != self.flags.writeable:
+            raise ValueError(f"setflags: cannot set the flag WRITEABLE to {write}; use a copy")
+
+    @property
+    def data(self) -> memoryview:
+        """The buffer of ``np.asarray(x)``."""
+        return interop.to_numpy("data", self).data
+
+    @property
+    def ctypes(self) -> Any:
+        """NumPy's ``ctypes`` object for the array's memory, which is shared while it lives."""
+        return interop.to_numpy("ctypes", self, None, False).ctypes
+
+    @property
+    def flat(self: Any) -> Flat:
+        """The elements in row-major order, to iterate over, subscript and assign to."""
+        return Flat(self)
+
+    @flat.setter
+    def flat(self: Any, value: Any) -> None:
+        Flat(self)[:] = value
+
+    def _reshape_in_place(self: Any, shape: Any) -> None:
+        with lock:
+            shape = self.reshape(shape, copy=False).shape
+            if self._node is None and isinstance(view := self._link, View):
+                if view.detaches:
+                    self._node = movement.reshape(load(self), shape)
+                else:
+                    self._link = view.moved(self.reshape(shape)._link.layout)
+            else:
+                self._node = movement.reshape(self._own_node("shape"), shape)
+
+    def _own_node(self, name: str) -> Any:
+        node = load(self)  # which also ends a loan that NumPy no longer holds
+        if self._node is None:
+            raise ValueError(f"{name}: this array does not own its data, or shares it with NumPy")
+        return node
+
+    def resize(self: Any, *shape: Any, refcheck: bool = True) -> None:
+        """Change the shape in place, dropping the last elements or adding zeros."""
+        target = as_shape("resize", shape[0] if len(shape) == 1 else shape)
+        size = prod(target)
+        if size == self.size:
+            return self._reshape_in_place(target)
+        with lock:
+            node = movement.flatten(self._own_node("resize"))
+            if any([type(other) is View for other in gc.get_referrers(self)]):
+                raise ValueError("resize: cannot resize an array that has views; use xp.resize")
+            zeros = full("resize", (max(size - node.size, 0),), 0, node.dtype, node.device)
+            kept = movement.narrow(movement.concat([node, zeros], 0), 0, 0, size)
+            self._node = movement.reshape(kept, target)
+
+    def byteswap(self: Any, inplace: bool = False) -> Array:
+        """The elements with the bytes of each number reversed."""
+        width = dt.real_of(self.dtype).itemsize
+        backwards = self.flatten().view(dt.uint8).reshape(-1, width)[:, ::-1]
+        result = backwards.flatten().view(self.dtype).reshape(self.shape)
+        if inplace:
+            self[...] = result
+        return self if inplace else result.copy()

@@ -1,0 +1,97 @@
+"""The protocols by which NumPy, MLX, DLPack, pickle and compiled code take an array."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from . import interop
+from .handle import Handle
+
+# The bits of a request for a buffer, from CPython's pybuffer.h.
+_WRITABLE, _STRIDES, _COLUMNS, _INDIRECT = 0x1, 0x10, 0x40, 0x100
+_LAYOUT = 0xF0  # strides, and the three kinds of contiguity
+
+# With these, `ndarray + x` stays in MLX. Any other ufunc converts to NumPy, as its caller asked.
+_REFLECTED = {
+    np.add: "__radd__",
+    np.subtract: "__rsub__",
+    np.multiply: "__rmul__",
+    np.divide: "__rtruediv__",
+    np.floor_divide: "__rfloordiv__",
+    np.remainder: "__rmod__",
+    np.divmod: "__rdivmod__",
+    np.power: "__rpow__",
+    np.matmul: "__rmatmul__",
+    np.bitwise_and: "__rand__",
+    np.bitwise_or: "__ror__",
+    np.bitwise_xor: "__rxor__",
+    np.left_shift: "__rlshift__",
+    np.right_shift: "__rrshift__",
+    np.less: "__gt__",
+    np.less_equal: "__ge__",
+    np.greater: "__lt__",
+    np.greater_equal: "__le__",
+    np.equal: "__eq__",
+    np.not_equal: "__ne__",
+}
+
+
+class Protocols(Handle):
+    __slots__ = ()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        return interop.to_numpy("__array__", self, dtype, copy)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        if method == "__call__" and not kwargs and ufunc in _REFLECTED:
+            first = inputs[0]
+            if (type(first) is np.ndarray or isinstance(first, np.generic)) and (
+                first.dtype.kind in "biufc"
+            ):
+                return getattr(self, _REFLECTED[ufunc])(first)
+
+        def convert(x: Any, copy: bool | None = None) -> Any:
+            return interop.to_numpy(ufunc.__name__, x, None, copy) if isinstance(x, Handle) else x
+
+        if "out" in kwargs:
+            kwargs["out"] = tuple(convert(x, copy=False) for x in kwargs["out"])
+        if "where" in kwargs:
+            kwargs["where"] = convert(kwargs["where"])
+        if method == "at":
+            inputs = (convert(inputs[0], copy=False), *inputs[1:])
+        return getattr(ufunc, method)(*map(convert, inputs), **kwargs)
+
+    def __buffer__(self, flags: int, /) -> memoryview:
+        """The memory for compiled code, such as Cython's typed views. Python 3.12 calls this."""
+        # NumPy asks in this way before it tries `__array__`, which alone is told about `copy`.
+        if flags & _INDIRECT:
+            raise TypeError("memoryview: use memoryview(np.asarray(x)), or x.data")
+        if flags & _WRITABLE:
+            return interop.to_numpy("buffer", self, None, False).data
+        order: Any = "F" if flags & _COLUMNS else "K" if flags & _LAYOUT == _STRIDES else "C"
+        return np.asarray(interop.to_numpy("buffer", self), order=order).data
+
+    def __mlx_array__(self) -> Any:
+        return interop.to_mlx(self)
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return interop.to_dlpack(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return interop.dlpack_device(self)
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return interop.get_state(self)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._node = interop.from_state(state)

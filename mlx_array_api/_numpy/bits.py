@@ -1,0 +1,159 @@
+"""Elementwise functions of the bits of floats and of integers."""
+
+from __future__ import annotations
+
+from math import inf, nan
+from typing import Any
+
+from .. import _dtypes as dt
+from .._api import elementwise as each
+from .._api.creation import arange, zeros
+from .._api.data_types import finfo
+from .._api.manipulation import broadcast_arrays, concat, moveaxis
+from .._api.searching import where
+from .._api.ufuncs import binary_ufunc, unary_ufunc
+from .._array.array import Array, as_array
+from .._array.operands import WEAK
+from .._shapes import as_axis, as_int, broadcast
+from .elementwise import several_outputs
+from .operands import promoted
+
+_STEPS_BETWEEN_READS = 6  # of Euclid's algorithm
+
+
+def _power_of_two(n: Array, dtype: dt.DType) -> Array:
+    """``2**n`` for `n` in the normal range, put together from bits so that it is exact."""
+    info = finfo(dtype)
+    biased = n.astype(dt.BY_NAME[f"int{info.bits}"]) + (info.maxexp - 1)
+    return (biased << info.nmant).view(dtype)
+
+
+def _scaled(x: Array, n: Array) -> Array:
+    info = finfo(x.dtype)
+    # Steps down stop short of the subnormals, so that only the last product is rounded.
+    top, bottom = info.maxexp - 1, info.minexp + info.nmant + 1
+    n = n.clip(-4 * top, 4 * top).astype(dt.int32)
+    for _ in range(2):
+        step = where(n > top, top, where(n < info.minexp, bottom, n * 0))
+        x, n = x * _power_of_two(step, x.dtype), n - step
+    return x * _power_of_two(n.clip(info.minexp, top), x.dtype)
+
+
+@binary_ufunc
+def ldexp(x1: Any, x2: Any, /) -> Array:
+    """``x1 * 2**x2`` for whole `x2`, without overflow on the way."""
+    (x,), dtype = promoted("ldexp", "f", x1)
+    n = as_array("ldexp", max(-(2**31), min(x2, 2**31)) if type(x2) is int else x2)
+    if n.dtype.kind not in "biu":
+        raise TypeError(f"ldexp: the exponent must be an integer, not {n.dtype}")
+    broadcast("ldexp", x.shape, n.shape)
+    if type(x2) in WEAK:
+        n = n.to_device(x.device)
+    return _scaled(x, n if n.dtype is dt.uint64 else n.astype(dt.int64)).astype(dtype)
+
+
+def frexp(x: Any, /, *, out: Any = (None, None)) -> tuple[Array, Array]:
+    """The mantissa, of a magnitude from 0.5 up to 1, and the exponent of two."""
+    (x,), dtype = promoted("frexp", "f", x)
+    ordinary = each.isfinite(x) & (x != 0)
+    guess = each.floor(each.log2(where(ordinary, abs(x), 0.5))).astype(dt.int32) + 1
+    size = abs(_scaled(x, -guess))  # near a power of two the logarithm may be one off
+    exponent = where(ordinary, guess + (size >= 1) - (size < 0.5), 0)
+    return several_outputs("frexp", (_scaled(x, -exponent).astype(dtype), exponent), out)
+
+
+@unary_ufunc
+def spacing(x: Array, /) -> Array:
+    """The step from each number to the next one away from zero."""
+    (x,), dtype = promoted("spacing", "f", x)
+    x = x.astype(dtype)
+    further = where(x < 0, each.nextafter(x, -inf), each.nextafter(x, inf))
+    return where(each.isinf(x), nan, further - x)
+
+
+def _magnitude(x: Array) -> Array:
+    """Unsigned, so that the least integer has one too."""
+    return abs(x).astype(dt.BY_NAME[f"uint{8 * x.itemsize}"])
+
+
+def _divisor(name: str, x1: Any, x2: Any) -> tuple[Array, Array, Array, dt.DType]:
+    (x, y), dtype = promoted(name, "biu", x1, x2)
+    if dtype is dt.bool:
+        raise TypeError(f"{name}: not supported for bool")
+    a, b = x, y = broadcast_arrays(_magnitude(x), _magnitude(y))
+    while b.any():
+        for _ in range(_STEPS_BETWEEN_READS):
+            a, b = where(b == 0, a, b), a % b
+    return x, y, a, dtype
+
+
+@binary_ufunc
+def gcd(x1: Any, x2: Any, /) -> Array:
+    """The greatest common divisor. The values decide the number of steps, so they are evaluated."""
+    *_, divisor, dtype = _divisor("gcd", x1, x2)
+    return divisor.astype(dtype)
+
+
+@binary_ufunc
+def lcm(x1: Any, x2: Any, /) -> Array:
+    """The least common multiple. Like `gcd`, it evaluates its operands."""
+    x, y, divisor, dtype = _divisor("lcm", x1, x2)
+    return (x // divisor * y).astype(dtype)
+
+
+@unary_ufunc
+def bitwise_count(x: Array, /) -> Array:
+    """How many bits are set in the magnitude of each integer."""
+    (x,), _ = promoted("bitwise_count", "iu", x)
+    x = _magnitude(x)
+    ones = 2 ** (8 * x.itemsize) - 1
+    # Add neighbouring bits, then pairs, then nibbles; the product adds the bytes in the top one.
+    x = x - ((x >> 1) & ones // 3)
+    x = (x & ones // 5) + ((x >> 2) & ones // 5)
+    x = (x + (x >> 4)) & ones // 17
+    return ((x * (ones // 255)) >> (8 * x.itemsize - 8)).astype(dt.uint8)
+
+
+def _bit_rows(name: str, x: Array, axis: int | None, bitorder: str) -> tuple[Array, int, Array]:
+    """The array with the axis last, that axis, and the place of each bit in a byte."""
+    if bitorder not in ("big", "little"):
+        raise ValueError(f"{name}: bitorder must be 'big' or 'little', not {bitorder!r}")
+    if axis is None or not x.ndim:
+        x, axis = x.reshape(-1), axis or 0
+    axis = as_axis(name, axis, x.ndim)
+    places = arange(8, dtype=dt.uint8, device=x.device)
+    return moveaxis(x, axis, -1), axis, 7 - places if bitorder == "big" else places
+
+
+def _with_length(x: Array, length: int) -> Array:
+    filler = zeros((*x.shape[:-1], max(length - x.shape[-1], 0)), x.dtype, device=x.device)
+    return concat([x[..., :length], filler], -1)
+
+
+def packbits(a: Any, /, axis: int | None = None, bitorder: str = "big") -> Array:
+    """Truth values packed eight to a byte, along an axis or over the flattened array."""
+    x = as_array("packbits", a)
+    if x.dtype.kind not in "biu":
+        raise TypeError(f"packbits: expected booleans or integers, not {x.dtype}")
+    x, axis, places = _bit_rows("packbits", x != 0, axis, bitorder)
+    count = -(-x.shape[-1] // 8)
+    bits = _with_length(x.astype(dt.uint8), 8 * count).reshape(*x.shape[:-1], count, 8)
+    return moveaxis((bits << places).sum(-1, dt.uint8), -1, axis)
+
+
+def unpackbits(
+    a: Any, /, axis: int | None = None, count: int | None = None, bitorder: str = "big"
+) -> Array:
+    """The bits of each byte: `count` of them along the axis, or all but ``-count``."""
+    x = as_array("unpackbits", a)
+    if x.dtype is not dt.uint8:
+        raise TypeError(f"unpackbits: expected uint8, not {x.dtype}")
+    x, axis, places = _bit_rows("unpackbits", x, axis, bitorder)
+    length = 8 * x.shape[-1]
+    bits = ((x[..., None] >> places) & 1).reshape(*x.shape[:-1], length)
+    if count is not None:
+        count = as_int("unpackbits", "count", count)
+        if count < -length:
+            raise ValueError(f"unpackbits: cannot drop {-count} of {length} bits")
+        bits = _with_length(bits, count if count >= 0 else length + count)
+    return moveaxis(bits, -1, axis)

@@ -1,0 +1,111 @@
+"""NumPy's tests of closeness, equality and kind."""
+
+from __future__ import annotations
+
+import cmath
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from .. import _dtypes as dt
+from .._api.creation import asarray, zeros_like
+from .._api.elementwise import equal, isfinite, isnan
+from .._array.array import Array, as_array, wrap
+from .._array.operands import WEAK, to_node
+from .._array.output import deliver
+from .._devices import CPU
+from .._errors import reported_as
+
+
+def _as_given(name: str, x: Any) -> Array:
+    """Lists keep all their digits, and leave the choice of device to the other operand."""
+    return x if isinstance(x, Array) else wrap(to_node(name, x, None, CPU))
+
+
+def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Array:
+    """Whether ``abs(a - b) <= atol + rtol * abs(b)``. An infinity is close only to itself."""
+    x: Any = a if type(a) in WEAK else _as_given("isclose", a)
+    y: Any = b if type(b) in WEAK else _as_given("isclose", b)
+    if type(y) in WEAK:
+        y = complex(y) if type(y) is complex else float(y)
+        if type(x) in WEAK:  # Python's numbers are doubles on any device
+            x = asarray(x, dt.complex128 if type(x) is complex else dt.float64)
+        finite: Any = cmath.isfinite(y)
+    else:
+        y = y.astype(dt.floating(y.dtype), copy=False)
+        finite = isfinite(y)
+    with reported_as("isclose"):
+        result = ((abs(x - y) <= atol + rtol * abs(y)) & finite) | (x == y)
+        return result | ((x != x) & (y != y)) if equal_nan else result
+
+
+def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> bool:
+    """Whether `isclose` holds everywhere. Evaluates both."""
+    with reported_as("allclose"):
+        return bool(isclose(a, b, rtol, atol, equal_nan).all())
+
+
+def _pair(name: str, a: Any, b: Any) -> tuple[Array, Array] | None:
+    try:
+        return _as_given(name, a), _as_given(name, b)
+    except ValueError:  # a ragged list equals nothing
+        return None
+
+
+def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
+    """Whether two arrays have the same shape and the same elements. Evaluates both."""
+    if (pair := _pair("array_equal", a1, a2)) is None or pair[0].shape != pair[1].shape:
+        return False
+    x, y = pair
+    return bool((((x == y) | (isnan(x) & isnan(y))) if equal_nan else x == y).all())
+
+
+def array_equiv(a1: Any, a2: Any) -> bool:
+    """Whether two arrays broadcast together and have the same elements. Evaluates both."""
+    if (pair := _pair("array_equiv", a1, a2)) is None:
+        return False
+    try:
+        same = equal(*pair)
+    except ValueError:
+        return False
+    return bool(same.all())
+
+
+def _is_infinity(name: str, x: Any, infinity: float, out: Any) -> Array:
+    x = as_array(name, x)
+    if x.dtype.kind == "c":
+        raise TypeError(f"{name}: not supported for {x.dtype}, whose infinities have no sign")
+    return deliver(name, x == infinity if x.dtype.kind == "f" else zeros_like(x, dt.bool), out)
+
+
+def isposinf(x: Any, out: Any = None) -> Array:
+    """Whether each element is plus infinity."""
+    return _is_infinity("isposinf", x, inf, out)
+
+
+def isneginf(x: Any, out: Any = None) -> Array:
+    """Whether each element is minus infinity."""
+    return _is_infinity("isneginf", x, -inf, out)
+
+
+def iscomplex(x: Any) -> Array:
+    """Whether each element has an imaginary part that is not zero."""
+    return as_array("iscomplex", x).imag != 0
+
+
+def isreal(x: Any) -> Array:
+    """Whether each element has an imaginary part of zero."""
+    return as_array("isreal", x).imag == 0
+
+
+def iscomplexobj(x: Any) -> bool:
+    """Whether the dtype is complex, whatever the values."""
+    if isinstance(x, list | tuple):
+        return any(map(iscomplexobj, x))
+    return x.dtype.kind == "c" if isinstance(x, Array) else np.iscomplexobj(x)
+
+
+def isrealobj(x: Any) -> bool:
+    """Whether the dtype is not complex."""
+    return not iscomplexobj(x)
