@@ -3,6 +3,7 @@
 import inspect
 
 import mlx_array_api as xp
+from mlx_array_api._numpy import HOMES
 from tests.api import rows as main_rows
 from tests.fft import rows as fft_rows
 from tests.linalg import rows as linalg_rows
@@ -20,5 +21,6 @@ FUNCTIONS = {
     prefix + name: function
     for prefix, module in {"": xp, "linalg.": xp.linalg, "fft.": xp.fft}.items()
     for name in module.__all__
+    if prefix or name not in HOMES
     if inspect.isfunction(function := getattr(module, name)) and _is_chapter(function)
 }

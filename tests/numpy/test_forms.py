@@ -181,7 +181,10 @@ ROWS = [
     *table("less", Call(M, 0.5, dtype=bool)),
     *table("add.outer subtract.outer", Call(M, X(2)), Call(EMPTY, X()), dtypes=KINDS[1:]),
 ]
-FOLDS = "add multiply maximum minimum fmax logical_and logical_or logical_xor bitwise_and bitwise_xor subtract"
+FOLDS = """
+    add multiply maximum minimum fmax logical_and logical_or logical_xor
+    bitwise_and bitwise_xor subtract
+"""
 for name in FOLDS.split():
     data = X(5, 7, then=lambda x: some_nan(few(x)))
     how = {

@@ -15,7 +15,10 @@ import mlx_array_api as xp
 from mlx_array_api._numpy import MODULES
 from tests.support import DTYPES, array, assert_same, run_script
 
-ABSTRACT = "generic number integer signedinteger unsignedinteger inexact floating complexfloating flexible character"
+ABSTRACT = """
+    generic number integer signedinteger unsignedinteger inexact floating complexfloating
+    flexible character
+"""
 
 
 @pytest.mark.parametrize("value", [-2.5, 3.0, 2**62 + 1, -7])
