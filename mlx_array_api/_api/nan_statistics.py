@@ -1,4 +1,7 @@
-"""Reductions that skip NaN, under NumPy's names. xarray and Cubed look for them."""
+"""Reductions that skip NaN, under NumPy's names. xarray and Cubed look for them.
+
+Each also skips the elements where the mask `where` is false.
+"""
 
 from __future__ import annotations
 
@@ -6,13 +9,15 @@ from math import inf, nan
 from typing import Any
 
 from .. import _dtypes as dt
-from .._array.array import Array, wrap
+from .._array.array import Array, as_array, wrap
+from .._array.operands import to_node
+from .._array.output import check_cast, deliver
 from .._dtypes import DType
-from .._shapes import Axes
-from . import statistics
+from .._shapes import Axes, broadcasts_to
+from . import searching, statistics
 from .data_types import astype
-from .elementwise import conj, isnan, real, sqrt
-from .searching import where
+from .elementwise import conj, isnan, maximum, minimum, real, sqrt
+from .manipulation import broadcast_to
 from .utility import all
 
 
@@ -21,48 +26,114 @@ def _arguments(name: str, x: Any, axis: Axes) -> tuple[Array, tuple[int, ...]]:
     return wrap(node), axes
 
 
-def _filled(x: Array, value: float) -> Array:
-    return where(isnan(x), value, x) if x.dtype.kind in "fc" else x
+def _skipped(name: str, x: Array, where: Any) -> Array:
+    if where is True:
+        return isnan(x)
+    mask = as_array(name, where)
+    check_cast(name, mask.dtype, dt.bool, "safe")
+    if not broadcasts_to(mask.shape, x.shape):
+        raise ValueError(f"{name}: cannot broadcast where of shape {mask.shape} to {x.shape}")
+    return isnan(x) | ~broadcast_to(mask, x.shape)
+
+
+def _like(name: str, value: Any, x: Array) -> Array:
+    return wrap(to_node(name, value, x.dtype, x.device))
+
+
+def filled(name: str, x: Array, value: Any, where: Any = True) -> Array:
+    """`x` with a value in place of the elements to skip."""
+    if x.dtype.kind not in "fc" and where is True:
+        return x
+    return searching.where(_skipped(name, x, where), _like(name, value, x), x)
+
+
+def _total(
+    name: str, x: Any, axis: Axes, dtype: Any, out: Any, keep: bool, initial: Any, where: Any
+) -> Array:
+    x, axes = _arguments(name, x, axis)
+    reduce, neutral = (statistics.sum, 0) if name == "nansum" else (statistics.prod, 1)
+    result = reduce(filled(name, x, neutral, where), axis=axes, dtype=dtype, keepdims=keep)
+    if initial is not None:
+        first = _like(name, initial, result)
+        result = result * first if neutral else result + first
+    return deliver(name, result, out, "unsafe")
 
 
 def nansum(
-    x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
+    x: Array,
+    /,
+    axis: Axes = None,
+    dtype: DType | None = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
 ) -> Array:
     """Like `sum`, with NaN counted as zero."""
-    x, axes = _arguments("nansum", x, axis)
-    return statistics.sum(_filled(x, 0), axis=axes, dtype=dtype, keepdims=keepdims)
+    return _total("nansum", x, axis, dtype, out, keepdims, initial, where)
 
 
 def nanprod(
-    x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
+    x: Array,
+    /,
+    axis: Axes = None,
+    dtype: DType | None = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
 ) -> Array:
     """Like `prod`, with NaN counted as one."""
-    x, axes = _arguments("nanprod", x, axis)
-    return statistics.prod(_filled(x, 1), axis=axes, dtype=dtype, keepdims=keepdims)
+    return _total("nanprod", x, axis, dtype, out, keepdims, initial, where)
 
 
-def _extreme(name: str, x: Any, axis: Axes, keepdims: bool) -> Array:
+def _extreme(name: str, x: Any, axis: Axes, keepdims: bool, initial: Any, where: Any) -> Array:
     x, axes = _arguments(name, x, axis)
-    if 0 in [x.shape[axis] for axis in axes]:
+    greatest, empty = name == "nanmax", 0 in [x.shape[axis] for axis in axes]
+    reduce = statistics.max if greatest else statistics.min
+    if initial is not None:
+        first = _like(name, initial, x)
+        if empty:
+            return statistics.sum(x, axis=axes, dtype=x.dtype, keepdims=keepdims) + first
+        result = reduce(filled(name, x, first, where), axis=axes, keepdims=keepdims)
+        return (maximum if greatest else minimum)(result, first)
+    if where is not True:
+        raise ValueError(f"{name}: to use a where mask one has to specify 'initial'")
+    if empty:
         raise ValueError(
             f"{name}: zero-size array to reduction operation which has no identity "
             f"(shape {x.shape})"
         )
-    reduce, worst = (statistics.max, -inf) if name == "nanmax" else (statistics.min, inf)
-    result = reduce(_filled(x, worst), axis=axes, keepdims=keepdims)
+    result = reduce(filled(name, x, -inf if greatest else inf), axis=axes, keepdims=keepdims)
     if x.dtype.kind not in "fc":
         return result
-    return where(all(isnan(x), axis=axes, keepdims=keepdims), nan, result)
+    return searching.where(all(isnan(x), axis=axes, keepdims=keepdims), nan, result)
 
 
-def nanmax(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+def nanmax(
+    x: Array,
+    /,
+    axis: Axes = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> Array:
     """The greatest element that is not NaN, over the axes; NaN where there is none."""
-    return _extreme("nanmax", x, axis, keepdims)
+    return deliver("nanmax", _extreme("nanmax", x, axis, keepdims, initial, where), out, "unsafe")
 
 
-def nanmin(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+def nanmin(
+    x: Array,
+    /,
+    axis: Axes = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> Array:
     """The least element that is not NaN, over the axes; NaN where there is none."""
-    return _extreme("nanmin", x, axis, keepdims)
+    return deliver("nanmin", _extreme("nanmin", x, axis, keepdims, initial, where), out, "unsafe")
 
 
 def _widened(name: str, x: Array, dtype: DType | None) -> tuple[Array, DType]:
@@ -75,49 +146,77 @@ def _widened(name: str, x: Array, dtype: DType | None) -> tuple[Array, DType]:
 
 def _average(terms: Array, skip: Array, axes: tuple[int, ...], ddof: float, keep: bool) -> Array:
     count = astype(statistics.sum(~skip, axis=axes, keepdims=keep), dt.real_of(terms.dtype))
-    total = statistics.sum(where(skip, 0, terms), axis=axes, keepdims=keep)
-    return total / where(count > ddof, count - ddof, nan)
+    total = statistics.sum(searching.where(skip, 0, terms), axis=axes, keepdims=keep)
+    return total / searching.where(count > ddof, count - ddof, nan)
 
 
 def nanmean(
-    x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
+    x: Array,
+    /,
+    axis: Axes = None,
+    dtype: DType | None = None,
+    out: Any = None,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
 ) -> Array:
     """The mean of the elements that are not NaN, over the axes; NaN where there are none."""
     x, axes = _arguments("nanmean", x, axis)
     x, dtype = _widened("nanmean", x, dtype)
-    return astype(_average(x, isnan(x), axes, 0, keepdims), dtype, copy=False)
+    mean = _average(x, _skipped("nanmean", x, where), axes, 0, keepdims)
+    return deliver("nanmean", astype(mean, dtype, copy=False), out)
 
 
-def _spread(name: str, x: Any, axis: Axes, dtype: DType | None, ddof: float, keep: bool) -> Array:
+def _freedom(name: str, ddof: float, correction: float | None) -> float:
+    if ddof and correction is not None:
+        raise ValueError(f"{name}: give ddof={ddof} or correction={correction}, not both")
+    return float(correction or ddof)
+
+
+def _spread(
+    name: str, x: Any, axis: Axes, dtype: Any, ddof: float, keep: bool, where: Any, mean: Any
+) -> Array:
     x, axes = _arguments(name, x, axis)
     x, dtype = _widened(name, x, dtype)
-    skip = isnan(x)
-    deviations = x - _average(x, skip, axes, 0, True)
-    variance = _average(real(deviations * conj(deviations)), skip, axes, float(ddof), keep)
+    skip = _skipped(name, x, where)
+    # A skipped NaN must not reach the product, or it would spoil the derivative of the mean.
+    center = _average(x, skip, axes, 0, True) if mean is None else _like(name, mean, x)
+    deviations = searching.where(skip, 0, x - center)
+    variance = _average(real(deviations * conj(deviations)), skip, axes, ddof, keep)
     return astype(sqrt(variance) if name == "nanstd" else variance, dt.real_of(dtype), copy=False)
 
 
 def nanvar(
     x: Array,
     /,
-    *,
     axis: Axes = None,
     dtype: DType | None = None,
+    out: Any = None,
     ddof: float = 0,
     keepdims: bool = False,
+    *,
+    where: Any = True,
+    mean: Any = None,
+    correction: float | None = None,
 ) -> Array:
     """The variance of the `n` elements that are not NaN; NaN unless ``n - ddof`` is positive."""
-    return _spread("nanvar", x, axis, dtype, ddof, keepdims)
+    ddof = _freedom("nanvar", ddof, correction)
+    return deliver("nanvar", _spread("nanvar", x, axis, dtype, ddof, keepdims, where, mean), out)
 
 
 def nanstd(
     x: Array,
     /,
-    *,
     axis: Axes = None,
     dtype: DType | None = None,
+    out: Any = None,
     ddof: float = 0,
     keepdims: bool = False,
+    *,
+    where: Any = True,
+    mean: Any = None,
+    correction: float | None = None,
 ) -> Array:
     """The standard deviation of the elements that are not NaN: the square root of `nanvar`."""
-    return _spread("nanstd", x, axis, dtype, ddof, keepdims)
+    ddof = _freedom("nanstd", ddof, correction)
+    return deliver("nanstd", _spread("nanstd", x, axis, dtype, ddof, keepdims, where, mean), out)

@@ -26,7 +26,7 @@ LAYERS = [
     "_array",
     "_api",
     "linalg fft special random _transforms _bridge _io _explain _lazy _show_config",
-    "_numpy",
+    "_numpy lib",
 ]
 LAYER_OF = {name: index for index, layer in enumerate(LAYERS) for name in layer.split()}
 MODULES = {

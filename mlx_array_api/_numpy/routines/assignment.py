@@ -1,0 +1,125 @@
+"""Functions that write to their first argument."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ... import _dtypes as dt
+from ..._api.creation import full
+from ..._api.searching import where as select_where
+from ..._array.array import Array
+from ..._array.operands import WEAK
+from ..._array.output import check_cast
+from ..._shapes import as_axis
+from ._common import (
+    as_type,
+    beside,
+    checked,
+    converted,
+    flat,
+    gather,
+    in_range,
+    integers,
+    iota,
+    lined_up,
+    routine,
+)
+from .contraction import einsum
+from .index_helpers import unravel_index
+from .rearranging import resize
+
+
+def _target(name: str, x: Any) -> Array:
+    if type(x) is not Array:
+        raise TypeError(f"{name}: can only write to an array of ours, not to {type(x).__name__}")
+    return x
+
+
+@routine
+def put(a: Array, ind: Any, v: Any, mode: str = "raise") -> None:
+    """Write the values, repeated as needed, at flat positions, which may "wrap", or "clip"."""
+    x = _target("put", a)
+    index, values = flat(integers("put", "ind", ind, x)), converted(v, x)
+    if not index.size or not values.size:
+        return
+    if mode == "raise" or not x.size:
+        index, mode = checked("put", index, 0, x.size), "wrap"
+    index = in_range(index, x.size, mode, IndexError)
+    x = x if x.ndim else x[None]
+    x[unravel_index(index, x.shape)] = resize(values, index.size)
+
+
+@routine
+def put_along_axis(arr: Array, indices: Any, values: Any, axis: int | None) -> None:
+    """Write one value for each index along an axis: the reverse of `take_along_axis`."""
+    name = "put_along_axis"
+    x = _target(name, arr)
+    index = beside(indices, x)
+    if index.dtype.kind not in "iu":
+        raise IndexError(f"{name}: `indices` must be an integer array, not {index.dtype}")
+    if index.ndim != (1 if axis is None else x.ndim):
+        raise ValueError(f"{name}: indices of shape {index.shape} do not fit shape {x.shape}")
+    if axis is None:
+        put(x, index, full(index.shape, converted(values, x)))
+        return
+    key = [lined_up(iota(n, x.device), a, x.ndim) for a, n in enumerate(x.shape)]
+    axis = as_axis(name, axis, x.ndim)
+    key[axis] = checked(name, index, axis, x.shape[axis])
+    x[tuple(key)] = values
+
+
+def _mask(name: str, mask: Any, x: Array) -> Array:
+    chosen = as_type(beside(mask, x), dt.bool)
+    if chosen.size != x.size:
+        raise ValueError(f"{name}: mask and data must be the same size: {chosen.size}, {x.size}")
+    return chosen.reshape(x.shape)
+
+
+@routine
+def putmask(a: Array, /, mask: Any, values: Any) -> None:
+    """Where the mask holds, write the element that the repeated values have at that position."""
+    x = _target("putmask", a)
+    chosen, new = _mask("putmask", mask, x), converted(values, x)
+    if new.size:
+        x[...] = select_where(chosen, resize(new, x.shape if new.size > 1 else ()), x)
+
+
+@routine
+def place(arr: Array, mask: Any, vals: Any) -> None:
+    """Where the mask holds, write the values one after another, repeated as needed."""
+    x = _target("place", arr)
+    chosen, new = _mask("place", mask, x), flat(converted(vals, x))
+    if new.size:
+        turns = (chosen.cumsum() - 1) % new.size
+        x[...] = select_where(chosen, gather(new, turns).reshape(x.shape), x)
+    elif chosen.any():
+        raise ValueError("place: Cannot insert from an empty array")
+
+
+@routine
+def copyto(dst: Array, src: Any, casting: str = "same_kind", where: Any = True) -> None:
+    """Write `src`, broadcast, to the elements of `dst` that `where` chooses."""
+    x = _target("copyto", dst)
+    given = dt.promote_scalar(x.dtype, type(src)) if type(src) in WEAK else beside(src, x).dtype
+    check_cast("copyto", given, x.dtype, casting)
+    if where is True:
+        x[...] = src
+        return
+    mask = beside(where, x)
+    check_cast("copyto", mask.dtype, dt.bool, "safe")
+    x[...] = select_where(mask, converted(src, x), x)
+
+
+@routine
+def fill_diagonal(a: Array, val: Any, wrap: bool = False) -> None:
+    """Write values along the main diagonal. With `wrap` it starts again down a tall matrix."""
+    x = _target("fill_diagonal", a)
+    if x.ndim < 2 or (x.ndim > 2 and len(set(x.shape)) > 1):
+        raise ValueError(f"fill_diagonal: needs a matrix or a cube, got shape {x.shape}")
+    values, side = converted(val, x), x.shape[1]
+    if not x.size or not values.size:
+        return
+    for start in range(0, len(x) if wrap else 1, side + 1):
+        line = einsum("i" * x.ndim + "->i", x[start : start + side, : len(x) - start])
+        done = start // (side + 1) * side
+        line[...] = resize(values, done + line.size)[done:]

@@ -1,0 +1,186 @@
+"""Differences, integrals and interpolation of sampled functions."""
+
+from __future__ import annotations
+
+from math import nan, pi
+from typing import Any
+
+from ... import _dtypes as dt
+from ..._api.creation import zeros
+from ..._api.elementwise import isfinite, isinf, isnan
+from ..._api.indexing import take_along_axis
+from ..._api.manipulation import concat, moveaxis
+from ..._api.searching import searchsorted, where
+from ..._api.sorting import argsort
+from ..._api.utility import diff
+from ..._array.array import Array
+from ..._array.operands import WEAK
+from ..._array.output import check_cast
+from ..._shapes import Axes, as_axes, as_axis
+from ._common import (
+    array,
+    arrays,
+    as_type,
+    beside,
+    common_type,
+    converted,
+    cut,
+    flat,
+    gather,
+    inexact,
+    lined_up,
+    routine,
+)
+
+
+def _steps(spacing: Any, f: Array) -> Any:
+    """One distance between samples along the first axis, or each of them."""
+    if type(spacing) in WEAK:
+        return spacing
+    points = inexact(beside(spacing, f))
+    if not points.ndim:
+        return as_type(points, f.dtype)
+    if points.shape != f.shape[:1]:
+        raise ValueError(f"gradient: {points.shape} coordinates for an axis of length {len(f)}")
+    return lined_up(as_type(diff(points), f.dtype), 0, f.ndim)
+
+
+def _end_slope(f: Array, near: Any, far: Any, order: int) -> Array:
+    """The one-sided difference at the start of `f`, whose first steps are `near` and `far`."""
+    slope = (f[1:2] - f[:1]) / near
+    if order == 1:
+        return slope
+    return slope - near * ((f[2:3] - f[1:2]) / far - slope) / (near + far)
+
+
+def _slopes(f: Array, steps: Any, order: int) -> Array:
+    if getattr(steps, "ndim", 0):
+        before, after, middle = steps[:-1], steps[1:], f[1:-1]
+        # Between even steps the sample itself has no weight, even if it is not finite.
+        middle = where((steps == steps[:1]).all() & ~isfinite(middle), 0, middle)
+        inner = (
+            -after / (before * (before + after)) * f[:-2]
+            + (after - before) / (before * after) * middle
+            + before / (after * (before + after)) * f[2:]
+        )
+        first, last = (steps[:1], steps[1:2]), (-steps[-1:], -steps[-2:-1])
+    else:
+        inner = (f[2:] - f[:-2]) / (2.0 * steps)
+        first, last = (steps, steps), (-steps, -steps)
+    return concat([_end_slope(f, *first, order), inner, _end_slope(f[::-1], *last, order)])
+
+
+@routine
+def gradient(f: Any, *varargs: Any, axis: Axes = None, edge_order: int = 1) -> Any:
+    """Central differences along each axis, one-sided at the ends: an array, or a tuple of them.
+
+    After `f` comes one spacing for all axes or, for each axis, a spacing or the coordinates.
+    """
+    given = arrays(f, *varargs)[0] if type(f) is not Array else f
+    x, axes = inexact(given), as_axes("gradient", axis, given.ndim)
+    spacings = varargs or (1.0,)
+    if len(spacings) == 1 and not array(spacings[0]).ndim:
+        spacings *= len(axes)
+    if len(spacings) != len(axes):
+        raise TypeError(f"gradient: {len(varargs)} spacings for {len(axes)} axes")
+    if edge_order not in (1, 2):
+        raise ValueError(f"gradient: edge_order must be 1 or 2, not {edge_order}")
+    results = []
+    for a, spacing in zip(axes, spacings, strict=True):
+        if x.shape[a] <= edge_order:
+            raise ValueError(f"gradient: axis {a} of {x.shape} needs {edge_order + 1} elements")
+        samples = moveaxis(x, a, 0)
+        slopes = _slopes(samples, _steps(spacing, samples), edge_order)
+        results.append(as_type(moveaxis(slopes, 0, a), dt.floating(given.dtype)))
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+@routine
+def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Array:
+    """The integral along an axis by the trapezoidal rule, at points `x` or a spacing `dx`."""
+    f = array(y) if x is None else arrays(y, x)[0]
+    along = as_axis("trapezoid", axis, f.ndim)
+    if x is not None:
+        points = beside(x, f)
+        dx = lined_up(diff(points), along, f.ndim) if points.ndim == 1 else diff(points, axis=axis)
+    return (dx * (cut(f, along, 1, None) + cut(f, along, None, -1)) / 2.0).sum(axis)
+
+
+@routine
+def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Array:
+    """The differences of consecutive elements of the flattened array, between optional ends."""
+    x = flat(array(ary))
+
+    def end(values: Any) -> list[Array]:
+        if values is None:
+            return []
+        check_cast("ediff1d", beside(values, x).dtype, x.dtype, "same_kind")
+        return [flat(converted(values, x))]
+
+    return concat([*end(to_begin), x[1:] - x[:-1], *end(to_end)])
+
+
+def _line_segments(x: Array, knots: Array, values: Array) -> Array:
+    widths, ahead, behind = diff(knots), values[1:], values[:-1]
+    slopes = (ahead - behind) / where(widths == 0, 1, widths)
+    # A segment that starts at an infinity stays there, unless it ends at the other.
+    level = where(isnan(ahead) | (ahead == -behind), nan, zeros((), dtype=values.dtype))
+    slopes = where(isinf(behind), level, slopes)
+    slopes = concat([slopes, zeros(1, dtype=slopes.dtype, device=slopes.device)])
+    segment = searchsorted(knots[1:], x, side="right")
+    offset, slope = x - gather(knots, segment), gather(slopes, segment)
+    return gather(values, segment) + where((offset == 0) & ~isfinite(slope), 0, slope) * offset
+
+
+@routine
+def interp(
+    x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None
+) -> Array:
+    """Linear interpolation at `x` of the values `fp` at the rising points `xp`.
+
+    Beyond the ends it is `left` and `right`, or the nearest value, unless the points have a
+    `period`. The result is float32 if the arrays all are.
+    """
+    at, knots, values = arrays(x, xp, fp)
+    if knots.ndim != 1 or knots.shape != values.shape or not knots.size:
+        raise ValueError(
+            f"interp: xp and fp must be vectors of one length that are not empty, got shapes "
+            f"{knots.shape} and {values.shape}"
+        )
+    if "c" in (at.dtype.kind, knots.dtype.kind):
+        raise TypeError("interp: x and xp must be real")
+    dtype = dt.widened(dt.floating(common_type(at, knots, values)))
+    at, knots = as_type(at, dt.real_of(dtype)), as_type(knots, dt.real_of(dtype))
+    values = as_type(values, dtype)
+    if period is not None:
+        if period == 0:
+            raise ValueError("interp: period must be a non-zero value")
+        period, left, right = abs(period), None, None
+        at, knots = at % period, knots % period
+        order = argsort(knots)
+        knots, values = take_along_axis(knots, order), take_along_axis(values, order)
+        knots = concat([knots[-1:] - period, knots, knots[:1] + period])
+        values = concat([values[-1:], values, values[:1]])
+    inside = where(at < knots[0], knots[0], where(at > knots[-1], knots[-1], at))
+    result = _line_segments(inside, knots, values)
+    if left is not None:
+        result = where(at < knots[0], converted(left, result), result)
+    if right is not None:
+        result = where(at > knots[-1], converted(right, result), result)
+    return result
+
+
+@routine
+def unwrap(p: Any, discont: Any = None, axis: int = -1, *, period: Any = 2 * pi) -> Array:
+    """A signal with whole periods added, to undo each jump greater than `discont` along an axis."""
+    x = array(p)
+    axis = as_axis("unwrap", axis, x.ndim)
+    jumps = diff(x, axis=axis)
+    whole = (jumps[..., :0] + period).dtype.kind in "iu"
+    half = period // 2 if whole else period / 2
+    wrapped = (jumps + half) % period - half
+    if not whole or period % 2 == 0:  # a jump of half a period keeps its sign
+        wrapped = where((wrapped == -half) & (jumps > 0), half, wrapped)
+    small = abs(jumps) < (period / 2 if discont is None else discont)
+    turns = where(small, 0, wrapped - jumps).cumsum(axis, wrapped.dtype)
+    return concat([cut(x, axis, 0, 1), cut(x, axis, 1, None) + turns], axis=axis)

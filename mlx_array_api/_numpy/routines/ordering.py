@@ -1,0 +1,65 @@
+"""Partial sorts, and sorts by several keys."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ... import _dtypes as dt
+from ..._api.indexing import take_along_axis
+from ..._api.sorting import argsort, sort
+from ..._array.array import Array
+from ..._shapes import as_axis, as_ints
+from ._common import array, arrays, as_type, routine
+from .rearranging import along_or_flat
+
+
+def _partitioned(name: str, a: Any, kth: Any, axis: int | None) -> tuple[Array, int]:
+    x, axis = along_or_flat(name, a, axis)
+    length = x.shape[axis]
+    for k in as_ints(name, "kth", kth):
+        if x.size and not -length <= k < length:
+            raise ValueError(f"{name}: kth(={k}) out of bounds ({length})")
+    return x, axis
+
+
+@routine
+def partition(a: Any, kth: Any, axis: int | None = -1, kind: str = "introselect") -> Array:
+    """A copy with the `kth` elements in their sorted places, the lesser ones before them.
+
+    It is in fact sorted, which NumPy does not promise.
+    """
+    x, axis = _partitioned("partition", a, kth, axis)
+    return sort(x, axis=axis)
+
+
+@routine
+def argpartition(a: Any, kth: Any, axis: int | None = -1, kind: str = "introselect") -> Array:
+    """The indices that `partition` an axis."""
+    x, axis = _partitioned("argpartition", a, kth, axis)
+    return argsort(x, axis=axis)
+
+
+@routine
+def lexsort(keys: Any, axis: int = -1) -> Array:
+    """The indices that sort by the last key, ties by the key before it, and so on."""
+    columns = arrays(*keys)
+    if not columns:
+        raise TypeError("lexsort: need sequence of keys with len > 0")
+    if any(key.shape != columns[0].shape for key in columns):
+        raise ValueError(f"lexsort: the keys differ in shape: {[key.shape for key in columns]}")
+    if not columns[0].ndim:
+        return argsort(columns[0][None])[0]
+    axis = as_axis("lexsort", axis, columns[0].ndim)
+    order = argsort(columns[0], axis=axis)
+    for key in columns[1:]:
+        ranks = argsort(take_along_axis(key, order, axis=axis), axis=axis)
+        order = take_along_axis(order, ranks, axis=axis)
+    return order
+
+
+@routine
+def sort_complex(a: Any) -> Array:
+    """The last axis as complex numbers, sorted by their real and then their imaginary parts."""
+    x = array(a)
+    narrow = x.dtype is dt.complex64 or x.dtype is dt.float32 or x.dtype.itemsize <= 2
+    return as_type(sort(x), dt.complex64 if narrow and x.dtype is not dt.bool else dt.complex128)

@@ -1,0 +1,136 @@
+"""`pad`. Each mode makes what goes before an axis; what goes after is the same on its mirror."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..._api.creation import full, linspace
+from ..._api.manipulation import broadcast_to, concat, flip, moveaxis
+from ..._array.array import Array, as_array
+from ..._shapes import as_axis, with_length
+from ._common import as_type, converted, cut, gather, iota, routine
+from .quantiles import median
+
+_STATISTICS: dict[str, Callable[..., Array]] = {
+    "maximum": Array.max,
+    "minimum": Array.min,
+    "mean": Array.mean,
+    "median": median,
+}
+#: The one keyword that each mode takes, and its default.
+_OPTIONS: dict[str, tuple[str | None, Any]] = {
+    "constant": ("constant_values", 0),
+    "linear_ramp": ("end_values", 0),
+    **dict.fromkeys(("edge", "wrap", "empty"), (None, 0)),
+    **dict.fromkeys(("reflect", "symmetric"), ("reflect_type", "even")),
+    **dict.fromkeys(_STATISTICS, ("stat_length", None)),
+}
+
+
+def _pairs(what: str, values: Any, ndim: int) -> Any:
+    """A value for each end of each axis."""
+    try:
+        if isinstance(values, Array):
+            return broadcast_to(values, (ndim, 2))
+        return np.broadcast_to(np.array(values, dtype=object), (ndim, 2)).tolist()
+    except ValueError:
+        raise ValueError(f"pad: {what} must broadcast to shape {(ndim, 2)}") from None
+
+
+def _widths(pad_width: Any, ndim: int) -> list[list[int]]:
+    if isinstance(pad_width, dict):
+        by_axis = {as_axis("pad", axis, ndim): width for axis, width in pad_width.items()}
+        pad_width = [_pairs("pad_width", by_axis.get(axis, 0), 1)[0] for axis in range(ndim)]
+    widths = np.array(pad_width)
+    if widths.dtype.kind not in "iu":
+        raise TypeError(f"pad: `pad_width` must be of integral type, not {widths.dtype}")
+    if (widths < 0).any():
+        raise ValueError(f"pad: `pad_width` can't contain negative values, got {pad_width}")
+    return _pairs("pad_width", widths, ndim)
+
+
+def _mirrored(x: Array, axis: int, width: int, skip: int, odd: bool) -> Array:
+    x = cut(x, axis, 0, width + skip)
+    added = 0
+    while added < width:  # each round doubles what there is to reflect
+        piece = flip(cut(x, axis, skip, skip + width - added), axis=axis)
+        if odd:
+            piece = as_type(2 * cut(x, axis, 0, 1) - piece, x.dtype)
+        x, added = concat([piece, x], axis=axis), added + piece.shape[axis]
+    return cut(x, axis, 0, width)
+
+
+def _statistic(x: Array, axis: int, mode: str, length: Any) -> Array:
+    if length is not None:
+        length = round(float(length))
+        if length < 0 or (not length and mode in ("maximum", "minimum")):
+            raise ValueError(f"pad: a stat_length of {length} yields no value for padding")
+    value = _STATISTICS[mode](cut(x, axis, 0, length), axis, keepdims=True)
+    return as_type(value.round() if x.dtype.kind in "iu" else value, x.dtype)
+
+
+def _margin(x: Array, axis: int, width: int, mode: str, option: Any) -> Array:
+    shape, length = with_length(x.shape, axis, width), x.shape[axis]
+    if mode in ("constant", "empty"):
+        return broadcast_to(converted(option, x), shape)
+    if not length:
+        raise ValueError(f"pad: can't extend empty axis {axis} using mode {mode!r}")
+    edge = cut(x, axis, 0, 1)
+    if mode == "wrap":
+        return gather(x, (iota(width, x.device) - width) % length, axis)
+    if mode == "linear_ramp":
+        ramp = linspace(option, edge.squeeze(axis), width, dtype=x.dtype, endpoint=False)
+        return moveaxis(ramp, 0, axis)
+    if mode in _STATISTICS:
+        return broadcast_to(_statistic(x, axis, mode, option), shape)
+    if mode == "edge" or length == 1:
+        return broadcast_to(edge, shape)
+    return _mirrored(x, axis, width, int(mode == "reflect"), option == "odd")
+
+
+def _framed(x: Array, widths: list[list[int]], value: Any) -> Array:
+    """`x` amid one value, which takes one copy for any number of axes."""
+    shape = tuple(n + sum(pair) for n, pair in zip(x.shape, widths, strict=True))
+    result = full(shape, converted(value, x))
+    result[tuple(slice(w[0], w[0] + n) for n, w in zip(x.shape, widths, strict=True))] = x
+    return result
+
+
+@routine
+def pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> Array:
+    """A copy with margins, whose widths are one number, (before, after), or a pair an axis.
+
+    The modes are "constant" (with `constant_values`), "edge", "wrap", "empty", "linear_ramp"
+    (with `end_values`), "reflect" and "symmetric" (with `reflect_type`), "maximum", "minimum",
+    "mean" and "median" (with `stat_length`), or a function that fills the ends of each vector.
+    """
+    x = as_array("pad", array)
+    widths = _widths(pad_width, x.ndim)
+    if callable(mode):
+        x = _framed(x, widths, 0)
+        for axis, pair in enumerate(widths):
+            vectors = moveaxis(x, axis, -1)
+            for index in np.ndindex(vectors.shape[:-1]):
+                mode(vectors[index], tuple(pair), axis, kwargs)
+        return x
+    if mode not in _OPTIONS:
+        raise ValueError(f"pad: mode {mode!r} is not supported; there are {', '.join(_OPTIONS)}")
+    keyword, default = _OPTIONS[mode]
+    if unsupported := kwargs.keys() - {keyword}:
+        raise ValueError(f"pad: unsupported keyword arguments for mode {mode!r}: {unsupported}")
+    option = kwargs.get(keyword or "", default)
+    if mode in ("constant", "empty") and x.ndim > 1 and isinstance(option, int | float):
+        return _framed(x, widths, option)
+    options = _pairs(str(keyword), option, x.ndim)
+    for axis, (before, after) in enumerate(widths):
+        parts = [x]
+        if before:
+            parts.insert(0, _margin(x, axis, before, mode, options[axis][0]))
+        if after:
+            mirror = _margin(flip(x, axis=axis), axis, after, mode, options[axis][1])
+            parts.append(flip(mirror, axis=axis))
+        x = concat(parts, axis=axis)
+    return x.copy()

@@ -1,0 +1,89 @@
+"""Views whose elements may overlap."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+from ..._array import views
+from ..._array.array import Array, wrap_any
+from ..._array.handle import View, as_view
+from ..._layout import Layout, contiguous
+from ..._shapes import Axes, as_axis, as_ints, as_shape, check_limits
+from ._common import array, flat, gather, iota, is_traced, routine
+
+
+def _overlapping(x: Array, source: View, layout: Layout, writeable: bool) -> Array:
+    if not is_traced(x):
+        return wrap_any(source.moved(layout) if writeable else views.follower(source, layout))
+    # The adjoint of a view takes each element to be shown once; that of a gather adds them up.
+    shape, strides, offset = layout
+    base = source.base._node or source.base._link
+    size = prod(base.shape) * base.dtype.itemsize // source.carrier.itemsize
+    positions = iota(1, x.device).reshape(()) + offset
+    for length, stride in zip(shape, strides, strict=True):
+        positions = positions[..., None] + iota(length, x.device) * stride
+    return gather(flat(wrap_any(source.moved(contiguous((size,))))), positions)
+
+
+@routine
+def sliding_window_view(
+    x: Any, window_shape: Any, axis: Axes = None, *, subok: bool = False, writeable: bool = False
+) -> Array:
+    """A view of every window of a shape: the axes say where it starts, and new last ones span it.
+
+    Unless it is `writeable`, writing to the result leaves `x` alone.
+    """
+    name = "sliding_window_view"
+    x, window = array(x), as_shape(name, window_shape)
+    given = range(x.ndim) if axis is None else as_ints(name, "axis", axis)
+    axes = [as_axis(name, a, x.ndim) for a in given]
+    if len(window) != len(axes):
+        raise ValueError(f"{name}: window_shape {window} must have one length for each of {axes}")
+    source = as_view(x)
+    shape, strides, offset = source.layout
+    starts = list(shape)
+    for a, length in zip(axes, window, strict=True):
+        if starts[a] < length:
+            raise ValueError(f"{name}: window shape {window} is larger than input shape {shape}")
+        starts[a] -= length - 1
+    shape = check_limits(name, (*starts, *window))
+    if 0 in shape:
+        return flat(x)[:0].reshape(shape)
+    return _overlapping(
+        x, source, (shape, (*strides, *[strides[a] for a in axes]), offset), writeable
+    )
+
+
+@routine
+def as_strided(
+    x: Any,
+    shape: Sequence[int] | None = None,
+    strides: Sequence[int] | None = None,
+    subok: bool = False,
+    writeable: bool = True,
+) -> Array:
+    """A view with any shape and strides, in bytes, that stay within the array that `x` is of."""
+    name = "as_strided"
+    x = array(x)
+    source = as_view(x)
+    itemsize, (_, steps, offset) = source.carrier.itemsize, source.layout
+    shape = x.shape if shape is None else as_shape(name, shape)
+    if strides is not None:
+        strides = as_ints(name, "each stride", strides)
+        if any(stride % itemsize for stride in strides):
+            raise ValueError(f"{name}: strides {strides} must be multiples of {itemsize} bytes")
+        steps = tuple(stride // itemsize for stride in strides)
+    elif x.ndim != len(shape) or steps == contiguous(x.shape)[1]:
+        steps = contiguous(shape)[1]
+    if len(steps) != len(shape):
+        raise ValueError(f"{name}: shape {shape} and strides {strides} differ in length")
+    if 0 in shape:
+        return flat(x)[:0].reshape(shape)
+    base = source.base._node or source.base._link
+    spans = [(length - 1) * step for length, step in zip(shape, steps, strict=True)]
+    first, last = (offset + sum(end(span, 0) for span in spans) for end in (min, max))
+    if first < 0 or (last + 1) * itemsize > prod(base.shape) * base.dtype.itemsize:
+        raise ValueError(f"{name}: shape {shape} and strides {strides} reach outside the array")
+    return _overlapping(x, source, (shape, steps, offset), writeable)

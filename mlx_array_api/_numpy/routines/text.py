@@ -1,0 +1,53 @@
+"""Arrays from and to text, raw files and iterators. NumPy does the parsing and the formatting."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from ... import _dtypes as dt
+from ..._array.array import Array, as_array
+from ._common import as_type
+
+
+def _read(read: Callable[..., Any], source: Any, dtype: Any, *args: Any, **options: Any) -> Array:
+    ours = isinstance(dtype, dt.DType)
+    found = read(source, dtype._numpy if ours else dtype, *args, **options)
+    result = as_array(read.__name__, found)
+    return as_type(result, dtype) if ours else result
+
+
+def loadtxt(fname: Any, dtype: dt.DTypeLike = float, *args: Any, **options: Any) -> Array:
+    """A table of numbers from a text file. The arguments are those of `numpy.loadtxt`."""
+    return _read(np.loadtxt, fname, dtype, *args, **options)
+
+
+def genfromtxt(fname: Any, dtype: dt.DTypeLike = float, *args: Any, **options: Any) -> Array:
+    """A table of numbers with gaps from a text file. The arguments are `numpy.genfromtxt`'s."""
+    return _read(np.genfromtxt, fname, dtype, *args, **options)
+
+
+def savetxt(fname: Any, X: Any, *args: Any, **options: Any) -> None:
+    """Write a vector or a matrix as text. The arguments are those of `numpy.savetxt`."""
+    np.savetxt(fname, np.array(X), *args, **options)
+
+
+def fromfile(
+    file: Any, dtype: dt.DTypeLike = float, count: int = -1, sep: str = "", offset: int = 0
+) -> Array:
+    """A vector from a file of raw bytes, or of text if there is a separator."""
+    if dtype is dt.bfloat16 and not sep:
+        return _read(np.fromfile, file, dt.uint16, count, sep, offset).view(dtype)
+    return _read(np.fromfile, file, dtype, count, sep, offset)
+
+
+def fromstring(string: Any, dtype: dt.DTypeLike = float, count: int = -1, *, sep: str) -> Array:
+    """A vector from the numbers in a string."""
+    return _read(np.fromstring, string, dtype, count, sep=sep)
+
+
+def fromiter(iter: Iterable[Any], dtype: dt.DTypeLike, count: int = -1) -> Array:
+    """A vector from the numbers that an iterable gives, or from the first `count` of them."""
+    return _read(np.fromiter, iter, dtype, count)
