@@ -10,7 +10,7 @@ from ._backends.registry import backends
 from ._ir.locking import lock
 from ._ir.node import PICK, Node, pending_nodes
 from ._runtime import fuse
-from ._runtime.schedule import schedule
+from ._runtime.schedule import schedule, survey
 
 
 class Explanation(str):
@@ -26,20 +26,23 @@ def _runs(root: Node) -> list[list[Node]]:
     """The runs of several nodes, found in the order in which the evaluator would find them."""
     done: set[Node] = set()
     runs = []
-    stack = schedule([root])
+    stack = schedule(survey([root]))
     while stack:
         node = stack[-1]
         if node.inputs is None or node in done:
             stack.pop()
             continue
-        run = fuse.collect(node, done) if backends[node.route.place].starts_run(node) else None
-        needed = [x for x in (run.inputs if run else node.inputs) if x.inputs is not None]
-        if waiting := [x for x in needed if x not in done]:
+        backend = backends[node.route.place]
+        if backend.starts_run(node):
+            members, waiting = fuse.collect(stack, done)
+        else:
+            members = [node]
+            waiting = [x for x in node.inputs if x.inputs is not None and x not in done]
+        if waiting:
             stack += waiting
             continue
-        done.update(run.members if run else [node])
-        if run and len(run.members) > 1:
-            runs.append(run.members)
+        done.update(members)
+        runs += [run for run in fuse.split(members, backend)[::-1] if len(run) > 1]
     return runs
 
 

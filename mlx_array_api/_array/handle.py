@@ -21,7 +21,7 @@ from .._layout import Layout, contiguous
 from .._primitives import elementwise as ew
 from .._primitives.base import Value
 from .._primitives.movement import UPDATE, strided
-from .._runtime.evaluate import read
+from .._runtime.evaluate import detach_small_views, evaluate, read
 from .._runtime.record import frozen, make
 from .._runtime.tracing import refuse_traced
 from .._shapes import Shape
@@ -49,12 +49,19 @@ def store(x: Handle, value: Node) -> None:
         old = x._node
         if old is None:
             x._link.write(x, value)
+        elif value.shape == old.shape and value.device is old.device and value.route is not LENT:
+            x._node = value
         else:
             x._node = _replacement(value, old)
 
 
 def _replacement(value: Node, old: Node | View) -> Node:
     return transfer(movement.broadcast_to(frozen(value), old.shape), old.device)
+
+
+def update(x: Handle, old: Node, value: Node, layout: Layout) -> None:
+    """Overwrite a part of a plain array, whose node is `old`. Hold the lock."""
+    x._node = make(UPDATE, (old, value), (layout,), old.shape, old.size, old.dtype, old.device)
 
 
 class View:
@@ -119,8 +126,13 @@ class View:
             return
         if 0 in self.shape:
             return
-        if (buffer := _shared_buffer(self.base)) is not None:
-            _overwrite(self.window(buffer), value)
+        whole = self.base._node
+        if whole is None:
+            if (buffer := _shared_buffer(self.base)) is not None:
+                _overwrite(self.window(buffer), value)
+                return
+        elif whole.dtype is self.carrier and self.part is None and self.shape != whole.shape:
+            update(self.base, whole, value, self.layout)
             return
         whole = self._whole()
         if self.part is not None:
@@ -234,6 +246,9 @@ def _lend_whole(x: Handle) -> Any:
             x._link.expire(x)
         assert x._node is not None
         read(x._node)
+        if hasattr(x._node, "small_views"):
+            detach_small_views(x._node)
+            evaluate()  # flushes what that has queued
         # A copy, a pending result or MLX may share the buffer, and must not see NumPy's writes.
         private = holds_alone(x, "_node") and owns_buffer(x._node)
         buffer = read(x._node)

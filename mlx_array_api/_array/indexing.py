@@ -14,10 +14,10 @@ from .._ir.locking import lock
 from .._ir.node import Node
 from .._layout import Layout, contiguous
 from .._primitives.indexing import GATHER, SCATTER, gathered_shape
-from .._primitives.movement import UPDATE
-from .._runtime.record import make, record
+from .._runtime.record import record
+from .._runtime.scalars import is_at_hand, number
 from .._shapes import Shape
-from . import keys
+from . import elements, keys
 from .handle import Handle, View, as_view, assignable, load
 from .keys import Selection
 from .operands import WEAK, to_node
@@ -35,18 +35,16 @@ def _resolve(source: View, key: Any) -> tuple[View | None, tuple[Any, ...]]:
 
 
 def _direct(node: Node, key: Any) -> Layout | None:
-    """What a basic subscript selects of a plain array. Loops over elements depend on this path."""
+    """What a basic subscript selects of a plain array."""
     shape = node.shape
-    if len(shape) == 1:
-        length = shape[0]
-        if type(key) is int and -length <= key < length:
-            return (), (), key % length
-        if type(key) is slice and key.step is None:
-            start, stop, _ = keys.bounds(key, length)
-            return (stop - start if stop > start else 0,), (1,), start
+    if type(key) is tuple:
+        return keys.basic(contiguous(shape), key)
+    if len(shape) == 1 and type(key) is slice and key.step is None:
+        start, stop, _ = keys.bounds(key, shape[0])
+        return (stop - start if stop > start else 0,), (1,), start
     if isinstance(key, Handle):
         return None
-    return keys.basic(contiguous(shape), key if type(key) is tuple else (key,))
+    return keys.basic(contiguous(shape), (key,))
 
 
 def _rows(shape: Shape, key: Any) -> Node | None:
@@ -64,11 +62,20 @@ def _rows(shape: Shape, key: Any) -> Node | None:
 
 
 def get_item(x: Handle, key: Any) -> Node | View:
-    if (node := x._node) is not None and (layout := _direct(node, key)) is not None:
-        if layout[0]:
-            return View(x, layout, node.dtype, node.device)
-        if type(key) is int:
-            return movement.view(node, layout)
+    node = x._node
+    if (
+        type(key) is int
+        and node is not None
+        and not node.depth
+        and len(node.shape) == 1
+        and -node.size <= key < node.size
+        and is_at_hand(node)
+    ):
+        return number(node.host[key], node.dtype)
+    if (place := elements.locate(x, key)) is not None:
+        return elements.get(*place)
+    if node is not None and (layout := _direct(node, key)) is not None and layout[0]:
+        return View(x, layout, node.dtype, node.device)
     if (rows := _rows((node or x._link).shape, key)) is not None:
         return movement.take(load(x), rows)
     source = as_view(x)
@@ -129,14 +136,17 @@ def select(x: Handle, key: Any, single: bool) -> tuple[View, Selection | Node | 
 
 def set_item(x: Handle, key: Any, value: Any) -> None:
     with lock:  # threads may write to different parts of one array
-        node = x._node
-        if node is not None and type(value) in WEAK and node.size > 1:
-            layout = _direct(node, key)
-            if layout is not None and not layout[0]:  # one element
-                inputs: tuple[Node, ...] = node, constant("setitem", value, node.dtype)
-                x._node = make(UPDATE, inputs, (layout,), node.shape, node.size, node.dtype)
-                return
-        del node  # an evaluation below could otherwise not reuse its buffer
+        if (place := elements.locate(x, key)) is not None:
+            base, offset = place
+            if not elements.overwrite(base, offset, value):
+                dtype = (base._node or base._link).dtype
+                elements.put(base, offset, value_for("setitem", value, dtype, ()))
+            return
+        if x._node is not None and (layout := _direct(x._node, key)) is not None:
+            region = View(x, layout, x._node.dtype, x._node.device)
+            if not _is_same_window(region, value):
+                region.write(None, value_for("setitem", value, region.dtype, region.shape))
+            return
         view, choice = select(x, key, is_single(value))
         if choice is None:
             if not _is_same_window(view, value):  # x[i] += v ends by assigning x[i] to itself

@@ -68,9 +68,13 @@ def basic(layout: Layout, key: tuple[Any, ...]) -> Layout | None:
                 offset += stride * (item + length if item < 0 else item)
             else:
                 start, stop, step = bounds(item, length)
-                count = len(range(start, stop, step))
-                shape.append(count)
-                strides.append(stride * step if count > 1 else stride)
+                if step == 1:
+                    shape.append(stop - start if stop > start else 0)
+                    strides.append(stride)
+                else:
+                    count = len(range(start, stop, step))
+                    shape.append(count)
+                    strides.append(stride * step if count > 1 else stride)
                 offset += stride * start
             axis += 1
         elif item is None:
@@ -92,6 +96,8 @@ def basic(layout: Layout, key: tuple[Any, ...]) -> Layout | None:
             axis += skipped
         else:
             return None
+    if axis == ndim >= len(shape):
+        return tuple(shape), tuple(strides), offset
     if len(shape) + ndim - axis > MAX_RANK:
         raise IndexError(f"index: the result would have more than {MAX_RANK} dimensions")
     return (*shape, *old_shape[axis:]), (*strides, *old_strides[axis:]), offset

@@ -16,6 +16,9 @@ from . import memory
 #: With no more elements than this in any operand, NumPy is done before MLX has started.
 TINY_SIZE = 2**16
 HIGH_RANK = 8
+#: The bytes that pending work may keep alive for nothing: on the CPU, and as a share of a GPU's.
+SLACK = 2**21
+_GPU_SLACK = 1 / 1024
 
 
 @dataclass(eq=False)
@@ -48,7 +51,7 @@ def to_cpu(primitives: str, when: str, why: str, *more: Any, **options: Any) -> 
 
 
 class Backend(ABC):
-    """Computes nodes in one place. All its methods but `starts_run` and `joins` need the lock."""
+    """Computes nodes in one place. All its methods that compute or move need the lock."""
 
     #: As users know it.
     name: str
@@ -73,6 +76,18 @@ class Backend(ABC):
     @abstractmethod
     def joins(self, node: Node, reader: Node) -> bool:
         """Whether a pending node may be computed in the run that one of its readers is in."""
+
+    def shares_run(self, node: Node, root: Node) -> bool:
+        """Whether a node that is due next may be computed in the run of one that is due now.
+
+        That saves a launch, and perhaps a pass over an input that both read.
+        """
+        return (
+            self.place == "gpu" == node.route.place
+            and self.starts_run(node)
+            and self.joins(node, root)
+            and self.joins(root, node)
+        )
 
     @abstractmethod
     def compute(self, node: Node) -> None:
@@ -99,6 +114,10 @@ class Backend(ABC):
     def capacity(self) -> int:
         """The most bytes that one array could ever get."""
         return memory.host_capacity()
+
+    def slack(self) -> int:
+        """How many bytes pending work may keep alive that NumPy would have freed."""
+        return int(self.capacity() * _GPU_SLACK) if self.place == "gpu" else SLACK
 
     def after_fork(self) -> None:  # noqa: B027
         """Called in a forked child, which has none of its parent's threads."""

@@ -88,5 +88,23 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=_quiesce, after_in_parent=lock.release, after_in_child=_after_fork_in_child
     )
-# A daemon thread that is inside MLX when the interpreter ends aborts the process. Keep them out.
-atexit.register(_quiesce)
+
+
+class _LastAtExit:
+    """A daemon thread that is inside MLX when the interpreter ends aborts the process.
+
+    So the lock is taken for good, but only after all exit handlers, which may wait for such a
+    thread. That is when `atexit` lets go of them.
+    """
+
+    is_exiting = False
+
+    def __call__(self) -> None:
+        self.is_exiting = True
+
+    def __del__(self) -> None:
+        if self.is_exiting:
+            _quiesce()
+
+
+atexit.register(_LastAtExit())

@@ -12,6 +12,7 @@ from .._devices import default_dtype
 from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._runtime.record import make, record
+from .._runtime.scalars import combine
 from .._shapes import broadcast
 from .convert import cast, constant, transfer
 from .ranges import require_non_negative
@@ -96,6 +97,8 @@ def unary(op: ew.Elementwise, x: Node) -> Node:
 def binary(op: ew.Elementwise, x: Any, y: Any) -> Node:
     # The usual cases first: one dtype that the primitive takes as it is.
     if type(x) is Node:
+        if not (x.shape or x.depth) and (node := combine(op, x, y, False)):
+            return node
         dtype = x.dtype
         result = op.results[dtype._index]
         if result is not None:
@@ -111,9 +114,11 @@ def binary(op: ew.Elementwise, x: Any, y: Any) -> Node:
                 if op is ew.POW and y == 2:
                     return make(ew.SQUARE, (x,), (), x.shape, x.size, result)
                 return make(op, (x, constant(op.name, y, dtype)), (), x.shape, x.size, result)
-    elif type(y) is Node and y.dtype.kind == "f" and type(x) is not complex:
+    elif type(y) is Node:
+        if not (y.shape or y.depth) and (node := combine(op, y, x, True)):
+            return node
         result = op.results[y.dtype._index]
-        if result is not None:
+        if result is not None and y.dtype.kind == "f" and type(x) is not complex:
             return make(op, (constant(op.name, x, y.dtype), y), (), y.shape, y.size, result)
     if op in ew.COMPARISONS:
         x, y = _comparable(x, y)

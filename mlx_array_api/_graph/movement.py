@@ -13,6 +13,7 @@ from .._layout import Layout, contiguous
 from .._primitives.indexing import GATHER, NONZERO
 from .._primitives.movement import CONCAT, IOTA, VIEW
 from .._primitives.reduction import COUNT
+from .._runtime import scalars
 from .._runtime.evaluate import read
 from .._runtime.record import make, record
 from .._shapes import MAX_RANK, Shape, check_limits
@@ -29,6 +30,8 @@ def view(x: Node, layout: Layout) -> Node:
         # reshape(x, -1)[0] of most arrays that it is given.
         while x.op is VIEW and (inputs := x.inputs) is not None:
             x, layout = inputs[0], ((), (), _layout.locate(x.params[0], layout[2]))
+        if scalars.is_at_hand(x):
+            return scalars.number(x.host.flat[layout[2]], x.dtype)
     return make(VIEW, (x,), (layout,), shape, prod(shape), x.dtype)
 
 

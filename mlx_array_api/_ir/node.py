@@ -4,26 +4,48 @@ from __future__ import annotations
 
 import weakref
 from dataclasses import dataclass
-from math import inf
-from types import SimpleNamespace
 from typing import Any, Literal
 
 from .._config import Fusion
 from .._devices import Device
 from .._dtypes import DType
 from .._primitives.base import Primitive, Value
+from .._primitives.movement import VIEW
 from .._shapes import Shape
 
 #: The host, or one of MLX's two streams.
 Place = Literal["host", "cpu", "gpu"]
 
-#: Smaller buffers are not counted as retained: the limit on depth already bounds them.
-RETAINED_FLOOR = 2**16
+#: A buffer of fewer elements takes little more memory than its node, and is not accounted for.
+SIZEABLE = 2**8
+#: The depth of a lent or traced leaf, so that one comparison finds every node that cannot wait.
+UNSTABLE = 2**28
 _VIEWS_PRUNED = 64
-_RECOUNTS_PER_BUFFER = 8
+_PARTIAL_VIEW = 3  # a view does not keep a base alive that has this many times its elements
 
-#: How many more times to look for retained memory. It cannot grow unless new buffers are made.
-recounts = SimpleNamespace(due=0)
+
+@dataclass(slots=True)
+class _Allocated:
+    """What decides when to look for overdue work, which cannot grow unless buffers are made."""
+
+    #: About how many bytes of values were made since the last look.
+    nbytes: int = 0
+    #: The list of watched nodes is pruned at this length.
+    most_watched: int = 0
+
+
+allocated = _Allocated()
+
+
+class BaseRef(weakref.ref["Node"]):
+    """From an evaluated view to the much larger node whose memory it shares."""
+
+    __slots__ = ("view",)
+    view: weakref.ref[Node]
+
+
+#: The bases that have died before such a view, which should now get memory of its own.
+dead_bases: list[BaseRef] = []
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -53,6 +75,7 @@ class Node:
 
     __slots__ = (
         "__weakref__",
+        "base",
         "depth",
         "device",
         "dtype",
@@ -82,11 +105,10 @@ class Node:
     mlx: Value
     #: Rises in the order of recording. Only pending nodes need one.
     serial: int
-    #: The length of the longest pending path that ends here.
+    #: The length of the longest pending path that ends here; or UNSTABLE.
     depth: int
-    #: An upper bound on the bytes that this node keeps alive. It is infinite for a lent or traced
-    #: leaf, so that one comparison finds every node that cannot simply wait.
     retained: float
+    base: BaseRef
     #: The small views of a large node, if any were taken. They would force a write to copy it.
     small_views: list[weakref.ref[Node]]
     #: Where a mask is true, if that has been found. Code often applies one mask to many arrays.
@@ -98,12 +120,19 @@ class Node:
 
     def settle(self) -> None:
         """Mark the node as evaluated, once its value is in place."""
-        nbytes = self.size * self.dtype.itemsize
-        self.retained = nbytes if nbytes >= RETAINED_FLOOR else 0
-        if self.retained:
-            recounts.due = _RECOUNTS_PER_BUFFER
+        if self.size >= SIZEABLE:
+            allocated.nbytes += self.size * self.dtype.itemsize
+            if self.op is VIEW and self.inputs:
+                self._follow(self.inputs[0])
         self.depth = 0
         self.inputs = None
+
+    def _follow(self, base: Node) -> None:
+        if base.inputs is None and self.size * _PARTIAL_VIEW <= base.size:
+            # The callback must not be Python code, in which a Ctrl-C would be lost.
+            link = BaseRef(base, dead_bases.append)
+            link.view = weakref.ref(self)
+            self.base = link
 
     def add_small_view(self, view: Node) -> None:
         small_views = self.small_views = getattr(self, "small_views", [])
@@ -145,9 +174,10 @@ def leaf(value: Value, dtype: DType, device: Device, route: Route) -> Node:
     node.shape, node.size = tuple(value.shape), value.size
     node.dtype, node.device = dtype, device
     node.host, node.mlx = (value, None) if route.place == "host" else (None, value)
-    node.settle()
     if route is LENT or route is TRACED:
-        node.retained = inf
+        node.inputs, node.depth = None, UNSTABLE
+    else:
+        node.settle()
     return node
 
 

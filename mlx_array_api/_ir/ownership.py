@@ -7,6 +7,7 @@ An extra reference, such as a debugger's, costs a copy and is never unsafe.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from sys import getrefcount
 from typing import Any
@@ -15,20 +16,30 @@ import numpy as np
 
 from .node import LENT, Node
 
+#: Without the GIL, a count is read in two parts while other threads change it, and may come out too
+#: low. There, no buffer counts as owned, so none is ever overwritten.
+COUNTS_ARE_EXACT = "t" not in getattr(sys, "abiflags", "")
+
 
 def others(items: Sequence[Any], index: int) -> int:
     """How many references an item has besides this one in its list or tuple."""
     return getrefcount(items[index]) - 2
 
 
+def others_of_each(items: Sequence[Any]) -> list[int]:
+    return [count - 2 for count in map(getrefcount, items)]
+
+
 def holds_alone(holder: Any, attribute: str) -> bool:
     """Whether an attribute is the only reference to its value."""
-    return getrefcount(getattr(holder, attribute)) == 2
+    return COUNTS_ARE_EXACT and getrefcount(getattr(holder, attribute)) == 2
 
 
 def owns_buffer(node: Node) -> bool:
     """Whether the node's host buffer is contiguous, and nothing else can see it."""
     if node.host is None or node.route is LENT or getrefcount(node.host) > 2:
+        return False
+    if not COUNTS_ARE_EXACT:
         return False
     flags = node.host.flags
     if not (flags.forc and flags.writeable):

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from .._primitives.base import Primitive
 from .._shapes import Shape
 from .node import Node
-from .ownership import others
+from .ownership import others, others_of_each
+
+_OP, _INPUTS, _PARAMS, _SHAPE, _DTYPE = map(
+    attrgetter, ["op", "inputs", "params", "shape", "dtype._index"]
+)
 
 #: A member of a run: its primitive, the slots of its operands, its parameters, its shape, and the
 #: index of its dtype.
@@ -31,16 +36,28 @@ class Run:
     """Nodes that are computed together. Slots number the inputs, then the members."""
 
     inputs: list[Node]
-    #: Operands first, so the root is last.
+    #: In the program's order. The last is called the root.
     members: list[Node]
     #: For each member, the slots of its operands.
     wiring: list[tuple[int, ...]]
 
-    def program(self, inputs: tuple[Any, ...]) -> Program:
-        steps = [
-            (member.op, slots, member.params, member.shape, member.dtype._index)
-            for member, slots in zip(self.members, self.wiring, strict=True)
+    @classmethod
+    def of(cls, members: list[Node]) -> Run:
+        """The run of some pending nodes. It takes over the list, which must be their only one."""
+        operands = list(map(_INPUTS, members))
+        inside = set(members)
+        inputs = [x for x in dict.fromkeys(chain.from_iterable(operands)) if x not in inside]
+        slot = dict(zip(inputs + members, count()))
+        wiring = [
+            (slot[x[0]], slot[x[1]]) if len(x) == 2 else tuple([slot[each] for each in x])
+            for x in operands
         ]
+        return cls(inputs, members, wiring)
+
+    def program(self, inputs: tuple[Any, ...]) -> Program:
+        members = self.members
+        params, shapes, dtypes = map(_PARAMS, members), map(_SHAPE, members), map(_DTYPE, members)
+        steps = zip(map(_OP, members), self.wiring, params, shapes, dtypes, strict=True)
         return Program(inputs, tuple(steps), tuple(self.outputs()))
 
     def _uses(self) -> list[int]:
@@ -54,9 +71,11 @@ class Run:
 
         A miscount could only cost time, for a member that is not kept stays pending.
         """
-        members, uses = self.members, self._uses()[len(self.inputs) :]
-        last = len(members) - 1
-        return [i for i in range(last) if others(members, i) > uses[i]] + [last]
+        last = len(self.members) - 1
+        if not last:
+            return [0]
+        counts, uses = others_of_each(self.members), self._uses()[len(self.inputs) :]
+        return [i for i in range(last) if counts[i] > uses[i]] + [last]
 
     def last_uses(self) -> dict[int, int]:
         """For each slot that is read, the last member that reads it."""

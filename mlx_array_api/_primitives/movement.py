@@ -68,7 +68,7 @@ def _host_view(x: Value, layout: Layout) -> Value:
         view = _sliced(x, slicing).reshape(slicing.shape)
         if slicing.shape != layout[0]:
             view = np.broadcast_to(view, layout[0])
-    return view.copy() if x.size > _COPIED_VIEW and view.size * 16 < _COPIED_VIEW else view
+    return view.copy() if view.size * 16 < min(x.size, _COPIED_VIEW) else view
 
 
 def _mlx_update(x: Value, values: Value, layout: Layout) -> Value:

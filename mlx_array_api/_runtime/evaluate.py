@@ -1,7 +1,9 @@
 """Compute pending nodes.
 
 A node is changed only once its value exists. So after an error or Ctrl-C whatever is unfinished
-is still pending, and reading it again either raises again or completes it.
+is still pending, and reading it again either raises again or completes it. The exceptions are the
+nodes that `Node.fail` marks: those that MLX had been given when it failed, and an input that a
+failed pass had partly overwritten. Every read that needs one of them raises.
 """
 
 from __future__ import annotations
@@ -13,29 +15,32 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._backends import base
+from .._backends.base import SLACK
 from .._backends.registry import backends
 from .._backends.values import host_value
 from .._ir import counters
 from .._ir.locking import lock
-from .._ir.node import PICK, RETAINED_FLOOR, Node
+from .._ir.node import PICK, SIZEABLE, Node, allocated, dead_bases, pending_nodes
+from .._ir.program import Run
 from .._primitives.base import Value
-from . import fuse
+from . import budget, fuse
 from .routing import TINY
-from .schedule import schedule
+from .schedule import schedule, survey
 
 T = TypeVar("T")
 
-_UNCOUNTED = RETAINED_FLOOR // 16  # so few elements never count as retained
 _COPIED_WRITE = 256
 _SHALLOW = 24  # graphs no deeper than this may be walked by recursion
 
 # MLX gives no floating-point warnings, so host kernels give none. This is cheaper than errstate.
 _QUIET = contextvars.Context()
 _QUIET.run(np.seterr, all="ignore")
+#: A context to run host kernels in. One context cannot be entered twice.
+quiet = _QUIET.copy
 
 
 def quietly(function: Callable[..., T], *args: Any) -> T:
-    return _QUIET.copy().run(function, *args)
+    return quiet().run(function, *args)
 
 
 def evaluate(*roots: Node, wait: bool = True) -> None:
@@ -43,10 +48,12 @@ def evaluate(*roots: Node, wait: bool = True) -> None:
         if counters.active and any([root.inputs is not None for root in roots]):
             counters.evaluated()
         try:
-            _QUIET.copy().run(_drain, list(roots))
+            quiet().run(_drain, list(roots))
         finally:
             if base.queued:
                 base.flush(wait)
+        if allocated.nbytes > SLACK:
+            review(wait)
 
 
 def read(node: Node) -> Value:
@@ -56,38 +63,89 @@ def read(node: Node) -> Value:
             evaluate(node)
         else:
             with lock:
-                _QUIET.copy().run(_value, node)
+                quiet().run(compute_tiny, node)
+            if allocated.nbytes > SLACK:
+                review()
     value = node.host
     return host_value(node) if value is None else value
 
 
-def _drain(stack: list[Node]) -> None:
+def review(wait: bool = True) -> None:
+    """Free the memory that only pending work, or a small view, keeps alive."""
+    with lock:
+        try:
+            _detach_orphans()
+            if roots := budget.overdue():
+                quiet().run(_volunteer, roots)
+        finally:
+            if base.queued:
+                base.flush(wait)
+
+
+def _volunteer(roots: list[Node]) -> None:
+    """Compute nodes that nobody has asked for. An error of theirs is left to whoever reads them."""
+    try:
+        _drain(schedule(survey(roots)), scheduled=True)
+    except Exception:
+        failed = []
+        for root in sorted(roots, key=fuse.by_serial):
+            try:
+                _drain([root], scheduled=True)
+            except Exception:
+                failed.append(root)
+        if not failed:  # it came from elsewhere, such as a signal's handler
+            raise
+        budget.forget(pending_nodes(*failed))
+
+
+def _drain(stack: list[Node], scheduled: bool = False) -> None:
     # Each step is a function of its own, so that no stale local keeps a dead buffer alive.
-    scheduled = False
     while stack:
+        if dead_bases:
+            _detach_orphans()
+        height = len(stack)
         if stack[-1].inputs is None:
             stack.pop()
-        elif stack[-1].route is TINY and stack[-1].op.write is None:
-            if stack[-1].depth <= _SHALLOW or not _push_pending(stack, stack[-1].inputs):
-                _value(stack.pop())
-        else:
-            height = len(stack)
-            (_step_run if backends[stack[-1].route.place].starts_run(stack[-1]) else _step)(stack)
-            if not scheduled and len(stack) > height and _needs_schedule(stack, height):
-                stack[:], scheduled = schedule(stack[:height]), True
+            continue
+        if stack[-1].route is not TINY:
+            if backends[stack[-1].route.place].starts_run(stack[-1]):
+                _step_run(stack, scheduled)
+            else:
+                _step(stack)
+        elif stack[-1].op.write is not None:
+            _step(stack)
+        elif stack[-1].depth <= _SHALLOW or not _push_pending(stack):
+            compute_tiny(stack.pop())
+        if not scheduled and len(stack) > height and _needs_schedule(stack, height):
+            del stack[height:]
+            _schedule(stack)
+            scheduled = True
 
 
 def _needs_schedule(stack: list[Node], height: int) -> bool:
     """Whether a step has pushed enough work for the order to matter."""
     if stack[height - 1].route is TINY:
-        return False
+        return stack[height - 1].depth > _SHALLOW
     # A list, here and throughout evaluation: Python drops a Ctrl-C that comes while it is
     # closing an abandoned generator.
     most = backends[stack[height - 1].route.place].max_waiting
     return len(stack) - height > most or any([node.depth > 2 for node in stack[height:]])
 
 
-def _value(node: Node) -> Value:
+def _schedule(stack: list[Node]) -> None:
+    graph = survey(stack)
+    if bystanders := budget.bystanders(graph.nodes):
+        del graph
+        _volunteer(bystanders + _needed(stack))
+        graph = survey(stack)
+    stack[:] = schedule(graph)
+
+
+def _needed(stack: list[Node]) -> list[Node]:
+    return [node for node in stack if node.inputs is not None]
+
+
+def compute_tiny(node: Node) -> Value:
     """Compute a node for a tiny consumer. Overhead is all the cost, and recursion has least."""
     inputs = node.inputs
     if inputs is None:
@@ -104,51 +162,64 @@ def _value(node: Node) -> Value:
     if len(inputs) == 2:
         first, second = inputs
         if (x := first.host) is None:
-            x = _value(first)
+            x = compute_tiny(first)
         if (y := second.host) is None:
-            y = _value(second)
+            y = compute_tiny(second)
         value = op.host(x, y, *node.params) if node.params else op.host(x, y)
     elif len(inputs) == 1:
         if (x := inputs[0].host) is None:
-            x = _value(inputs[0])
+            x = compute_tiny(inputs[0])
         value = op.host(x, *node.params)
     else:
-        value = op.host(*[_value(source) for source in inputs], *node.params)
+        value = op.host(*[compute_tiny(source) for source in inputs], *node.params)
     if not node.shape and isinstance(value, np.generic):
         value = np.asarray(value)
     node.host = value
-    if node.size > _UNCOUNTED:
+    if node.size >= SIZEABLE:
         node.settle()
     else:
-        node.depth = node.retained = 0
+        node.depth = 0
         node.inputs = None
     if counters.active:
         counters.ran((node,), "host")
     return value
 
 
-def _push_pending(stack: list[Node], nodes: tuple[Node, ...] | list[Node]) -> bool:
-    pending = [node for node in nodes if node.inputs is not None]
-    stack += pending
-    return bool(pending)
+def _push_pending(stack: list[Node]) -> bool:
+    """Push the inputs that the top of the stack waits for, if there are any."""
+    height = len(stack)
+    for source in stack[-1].inputs or ():
+        if source.inputs is not None:
+            stack.append(source)
+    return len(stack) > height
 
 
-def _step_run(stack: list[Node]) -> None:
-    run = fuse.collect(stack[-1])
-    # Evaluating an input may evaluate members too, so the run is collected anew afterwards.
-    if _push_pending(stack, run.inputs):
+def _step_run(stack: list[Node], scheduled: bool) -> None:
+    members, waiting = fuse.collect(stack)
+    if waiting:  # evaluating these may evaluate members too, so the run is collected anew
+        stack += waiting
         return
-    backends[stack[-1].route.place].compute_run(run)
-    if counters.active:
-        counters.ran(run.members, stack[-1].route.place)
+    if not scheduled and (bystanders := budget.bystanders(members)):
+        del members
+        _volunteer(bystanders + _needed(stack))
+        return
+    place = stack[-1].route.place
+    backend = backends[place]
+    runs = fuse.split(members, backend)
+    del members
+    while runs:
+        backend.compute_run(Run.of(runs[-1]))
+        if counters.active:
+            counters.ran(runs[-1], place)
+        runs.pop()
 
 
 def _step(stack: list[Node]) -> None:
-    node = stack[-1]
-    if _push_pending(stack, node.inputs or ()):
+    if _push_pending(stack):
         return
+    node = stack[-1]
     if node.op.write is not None and node.inputs and hasattr(node.inputs[0], "small_views"):
-        _detach_small_views(node.inputs[0])
+        detach_small_views(node.inputs[0])
     if node.op is PICK:
         _pick(node)
         return
@@ -157,14 +228,26 @@ def _step(stack: list[Node]) -> None:
         counters.ran((node,), node.route.place)
 
 
-def _detach_small_views(node: Node) -> None:
+def _detach(view: Node) -> None:
+    backends["host" if view.mlx is None else view.route.place].detach(view)
+    if hasattr(view, "base"):
+        del view.base
+
+
+def _detach_orphans() -> None:
+    while dead_bases:
+        if (view := dead_bases.pop().view()) is not None and view.inputs is None:
+            _detach(view)
+
+
+def detach_small_views(node: Node) -> None:
     """Give the small views of a node memory of their own, so that it can be overwritten.
 
     Otherwise a loop that reads x[i] and writes x[j] would copy, and keep, every version of x.
     """
     for view in node.take_small_views():
-        _drain([view])
-        backends["host" if view.mlx is None else view.route.place].detach(view)
+        _drain([view], scheduled=True)
+        _detach(view)
 
 
 def _pick(node: Node) -> None:

@@ -3,37 +3,73 @@
 from __future__ import annotations
 
 from collections.abc import Container
-from itertools import count
+from operator import attrgetter
 
+from .._backends.base import Backend
 from .._backends.registry import backends
 from .._ir.node import Node
-from .._ir.program import Run
+from .._primitives.elementwise import Elementwise
+from .._primitives.reduction import Reduction
+
+_MAX_ROOTS = 8
+_MAX_REDUCTIONS = 12  # in one run, unless they read little
+by_serial = attrgetter("serial")
 
 
-def collect(root: Node, done: Container[Node] = ()) -> Run:
-    """The run that ends in `root`, as if `done` were evaluated. Its inputs may be pending."""
-    assert root.inputs is not None
+def collect(stack: list[Node], done: Container[Node] = ()) -> tuple[list[Node], list[Node]]:
+    """The nodes to fuse with the top of a stack, in the program's order, and what they wait for.
+
+    The nodes in `done` are taken to be evaluated.
+    """
+    root = stack[-1]
     backend = backends[root.route.place]
-    joins, most = backend.joins, backend.max_members
-    inputs: list[Node] = []
-    members: list[Node] = []
-    seen = {root}
-    stack = [(root, iter(root.inputs))]
-    while stack:
-        for source in stack[-1][1]:
-            if source in seen:
-                continue
-            seen.add(source)
-            if (
-                source.inputs is not None
-                and len(members) + len(stack) < most
-                and source not in done
-                and joins(source, stack[-1][0])
-            ):
-                stack.append((source, iter(source.inputs)))
+    members = [root]
+    for other in stack[-2 : -_MAX_ROOTS - 1 : -1]:
+        if other.inputs is not None and other not in members and other not in done:
+            if not backend.shares_run(other, root):
                 break
-            inputs.append(source)
-        else:
-            members.append(stack.pop()[0])
-    slot_of = dict(zip(inputs + members, count())).__getitem__
-    return Run(inputs, members, [tuple(map(slot_of, node.inputs or ())) for node in members])
+            members.append(other)
+    joins, seen = backend.joins, set(members)
+    waiting: list[Node] = []
+    for node in members:
+        for source in node.inputs or ():
+            if source.inputs is not None and source not in seen and source not in done:
+                seen.add(source)
+                (members if joins(source, node) else waiting).append(source)
+    members.sort(key=by_serial)
+    return members, waiting
+
+
+def _fitness_as_end(node: Node) -> int:
+    """A run best ends in a value that would go to memory anyway."""
+    if isinstance(node.op, Reduction):
+        return 3
+    return 0 if not node.op.scratch else 1 if isinstance(node.op, Elementwise) else 2
+
+
+def _crowded_at(members: list[Node], start: int, stop: int, slack: int) -> int | None:
+    """Where a run has so many large reductions that the arrays between them would pile up."""
+    count = nbytes = 0
+    for i in [i for i in range(start, stop) if type(members[i].op) is Reduction]:
+        count += 1
+        nbytes += sum([source.nbytes for source in members[i].inputs or ()])
+        if count >= _MAX_REDUCTIONS and nbytes > 4 * slack:
+            return i + 1
+    return None
+
+
+def split(members: list[Node], backend: Backend) -> list[list[Node]]:
+    """Cut nodes that are in the program's order into runs. The first run comes last."""
+    if len(members) <= 2 * _MAX_REDUCTIONS <= backend.max_members:
+        return [members]
+    runs, start, most = [], 0, backend.max_members
+    while start < len(members):
+        stop = min(start + most, len(members))
+        if crowded := _crowded_at(members, start, stop, backend.slack()):
+            stop = crowded
+        elif stop < len(members):
+            ends = range(stop - 1, stop - 2 - most // 8, -1)
+            stop = 1 + max(ends, key=lambda i: _fitness_as_end(members[i]))
+        runs.append(members[start:stop])
+        start = stop
+    return runs[::-1]

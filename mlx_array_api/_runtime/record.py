@@ -3,36 +3,34 @@
 from __future__ import annotations
 
 from itertools import count
-from math import inf, prod
+from math import prod
 from typing import Any
+from weakref import ref
 
 import numpy as np
 
 from .. import _dtypes as dt
 from .._backends import memory
-from .._backends.base import TINY_SIZE
+from .._backends.base import SLACK, TINY_SIZE
 from .._backends.registry import backends
 from .._config import current
 from .._devices import CPU, Device
 from .._ir import counters
 from .._ir.locking import lock
-from .._ir.node import HOST_DATA, LENT, PICK, TRACED, Node, leaf, recounts
-from .._ir.ownership import others
+from .._ir.node import HOST_DATA, LENT, PICK, SIZEABLE, TRACED, UNSTABLE, Node, allocated, leaf
 from .._primitives.base import Primitive
+from .._primitives.elementwise import Elementwise
 from .._primitives.movement import VIEW
 from .._shapes import MAX_RANK, Shape, check_limits
-from . import routing, tracing
-from .evaluate import evaluate, read
+from . import budget, routing, tracing
+from .budget import watched
+from .evaluate import compute_tiny, evaluate, quiet, read, review
 from .routing import TINY
 
-#: Pending work is evaluated unasked when a path grows this long,
+#: Pending work is evaluated unasked when a path grows this long.
 MAX_DEPTH = 1024
-#: or when it alone keeps about this many bytes of old inputs alive.
-MAX_RETAINED = 2**26
-_RECOUNT_EVERY = 8
-_WATCHED_SIZE = 2**13  # smaller arrays are cheap enough to copy on each write
+_COPIED_SIZE = 2**13  # smaller arrays are cheap enough to copy on each write
 _SMALL_VIEW = 8  # a view is small if its base has this many times its elements
-_MAX_RECOUNTED = 256
 _CHECKED_SIZE = 2**27  # smaller arrays are left to the check that precedes allocation
 
 _next_serial = count().__next__
@@ -57,10 +55,8 @@ def make(
     node.dtype = dtype
     node.host = node.mlx = None
     depth = 0
-    retained: float = 0
     where = CPU
     for source in inputs:
-        retained += source.retained
         if source.depth > depth:
             depth = source.depth
         if source.size > largest:
@@ -70,11 +66,11 @@ def make(
     node.device = device = device or where
     node.serial = _next_serial()
     node.depth = depth + 1
-    node.retained = retained
     if not size:
         return leaf(np.empty(shape, dtype._numpy), dtype, device, HOST_DATA)
 
-    if op is VIEW and largest > _WATCHED_SIZE and size * _SMALL_VIEW <= largest:
+    is_sizeable = largest >= SIZEABLE
+    if op is VIEW and largest > _COPIED_SIZE and size * _SMALL_VIEW <= largest:
         inputs[0].add_small_view(node)
         largest = size  # a view reads no more than it shows
     settings = current()
@@ -86,6 +82,8 @@ def make(
         and op.host is not None
     ):
         node.route = TINY
+        if not shape and not depth and type(op) is Elementwise:
+            quiet().run(compute_tiny, node)  # a single number is cheaper done than put off
     else:
         node.route = routing.choose(node, settings, largest)
         if size >= _CHECKED_SIZE:
@@ -94,11 +92,15 @@ def make(
                 memory.check_capacity(
                     op.name, node.nbytes, shape, backends[node.route.place].capacity()
                 )
-    if depth >= MAX_DEPTH or (
-        retained > MAX_RETAINED
-        and (retained == inf or (recounts.due > 0 and depth % _RECOUNT_EVERY == 0))
-    ):
+    if depth >= MAX_DEPTH:
         return _relieve(node)
+    if is_sizeable:
+        watched.append(ref(node))
+        if allocated.nbytes > SLACK:
+            review()
+        elif len(watched) > allocated.most_watched:
+            with lock:
+                budget.prune()
     return node
 
 
@@ -127,7 +129,9 @@ def record_many(op: Primitive, inputs: tuple[Node, ...], *params: Any) -> list[N
         node.route = HOST_DATA if parent.route.place == "host" else parent.route
         node.host = node.mlx = None
         node.serial = _next_serial()
-        node.depth, node.retained = parent.depth + 1, parent.retained
+        node.depth = parent.depth + 1
+        if size >= SIZEABLE:
+            watched.append(ref(node))
         nodes.append(node)
     return nodes
 
@@ -141,39 +145,21 @@ def frozen(node: Node) -> Node:
 
 
 def _relieve(node: Node) -> Node:
-    """Deal with a new node that cannot just wait: it is traced, reads a loan, or holds too much."""
+    """Deal with a new node that cannot just wait: it is traced, reads a loan, or lies too deep."""
     inputs = node.inputs or ()
-    if node.retained == inf:
-        if any([source.route is TRACED for source in inputs]):
-            return tracing.lower(node)
-        lent = [source.host for source in inputs if source.route is LENT]
+    if node.depth <= UNSTABLE:
         evaluate(node)
-        if isinstance(node.host, np.ndarray) and any(
-            [np.may_share_memory(node.host, buffer) for buffer in lent]
-        ):
-            return leaf(read(node), node.dtype, node.device, LENT)
-    elif node.depth > MAX_DEPTH or (node.depth > 1 and _holds_too_much(node)):
-        evaluate(node)
+        return node
+    if any([source.route is TRACED for source in inputs]):
+        node = tracing.lower(node)
+        if node.route is TRACED:
+            node.depth = UNSTABLE
+        return node
+    node.depth = 1 + max([source.depth % UNSTABLE for source in inputs])
+    lent = [source.host for source in inputs if source.route is LENT]
+    evaluate(node)
+    if isinstance(node.host, np.ndarray) and any(
+        [np.may_share_memory(node.host, buffer) for buffer in lent]
+    ):
+        return leaf(read(node), node.dtype, node.device, LENT)
     return node
-
-
-def _holds_too_much(node: Node) -> bool:
-    """Replace the node's estimate of retained bytes by a count of those that only it holds."""
-    with lock:
-        recounts.due -= 1
-        pending, seen = [node], set()
-        uses: dict[Node, int] = {}
-        for each in pending:
-            for source in each.inputs or ():
-                if source.inputs is None:
-                    if source.retained:
-                        uses[source] = uses.get(source, 0) + 1
-                elif source not in seen:
-                    seen.add(source)
-                    pending.append(source)
-        source = node
-        held = list(uses)
-        # Beyond its uses, the dictionary refers to each.
-        dead = [i for i in range(len(held)) if others(held, i) - 1 <= uses[held[i]]]
-        node.retained = sum(held[i].nbytes for i in dead)
-    return len(pending) > _MAX_RECOUNTED or (len(dead) > 2 and node.retained > MAX_RETAINED // 2)

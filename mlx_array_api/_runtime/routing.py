@@ -47,12 +47,16 @@ def _first(rows: tuple[Row, ...], node: Node, otherwise: Route) -> Route:
     return otherwise
 
 
-def _route(node: Node, may_use_host: bool, largest: int) -> Route:
+def choose(node: Node, settings: Settings, largest: int) -> Route:
+    """The route of a new node, whose largest operand or result has `largest` elements."""
+    if settings.fusion != "auto":
+        return _with_fusion(choose(node, Settings(settings.engine), largest), settings.fusion)
     dtypes = 1 << node.dtype._index
     high_rank = len(node.shape) > HIGH_RANK
     for source in node.inputs or ():
         dtypes |= 1 << source.dtype._index
-        high_rank |= len(source.shape) > HIGH_RANK
+        if len(source.shape) > HIGH_RANK:
+            high_rank = True
     route = ON_CPU
     if node.device is GPU:
         binding, _ = _candidates(backends["gpu"], node.op, dtypes, high_rank)
@@ -64,7 +68,9 @@ def _route(node: Node, may_use_host: bool, largest: int) -> Route:
     binding, slow = _candidates(backends["cpu"], node.op, dtypes, high_rank)
     if binding:
         route = _first(binding, node, route)
-    if route.place == "cpu" and may_use_host:
+    # NumPy has no bfloat16, so no host kernel can round to it.
+    has_kernel = node.op.host is not None and node.dtype is not dt.bfloat16
+    if route.place == "cpu" and has_kernel and settings.engine == "auto":
         return TINY if largest <= TINY_SIZE else _first(slow, node, route)
     return route
 
@@ -72,11 +78,3 @@ def _route(node: Node, may_use_host: bool, largest: int) -> Route:
 @cache
 def _with_fusion(route: Route, fusion: Fusion) -> Route:
     return route if route is TINY else replace(route, fusion=fusion)
-
-
-def choose(node: Node, settings: Settings, largest: int) -> Route:
-    """The route of a new node, whose largest operand or result has `largest` elements."""
-    # NumPy has no bfloat16, so no host kernel can round to it.
-    has_kernel = node.op.host is not None and node.dtype is not dt.bfloat16
-    route = _route(node, has_kernel and settings.engine == "auto", largest)
-    return route if settings.fusion == "auto" else _with_fusion(route, settings.fusion)

@@ -5,49 +5,83 @@ The order is the program's own. Any other can hold every step of an unread loop 
 
 from __future__ import annotations
 
-from operator import attrgetter
+from typing import NamedTuple
 
 from .._backends.registry import backends
 from .._ir.node import Node
+from .fuse import by_serial
+from .routing import TINY
 
 
-def _find(roots: list[Node]) -> tuple[list[Node], set[Node]]:
-    """The pending nodes, and those among them that some reader cannot fuse."""
+class Graph(NamedTuple):
+    """The pending nodes that some roots depend on."""
+
+    #: In the program's order.
+    nodes: list[Node]
+    #: The roots, and the nodes that some reader cannot fuse.
+    ends: set[Node]
+    #: The nodes that are read more than once.
+    forks: set[Node]
+
+
+def survey(roots: list[Node]) -> Graph:
     ends = {root for root in roots if root.inputs is not None}
-    nodes, seen = list(ends), set(ends)
+    nodes, seen, forks = list(ends), set(ends), set()
     for node in nodes:
-        backend = backends[node.route.place]
-        fuses = backend.starts_run(node)
+        fuses = node.route is not TINY
+        if fuses:
+            backend = backends[node.route.place]
+            fuses = backend.starts_run(node)
         for source in node.inputs or ():
             if source.inputs is not None:
                 if not (fuses and backend.joins(source, node)):
                     ends.add(source)
-                if source not in seen:
+                if source in seen:
+                    forks.add(source)
+                else:
                     seen.add(source)
                     nodes.append(source)
-    return nodes, ends
+    nodes.sort(key=by_serial)
+    return Graph(nodes, ends, forks)
 
 
-def schedule(roots: list[Node]) -> list[Node]:
-    """A stack of the nodes to compute, the first on top. The rest are fused into these."""
-    nodes, ends = _find(roots)
+def schedule(graph: Graph) -> list[Node]:
+    """A stack of the nodes to compute, the first on top. The rest are fused into these.
+
+    A fused node is put off until its run ends, and so keeps its inputs alive. So a run is ended
+    early once it reads many whole arrays, and as many have been stored since it began.
+    """
+    nodes, ends, forks = graph
+    if len(ends) == len(nodes):
+        return nodes[::-1]
     stack = []
-    waiting: dict[Node, set[Node]] = {}  # for each fused node, the arrays that its run will read
-    length = 0
-    for node in sorted(nodes, key=attrgetter("serial")):
-        backend = backends[node.route.place]
+    stored = 0  # bytes so far
+    # For each node that is put off: `stored` when its run began, and the arrays that it may hold.
+    put_off: dict[Node, tuple[int, int]] = {}
+    for node in nodes:
         if node not in ends:
-            held = waiting[node] = set()
+            began, held = stored, 0
             for source in node.inputs or ():
-                if source in waiting:
-                    held |= waiting[source]
-                elif source.inputs is not None and source.op.scratch and source.size == node.size:
-                    held.add(source)
-            length += 1
-            if len(held) < backend.max_waiting and length < backend.max_members:
+                if source in put_off:
+                    since, more = put_off[source]
+                    held += more + (source in forks)
+                    if since < began:
+                        began = since
+                elif source.inputs is not None and source.size >= node.size:
+                    held += 1
+            backend = backends[node.route.place]
+            most = backend.max_waiting
+            if held < most or stored - began < max((most - 1) * node.nbytes, backend.slack()):
+                put_off[node] = began, held if held < most else most
                 continue
-            del waiting[node]
-        if node.size > 1 and backend.starts_run(node):
-            length = 0
+        largest = node.nbytes if node.op.scratch else 0
+        members = [node]
+        for member in members:
+            for source in member.inputs or ():
+                if put_off.pop(source, None):
+                    members.append(source)
+                    if source in forks:
+                        largest = max(largest, source.nbytes)
+        stored += largest
         stack.append(node)
     return stack[::-1]

@@ -79,5 +79,5 @@ class Host(Backend):
         return host_value(node)
 
     def detach(self, view: Node) -> None:
-        if view.host.base is not None:
+        if view.host is not None and view.host.base is not None:
             view.host = view.host.copy()

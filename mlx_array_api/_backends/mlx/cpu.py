@@ -10,7 +10,7 @@ from .. import memory
 from . import compiled, rows
 from .backend import MlxBackend
 
-_MAX_QUEUED_BYTES = 2**27
+_MAX_QUEUED_BYTES = 2**24
 #: `mx.compile` waits 1-2 s for a C++ compiler: about what this many element operations cost
 #: unfused. A run is compiled once it has spent as much.
 _HOT = 2 * 10**9

@@ -1,0 +1,96 @@
+"""Find the pending work that holds on to memory which NumPy would have freed by now.
+
+A node does not know its readers, so all nodes that touch sizeable data are watched. Work is overdue
+when the buffers that only it keeps alive outweigh its own results. Hold the lock.
+"""
+
+from __future__ import annotations
+
+import weakref
+from collections import Counter
+from collections.abc import Collection, Iterable
+from itertools import chain
+
+from .._backends.registry import backends
+from .._devices import GPU
+from .._ir.node import SIZEABLE, Node, allocated
+from .._ir.ownership import others, others_of_each
+
+#: In the order of recording. Any thread may append.
+watched: list[weakref.ref[Node]] = []
+
+_LEAST_WATCHED = 1024
+_BYTES_PER_LOOK = 2**14  # making this many bytes takes longer than looking at one node
+_MOST_SHARED = 4  # so many values may be kept for readers that an evaluation leaves out
+
+
+def prune() -> list[Node]:
+    """The watched nodes that are still pending."""
+    count = len(watched)
+    nodes = [
+        node for ref in watched[:count] if (node := ref()) is not None and node.inputs is not None
+    ]
+    watched[:count] = map(weakref.ref, nodes)
+    allocated.most_watched = max(_LEAST_WATCHED, 2 * len(nodes))
+    return nodes
+
+
+def forget(nodes: Iterable[Node]) -> None:
+    """Stop watching nodes that cannot be computed."""
+    count, dropped = len(watched), set(nodes)
+    watched[:count] = [ref for ref in watched[:count] if ref() not in dropped]
+
+
+def _uses(pending: list[Node]) -> Counter[Node]:
+    return Counter(chain.from_iterable([node.inputs or () for node in pending]))
+
+
+def _worth_computing(held: list[Node], pending: list[Node], uses: Counter[Node]) -> list[Node]:
+    """The nodes to compute so that `pending` lets go of `held`, if that frees enough."""
+    nbytes = sum([node.nbytes for node in held])
+    slack = backends["gpu" if held[-1].device is GPU else "host"].slack()
+    if nbytes <= slack:
+        return []
+    # The counter refers to each node that is used, beside its uses.
+    counts = others_of_each(pending)
+    through, results = set(held), []
+    for node, count in zip(pending, counts, strict=True):
+        if not through.isdisjoint(node.inputs or ()):
+            if node.size < SIZEABLE or count > (uses[node] + 1 if node in uses else 0):
+                results.append(node)
+            else:
+                through.add(node)
+    sizes = [node.nbytes for node in results]
+    return results if nbytes > slack + 1.25 * sum(sizes) + max(sizes, default=0) else []
+
+
+def overdue() -> list[Node]:
+    """The pending nodes to compute now."""
+    nodes = prune()
+    allocated.nbytes = -len(nodes) * _BYTES_PER_LOOK
+    if not nodes:
+        return nodes
+    uses = _uses(nodes)
+    read = [node for node in uses if node.inputs is None and node.size >= SIZEABLE]
+    dead = [read[i] for i in range(len(read)) if others(read, i) - 1 <= uses[read[i]]]
+    return _worth_computing(dead, nodes, uses) if dead else []
+
+
+def bystanders(work: Collection[Node]) -> list[Node]:
+    """The nodes to compute along with some work, or many of its steps would be kept for them."""
+    if len(work) <= _MOST_SHARED or len(watched) <= _MOST_SHARED:
+        return []
+    inside = set(work)
+    outside = [
+        node
+        for ref in watched[:]
+        if (node := ref()) not in inside and node is not None and node.inputs is not None
+    ]
+    if len(outside) <= _MOST_SHARED:
+        if len(watched) > 2 * len(inside) + 64:
+            prune()
+        return []
+    del node
+    uses = _uses(outside)
+    shared = [node for node in work if node in uses and node.size >= SIZEABLE]
+    return _worth_computing(shared, outside, uses) if len(shared) > _MOST_SHARED else []
