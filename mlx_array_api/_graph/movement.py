@@ -32,7 +32,14 @@ def view(x: Node, layout: Layout) -> Node:
             x, layout = inputs[0], ((), (), _layout.locate(x.params[0], layout[2]))
         if scalars.is_at_hand(x):
             return scalars.number(x.host.flat[layout[2]], x.dtype)
-    return make(VIEW, (x,), (layout,), shape, prod(shape), x.dtype)
+    size = prod(shape)
+    if size == x.size and x.op is VIEW and (inputs := x.inputs) is not None:
+        # To reshape a slice is to slice its base, which the result then need not keep alive.
+        is_reshape = _layout.reshape(layout, (size,)) == ((size,), (1,), 0)
+        direct = _layout.reshape(x.params[0], shape) if is_reshape else None
+        if direct is not None and size < inputs[0].size:
+            x, layout = inputs[0], direct
+    return make(VIEW, (x,), (layout,), shape, size, x.dtype)
 
 
 def reshape(x: Node, shape: Shape) -> Node:

@@ -107,6 +107,7 @@ class Node:
     serial: int
     #: The length of the longest pending path that ends here; or UNSTABLE.
     depth: int
+    #: Another name for `depth`, by which a transform marks its leaves as infinitely deep.
     retained: float
     base: BaseRef
     #: The small views of a large node, if any were taken. They would force a write to copy it.
@@ -128,6 +129,8 @@ class Node:
         self.inputs = None
 
     def _follow(self, base: Node) -> None:
+        if hasattr(base, "base"):  # a view of a view
+            base = base.base() or base
         if base.inputs is None and self.size * _PARTIAL_VIEW <= base.size:
             # The callback must not be Python code, in which a Ctrl-C would be lost.
             link = BaseRef(base, dead_bases.append)
@@ -151,6 +154,9 @@ class Node:
         self.op, self.params, self.route = _FAILED, (error,), HOST_DATA
         self.host = self.mlx = None
         self.inputs = ()
+
+
+Node.retained = Node.depth  # type: ignore[misc]
 
 
 def _raise(error: BaseException) -> Any:

@@ -49,9 +49,9 @@ def _fitness_as_end(node: Node) -> int:
 
 def _crowded_at(members: list[Node], start: int, stop: int, slack: int) -> int | None:
     """Where a run has so many large reductions that the arrays between them would pile up."""
-    count = nbytes = 0
-    for i in [i for i in range(start, stop) if type(members[i].op) is Reduction]:
-        count += 1
+    nbytes = 0
+    places = [i for i in range(start, stop) if type(members[i].op) is Reduction]
+    for count, i in enumerate(places, 1):
         nbytes += sum([source.nbytes for source in members[i].inputs or ()])
         if count >= _MAX_REDUCTIONS and nbytes > 4 * slack:
             return i + 1

@@ -151,10 +151,7 @@ def _relieve(node: Node) -> Node:
         evaluate(node)
         return node
     if any([source.route is TRACED for source in inputs]):
-        node = tracing.lower(node)
-        if node.route is TRACED:
-            node.depth = UNSTABLE
-        return node
+        return tracing.lower(node)
     node.depth = 1 + max([source.depth % UNSTABLE for source in inputs])
     lent = [source.host for source in inputs if source.route is LENT]
     evaluate(node)
