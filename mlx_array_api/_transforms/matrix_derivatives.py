@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from .. import _dtypes as dt
+from math import nan
+
 from .. import linalg
-from .._api.creation import arange, eye, tril, triu, zeros_like
+from .._api.creation import arange, tril, triu, zeros_like
+from .._api.data_types import finfo
 from .._api.indexing import take_along_axis
-from .._api.manipulation import concat
 from .._api.searching import where
-from .._array.array import Array, wrap
-from .._array.handle import load
+from .._array.array import Array
 from .._errors import LinAlgError
 from .._graph import movement
 from .._graph.arithmetic import conj
@@ -18,35 +18,20 @@ from .._primitives import linalg as la
 from .._runtime.record import record
 from .adjoints import input_of
 from .batch_rules import stacked
+from .matrices import (
+    adjoint,
+    change_in_lu,
+    from_lower,
+    on_diagonal,
+    over_upper,
+    substitute,
+    unchecked_inverse,
+    unit_of,
+)
 from .rules import define_rules
 from .slopes import scale, total
+from .spectra import TIE, eigh_changes, svd_changes
 from .step import Step, not_differentiable, products_of_others
-
-
-def _adjoint(x: Array) -> Array:
-    return x.mT.conj()
-
-
-def _on_diagonal(x: Array) -> Array:
-    return eye(x.shape[-1], dtype=dt.bool, device=x.device)
-
-
-def _hermitian(change: Array) -> Array:
-    """The change as seen by a factorisation that reads only the lower triangle."""
-    below = tril(change, k=-1)
-    return where(_on_diagonal(change), change.real, below + _adjoint(below))
-
-
-def _reciprocal_gaps(values: Array) -> Array:
-    """1 / (values[j] - values[i]) at [i, j], and zero on the diagonal."""
-    gaps = values[..., None, :] - values[..., :, None]
-    diagonal = _on_diagonal(gaps)
-    return where(diagonal, 0, 1 / where(diagonal, 1, gaps))
-
-
-def _require_real(name: str, x: Array) -> None:
-    if x.dtype.kind == "c":
-        raise not_differentiable(name, "the phases of complex factors are arbitrary")
 
 
 def _solve(step: Step, name: str) -> Array:
@@ -56,46 +41,24 @@ def _solve(step: Step, name: str) -> Array:
     return linalg.solve(step.inputs[0], residual)
 
 
-def _substitute(a: Array, b: Array, lower: bool, unit_diagonal: bool = False) -> Array:
-    return wrap(record(la.SOLVE_TRIANGULAR, (load(a), load(b)), lower, unit_diagonal))
-
-
 def _solve_triangular(step: Step, lower: bool, unit_diagonal: bool) -> Array:
     da, db = step.changes
     if da is not None:
         da = tril(da, k=-int(unit_diagonal)) if lower else triu(da, k=int(unit_diagonal))
     residual = total(db, None if da is None else -(da @ step.out))
     assert residual is not None
-    return _substitute(step.inputs[0], residual, lower, unit_diagonal)
-
-
-def _over_upper(x: Array, upper: Array) -> Array:
-    """``x @ inv(upper)``."""
-    return _substitute(upper.mT, x.mT, True).mT
+    return substitute(step.inputs[0], residual, lower, unit_diagonal)
 
 
 def _lu_factor(step: Step) -> list[Array | None]:
     packed, order = step.results
-    change = take_along_axis(step.change(0), order[..., None], axis=-2)
-    rank = min(packed.shape[-2:])
-    square = packed[..., :rank, :rank]
-    reduced = _substitute(square, change[..., :rank, :], True, True)
-    # The last pivot divides nothing that is kept, and is zero for most singular matrices.
-    last = _on_diagonal(square) & (arange(rank, device=packed.device) == rank - 1)
-    below = tril(_over_upper(reduced[..., :rank], where(last, 1, square)), k=-1)
-    upper = triu(reduced - below @ triu(packed[..., :rank, :]))
-    lower = below + tril(square, k=-1) @ below
-    top = concat([lower + upper[..., :rank], upper[..., rank:]], axis=-1)
-    if packed.shape[-2] == rank:
-        return [top, None]
-    rest = _over_upper(change[..., rank:, :] - packed[..., rank:, :] @ upper, square)
-    return [concat([top, rest], axis=-2), None]
+    return [change_in_lu(packed, order, step.change(0)), None]
 
 
 def _cholesky(step: Step) -> Array:
     lower = step.out
-    inner = linalg.solve(lower, _adjoint(linalg.solve(lower, _hermitian(step.change(0)))))
-    return tril(lower @ where(_on_diagonal(inner), inner / 2, tril(inner)))
+    inner = substitute(lower, adjoint(substitute(lower, from_lower(step.change(0)), True)), True)
+    return tril(lower @ where(on_diagonal(inner), inner / 2, tril(inner)))
 
 
 def _cofactors(x: Array) -> Array:
@@ -108,9 +71,14 @@ def _cofactors(x: Array) -> Array:
 def _det(step: Step) -> Array:
     x = step.inputs[0]
     try:
-        slopes = step.out[..., None, None] * linalg.inv(x).mT
+        inverse = linalg.inv(x)
     except LinAlgError:
         slopes = _cofactors(x)
+    else:
+        # The determinant may be out of range where its slopes are not: give it their size.
+        unit = unit_of(inverse)
+        first_row = arange(x.shape[-1], device=x.device)[:, None] == 0
+        slopes = linalg.det(where(first_row, x * unit, x))[..., None, None] * (inverse.mT / unit)
     return scale(step.change(0), slopes).sum((-2, -1))
 
 
@@ -118,8 +86,8 @@ def _slogdet(step: Step) -> list[Array]:
     x, (sign, logarithm) = step.inputs[0], step.results
     # A singular matrix has infinite slopes, and must not spoil the others in its stack.
     singular = (sign == 0)[..., None, None]
-    inverse = linalg.inv(where(singular, _on_diagonal(x).astype(x.dtype), x))
-    change = scale(step.change(0), where(singular, float("nan"), inverse.mT)).sum((-2, -1))
+    inverse = linalg.inv(where(singular, on_diagonal(x).astype(x.dtype), x))
+    change = scale(step.change(0), where(singular, nan, inverse.mT)).sum((-2, -1))
     if x.dtype.kind == "c":
         return [change.imag * (1j * sign), change.real]
     return [zeros_like(logarithm), change]
@@ -127,51 +95,58 @@ def _slogdet(step: Step) -> list[Array]:
 
 def _eigvalsh(step: Step) -> Array:
     vectors = linalg.eigh(step.inputs[0]).eigenvectors
-    return (vectors.conj() * (_hermitian(step.change(0)) @ vectors)).sum(-2).real
+    return (vectors.conj() * (from_lower(step.change(0)) @ vectors)).sum(-2).real
 
 
-def _eigh(step: Step) -> list[Array]:
-    _require_real("eigh", step.inputs[0])
+def _in_eigenbasis(vectors: Array, change: Array) -> Array:
+    """A matrix's change in the basis of its eigenvectors, or NaN if these are not a basis."""
+    inverse = unchecked_inverse(vectors)
+    sound = abs(inverse).max(-1, keepdims=True) < 0.01 / finfo(vectors.dtype).eps
+    return where(sound, inverse, nan) @ change @ vectors
+
+
+def _eigvals(step: Step) -> Array:
+    values, vectors = linalg.eig(step.inputs[0])
+    changes = linalg.diagonal(_in_eigenbasis(vectors, step.change(0)))
+    # LAPACK need not give the values in the same order when it is asked for the vectors too.
+    distance = abs(step.out[..., :, None] - values[..., None, :])
+    slack = finfo(values.dtype).eps ** 0.5 * abs(values).max(-1)[..., None, None]
+    nearest = (distance - slack * on_diagonal(distance)).argmin(-1)
+    own = arange(values.shape[-1], device=values.device)
+    return take_along_axis(changes, where(slack[..., 0] > 0, nearest, own), axis=-1)
+
+
+def _eig(step: Step) -> list[Array]:
     values, vectors = step.results
-    inner = vectors.mT @ _hermitian(step.change(0)) @ vectors
-    return [linalg.diagonal(inner), vectors @ (inner * _reciprocal_gaps(values))]
+    inner = _in_eigenbasis(vectors, step.change(0))
+    gaps, diagonal = values[..., None, :] - values[..., :, None], on_diagonal(inner)
+    tied = abs(gaps) <= TIE * finfo(values.dtype).eps * abs(values).max(-1)[..., None, None]
+    change = vectors @ where(diagonal, 0, inner / where(diagonal, 1, where(tied, nan, gaps)))
+    # Each vector keeps its unit length, and its greatest element stays real.
+    stretch = (vectors.conj() * change).real.sum(-2, keepdims=True)
+    pivot = abs(vectors.real).argmax(-2, keepdims=True)
+    turn = (take_along_axis(change, pivot, axis=-2) / take_along_axis(vectors, pivot, axis=-2)).imag
+    return [linalg.diagonal(inner), change - vectors * (stretch + 1j * turn)]
 
 
 def _svdvals(step: Step) -> Array:
     u, _, vh = linalg.svd(step.inputs[0], full_matrices=False)
-    return (u.conj() * (step.change(0) @ _adjoint(vh))).sum(-2).real
-
-
-def _svd(step: Step, full: bool) -> list[Array]:
-    change, (u, values, vh) = step.change(0), step.results
-    _require_real("svd", change)
-    rows, columns = change.shape[-2:]
-    if full and rows != columns:
-        raise not_differentiable("svd", "the extra vectors of full_matrices=True are arbitrary")
-    v, across, down = vh.mT, values[..., None, :], values[..., :, None]
-    inner = u.mT @ change @ v
-    gaps = _reciprocal_gaps(values * values)
-    du = u @ (gaps * (inner * across + down * inner.mT))
-    dv = v @ (gaps * (down * inner + inner.mT * across))
-    if rows > columns:
-        du = du + (change @ v - u @ inner) / across
-    elif rows < columns:
-        dv = dv + (change.mT @ u - v @ inner.mT) / across
-    return [du, linalg.diagonal(inner), dv.mT]
+    return (u.conj() * (step.change(0) @ adjoint(vh))).sum(-2).real
 
 
 def _qr(step: Step, complete: bool) -> list[Array]:
     change, (q, r) = step.change(0), step.results
-    _require_real("qr", change)
     rows, columns = change.shape[-2:]
     if complete and rows > columns:
         raise not_differentiable("qr", "the extra columns of mode='complete' are arbitrary")
     rank = min(rows, columns)  # the leading columns alone decide Q
-    divided = linalg.solve(r[..., :rank].mT, change[..., :rank].mT).mT
-    inner = q.mT @ divided
+    divided = over_upper(change[..., :rank], r[..., :rank])
+    inner = adjoint(q) @ divided
     below = tril(inner, k=-1)
-    dq = divided + q @ (below - below.mT - inner)
-    return [dq, q.mT @ change - (below - below.mT) @ r]
+    turn = below - adjoint(below)
+    if change.dtype.kind == "c":  # the diagonal of R stays real
+        turn = where(on_diagonal(inner), 1j * inner.imag, turn)
+    return [divided + q @ (turn - inner), triu(adjoint(q) @ change - turn @ r)]
 
 
 def _solve_adjoint(node: Node, position: int, back: Node, name: str) -> Node:
@@ -181,8 +156,8 @@ def _solve_adjoint(node: Node, position: int, back: Node, name: str) -> Node:
 def _solve_triangular_adjoint(
     node: Node, position: int, back: Node, lower: bool, unit_diagonal: bool
 ) -> Node:
-    adjoint = conj(movement.transpose(input_of(node, 0)))
-    return record(node.op, (adjoint, back), not lower, unit_diagonal)
+    flipped = conj(movement.transpose(input_of(node, 0)))
+    return record(node.op, (flipped, back), not lower, unit_diagonal)
 
 
 define_rules(
@@ -197,8 +172,9 @@ define_rules(la.CHOLESKY, derivative=_cholesky, batch=stacked)
 define_rules(la.DET, derivative=_det, batch=stacked)
 define_rules(la.SLOGDET, derivative=_slogdet, batch=stacked)
 define_rules(la.EIGVALSH, derivative=_eigvalsh, batch=stacked)
-define_rules(la.EIGH, derivative=_eigh, batch=stacked)
+define_rules(la.EIGH, derivative=eigh_changes, batch=stacked)
 define_rules(la.SVDVALS, derivative=_svdvals, batch=stacked)
-define_rules(la.SVD, derivative=_svd, batch=stacked)
+define_rules(la.SVD, derivative=svd_changes, batch=stacked)
 define_rules(la.QR, derivative=_qr, batch=stacked)
-define_rules(la.EIG, la.EIGVALS, batch=stacked)
+define_rules(la.EIG, derivative=_eig, batch=stacked)
+define_rules(la.EIGVALS, derivative=_eigvals, batch=stacked)

@@ -32,14 +32,14 @@ def _frequencies(name: str, n: int, d: Any, dtype: Any, device: Any, *, half: bo
 
 
 def fftfreq(
-    n: int, /, *, d: float = 1.0, dtype: dt.DType | None = None, device: DeviceLike | None = None
+    n: int, /, d: float = 1.0, device: DeviceLike | None = None, *, dtype: dt.DType | None = None
 ) -> Array:
     """The frequency of each bin of `fft`, for `n` samples that are `d` apart."""
     return _frequencies("fftfreq", n, d, dtype, device, half=False)
 
 
 def rfftfreq(
-    n: int, /, *, d: float = 1.0, dtype: dt.DType | None = None, device: DeviceLike | None = None
+    n: int, /, d: float = 1.0, device: DeviceLike | None = None, *, dtype: dt.DType | None = None
 ) -> Array:
     """The frequency of each bin of `rfft`, for `n` samples that are `d` apart."""
     return _frequencies("rfftfreq", n, d, dtype, device, half=True)
@@ -51,11 +51,11 @@ def _shift(name: str, x: Array, axes: Any, direction: int) -> Array:
     return roll(x, tuple(direction * (x.shape[axis] // 2) for axis in axes), axis=axes)
 
 
-def fftshift(x: Array, /, *, axes: int | Sequence[int] | None = None) -> Array:
+def fftshift(x: Array, /, axes: int | Sequence[int] | None = None) -> Array:
     """A spectrum rolled so that frequency zero is in the middle."""
     return _shift("fftshift", x, axes, 1)
 
 
-def ifftshift(x: Array, /, *, axes: int | Sequence[int] | None = None) -> Array:
+def ifftshift(x: Array, /, axes: int | Sequence[int] | None = None) -> Array:
     """The inverse of `fftshift`."""
     return _shift("ifftshift", x, axes, -1)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from .. import _dtypes as dt
 from .._array.array import Array, as_array, wrap
 from .._array.operands import node_of
+from .._array.output import deliver
 from .._graph.convert import cast, full
 from .._primitives.base import Primitive
 from .._primitives.fft import FFT, IFFT, IRFFT, RFFT
@@ -15,7 +16,10 @@ from .._runtime.record import record
 from .._shapes import as_axes, as_int, as_ints, check_limits
 
 #: Which direction is divided by the length; "ortho" divides both by its square root.
-Norm = Literal["backward", "ortho", "forward"]
+Norm = Literal["backward", "ortho", "forward"] | None
+Ints = Sequence[int] | None
+#: As in NumPy, an array that the result is written to, and that is returned.
+Out = Array | None
 _OPPOSITE = {"backward": "forward", "ortho": "ortho", "forward": "backward"}
 
 
@@ -61,81 +65,103 @@ def _along(name: str, op: Primitive, x: Any, n: int | None, axis: int, norm: str
     return _transform(name, op, x, n, as_int(name, "axis", axis), norm)
 
 
-def fft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+def fft(
+    x: Array, /, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: Out = None
+) -> Array:
     """The discrete Fourier transform along one axis."""
-    return _along("fft", FFT, x, n, axis, norm)
+    return deliver("fft", _along("fft", FFT, x, n, axis, norm), out)
 
 
 def fftn(
-    x: Array,
-    /,
-    *,
-    s: Sequence[int] | None = None,
-    axes: Sequence[int] | None = None,
-    norm: Norm = "backward",
+    x: Array, /, s: Ints = None, axes: Ints = None, norm: Norm = "backward", out: Out = None
 ) -> Array:
     """`fft` over several axes, by default all."""
-    return _transform("fftn", FFT, x, s, axes, norm)
+    return deliver("fftn", _transform("fftn", FFT, x, s, axes, norm), out)
 
 
-def ifft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+def ifft(
+    x: Array, /, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: Out = None
+) -> Array:
     """The inverse of `fft`."""
-    return _along("ifft", IFFT, x, n, axis, norm)
+    return deliver("ifft", _along("ifft", IFFT, x, n, axis, norm), out)
 
 
 def ifftn(
-    x: Array,
-    /,
-    *,
-    s: Sequence[int] | None = None,
-    axes: Sequence[int] | None = None,
-    norm: Norm = "backward",
+    x: Array, /, s: Ints = None, axes: Ints = None, norm: Norm = "backward", out: Out = None
 ) -> Array:
     """`ifft` over several axes, by default all."""
-    return _transform("ifftn", IFFT, x, s, axes, norm)
+    return deliver("ifftn", _transform("ifftn", IFFT, x, s, axes, norm), out)
 
 
-def rfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+def rfft(
+    x: Array, /, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: Out = None
+) -> Array:
     """The transform of real input along one axis, without the negative frequencies."""
-    return _along("rfft", RFFT, x, n, axis, norm)
+    return deliver("rfft", _along("rfft", RFFT, x, n, axis, norm), out)
 
 
 def rfftn(
-    x: Array,
-    /,
-    *,
-    s: Sequence[int] | None = None,
-    axes: Sequence[int] | None = None,
-    norm: Norm = "backward",
+    x: Array, /, s: Ints = None, axes: Ints = None, norm: Norm = "backward", out: Out = None
 ) -> Array:
     """`rfft` over several axes, by default all. The last of them is the halved one."""
-    return _transform("rfftn", RFFT, x, s, axes, norm)
+    return deliver("rfftn", _transform("rfftn", RFFT, x, s, axes, norm), out)
 
 
-def irfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+def irfft(
+    x: Array, /, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: Out = None
+) -> Array:
     """The inverse of `rfft`. `n` is the length of the result, which is even by default."""
-    return _along("irfft", IRFFT, x, n, axis, norm)
+    return deliver("irfft", _along("irfft", IRFFT, x, n, axis, norm), out)
 
 
 def irfftn(
-    x: Array,
-    /,
-    *,
-    s: Sequence[int] | None = None,
-    axes: Sequence[int] | None = None,
-    norm: Norm = "backward",
+    x: Array, /, s: Ints = None, axes: Ints = None, norm: Norm = "backward", out: Out = None
 ) -> Array:
     """`irfft` over several axes, by default all. The last of them is the halved one."""
-    return _transform("irfftn", IRFFT, x, s, axes, norm)
+    return deliver("irfftn", _transform("irfftn", IRFFT, x, s, axes, norm), out)
 
 
-def hfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+def hfft(
+    x: Array, /, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: Out = None
+) -> Array:
     """The real transform of a Hermitian signal, given its first half."""
-    return _along(
-        "hfft", IRFFT, as_array("hfft", x).conj(), n, axis, _OPPOSITE[_norm("hfft", norm)]
+    opposite = _OPPOSITE[_norm("hfft", norm)]
+    return deliver(
+        "hfft", _along("hfft", IRFFT, as_array("hfft", x).conj(), n, axis, opposite), out
     )
 
 
-def ihfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+def ihfft(
+    x: Array, /, n: int | None = None, axis: int = -1, norm: Norm = "backward", out: Out = None
+) -> Array:
     """The inverse of `hfft`."""
-    return _along("ihfft", RFFT, x, n, axis, _OPPOSITE[_norm("ihfft", norm)]).conj()
+    opposite = _OPPOSITE[_norm("ihfft", norm)]
+    return deliver("ihfft", _along("ihfft", RFFT, x, n, axis, opposite).conj(), out)
+
+
+def fft2(
+    a: Array, s: Ints = None, axes: Ints = (-2, -1), norm: Norm = None, out: Out = None
+) -> Array:
+    """`fftn`, by default over the last two axes."""
+    return deliver("fft2", _transform("fft2", FFT, a, s, axes, norm), out)
+
+
+def ifft2(
+    a: Array, s: Ints = None, axes: Ints = (-2, -1), norm: Norm = None, out: Out = None
+) -> Array:
+    """`ifftn`, by default over the last two axes."""
+    return deliver("ifft2", _transform("ifft2", IFFT, a, s, axes, norm), out)
+
+
+def rfft2(
+    a: Array, s: Ints = None, axes: Ints = (-2, -1), norm: Norm = None, out: Out = None
+) -> Array:
+    """`rfftn`, by default over the last two axes."""
+    return deliver("rfft2", _transform("rfft2", RFFT, a, s, axes, norm), out)
+
+
+def irfft2(
+    a: Array, s: Ints = None, axes: Ints = (-2, -1), norm: Norm = None, out: Out = None
+) -> Array:
+    """`irfftn`, by default over the last two axes."""
+    return deliver("irfft2", _transform("irfft2", IRFFT, a, s, axes, norm), out)

@@ -1,7 +1,11 @@
-"""The standard's linear algebra extension. Functions work on stacks, over the last two axes."""
+"""The standard's linear algebra extension, the rest of NumPy's, and a few functions of SciPy's.
+
+Functions work on stacks, over the last two axes.
+"""
 
 from .._api.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
 from .._errors import LinAlgError
+from ._exponential import expm
 from ._factorizations import (
     cholesky,
     det,
@@ -10,20 +14,24 @@ from ._factorizations import (
     eigvals,
     eigvalsh,
     inv,
-    matrix_rank,
-    pinv,
     qr,
     slogdet,
     solve,
     svd,
     svdvals,
 )
-from ._norms import matrix_norm, vector_norm
+from ._norms import matrix_norm, norm, vector_norm
 from ._products import cross, diagonal, matrix_power, outer, trace
+from ._spectral import cond, lstsq, matrix_rank, pinv
+from ._tensors import multi_dot, tensorinv, tensorsolve
+from ._triangular import cho_factor, cho_solve, lu, solve_triangular
 
 __all__ = [
     "LinAlgError",
+    "cho_factor",
+    "cho_solve",
     "cholesky",
+    "cond",
     "cross",
     "det",
     "diagonal",
@@ -31,20 +39,28 @@ __all__ = [
     "eigh",
     "eigvals",
     "eigvalsh",
+    "expm",
     "inv",
+    "lstsq",
+    "lu",
     "matmul",
     "matrix_norm",
     "matrix_power",
     "matrix_rank",
     "matrix_transpose",
+    "multi_dot",
+    "norm",
     "outer",
     "pinv",
     "qr",
     "slogdet",
     "solve",
+    "solve_triangular",
     "svd",
     "svdvals",
     "tensordot",
+    "tensorinv",
+    "tensorsolve",
     "trace",
     "vecdot",
     "vector_norm",

@@ -1,29 +1,28 @@
-"""Factorisations, and what is computed from them.
+"""Factorisations, inverses and determinants.
 
 Those that can fail run at the call, so that the LinAlgError is raised where it can be handled.
 """
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, overload
 
 from .. import _dtypes as dt
 from .._api.creation import eye
-from .._api.data_types import finfo
-from .._api.searching import count_nonzero, where
-from .._array.array import Array, as_array, wrap
+from .._array.array import Array, wrap
 from .._array.operands import node_of
 from .._errors import reported_as
 from .._graph import movement
 from .._graph.arithmetic import conj
-from .._graph.convert import cast, full
+from .._graph.convert import full
 from .._ir.node import Node
 from .._primitives import linalg as la
 from .._primitives.base import Primitive
 from .._runtime.evaluate import evaluate
 from .._runtime.record import record, record_many
-from .._shapes import broadcast
-from ._arguments import matrices
+from .._transforms.matrices import from_lower
+from .._transforms.spectra import careful_factors, in_reverse_mode
+from ._arguments import matrices, system
 
 
 class EighResult(NamedTuple):
@@ -64,6 +63,8 @@ def _identities(shape: tuple[int, ...], dtype: dt.DType, like: Node) -> Node:
 
 
 def _factors(op: Primitive, x: Node, *params: Any) -> list[Array]:
+    if op in (la.EIGH, la.SVD) and in_reverse_mode(x):
+        return careful_factors(op, x, *params)
     if x.size:
         nodes = record_many(op, (x,), *params)
         if op.validates:
@@ -112,14 +113,26 @@ def eigvals(x: Array, /) -> Array:
     return wrap(_now(la.EIGVALS, (matrices("eigvals", x, square=True),)))
 
 
-def eigh(x: Array, /) -> EighResult:
-    """Ascending eigenvalues and eigenvectors of each Hermitian matrix, from its lower triangle."""
-    return EighResult(*_factors(la.EIGH, matrices("eigh", x, square=True)))
+def _as_lower(name: str, x: Array, uplo: str) -> Node:
+    """Square matrices, with the triangle that is to be read below the diagonal."""
+    if uplo not in ("L", "l", "U", "u"):
+        raise ValueError(f"{name}: UPLO must be 'L' or 'U', not {uplo!r}")
+    node = matrices(name, x, square=True)
+    return node if uplo in "Ll" else conj(movement.transpose(node))
 
 
-def eigvalsh(x: Array, /) -> Array:
-    """The ascending eigenvalues of each Hermitian matrix, from its lower triangle."""
-    return wrap(_now(la.EIGVALSH, (matrices("eigvalsh", x, square=True),)))
+def eigh(x: Array, /, UPLO: Literal["L", "U"] = "L") -> EighResult:
+    """Ascending eigenvalues and eigenvectors of each Hermitian matrix, from one triangle."""
+    return EighResult(*_factors(la.EIGH, _as_lower("eigh", x, UPLO)))
+
+
+def eigvalsh(x: Array, /, UPLO: Literal["L", "U"] = "L") -> Array:
+    """The ascending eigenvalues of each Hermitian matrix, from its lower or upper triangle."""
+    node = _as_lower("eigvalsh", x, UPLO)
+    if in_reverse_mode(node):  # the gradient needs the vectors
+        with reported_as("eigvalsh"):
+            return careful_factors(la.EIGH, node)[0]
+    return wrap(_now(la.EIGVALSH, (node,)))
 
 
 def inv(x: Array, /) -> Array:
@@ -130,63 +143,58 @@ def inv(x: Array, /) -> Array:
 
 def solve(x1: Array, x2: Array, /) -> Array:
     """The solution of ``x1 @ y == x2``, for a vector `x2` or for stacks that broadcast."""
-    a, b = matrices("solve", x1, square=True), node_of("solve", x2)
-    is_vector = len(b.shape) == 1
-    if not b.shape or b.shape[-1 if is_vector else -2] != a.shape[-1]:
-        raise ValueError(f"solve: mismatch in the core dimension of shapes {a.shape} and {b.shape}")
-    if is_vector:
-        b = movement.reshape(b, (b.size, 1))
-    dtype = dt.promote(a.dtype, dt.floating(b.dtype))
-    batch = broadcast("solve", a.shape[:-2], b.shape[:-2])
-    a, b = (movement.broadcast_to(cast(m, dtype), (*batch, *m.shape[-2:])) for m in (a, b))
+    a, b, is_vector = system("solve", x1, x2)
     result = _now(la.SOLVE, (a, b), "solve")
     return wrap(movement.reshape(result, result.shape[:-1]) if is_vector else result)
 
 
-def qr(x: Array, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
-    """Each matrix as an orthonormal Q times an upper triangular R. "complete" makes Q square."""
-    if mode not in ("reduced", "complete"):
-        raise ValueError(f"qr: mode must be 'reduced' or 'complete', not {mode!r}")
-    return QRResult(*_factors(la.QR, matrices("qr", x), mode == "complete"))
+@overload
+def qr(x: Array, /, mode: Literal["reduced", "complete"] = ...) -> QRResult: ...
+@overload
+def qr(x: Array, /, mode: Literal["r"]) -> Array: ...
+def qr(x: Array, /, mode: Literal["reduced", "complete", "r"] = "reduced") -> QRResult | Array:
+    """Each matrix as an orthonormal Q times an upper triangular R.
+
+    "complete" makes Q square, and "r" returns R alone.
+    """
+    if mode not in ("reduced", "complete", "r"):
+        raise ValueError(f"qr: mode must be 'reduced', 'complete' or 'r', not {mode!r}")
+    result = QRResult(*_factors(la.QR, matrices("qr", x), mode == "complete"))
+    return result.R if mode == "r" else result
 
 
-def svd(x: Array, /, *, full_matrices: bool = True) -> SVDResult:
-    """Each matrix as ``U * S @ Vh``, with the singular values `S` in descending order."""
-    return SVDResult(*_factors(la.SVD, matrices("svd", x), bool(full_matrices)))
+@overload
+def svd(
+    x: Array, /, full_matrices: bool = ..., compute_uv: Literal[True] = ..., hermitian: bool = ...
+) -> SVDResult: ...
+@overload
+def svd(
+    x: Array, /, full_matrices: bool = ..., *, compute_uv: Literal[False], hermitian: bool = ...
+) -> Array: ...
+@overload
+def svd(
+    x: Array, /, full_matrices: bool, compute_uv: Literal[False], hermitian: bool = ...
+) -> Array: ...
+def svd(
+    x: Array, /, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
+) -> SVDResult | Array:
+    """Each matrix as ``U * S @ Vh``, with the singular values `S` in descending order.
+
+    Without `compute_uv` it returns `S` alone. With `hermitian` it reads only the lower triangle.
+    """
+    node = matrices("svd", x, square=hermitian)
+    if hermitian:
+        node = node_of("svd", from_lower(wrap(node)))
+    if not compute_uv:
+        with reported_as("svd"):
+            return svdvals(wrap(node))
+    return SVDResult(*_factors(la.SVD, node, bool(full_matrices)))
 
 
 def svdvals(x: Array, /) -> Array:
     """The singular values of each matrix, in descending order."""
-    return wrap(_now(la.SVDVALS, (matrices("svdvals", x),)))
-
-
-def _significant(name: str, x: Array, values: Array, rtol: float | Array | None) -> Array:
-    """Which singular values stand out from rounding error."""
-    if rtol is None:
-        rtol = max(x.shape[-2:]) * finfo(values.dtype).eps
-    if isinstance(rtol, int | float):
-        return values > values[..., :1] * rtol
-    rtol = as_array(name, rtol)
-    broadcast(name, x.shape[:-2], rtol.shape)
-    return values > values[..., :1] * rtol[..., None]
-
-
-def matrix_rank(x: Array, /, *, rtol: float | Array | None = None) -> Array:
-    """How many singular values of each matrix exceed `rtol` times the greatest.
-
-    The default `rtol` is the longer side times the dtype's epsilon.
-    """
-    x = as_array("matrix_rank", x)
-    x = wrap(matrices("matrix_rank", x[None] if x.ndim == 1 else x))
-    with reported_as("matrix_rank"):
-        values = svdvals(x)
-    return count_nonzero(_significant("matrix_rank", x, values, rtol), axis=-1)
-
-
-def pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array:
-    """The Moore-Penrose inverse of each matrix. `rtol` is as in `matrix_rank`."""
-    x = wrap(matrices("pinv", x))
-    with reported_as("pinv"):
-        u, values, vh = svd(x, full_matrices=False)
-    inverted = where(_significant("pinv", x, values, rtol), 1 / values, 0)
-    return (vh.mT.conj() * inverted[..., None, :]) @ u.mT.conj()
+    node = matrices("svdvals", x)
+    if in_reverse_mode(node):  # the gradient needs the vectors
+        with reported_as("svdvals"):
+            return careful_factors(la.SVD, node)[1]
+    return wrap(_now(la.SVDVALS, (node,)))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from math import inf
-from typing import Literal
+from math import inf, nan
+from typing import Any, Literal
 
 from .. import _dtypes as dt
-from .._api.searching import count_nonzero
+from .._api.manipulation import moveaxis
+from .._api.searching import count_nonzero, where
 from .._array.array import Array, as_array, wrap
 from .._array.handle import load
 from .._errors import reported_as
@@ -14,13 +15,60 @@ from .._graph.arithmetic import squared_magnitude, unary
 from .._graph.reductions import reduce
 from .._primitives import elementwise as ew
 from .._primitives.reduction import SUM
-from .._shapes import Axes, as_axes, as_float
+from .._shapes import Axes, as_axes, as_float, reduced
+from .._transforms.composed import with_derivative
+from .._transforms.matrices import differentiations, power_of_two
+from .._transforms.step import scale
 from ._factorizations import svdvals
 
 
-def _norm(x: Array, axes: tuple[int, ...], keepdims: bool, order: float) -> Array:
+def _root_of_sum(x: Array, axes: tuple[int, ...], keepdims: bool, order: float) -> Array:
     if order == 2:
         return wrap(unary(ew.SQRT, reduce(SUM, squared_magnitude(load(x)), axes, keepdims)))
+    return (abs(x) ** order).sum(axes, keepdims=keepdims) ** (1 / order)
+
+
+def _change_in_norm(
+    out: Array,
+    inputs: list[Array],
+    changes: list[Array],
+    *,
+    axes: tuple[int, ...],
+    order: float,
+    kink: float,
+) -> Array:
+    (x,), (change,) = inputs, changes
+    at_zero = out == 0
+    slopes = x / where(at_zero, 1, out)
+    if order != 2:
+        slopes = scale(slopes, abs(slopes) ** (order - 2))
+    slopes = where(at_zero, kink, slopes)
+    return scale(change, slopes.conj()).real.sum(axes, keepdims=True)
+
+
+@with_derivative(_change_in_norm)
+def _scaled_norm(x: Array, *, axes: tuple[int, ...], order: float, kink: float) -> Array:
+    """The slopes are in range even where the powers are not, so this pays for a second pass."""
+    size = abs(x)
+    unit = power_of_two((size.max if order > 0 else size.min)(axes, keepdims=True))
+    return unit * _root_of_sum(x / unit, axes, True, order)
+
+
+def _differentiable_norm(x: Array, axes: tuple[int, ...], keepdims: bool, order: float) -> Array:
+    # At zero the slope is taken as 0, like that of abs. But no second derivative may rest on that.
+    kink = 0 if differentiations(x) == 1 else nan
+    node = load(
+        _scaled_norm(x, axes=axes, order=order, kink=kink).reshape(reduced(x.shape, axes, keepdims))
+    )
+    if order == 2:  # its square is smooth even at zero
+        node.mlx.root = ew.SQRT, [reduce(SUM, squared_magnitude(load(x)), axes, keepdims)]
+    return wrap(node)
+
+
+def _norm(x: Array, axes: tuple[int, ...], keepdims: bool, order: float) -> Array:
+    if order not in (0, 1, inf, -inf):
+        compute = _differentiable_norm if differentiations(x) and x.size else _root_of_sum
+        return compute(x, axes, keepdims, order)
     if order == 0:
         return count_nonzero(x, axis=axes, keepdims=keepdims)
     size = abs(x)
@@ -28,9 +76,7 @@ def _norm(x: Array, axes: tuple[int, ...], keepdims: bool, order: float) -> Arra
         return size.min(axes, keepdims=keepdims)
     if order == inf and x.size:
         return size.max(axes, keepdims=keepdims)
-    if order in (1, inf):  # the greatest of no magnitudes is zero, like their sum
-        return size.sum(axes, keepdims=keepdims)
-    return (size**order).sum(axes, keepdims=keepdims) ** (1 / order)
+    return size.sum(axes, keepdims=keepdims)  # the greatest of no magnitudes is zero too
 
 
 def _widened(name: str, x: Array) -> tuple[Array, dt.DType]:
@@ -53,7 +99,7 @@ def vector_norm(x: Array, /, *, axis: Axes = None, keepdims: bool = False, ord: 
 
 def _matrix_norm(x: Array, order: float | str | None) -> Array:
     last = (x.ndim - 2,)
-    if order is None or order == "fro":
+    if order in (None, "fro", "f"):
         return _norm(x, (x.ndim - 2, x.ndim - 1), False, 2)
     if order == "nuc":
         return svdvals(x).sum(-1)
@@ -76,3 +122,25 @@ def matrix_norm(
     with reported_as("matrix_norm"):
         result = _matrix_norm(x, ord).astype(dtype, copy=False)
     return result[..., None, None] if keepdims else result
+
+
+def norm(
+    x: Array,
+    ord: float | Literal["fro", "nuc"] | None = None,
+    axis: Axes = None,
+    keepdims: bool = False,
+) -> Array:
+    """NumPy's norm: `vector_norm` over one axis, and `matrix_norm` over two.
+
+    With neither `ord` nor `axis`, it is the 2-norm of all the elements.
+    """
+    x = as_array("norm", x)
+    axes = as_axes("norm", axis, x.ndim)
+    with reported_as("norm"):
+        if len(axes) == 1 or (ord is None and axis is None):
+            order: Any = ord
+            return vector_norm(x, axis=axes, keepdims=keepdims, ord=order)
+        if len(axes) != 2:
+            raise ValueError(f"norm: Improper number of dimensions: axes {axes} of {x.shape}")
+        result = matrix_norm(moveaxis(x, axes, (-2, -1)), ord=ord)
+    return result.reshape(reduced(x.shape, axes, True)) if keepdims else result

@@ -9,6 +9,8 @@ from tests.fft import rows as fft_rows
 from tests.linalg import rows as linalg_rows
 
 ROWS = [*main_rows.ROWS, *linalg_rows.ROWS, *fft_rows.ROWS]
+#: The extensions' functions that the standard lacks. Their own folders test them.
+BEYOND = {*linalg_rows.BEYOND.split(), *fft_rows.TWO_AXES.split()}
 
 
 def _is_chapter(function):
@@ -22,5 +24,7 @@ FUNCTIONS = {
     for prefix, module in {"": xp, "linalg.": xp.linalg, "fft.": xp.fft}.items()
     for name in module.__all__
     if prefix or name not in HOMES
-    if inspect.isfunction(function := getattr(module, name)) and _is_chapter(function)
+    if inspect.isfunction(function := getattr(module, name))
+    and _is_chapter(function)
+    and name not in BEYOND
 }

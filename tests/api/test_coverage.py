@@ -5,8 +5,6 @@ from collections import defaultdict
 import numpy as np
 
 import mlx_array_api as xp
-from mlx_array_api._array.array import wrap
-from mlx_array_api._array.handle import load
 from mlx_array_api._ir import counters
 from mlx_array_api._primitives import (
     elementwise,
@@ -19,7 +17,6 @@ from mlx_array_api._primitives import (
     sorting,
 )
 from mlx_array_api._primitives.base import Primitive
-from mlx_array_api._runtime.record import record, record_many
 from tests.api.everything import FUNCTIONS, ROWS
 from tests.support import DTYPES, INTEGERS, array, default_device, sample
 
@@ -43,14 +40,8 @@ def test_every_function_has_a_row():
     assert FUNCTIONS.keys() - {row.name for row in ROWS} == {"finfo", "iinfo"}
 
 
-def triangular(x):
-    if x.dtype.itemsize >= 4:
-        yield from map(wrap, record_many(linalg.LU_FACTOR, (load(x),)))
-        yield wrap(record(linalg.SOLVE_TRIANGULAR, (load(x), load(x)), True, False))
-
-
 def updates(dtype):
-    """The primitives that only the array's own members reach."""
+    """The primitives that no function of the standard reaches."""
     x, index = array(sample(4, dtype)), array([0, 0, 2])
     yield x.view(xp.int8 if x.dtype == xp.uint8 else xp.uint8).copy()
     yield x.at[1:3].set(x[:2])
@@ -61,7 +52,8 @@ def updates(dtype):
         yield x.at[index].divide(x[:3])
         x.real[1:] = x.real[:-1]
         yield x
-        yield from triangular(x.reshape(2, 2))
+        yield xp.linalg.lu(x.reshape(2, 2))
+        yield xp.linalg.cho_solve((x.reshape(2, 2), True), x[:2])
 
 
 def needs_complex128(row, call, dtype, expected):
@@ -93,7 +85,7 @@ def test_engine_mlx_runs_every_primitive_on_mlx(monkeypatch):
                     xp.eval(row.ours(call, dtype))
         for dtype in DTYPES[:-1]:
             xp.eval(list(updates(dtype)))
-        xp.eval(xp.grad(xp.sin)(array(1.0)))  # only derivatives use `scale`
+        xp.eval(xp.grad(lambda x: xp.sin(xp.sin(x)))(array(1.0)))  # only derivatives use `scale`
 
     assert dict(ran["host"]) == ON_THE_HOST
     modules = elementwise, fft, indexing, linalg, matmul, movement, reduction, sorting

@@ -11,6 +11,7 @@ from tests.support import FLOATS, LARGE
 CLOSE = {"ulps": 8, "normwise": True}
 NORMS = ("backward", "ortho", "forward")
 ONE_AXIS = "fft ifft rfft irfft hfft ihfft"
+TWO_AXES = "fft2 ifft2 rfft2 irfft2"
 MANY_AXES = "fftn ifftn rfftn irfftn"
 
 

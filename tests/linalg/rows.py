@@ -8,6 +8,9 @@ from tests.api.harness import BIG, DTYPE, Call, Row, X, few, near_one, rows
 from tests.api.rows import CUBE, EMPTY, INEXACT, MATRIX, NUMERIC, PRODUCTS, SCALAR, SPECIAL, VECTOR
 from tests.support import DTYPES, FLOATS, LARGE
 
+BEYOND = """
+    cho_factor cho_solve cond expm lstsq lu multi_dot norm solve_triangular tensorinv tensorsolve
+"""
 CLOSE = {"ulps": 64, "normwise": True}
 #: A stack of small matrices that is too large for the route of tiny operations.
 MANY = (2050, 3, 3)

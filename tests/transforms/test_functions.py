@@ -365,9 +365,6 @@ def test_an_escaped_array_says_so(transform, use):
 @pytest.mark.parametrize(
     ("name", "function"),
     [
-        ("eigvals", xp.linalg.eigvals),
-        ("eig", xp.linalg.eig),
-        ("eigh", lambda x: xp.linalg.eigh(x + 0j)),
         ("svd", lambda x: xp.linalg.svd(x[:1])),
         ("qr", lambda x: xp.linalg.qr(x[:, :1], mode="complete")),
         ("view", lambda x: x.view(xp.int64)),
