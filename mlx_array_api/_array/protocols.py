@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import numpy as np
 
-from . import interop
+from . import buffers, interop
 from .handle import Handle
-
-# The bits of a request for a buffer, from CPython's pybuffer.h.
-_WRITABLE, _STRIDES, _COLUMNS, _INDIRECT = 0x1, 0x10, 0x40, 0x100
-_LAYOUT = 0xF0  # strides, and the three kinds of contiguity
 
 # With these, `ndarray + x` stays in MLX. Any other ufunc converts to NumPy, as its caller asked.
 _REFLECTED = {
@@ -42,6 +39,8 @@ class Protocols(Handle):
     __slots__ = ()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        if buffers.dropped:
+            buffers.raise_dropped(self)
         return interop.to_numpy("__array__", self, dtype, copy)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
@@ -64,14 +63,7 @@ class Protocols(Handle):
         return getattr(ufunc, method)(*map(convert, inputs), **kwargs)
 
     def __buffer__(self, flags: int, /) -> memoryview:
-        """The memory for compiled code, such as Cython's typed views. Python 3.12 calls this."""
-        # NumPy asks in this way before it tries `__array__`, which alone is told about `copy`.
-        if flags & _INDIRECT:
-            raise TypeError("memoryview: use memoryview(np.asarray(x)), or x.data")
-        if flags & _WRITABLE:
-            return interop.to_numpy("buffer", self, None, False).data
-        order: Any = "F" if flags & _COLUMNS else "K" if flags & _LAYOUT == _STRIDES else "C"
-        return np.asarray(interop.to_numpy("buffer", self), order=order).data
+        return buffers.export(self, flags, sys._getframe().f_back)
 
     def __mlx_array__(self) -> Any:
         return interop.to_mlx(self)

@@ -10,11 +10,11 @@ MODULES = {
         true_divide
     """,
     "arrays": """
-        array asanyarray asarray_chkfinite ascontiguousarray asfortranarray copy copyto cumprod
-        cumsum isfortran iterable may_share_memory ndenumerate ndim ravel require shape
+        array asanyarray asarray_chkfinite ascontiguousarray asfortranarray copy cumprod
+        cumsum isfortran iterable may_share_memory ndim ravel require shape
         shares_memory size transpose
     """,
-    "bits": "bitwise_count frexp gcd lcm ldexp packbits spacing unpackbits",
+    "bits": "bitwise_count frexp gcd lcm ldexp spacing",
     "comparisons": """
         allclose array_equal array_equiv isclose iscomplex iscomplexobj isneginf isposinf isreal
         isrealobj
@@ -26,7 +26,7 @@ MODULES = {
     "modules": "exceptions testing typing",
     "settings": """
         array2string array_repr array_str base_repr binary_repr errstate
-        format_float_positional format_float_scientific get_printoptions geterr ndindex printoptions
+        format_float_positional format_float_scientific get_printoptions geterr printoptions
         set_printoptions seterr
     """,
     "types": """
@@ -35,7 +35,7 @@ MODULES = {
         min_scalar_type number promote_types short signedinteger single ubyte ufunc uint uintc uintp
         ulong ulonglong unsignedinteger ushort
     """,
-    "vectorizing": "frompyfunc vectorize",
+    "vectorizing": "frompyfunc",
 }
 
 #: The module of each public name, relative to the top package.

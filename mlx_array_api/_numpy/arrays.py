@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from itertools import product
+from collections.abc import Callable
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from .. import _dtypes as dt
 from .._api.creation import asarray
 from .._api.elementwise import isfinite
 from .._api.manipulation import permute_dims
-from .._api.searching import where as choose
 from .._array.array import Array, as_array
 from .._array.handle import Loan, View, as_view, lend, storage
-from .._array.operands import WEAK
-from .._array.output import check_cast
 from .._devices import DeviceLike
 from .._dtypes import DTypeLike
 from .._errors import reported_as
@@ -97,19 +92,6 @@ def copy(a: Any, order: str = "K", subok: bool = False) -> Array:
     return as_array("copy", a).copy()
 
 
-def copyto(dst: Array, src: Any, casting: str = "same_kind", where: Any = True) -> None:
-    """Write `src` to `dst`, wherever the mask holds."""
-    if not isinstance(dst, Array | np.ndarray):
-        raise TypeError(f"copyto: dst must be an array, not {type(dst).__name__}")
-    dtype = dt.as_dtype("copyto", dst.dtype)
-    if type(src) in WEAK:
-        check_cast("copyto", dt.promote_scalar(dtype, type(src)), dtype, casting)
-    else:
-        check_cast("copyto", as_array("copyto", src).dtype, dtype, casting)
-    with reported_as("copyto"):
-        dst[...] = src if where is True else choose(where, asarray(src, dtype), dst)
-
-
 def ravel(a: Any, order: str = "C") -> Array:
     """The array as one axis: a view if its elements are adjacent and in order, else a copy."""
     return as_array("ravel", a).ravel(order)
@@ -153,12 +135,6 @@ def size(a: Any, axis: Axes = None) -> int:
 def iterable(y: Any) -> bool:
     """Whether an object can be iterated over."""
     return np.iterable(y)
-
-
-def ndenumerate(arr: Any) -> Iterator[tuple[tuple[int, ...], Array]]:
-    """Each index of an array, with the element there."""
-    x = as_array("ndenumerate", arr)
-    return ((index, x[index]) for index in product(*map(range, x.shape)))
 
 
 def _root(x: Array) -> Any:

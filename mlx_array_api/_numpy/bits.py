@@ -7,14 +7,13 @@ from typing import Any
 
 from .. import _dtypes as dt
 from .._api import elementwise as each
-from .._api.creation import arange, zeros
 from .._api.data_types import finfo
-from .._api.manipulation import broadcast_arrays, concat, moveaxis
+from .._api.manipulation import broadcast_arrays
 from .._api.searching import where
 from .._api.ufuncs import binary_ufunc, unary_ufunc
 from .._array.array import Array, as_array
 from .._array.operands import WEAK
-from .._shapes import as_axis, as_int, broadcast
+from .._shapes import broadcast
 from .elementwise import several_outputs
 from .operands import promoted
 
@@ -112,48 +111,3 @@ def bitwise_count(x: Array, /) -> Array:
     x = (x & ones // 5) + ((x >> 2) & ones // 5)
     x = (x + (x >> 4)) & ones // 17
     return ((x * (ones // 255)) >> (8 * x.itemsize - 8)).astype(dt.uint8)
-
-
-def _bit_rows(name: str, x: Array, axis: int | None, bitorder: str) -> tuple[Array, int, Array]:
-    """The array with the axis last, that axis, and the place of each bit in a byte."""
-    if bitorder not in ("big", "little"):
-        raise ValueError(f"{name}: bitorder must be 'big' or 'little', not {bitorder!r}")
-    if axis is None or not x.ndim:
-        x, axis = x.reshape(-1), axis or 0
-    axis = as_axis(name, axis, x.ndim)
-    places = arange(8, dtype=dt.uint8, device=x.device)
-    return moveaxis(x, axis, -1), axis, 7 - places if bitorder == "big" else places
-
-
-def _with_length(x: Array, length: int) -> Array:
-    filler = zeros((*x.shape[:-1], max(length - x.shape[-1], 0)), x.dtype, device=x.device)
-    return concat([x[..., :length], filler], -1)
-
-
-def packbits(a: Any, /, axis: int | None = None, bitorder: str = "big") -> Array:
-    """Truth values packed eight to a byte, along an axis or over the flattened array."""
-    x = as_array("packbits", a)
-    if x.dtype.kind not in "biu":
-        raise TypeError(f"packbits: expected booleans or integers, not {x.dtype}")
-    x, axis, places = _bit_rows("packbits", x != 0, axis, bitorder)
-    count = -(-x.shape[-1] // 8)
-    bits = _with_length(x.astype(dt.uint8), 8 * count).reshape(*x.shape[:-1], count, 8)
-    return moveaxis((bits << places).sum(-1, dt.uint8), -1, axis)
-
-
-def unpackbits(
-    a: Any, /, axis: int | None = None, count: int | None = None, bitorder: str = "big"
-) -> Array:
-    """The bits of each byte: `count` of them along the axis, or all but ``-count``."""
-    x = as_array("unpackbits", a)
-    if x.dtype is not dt.uint8:
-        raise TypeError(f"unpackbits: expected uint8, not {x.dtype}")
-    x, axis, places = _bit_rows("unpackbits", x, axis, bitorder)
-    length = 8 * x.shape[-1]
-    bits = ((x[..., None] >> places) & 1).reshape(*x.shape[:-1], length)
-    if count is not None:
-        count = as_int("unpackbits", "count", count)
-        if count < -length:
-            raise ValueError(f"unpackbits: cannot drop {-count} of {length} bits")
-        bits = _with_length(bits, count if count >= 0 else length + count)
-    return moveaxis(bits, -1, axis)

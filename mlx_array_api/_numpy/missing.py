@@ -17,7 +17,7 @@ _GROUPS = {
         clongdouble complex256 float128 longdouble
     """,
     "use NaN with nanmean and its kin, where=, or the package marray": "ma",
-    "use polyfit and polyval, or numpy.polynomial": "poly1d polynomial",
+    "use polyfit and polyval, or numpy.polynomial": "polynomial",
     "iterate over x.flat, ndindex or ndenumerate": "flatiter nditer nested_iters",
     "use broadcast_arrays or broadcast_shapes": "broadcast",
     "convert the argument to a complex dtype, then use sqrt, log or power": "emath",

@@ -15,7 +15,6 @@ from numpy import (
     format_float_scientific,
     get_printoptions,
     geterr,
-    ndindex,
     printoptions,
     set_printoptions,
 )
@@ -36,7 +35,6 @@ __all__ = [
     "format_float_scientific",
     "get_printoptions",
     "geterr",
-    "ndindex",
     "printoptions",
     "set_printoptions",
     "seterr",

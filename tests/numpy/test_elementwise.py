@@ -66,16 +66,6 @@ ROWS = [
     ),
     *rows("gcd lcm", [*TWO, Call(X(9, then=few), X(9, then=few))], dtypes=(*KINDS, "int8")),
     Row("bitwise_count", ONE, dtypes=("bool", *INTEGERS, "float32")),
-    Row(
-        "packbits",
-        [*ONE, Call(X(3, 11, then=few), axis=0), Call(X(3, 11, then=few), -1, "little")],
-        dtypes=("bool", "int16", "float32"),
-    ),
-    Row(
-        "unpackbits",
-        [*ONE, Call(X(2, 3), 0), Call(X(2, 3), 1, 30, "little"), Call(X(3), count=-5)],
-        dtypes=("uint8", "int8"),
-    ),
     *rows(
         "isclose allclose",
         [
@@ -145,7 +135,7 @@ SMOOTH = {
     "ldexp": lambda np, x: np.ldexp(x, 3),
     "divmod": lambda np, x: np.divmod(x, 0.45)[1],
     "heaviside": lambda np, x: np.heaviside([0, 1, 0, -1], x),
-    "vectorize": lambda np, x: np.vectorize(lambda v: v * v if v > 0 else -v)(x),
+    "frompyfunc": lambda np, x: np.frompyfunc(lambda v: v * abs(v), 1, 1)(x).astype(float),
     "masked ufunc": lambda np, x: np.sqrt(x, out=x * 2, where=x > 0),
     "masked sum": lambda np, x: np.sum(x * x, where=x > 0, initial=1),
     "masked max": lambda np, x: np.max(x, where=x < 1, initial=-9),

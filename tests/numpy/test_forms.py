@@ -255,7 +255,6 @@ WRITES = [
     "np.concatenate([x[2:] + 1, x[:2] + 1], out=x)",
     "np.modf(x[0] / 4, out=(x[1], x[2]))",
     "np.nan_to_num(np.subtract(x, np.inf, out=x), copy=False, neginf=7)",
-    "np.copyto(x, x[0] + 1, where=x > 4)",
     "np.add.at(x, (i, 1), 2.5)",
     "np.add.at(i, [0, 0, 1], 1)",
     "np.add.at(x[1], i, i)",
@@ -376,30 +375,24 @@ def test_layouts_and_overlaps_are_numpys():
     assert not xp.shares_memory(x, data)
 
 
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda np, x: np.vectorize(lambda a, b: a if a > b else -b)(x, x[0]),
-        lambda np, x: np.vectorize(lambda a: 1 if a < 1 else a / 4)(x),
-        lambda np, x: np.vectorize(divmod, otypes="fd")(x, 4)[0],
-        lambda np, x: np.vectorize(abs, otypes=[int])(x[:0]),
-        lambda np, x: np.vectorize(excluded=["table"])(lambda a, table: table[int(a) % 2])(
-            x, table=[3, 4]
-        ),
-        lambda np, x: np.vectorize(lambda a, b: a[:2] * b.sum(), signature="(n),(n)->(k)")(x, x[1]),
-        lambda np, x: (
-            np.frompyfunc(max, 2, 1)
-            .accumulate(np.asarray(x[::-1] % 4, object if np is not xp else None))
-            .astype(float)
-        ),
-        lambda np, x: np.array([index[0] * value for index, value in np.ndenumerate(x)]),
-        lambda np, x: np.array([x[index] for index in np.ndindex(x.shape)] + list(x.T.flat)),
-    ],
-)
-def test_loops_over_elements(make):
-    data = np.arange(6.0).reshape(2, 3)
-    with xp.config(device="cpu"):  # where Python's floats are doubles
-        assert_same(make(xp, xp.asarray(data)), make(np, data))
+def test_a_python_function_becomes_a_ufunc():
+    x, greater = array([1, 3, 2, 5]), xp.frompyfunc(max, 2, 1)
+    assert greater(x, 2).tolist() == [2, 3, 2, 5]
+    assert greater.accumulate(x).tolist() == [1, 3, 3, 5]
+    assert [y.tolist() for y in xp.frompyfunc(divmod, 2, 2)(x, 2)] == [[0, 1, 1, 2], [1, 1, 0, 1]]
+
+
+def test_methods_that_call_routines():
+    data = np.array([2, 0, 1, 1])
+    x = array(data)
+    assert_same(x.choose([7, 8, 9]), data.choose([7, 8, 9]))
+    assert_same(x.compress(data > 0), data.compress(data > 0))
+    assert_same(x.reshape(2, 2).take([5], 1, mode="wrap"), [[0], [1]])
+    assert [int(v) for v in x.reshape(2, 2).T.flat] == [2, 1, 0, 1]
+    assert x.argpartition(0)[0] == 1
+    x.put([1, 2], [5, 4])
+    x.partition(1)
+    assert x[:2].tolist() == [1, 2]
 
 
 def test_print_options_and_error_states():

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import mlx_array_api as xp
+from mlx_array_api._array import interop
 from mlx_array_api._numpy import MODULES
 from tests.support import DTYPES, array, assert_same, run_script
 
@@ -119,6 +120,20 @@ def test_compiled_code_reads_and_writes_the_memory():
     assert b"".join([x, x.T]) == bytes([1, 2, 3, 4, 1, 3, 2, 4])
     io.BytesIO(b"\x09\x08").readinto(x[1])
     assert x.tolist() == x.data.tolist() == [[1, 2], [9, 8]]
+    assert memoryview(xp.asarray(x.T, device="cpu")).tolist() == [[1, 9], [2, 8]]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="Python classes have no buffers before it")
+def test_numpy_does_not_swallow_an_interrupt_of_a_loan(monkeypatch):
+    def interrupt(*_):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    x = xp.ones(2, device="cpu")
+    monkeypatch.setattr(interop, "to_numpy", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        np.asarray(x)
+    assert memoryview(x).tolist() == [1, 1]
 
 
 def test_an_array_is_written_to_files(tmp_path):

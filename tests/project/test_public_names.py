@@ -35,16 +35,16 @@ NUMPY = """
     arctanh around array array2string array_equal array_equiv array_repr array_str asanyarray
     asarray_chkfinite ascontiguousarray asfortranarray base_repr binary_repr bitwise_count
     bitwise_not bool_ byte cbrt cdouble character complexfloating concatenate conjugate copy
-    copyto csingle cumprod cumsum deg2rad degrees divmod double dtype errstate euler_gamma
+    csingle cumprod cumsum deg2rad degrees divmod double dtype errstate euler_gamma
     exceptions exp2 fabs fix flexible float_power floating fmax fmin fmod format_float_positional
     format_float_scientific frexp frompyfunc gcd generic get_printoptions geterr half heaviside
     inexact int_ intc integer intp invert isclose iscomplex iscomplexobj isfortran isneginf
     isposinf isreal isrealobj isscalar issubdtype iterable lcm ldexp left_shift logaddexp2 long
-    longlong may_share_memory min_scalar_type mod modf nan_to_num ndarray ndenumerate ndim ndindex
-    number packbits power printoptions promote_types rad2deg radians ravel real_if_close require
+    longlong may_share_memory min_scalar_type mod modf nan_to_num ndarray ndim
+    number power printoptions promote_types rad2deg radians ravel real_if_close require
     right_shift rint set_printoptions seterr shape shares_memory short signedinteger sinc single
     size spacing testing transpose true_divide typing ubyte ufunc uint uintc uintp ulong ulonglong
-    unpackbits unsignedinteger ushort vectorize
+    unsignedinteger ushort
 """
 ARRAY = """
     T all any argmax argmin argpartition argsort as_integer_ratio astype at base bit_count
