@@ -44,9 +44,12 @@ def beside(x: Any, *others: Array) -> Array:
     if type(x) is Array or not others:
         return array(x)
     device = GPU if any([other.device is GPU for other in others]) else CPU
+    node = to_node("asarray", x, None, device)
     # Beside a double, Python's floats keep all their digits even on a GPU.
-    doubles = any([dt.is_double(other.dtype) for other in others])
-    return wrap(transfer(to_node("asarray", x, None, CPU if doubles else device), device))
+    narrowed = device is GPU and node.dtype.kind in "fc" and not hasattr(x, "dtype")
+    if narrowed and any([dt.is_double(other.dtype) for other in others]):
+        node = transfer(to_node("asarray", x, None, CPU), device)
+    return wrap(node)
 
 
 def arrays(*operands: Any) -> list[Array]:

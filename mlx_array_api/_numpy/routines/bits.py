@@ -5,18 +5,18 @@ from __future__ import annotations
 from typing import Any
 
 from ... import _dtypes as dt
-from ..._api.creation import asarray, zeros
+from ..._api.creation import zeros
 from ..._api.manipulation import concat, moveaxis
 from ..._array.array import Array
 from ..._shapes import as_int
-from ._common import as_type, routine
+from ._common import as_type, flat, gather, iota, routine
 from .rearranging import along_or_flat
 
 
-def _shifts(name: str, bitorder: str, like: Array) -> Array:
+def _is_big(name: str, bitorder: str) -> bool:
     if bitorder not in ("big", "little"):
         raise ValueError(f"{name}: bitorder must be 'big' or 'little', not {bitorder!r}")
-    return asarray(range(8)[:: -1 if bitorder == "big" else 1], dtype=dt.uint8, device=like.device)
+    return bitorder == "big"
 
 
 def _with_length(x: Array, length: int) -> Array:
@@ -35,12 +35,10 @@ def packbits(a: Any, /, axis: int | None = None, bitorder: str = "big") -> Array
         raise TypeError(f"packbits: Expected an array of integers or booleans, not {x.dtype}")
     count = -(-x.shape[axis] // 8)
     bits = _with_length(moveaxis(as_type(as_type(x, dt.bool), dt.uint8), axis, -1), 8 * count)
-    bits = bits.reshape(*bits.shape[:-1], count, 8)
-    shifts = _shifts("packbits", bitorder, x)
-    packed = bits[..., 0] << shifts[0]
-    for place in range(1, 8):
-        packed = packed | bits[..., place] << shifts[place]
-    return moveaxis(packed, -1, axis)
+    # One multiplication gathers the low bits of eight bytes in the highest of them.
+    gatherer = 0x8040201008040201 if _is_big("packbits", bitorder) else 0x0102040810204080
+    packed = flat(bits).view(dt.uint64) * gatherer >> 56
+    return moveaxis(as_type(packed, dt.uint8).reshape(*bits.shape[:-1], count), -1, axis)
 
 
 @routine
@@ -55,5 +53,7 @@ def unpackbits(
     count = length if count is None else as_int("unpackbits", "count", count)
     if count < -length:
         raise ValueError(f"unpackbits: cannot leave out {-count} of {length} bits")
-    bits = moveaxis(x, axis, -1)[..., None] >> _shifts("unpackbits", bitorder, x) & 1
+    shifts = iota(8, x.device)[:: -1 if _is_big("unpackbits", bitorder) else 1]
+    table = as_type(iota(256, x.device)[:, None] >> shifts & 1, dt.uint8)
+    bits = gather(table, as_type(moveaxis(x, axis, -1), dt.int64))
     return moveaxis(_with_length(bits.reshape(*bits.shape[:-2], length), count), -1, axis)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from math import nan, pi
+from math import pi
 from typing import Any
 
 from ... import _dtypes as dt
-from ..._api.creation import zeros
 from ..._api.elementwise import isfinite, isinf, isnan
 from ..._api.indexing import take_along_axis
 from ..._api.manipulation import concat, moveaxis
@@ -28,6 +27,7 @@ from ._common import (
     flat,
     gather,
     inexact,
+    iota,
     lined_up,
     routine,
 )
@@ -120,16 +120,24 @@ def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Array:
     return concat([*end(to_begin), x[1:] - x[:-1], *end(to_end)])
 
 
-def _line_segments(x: Array, knots: Array, values: Array) -> Array:
-    widths, ahead, behind = diff(knots), values[1:], values[:-1]
-    slopes = (ahead - behind) / where(widths == 0, 1, widths)
+def _slope(start: Array, stop: Array, behind: Array, ahead: Array) -> Array:
+    slope = (ahead - behind) / where(start == stop, 1, stop - start)
     # A segment that starts at an infinity stays there, unless it ends at the other.
-    level = where(isnan(ahead) | (ahead == -behind), nan, zeros((), dtype=values.dtype))
-    slopes = where(isinf(behind), level, slopes)
-    slopes = concat([slopes, zeros(1, dtype=slopes.dtype, device=slopes.device)])
+    return where(isinf(behind) & ~isnan(ahead) & (ahead != -behind), 0, slope)
+
+
+def _line_segments(x: Array, knots: Array, values: Array) -> Array:
     segment = searchsorted(knots[1:], x, side="right")
-    offset, slope = x - gather(knots, segment), gather(slopes, segment)
-    return gather(values, segment) + where((offset == 0) & ~isfinite(slope), 0, slope) * offset
+    start, behind = gather(knots, segment), gather(values, segment)
+    # The last knot starts a segment of no width. Slopes are found for whichever are fewer.
+    few = x.size < knots.size
+    following = ((segment if few else iota(knots.size, knots.device)) + 1).clip(0, knots.size - 1)
+    stop, ahead = gather(knots, following), gather(values, following)
+    if few:
+        slope = _slope(start, stop, behind, ahead)
+    else:
+        slope = gather(_slope(knots, stop, values, ahead), segment)
+    return behind + where((x == start) & ~isfinite(slope), 0, slope) * (x - start)
 
 
 @routine

@@ -141,7 +141,8 @@ def _contract(a: _Term, b: _Term, needed: str) -> _Term:
     batch = "".join(label for label in left if label in right and label in needed)
     rows = "".join(label for label in left if label not in right)
     columns = "".join(label for label in right if label not in left)
-    if not summed or (batch and not rows + columns):
+    # A stack of products with vectors is quicker as one fused sum, and takes no more memory.
+    if not summed or (batch and not (rows and columns)):
         labels = a.labels + columns
         return _keeping(_Term(_arranged(a, labels) * _arranged(b, labels), labels), needed)
     # An axis of length one broadcasts, so the other operand is summed by itself.

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import builtins
 import math
 from typing import Any
 
 from ... import _dtypes as dt
 from ..._api.creation import linspace, zeros
+from ..._api.data_types import finfo
 from ..._api.elementwise import isfinite
 from ..._api.manipulation import concat, stack
 from ..._api.searching import searchsorted, where
@@ -26,6 +26,7 @@ from ._common import (
     beside,
     converted,
     flat,
+    gather,
     inexact,
     integers,
     iota,
@@ -35,7 +36,7 @@ from ._common import (
 )
 from .quantiles import percentile
 
-_MOST_LANES = 1024
+_MOST_LANES = 2**14
 _TERMS_A_CELL = 16
 
 
@@ -180,7 +181,13 @@ def _edges(x: Array, bins: Any, limits: Any, weighted: bool = False) -> Array:
     if count < 1:
         raise ValueError(f"histogram: `bins` must be positive, got {count}")
     first, last = _outer_edges(x, limits)
-    return linspace(first, last, count + 1, dtype=dt.floating(x.dtype), device=x.device)
+    edges = linspace(first, last, count + 1, dtype=dt.floating(x.dtype), device=x.device)
+    doubtful = isinstance(first, Array) or (
+        last - first <= 4 * count * finfo(edges.dtype).eps * max(abs(first), abs(last))
+    )
+    if doubtful and known((edges[1:] <= edges[:-1]).any()):
+        raise ValueError(f"histogram: Too many bins for {edges.dtype} from {first} to {last}")
+    return edges
 
 
 @routine
@@ -190,9 +197,17 @@ def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any 
     return _edges(flat(x), bins, range, _weights(weights, x) is not None)
 
 
-def _bin_of(x: Array, edges: Array) -> Array:
+def _bin_of(x: Array, edges: Array, even: bool) -> Array:
     """Bins count from 1, and the last has both its edges. Before and after them lie the rest."""
-    return where(x == edges[-1], edges.size - 1, searchsorted(edges, x, side="right"))
+    count, first, last = edges.size - 1, edges[0], edges[-1]
+    if not even or dt.is_half(edges.dtype):  # halves are too coarse for a guess
+        return where(x == last, count, searchsorted(edges, x, side="right"))
+    inside = (x >= first) & (x <= last)
+    share = (where(inside, x, first) - first) / (last - first)
+    guess = as_type(share * count, dt.int64).clip(0, count - 1)
+    # Rounding can put the guess out by one.
+    below, above = x < gather(edges, guess), x >= gather(edges[1:], guess)
+    return where(inside, (guess + 1 - below + above).clip(1, count), 0)
 
 
 def _density(counts: Array, edges: list[Array]) -> Array:
@@ -216,12 +231,13 @@ def histogram(
     given = array(a) if weights is None else arrays(a, weights)[0]
     x, w = flat(given), _weights(weights, given)
     edges = _edges(x, bins, range, w is not None)
-    if w is None:  # a vectorised sort is quicker than a search for each element
+    even = not _is_sequence(bins)
+    if w is None and not even:  # a vectorised sort is quicker than a search for each element
         ordered = sort(x)
         starts = searchsorted(ordered, edges[:-1])
         counts = diff(concat([starts, searchsorted(ordered, edges[-1:], side="right")]))
     else:
-        counts = _tally(_bin_of(x, edges), w, edges.size + 1)[1:-1]
+        counts = _tally(_bin_of(x, edges, even), w, edges.size + 1)[1:-1]
     return _density(counts, [edges]) if density else counts, edges
 
 
@@ -244,9 +260,9 @@ def histogramdd(
         raise ValueError(f"histogramdd: bins and range must each have {len(columns)} entries")
     edges = [_edges(*axis) for axis in zip(columns, bins, limits, strict=True)]
     shape = as_shape("histogramdd", [line.size + 1 for line in edges])
-    index = _bin_of(columns[0], edges[0])
-    for axis in builtins.range(1, len(shape)):
-        index = index * shape[axis] + _bin_of(columns[axis], edges[axis])
+    index: Any = 0
+    for column, line, given, length in zip(columns, edges, bins, shape, strict=True):
+        index = index * length + _bin_of(column, line, not _is_sequence(given))
     w = _weights(weights, index)
     counts = _tally(index, w, math.prod(shape)).reshape(shape)[(slice(1, -1),) * len(shape)]
     if counts.dtype.kind not in "fc":

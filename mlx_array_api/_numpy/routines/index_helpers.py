@@ -11,7 +11,7 @@ import numpy as np
 from ... import _dtypes as dt
 from ..._api.creation import arange, asarray, ones, zeros
 from ..._api.manipulation import broadcast_to, stack
-from ..._api.searching import nonzero, searchsorted
+from ..._api.searching import nonzero
 from ..._array.array import Array, wrap
 from ..._array.handle import load
 from ..._array.keys import unravel
@@ -125,10 +125,13 @@ def _triangle(name: str, n: int, k: int, m: int | None, device: Device | None = 
     k, lower = as_int(name, "k", k), name.startswith("tril")
     edges = (np.arange(rows) + max(-rows, min(k, columns)) + lower).clip(0, columns)
     lengths = edges if lower else columns - edges
-    ends = lengths.cumsum()
+    starts, (used,) = lengths.cumsum() - lengths, lengths.nonzero()
     place = arange(int(lengths.sum()), device=device)
-    row = searchsorted(asarray(ends, device=place.device), place, side="right")
-    shifts = ends - lengths if lower else ends - columns
+    if not used.size:
+        return place, place.copy()
+    is_first = zeros(place.size, dtype=dt.bool, device=place.device).at[starts[used]].set(True)
+    row = is_first.cumsum() + (int(used[0]) - 1)
+    shifts = starts if lower else starts - edges
     return row, place - gather(asarray(shifts, device=place.device), row)
 
 

@@ -24,6 +24,7 @@ VALUES = """
     np.interp(v, t[:1], u[:1], 1, 2)
     np.interp(m * 9, w, v, period=1.5), np.interp(np.arange(-1, 8, 0.5), np.arange(7), f)
     np.interp(i, np.sort(i), v)
+    [np.interp(x, np.arange(7), f) for x in (0.5, 1, 1.5, 2, 4.5, 6, nan)]
     np.interp([0.5, 1.5, 2.5], [0, 1, 2, 3], [inf, inf, -inf, 0])
     np.unwrap(v * 9), np.unwrap(m * 9, axis=0), np.unwrap(v * 9, 5), np.unwrap(i, period=4)
     np.unwrap(i, period=3)
@@ -81,6 +82,7 @@ COMPOSED = """
     np.trapezoid(v, t)
     np.ediff1d(v)
     np.interp(m * 4, t, v)
+    np.interp(u + 2, t, v)
     np.unwrap(v * 9)
     np.polyval(u, m)
     np.polyadd(u, v)

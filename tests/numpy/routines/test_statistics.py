@@ -66,6 +66,7 @@ VALUES = """
     [np.histogram_bin_edges(x, d) for x in (long, k, s) for d in ("auto", "fd", "doane", "scott")]
     [np.histogram_bin_edges(long, d, (-1, 1)) for d in ("rice", "sqrt", "sturges")]
     np.histogram(e, "auto")
+    [np.histogram(np.arange(99) / 10, x, (0, 9.1))[0] for x in (7, 13, 91)]
     np.histogram_bin_edges(long[:200], "stone")
     np.histogram2d(v, w), np.histogram2d(v, i, (2, 3), [[-1, 1], [0, 5]])
     np.histogram2d(v, w, [-1, 0, 1])
@@ -114,6 +115,8 @@ ERRORS = """
     np.digitize(z, t)
     np.histogram(f)
     np.histogram(v, 0)
+    np.histogram(v + 1e20)
+    np.histogram(v, 9, (1, 1 + 1e-15))
     np.histogram(v, 2.5)
     np.histogram(v, w)
     np.histogram(v, 2, (1, 0))
