@@ -181,6 +181,6 @@ def test_each_method_of_quantile(method, engine):
 
 
 def test_weights_in_single_precision_do_not_stall(engine):
-    weights = array(np.full(LARGE, 0.1, "float32"))
+    weights = array(np.r_[2**24, np.ones(LARGE - 1)], "float32")  # 2**24 + 1 rounds to 2**24
     total = xp.bincount(xp.zeros(LARGE, dtype=xp.int64), weights)
-    assert_same(total, np.float32([0.1 * LARGE]), ulps=32)
+    assert_same(total, np.float32([2**24 + LARGE - 1]), ulps=32)
