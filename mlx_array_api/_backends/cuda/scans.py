@@ -36,7 +36,8 @@ template <class F> struct Scaled {
   F fraction;
   int exponent;
   Scaled() = default;
-  XP explicit Scaled(F x, int more = 0) {
+  template <class U> XP explicit Scaled(U given, int more = 0) {
+    const F x(given);
     frexp(size_of(x), &exponent);
     fraction = shifted(x, -exponent), exponent += more;
     if (exponent > 1 << 29 || exponent < -(1 << 29)) exponent = more > 0 ? 1 << 29 : -(1 << 29);
@@ -216,9 +217,11 @@ def _scan_of(dtype: dt.DType, multiplies: bool) -> _Scan:
     nbytes, join = max(dtype.itemsize, 4), "*" if multiplies else "+"
     if dtype.kind not in "fc":  # unsigned arithmetic wraps
         return _Scan(dtype.name, f"uint{8 * nbytes}", nbytes, join, str(int(multiplies)))
+    if multiplies:  # in doubles, since products of pairs near 1 all round the same way
+        wide = dt.complex128 if dtype.kind == "c" else dt.float64
+        total = f"Scaled<{wide}>"
+        return _Scan(dtype.name, total, 2 * wide.itemsize, join, "1.0f", "(T)(x).value()")
     total = "float32" if dt.is_half(dtype) else dtype.name
-    if multiplies:
-        return _Scan(dtype.name, f"Scaled<{total}>", 2 * nbytes, join, "1.0f", "(T)(x).value()")
     # A sum starts from -0, which changes nothing that it is added to.
     return _Scan(dtype.name, total, nbytes, join, "-0.0f, -0.0f" if dtype.kind == "c" else "-0.0f")
 
