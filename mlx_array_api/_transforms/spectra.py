@@ -2,15 +2,15 @@
 
 Two vectors turn into each other at a rate that is divided by the gap between their values. At a
 tie they have no derivative, although a function of them may have one. Forward mode cannot know
-that, and gives NaN. Reverse mode sees what the function does with them, and there are three cases:
+that, and gives NaN. Reverse mode sees what the function does with them. If it depends on the basis
+of the tied vectors, as ``U[0, 0]`` does, it has no derivative. Otherwise the gradient has a block
+for each tie, whose diagonal is the values' cotangent, and the rest of which is zero over zero.
 
-- It depends on the basis of the tied vectors, as ``U[0, 0]``. There is no derivative: NaN.
-- It is indifferent to the basis and treats the tied values alike, as ``U @ Vh``. The term is zero.
-- It is indifferent to the basis, but would follow a split, as ``U * S @ Vh``. The term is a
-  second derivative of the function, which no cotangent holds: NaN.
+That diagonal tests a guess at the block. For ``U * h(S) @ Vh`` the block is a multiple of the
+vectors' cotangent, and for ``U @ Vh + sum(h(S))`` of the identity. If neither fits, it is NaN.
 
-In the basis that LAPACK finds for a diagonal matrix, the first and last can look like the second by
-chance. So reverse mode first turns the tied vectors to a basis that has nothing special.
+In the basis that LAPACK finds for a diagonal matrix, a wrong guess may fit by symmetry. So reverse
+mode first turns the tied vectors to a basis that has nothing special.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from weakref import WeakValueDictionary
 from .. import _dtypes as dt
 from .._api.creation import arange, ones_like, tril, zeros
 from .._api.data_types import finfo
-from .._api.elementwise import exp, maximum
+from .._api.elementwise import exp, isfinite, maximum
 from .._api.searching import where
 from .._api.statistics import cumulative_sum
 from .._array.array import Array, wrap
@@ -63,6 +63,10 @@ def _skew(x: Array) -> Array:
     return (x - adjoint(x)) / 2
 
 
+def _hermitian(x: Array) -> Array:
+    return (x + adjoint(x)) / 2
+
+
 def _turns(inner: Array, values: Array) -> Array:
     """How the vectors turn into each other, for a Hermitian change in their own basis."""
     (down, across), diagonal = _pairs(values), on_diagonal(inner)
@@ -96,7 +100,7 @@ def svd_changes(step: Step, full: bool) -> list[Array]:
     _require_reduced(change, full)
     v = adjoint(vh)
     inner = adjoint(u) @ change @ v
-    together = _turns((inner + adjoint(inner)) / 2, values)
+    together = _turns(_hermitian(inner), values)
     against = _over_sums(_skew(inner), values)
     du, dv = u @ (together + against), v @ (together - against)
     if u.shape[-2] > v.shape[-2]:
@@ -106,14 +110,27 @@ def svd_changes(step: Step, full: bool) -> list[Array]:
     return [du, _diagonal_of(inner), adjoint(dv)]
 
 
+def _proportional_blocks(back: Array, moments: Array, groups: Array) -> Array:
+    """The multiple of each group's Hermitian `moments` that has the diagonal `back`, or NaN."""
+    wanted = where(groups, back[..., None, :], 0)
+    given = where(groups, _diagonal_of(moments)[..., None, :], 0)
+    unit = abs(given).max(-1, keepdims=True)
+    given = given / unit
+    ratio = (wanted * given).sum(-1, keepdims=True) / (given * given).sum(-1, keepdims=True)
+    misfit = abs(wanted - ratio * given).max(-1, keepdims=True)
+    fits = misfit <= sqrt(finfo(back.dtype).eps) * abs(wanted).max(-1, keepdims=True)
+    return _hermitian(where(fits, ratio, nan) * (moments / unit))
+
+
 def _inner_cotangent(
-    values: Array, back: Array, torque: Array, sizes: Array, vectors_used: Array
+    values: Array, back: Array, moments: Array, sizes: Array, vectors_used: Array
 ) -> Array:
     """The Hermitian cotangent of a matrix in the basis of its vectors.
 
-    `back` is the values' cotangent. `torque` is that of turning two vectors into each other, and
-    was added up from terms no greater than the `sizes` of the two.
+    `back` is the values' cotangent. `moments` is the vectors', in their own basis, and was added
+    up from terms no greater than `sizes`, which has one for each vector.
     """
+    torque = _skew(moments)  # the cotangent of turning two vectors into each other
     eps, diagonal = finfo(values.dtype).eps, on_diagonal(torque)
     down, across = _pairs(values)
     gaps = across - down
@@ -126,12 +143,15 @@ def _inner_cotangent(
     # Small values that differ by less than the rounding of the greatest may be as good as tied.
     blurred = width <= TIE * eps * abs(values).max(-1)[..., None, None]
     lost = _ties(values) | (quiet & blurred & (rounding > width * greatest_back))
-    held = stop_gradient(torque)
-    # A narrow gap would magnify the noise. Only its value goes: it still has a derivative.
-    narrow = width < maximum(abs(down), abs(across)) / 64
-    found = (torque - where(indifferent & narrow, held, 0)) / where(lost, 1, gaps)
-    # The zero at a tie holds for this cotangent only, so its derivative is NaN.
-    at_ties = scale(torque - held, nan) + where(indifferent, 0, held * nan)
+    # A narrow gap magnifies the noise, so a guess that agrees with the quotient is better than it.
+    narrow = blurred | (width < maximum(abs(down), abs(across)) / 64)
+    shaky = lost | (narrow & (rounding > 8 * sqrt(eps) * width * greatest_back))
+    guess = _proportional_blocks(*stop_gradient((back, _hermitian(moments))), shaky)
+    agrees = shaky & (abs(guess * gaps - torque) <= _NOISE * rounding)
+    guess = where(agrees, guess, where(indifferent & (narrow | lost), 0, nan))
+    found = torque / where(lost, 1, gaps)
+    found = found + stop_gradient(where(isfinite(guess), guess - found, 0))
+    at_ties = guess + scale(torque - stop_gradient(torque), nan)  # its derivative is unknown
     at_ties = where(vectors_used, at_ties, 0)  # like max, a value alone has a subgradient
     own = back[..., None, :]
     if torque.dtype.kind == "c":  # the phase of a complex vector is as arbitrary as a tie's basis
@@ -141,8 +161,8 @@ def _inner_cotangent(
 
 def _eigh_cotangent(results: list[Array], backs: list[Array], used: Array) -> Array:
     (values, vectors), (back, vectors_back) = results, backs
-    torque = _skew(adjoint(vectors) @ vectors_back)
-    inner = _inner_cotangent(values, back, torque, abs(vectors_back).max(-2), used)
+    moments = adjoint(vectors) @ vectors_back
+    inner = _inner_cotangent(values, back, moments, abs(vectors_back).max(-2), used)
     whole = vectors @ inner @ adjoint(vectors)
     return where(on_diagonal(whole), whole.real, 2 * tril(whole))
 
@@ -151,7 +171,7 @@ def _svd_cotangent(results: list[Array], backs: list[Array], used: Array) -> Arr
     (u, values, vh), (u_back, back, vh_back) = results, backs
     left, right = adjoint(u) @ u_back, vh @ adjoint(vh_back)
     sizes = abs(u_back).max(-2) + abs(vh_back).max(-1)
-    inner = _inner_cotangent(values, back, _skew(left + right), sizes, used)
+    inner = _inner_cotangent(values, back, left + right, sizes, used)
     divisors = where(used[..., 0], values, 1)
     result = u @ (inner + _over_sums(_skew(left - right), divisors)) @ vh
     if u.shape[-2] > vh.shape[-1]:

@@ -197,6 +197,8 @@ def assert_gradient(loss, x):
         lambda x: polar(xp.concat([x, x / 2])),
         lambda x: polar(x) + xp.sum(xp.log(la.svd(x).S)),
         of_eigenvalues(xp.ones_like),
+        of_eigenvalues(xp.sqrt),
+        lambda x: of_singular_values(xp.sqrt)(xp.concat([x, x / 2])),
         lambda x: xp.sum(xp.log(la.eigh(x).eigenvalues)),
         lambda x: xp.sum(xp.log(la.eigvals(x))),
         lambda x: la.norm(x, "nuc"),
@@ -245,6 +247,8 @@ SMOOTH = [
     of_eigenvalues(xp.log),
     of_eigenvalues(lambda values: values - 2),
     polar,
+    lambda x: of_eigenvalues(xp.exp)(x / 4) + of_eigenvalues(xp.sqrt)(x) ** 2,
+    lambda x: of_singular_values(xp.sqrt)(x) + polar(x).mT + xp.sum(la.svdvals(x)),
     lambda x: la.eigh(x).eigenvectors * la.eigvalsh(x) @ adjoint(la.eigh(x).eigenvectors),
     lambda x: xp.sum(la.eigvalsh(x) ** 2),
     lambda x: xp.sum(la.svdvals(x) ** 2),
@@ -276,6 +280,17 @@ def test_second_derivatives_at_ties(function):
         ahead, behind = (xp.grad(loss)(array(x + step * direction)) for step in (1e-5, -1e-5))
         found = xp.vjp(xp.grad(loss), [array(x)], [array(direction)])[1][0]
         np.testing.assert_allclose(np.array(found), np.array(ahead - behind) / 2e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("jitter", [0, 1e-2])
+def test_whitening_with_a_covariance_of_low_rank(dtype, jitter):
+    data = np.random.default_rng(0).normal(size=(20, 60))
+    covariance, direction = data.T @ data / 20 + jitter * np.eye(60), sample((60, 60), "float64")
+    loss = weighted(of_eigenvalues(lambda values: (values + 1e-2) ** -0.5))
+    ahead, behind = (float(loss(array(covariance + step * direction))) for step in (1e-7, -1e-7))
+    gradient = np.array(xp.grad(loss)(array(covariance, dtype)))
+    assert np.vdot(gradient, direction) == pytest.approx((ahead - behind) / 2e-7, rel=1e-2)
 
 
 def test_a_tall_jacobian_at_a_tie_is_not_finite_and_wrong():
