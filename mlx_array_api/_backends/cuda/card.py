@@ -240,7 +240,7 @@ class Card:
         self._uploaded += -(-nbytes // 128) * 128
         self._mailbox[start : start + nbytes] = value.reshape(-1).view(np.uint8)
         scalars = [*halves(self._address + start), words]  # MLX rounds sizes up to whole words
-        return self.launch(self.build(_FETCH), [], [target], scalars, -(-words // THREADS))[0]
+        return self.launch(self.build(_FETCH), [], [target], scalars, words // THREADS + 1)[0]
 
     def download(self, array: Value, start: int, result: Value) -> None:
         """Fill a C-contiguous NumPy array from an array on the card, from a byte on."""
