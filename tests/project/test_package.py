@@ -27,6 +27,8 @@ LAYERS = [
     "_api",
     "linalg fft special random _transforms _bridge _io _explain _lazy _show_config",
     "_numpy lib",
+    "__init__",
+    "_check __main__",
 ]
 LAYER_OF = {name: index for index, layer in enumerate(LAYERS) for name in layer.split()}
 MODULES = {
@@ -51,7 +53,7 @@ def imports_of(module, walk):
 
 
 def layer_of(module):
-    return len(LAYERS) if module == PACKAGE else LAYER_OF[module.split(".")[1]]
+    return LAYER_OF["__init__" if module == PACKAGE else module.split(".")[1]]
 
 
 def test_every_module_has_a_layer():
@@ -66,7 +68,7 @@ def test_imports_point_one_way():
 
 def test_imports_at_the_top_of_modules_form_no_cycle():
     graph = {module: imports_of(module, ast.iter_child_nodes) for module in MODULES}
-    assert list(TopologicalSorter(graph).static_order())[-1] == PACKAGE
+    assert list(TopologicalSorter(graph).static_order())[-1] == f"{PACKAGE}.__main__"
 
 
 def code_of(path):

@@ -1,0 +1,1 @@
+"""The self-test behind ``python -m mlx_array_api check``, which nothing else imports."""
