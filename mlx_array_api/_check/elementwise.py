@@ -16,16 +16,24 @@ from .._graph.convert import cast
 from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._primitives.base import REGISTRY, Kernel, Value
+from .._primitives.special import kernels
+from .._primitives.special.catalog import ENTRIES
 from .._runtime.evaluate import evaluate, read
 from .._runtime.record import record
 from .values import Check, as_node, compare, sample, widened
 
 #: The most that the makers of GPUs allow themselves, which is for `pow`.
 _ULPS = 16
+#: For special functions, of 1 or more. This finds a broken formula, and measures no accuracy.
+_FORMULA_ULPS = 1024
 _SIZE = 1000
 _DTYPES = ("bool", "int64", "uint8", "float32", "float64", "complex64")
 _FUSED_TOGETHER = 12  # each kernel may cost a run of a compiler
-_SPECIAL = (0.0, -0.0, 1.0, -1.0, 0.5, 3.0, 1e-6, -1e-20, 70.0, 1e30, np.inf, -np.inf, np.nan)
+#: A long formula becomes dozens of MLX's kernels, so these short ones stand for the rest.
+_FUSED_FORMULAS = ("cbrt", "boxcox1p")
+#: Some of their combinations suit each special function, be it of counts or of probabilities.
+_ARGUMENTS = (0.25, 0.625, 2.0, 7.0)
+_EDGES = (0.0, -0.0, 1.0, -1.0, 0.5, 3.0, 1e-6, -1e-20, 70.0, 1e30, np.inf, -np.inf, np.nan)
 
 
 class _Usage(NamedTuple):
@@ -61,6 +69,8 @@ def _real(x: Value) -> bool:
 def _usage(op: ew.Elementwise) -> _Usage:
     if op.name in _USAGES:
         return _USAGES[op.name]
+    if op.name in ENTRIES:  # SciPy's function, or else the formula on NumPy
+        return _Usage(ENTRIES[op.name].arity, op.host)
     ufunc = getattr(np, op.name, None)
     if not isinstance(ufunc, np.ufunc):
         raise NotImplementedError(f"there is no check for the primitive {op.name}")
@@ -68,10 +78,14 @@ def _usage(op: ew.Elementwise) -> _Usage:
 
 
 def _operands(op: ew.Elementwise, dtype: str, size: int) -> list[Value]:
-    operands = [sample((size,), dtype, seed) for seed in range(_usage(op).arity)]
+    arity = _usage(op).arity
+    if op.name in ENTRIES:
+        columns = np.array(list(product(_ARGUMENTS, repeat=arity)), dtype).T
+        return [np.resize(column, size) for column in columns]
+    operands = [sample((size,), dtype, seed) for seed in range(arity)]
     kind = np.dtype(dtype).kind
     if kind != "b" and kind != "c":
-        special = _SPECIAL if kind == "f" else (0, 1, -1, 7, np.iinfo(dtype).min)
+        special = _EDGES if kind == "f" else (0, 1, -1, 7, np.iinfo(dtype).min)
         for x, column in zip(operands, np.array(list(product(special, special))).T, strict=False):
             x[: len(column)] = column
     if kind in "iu" and op in (ew.POW, ew.LEFT_SHIFT, ew.RIGHT_SHIFT):
@@ -90,14 +104,14 @@ def _judge(op: ew.Elementwise, how: str, result: Node, operands: list[Value]) ->
     given = operands if op in _NOT_WIDENED else map(widened, operands)
     dtype = operands[-1].dtype
     exact = op is ew.NEXTAFTER or (op.exact and dtype.kind != "c" and op.name != "polynomial")
-    # Near their zeros these two cancel.
-    scale = op is ew.LOGADDEXP or op.name == "polynomial"
+    ulps = 0 if exact else _FORMULA_ULPS if op.name in ENTRIES else _ULPS
+    cancels = op.name in ("logaddexp", "polynomial", *ENTRIES)  # near its zeros
     expected = reference(*given, *params)
-    compare(f"{op.name} of {dtype}, {how}", read(result), expected, 0 if exact else _ULPS, scale)
+    compare(f"{op.name} of {dtype}, {how}", read(result), expected, ulps, cancels)
 
 
 def _alone(op: ew.Elementwise) -> None:
-    for dtype in _DTYPES:
+    for dtype in ("float32",) if op.name in ENTRIES else _DTYPES:
         if np.dtype(dtype).kind not in op.kinds:
             continue
         operands = _operands(op, dtype, _SIZE)
@@ -128,9 +142,11 @@ def _fused_under_both_engines(ops: list[ew.Elementwise]) -> None:
 
 
 def checks() -> Iterator[tuple[str, Check]]:
+    formulas = {name: kernels.primitive(name) for name in ENTRIES}  # which are made on demand
     ops = [op for op in REGISTRY.values() if isinstance(op, ew.Elementwise)]
-    for start in range(0, len(ops), _FUSED_TOGETHER):
-        group = ops[start : start + _FUSED_TOGETHER]
+    plain = [op for op in ops if op.name not in formulas]
+    groups = [plain[i : i + _FUSED_TOGETHER] for i in range(0, len(plain), _FUSED_TOGETHER)]
+    for group in (*groups, [formulas[name] for name in _FUSED_FORMULAS]):
         yield f"fused/{group[0].name}..{group[-1].name}", partial(_fused_under_both_engines, group)
     for op in ops:
         yield f"primitive/{op.name}", partial(_alone, op)
