@@ -40,7 +40,7 @@ MODULES: dict[str, str] = {
     "skipping_nan": "nanargmax nanargmin nancumprod nancumsum",
     "subpackages": "lib",
     "text": "fromfile fromiter fromstring genfromtxt loadtxt savetxt",
-    "windows": "bartlett blackman hamming hanning kaiser",
+    "windows": "bartlett blackman hamming hanning i0 kaiser",
 }
 
 # The same again, for type checkers and editors.
@@ -118,7 +118,7 @@ if TYPE_CHECKING:
     from .skipping_nan import nanargmax, nanargmin, nancumprod, nancumsum
     from .subpackages import lib
     from .text import fromfile, fromiter, fromstring, genfromtxt, loadtxt, savetxt
-    from .windows import bartlett, blackman, hamming, hanning, kaiser
+    from .windows import bartlett, blackman, hamming, hanning, i0, kaiser
 
     __all__ = [
         "append",
@@ -177,6 +177,7 @@ if TYPE_CHECKING:
         "histogramdd",
         "hsplit",
         "hstack",
+        "i0",
         "identity",
         "index_exp",
         "indices",

@@ -14,7 +14,6 @@ from ..._api.creation import eye, ones, zeros, zeros_like
 from ..._api.data_types import finfo
 from ..._api.elementwise import conj
 from ..._api.manipulation import concat, stack
-from ..._api.searching import where
 from ..._api.sorting import sort
 from ..._array.array import Array
 from ..._errors import warn
@@ -225,20 +224,14 @@ def polyfit(
         design, targets = design * weights[:, None], targets * weights[:, None]
     scale = linalg.vector_norm(design, axis=0)
     design = design / scale
-    left, singular, right = linalg.svd(design, full_matrices=False)
-    used = singular > rcond * singular[0]
-    inverse = where(used, 1 / where(used, singular, 1), 0)
-    solution = conj(right.T) @ (inverse[:, None] * (conj(left.T) @ targets))
+    solution, residuals, rank, singular = linalg.lstsq(design, targets, rcond)
     result = as_type(solution / scale[:, None], dtype).reshape(terms, *values.shape[1:])
-    deficient = known(used.sum() < terms)
-    if deficient and not full:
-        warn("polyfit: Polyfit may be poorly conditioned", RankWarning)
-    if not full and not cov:
-        return result
-    residuals = (abs(targets - design @ solution) ** 2).sum(0)
     if full:
-        residuals = residuals[: 0 if deficient or len(points) <= terms else None]
-        return result, as_type(residuals, real), used.sum(), as_type(singular, real), rcond
+        return result, as_type(residuals, real), rank, as_type(singular, real), rcond
+    if known(rank < terms):
+        warn("polyfit: Polyfit may be poorly conditioned", RankWarning)
+    if not cov:
+        return result
     spread = linalg.inv(design.T @ design) / (scale[:, None] * scale)
     spread = spread if values.ndim == 1 else spread[..., None]
     if cov != "unscaled":

@@ -1,20 +1,19 @@
-"""Windows that taper a signal. They have the default dtype of the default device."""
+"""Windows that taper a signal, in the default dtype of the default device, and Kaiser's `i0`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from math import exp, lgamma, log, pi
+from math import pi
+from typing import Any
 
 from ... import _dtypes as dt
-from ..._api.creation import arange, ones
+from ... import special
+from ..._api.creation import arange, full, ones
 from ..._api.creation.filled import resolve
-from ..._api.elementwise import cos
-from ..._array.array import Array, wrap
-from ..._array.handle import load
-from ..._primitives.polynomial import POLYNOMIAL
-from ..._runtime.record import record
+from ..._api.elementwise import cos, exp, sqrt
+from ..._array.array import Array
 from ..._shapes import as_float
-from ._common import as_type
+from ._common import array, as_type, routine
 
 
 def _window(name: str, length: int, shape: Callable[[Array], Array]) -> Array:
@@ -49,9 +48,17 @@ def hanning(M: int) -> Array:
 
 def kaiser(M: int, beta: float) -> Array:
     """Kaiser's window of `M` points, which narrows as `beta` grows."""
-    half = abs(as_float("kaiser", "beta", beta)) / 2
-    # The power series of I0(beta * sqrt(u)) / I0(beta) in u. Its terms are all positive.
-    logs = [2 * (k * log(half or 1e-300) - lgamma(k + 1)) for k in range(int(2 * half) + 20)]
-    terms = [exp(value - max(logs)) for value in reversed(logs)]
-    series = tuple(term / sum(terms) for term in terms)
-    return _window("kaiser", M, lambda t: wrap(record(POLYNOMIAL, (load(1 - t * t),), series)))
+    beta = abs(as_float("kaiser", "beta", beta))
+
+    def shape(t: Array) -> Array:
+        x = beta * sqrt(1 - t * t)
+        return special.i0e(x) / special.i0e(full((), beta, dtype=t.dtype)) * exp(x - beta)
+
+    return _window("kaiser", M, shape)
+
+
+@routine
+def i0(x: Any) -> Array:
+    """The modified Bessel function of the first kind, of order 0."""
+    given = array(x)
+    return special.i0(as_type(given, dt.floating(given.dtype)))

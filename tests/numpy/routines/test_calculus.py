@@ -53,6 +53,7 @@ VALUES = """
     p = np.poly1d(u, True);
         p.deriv().c, p.integ(2, 1).c, np.polyval(p, 2), np.roots(p).size, np.asarray(p)
     [g(x) for g in (np.bartlett, np.blackman, np.hamming, np.hanning) for x in (-1, 0, 1, 5, 8)]
+    np.i0(m), np.i0(i), np.i0(e), np.i0(nan), np.i0([0.5])
     np.kaiser(0, 1), np.kaiser(1, 1), np.kaiser(6, 0), np.kaiser(9, 5), np.kaiser(12, 14)
 """
 ERRORS = """
@@ -87,6 +88,7 @@ COMPOSED = """
     np.polyval(u, m)
     np.polyadd(u, v)
     np.polyder(v)
+    np.i0(v)
     np.polyint(v)
     np.poly(u)
 """
@@ -95,6 +97,7 @@ SMOOTH = """
     np.polymul(u, v)
     np.polydiv(v, u)[0]
     np.poly1d(u)(v)
+    np.roots(np.poly(t[:3])).max()
 """
 
 
