@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from .._array.array import Array, wrap
@@ -213,6 +214,7 @@ class Reverse(Forward):
 
         tangents = [self.tape.tangent(x) if is_inexact(x) else None for x in results]
         self.tape.entries.append(Call(tangents, sources, backward))
+        self.tape.has_calls = True
         return self._pairs(results, tangents)
 
     def _call_transposable(self, function: Opaque, inputs: Nodes) -> Nodes:
@@ -238,6 +240,8 @@ class Linearized:
     structure: trees.Structure
     #: The inputs' cotangents from those of `values`. It can be called once.
     pull_back: Callable[[Changes], Nodes]
+    #: A rule for vjp was met, which need not be linear, nor have a derivative of its own.
+    has_own_rules: bool
 
 
 def linearize(name: str, function: Callable[[Nodes], Any], inputs: Nodes) -> Linearized:
@@ -247,4 +251,5 @@ def linearize(name: str, function: Callable[[Nodes], Any], inputs: Nodes) -> Lin
         result = function(list(map(trace.pair, inputs, starts)))
         outputs, structure = results_of(name, result)
     values, ends = trace.split(outputs)
-    return Linearized(result, values, structure, lambda seeds: tape.unwind(ends, seeds, starts))
+    pull_back = partial(tape.unwind, ends, starts=starts)
+    return Linearized(result, values, structure, pull_back, tape.has_calls)

@@ -15,11 +15,15 @@ from .._graph.convert import cast, transfer
 from .._ir.node import Node
 from .arguments import Chosen, function_name, variables
 from .batching import Batch
-from .differentiation import linearize
+from .differentiation import Linearized, linearize
 from .nodes import is_inexact, zeros_like
 from .opaque import Changes, Nodes
 
 P = ParamSpec("P")
+
+#: A rule for vjp may give what its transpose cannot, as that of svd does at repeated values. So
+#: up to this many rows are found one by one even where there are fewer columns.
+_ROWS_BY_OWN_RULES = 1024
 
 
 def _blocks(linear: Callable[[Changes], Nodes], inputs: Nodes) -> list[Nodes]:
@@ -38,10 +42,11 @@ def _blocks(linear: Callable[[Changes], Nodes], inputs: Nodes) -> list[Nodes]:
     return [[movement.narrow(result, 0, *span) for result in results] for span in spans]
 
 
-def _matrices(pull_back: Callable[[Changes], Nodes], inputs: Nodes, values: Nodes) -> list[Nodes]:
+def _matrices(run: Linearized, inputs: Nodes) -> list[Nodes]:
     """For each value and input, their derivatives, with the value's elements first."""
-    tall = sum(x.size for x in values) > sum(x.size for x in inputs)
-    if not tall and all(x.dtype.kind == "f" for x in values):
+    values, pull_back = run.values, run.pull_back
+    most_rows = max(sum(x.size for x in inputs), _ROWS_BY_OWN_RULES if run.has_own_rules else 0)
+    if sum(x.size for x in values) <= most_rows and all(x.dtype.kind == "f" for x in values):
         return _blocks(pull_back, values)
 
     def backward(cotangents: Nodes) -> Any:
@@ -68,7 +73,7 @@ def _jacobian(name: str, fun: Callable[..., Any], argnums: Any) -> Callable[...,
         if not values or not all(map(is_inexact, values)):
             got = ", ".join(str(x.dtype) for x in values) or type(found.result).__name__
             raise TypeError(f"{name}: the function must return floating-point arrays, got {got}")
-        rows = _matrices(found.pull_back, inputs, values) if inputs else [[] for _ in values]
+        rows = _matrices(found, inputs) if inputs else [[] for _ in values]
         return found.structure.fill(
             chosen.gradient(structure.arrays(_shaped(value, row, inputs)))
             for value, row in zip(values, rows, strict=True)

@@ -163,6 +163,7 @@ class Tape(Trace):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.entries: list[Entry] = []
+        self.has_calls = False
 
     def tangent(self, like: Node) -> Node:
         return self.new(like.shape, like, None)

@@ -142,7 +142,7 @@ def test_nested_transforms_keep_their_variables_apart():
 def test_python_may_branch_and_loop_on_values():
     def root(x):
         guess = x
-        while abs(float(guess * guess - x)) > 1e-13:
+        while abs(guess * guess - x) > 1e-13:
             guess = (guess + x / guess) / 2
         return guess if guess > 0 else -guess
 
@@ -388,7 +388,7 @@ def test_vmap_cannot_read_an_example(function):
     [
         (TypeError, "grad: expected a function", lambda x: xp.grad(x)),
         (ValueError, r"scalar array, got shape \(3,\)", lambda x: xp.grad(xp.sin)(x)),
-        (ValueError, "got float", lambda x: xp.grad(lambda x: float(x[0]))(x)),
+        (ValueError, "got float", lambda x: xp.grad(lambda x: 1.0)(x)),
         (ValueError, "value_and_grad takes", lambda x: xp.grad(lambda x: (x[0], x))(x)),
         (TypeError, "real float, got int64", lambda x: xp.grad(xp.argmax)(x)),
         (TypeError, "array of int64", lambda x: xp.grad(cubes)(array([1]))),

@@ -54,10 +54,19 @@ def test_hessian():
     assert float(xp.grad(xp.hessian(lambda x: x**4))(2.0)) == 48
 
 
-def test_a_rule_for_vjp_is_enough():
-    double = xp.custom_function(lambda x: array(np.tile(np.array(x), 2)))
-    double.vjp(lambda x, back, out: back[:2] + back[2:])
-    assert_same(xp.jacobian(double)(array([1.0, 2.0])), np.tile(np.eye(2), (2, 1)))
+def test_a_jacobian_agrees_with_the_gradient_at_repeated_singular_values():
+    def polar(t):
+        u, _, vh = xp.linalg.svd(array(np.eye(2)) + t * array([[0.0, 1.0], [0.0, 0.0]]))
+        return u @ vh
+
+    assert_same(xp.jacobian(polar)(array(0.0)), np.array([[0, 0.5], [-0.5, 0]]), ulps=16, scale=1)
+
+
+@pytest.mark.parametrize("copies", [2, 600])
+def test_a_rule_for_vjp_is_enough(copies):
+    double = xp.custom_function(lambda x: array(np.tile(np.array(x), copies)))
+    double.vjp(lambda x, back, out: xp.sum(back.reshape(-1, 2), axis=0))
+    assert_same(xp.jacobian(double)(array([1.0, 2.0])), np.tile(np.eye(2), (copies, 1)))
 
 
 @pytest.mark.parametrize(
