@@ -49,7 +49,12 @@ def table(points, device):
             "| Function | float64, auto | float64, mlx | float32, auto | float32, mlx "
             "| float32 without doubles |",
             "|---" + "|--:" * 5 + "|",
-            *[_row(name, points, device) for name in sorted([*NAMES, *COMPOSED])],
+            *[
+                _row(name, points, device)
+                for name in sorted(
+                    [*NAMES, *COMPOSED], key=lambda name: name.removeprefix("riemann_")
+                )
+            ],
         ]
     )
 

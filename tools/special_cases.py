@@ -159,7 +159,7 @@ EXACT = {
 #: The function that each inverts, in its last argument.
 INVERTS = {
     **{f"{name}inv": name for name in ("gammainc", "gammaincc", "betainc", "betaincc")},
-    **{f"{name}i": name for name in ("fdtr", "pdtr", "bdtr", "nbdtr")},
+    **{f"{name}i": name for name in ("fdtr", "pdtr", "bdtr")},
     "chdtri": "chdtrc",
     "stdtrit": "stdtr",
 }
@@ -174,7 +174,7 @@ def _inverse(name, *args):
     """Newton's steps in log(x), from SciPy's answer. None if that is no place to start."""
     *parameters, target = args
     x = mp.mpf(float(from_scipy(name)(*np.array(args, float))))
-    is_share = INVERTS[name].startswith(("b", "nb"))
+    is_share = INVERTS[name].startswith("b")
     if not 1e-150 < abs(x) < (1 - 1e-9 if is_share else 1e150):
         return None
     step = mp.mpf(10) ** (-mp.mp.dps // 2)
@@ -248,7 +248,7 @@ def arguments(name, count, dtype):
         "stdtr stdtrit": lambda: [a + 0.1, last(sign() * mixed(4, -6, 4))],
         "fdtr fdtrc fdtri": lambda: [2 * a, 2 * b, last(odds(a, b) * b / a)],
         "bdtr bdtrc bdtri": lambda: [k, k + n, last(share(k + 1, n))],
-        "nbdtr nbdtrc nbdtri": lambda: [k, n, last(share(n, k + 1))],
+        "nbdtr nbdtrc": lambda: [k, n, last(share(n, k + 1))],
         "i0 i1 expi exprel exp2 exp10": lambda: [sign() * mixed(30, -9, 3.1)],
         "i0e i1e j0 j1 cbrt cosm1": lambda: [sign() * mixed(20, -15, 15)],
         "sinc": lambda: [sign() * mixed(5, -9, 4)],

@@ -131,7 +131,7 @@ _TAILS: dict[str, tuple[Rule | None, ...]] = {
 _TAILS |= {f"{name}c": _negated(slopes) for name, slopes in _TAILS.items()}
 _INVERTS = {
     **{f"{name}inv": name for name in ("gammainc", "gammaincc", "betainc", "betaincc")},
-    **{f"{name}i": name for name in ("fdtr", "pdtr", "bdtr", "nbdtr")},
+    **{f"{name}i": name for name in ("fdtr", "pdtr", "bdtr")},
     "chdtri": "chdtrc",
     "stdtrit": "stdtr",
 }

@@ -121,11 +121,6 @@ def nbdtrc(k: Array | float, n: Array | float, p: Array | float, /) -> Array:
     return apply("nbdtrc", k, n, p)
 
 
-def nbdtri(k: Array | float, n: Array | float, y: Array | float, /) -> Array:
-    """The `p` at which ``nbdtr(k, n, p)`` is `y`."""
-    return apply("nbdtri", k, n, y)
-
-
 def pdtr(k: Array | float, mean: Array | float, /) -> Array:
     """The probability that a Poisson variable is at most `k`."""
     return apply("pdtr", k, mean)

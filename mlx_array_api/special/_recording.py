@@ -8,13 +8,14 @@ from typing import Any
 from .. import _dtypes as dt
 from .._array.array import Array, wrap
 from .._array.handle import load
+from .._array.operands import operand_of
 from .._devices import CPU, GPU
 from .._graph.convert import cast, transfer
 from .._ir.node import TRACED, Node
 from .._primitives.elementwise import Elementwise
 from .._primitives.movement import TRANSFER
 from .._primitives.special import kernels
-from .._primitives.special.catalog import ENTRIES
+from .._primitives.special.catalog import COUNTS, ENTRIES
 from .._runtime.record import record
 from .._transforms.rules import define_slopes
 from ._common import argument, arguments
@@ -57,9 +58,17 @@ def call(name: str, *arrays: Array) -> Array:
     return wrap(record(op, tuple(nodes)))
 
 
+def _count(name: str, x: Any) -> Any:
+    """SciPy keeps the low 32 bits of an array of integers."""
+    node = operand_of(name, x)
+    return wrap(cast(node, dt.int32)) if isinstance(node, Node) and node.dtype is dt.int64 else x
+
+
 def apply(name: str, *given: Any) -> Array:
     """An entry of the catalog, for a user's arguments."""
     kinds = "fc" if name in _TAKE_COMPLEX else "f"
     if len(given) == 1:
         return call(name, argument(name, given[0], kinds))
+    if name in COUNTS:
+        given = tuple([_count(name, x) if k in COUNTS[name] else x for k, x in enumerate(given)])
     return call(name, *arguments(name, *given, kinds=kinds))

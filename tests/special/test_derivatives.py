@@ -33,7 +33,7 @@ POINTS = {
     "betaincc": [(2.5, 30.0, 0.5), (2.0, 2.5, 1e-5)],
     "stdtr": [(3.0, 0.0), (4.0, -30.0), (200.0, 1.5), (0.7, 0.4)],
     "fdtr fdtrc": [(3.0, 8.0, 1.7)],
-    "bdtr bdtrc bdtri nbdtr nbdtrc nbdtri": [(3, 9, 0.3)],
+    "bdtr bdtrc bdtri nbdtr nbdtrc": [(3, 9, 0.3)],
     "gammaincinv gammainccinv chdtri": [(2.5, 0.2)],
     "stdtrit": [(2.5, 0.2), (8.0, 0.99)],
     "pdtri": [(3, 0.2)],

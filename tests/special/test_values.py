@@ -3,6 +3,7 @@
 import itertools
 
 import mlx.core as mx
+import mpmath
 import numpy as np
 import pytest
 import scipy.special
@@ -14,7 +15,7 @@ from mlx_array_api._primitives.special.arrays import Arrays
 from mlx_array_api._primitives.special.catalog import IN_SCIPY
 from tests.standins import standing_in
 from tests.support import COMPLEX, LARGE, array, assert_same, default_device, run_script
-from tools.special_cases import COMPOSED, INVERTS, NAMES, arguments, cases, errors, public
+from tools.special_cases import COMPOSED, INVERTS, NAMES, arguments, cases, errors, exact, public
 
 #: The greatest error of our formulas on the seeded cases, in epsilons. Elsewhere it is 8.
 ALLOWED = {
@@ -22,8 +23,8 @@ ALLOWED = {
     for names, allowed in {
         "betaln boxcox boxcox1p inv_boxcox inv_boxcox1p poch riemann_zeta": 32,
         "gammainc gammaincc chdtr chdtrc gdtr gdtrc pdtr pdtrc stdtr binom": 256,
+        "betainc betaincc fdtr fdtrc bdtr bdtrc nbdtr nbdtrc": 256,
         " ".join(INVERTS): 256,
-        "betainc betaincc fdtr fdtrc bdtr bdtrc nbdtr nbdtrc": 4096,  # shapes of up to 1e9
     }.items()
     for name in names.split()
 }
@@ -85,8 +86,6 @@ def test_conventions_are_scipys(name):
     """Poles, the ends of domains and what lies outside them."""
     points = [-3, -2.5, -1, -0.3, 0, 0.3, 1, 2, 7.5]
     columns = [x.ravel() for x in np.meshgrid(*[points] * IN_SCIPY[name].arity)]
-    if name == "nbdtri":  # which SciPy does not check for a number of successes
-        columns[1] = abs(columns[1]) + 1
     with np.errstate(all="ignore"):
         expected = kernels.from_scipy(name)(*columns)
     np.testing.assert_allclose(kernels.by_numpy(name, *columns), expected, 1e-12, 1e-15)
@@ -125,6 +124,26 @@ def test_one_huge_shape_beside_the_switch_of_tails():
     x = np.array([1.5, 2.0, 1.75, 1.0])
     actual = kernels.by_numpy("fdtrc", np.array(2.0), np.array(1e18), x)
     np.testing.assert_allclose(actual, np.exp(-x), rtol=1e-14)
+
+
+def test_the_tails_of_a_huge_shape(engine):
+    a, x = np.array([[1e9], [3.0]]), np.array([9.998e8, 1.0002e9])
+    with mpmath.workdps(40):
+        expected = [float(exact("gammainc", mpmath.mpf(1e9), mpmath.mpf(each))) for each in x]
+    assert_same(xp.special.gammainc(array(a), array(x)), np.array([expected, [1, 1]]), ulps=64)
+    assert_same(xp.special.gammaincinv(array(1e9), expected[0]), x[0], ulps=4)
+
+
+def test_a_binomial_coefficient_near_overflow():
+    n, k = np.float32([[2e13], [1e19]]), np.float32([[3], [2.01]])
+    with np.errstate(all="ignore"):
+        actual = kernels.on_arrays("binom", Arrays(np, np.float32, reads=True), n / 2, k)
+    np.testing.assert_allclose(actual, scipy.special.binom(n / 2, k), rtol=1e-4)
+
+
+def test_counts_have_32_bits_as_in_scipy(engine):
+    n = np.array([10, 2**32 + 10, 2**31 + 10])
+    assert_same(xp.special.bdtr(3, array(n), 0.3), scipy.special.bdtr(3, n, 0.3), ulps=16)
 
 
 def test_integers_stay_exact(engine):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ... import _dtypes as dt
 from ..._ir.node import Node
 from ..._primitives.elementwise import Elementwise
-from ..._primitives.special.catalog import IN_SCIPY
+from ..._primitives.special.catalog import ENTRIES
 from ..base import TINY_SIZE, Row
 from . import householder
 
@@ -122,7 +122,7 @@ SPECIAL = Row(
     "the functions of `xp.special` that are primitives, such as `gammaln` and `betainc`",
     "MLX has none, and composing one takes a pass over memory for each term of each branch. The "
     "host kernel is SciPy's where that is installed, and else the same formula on NumPy",
-    test=lambda node: node.op.name in IN_SCIPY,
+    test=lambda node: node.op.name in ENTRIES,
 )
 
 #: Measured on MLX's Linux x86-64 CPU build by `python -m benchmarks routing`.

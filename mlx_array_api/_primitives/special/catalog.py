@@ -27,16 +27,16 @@ def _entries(
 
 _GAMMA_TAILS = "chdtr chdtrc chdtri pdtr pdtrc pdtri gammaincinv gammainccinv"
 _BETA_TAILS = (
-    "betainc betaincc betaincinv betainccinv fdtr fdtrc fdtri bdtr bdtrc bdtri nbdtr nbdtrc nbdtri"
+    "betainc betaincc betaincinv betainccinv fdtr fdtrc fdtri bdtr bdtrc bdtri nbdtr nbdtrc"
 )
 
 #: Those that have a namesake in `scipy.special`.
 IN_SCIPY = {
     **_entries("elementary", "cbrt cosm1 exp10 exp2 exprel sinc", 1),
-    **_entries("elementary", "boxcox boxcox1p inv_boxcox inv_boxcox1p", 2, wide=True),
-    **_entries("elementary", "huber kl_div pseudo_huber", 2),
+    **_entries("elementary", "inv_boxcox inv_boxcox1p", 2, wide=True),
+    **_entries("elementary", "boxcox boxcox1p huber kl_div pseudo_huber", 2),
     **_entries("gamma", "gamma gammaln gammasgn psi rgamma", 1),
-    **_entries("ratios", "betaln", 2, wide=True),
+    **_entries("ratios", "betaln", 2),
     **_entries("ratios", "binom poch", 2, loops=True, wide=True),
     **_entries("zeta", "polygamma zeta", 2, loops=True),
     **_entries("zeta", "riemann_zeta", 1, loops=True, wide=True),
@@ -45,6 +45,12 @@ IN_SCIPY = {
     **_entries("incomplete_gamma", "gammainc gammaincc", 2, loops=True),
     **_entries("distributions", f"{_GAMMA_TAILS} stdtr stdtrit", 2, loops=True, wide=True),
     **_entries("distributions", f"{_BETA_TAILS} gdtr gdtrc", 3, loops=True, wide=True),
+}
+#: The arguments that SciPy truncates to a C int.
+COUNTS = {
+    **dict.fromkeys(("bdtr", "bdtrc", "bdtri"), (1,)),
+    **dict.fromkeys(("nbdtr", "nbdtrc"), (0, 1)),
+    "pdtri": (0,),
 }
 #: Those that only derivatives need.
 _SLOPES = {

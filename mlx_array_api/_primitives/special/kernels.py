@@ -12,18 +12,20 @@ import numpy as np
 from ..base import Kernel, Value
 from ..elementwise import Elementwise, define
 from .arrays import Arrays
-from .catalog import ENTRIES, IN_SCIPY
+from .catalog import COUNTS, ENTRIES, IN_SCIPY
 from .duals import derivative
 from .numbers import Number
 
 #: Formulas make many temporaries. At this length they stay in the cache.
 _CHUNK = 2**14
-#: The arguments that SciPy truncates to a C int. It warns of those that are given as floats.
-_COUNTS = {
-    **dict.fromkeys(("bdtr", "bdtrc", "bdtri"), (1,)),
-    **dict.fromkeys(("nbdtr", "nbdtrc", "nbdtri"), (0, 1)),
-    "pdtri": (0,),
+#: The argument that is the shape of an incomplete gamma function. In the tails SciPy's loses digits
+#: once that is large, and by 1e9 all of them.
+_SHAPES = {
+    **dict.fromkeys(("gammainc", "gammaincc", "gammaincinv", "gammainccinv"), 0),
+    **dict.fromkeys(("chdtr", "chdtrc", "chdtri", "pdtr", "pdtrc", "pdtri"), 0),
+    **dict.fromkeys(("gdtr", "gdtrc"), 1),
 }
+_LARGE_SHAPE = 1e5
 
 
 @cache
@@ -59,6 +61,7 @@ def by_numpy(name: str, *operands: Value, out: Value = None) -> Value:
 
 
 def _with_counts(function: Kernel, positions: tuple[int, ...], *operands: Value) -> Value:
+    """SciPy warns of counts that are given as floats."""
     given, unknown = list(operands), np.False_
     for k in positions:
         fits = abs(operands[k]) < 2**31
@@ -77,7 +80,7 @@ def from_scipy(name: str) -> Kernel | None:
         return None
     function = getattr(special, name.removeprefix("riemann_"))
     function = getattr(function, "__wrapped__", function)  # without its search for a namespace
-    return partial(_with_counts, function, _COUNTS[name]) if name in _COUNTS else function
+    return partial(_with_counts, function, COUNTS[name]) if name in COUNTS else function
 
 
 def _host(name: str, *operands: Value, out: Value = None) -> Value:
@@ -86,9 +89,12 @@ def _host(name: str, *operands: Value, out: Value = None) -> Value:
         return by_numpy(name, *operands)
     if name == "zeta":  # whose second argument is always real
         operands = operands[0], operands[1].real
-    if isinstance(function, np.ufunc):
-        return function(*operands, out=out)
-    return np.asarray(function(*operands), operands[0].dtype)
+    keywords = {"out": out} if isinstance(function, np.ufunc) else {}
+    result = np.asarray(function(*operands, **keywords), operands[0].dtype)
+    if name in _SHAPES and (large := operands[_SHAPES[name]] > _LARGE_SHAPE).any():
+        large = np.broadcast_to(large, result.shape)
+        result[large] = by_numpy(name, *[np.broadcast_to(x, result.shape)[large] for x in operands])
+    return result
 
 
 @cache

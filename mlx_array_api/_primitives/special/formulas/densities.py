@@ -8,9 +8,10 @@ from __future__ import annotations
 from math import inf, nan, pi
 
 from ..numbers import Number, cases, exp, log1p, sqrt, where
-from . import incomplete_beta, incomplete_gamma
+from . import incomplete_gamma
 from .distributions import finite_df
 from .gamma import log_gamma
+from .incomplete_beta import gap_of, power_term
 from .quantiles import shares
 from .ratios import betaln, log_poch
 
@@ -38,7 +39,7 @@ def _beta(a: Number, b: Number, x: Number, y: Number) -> Number:
         (~((a > 0) & (b > 0) & (x >= 0) & (y >= 0)), nan),
         (((x < _END) & (a < 4)) | ((y < _END) & (b < 4)), powers),
         ((x == 0) | (y == 0), 0),
-        otherwise=lambda: incomplete_beta.power_term(a, b, x, y) / x / y,
+        otherwise=lambda: power_term(a, b, x, y, gap_of(a, b, x, y)) / x / y,
     )
 
 

@@ -107,11 +107,13 @@ def stdtrit(df: Number, p: Number) -> Number:
 def _f_tails(top: Number, bottom: Number, x: Number) -> Tails:
     known = (top > 0) & (bottom > 0) & (x >= 0)
     finite = (top < inf) & (bottom < inf)
+
+    def inside() -> Tails:
+        share, rest = shares(x * (top / bottom))
+        return incomplete_beta.tails(top / 2, bottom / 2, share, rest, top / 2 * (rest * (1 - x)))
+
     return cases(
-        (
-            known & finite,
-            lambda: incomplete_beta.tails(top / 2, bottom / 2, *shares(x * (top / bottom))),
-        ),
+        (known & finite, inside),
         otherwise=lambda: (where(known & (x == inf), 1, nan), where(known & (x == inf), 0, nan)),
     )
 
@@ -161,7 +163,3 @@ def nbdtr(k: Number, n: Number, p: Number) -> Number:
 
 def nbdtrc(k: Number, n: Number, p: Number) -> Number:
     return betaincc(*_failures(k, n), p)
-
-
-def nbdtri(k: Number, n: Number, y: Number) -> Number:
-    return betaincinv(*_failures(k, n), y)

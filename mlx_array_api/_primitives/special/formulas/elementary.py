@@ -95,7 +95,7 @@ def _boxcox(base: Number, logarithm: Number, power: Number) -> Number:
 
     return cases(
         ((power == 0) | (abs(product) < 1e-20), logarithm),
-        (product > 3, large),
+        (product > 12, large),
         otherwise=lambda: expm1(product) / power,
     )
 

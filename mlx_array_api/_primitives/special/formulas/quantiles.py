@@ -93,8 +93,9 @@ def beta_odds(a: Number, b: Number, p: Number, q: Number) -> Number:
 
         def at(odds: Number) -> tuple[Number, ...]:
             x, y = shares(odds)
-            tails = incomplete_beta.inner_tails(a, b, x, y)
-            return *tails, incomplete_beta.power_term(a, b, x, y), a * y - b * x
+            gap = a * y - b * x  # its rounding moves the root no more than x's own
+            tails = incomplete_beta.inner_tails(a, b, x, y, gap)
+            return *tails, incomplete_beta.power_term(a, b, x, y, gap), gap
 
         return _solve(p, q, exp(logit), at)
 

@@ -158,7 +158,8 @@ def binom(n: Number, k: Number) -> Number:
     def short() -> Number:
         # Each partial result is a binomial coefficient, so integers stay exact.
         def turn(j: Number, value: Number) -> tuple[Number, Number]:
-            return j >= count, value * (n - (j - 1)) / j
+            product = value * (n - (j - 1))
+            return j >= count, where(abs(product) < inf, product / j, value / j * (n - (j - 1)))
 
         return iterate(turn, n.machine.constant(1))[0] + 0
 
@@ -168,7 +169,8 @@ def binom(n: Number, k: Number) -> Number:
         # n - k may have lost the fractions on which the sine depends.
         sine = sinpi(where(k < n - k, -k, (k - 2 * rint(k / 2)) - (n - 2 * rint(n / 2))))
         sign = gammasgn(n + 1) * where(is_pole(high + 1), 0, gammasgn(high + 1))
-        return where(inside, exp(-beta) / (n + 1), sign * sine / pi * exp(beta) + 0)
+        half = exp(where(inside, -beta, beta) / 2)
+        return half * where(inside, 1 / (n + 1), sign * sine / pi) * half + 0
 
     return cases(
         (is_nan(n, k) | (is_pole(n) & (n < 0)), nan),
