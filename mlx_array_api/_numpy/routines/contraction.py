@@ -15,7 +15,7 @@ from ... import _dtypes as dt
 from ..._api.manipulation import permute_dims
 from ..._array.array import Array, wrap_any
 from ..._array.handle import as_view
-from ..._array.output import check_cast, deliver
+from ..._array.output import check_cast, deliver, target_of
 from ..._shapes import Shape, as_int
 from ._common import arrays, as_type, common_type, routine
 
@@ -176,6 +176,8 @@ def einsum(
     inputs, output = _parse(subscripts, shapes)
     if dtype is None:
         dtype = common_type(*given)
+        if (target := target_of("einsum", out)) is not None:
+            dtype = dt.promote(dtype, dt.as_dtype("einsum", target.dtype))
     else:
         dtype = dt.as_dtype("einsum", dtype)
         for x in given:

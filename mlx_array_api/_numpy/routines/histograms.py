@@ -166,6 +166,8 @@ def _is_sequence(bins: Any) -> bool:
 
 
 def _edges(x: Array, bins: Any, limits: Any, weighted: bool = False) -> Array:
+    if x.dtype.kind == "c":
+        raise TypeError(f"histogram: the data must be real, not {x.dtype}")
     if isinstance(bins, str):
         if weighted:
             raise TypeError("histogram: the number of bins cannot be estimated for weighted data")
@@ -238,7 +240,9 @@ def histogram(
         counts = diff(concat([starts, searchsorted(ordered, edges[-1:], side="right")]))
     else:
         counts = _tally(_bin_of(x, edges, even), w, edges.size + 1)[1:-1]
-    return _density(counts, [edges]) if density else counts, edges
+    if density:
+        return _density(counts, [edges]), edges
+    return counts if w is None else as_type(counts, w.dtype), edges
 
 
 @routine

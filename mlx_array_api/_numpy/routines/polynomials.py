@@ -16,6 +16,7 @@ from ..._api.elementwise import conj
 from ..._api.manipulation import concat, stack
 from ..._api.sorting import sort
 from ..._array.array import Array
+from ..._array.operands import WEAK
 from ..._errors import warn
 from ..._shapes import as_int
 from ._common import (
@@ -301,7 +302,7 @@ class poly1d:
         return polysub(other, self)
 
     def __mul__(self, other: Any) -> poly1d:
-        return polymul(self, other)
+        return poly1d(self.coeffs * other) if type(other) in WEAK else polymul(self, other)
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -311,7 +312,7 @@ class poly1d:
         return poly1d(self.coeffs / other)
 
     def __pow__(self, power: int) -> poly1d:
-        result = poly1d([1])
+        result = poly1d(_zeros(1, self.coeffs) + 1)
         for _ in range(_order("poly1d", as_int("poly1d", "the power", power))):
             result = result * self
         return result

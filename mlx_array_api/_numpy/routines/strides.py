@@ -11,20 +11,11 @@ from ..._array.array import Array, wrap_any
 from ..._array.handle import View, as_view
 from ..._layout import Layout, contiguous
 from ..._shapes import Axes, as_axis, as_ints, as_shape, check_limits
-from ._common import array, flat, gather, iota, is_traced, routine
+from ._common import array, flat, routine
 
 
-def _overlapping(x: Array, source: View, layout: Layout, writeable: bool) -> Array:
-    if not is_traced(x):
-        return wrap_any(source.moved(layout) if writeable else views.follower(source, layout))
-    # The adjoint of a view takes each element to be shown once; that of a gather adds them up.
-    shape, strides, offset = layout
-    base = source.base._node or source.base._link
-    size = prod(base.shape) * base.dtype.itemsize // source.carrier.itemsize
-    positions = iota(1, x.device).reshape(()) + offset
-    for length, stride in zip(shape, strides, strict=True):
-        positions = positions[..., None] + iota(length, x.device) * stride
-    return gather(flat(wrap_any(source.moved(contiguous((size,))))), positions)
+def _overlapping(source: View, layout: Layout, writeable: bool) -> Array:
+    return wrap_any(source.moved(layout) if writeable else views.follower(source, layout))
 
 
 @routine
@@ -33,7 +24,8 @@ def sliding_window_view(
 ) -> Array:
     """A view of every window of a shape: the axes say where it starts, and new last ones span it.
 
-    Unless it is `writeable`, writing to the result leaves `x` alone.
+    Unless it is `writeable`, writing to the result leaves `x` alone. A write that reaches an
+    element twice has no defined outcome or derivative.
     """
     name = "sliding_window_view"
     x, window = array(x), as_shape(name, window_shape)
@@ -51,9 +43,7 @@ def sliding_window_view(
     shape = check_limits(name, (*starts, *window))
     if 0 in shape:
         return flat(x)[:0].reshape(shape)
-    return _overlapping(
-        x, source, (shape, (*strides, *[strides[a] for a in axes]), offset), writeable
-    )
+    return _overlapping(source, (shape, (*strides, *[strides[a] for a in axes]), offset), writeable)
 
 
 @routine
@@ -86,4 +76,4 @@ def as_strided(
     first, last = (offset + sum(end(span, 0) for span in spans) for end in (min, max))
     if first < 0 or (last + 1) * itemsize > prod(base.shape) * base.dtype.itemsize:
         raise ValueError(f"{name}: shape {shape} and strides {strides} reach outside the array")
-    return _overlapping(x, source, (shape, steps, offset), writeable)
+    return _overlapping(source, (shape, steps, offset), writeable)

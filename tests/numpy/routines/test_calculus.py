@@ -96,7 +96,7 @@ SMOOTH = """
     np.polyfit(v, w, 2)
     np.polymul(u, v)
     np.polydiv(v, u)[0]
-    np.poly1d(u)(v)
+    (2.5 * np.poly1d(u) ** 2)(v)
     np.roots(np.poly(t[:3])).max()
 """
 

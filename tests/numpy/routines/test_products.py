@@ -40,6 +40,7 @@ VALUES = """
     np.einsum("i,i", f, v)
     np.einsum("ii->i", q)[:] = 1; q
     x = np.zeros(4, dtype=float); np.einsum("ij->i", m, out=x) is x, x
+    np.einsum("ij->i", k > 0, out=np.zeros(4, dtype=int))
     np.einsum_path("ij,jk,k", q, m, m[0])[0]
     [np.convolve(v[:x], w[:y], d) for x in (1, 4, 7) for y in (1, 4, 5) for d in ("full", "same",
         "valid")]

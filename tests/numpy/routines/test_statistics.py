@@ -67,6 +67,7 @@ VALUES = """
     [np.histogram_bin_edges(long, d, (-1, 1)) for d in ("rice", "sqrt", "sturges")]
     np.histogram(e, "auto")
     [np.histogram(np.arange(99) / 10, x, (0, 9.1))[0] for x in (7, 13, 91)]
+    np.histogram(m, 3, weights=k), np.histogram(m, 3, weights=k, density=True)
     np.histogram_bin_edges(long[:200], "stone")
     np.histogram2d(v, w), np.histogram2d(v, i, (2, 3), [[-1, 1], [0, 5]])
     np.histogram2d(v, w, [-1, 0, 1])

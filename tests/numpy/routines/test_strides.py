@@ -32,6 +32,7 @@ ERRORS = """
 """
 COMPOSED = """
     np.lib.stride_tricks.sliding_window_view(v, 3)
+    np.lib.stride_tricks.sliding_window_view(long[:99], 40)[::2]
     np.lib.stride_tricks.sliding_window_view(m.T[1:], (2, 3)).max(-1)
 """
 
