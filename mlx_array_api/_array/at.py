@@ -11,9 +11,10 @@ from .._graph.convert import cast, constant
 from .._graph.ranges import require_non_negative
 from .._ir.node import Node
 from .._primitives import elementwise as ew
+from .._primitives.base import Primitive
 from .._primitives.indexing import ACCUMULATE, ACCUMULATE_IN_TURN
 from .._runtime.record import record
-from . import indexing
+from . import indexing, scatter
 from .handle import Handle, View, assignable, load
 from .keys import Selection
 from .operands import operand_of
@@ -21,22 +22,24 @@ from .operands import operand_of
 A = TypeVar("A", bound=Handle)
 
 
-def _accumulate(op: ew.Elementwise, x: Node, values: Node, selection: Selection) -> Node:
+def _accumulation(op: ew.Elementwise, values: Node) -> tuple[Primitive, str, Node]:
+    """The primitive that applies `op` at index arrays, its mode, and the values to give it."""
+    kind = values.dtype.kind
     if op is ew.SUBTRACT:
         op, values = ew.ADD, unary(ew.NEGATIVE, values)
-    elif op is ew.POW and x.dtype.kind == "i":
+    elif op is ew.POW and kind == "i":
         values = require_non_negative(values, negative_power)
     # MLX's scatter has no division or power, and mishandles complex NaNs in an extremum.
-    direct = op in (ew.ADD, ew.MULTIPLY) or (op in (ew.MINIMUM, ew.MAXIMUM) and x.dtype.kind != "c")
-    inputs = (x, values, *selection.indices)
-    return record(ACCUMULATE if direct else ACCUMULATE_IN_TURN, inputs, selection.axis, op.name)
+    direct = op in (ew.ADD, ew.MULTIPLY) or (op in (ew.MINIMUM, ew.MAXIMUM) and kind != "c")
+    return ACCUMULATE if direct else ACCUMULATE_IN_TURN, op.name, values
 
 
 def _updated(op: ew.Elementwise, x: Node, values: Node, choice: Selection | Node | None) -> Node:
     if choice is None:
         return binary(op, x, values)
     if isinstance(choice, Selection):
-        return _accumulate(op, x, values, choice)
+        primitive, mode, values = _accumulation(op, values)
+        return record(primitive, (x, values, *choice.indices), choice.axis, mode)
     # Elements outside the mask are kept from `op`, or their NaNs would reach a gradient.
     inside = where(choice, x, constant(op.name, 1, x.dtype))
     return where(choice, binary(op, inside, values), x)
@@ -83,14 +86,20 @@ class Updater(Generic[A]):
         name = f"at[].{'power' if op is ew.POW else op.name}"
         result = self._wrap(load(self._array))
         view, choice = indexing.select(result, self._key, indexing.is_single(values))
-        shape = indexing.selected_shape(choice) if isinstance(choice, Selection) else view.shape
+        shape = scatter.selected_shape(choice) if isinstance(choice, Selection) else view.shape
         operand: Operand = operand_of(name, values)
         # A dry run on one element checks the dtypes, and finds the one that the work is done in.
         dtype = binary(op, constant(name, 1, view.dtype), operand).dtype
         if not dt.same_kind(dtype, view.dtype) and {dtype.kind, view.dtype.kind} != {"i", "u"}:
             raise TypeError(f"{name}: cannot store a result of {dtype} in an array of {view.dtype}")
         node = assignable(name, as_dtype(name, operand, dtype), dtype, shape)
-        if 0 not in shape:
+        if 0 in shape:
+            return result
+        base = scatter.sparse_base(view, shape)
+        if base is not None and isinstance(choice, Selection):
+            primitive, mode, node = _accumulation(op, node)
+            result._node = scatter.accumulate(primitive, mode, base, choice, node)
+        else:
             new = _updated(op, cast(view.read(), dtype), node, choice)
             view.write(None, cast(new, view.dtype))
         return result

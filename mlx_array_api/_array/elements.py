@@ -8,38 +8,43 @@ from typing import Any
 
 import numpy as np
 
+from .. import _dtypes as dt
+from .._config import current
 from .._graph import movement
 from .._ir import counters
-from .._ir.node import DATA, HOST_DATA, Node, leaf
-from .._ir.ownership import holds_alone, owns_buffer
+from .._ir.node import DATA, HOST_DATA, NUMBER, Node, leaf
+from .._ir.ownership import may_overwrite
 from .._layout import contiguous
 from .._runtime.evaluate import evaluate, quiet
-from .._runtime.scalars import is_at_hand
+from .._runtime.scalars import is_at_hand, known, number
 from .handle import Handle, View, load, update
 from .operands import WEAK
 
 #: After so many steps, a loop of writes is evaluated, so that the rest of it can be done at once.
 _DEEPEST_WRITE = 32
+_REALS = (np.floating, np.integer)
 
 
 def _known_integer(item: Any) -> int | None:
-    if isinstance(item, np.integer):
-        return int(item)
-    node = item._node if isinstance(item, Handle) else None
-    if node is None or node.shape or node.dtype.kind not in "iu" or not is_at_hand(node):
-        return None
-    return int(node.host)
+    if isinstance(item, Handle) and item._node is not None and current().engine == "auto":
+        item = known(item._node)
+    return int(item) if isinstance(item, np.integer) else None
 
 
 def locate(x: Handle, key: Any) -> tuple[Handle, int] | None:
     """If a subscript is a valid integer for each axis: a plain array, and a flat position in it."""
+    node = x._node
     if type(key) is not tuple:
-        if type(key) is int and (node := x._node) is not None and len(node.shape) == 1:
+        if type(key) is int and node is not None and len(node.shape) == 1:
             return (x, key % node.size) if -node.size <= key < node.size else None
         key = (key,)
+    elif len(key) == 2 and node is not None and len(node.shape) == 2:
+        (i, j), (rows, columns) = key, node.shape
+        if type(i) is int is type(j) and 0 <= i < rows and 0 <= j < columns:
+            return x, i * columns + j
     if not key or type(key[0]) is slice or type(key[-1]) is slice:
         return None
-    if (node := x._node) is not None:
+    if node is not None:
         shape, strides, offset = contiguous(node.shape)
     else:
         view = x._link
@@ -50,6 +55,10 @@ def locate(x: Handle, key: Any) -> tuple[Handle, int] | None:
             return None
     if len(key) != len(shape):
         return None
+    if len(key) == 2:
+        (i, j), (rows, columns) = key, shape
+        if type(i) is int is type(j) and 0 <= i < rows and 0 <= j < columns:
+            return x, offset + i * strides[0] + j * strides[1]
     for axis, index in enumerate(key):
         if type(index) is not int and (index := _known_integer(index)) is None:
             return None
@@ -61,34 +70,36 @@ def locate(x: Handle, key: Any) -> tuple[Handle, int] | None:
 
 
 def get(x: Handle, offset: int) -> Node:
-    return movement.view(load(x), ((), (), offset))
+    node = x._node or load(x)
+    if is_at_hand(node):
+        return number(node.host.flat[offset], node.dtype)
+    return movement.view(node, ((), (), offset))
 
 
 def overwrite(x: Handle, offset: int, value: Any) -> bool:
     """Write a known number into a buffer that nothing else can see, if both are so."""
-    if not holds_alone(x, "_node"):
+    if x._node is None or not may_overwrite(x):
         return False
     node = x._node
-    assert node is not None
-    if not (is_at_hand(node) and node.mlx is None and owns_buffer(node)):
+    if node.mlx is not None or not node.shape or not is_at_hand(node):
         return False
-    if len(node.shape) != 1 and not node.host.flags.c_contiguous:
-        return False
-    if type(value) not in WEAK:
-        if isinstance(value, Handle):
-            given = value._node
-            if given is None or given.shape or given.depth or given.dtype is not node.dtype:
-                return False
-            if (value := given.host) is None:
-                return False
-        elif type(value) is not node.dtype._numpy.type:
+    if isinstance(value, Handle):
+        if (given := value._node) is None or given.dtype.kind == "c":
             return False
-    if node.op is not DATA or node.dtype.kind == "b":  # forget what was known of its values
-        node = x._node = leaf(node.host, node.dtype, node.device, HOST_DATA)
+        value = given.number if given.route is NUMBER else known(given)
+    dtype, kind = node.dtype, type(value)
+    is_exact = kind is dtype._numpy.type or (kind is float and dtype is dt.float64)
+    # Other conversions of NumPy's scalars are casts, which an assignment does not quite match.
+    if not (is_exact or kind in WEAK or (dtype.kind == "f" and isinstance(value, _REALS))):
+        return False
+    if node.op is not DATA or dtype is dt.bool:  # forget what was known of its values
+        node = x._node = leaf(node.host, dtype, node.device, HOST_DATA)
+    target = node.host if len(node.shape) == 1 else node.host.flat
     try:
-        quiet().run(
-            setitem, node.host if len(node.shape) == 1 else node.host.ravel(), offset, value
-        )
+        if is_exact:
+            target[offset] = value
+        else:
+            quiet().run(setitem, target, offset, value)
     except (OverflowError, TypeError, ValueError):  # the usual path names the operation
         return False
     if counters.active:

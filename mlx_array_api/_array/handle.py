@@ -102,7 +102,7 @@ class View:
 
     def read(self, owner: Handle | None = None) -> Node:
         node = self.base._node
-        if node is None and (buffer := _shared_buffer(self.base)) is not None:
+        if node is None and (buffer := shared_buffer(self.base)) is not None:
             return leaf(self.window(buffer), self.dtype, self.device, LENT)
         if node is None or node.dtype is not self.carrier:
             node = self._whole()
@@ -128,7 +128,7 @@ class View:
             return
         whole = self.base._node
         if whole is None:
-            if (buffer := _shared_buffer(self.base)) is not None:
+            if (buffer := shared_buffer(self.base)) is not None:
                 _overwrite(self.window(buffer), value)
                 return
         elif whole.dtype is self.carrier and self.part is None and self.shape != whole.shape:
@@ -180,11 +180,11 @@ class Loan:
                     self.buffer = None
 
     def read(self, owner: Handle) -> Node:
-        buffer = _shared_buffer(owner)
+        buffer = shared_buffer(owner)
         return load(owner) if buffer is None else leaf(buffer, self.dtype, self.device, LENT)
 
     def write(self, owner: Handle, value: Node) -> None:
-        buffer = _shared_buffer(owner)
+        buffer = shared_buffer(owner)
         if buffer is None:
             store(owner, value)
         else:
@@ -196,7 +196,7 @@ def _overwrite(buffer: Value, value: Node) -> None:
     buffer[...] = read(value)
 
 
-def _shared_buffer(x: Handle) -> Value | None:
+def shared_buffer(x: Handle) -> Value | None:
     """The array's buffer, if it shares one with NumPy."""
     if x._node is not None or not isinstance(link := x._link, Loan):
         return None
@@ -239,7 +239,7 @@ def can_lend(x: Handle, copy: bool | None) -> bool:
 
 def _lend_whole(x: Handle) -> Any:
     with lock:
-        if (buffer := _shared_buffer(x)) is not None:
+        if (buffer := shared_buffer(x)) is not None:
             assert isinstance(x._link, Loan)
             if (token := x._link.token()) is not None:
                 return token

@@ -13,11 +13,11 @@ from .._graph.ranges import checked_index
 from .._ir.locking import lock
 from .._ir.node import Node
 from .._layout import Layout, contiguous
-from .._primitives.indexing import GATHER, SCATTER, gathered_shape
+from .._primitives.indexing import GATHER
 from .._runtime.record import record
 from .._runtime.scalars import is_at_hand, number
 from .._shapes import Shape
-from . import elements, keys
+from . import elements, keys, scatter
 from .handle import Handle, View, as_view, assignable, load
 from .keys import Selection
 from .operands import WEAK, to_node
@@ -66,7 +66,6 @@ def get_item(x: Handle, key: Any) -> Node | View:
     if (
         type(key) is int
         and node is not None
-        and not node.depth
         and len(node.shape) == 1
         and -node.size <= key < node.size
         and is_at_hand(node)
@@ -95,11 +94,6 @@ def value_for(name: str, value: Any, dtype: dt.DType, shape: Shape) -> Node:
         return constant(name, value, dtype)
     node = load(value) if isinstance(value, Handle) else to_node(name, value, dtype, CPU)
     return assignable(name, node, dtype, shape)
-
-
-def selected_shape(selection: Selection) -> Shape:
-    shapes = [index.shape for index in selection.indices]
-    return gathered_shape(selection.layout[0], shapes, selection.axis)
 
 
 def _is_same_window(view: View, value: Any) -> bool:
@@ -155,8 +149,7 @@ def set_item(x: Handle, key: Any, value: Any) -> None:
             new = value_for("setitem", value, view.dtype, ())
             view.write(None, where(choice, new, view.read()))
         else:
-            shape = selected_shape(choice)
+            shape = scatter.selected_shape(choice)
             new = value_for("setitem", value, view.dtype, shape)
             if 0 not in shape:
-                inputs = (view.read(), new, *choice.indices)
-                view.write(None, record(SCATTER, inputs, choice.axis, "set"))
+                scatter.assign(view, choice, new)

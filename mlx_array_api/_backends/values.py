@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _dtypes as dt
 from .._ir.locking import lock
-from .._ir.node import TRACED, Node
+from .._ir.node import NUMBER, TRACED, Node
 from .._primitives.base import Value
 from . import base
 from .installation import check_process
@@ -21,6 +21,9 @@ def host_value(node: Node) -> Value:
     """The value as a NumPy array, which must not be changed. On the CPU this copies nothing."""
     value = node.host
     if value is not None:
+        return value
+    if node.route is NUMBER:
+        value = node.host = np.asarray(node.number)
         return value
     if node.route is TRACED:
         return np.asarray(node.mlx)  # its transform decides whether it may be read

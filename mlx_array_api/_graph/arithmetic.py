@@ -12,7 +12,7 @@ from .._devices import default_dtype
 from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._runtime.record import make, record
-from .._runtime.scalars import combine
+from .._runtime.scalars import apply, combine
 from .._shapes import broadcast
 from .convert import cast, constant, transfer
 from .ranges import require_non_negative
@@ -91,13 +91,15 @@ def unary(op: ew.Elementwise, x: Node) -> Node:
     dtype = op.results[x.dtype._index]
     if dtype is None:
         return _apply(op, (x,))
+    if not x.shape and (node := apply(op, x, dtype)):
+        return node
     return make(op, (x,), (), x.shape, x.size, dtype)
 
 
 def binary(op: ew.Elementwise, x: Any, y: Any) -> Node:
     # The usual cases first: one dtype that the primitive takes as it is.
     if type(x) is Node:
-        if not (x.shape or x.depth) and (node := combine(op, x, y, False)):
+        if not x.shape and (node := combine(op, x, y, False)):
             return node
         dtype = x.dtype
         result = op.results[dtype._index]
@@ -115,7 +117,7 @@ def binary(op: ew.Elementwise, x: Any, y: Any) -> Node:
                     return make(ew.SQUARE, (x,), (), x.shape, x.size, result)
                 return make(op, (x, constant(op.name, y, dtype)), (), x.shape, x.size, result)
     elif type(y) is Node:
-        if not (y.shape or y.depth) and (node := combine(op, y, x, True)):
+        if not y.shape and (node := combine(op, y, x, True)):
             return node
         result = op.results[y.dtype._index]
         if result is not None and y.dtype.kind == "f" and type(x) is not complex:

@@ -38,7 +38,9 @@ def view(x: Node, layout: Layout) -> Node:
         is_reshape = _layout.reshape(layout, (size,)) == ((size,), (1,), 0)
         direct = _layout.reshape(x.params[0], shape) if is_reshape else None
         if direct is not None and size < inputs[0].size:
-            x, layout = inputs[0], direct
+            node = make(VIEW, (inputs[0],), (direct,), shape, size, x.dtype)
+            node.serial = x.serial  # it is due when the slice was
+            return node
     return make(VIEW, (x,), (layout,), shape, size, x.dtype)
 
 

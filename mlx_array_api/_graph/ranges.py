@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from .. import _dtypes as dt
-from .._ir.node import TRACED, Node
+from .._ir.node import NUMBER, TRACED, Node
 from .._primitives.indexing import CHECK_RANGE, NONZERO, check_range
 from .._primitives.movement import IOTA, VIEW
 from .._primitives.reduction import ARGMAX, ARGMIN
 from .._primitives.sorting import ARGSORT
-from .._runtime.evaluate import evaluate
+from .._runtime.evaluate import evaluate, read
 from .._runtime.record import record
 from .convert import cast
 
@@ -34,7 +34,7 @@ def require_range(x: Node, low: int, high: int, error: Callable[[int], Exception
         return x
     if x.op is IOTA:
         raise error(x.size - 1)
-    if (value := x.host) is not None and x.route is not TRACED:
+    if (value := read(x) if x.route is NUMBER else x.host) is not None and x.route is not TRACED:
         check_range(value, low, high, error)
         return x
     checked = record(CHECK_RANGE, (x,), low, high, error)

@@ -61,6 +61,8 @@ class Route:
 ON_CPU = Route("cpu")
 ON_GPU = Route("gpu")
 HOST_DATA = Route("host")
+#: A 0-d leaf on the CPU that holds its `number`. It gets a `host` only when that is asked for.
+NUMBER = Route("host")
 #: A leaf over memory that NumPy may change. It must not outlive the call that read it.
 LENT = Route("host")
 #: A leaf that holds a tracer of an MLX transform.
@@ -82,6 +84,7 @@ class Node:
         "host",
         "inputs",
         "mlx",
+        "number",
         "op",
         "params",
         "positions",
@@ -103,6 +106,8 @@ class Node:
     route: Route
     host: Value
     mlx: Value
+    #: A NumPy scalar, if the route is NUMBER.
+    number: Any
     #: Rises in the order of recording. Only pending nodes need one.
     serial: int
     #: The length of the longest pending path that ends here; or UNSTABLE.

@@ -35,6 +35,16 @@ def holds_alone(holder: Any, attribute: str) -> bool:
     return COUNTS_ARE_EXACT and getrefcount(getattr(holder, attribute)) == 2
 
 
+def may_overwrite(holder: Any) -> bool:
+    """Whether only this holder sees its `_node`, and only that node its host buffer."""
+    return (
+        getrefcount(holder._node) == 2
+        and COUNTS_ARE_EXACT
+        and getrefcount(holder._node.host) == 2
+        and (holder._node.host.base is None or owns_buffer(holder._node))
+    )
+
+
 def owns_buffer(node: Node) -> bool:
     """Whether the node's host buffer is contiguous, and nothing else can see it."""
     if node.host is None or node.route is LENT or getrefcount(node.host) > 2:

@@ -43,6 +43,8 @@ def _unstable_sort(x: Value, axis: int) -> Value:
 def sort(x: Value, axis: int) -> Value:
     if x.dtype.kind == "c":
         return np.sort(x, axis, kind="stable")
+    if x.dtype == np.float16:  # NumPy's AVX-512 sort of halves leaves some out of order
+        return sort(x.astype(np.float32), axis).astype(np.float16)
     result = _unstable_sort(x, axis)
     # Instability shows only among zeros of both signs, so those are put back in their order.
     if x.dtype.kind == "f" and (x.view(f"u{x.itemsize}") == 2 ** (8 * x.itemsize - 1)).any():
@@ -97,6 +99,8 @@ def _argsort_part(x: Value, axis: int, stable: bool) -> Value:
 
 
 def argsort(x: Value, axis: int, stable: bool, length: int) -> Value:
+    if x.dtype == np.float16:
+        x = x.astype(np.float32)
     if x.size < _SHARED or x.ndim == 1:
         return _argsort_part(x, axis, stable)
     return _parallel.by_parts(

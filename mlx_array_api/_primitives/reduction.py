@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -28,6 +29,11 @@ _SHARED_SEARCH = 2**20
 _FOLDED_SIZE = 2**12
 _HOST_SHORT_ROW = 12
 _HOST_LONG_ROW = 1024
+_HOST_RUN = 32  # the most terms that the host adds one by one
+_VECTOR_ROW = 128  # and in vector registers, which hold several partial sums
+_VECTOR_SIZE = 2**16  # from which that pays for a long row of float32
+
+_add_up: Kernel = np.add.reduce
 
 
 @dataclass(eq=False, slots=True)
@@ -59,47 +65,102 @@ def mlx_sum(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
     return x if keepdims else x.squeeze(axes)
 
 
-def _host_fold(combine: Any, x: Value, axis: int, keepdims: bool) -> Value:
+def _host_fold(combine: Any, x: Value, axis: int) -> Value:
     """Reduce one axis with long inner loops: NumPy's cost per row dwarfs the work in short ones."""
     length, inner = x.shape[axis], prod(x.shape[axis + 1 :])
-    if combine is np.add and axis == x.ndim - 1 and x.dtype.kind == "f" and 4 < length <= 128:
-        result = np.einsum("...i->...", x)
-        return result[..., None] if keepdims else result
     if inner == 1 and 1 < length <= _HOST_SHORT_ROW:
         result = combine(x[along(axis, slice(1))], x[along(axis, slice(1, 2))])
         for i in range(2, length):
             combine(result, x[along(axis, slice(i, i + 1))], out=result)
-        if combine is np.add and x.dtype.kind in "fc":
-            result += 0  # a sum starts from +0
-        return result if keepdims else result.squeeze(axis)
+        return result
     block = _HOST_LONG_ROW // inner
     narrow = inner > 1 and 4 <= block <= length // 4 and x.flags.c_contiguous
     # Products are left in order, for a partial one may overflow where the whole does not.
-    if not narrow or combine is np.multiply:
-        return combine.reduce(x, axis, x.dtype, None, keepdims)
-    rounds = combine is np.add and x.dtype.kind in "fc"
-    groups = -(-length // (block * 2 * _SUM_BLOCK)) if rounds else 1
-    whole = length - length % (groups * block)
+    if narrow and combine is not np.multiply:
+        whole = length - length % block
+        before, after = x.shape[:axis], x.shape[axis + 1 :]
+        blocks = x[along(axis, slice(whole))].reshape(*before, -1, block, *after)
+        folded = combine.reduce(blocks, axis, x.dtype)
+        x = np.concatenate([folded, x[along(axis, slice(whole, None))]], axis)
+    return combine.reduce(x, axis, x.dtype, None, True)
+
+
+def _is_innermost(x: Value, axis: int) -> bool:
+    """Whether NumPy's inner loop runs along the axis. Only there does it add pairwise."""
+    if x.shape[axis] == x.size or (x.flags.c_contiguous and axis == x.ndim - 1):
+        return True
+    step = abs(x.strides[axis])
+    others = [abs(x.strides[a]) for a in range(x.ndim) if a != axis and x.shape[a] > 1]
+    return 0 < step < min(others)
+
+
+def _sum_rows(x: Value) -> Value:
+    """Add up contiguous rows of reals. `einsum` has a vectorised loop, and `sum` has none."""
+    length = x.shape[-1]
+    if length <= _VECTOR_ROW:
+        return np.einsum("...i->...", x)[..., None]
+    whole = length - length % _VECTOR_ROW
+    blocks = x[..., :whole].reshape(*x.shape[:-1], -1, _VECTOR_ROW)
+    total = _add_up(np.einsum("...i->...", blocks), -1, keepdims=True)
+    if whole < length:
+        total += _add_up(x[..., whole:], -1, keepdims=True)
+    return total
+
+
+def _sum_axis(x: Value, axis: int) -> Value:
+    """Add up floats along one axis, which is kept, with no long run of additions one by one."""
+    length = x.shape[axis]
+    if x.size >= _FOLDED_SIZE and axis == x.ndim - 1:
+        if x.dtype.kind == "f" and length > 4 and x.strides[-1] == x.itemsize:
+            is_long = length >= _VECTOR_SIZE and x.itemsize == 4
+            if (length <= _VECTOR_ROW or is_long) and _is_innermost(x, axis):
+                return _sum_rows(x)
+        if 1 < length <= _HOST_SHORT_ROW:
+            result = _host_fold(np.add, x, axis)
+            result += 0  # a sum starts from +0
+            return result
+    if length <= _HOST_RUN or _is_innermost(x, axis):
+        return _add_up(x, axis, None, None, True)
+    if x.size < _FOLDED_SIZE:
+        return _add_up(x.swapaxes(axis, -1).copy(), -1, None, None, True).swapaxes(axis, -1)
+    # Blocks of rows are added to each other, so that the inner loop is long even if a row is not.
     before, after = x.shape[:axis], x.shape[axis + 1 :]
-    blocks = x[along(axis, slice(whole))].reshape(*before, groups, -1, block, *after)
-    folded = combine.reduce(blocks, axis + 1, x.dtype).reshape(*before, -1, *after)
-    x = np.concatenate([folded, x[along(axis, slice(whole, None))]], axis)
-    if rounds:  # NumPy adds pairwise only along the axis that is innermost in memory
-        x = x.swapaxes(axis, -1).copy().swapaxes(axis, -1)
-    return combine.reduce(x, axis, x.dtype, None, keepdims)
+    rows = max(1, min(_HOST_LONG_ROW // prod(after), length // _HOST_RUN))
+    whole = length - length % (_HOST_RUN * rows)
+    blocks = x[along(axis, slice(whole))].reshape(*before, -1, _HOST_RUN, rows, *after)
+    total = _sum_axis(_add_up(blocks, axis + 1).reshape(*before, -1, *after), axis)
+    if whole < length:
+        total += _sum_axis(x[along(axis, slice(whole, None))], axis)
+    return total
+
+
+def _host_sum(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
+    if x.dtype.kind not in "fc":
+        return _host_reduce(np.add, x, axes, keepdims)
+    is_whole = len(axes) == x.ndim and x.flags.forc
+    if x.size <= _HOST_RUN or (is_whole and (x.size < _VECTOR_SIZE or x.itemsize > 4)):
+        return _add_up(x, axes, None, None, keepdims)
+    shape = reduced(x.shape, axes, keepdims)
+    if len(axes) > 1 and x.flags.c_contiguous and max(axes) - min(axes) == len(axes) - 1:
+        x, axes = x.reshape(*x.shape[: min(axes)], -1, *x.shape[max(axes) + 1 :]), (min(axes),)
+    for axis in sorted(axes, key=lambda axis: (-x.shape[axis], axis)) if len(axes) > 1 else axes:
+        x = _sum_axis(x, axis)
+    return x.reshape(shape)
+
+
+def _host_reduce(combine: Any, x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
+    if len(axes) == 1 and x.ndim > 1 and x.size >= _FOLDED_SIZE:
+        result = _host_fold(combine, x, axes[0])
+        return result if keepdims else result.squeeze(axes)
+    return combine.reduce(x, axes, x.dtype, None, keepdims)
 
 
 def _reduction(name: str, mlx: Kernel, combine: Any) -> Reduction:
-    def host(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
-        if len(axes) == 1 and x.size >= _FOLDED_SIZE and x.ndim > 1:
-            return _host_fold(combine, x, axes[0], keepdims)
-        return combine.reduce(x, axes, x.dtype, None, keepdims)
-
     return Reduction(
         name,
         lambda x, axes, keepdims: (reduced(x.shape, axes, keepdims), x.dtype),
         mlx,
-        host,
+        _host_sum if combine is np.add else partial(_host_reduce, combine),
         combine=combine,
     )
 

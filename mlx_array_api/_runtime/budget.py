@@ -1,6 +1,6 @@
 """Find the pending work that holds on to memory which NumPy would have freed by now.
 
-A node does not know its readers, so all nodes that touch sizeable data are watched. Work is overdue
+A node does not know its readers, so the nodes that touch sizeable data are watched. Work is overdue
 when the buffers that only it keeps alive outweigh its own results. Hold the lock.
 """
 
@@ -15,6 +15,7 @@ from .._backends.registry import backends
 from .._devices import GPU
 from .._ir.node import SIZEABLE, Node, allocated
 from .._ir.ownership import others, others_of_each
+from .fuse import by_serial
 
 #: In the order of recording. Any thread may append.
 watched: list[weakref.ref[Node]] = []
@@ -41,6 +42,19 @@ def forget(nodes: Iterable[Node]) -> None:
     watched[:count] = [ref for ref in watched[:count] if ref() not in dropped]
 
 
+def _with_inputs(nodes: list[Node], left_out: set[Node]) -> list[Node]:
+    """Add the pending nodes beneath some that are too small to be watched themselves."""
+    count, seen = len(nodes), set(nodes)
+    for node in nodes:
+        for source in node.inputs or ():
+            if source.inputs is not None and source not in seen and source not in left_out:
+                seen.add(source)
+                nodes.append(source)
+    if len(nodes) > count:
+        nodes.sort(key=by_serial)
+    return nodes
+
+
 def _uses(pending: list[Node]) -> Counter[Node]:
     return Counter(chain.from_iterable([node.inputs or () for node in pending]))
 
@@ -48,7 +62,7 @@ def _uses(pending: list[Node]) -> Counter[Node]:
 def _worth_computing(held: list[Node], pending: list[Node], uses: Counter[Node]) -> list[Node]:
     """The nodes to compute so that `pending` lets go of `held`, if that frees enough."""
     nbytes = sum([node.nbytes for node in held])
-    slack = backends["gpu" if held[-1].device is GPU else "host"].slack()
+    slack = backends["gpu" if held[-1].device is GPU and "gpu" in backends else "host"].slack()
     if nbytes <= slack:
         return []
     # The counter refers to each node that is used, beside its uses.
@@ -66,7 +80,7 @@ def _worth_computing(held: list[Node], pending: list[Node], uses: Counter[Node])
 
 def overdue() -> list[Node]:
     """The pending nodes to compute now."""
-    nodes = prune()
+    nodes = _with_inputs(prune(), set())
     allocated.nbytes = -len(nodes) * _BYTES_PER_LOOK
     if not nodes:
         return nodes
@@ -91,6 +105,6 @@ def bystanders(work: Collection[Node]) -> list[Node]:
             prune()
         return []
     del node
-    uses = _uses(outside)
+    uses = _uses(_with_inputs(outside, inside))
     shared = [node for node in work if node in uses and node.size >= SIZEABLE]
     return _worth_computing(shared, outside, uses) if len(shared) > _MOST_SHARED else []

@@ -20,9 +20,10 @@ from .._backends.registry import backends
 from .._backends.values import host_value
 from .._ir import counters
 from .._ir.locking import lock
-from .._ir.node import PICK, SIZEABLE, Node, allocated, dead_bases, pending_nodes
+from .._ir.node import NUMBER, PICK, SIZEABLE, Node, allocated, dead_bases, pending_nodes
 from .._ir.program import Run
 from .._primitives.base import Value
+from .._primitives.movement import VIEW
 from . import budget, fuse
 from .routing import TINY
 from .schedule import schedule, survey
@@ -59,7 +60,7 @@ def evaluate(*roots: Node, wait: bool = True) -> None:
 def read(node: Node) -> Value:
     """The node's value as a NumPy array, which must not be changed."""
     if node.inputs is not None:
-        if node.route is not TINY or node.depth > _SHALLOW or counters.active:
+        if node.route.place != "host" or node.depth > _SHALLOW or counters.active:
             evaluate(node)
         else:
             with lock:
@@ -153,12 +154,8 @@ def compute_tiny(node: Node) -> Value:
     op = node.op
     # A tiny write copies, unless the array is large enough for looking at its owners to pay.
     if node.route is not TINY or (op.write is not None and node.size > _COPIED_WRITE):
-        try:
-            _drain([node])
-        finally:
-            if base.queued:
-                base.flush()
-        return host_value(node)
+        del inputs
+        return _compute_large(node)
     if len(inputs) == 2:
         first, second = inputs
         if (x := first.host) is None:
@@ -176,13 +173,28 @@ def compute_tiny(node: Node) -> Value:
         value = np.asarray(value)
     node.host = value
     if node.size >= SIZEABLE:
-        node.settle()
-    else:
-        node.depth = 0
-        node.inputs = None
+        if op is VIEW:
+            node.settle()
+        allocated.nbytes += node.size * 8  # near enough
+    node.depth = 0
+    node.inputs = None
     if counters.active:
         counters.ran((node,), "host")
     return value
+
+
+def _compute_large(node: Node) -> Value:
+    backend = backends[node.route.place]
+    is_plain = backend.place == "host" and node.op.write is None and node.op is not PICK
+    if is_plain and node.depth == 1 and not (counters.active or backend.starts_run(node)):
+        backend.compute(node)  # as for a reduction that is read at once
+        return node.host
+    try:
+        _drain([node])
+    finally:
+        if base.queued:
+            base.flush()
+    return host_value(node)
 
 
 def _push_pending(stack: list[Node]) -> bool:
@@ -208,10 +220,18 @@ def _step_run(stack: list[Node], scheduled: bool) -> None:
     runs = fuse.split(members, backend)
     del members
     while runs:
-        backend.compute_run(Run.of(runs[-1]))
+        backend.compute_run(_run_of(runs[-1]))
         if counters.active:
             counters.ran(runs[-1], place)
         runs.pop()
+
+
+def _run_of(members: list[Node]) -> Run:
+    run = Run.of(members)
+    for source in run.inputs:
+        if source.route is NUMBER:  # a back end passes a scalar by value if it is on the host
+            host_value(source)
+    return run
 
 
 def _step(stack: list[Node]) -> None:
@@ -246,6 +266,9 @@ def detach_small_views(node: Node) -> None:
     Otherwise a loop that reads x[i] and writes x[j] would copy, and keep, every version of x.
     """
     for view in node.take_small_views():
+        if view.inputs is not None and node.mlx is None:  # spare its back end the whole array
+            view.host = np.asarray(VIEW.host(host_value(node), *view.params))
+            view.settle()
         _drain([view], scheduled=True)
         _detach(view)
 

@@ -29,6 +29,7 @@ from .routing import TINY
 
 #: Pending work is evaluated unasked when a path grows this long.
 MAX_DEPTH = 1024
+_UNWATCHED_SIZE = 2**12
 _COPIED_SIZE = 2**13  # smaller arrays are cheap enough to copy on each write
 _SMALL_VIEW = 8  # a view is small if its base has this many times its elements
 _CHECKED_SIZE = 2**27  # smaller arrays are left to the check that precedes allocation
@@ -69,7 +70,8 @@ def make(
     if not size:
         return leaf(np.empty(shape, dtype._numpy), dtype, device, HOST_DATA)
 
-    is_sizeable = largest >= SIZEABLE
+    # Small arrays pile up only beneath results that are smaller still.
+    is_watched = largest >= SIZEABLE and (size < largest or size > _UNWATCHED_SIZE)
     if op is VIEW and largest > _COPIED_SIZE and size * _SMALL_VIEW <= largest:
         inputs[0].add_small_view(node)
         largest = size  # a view reads no more than it shows
@@ -94,7 +96,7 @@ def make(
                 )
     if depth >= MAX_DEPTH:
         return _relieve(node)
-    if is_sizeable:
+    if is_watched:
         watched.append(ref(node))
         if allocated.nbytes > SLACK:
             review()

@@ -8,17 +8,18 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-from numpy import asarray
+import numpy as np
 
 from .. import _dtypes as dt
 from .._config import current
 from .._devices import CPU
 from .._ir import counters
-from .._ir.node import DATA, HOST_DATA, Node
+from .._ir.node import DATA, NUMBER, Node
 from .._primitives import elementwise as ew
 from .._primitives.base import Value
 from .evaluate import quiet
 
+_DTYPES = {np.dtype(code).type: dt.FROM_NUMPY[np.dtype(code)] for code in "?bBhHiIlLqQfd"}
 #: For real numbers, NumPy's scalars give the same bits by these as its arrays do.
 _OPERATORS = {
     ew.ADD: operator.add,
@@ -43,9 +44,9 @@ def number(value: Value, dtype: dt.DType) -> Node:
     node.size = 1
     node.dtype = dtype
     node.device = CPU
-    node.route = HOST_DATA
-    node.host = asarray(value)
-    node.inputs = node.mlx = None
+    node.route = NUMBER
+    node.number = value
+    node.inputs = node.host = node.mlx = None
     node.depth = 0
     if counters.active:
         counters.ran((node,), "host")
@@ -63,29 +64,63 @@ def is_at_hand(node: Node) -> bool:
     )
 
 
+def known(node: Node) -> Value:
+    """A real 0-d node's value as a NumPy scalar, if it is on the CPU and ready; or else None."""
+    if node.route is NUMBER:
+        return node.number
+    if node.depth or node.shape or node.host is None or node.device is not CPU:
+        return None
+    return None if node.dtype is dt.bfloat16 else node.host[()]
+
+
+def apply(op: ew.Elementwise, x: Node, dtype: dt.DType) -> Node | None:
+    """A function of a 0-d node that gives this dtype, if it is simple."""
+    value = x.number if x.route is NUMBER else known(x)
+    if value is None or op.real_ufunc is None or x.dtype.kind == "c" or current().engine != "auto":
+        return None
+    return number(quiet().run(op.real_ufunc, value), dtype)
+
+
 def combine(op: ew.Elementwise, x: Node, y: Any, reflected: bool) -> Node | None:
-    """An operation of an evaluated 0-d node and a like one or a Python number, if it is simple."""
-    dtype, value = x.dtype, x.host
-    result = op.results[dtype._index]
-    if result is None or value is None or x.device is not CPU or current().engine != "auto":
+    """An operation of a 0-d node and another or a Python number, if it is simple."""
+    a = x.number if x.route is NUMBER else known(x)
+    if a is None or current().engine != "auto":
         return None
-    kind = type(y)
+    dtype, kind = x.dtype, type(y)
+    # Between the two default dtypes, NumPy's scalars promote just as we do.
+    is_default = dtype is dt.float64 or dtype is dt.int64
     if kind is Node:
-        if y.dtype is not dtype or y.shape or y.depth or y.host is None or y.device is not CPU:
+        other = y.dtype
+        if other is not dtype and not (is_default and (other is dt.float64 or other is dt.int64)):
             return None
-        y = y.host[()]
-    elif kind is not int and (kind is not float or dtype.kind != "f"):
+        if (y := y.number if y.route is NUMBER else known(y)) is None:
+            return None
+    elif kind is not int and (kind is not float or not (is_default or dtype is dt.float32)):
         return None
-    value = value[()]
-    function = _OPERATORS.get(op)
+    if not is_default and (dtype.kind not in "fiu" or op.results[dtype._index] is None):
+        return None
+    function: Any = _OPERATORS.get(op)
     if function is None:
-        if op is not ew.POW or reflected or kind is Node or y != 2:
+        if op is ew.POW and not reflected and kind is int and y == 2:
+            function, y = operator.mul, a
+        elif op is ew.MAXIMUM or op is ew.MINIMUM:
+            function = op.real_ufunc
+        else:
             return None
-        function, y = operator.mul, value
-    if dtype.kind not in "fiu":
-        return None
     try:
-        value = quiet().run(function, y, value) if reflected else quiet().run(function, value, y)
+        value = quiet().run(function, y, a) if reflected else quiet().run(function, a, y)
     except OverflowError:  # the usual path names the operation
         return None
-    return number(value, result)
+    node = Node()
+    node.op = DATA
+    node.params = node.shape = ()
+    node.size = 1
+    node.dtype = _DTYPES[type(value)]
+    node.device = CPU
+    node.route = NUMBER
+    node.number = value
+    node.inputs = node.host = node.mlx = None
+    node.depth = 0
+    if counters.active:
+        counters.ran((node,), "host")
+    return node

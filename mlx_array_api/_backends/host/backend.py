@@ -10,7 +10,7 @@ from ..._ir.ownership import others, owns_buffer
 from ..._ir.program import Run
 from ..._primitives.base import Kernel, Value
 from ..._primitives.elementwise import Elementwise
-from ..._primitives.reduction import PROD, Reduction
+from ..._primitives.reduction import PROD, SUM, Reduction
 from ..base import TINY_SIZE, Backend
 from ..values import host_value
 from . import tiles
@@ -44,7 +44,9 @@ class Host(Backend):
         if node.op is PROD:  # a tile's own product can overflow where the whole does not
             return False
         if isinstance(node.op, Reduction):
-            return node.inputs is not None and node.inputs[0].size > _TILED_REDUCTION
+            if not node.inputs or node.inputs[0].size <= _TILED_REDUCTION:
+                return False
+            return node.inputs[0].inputs is not None or tiles.pays_alone(node, node.inputs[0])
         return node.size > TINY_SIZE and isinstance(node.op, Elementwise)
 
     def joins(self, node: Node, reader: Node) -> bool:
@@ -67,6 +69,8 @@ class Host(Backend):
         if node.op.write is not None and _may_overwrite(inputs):
             value = inputs[0].host
             node.op.write(*[host_value(source) for source in inputs], *node.params)
+        elif node.op is SUM and inputs[0].size > _TILED_REDUCTION and node.dtype.kind in "fc":
+            value = tiles.sum_all(host_value(inputs[0]), *node.params)
         else:
             value = node.op.host(*[host_value(source) for source in inputs], *node.params)
         node.host = np.asarray(value) if isinstance(value, np.generic) else value

@@ -7,6 +7,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -37,6 +38,7 @@ _WHOLE = slice(None)
 _thread = threading.local()
 
 
+@lru_cache(maxsize=256)
 def _tile_shape(shape: Shape, reduced: tuple[int, ...], most: int) -> Shape:
     extents = [1] * len(shape)
     room = min(most, -(-prod(shape) // 2))
@@ -114,6 +116,13 @@ def _uninterrupted() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
     if held:
         handler(*held[0])
+
+
+def _combined(reduction: Reduction, partials: Value, axes: tuple[int, ...]) -> Value:
+    """Join the results of the tiles along some axes."""
+    if reduction is SUM:
+        return reduction.host(partials, axes, True)
+    return reduction.combine.reduce(partials, axes, partials.dtype, None, True)
 
 
 class _Pass:
@@ -241,11 +250,7 @@ class _Pass:
         if self.reduction:
             total = self.partials
             if any([total.shape[axis] > 1 for axis in self.axes]):
-                # NumPy adds rows one by one, so give long columns of partial sums more digits.
-                wide = np.promote_types(total.dtype, "f8") if total.dtype.kind in "fc" else None
-                dtype = wide if wide and self.reduction.combine is np.add else total.dtype
-                total = self.reduction.combine.reduce(total, self.axes, dtype, None, True)
-                total = total.astype(self.partials.dtype, copy=False)
+                total = _combined(self.reduction, total, self.axes)
             results[len(members) - 1] = total.transpose(back).reshape(members[-1].shape)
         for member, value in results.items():
             members[member].host = value
@@ -323,6 +328,38 @@ def _in_tiles(run: Run) -> None:
                 run.inputs[job.donor].fail(RuntimeError(f"{name}: stopped half way by {error!r}"))
             raise
         job.finish()
+
+
+def pays_alone(reduction: Node, source: Node) -> bool:
+    """Whether to plan a pass for a reduction of a large array that has been computed."""
+    if reduction.route.fusion == "now":
+        return True
+    if reduction.op is SUM and reduction.dtype.kind in "fc":
+        is_plain = (
+            reduction.size == 1 and source.host is not None and source.host.flags.c_contiguous
+        )
+        return not is_plain or (source.nbytes >= _SHARED and _parallel.thread_count() > 1)
+    if reduction.size == 1 and reduction.op in (ALL, ANY):
+        return False
+    return source.nbytes >= 2 * _SHARED and _parallel.thread_count() > 1
+
+
+def sum_all(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
+    """The sum of a contiguous array of floats, rounded as a pass would, without planning one."""
+    tiles, counts = _tiles_of_sum(x.shape, axes, TILE if x.itemsize > 4 else 2 * TILE)
+    if len(tiles) == counts[0] > 2:  # all but the last are the rows of a matrix
+        rows = x[: tiles[-1][0].start].reshape(len(tiles) - 1, -1)
+        sums = [SUM.host(rows, (1,), False), SUM.host(x[tiles[-1]].reshape(-1), (0,), True)]
+        partials = np.concatenate(sums).reshape(counts)
+    else:
+        partials = np.array([SUM.host(x[tile], axes, True) for tile in tiles]).reshape(counts)
+    return SUM.host(partials, axes, keepdims)
+
+
+@lru_cache(maxsize=64)
+def _tiles_of_sum(shape: Shape, axes: tuple[int, ...], most: int) -> tuple[list[Tile], Shape]:
+    spans = list(map(_parallel.spans, shape, _tile_shape(shape, tuple(sorted(axes)), most)))
+    return list(itertools.product(*spans)), tuple(map(len, spans))
 
 
 def execute(run: Run) -> None:
