@@ -13,10 +13,12 @@ from .. import _dtypes as dt
 from .._array.array import Array, as_array, wrap
 from .._array.handle import load
 from .._array.operands import WEAK
+from .._array.output import check_cast
 from .._devices import DeviceLike, as_device
 from .._dtypes import DType, Scalar
 from .._graph.arithmetic import promote_all
 from .._graph.convert import cast, transfer
+from .._shapes import check_order
 
 
 @dataclass(frozen=True)
@@ -93,11 +95,25 @@ def _dtype_of(name: str, obj: Any) -> DType:
 
 
 def astype(
-    x: Array, dtype: DType, /, *, copy: bool = True, device: DeviceLike | None = None
+    x: Array,
+    dtype: DType,
+    /,
+    *,
+    copy: bool = True,
+    device: DeviceLike | None = None,
+    order: str = "K",
+    casting: str = "unsafe",
+    subok: bool = True,
 ) -> Array:
-    """`x` converted to `dtype`. With ``copy=False``, `x` itself if nothing would change."""
+    """`x` converted to `dtype`. With ``copy=False``, `x` itself if nothing would change.
+
+    The last three arguments are those of NumPy's method, which xarray passes on.
+    """
     x, dtype = as_array("astype", x), dt.as_dtype("astype", dtype)
     spec = x._node or x._link
+    if order != "K" or casting != "unsafe":
+        check_order("astype", order)
+        check_cast("astype", spec.dtype, dtype, casting)
     target = spec.device if device is None else as_device("astype", device)
     if not copy and dtype is spec.dtype and target is spec.device:
         return x

@@ -6,10 +6,10 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING, Any
 
-from .._dtypes import DTypeLike, as_dtype
-from .._shapes import Axes, check_order, is_column_major
+from .._dtypes import DTypeLike
+from .._shapes import Axes, is_column_major
 from .handle import as_view
-from .output import check_cast, deliver
+from .output import deliver
 
 if TYPE_CHECKING:
     from .array import Array
@@ -37,10 +37,7 @@ class Methods:
         copy: bool = True,
     ) -> Array:
         """The array converted to another dtype."""
-        if order != "K" or casting != "unsafe":
-            check_order("astype", order)
-            check_cast("astype", self.dtype, as_dtype("astype", dtype), casting)
-        return self._call("astype", None, dtype, copy=copy)
+        return self._call("astype", None, dtype, copy=copy, order=order, casting=casting)
 
     def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Array:
         """The array in another shape, given as a tuple or as separate integers."""

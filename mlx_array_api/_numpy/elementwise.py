@@ -6,6 +6,7 @@ from math import inf, log, pi
 from typing import Any
 
 from .. import _dtypes as dt
+from .. import special
 from .._api import elementwise as each
 from .._api.data_types import finfo
 from .._api.searching import where
@@ -126,6 +127,12 @@ def heaviside(x1: Any, x2: Any, /) -> Array:
     """0 where `x1` is negative, 1 where it is positive, and `x2` where it is zero."""
     (x, y), dtype = promoted("heaviside", "f", x1, x2)
     return where(x == 0, y, (each.sign(x) + 1) / 2).astype(dtype)
+
+
+def i0(x: Any) -> Array:
+    """The modified Bessel function of the first kind and of order zero."""
+    x = as_array("i0", x)
+    return special.i0(x.astype(dt.floating(x.dtype), copy=False))
 
 
 @binary_ufunc

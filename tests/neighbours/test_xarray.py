@@ -36,6 +36,25 @@ OPERATIONS = {
     "fillna": lambda d: d.fillna(d.mean()),
     "concat": lambda d: xr.concat([d, d], "time"),
     "stack": lambda d: d.stack(cell=("time", "site")),
+    "where with NaN": lambda d: d.where(d > 0),
+    "shift": lambda d: d.shift(time=1),
+    "shift of integers": lambda d: d.fillna(0).astype("int16", casting="unsafe").shift(time=1),
+    "reindex": lambda d: d.reindex(site=[10, 15, 30]),
+    "pad": lambda d: d.pad(time=1),
+    "reflect": lambda d: d.pad(time=2, mode="reflect"),
+    "rolling mean": lambda d: d.rolling(time=3).mean(),
+    "rolling max": lambda d: d.rolling(time=3, center=True, min_periods=1).max(),
+    "dot": lambda d: xr.dot(d, d, dim="time"),
+    "median": lambda d: d.median("time"),
+    "cumsum": lambda d: d.cumsum("time"),
+    "differentiate": lambda d: d.differentiate("site"),
+    "correlation": lambda d: xr.corr(d, d * d, "time"),
+}
+#: xarray reads values to check the input, or to choose the shape.
+READING = {
+    "weighted": lambda d: d.weighted(abs(d.isel(time=0, drop=True))).mean("site"),
+    "argmax past NaN": lambda d: d.argmax("time"),
+    "dropna": lambda d: d.dropna("time"),
 }
 
 
@@ -45,14 +64,15 @@ def labelled(data):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("name", OPERATIONS)
+@pytest.mark.parametrize("name", OPERATIONS | READING)
 def test_stays_lazy_and_agrees_with_numpy(name, dtype):
     data = sample((6, 3), dtype)
     data[1, 2] = np.nan
     pending = array(data) * 2
-    result, expected = OPERATIONS[name](labelled(pending)), OPERATIONS[name](labelled(data * 2))
+    operation = (OPERATIONS | READING)[name]
+    result, expected = operation(labelled(pending)), operation(labelled(data * 2))
     assert isinstance(result.data, xp.Array)
-    assert not xp.is_evaluated(pending)
+    assert name in READING or not xp.is_evaluated(pending)
     assert result.dims == expected.dims
     assert_same(result.data, expected.data, ulps=8, scale=1)
 

@@ -11,7 +11,16 @@ from tests import pages
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NEIGHBOURS = {"cubed", "distributed", "einops", "marray", "matplotlib", "xarray", "zarr"}
+NEIGHBOURS = {
+    "cubed",
+    "distributed",
+    "einops",
+    "marray",
+    "matplotlib",
+    "opt_einsum",
+    "xarray",
+    "zarr",
+}
 
 
 def run_page(page, folder):
