@@ -20,7 +20,7 @@ MODULES = {
         isrealobj
     """,
     "elementwise": """
-        angle cbrt deg2rad degrees divmod exp2 fabs fix float_power fmax fmin fmod heaviside i0
+        angle cbrt deg2rad degrees divmod exp2 fabs fix float_power fmax fmin fmod heaviside
         logaddexp2 modf nan_to_num rad2deg radians real_if_close rint sinc
     """,
     "modules": "exceptions testing typing",

@@ -5,6 +5,31 @@ from .._api import manipulation as _manipulation
 from .._api import statistics as _statistics
 from .._array import array as _array
 
+__all__ = [
+    "absolute",
+    "amax",
+    "amin",
+    "arccos",
+    "arccosh",
+    "arcsin",
+    "arcsinh",
+    "arctan",
+    "arctan2",
+    "arctanh",
+    "around",
+    "bitwise_not",
+    "concatenate",
+    "conjugate",
+    "euler_gamma",
+    "invert",
+    "left_shift",
+    "mod",
+    "ndarray",
+    "power",
+    "right_shift",
+    "true_divide",
+]
+
 ndarray = _array.Array
 euler_gamma = 0.5772156649015329
 

@@ -19,6 +19,27 @@ from .._errors import reported_as
 from .._primitives.elementwise import IMAG
 from .._shapes import Axes, Shape, as_axes, as_int, check_order
 
+__all__ = [
+    "array",
+    "asanyarray",
+    "asarray_chkfinite",
+    "ascontiguousarray",
+    "asfortranarray",
+    "copy",
+    "cumprod",
+    "cumsum",
+    "isfortran",
+    "iterable",
+    "may_share_memory",
+    "ndim",
+    "ravel",
+    "require",
+    "shape",
+    "shares_memory",
+    "size",
+    "transpose",
+]
+
 
 def array(
     object: Any,

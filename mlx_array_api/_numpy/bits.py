@@ -17,6 +17,8 @@ from .._shapes import broadcast
 from .elementwise import several_outputs
 from .operands import promoted
 
+__all__ = ["bitwise_count", "frexp", "gcd", "lcm", "ldexp", "spacing"]
+
 _STEPS_BETWEEN_READS = 6  # of Euclid's algorithm
 
 

@@ -17,6 +17,19 @@ from .._array.output import deliver
 from .._devices import CPU
 from .._errors import reported_as
 
+__all__ = [
+    "allclose",
+    "array_equal",
+    "array_equiv",
+    "isclose",
+    "iscomplex",
+    "iscomplexobj",
+    "isneginf",
+    "isposinf",
+    "isreal",
+    "isrealobj",
+]
+
 
 def _as_given(name: str, x: Any) -> Array:
     """Lists keep all their digits, and leave the choice of device to the other operand."""

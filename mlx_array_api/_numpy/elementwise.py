@@ -6,7 +6,6 @@ from math import inf, log, pi
 from typing import Any
 
 from .. import _dtypes as dt
-from .. import special
 from .._api import elementwise as each
 from .._api.data_types import finfo
 from .._api.searching import where
@@ -17,6 +16,30 @@ from .._array.output import deliver
 from .._graph.arithmetic import as_dtype, binary, common_dtype
 from .._primitives.elementwise import COMPLEX
 from .operands import promoted
+
+__all__ = [
+    "angle",
+    "cbrt",
+    "deg2rad",
+    "degrees",
+    "divmod",
+    "exp2",
+    "fabs",
+    "fix",
+    "float_power",
+    "fmax",
+    "fmin",
+    "fmod",
+    "heaviside",
+    "logaddexp2",
+    "modf",
+    "nan_to_num",
+    "rad2deg",
+    "radians",
+    "real_if_close",
+    "rint",
+    "sinc",
+]
 
 _LN2 = log(2)
 
@@ -127,12 +150,6 @@ def heaviside(x1: Any, x2: Any, /) -> Array:
     """0 where `x1` is negative, 1 where it is positive, and `x2` where it is zero."""
     (x, y), dtype = promoted("heaviside", "f", x1, x2)
     return where(x == 0, y, (each.sign(x) + 1) / 2).astype(dtype)
-
-
-def i0(x: Any) -> Array:
-    """The modified Bessel function of the first kind and of order zero."""
-    x = as_array("i0", x)
-    return special.i0(x.astype(dt.floating(x.dtype), copy=False))
 
 
 @binary_ufunc

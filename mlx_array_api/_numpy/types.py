@@ -9,6 +9,47 @@ import numpy as np
 from .. import _dtypes as dt
 from .._array.array import Array
 
+__all__ = [
+    "False_",
+    "True_",
+    "bool_",
+    "byte",
+    "cdouble",
+    "character",
+    "complexfloating",
+    "csingle",
+    "double",
+    "dtype",
+    "flexible",
+    "floating",
+    "generic",
+    "half",
+    "inexact",
+    "int_",
+    "intc",
+    "integer",
+    "intp",
+    "isscalar",
+    "issubdtype",
+    "long",
+    "longlong",
+    "min_scalar_type",
+    "number",
+    "promote_types",
+    "short",
+    "signedinteger",
+    "single",
+    "ubyte",
+    "ufunc",
+    "uint",
+    "uintc",
+    "uintp",
+    "ulong",
+    "ulonglong",
+    "unsignedinteger",
+    "ushort",
+]
+
 bool_ = dt.bool
 byte, short, intc = dt.int8, dt.int16, dt.int32
 ubyte, ushort, uintc = dt.uint8, dt.uint16, dt.uint32

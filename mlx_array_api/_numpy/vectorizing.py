@@ -12,6 +12,8 @@ from .._array.array import Array
 from .._array.handle import load
 from .._ir.node import TRACED
 
+__all__ = ["frompyfunc"]
+
 
 def _items(x: Array) -> list[Any]:
     # Python's numbers are far quicker, but a transform could not follow them.

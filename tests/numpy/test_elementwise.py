@@ -31,12 +31,6 @@ ROWS = [
     *rows("radians degrees", ONE[:1], ulps=2, dtypes=REAL),
     Row("exp2", ONE, ulps=2, dtypes=REAL),
     Row("exp2", ONE[:1], ulps=4, dtypes=("complex64", "complex128")),
-    Row(
-        "i0",
-        [Call(X(9, then=few)), ONE[2], Call(np.array([np.nan]))],
-        ulps=8,
-        dtypes=(*KINDS[4:], "int16"),
-    ),
     Row("fix", ONE, reference=np.trunc, dtypes=REAL),
     Row("angle", [*ONE, Call(X(5), deg=True)], ulps=4, dtypes=KINDS[1:]),
     Row(
@@ -126,7 +120,7 @@ def test_python_numbers_and_lists_are_operands():
 SMOOTH = {
     **{
         name: lambda np, x, name=name: getattr(np, name)(x)
-        for name in ("cbrt", "deg2rad", "rad2deg", "exp2", "fabs", "i0", "sinc", "nan_to_num")
+        for name in ("cbrt", "deg2rad", "rad2deg", "exp2", "fabs", "sinc", "nan_to_num")
     },
     **{
         name: lambda np, x, name=name: getattr(np, name)(x, x[::-1] + 0.37)

@@ -1,11 +1,14 @@
 """Every public name is a promise. To add or drop one, change its list here on purpose."""
 
+import inspect
+from importlib import import_module
+
 import numpy as np
 import pytest
 
 import mlx_array_api as xp
 from mlx_array_api import _bridge, _transforms
-from mlx_array_api._numpy import routines
+from mlx_array_api._numpy import MODULES, routines
 from tests.names import check_class, check_module
 
 STANDARD = """
@@ -45,7 +48,6 @@ NUMPY = """
     right_shift rint set_printoptions seterr shape shares_memory short signedinteger sinc single
     size spacing testing transpose true_divide typing ubyte ufunc uint uintc uintp ulong ulonglong
     unsignedinteger ushort
-    i0
 """
 ARRAY = """
     T all any argmax argmin argpartition argsort as_integer_ratio astype at base bit_count
@@ -75,6 +77,14 @@ def test_the_namespace_has_its_listed_names():
     elsewhere = [*routines.MODULES.values(), *_transforms.__all__]
     elsewhere += getattr(_bridge, "__all__", ["lift"])
     check_module(xp, " ".join([STANDARD, BEYOND_THE_STANDARD, NUMPY, *elsewhere]))
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_type_checkers_see_the_names_that_are_loaded_late(module):
+    assert sorted(import_module(f"mlx_array_api._numpy.{module}").__all__) == sorted(
+        MODULES[module].split()
+    )
+    assert f"from ._numpy.{module} import *" in inspect.getsource(xp)
 
 
 @pytest.mark.parametrize("cls", CLASSES, ids=lambda cls: cls.__name__)
