@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 from .. import _devices
 from .._devices import CPU, GPU, Device
+from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import Place
 from . import base, installation
@@ -50,6 +51,8 @@ def mlx_backend(device: Device) -> MlxBackend:
 
 def synchronize() -> None:
     """Wait until all work that was started has finished."""
+    if counters.active and counters.should_time():
+        return counters.timed(synchronize)
     with lock:
         for backend in list(base.in_flight):
             backend.synchronize()

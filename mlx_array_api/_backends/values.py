@@ -6,6 +6,7 @@ import mlx.core as mx
 import numpy as np
 
 from .. import _dtypes as dt
+from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import NUMBER, TRACED, Node
 from .._primitives.base import Value
@@ -27,6 +28,8 @@ def host_value(node: Node) -> Value:
         return value
     if node.route is TRACED:
         return np.asarray(node.mlx)  # its transform decides whether it may be read
+    if counters.active and counters.should_time():
+        return counters.timed(host_value, node)
     check_process("asarray")
     with lock:
         if base.queued:
@@ -34,6 +37,8 @@ def host_value(node: Node) -> Value:
         value = node.mlx
         if isinstance(value, base.Stored):
             value = value.download()
+            if counters.active:
+                counters.transferred(node.nbytes)
         else:
             if node.dtype is dt.bfloat16:
                 value = value.astype(mx.float32, stream=stream("cpu"))

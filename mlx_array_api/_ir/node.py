@@ -158,7 +158,7 @@ class Node:
         """Make every read raise: the inputs are gone, and the value is garbage."""
         self.op, self.params, self.route = _FAILED, (error,), HOST_DATA
         self.host = self.mlx = None
-        self.inputs = ()
+        self.inputs, self.depth, self.serial = (), 1, -1
 
 
 Node.retained = Node.depth  # type: ignore[misc]

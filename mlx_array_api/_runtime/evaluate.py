@@ -9,7 +9,8 @@ failed pass had partly overwritten. Every read that needs one of them raises.
 from __future__ import annotations
 
 import contextvars
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -45,6 +46,8 @@ def quietly(function: Callable[..., T], *args: Any) -> T:
 
 
 def evaluate(*roots: Node, wait: bool = True) -> None:
+    if counters.active and counters.should_time():
+        return counters.timed(partial(evaluate, wait=wait), *roots)
     with lock:
         if counters.active and any([root.inputs is not None for root in roots]):
             counters.evaluated()
@@ -73,6 +76,8 @@ def read(node: Node) -> Value:
 
 def review(wait: bool = True) -> None:
     """Free the memory that only pending work, or a small view, keeps alive."""
+    if counters.active and counters.should_time():
+        return counters.timed(review, wait)
     with lock:
         try:
             _detach_orphans()
@@ -231,7 +236,15 @@ def _run_of(members: list[Node]) -> Run:
     for source in run.inputs:
         if source.route is NUMBER:  # a back end passes a scalar by value if it is on the host
             host_value(source)
+    if counters.active:
+        _note_uploads(members[-1], run.inputs)
     return run
+
+
+def _note_uploads(node: Node, inputs: Sequence[Node]) -> None:
+    for source in inputs if node.route.place == "gpu" else ():
+        if source.mlx is None and source.size > 1:
+            counters.transferred(source.nbytes)
 
 
 def _step(stack: list[Node]) -> None:
@@ -243,6 +256,8 @@ def _step(stack: list[Node]) -> None:
     if node.op is PICK:
         _pick(node)
         return
+    if counters.active:
+        _note_uploads(node, node.inputs or ())
     backends[node.route.place].compute(node)
     if counters.active:
         counters.ran((node,), node.route.place)

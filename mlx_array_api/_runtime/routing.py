@@ -10,6 +10,7 @@ from .._backends.base import HIGH_RANK, TINY_SIZE, Backend, Row
 from .._backends.registry import backends
 from .._config import Fusion, Settings
 from .._devices import GPU
+from .._ir import counters
 from .._ir.node import ON_CPU, ON_GPU, Node, Route
 from .._primitives.base import Primitive
 
@@ -63,6 +64,8 @@ def choose(node: Node, settings: Settings, largest: int) -> Route:
         if not binding:
             return ON_GPU
         route = _first(binding, node, ON_GPU)
+        if counters.active and route is not ON_GPU:
+            counters.leaves_device(node, route.why)
         if route.place != "cpu":
             return route
     binding, slow = _candidates(backends["cpu"], node.op, dtypes, high_rank)

@@ -1,14 +1,17 @@
 """Seeing it work: `profile`, `config(device=)`, DOT output and `show_config`."""
 
+import pickle
 import re
 import sys
 import threading
+import time
 
 import mlx.core as mx
 import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from tests.standins import standing_in
 from tests.support import LARGE, array, default_device, sample
 
 pytestmark = pytest.mark.usefixtures("engine")
@@ -79,11 +82,11 @@ def test_the_line_that_leaves_for_numpy_is_named(export):
 
 
 def test_a_call_site_inside_scipy_is_named():
-    special = pytest.importorskip("scipy.special")
+    ndimage = pytest.importorskip("scipy.ndimage")
     x = ready()
     with xp.profile() as profile:
-        special.gamma(x)
-    assert ["scipy" in site for site in profile.exports] == [True]
+        ndimage.uniform_filter1d(x, 3)
+    assert {"scipy" in site for site in profile.exports} == {True}
 
 
 def test_bytes_copied():
@@ -128,7 +131,7 @@ def test_the_summary_has_every_count_and_site():
     with xp.profile() as profile, xp.config(engine="mlx"):
         np.array(x * 2 + 1)
         site = previous_line()
-    assert str(profile).splitlines() == [
+    assert str(profile).splitlines()[:8] == [
         "operations: 2 on mlx, 0 on the host",
         "fused runs: 1",
         "evaluations: 1",
@@ -138,6 +141,59 @@ def test_the_summary_has_every_count_and_site():
         "left for NumPy:",
         f"       1  {site}",
     ]
+    (row,) = [row for row in str(profile).splitlines()[10:] if row.endswith(site)]
+    assert row.split()[2:4] == ["1", "1"]
+
+
+def test_costs_go_to_the_users_line_and_not_the_librarys():
+    stats = pytest.importorskip("scipy.stats")
+    x = ready()
+    with xp.profile() as profile:
+        stats.zscore(x + 1, nan_policy="raise")
+        site = previous_line()
+    assert all("scipy" in where or "array_api" in where for where in profile.reads)
+    assert profile.lines[site].reads == profile.evaluations > 0
+    assert 0 < profile.lines[site].waiting <= profile.lines[site].seconds
+    assert profile.lines[site].waiting <= profile.seconds
+
+
+def test_time_outside_the_library_is_charged_to_its_line():
+    site = f"{__file__}:{sys._getframe().f_lineno + 3}"
+    with xp.profile() as profile:
+        for _ in range(1000):
+            time.sleep(0.01)
+            if site in profile.lines:
+                break
+    assert profile.lines[site].seconds > profile.lines[site].waiting == 0
+
+
+def test_transfers_and_work_that_left_the_gpu():
+    data = sample((300, 300), "float32")
+    with standing_in("cuda"), xp.config(device="gpu"), xp.profile() as profile:
+        x = xp.asarray(data)
+        upload = previous_line()
+        np.array(x + 1)
+        download = previous_line()
+    for site in (upload, download):
+        line = profile.lines[site]
+        assert (line.transfers, line.bytes_transferred, line.off_device) == (1, data.nbytes, 0)
+    with standing_in("metal"), xp.config(device="gpu"), xp.profile() as profile:
+        y = xp.exp(xp.asarray(data, dtype=xp.float64))
+        recorded = previous_line()
+        xp.eval(y)
+    assert profile.lines[recorded].off_device == 1
+    assert profile.off_device == {"exp: MLX's GPUs have no float64": 1}
+    assert "left the GPU:" in str(profile)
+
+
+def test_a_profile_pickled_without_times_still_prints():
+    with xp.profile() as profile:
+        xp.eval(ready(3) + 1)
+    assert pickle.loads(pickle.dumps(profile)).lines == profile.lines
+    del profile.seconds, profile.lines, profile.off_device
+    old = pickle.loads(pickle.dumps(profile))
+    assert (old.evaluations, old.lines) == (1, {})
+    assert "evaluations: 1" in str(old)
 
 
 @pytest.mark.parametrize("chosen", DEVICES, ids=str)

@@ -15,7 +15,7 @@ import numpy as np
 
 from ... import _parallel
 from ..._ir.node import Node
-from ..._ir.ownership import others, owns_buffer
+from ..._ir.ownership import COUNTS_ARE_EXACT, others, owns_buffer
 from ..._ir.program import Run
 from ..._primitives.base import Kernel, Value
 from ..._primitives.elementwise import Elementwise
@@ -26,6 +26,7 @@ from ..values import host_value
 #: The most doubles in a tile: smaller ones lose more to handing over the GIL than the cache
 #: gains. The machine has no say in it, so that sums are the same on any.
 TILE = 2**17
+_SCRATCH_BYTES = 32 * TILE
 _FUNCTION_COST = 8
 _SHORT_ROW_COST = 4
 _SHARED = 2**23  # less work is done before a pass is planned and another thread has woken
@@ -68,7 +69,7 @@ def _aligned(x: Value, order: list[int]) -> Value:
 def _scratch(dtypes: list[np.dtype[Any]]) -> list[Value]:
     """A tile's worth of memory for each dtype. Threads keep theirs: fresh pages are slow."""
     kept = _thread.__dict__.setdefault("buffers", [])
-    kept += [np.empty(32 * TILE, np.uint8) for _ in dtypes[len(kept) :]]
+    kept += [np.empty(_SCRATCH_BYTES, np.uint8) for _ in dtypes[len(kept) :]]
     buffers = [buffer.view(dtype) for buffer, dtype in zip(kept, dtypes, strict=False)]
     del kept[_KEPT_SCRATCH:]
     return buffers
@@ -302,7 +303,7 @@ def _in_one_tile(run: Run) -> None:
             if slot >= first and last_use[slot] == i and slot - first not in kept:
                 values[slot] = None
                 # Unless a view of it lives on, only the list refers to it now.
-                if not others(operands, j) and operands[j].flags.owndata:
+                if COUNTS_ARE_EXACT and not others(operands, j) and operands[j].flags.owndata:
                     spare = operands[j] if operands[j].dtype == member.dtype._numpy else spare
         if spare is not None and isinstance(kernel, np.ufunc):
             values.append(kernel(*operands, out=spare))

@@ -80,6 +80,11 @@ class MlxBackend(base.Backend):
         return mx.array(value, dtype=dtype._mlx)
 
     def from_numpy(self, array: Value, dtype: dt.DType, device: Device) -> Node:
+        if counters.active:
+            if counters.should_time():
+                return counters.timed(self.from_numpy, array, dtype, device)
+            if self.place == "gpu":
+                counters.transferred(array.nbytes)
         route = ON_GPU if self.place == "gpu" else ON_CPU
         return leaf(self.copy_in(array, dtype), dtype, device, route)
 

@@ -1,0 +1,126 @@
+"""What a read, an error and an interrupted write may change, and what they may not."""
+
+import signal
+import sys
+from contextlib import nullcontext
+
+import mlx.core as mx
+import numpy as np
+import pytest
+
+import mlx_array_api as xp
+from mlx_array_api._backends.host import tiles
+from tests.isolation import isolated
+from tests.runtime.test_recovery import interrupt_at
+from tests.standins import STANDINS, standing_in
+from tests.support import array, assert_same, sample
+
+SIZE = 600_000
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_read_changes_no_exact_result_and_others_only_by_rounding(engine, dtype):
+    def results(read):
+        x = array(sample((600, 1000), dtype))
+        y = read(read(read(x - 1) / 3).T[::-1].copy())
+        exact = [xp.sqrt(read(abs(y))), xp.sum(read(y > 0), axis=0), xp.argmax(y), xp.max(y)]
+        return exact, [read(y * y) + 1, xp.exp(y), xp.sum(read(abs(y)), axis=0)]
+
+    (exact, rounded), expected = results(lambda x: xp.eval(x) or x), results(lambda x: x)
+    for ulps, actual, wanted in ((0, exact, expected[0]), (4, rounded, expected[1])):
+        for result, value in zip(actual, wanted, strict=True):
+            assert_same(result, np.array(value), ulps)
+
+
+def test_a_kernel_that_runs_out_of_memory_leaves_all_pending(monkeypatch):
+    def refuse(*_):
+        raise MemoryError
+
+    with xp.config(device="cpu", engine="auto"):
+        shared = xp.ones(SIZE) * 2
+        result = xp.sum(shared + 1)
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr(tiles, "_scratch", refuse)
+        float(result)
+    assert not xp.is_evaluated(shared)
+    assert (float(result), float(shared[0])) == (3 * SIZE, 2)
+
+
+def test_a_pass_that_fails_while_it_overwrites_its_input_loses_its_results(monkeypatch):
+    def refuse(*_):
+        raise MemoryError
+
+    with xp.config(device="cpu", engine="auto"):
+        result = xp.exp(xp.asarray(np.zeros(SIZE))) + 1
+        with monkeypatch.context() as patch, pytest.raises(MemoryError):
+            patch.setattr(tiles, "_scratch", refuse)
+            xp.eval(result)
+        for dependant in (result, xp.sum(xp.sort(xp.sort(result))), result):
+            with pytest.raises(RuntimeError, match="add: stopped half way by MemoryError"):
+                xp.eval(dependant)
+
+
+def test_a_failure_inside_mlx_loses_all_that_it_was_given_and_nothing_else(monkeypatch):
+    def fail(*_):
+        raise RuntimeError("the device is lost")
+
+    with xp.config(device="cpu", engine="mlx"):
+        x = xp.arange(5)
+        earlier = x + 1
+        xp.eval(earlier)
+        first, second, unasked = xp.sum(x), xp.max(x), x * 2
+        dependant = first + 1
+        with monkeypatch.context() as patch, pytest.raises(RuntimeError, match="device is lost"):
+            patch.setattr(mx, "eval", fail)
+            xp.eval(first, second)
+    for lost in (first, second, dependant, first, second + 1):
+        with pytest.raises(RuntimeError, match=r"MLX failed during evaluation: the device is lost"):
+            int(lost)
+    assert (earlier.tolist(), unasked.tolist()) == ([1, 2, 3, 4, 5], [0, 2, 4, 6, 8])
+
+
+def writes(m, x):
+    """None of these may be applied twice to its own result."""
+    x[1:9] = x[:8]
+    x[3:7] += 1
+    x[1:][np.array([4, 2])] *= 2
+    if m is np:
+        np.add.at(x, [5, 5, 0], 3)
+        return x
+    return x.at[[5, 5, 0]].add(3)
+
+
+@pytest.mark.parametrize(("engine", "standin"), [("auto", None), ("mlx", None), ("auto", "cuda")])
+def test_an_interrupted_write_in_place_is_applied_once(engine, standin):
+    if standin:
+        STANDINS[standin]()  # skips the test where there can be none
+    interrupt_writes(engine=engine, standin=standin)
+
+
+@isolated
+def interrupt_writes(engine, standin):
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    start = np.arange(300_000, dtype="int32")
+    expected = writes(np, start.copy())
+
+    def attempt(count):
+        x = writes(xp, array(start))
+        tracer = interrupt_at(count)
+        sys.settrace(tracer)
+        try:
+            xp.eval(x)
+        except KeyboardInterrupt:
+            assert count
+        finally:
+            sys.settrace(None)
+        np.testing.assert_array_equal(np.array(x)[:20], expected[:20])
+        return tracer.seen
+
+    with (
+        standing_in(standin) if standin else nullcontext(),
+        xp.config(device="gpu") if standin else nullcontext(),
+    ):
+        attempt(0)  # fills the caches
+        moments = attempt(0)
+        for count in range(1, moments, 1 + moments // (60 if standin else 500)):
+            attempt(count)
