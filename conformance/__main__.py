@@ -12,6 +12,7 @@ from . import downstream, expected, official, page, report, runner
 from .results import OURS, Result, SetupError, Target
 
 _COMMANDS = ("official", "downstream", "page")
+_STANDINS = ("cuda", "plain-cuda", "metal")
 _EPILOG = (
     "Arguments after -- go to pytest, such as: -- -k fft. The exit status is 1 if a test fails "
     "that is not listed as expected to, and 2 if the suite cannot run."
@@ -29,6 +30,7 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--namespace", default=OURS, help="the module to test (default: %(default)s)")
     add("--engine", choices=["auto", "mlx"], help="default: MLX_ARRAY_API_ENGINE, or auto")
     add("--device", choices=["cpu", "gpu"], default="cpu", help="MLX's default device (cpu)")
+    add("--standin", choices=_STANDINS, help="a stand-in on the CPU to take for the device gpu")
     add("-n", "--workers", type=_positive, default=0, help="processes to use, by pytest-xdist")
     add("--sample", type=_positive, default=1, metavar="N", help="run a fixed one test in N")
     add("--last-failed", action="store_true", help="run only what failed in the last whole run")
@@ -73,9 +75,9 @@ def _parser() -> argparse.ArgumentParser:
 def _target(args: argparse.Namespace) -> Target:
     if args.namespace == OURS:
         engine = args.engine or os.environ.get("MLX_ARRAY_API_ENGINE") or "auto"
-        return Target(OURS, engine, args.device)
-    if args.engine:
-        raise SetupError(f"only {OURS} has engines")
+        return Target(OURS, engine, "gpu" if args.standin else args.device, args.standin)
+    if args.engine or args.standin:
+        raise SetupError(f"only {OURS} has engines and stand-ins")
     if args.device != "cpu" and args.namespace != "mlx.core":
         raise SetupError(f"--device sets MLX's default device, which {args.namespace} ignores")
     return Target(args.namespace)

@@ -9,7 +9,7 @@ from .results import OUTCOMES, Result
 
 # Blue and orange stay apart for colour-blind readers.
 _COLOURS = {"passed": "#2a6fbb", "failed": "#e8762c", "skipped": "#d0d4da"}
-_WIDTH, _LEFT, _BAR, _ROW = 860, 190, 400, 22
+_WIDTH, _LEFT, _BAR, _ROW = 910, 240, 400, 22
 
 
 def _text(x: float, y: float, text: str, attributes: str = "") -> str:

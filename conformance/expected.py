@@ -20,6 +20,7 @@ def causes(result: Result) -> dict[str, str]:
         for entry in tomllib.loads(_LIST.read_text("utf-8")).get(result.suite, [])
         if entry.get("engine", target.engine) == target.engine
         and entry.get("device", target.device) == target.device
+        and entry.get("standin", target.standin) == target.standin
         for test in entry["tests"]
     }
 

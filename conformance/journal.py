@@ -9,7 +9,7 @@ import os
 import sys
 import zlib
 from collections.abc import Generator
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,7 @@ class Plan:
     dtypes: str = ""
     #: A file that lists the only tests to run.
     only: str | None = None
+    standin: str | None = None
 
     @classmethod
     def current(cls) -> Plan:
@@ -133,9 +134,18 @@ class Writer:
             del self.running[report.nodeid]
 
 
+def _stand_in(config: pytest.Config, name: str) -> None:
+    stack = ExitStack()
+    config.add_cleanup(stack.close)
+    stack.enter_context(importlib.import_module("tests.standins").standing_in(name))
+    stack.enter_context(importlib.import_module(OURS).config(device="gpu"))
+
+
 def pytest_configure(config: pytest.Config) -> None:
     plan = Plan.current()
-    if plan.namespace in (OURS, "mlx.core"):
+    if plan.standin:
+        _stand_in(config, plan.standin)
+    elif plan.namespace in (OURS, "mlx.core"):
         import mlx.core as mx
 
         mx.set_default_device(getattr(mx, plan.device))

@@ -32,6 +32,10 @@ _SHARE = (
     "is what MLX cannot compute, or not safely, such as complex128. Under auto it also includes "
     "arrays too small to repay a call into MLX, as nearly all in these tests are."
 )
+_STANDIN = (
+    "A stand-in is no GPU. The Metal one is our Metal back end on a Linux CPU, made to refuse and "
+    "distort what MLX's source says that Metal does. Real Metal is untested."
+)
 _CHECKOUT = (
     "The official suite is on no package index. Without a checkout the first command says which "
     "commits to get. It also needs hypothesis and ndindex; the other suites need Python 3.12 or "
@@ -43,6 +47,7 @@ _CHECKOUT = (
 _COMMANDS = """\
 python -m conformance --engine mlx             # the official suite; --help lists the options
 python -m conformance downstream --engine mlx  # SciPy, scikit-learn and array-api-extra
+python -m conformance --standin metal --max-examples 20
 python -m conformance --namespace numpy --max-examples 20
 python -m conformance downstream scipy --sample 10  # a fixed tenth of the tests
 python -m conformance page build/conformance/*.json  # publish those results on this page"""
@@ -152,6 +157,8 @@ def _blocks(suites: dict[str, list[Result]]) -> Iterator[Text | Table]:
     yield Text("p", _INTRODUCTION)
     yield Text("svg", chart.svg(suites))
     yield Text("p", _SHARE)
+    if any(result.target.standin for results in suites.values() for result in results):
+        yield Text("p", _STANDIN)
     for title, results in suites.items():
         yield Text("h2", title)
         yield _totals(results)
@@ -165,9 +172,10 @@ def _blocks(suites: dict[str, list[Result]]) -> Iterator[Text | Table]:
     yield Text("p", _CHECKOUT)
 
 
-def _order(result: Result) -> tuple[bool, str, bool, str]:
+def _order(result: Result) -> tuple[bool, str, str, bool, str]:
     target = result.target
-    return target.namespace != OURS, target.device, target.engine == "auto", target.namespace
+    ours = target.namespace == OURS
+    return not ours, target.device, target.standin or "", target.engine == "auto", target.namespace
 
 
 def render(results: Sequence[Result]) -> dict[str, str]:

@@ -22,10 +22,13 @@ class Target:
     namespace: str = OURS
     engine: str | None = None
     device: str = "cpu"
+    #: The name in `tests.standins` of what was taken for the device, if it was not a real one.
+    standin: str | None = None
 
     @property
     def label(self) -> str:
-        words = [self.namespace, self.engine, None if self.device == "cpu" else self.device]
+        device = f"{self.standin} stand-in" if self.standin else self.device
+        words = [self.namespace, self.engine, None if device == "cpu" else device]
         return " ".join(filter(None, words))
 
 

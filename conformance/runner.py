@@ -76,7 +76,8 @@ def _namespace_version(target: Target, environment: dict[str, str]) -> str:
         f"if sys.argv[1] == {OURS!r}: xp.Device(sys.argv[2])\n"
         "print(getattr(xp, '__version__', 'unknown'))"
     )
-    command = [sys.executable, "-c", script, target.namespace, target.device]
+    device = "cpu" if target.standin else target.device
+    command = [sys.executable, "-c", script, target.namespace, device]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     if done.returncode:
         reason = done.stderr.strip().rpartition("\n")[2]
@@ -134,6 +135,7 @@ def run(suite: Suite, target: Target, options: Options) -> Result:
             suite.name, target.namespace, target.device, str(log), options.timeout, options.sample
         )
         plan.dtypes, plan.only = str(settings.get("dtypes", "")), str(only)
+        plan.standin = target.standin
         environment[journal.PLAN] = json.dumps(asdict(plan))
         _run_to_the_end(_command(suite, target, options), environment, log)
         entries = journal.read(log)

@@ -75,10 +75,13 @@ except ImportError as error:
 if IS_LINUX and not mx.cuda.is_available():
     _check_cuda_is_not_overwritten()
 
-HAS_METAL: bool = mx.metal.is_available()
+# These say only what MLX was built with. A virtual machine may still have no device.
+HAS_METAL: bool = mx.metal.is_available() and mx.device_count(mx.gpu) > 0
 HAS_CUDA: bool = mx.cuda.is_available() and mx.device_count(mx.gpu) > 0
 HAS_GPU: bool = HAS_METAL or HAS_CUDA
-BUILD = "Metal" if HAS_METAL else "CUDA" if HAS_CUDA else "CPU only"
+BUILD = "Metal" if mx.metal.is_available() else "CUDA" if mx.cuda.is_available() else "CPU only"
+if BUILD != "CPU only" and not HAS_GPU:
+    BUILD += ", but no GPU was found"
 
 _forked = False
 
@@ -89,9 +92,9 @@ def note_fork() -> None:
 
 
 def check_process(name: str) -> None:
-    """MLX's CUDA build gets all its memory from the driver, which a forked child cannot use."""
-    if _forked and HAS_CUDA:
+    """With a GPU, MLX gets all its memory from the driver, which a forked child cannot use."""
+    if _forked and (HAS_CUDA or HAS_METAL):
         raise RuntimeError(
-            f"{name}: MLX's CUDA build does not work in a forked process, even on the CPU; "
+            f"{name}: MLX's {BUILD} build does not work in a forked process, even on the CPU; "
             "start processes with the 'spawn' method"
         )

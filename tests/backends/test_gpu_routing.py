@@ -92,7 +92,7 @@ def test_rows_that_hold_for_one_back_end(backend):
             place(xp.fft.rfft(xp.broadcast_to(on_gpu(1), (2**24,))), "rfftn"),
             place(xp.fft.rfft(tall, axis=0), "rfftn"),
         )
-    assert places == (("cpu", "cpu", "gpu") if backend == "metal" else ("gpu", "gpu", "gpu"))
+    assert places == ("gpu", "cpu" if backend == "metal" else "gpu", "gpu")
 
 
 def test_rows_measured_on_linux_do_not_apply_to_a_mac(backend):

@@ -12,23 +12,23 @@ NO_LIBRARY = 'raise ImportError("libmlx.so: cannot open shared object file")'
 NO_DRIVER = 'raise ImportError("libcuda.so.1: cannot open shared object file")'
 LOADS = """
 from types import SimpleNamespace
-metal = SimpleNamespace(is_available=lambda: False)
+metal = SimpleNamespace(is_available=lambda: {metal})
 cuda = SimpleNamespace(is_available=lambda: {cuda})
 gpu = "gpu"
 device_count = lambda device: {cards}
 """
-CPU_BUILD = LOADS.format(cuda=False, cards=0)
+CPU_BUILD = LOADS.format(cuda=False, metal=False, cards=0)
 
 
-def load(site, core, distributions, platform="linux"):
+def load(site, core, distributions, platform="linux", use="print(found['HAS_GPU'])"):
     if core:
         (site / "mlx").mkdir()
         (site / "mlx" / "core.py").write_text(core)
     for name in distributions:
         (site / f"{name}-0.32.5.dist-info").mkdir()
     script = (
-        f"import runpy, sys; sys.path.append({str(site)!r}); sys.platform = {platform!r}\n"
-        f"print(runpy.run_path({str(MODULE)!r})['HAS_GPU'])"
+        f"import sys; sys.path.append({str(site)!r}); sys.platform = {platform!r}\n"
+        f"exec(open({str(MODULE)!r}).read(), found := {{}}); {use}"
     )
     # -I and -S hide the real MLX.
     return subprocess.run([sys.executable, "-IS", "-c", script], capture_output=True, text=True)
@@ -85,12 +85,29 @@ def test_the_error_says_what_to_run(core, distributions, platform, commands, tmp
     [
         (CPU_BUILD, ["mlx_cpu"], False),
         (CPU_BUILD, [], False),
-        (LOADS.format(cuda=True, cards=1), ["mlx_cpu", "mlx_cuda_13"], True),
-        (LOADS.format(cuda=True, cards=1), [], True),
-        (LOADS.format(cuda=True, cards=0), ["mlx_cuda_12"], False),
+        (LOADS.format(cuda=True, metal=False, cards=1), ["mlx_cpu", "mlx_cuda_13"], True),
+        (LOADS.format(cuda=True, metal=False, cards=1), [], True),
+        (LOADS.format(cuda=True, metal=False, cards=0), ["mlx_cuda_12"], False),
+        (LOADS.format(cuda=False, metal=True, cards=1), ["mlx_metal"], True),
+        (LOADS.format(cuda=False, metal=True, cards=0), ["mlx_metal"], False),
     ],
-    ids=["cpu", "built from source", "cuda installed last", "cuda unpacked", "no card"],
+    ids=[
+        "cpu",
+        "built from source",
+        "cuda installed last",
+        "cuda unpacked",
+        "no card",
+        "metal",
+        "metal without a device",
+    ],
 )
 def test_a_working_build_loads(core, distributions, has_gpu, tmp_path):
     done = load(tmp_path, core, distributions)
     assert (done.stdout.strip(), done.stderr) == (str(has_gpu), "")
+
+
+def test_a_forked_child_on_a_mac_is_told_to_spawn(tmp_path):
+    core = LOADS.format(cuda=False, metal=True, cards=1)
+    use = "found['check_process']('eval'); found['note_fork'](); found['check_process']('sum')"
+    done = load(tmp_path, core, ["mlx_metal"], "darwin", use)
+    assert "RuntimeError: sum: MLX's Metal build does not work in a forked process" in done.stderr

@@ -11,10 +11,10 @@ from mlx_array_api._backends import registry
 from mlx_array_api._backends.cuda.backend import Cuda
 from mlx_array_api._backends.cuda.cache import KernelCache, private_folder
 from mlx_array_api._backends.cuda.plain import PlainCuda
-from mlx_array_api._backends.metal import Metal
 from mlx_array_api._backends.mlx.cpu import Cpu
 from tests.standins.cuda import EmulatedDriver
 from tests.standins.libraries import Libraries
+from tests.standins.metal import strict_metal
 
 
 def _stream():
@@ -38,8 +38,7 @@ def plain_cuda():
 
 @cache
 def metal():
-    # Compiling takes seconds on a CPU.
-    return Metal(_stream(), compile=lambda function: function), Cpu(linux=False)
+    return strict_metal(), Cpu(linux=False)
 
 
 STANDINS = {"cuda": cuda, "plain-cuda": plain_cuda, "metal": metal}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -9,6 +10,7 @@ import mlx.core as mx
 
 from ... import _dtypes as dt
 from ..._ir.node import Node
+from ..._primitives.base import Kernel, Primitive
 from .. import base, memory
 from ..dlpack import HOST
 from . import compiled, gpu_lowerings
@@ -28,7 +30,7 @@ def _capacity(device: mx.DeviceType) -> int:
 
 class Gpu(MlxBackend):
     place = "gpu"
-    lowerings = gpu_lowerings.LOWERINGS
+    lowerings: Mapping[Primitive, Kernel] = gpu_lowerings.LOWERINGS
     #: With this many bytes to do, the GPU is started while the rest is still being lowered,
     early_bytes = 2**27
     #: but work that is under way may hold only about this share of its memory.

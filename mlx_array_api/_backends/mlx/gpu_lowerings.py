@@ -9,11 +9,12 @@ import mlx.core as mx
 import numpy as np
 
 from ... import _dtypes as dt
+from ..._layout import Layout, as_slicing
 from ..._primitives import complex_math, indexing, matmul, real_math
 from ..._primitives import elementwise as ew
 from ..._primitives.base import Kernel, Primitive, Value, along, to_complex
 from ..._primitives.linalg import QR
-from ..._primitives.movement import BITCAST
+from ..._primitives.movement import BITCAST, IOTA, UPDATE, VIEW
 from ..._primitives.reduction import CUMSUM, SUM
 from . import gpu_reductions, householder
 
@@ -67,6 +68,13 @@ def _scatter(x: Value, values: Value, *args: Any) -> Value:
     return mx.where(writer >= 0, chosen, x.reshape(-1)).reshape(x.shape)
 
 
+def _update(x: Value, values: Value, layout: Layout) -> Value:
+    if x.itemsize < 8 or as_slicing(tuple(x.shape), layout) is not None:
+        return UPDATE.mlx(x, values, layout)
+    positions = VIEW.mlx(IOTA.mlx(x.size), layout)
+    return _scatter(x.reshape(-1), values, positions, 0, "set").reshape(x.shape)
+
+
 def _matmul(a: Value, b: Value) -> Value:
     # A GPU adds halves in single precision too, except that for a small result it splits the
     # sum and rounds the parts.
@@ -87,6 +95,7 @@ LOWERINGS: dict[Primitive, Kernel] = {
     ew.LOGADDEXP: real_math.logaddexp,
     ew.DIVIDE: complex_math.by_kind(mx.divide, _complex_divide),
     BITCAST: _bitcast,
+    UPDATE: _update,
     indexing.SCATTER: _scatter,
     indexing.ACCUMULATE_IN_TURN: partial(indexing.mlx_in_turn, scatter=_scatter),
     indexing.NONZERO: partial(indexing.mlx_nonzero, cumsum=gpu_reductions.LOWERINGS[CUMSUM]),
