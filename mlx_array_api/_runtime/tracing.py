@@ -11,13 +11,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
-from math import inf, prod
+from math import prod
 from typing import Any, Self
 
 import mlx.core as mx
 
 from .._errors import warn
-from .._ir.node import DATA, TRACED, Node
+from .._ir.node import DATA, TRACED, UNSTABLE, Node
 from .._primitives.base import Value
 from .._shapes import Shape
 from .callers import asker
@@ -55,9 +55,9 @@ class Trace(ABC):
         node = Node()  # as `leaf` would, but a gradient makes two of these for each operation
         node.op, node.params, node.route, node.inputs = DATA, (), TRACED, None
         node.shape, node.dtype, node.device = shape, like.dtype, like.device
-        node.size = size = prod(shape)
+        node.size = size = like.size if shape is like.shape else prod(shape)
         node.host, node.mlx = None, Tracer(self, shape, size, content)
-        node.depth, node.retained = 0, inf
+        node.depth = UNSTABLE
         return node
 
     def owns(self, node: Node) -> bool:
@@ -109,7 +109,7 @@ def lower(node: Node) -> Node:
         return results[0]
     node.mlx = [result.mlx for result in results]
     node.settle()
-    node.route, node.retained = TRACED, inf
+    node.route, node.depth = TRACED, UNSTABLE
     return node
 
 

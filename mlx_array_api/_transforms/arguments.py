@@ -51,7 +51,7 @@ class Chosen:
             traced = list(args)
             for n, arg in zip(positions, chosen, strict=False):
                 traced[n] = arg
-            return fun(*traced, **kwargs | self._keywords(chosen))
+            return fun(*traced, **kwargs | self._keywords(chosen) if self.keys else kwargs)
 
         return partial, [args[n] for n in positions] + [kwargs[key] for key in self.keys]
 
@@ -67,11 +67,10 @@ class Chosen:
 
 def variables(name: str, tree: Any) -> tuple[Nodes, trees.Structure]:
     """The arrays that a derivative is taken along."""
-    leaves, _ = trees.split(tree, (object,))
-    for leaf in leaves:
-        if leaf is not None and not isinstance(leaf, trees.NUMBERS):
-            raise TypeError(f"{name}: cannot differentiate with respect to {type(leaf).__name__}")
     nodes, structure = trees.flatten(name, tree, trees.NUMBERS)
+    for leaf in structure.others:
+        if leaf is not None:
+            raise TypeError(f"{name}: cannot differentiate with respect to {type(leaf).__name__}")
     for node in nodes:
         if not is_inexact(node):
             raise TypeError(

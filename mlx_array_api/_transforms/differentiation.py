@@ -23,7 +23,7 @@ from .arguments import results_of
 from .nodes import is_inexact, known, replay, validate, zeros_like
 from .opaque import Changes, Nodes, Opaque, Transform
 from .rules import DERIVATIVES, SLOPES
-from .tape import Call, Edge, Linear, Scaled, Tape
+from .tape import Call, Edge, Tape
 
 #: These have no derivative at zero, but their squares do.
 _ROOTS = frozenset({ew.ABS, ew.HYPOT, ew.SQRT})
@@ -162,27 +162,17 @@ class Reverse(Forward):
             (value,), inputs = self._kept(node, [value], inputs)
         tape = self.tape
         if (slopes := SLOPES.get(node.op)) is None:
-            step = Node()  # what an adjoint looks at, without the values that it does not need
-            step.op, step.params, step.shape, step.size = (
-                node.op,
-                node.params,
-                node.shape,
-                node.size,
-            )
-            step.dtype, step.device = node.dtype, node.device
-            step.inputs = tuple(
-                [
-                    tangent or (tape.tangent(x) if is_inexact(x) else x)
-                    for x, tangent in zip(inputs, tangents, strict=True)
-                ]
-            )
-            positions = [i for i, tangent in enumerate(tangents) if tangent is not None]
-            tape.entries.append(Linear(result := tape.tangent(node), step, positions))
-            return result
+            return tape.linear(node, inputs, tangents)
+        if node.op is ew.MULTIPLY:  # the commonest step, whose slopes are at hand
+            (x, y), (dx, dy) = inputs, tangents
+            if dx is not dy or x is not y:
+                both = (dx, y), (dy, x)
+                return tape.scaled(node, [(change, slope) for change, slope in both if change])
+            slopes, inputs = SLOPES[ew.SQUARE], [x]
         arrays = None
         terms: list[tuple[Node, Node | float]] = []
-        for slope, tangent in zip(slopes, tangents, strict=True):
-            if tangent is None or slope is None:
+        for position, slope in enumerate(slopes):
+            if (tangent := tangents[position]) is None or slope is None:
                 continue
             if not callable(slope):
                 terms.append((tangent, slope))
@@ -190,10 +180,7 @@ class Reverse(Forward):
             arrays = arrays or [wrap(value), *map(wrap, inputs), *node.params]
             found = slope(*arrays)
             terms.append((tangent, load(found) if isinstance(found, Array) else found))
-        if not terms:
-            return None
-        tape.entries.append(Scaled(result := tape.tangent(node), terms))
-        return result
+        return tape.scaled(node, terms) if terms else None
 
     def call(self, function: Opaque, inputs: Nodes) -> Nodes:
         if function.transposable:

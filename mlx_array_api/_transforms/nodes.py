@@ -8,11 +8,12 @@ from typing import Any
 
 from .._graph import movement
 from .._graph.arithmetic import binary, real, unary
-from .._graph.convert import cast, constant, full, transfer
+from .._graph.convert import cast, constant, transfer
 from .._graph.reductions import reduce
 from .._ir.node import HOST_DATA, Node
 from .._primitives import elementwise as ew
 from .._primitives.base import Primitive
+from .._primitives.movement import FULL
 from .._primitives.reduction import SUM
 from .._runtime.evaluate import evaluate
 from .._runtime.record import frozen, make, record_many
@@ -46,7 +47,9 @@ def is_inexact(x: Node) -> bool:
 
 
 def zeros_like(x: Node, shape: Shape | None = None) -> Node:
-    return full("zeros", x.shape if shape is None else shape, 0, x.dtype, x.device)
+    shape = x.shape if shape is None else shape
+    zero = constant("zeros", 0, x.dtype)
+    return make(FULL, (zero,), (shape,), shape, prod(shape), x.dtype, x.device)
 
 
 def move_axis(x: Node, source: int, target: int) -> Node:

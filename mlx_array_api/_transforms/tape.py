@@ -18,7 +18,7 @@ from .._primitives.reduction import SUM
 from .._runtime.evaluate import evaluate
 from .._runtime.tracing import Trace, Tracer
 from .._shapes import reduced
-from .nodes import convert_like, fitted, scaled, sum_to, zeros_like
+from .nodes import convert_like, fitted, is_inexact, scaled, sum_to, zeros_like
 from .opaque import Changes, Nodes
 from .rules import ADJOINTS
 from .view_adjoints import Piece, plus, spread_all
@@ -41,7 +41,8 @@ class Cotangents:
             term.device is not tangent.device and (term.shape or term.host is None)
         ):
             term = convert_like(term, tangent)
-        self.sums[tangent] = plus(self.sums.get(tangent), term)
+        total = self.sums.get(tangent)
+        self.sums[tangent] = term if total is None else plus(total, term)
 
     def add_piece(self, tangent: Node, piece: Piece) -> None:
         pieces, size = self.pieces.get(tangent) or ([], 0)
@@ -78,10 +79,10 @@ class Scaled:
             return
         shape = self.result.shape
         for source, slope in self.terms:
-            if type(slope) is Node:
+            if type(slope) is Node and slope.dtype.kind == "c":
                 slope = conj(slope)
             if source.shape == shape:
-                term = scaled(back, slope)
+                term = back if slope == 1 else scaled(back, slope)
             elif slope == -1:  # after the sum, there is less to negate
                 term = scaled(sum_to(movement.broadcast_to(back, shape), source.shape), slope)
             else:
@@ -167,6 +168,27 @@ class Tape(Trace):
 
     def tangent(self, like: Node) -> Node:
         return self.new(like.shape, like, None)
+
+    def scaled(self, like: Node, terms: list[tuple[Node, Node | float]]) -> Node:
+        """The sum of tangents times slopes."""
+        result = self.new(like.shape, like, None)
+        self.entries.append(Scaled(result, terms))
+        return result
+
+    def linear(self, node: Node, inputs: Nodes, tangents: Changes) -> Node:
+        """A node's linear primitive, applied to the tangents of its inputs."""
+        step = Node()  # what an adjoint looks at, without the values that it does not need
+        step.op, step.params, step.shape, step.size = node.op, node.params, node.shape, node.size
+        step.dtype, step.device = node.dtype, node.device
+        sources, positions = [], []
+        for i, tangent in enumerate(tangents):
+            if tangent is not None:
+                positions.append(i)
+            sources.append(tangent or (self.tangent(x) if is_inexact(x := inputs[i]) else x))
+        step.inputs = tuple(sources)
+        result = self.new(node.shape, node, None)
+        self.entries.append(Linear(result, step, positions))
+        return result
 
     def apply(self, node: Node) -> Nodes:
         result = self.tangent(node)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import mlx.core as mx
@@ -18,11 +18,12 @@ ARRAYS = (Array, mx.array, np.ndarray)
 NUMBERS = (*ARRAYS, np.generic, int, float, complex)
 
 _HOLE = object()
+_BRANCHES = (list, tuple, dict)
 
 
 def _is_branch(tree: Any) -> bool:
     # A module of mlx.nn is a dict, but cannot be rebuilt from its items.
-    return isinstance(tree, list | tuple | dict) and not callable(tree)
+    return isinstance(tree, _BRANCHES) and not callable(tree)
 
 
 def _is_sequence(tree: Any) -> bool:
@@ -30,6 +31,8 @@ def _is_sequence(tree: Any) -> bool:
 
 
 def _map(function: Callable[[Any], Any], tree: Any) -> Any:
+    if type(tree) is list:
+        return [_map(function, item) for item in tree]
     if not _is_branch(tree):
         return function(tree)
     if isinstance(tree, dict):
@@ -54,17 +57,21 @@ def _outline(tree: Any) -> str:
 class Structure:
     """A tree without its arrays."""
 
-    def __init__(self, skeleton: Any) -> None:
+    def __init__(self, skeleton: Any, others: Sequence[Any] = ()) -> None:
         self._skeleton = skeleton
+        #: The leaves that stayed in it.
+        self.others = others
 
     def fill(self, items: Iterable[Any]) -> Any:
         """The tree, with these items where its arrays were."""
         source = iter(items)
+        if self._skeleton is _HOLE:
+            return next(source)
         return _map(lambda leaf: next(source) if leaf is _HOLE else leaf, self._skeleton)
 
     def arrays(self, nodes: Iterable[Node | None]) -> Any:
         """The tree, with a new array for each node."""
-        return self.fill(None if node is None else wrap(node) for node in nodes)
+        return self.fill([node and wrap(node) for node in nodes])
 
     def spread(self, items: Iterable[Any]) -> Any:
         """Like `fill`, but with None for everything that was not an array."""
@@ -102,17 +109,24 @@ class Structure:
         return found
 
 
+_LONE = Structure(_HOLE)
+
+
 def split(tree: Any, kinds: tuple[type, ...] = ARRAYS) -> tuple[list[Any], Structure]:
     """The leaves of some kinds, and the rest of the tree."""
+    if type(tree) is Array and isinstance(tree, kinds):
+        return [tree], _LONE
     leaves: list[Any] = []
+    others: list[Any] = []
 
     def take(leaf: Any) -> Any:
         if not isinstance(leaf, kinds):
+            others.append(leaf)
             return leaf
         leaves.append(leaf)
         return _HOLE
 
-    return leaves, Structure(_map(take, tree))
+    return leaves, Structure(_map(take, tree), others)
 
 
 def flatten(name: str, tree: Any, kinds: tuple[type, ...] = ARRAYS) -> tuple[list[Node], Structure]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from itertools import product
 from math import prod
 from operator import itemgetter
@@ -37,6 +38,7 @@ def _is_one_to_one(layout: Layout, axes: list[int]) -> bool:
     return True
 
 
+@lru_cache(maxsize=256)
 def _overlapping_axes(layout: Layout) -> list[int]:
     """Short axes, such as those of a sliding window, without which no element is shown twice."""
     shape = layout[0]
