@@ -33,6 +33,20 @@ from .values import (
 _EIGH_LIMITS = 24**2, 128**2
 _SVD_LIMITS = 64**2, 128**2
 
+# cuSOLVER's reflections are not orthogonal if the squares of a column underflow. So a matrix is
+# scaled up, and loses what lies off the diagonal and is far too small to matter.
+_PEAK_EXPONENT = 30
+_WITHOUT_DUST = f"""
+extern "C" __global__ void kernel(const R* in, const R* factors, R* out, unsigned size, int n) {{
+  const unsigned i = blockIdx.x * {THREADS} + threadIdx.x, parts = sizeof(T) / sizeof(R);
+  if (i >= size) return;
+  const R least = 0x1p{_PEAK_EXPONENT} * (sizeof(R) == 4 ? 0x1p-40 : 0x1p-200);
+  for (unsigned k = i * parts; k < (i + 1) * parts; ++k) {{
+    const R x = in[k] * factors[i / n / n];
+    out[k] = i / n % n != i % n && fabs(x) < least ? 0 : x;
+  }}
+}}"""
+
 # For a conjugate pair of eigenvalues, two real vectors hold the parts of the first eigenvector.
 _UNPACK = f"""
 extern "C" __global__ void kernel(const R* in, const T* values, T* out, unsigned size, int n) {{
@@ -61,15 +75,31 @@ def _scales(x: Strided) -> Value | None:
     return safe_scales(magnitudes) if np.isfinite(magnitudes).all() else None
 
 
+def _without_dust(x: Strided, factors: Value) -> Strided:
+    """A new stack, from a dense one and a factor for each matrix."""
+    card, real = x.card, dt.real_of(x.dtype)
+    (array,) = card.launch(
+        card.build(typed(_WITHOUT_DUST, x.dtype)),
+        [x.array, Strided.upload(card, factors.astype(real._numpy), real).array],
+        [allocation(x.shape, x.dtype)],
+        [x.size, x.shape[2]],
+        -(-x.size // THREADS),
+    )
+    return Strided.over(card, array, x.shape, x.dtype)
+
+
 def _large_eigh(node: Node, x: Strided, vectors: int) -> list[Strided] | None:
     card, dtype, (count, n, _) = x.card, x.dtype, x.shape
     columns = triangle(transposed(x), lower=False)
-    if (scales := _scales(columns)) is None:
+    magnitudes = peaks(columns)
+    if not np.isfinite(magnitudes).all():
         return None
+    least = 2 - np.finfo(magnitudes.dtype).maxexp
+    scales = np.ldexp(1.0, np.maximum(np.frexp(magnitudes)[1] - _PEAK_EXPONENT, least))
     library = libraries(card)
     size = library.work_size("syevd", dtype, vectors, LOWER, n, None, n, None)
     wanted = ((count, n), dt.real_of(dtype)), ((count,), dt.int32), ((size,), dtype)
-    with located(card, scaled(columns, 1 / scales).dense(), *wanted) as (a, values, status, work):
+    with located(card, _without_dust(columns, 1 / scales), *wanted) as (a, values, status, work):
         for i in range(count):
             rest = values[i], work.address, size, status[i]
             library.solver("syevd", dtype, vectors, LOWER, n, a[i], n, *rest)
@@ -87,8 +117,12 @@ def eigh(card: Card, node: Node, x: Strided) -> Strided | list[Strided]:
 
 
 def _svd_by_polar(x: Strided, k: int) -> list[Strided] | None:
-    """Several times faster than by iteration. None if cuSOLVER had to perturb a matrix."""
-    card, dtype, (count, m, n) = x.card, x.dtype, x.shape
+    """Several times faster than by iteration. None if cuSOLVER had to perturb a matrix.
+
+    In single precision it nearly always has to, so this computes in double.
+    """
+    card, (count, m, n) = x.card, x.shape
+    dtype = dt.complex128 if x.dtype.kind == "c" else dt.float64
     library, real, error = libraries(card), dt.real_of(dtype), c_double()
     kind = DATA_TYPES[dtype]
 
@@ -98,18 +132,20 @@ def _svd_by_polar(x: Strided, k: int) -> list[Strided] | None:
     nbytes, host = library.generic_work("gesvdp", *problem(None, None, None, None))
     results = ((count, n), real), ((count, k, m), dtype), ((count, n, n), dtype)
     wanted = *results, ((count,), dt.int32), workspace(nbytes)
-    with located(card, transposed(x).copy(), *wanted) as (a, s, u, v, status, work):
+    with located(card, transposed(x).copy(dtype), *wanted) as (a, s, u, v, status, work):
         for i in range(count):
             rest = work.address, nbytes, host.ctypes.data, host.size, status[i], addressof(error)
             library.generic("gesvdp", *problem(a[i], s[i], u[i], v[i]), *rest)
-            if not error.value <= np.finfo(real._numpy).eps:
+            if not error.value <= np.finfo(x.dtype._numpy).eps:
                 return None
         if status.read().any() or not (s.read() >= 0).all():
             return None
     vh = v.value
     if dtype.kind == "c":
         vh = fused([vh], (CONJ, (0,), (), vh.shape, dtype._index))
-    return [transposed(u.value), s.value, vh]
+    if dtype is x.dtype:
+        return [transposed(u.value), s.value, vh]
+    return [transposed(u.value.copy(x.dtype)), s.value.copy(dt.real_of(x.dtype)), vh.copy(x.dtype)]
 
 
 def _svd_by_iteration(node: Node, x: Strided, k: int) -> list[Strided]:
