@@ -4,9 +4,10 @@ import mlx_array_api as xp
 from tests.names import check_module
 
 NAMES = """
-    LinAlgError cholesky cross det diagonal eig eigh eigvals eigvalsh inv matmul matrix_norm
-    matrix_power matrix_rank matrix_transpose outer pinv qr slogdet solve svd svdvals tensordot
-    trace vecdot vector_norm
+    LinAlgError cho_factor cho_solve cholesky cond cross det diagonal eig eigh eigvals eigvalsh expm
+    inv lstsq lu matmul matrix_norm matrix_power matrix_rank matrix_transpose multi_dot norm outer
+    pinv qr slogdet solve solve_triangular svd svdvals tensordot tensorinv tensorsolve trace vecdot
+    vector_norm
 """
 
 

@@ -176,6 +176,8 @@ class Libraries:
     def _syevd(self, dtype, vectors, upper, n, a, lda, values, work, size, info):
         _use(work, size, n, dtype)
         a = _finite(_matrix(a, n, n, lda, dtype))
+        sizes = abs(np.triu(a, 1) if upper else np.tril(a, -1))
+        assert (sizes[sizes > 0] ** 2 >= np.finfo(dtype).tiny).all(), "its norms would underflow"
         _vector(values, n, _real(dtype))[:], basis = np.linalg.eigh(a, "LU"[upper])
         a[:] = basis if vectors else np.nan
         _put(info, 0)
@@ -278,8 +280,10 @@ class Libraries:
         if name[0] in "RD":
             y[:] = np.fft.rfftn(x, axes=axes)
         elif name[2] in "RD":
-            edges = x[:, [0, -1] if lengths[-1] % 2 == 0 else 0]
-            assert len(lengths) == 1 and not edges.imag.any(), "the input must be Hermitian"
+            edges = mirrored = x[..., [0, -1] if lengths[-1] % 2 == 0 else [0]]
+            for axis in axes[:-1]:
+                mirrored = np.roll(np.flip(mirrored, axis), 1, axis)
+            assert np.array_equal(edges, mirrored.conj(), True), "the input must be Hermitian"
             y[:] = np.fft.irfftn(x, lengths, axes, "forward")
             x[:] = np.nan
         else:

@@ -110,6 +110,11 @@ class Card:
         self.build: Callable[[str], bytes] = lru_cache(maxsize=4096)(self._build)
         #: Lazy arrays that MLX has not been told to compute.
         self.unstarted: list[Value] = []
+        #: Arrays that work on the default stream may still use. MLX's stream does not wait for
+        #: that one, so `start` does.
+        self.lent: list[Value] = []
+        #: Whether all work that MLX was told to compute is known to have finished.
+        self._is_idle = False
         #: Takes the error of a launch that failed, and raises.
         self.fail: Callable[[Exception], NoReturn] = _raise
         #: What other modules keep for this card, such as the handles of libraries.
@@ -165,12 +170,21 @@ class Card:
     def start(self) -> None:
         """Set all lazy work going. It runs after the work that was started before."""
         if self.unstarted:
+            self._is_idle = False
             try:
+                if self.lent:
+                    self.reclaim()
                 mx.async_eval(self.unstarted)  # type: ignore[no-untyped-call]
             except (RuntimeError, ValueError, MemoryError) as error:
                 self.unstarted.clear()
                 self.fail(error)
             self.unstarted.clear()
+
+    def reclaim(self) -> None:
+        """Wait until the lent arrays are no longer in use."""
+        if self.lent:
+            self.driver.finish()
+            self.lent.clear()
 
     def _ask(
         self,
@@ -201,17 +215,23 @@ class Card:
         """Wait for some arrays, and allocate others. Give the addresses of all, and the new ones.
 
         An address holds while its array lives. Whatever is then done on the default stream must
-        be followed by `driver.finish`.
+        be followed by `driver.finish`, or have all its arrays added to `lent`.
         """
-        count = len(inputs) + len(outputs)
-        results = self._ask(_locator(count + (not outputs)), inputs, outputs or [TOKEN])
-        return list(struct.unpack_from(f"{count}Q", self._mailbox.data, _REPLY)), results
+        awaits_all = len(self.unstarted) <= _MAX_AWAITED  # which may save the next `wait`
+        others = self.unstarted if awaits_all else []
+        start, count = _REPLY + 8 * len(others), len(inputs) + len(outputs)
+        source = _locator(len(others) + count + (not outputs))
+        results = self._ask(source, [*others, *inputs], outputs or [TOKEN])
+        self._is_idle = awaits_all
+        return list(struct.unpack_from(f"{count}Q", self._mailbox.data, start)), results
 
     def wait(self) -> None:
         """Finish all work."""
         if len(self.unstarted) > _MAX_AWAITED:
             self.start()
-        self.locate(self.unstarted[:])
+        if self.unstarted or not self._is_idle:
+            self.locate([])
+        self.reclaim()
         self._uploaded = 0
 
     def _relays(self, value: Value) -> Iterator[tuple[int, Value, Value]]:

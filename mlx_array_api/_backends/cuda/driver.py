@@ -20,7 +20,7 @@ from ..mlx.streams import stream
 
 _SEEN_BY_ALL_DEVICES = 3  # the flags "portable" and "device map"
 _MEMORY_TYPE, _DEVICE_MEMORY = 2, 2
-_OUT_OF_MEMORY = 2
+_OUT_OF_MEMORY, _NO_CONTEXT = 2, 201
 
 
 class Driver:
@@ -34,6 +34,7 @@ class Driver:
         architecture = f"sm_{info['compute_capability_major']}{info['compute_capability_minor']}"
         # Without contraction into FMAs, fusing does not change a result.
         self._options = [f"-arch={architecture}", "--minimal", "--fmad=false", "--std=c++17"]
+        self._context = c_void_p()
         major, minor = c_int(), c_int()
         self.libraries.nvrtcVersion(byref(major), byref(minor))
         #: Whatever decides, besides the source, what `compile` gives.
@@ -98,6 +99,8 @@ class Driver:
             byref(address), c_size_t(nbytes), _SEEN_BY_ALL_DEVICES
         )
         self._check("allocate host memory", status)
+        if not self._context:
+            self._check("find its context", self.libraries.cuCtxGetCurrent(byref(self._context)))
         return np.frombuffer((ctypes.c_char * nbytes).from_address(address.value or 0), np.uint8)
 
     def copy(self, target: int, source: int, nbytes: int) -> None:
@@ -108,7 +111,11 @@ class Driver:
 
     def finish(self) -> None:
         """Wait for the default stream, on which copies and NVIDIA's libraries work."""
-        self._check("finish its work", self.libraries.cuStreamSynchronize(None))
+        status = self.libraries.cuStreamSynchronize(None)
+        if status == _NO_CONTEXT:  # this thread has not used the card before
+            self.libraries.cuCtxSetCurrent(self._context)
+            status = self.libraries.cuStreamSynchronize(None)
+        self._check("finish its work", status)
 
     def is_on_card(self, address: int) -> bool:
         kind = c_int()

@@ -11,6 +11,7 @@ from mlx_array_api._backends import installation, registry
 from mlx_array_api._backends.cuda import expressions
 from mlx_array_api._backends.cuda.backend import connect
 from mlx_array_api._backends.cuda.plain import PlainCuda
+from mlx_array_api._backends.cuda.special import EXPRESSIONS as SPECIAL_FUNCTIONS
 from mlx_array_api._backends.mlx.gpu import COMPILED_SIZE
 from tests.properties.programs import SMALL_SHAPES, programs
 from tests.properties.test_programs import check
@@ -59,6 +60,7 @@ def operands(dtype):
 def test_every_generated_expression_agrees_with_the_host(dtype):
     table = expressions.BY_KIND[np.dtype(dtype).kind]
     refused = {"sign", "subtract", "negative", "square"} if dtype == "bool" else set()
+    refused |= set(SPECIAL_FUNCTIONS)  # which have tests of their own
     names = sorted(set(table) - refused - {"where", "complex", "scale", "clip"})
 
     def results(device):

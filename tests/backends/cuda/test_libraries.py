@@ -6,6 +6,7 @@ Without a card, kernels are emulated and NVIDIA's libraries have stand-ins.
 import warnings
 from contextlib import nullcontext
 
+import mlx.core as mx
 import numpy as np
 import pytest
 
@@ -280,6 +281,43 @@ def test_transforms(name, dtype):
     row = xp.reshape(x, (-1,))[1:10]
     close(getattr(xp.fft, name)(row), getattr(np.fft, name)(data.ravel()[1:10]), dtype, ulps=16)
     assert_same(x, data)
+
+
+@pytest.mark.parametrize("name", ["fftn", "ifftn", "rfftn", "irfftn"])
+def test_transforms_of_views_with_any_lengths(name):
+    rng = np.random.default_rng(0)
+    data = sample((4, 5, 6), "float64" if name == "rfftn" else "complex128")
+    x = xp.asarray(data)
+    for _ in range(60):
+        key = tuple([slice(*[(None,), (1, None), (None, None, -2)][k]) for k in rng.choice(3, 3)])
+        key, order = key[: rng.integers(4)], tuple(rng.permutation(3).tolist())
+        axes = tuple(rng.permutation(3)[: rng.integers(1, 4)].tolist())
+        options = {"axes": axes}
+        if rng.integers(3):
+            options["s"] = tuple(rng.integers(1, 8, len(axes)).tolist())
+        result = getattr(xp.fft, name)(xp.permute_dims(x[key], order), **options)
+        expected = getattr(np.fft, name)(data[key].transpose(order), **options)
+        close(result, expected, "float64", ulps=16)
+    assert_same(x, data)
+
+
+def test_work_starts_only_after_the_libraries_that_it_reads(monkeypatch):
+    card, events = registry.backends["gpu"].card, []
+    data = sample((8, 6), "complex64")
+    x = xp.asarray(data)
+    xp.eval(x + 1)
+
+    def note(owner, name):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *args: events.append(name) or real(*args))
+
+    note(mx, "async_eval")
+    note(card.driver, "finish")
+    xp.eval(xp.fft.fft2(x))
+    assert events == ["async_eval", "finish"] and not card.lent
+    events.clear()
+    close(xp.fft.ifft2(xp.fft.fft2(x)), data, "float32")
+    assert events == ["async_eval", "finish"] * 2 + ["async_eval"] and not card.lent
 
 
 def test_a_loop_over_many_lengths_keeps_few_plans():

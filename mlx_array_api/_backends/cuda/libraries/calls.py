@@ -181,21 +181,40 @@ class Located:
         return result
 
 
+#: A value, or the shape and dtype of a new one.
+Item = Strided | tuple[Shape, dt.DType]
+
+
 def workspace(nbytes: int) -> tuple[Shape, dt.DType]:
     return (nbytes // 2**12 + 1, 2**9), dt.uint64
 
 
-@contextmanager
-def located(card: Card, *items: Strided | tuple[Shape, dt.DType]) -> Iterator[Sequence[Located]]:
-    """Wait for values, and allocate those that follow them as shapes and dtypes.
-
-    Libraries may be called inside, and have finished afterwards.
-    """
+def _locate(card: Card, items: Sequence[Item]) -> list[Located]:
     values = [item for item in items if isinstance(item, Strided)]
     wanted = [item for item in items if not isinstance(item, Strided)]
     addresses, arrays = card.locate([x.array for x in values], [allocation(*x) for x in wanted])
     values += [Strided.over(card, array, *x) for array, x in zip(arrays, wanted, strict=False)]
+    return list(map(Located, values, addresses))
+
+
+@contextmanager
+def located(card: Card, *items: Item) -> Iterator[Sequence[Located]]:
+    """Wait for values, and allocate those that follow them as shapes and dtypes.
+
+    Libraries may be called inside, and have finished afterwards.
+    """
+    found = _locate(card, items)
     try:
-        yield list(map(Located, values, addresses))
+        yield found
     finally:
         card.driver.finish()
+
+
+def lent(card: Card, *items: Item) -> Sequence[Located]:
+    """Like `located`, for calls that use no other memory, and whose end the host need not see.
+
+    Make them before the next launch. The card waits for them before it starts further work.
+    """
+    found = _locate(card, items)
+    card.lent += [x.value.array for x in found]
+    return found

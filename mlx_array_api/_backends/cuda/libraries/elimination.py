@@ -12,7 +12,7 @@ from ...._primitives.linalg import DET
 from ..card import Card
 from ..strided import Strided
 from . import teams
-from .calls import AS_IS, LOWER, UPPER, constant, libraries, located
+from .calls import AS_IS, LOWER, UPPER, constant, lent, libraries, located
 from .values import as_stack, peaks, relaid, reshaped, scaled, transposed, triangle
 
 _ALONE, _STACKED = 2 * 48**2, 2 * 256**2  # the most cells that a team takes on
@@ -195,9 +195,9 @@ def solve_triangular(card: Card, node: Node, a: Strided, b: Strided) -> Strided:
         return reshaped(x, node.shape)
     # To cuBLAS both are transposed, so the triangle is the other one, and stands on the right.
     how = _RIGHT, UPPER if lower else LOWER, AS_IS, unit, k, n, constant(1, dtype)
-    with located(card, a.dense(), b.copy()) as (matrices, result):
-        for i in range(count):
-            libraries(card).blas("trsm_v2", dtype, *how, matrices[i], n, result[i], k)
+    matrices, result = lent(card, a.dense(), b.copy())
+    for i in range(count):
+        libraries(card).blas("trsm_v2", dtype, *how, matrices[i], n, result[i], k)
     return reshaped(result.value, node.shape)
 
 

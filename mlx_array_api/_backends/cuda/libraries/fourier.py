@@ -1,22 +1,27 @@
 """Fourier transforms by cuFFT.
 
 MLX's own have no doubles, fail along a long leading axis, and abort after 256 different shapes.
+Up to three axes make one stage: at most one kernel of ours, one wait, and one call of cuFFT.
 """
 
 from __future__ import annotations
 
 import struct
 from ctypes import addressof, c_int, c_longlong, c_size_t
+from functools import cache, lru_cache
 from math import prod
+from typing import NamedTuple
 
 from .... import _dtypes as dt
+from .... import _layout
 from ...._ir.node import Node
-from ...._primitives.fft import IFFT, IRFFT, RFFT
-from ...._shapes import Shape, with_length
-from ..card import THREADS, Card, allocation
-from ..strided import Strided
-from .calls import libraries, located, workspace
-from .values import cut, padded, typed
+from ...._primitives.base import Primitive
+from ...._primitives.fft import FFT, IFFT, IRFFT, RFFT
+from ...._shapes import Shape
+from ..card import THREADS, Allocation, Card, allocation
+from ..strided import Buffer, Strided
+from .calls import libraries, workspace
+from .values import typed
 
 MAX_PLANS = 64
 _MAX_RANK = 3
@@ -30,35 +35,64 @@ _KINDS = {
     (dt.float64, dt.complex128): ("D2Z", 0x6A),
     (dt.complex128, dt.float64): ("Z2D", 0x6C),
 }
+_ALIGNMENT = 16  # bytes; real input must be aligned like complex
 
-# In rows of `length` parts, it also clears the first imaginary part, and the one at `last`.
-_SCALE = f"""
-extern "C" __global__ void kernel(const R* in, R* out, unsigned size, unsigned low, unsigned high,
-    unsigned length, unsigned last) {{
+# It cuts, pads, transposes and scales. All loads come before the stores, so that they overlap.
+_PREPARE = f"""
+extern "C" __global__ void kernel(const T* __restrict__ in, T* __restrict__ out, int start,
+    unsigned size, unsigned low, unsigned high, unsigned last PARAMETERS) {{
   const R factor = xp::from_words<double>(low, high);
-  for (int j = 0; j < 4; ++j) {{
-    const uint64 i = (blockIdx.x * 4ull + j) * {THREADS} + threadIdx.x;
-    if (i >= size) return;
-    const unsigned place = length ? (unsigned)i % length : 0;
-    out[i] = place == 1 || place == last ? 0 : in[i] * factor;
+  const unsigned first = blockIdx.x * {4 * THREADS} + threadIdx.x;
+  T values[4];
+#pragma unroll
+  for (unsigned j = 0; j < 4; ++j) {{
+    const unsigned i = min(first + j * {THREADS}, size - 1);
+    unsigned rest = i, k;
+    int at = start;
+    bool inside = true;
+    WALK
+    T x = T(0);
+    if (inside) x = in[at];
+    FINISH
+    values[j] = x;
   }}
+#pragma unroll
+  for (unsigned j = 0; j < 4; ++j)
+    if (first + j * {THREADS} < size) out[first + j * {THREADS}] = values[j];
 }}"""
+# For a spectrum that is not Hermitian cuFFT's real result is undefined. Only the first column, and
+# the `last` of an even length, can break that, and their Hermitian parts give NumPy's result.
+_SYMMETRISE = """
+    if (i % length0 == 0 || i % length0 == last) {
+      bool is_own = true;
+      rest = i, at = start, inside = true;
+      WALK
+      T y = T(0);
+      if (inside) y = in[at];
+      const R half = factor / 2;
+      x = is_own ? T(x.re, 0) : T(given.re * half + y.re * half, given.im * half - y.im * half);
+    }
+"""
 
 
-def _scaled(x: Strided, factor: float, real_length: int = 0) -> Strided:
-    """A new value. With `real_length`, each row becomes the spectrum of a real signal."""
-    card, x = x.card, x.dense()
-    parts = x.size * (2 if x.dtype.kind == "c" else 1)
-    last = real_length + 1 if real_length % 2 == 0 else 1
-    sizes = struct.pack("=IdII", parts, factor, 2 * x.shape[-1] if real_length else 0, last)
-    (array,) = card.launch(
-        card.build(typed(_SCALE, dt.real_of(x.dtype))),
-        [x.array],
-        [allocation(x.shape, x.dtype)],
-        struct.unpack("5i", sizes),
-        -(-parts // (4 * THREADS)),
-    )
-    return Strided.over(card, array, x.shape, x.dtype)
+@cache
+def _preparer(dtype: dt.DType, rank: int, mirrored: int | None) -> str:
+    """Axes count from the last. `mirrored` is how many a real result has besides that one."""
+    parameters = walk = mirror = ""
+    for n in range(rank):
+        parameters += f", unsigned length{n}, unsigned kept{n}, int stride{n}"
+        split = "k = rest;" if n == rank - 1 else f"k = rest % length{n}, rest /= length{n};"
+        flip = f" is_own &= k == 0 || 2 * k == length{n}, k = k ? length{n} - k : 0;"
+        step = f" inside &= k < kept{n}, at += k * stride{n};\n"
+        walk += split + step
+        mirror += split + flip * (0 < n <= (mirrored or 0)) + step
+    finish = "x *= factor;"
+    if dtype.kind == "c":
+        finish = "const T given = x; x = T(given.re * factor, given.im * factor);"
+    if mirrored is not None:
+        finish += _SYMMETRISE.replace("WALK", mirror)
+    text = _PREPARE.replace("PARAMETERS", parameters).replace("WALK", walk)
+    return typed(text.replace("FINISH", finish), dtype)
 
 
 def _plan(card: Card, kind: int, lengths: Shape, batch: int, interleaved: bool) -> tuple[int, int]:
@@ -69,6 +103,7 @@ def _plan(card: Card, kind: int, lengths: Shape, batch: int, interleaved: bool) 
         plans[key] = plans.pop(key)
         return plans[key]
     if len(plans) >= MAX_PLANS:
+        card.reclaim()
         call("cufftDestroy", plans.pop(next(iter(plans)))[0])
     plan, nbytes, sizes = c_int(), c_size_t(), (c_longlong * len(lengths))(*lengths)
     layout = (addressof(sizes), batch, 1) if interleaved else (None, 1, 1)
@@ -84,80 +119,110 @@ def _plan(card: Card, kind: int, lengths: Shape, batch: int, interleaved: bool) 
     return plans[key]
 
 
-def _execute(
-    x: Strided,
-    lengths: Shape,
-    shape: Shape,
-    dtype: dt.DType,
-    *direction: int,
-    interleaved: bool = False,
-) -> Strided:
-    """Transform the last axes of a dense value, or if `interleaved` its first."""
-    card, (name, kind) = x.card, _KINDS[x.dtype, dtype]
-    batch = prod(shape[len(lengths) :] if interleaved else shape[: -len(lengths)])
-    plan, nbytes = _plan(card, kind, lengths, batch, interleaved)
-    with located(card, x, (shape, dtype), workspace(nbytes)) as (given, result, work):
-        # Real input must be aligned like complex, and a slice of one of MLX's arrays may not be.
-        if not x.buffer.private and given.address % 8:
-            return _execute(x.copy(), lengths, shape, dtype, *direction, interleaved=interleaved)
-        call = libraries(card).call
-        call("cufftSetWorkArea", plan, work.address)
-        call(f"cufftExec{name}", plan, given.address, result.address, *direction)
-    return result.value
+class _Stage(NamedTuple):
+    """All that is decided about one call of cuFFT."""
+
+    #: Whether cuFFT cannot take the input as it lies. Then these launch the kernel before it.
+    prepares: bool
+    source: str
+    prepared: list[Allocation]
+    scalars: list[int]
+    blocks: int
+    #: The arguments of `_plan`. Without lengths there is nothing to transform.
+    problem: tuple[int, Shape, int, bool]
+    function: str
+    direction: tuple[int, ...]
+    result: Allocation
+    layout: _layout.Layout
+    dtype: dt.DType
 
 
-def _with_last(x: Strided, axes: Shape) -> tuple[Strided, Shape]:
-    """A view with these axes last, and the permutation that undoes that."""
-    others = [axis for axis in range(len(x.shape)) if axis not in axes]
-    order = (*sorted(others, key=lambda axis: -abs(x.layout[1][axis])), *axes)
-    return x.permute(order), tuple([order.index(axis) for axis in range(len(order))])
+def _stage(
+    op: Primitive, sizes: dict[int, int], factor: float, given: _layout.Layout, dtype: dt.DType
+) -> _Stage:
+    """`sizes` has the length of the signal along each axis, the real one last."""
+    (shape, strides, _), real = given, [*sizes][-1:] if op in (RFFT, IRFFT) else []
+    wanted = [sizes.get(axis, length) for axis, length in enumerate(shape)]
+    made = wanted.copy()
+    for axis in real:
+        (made if op is RFFT else wanted)[axis] = sizes[axis] // 2 + 1
+    outermost = sorted(range(len(shape)), key=lambda axis: -abs(strides[axis]))
+    axes = [axis for axis in outermost if sizes.get(axis, 1) > 1 and axis not in real] + real
+    others = [axis for axis in outermost if axis not in axes]
+    batch = prod([wanted[axis] for axis in others])
+    long = [axis for axis in outermost if wanted[axis] > 1]
+    interleaved = not real and batch > 1 and long[: len(axes)] == axes
+    order = axes + others if interleaved else others + axes
+
+    def laid_out(lengths: list[int]) -> _layout.Layout:
+        frame = _layout.contiguous(tuple([lengths[axis] for axis in order]))
+        return _layout.permute(frame, [order.index(axis) for axis in range(len(shape))])
+
+    dense = laid_out(wanted)[1]
+    fits = all([wanted[k] <= shape[k] and strides[k] == dense[k] for k in long])
+    walked = [axis for axis in reversed(order) if axis in long or axis in real]
+    last = sizes[real[0]] // 2 if real and sizes[real[0]] % 2 == 0 else 0
+    scalars = [*struct.unpack("4i", struct.pack("=IdI", prod(wanted), factor, last))]
+    scalars += [number for k in walked for number in (wanted[k], shape[k], strides[k])]
+    result = dt.real_of(dtype) if op is IRFFT else dt.complex_of(dtype)
+    name, kind = _KINDS[dtype, result]
+    return _Stage(
+        not fits or factor != 1 or op is IRFFT or not axes,  # cuFFT destroys a real result's input
+        _preparer(dtype, len(walked), len(axes) - 1 if op is IRFFT else None),
+        [allocation((prod(wanted),), dtype)],
+        scalars,
+        -(-prod(wanted) // (4 * THREADS)),
+        (kind, tuple([sizes[axis] for axis in axes]), batch, interleaved),
+        f"cufftExec{name}",
+        () if real else (_INVERSE if op is IFFT else _FORWARD,),
+        allocation(tuple([made[axis] for axis in order]), result),
+        laid_out(made),
+        result,
+    )
 
 
-def _complex(x: Strided, axes: Shape, direction: int) -> Strided:
-    axes = tuple([axis for axis in axes if x.shape[axis] > 1])
-    while axes:
-        axes = tuple(sorted(axes, key=lambda axis: -abs(x.layout[1][axis])))
-        axes, now = axes[:-_MAX_RANK], axes[-_MAX_RANK:]
-        lengths = tuple([x.shape[axis] for axis in now])
-        view, back = _with_last(x, now)
-        if not view.is_dense and x.is_dense and now == tuple(range(len(now))):
-            x = _execute(x, lengths, x.shape, x.dtype, direction, interleaved=True)
-        else:
-            x = _execute(view.dense(), lengths, view.shape, x.dtype, direction).permute(back)
-    return x
+@lru_cache(maxsize=1024)
+def _stages(
+    op: Primitive, params: tuple[Shape, Shape, str], shape: Shape, strides: Shape, dtype: dt.DType
+) -> list[_Stage]:
+    lengths, axes, norm = params
+    inverse = op in (IFFT, IRFFT)
+    power = 0.5 if norm == "ortho" else int(inverse == (norm == "backward"))
+    factor = float(prod(lengths)) ** -power
+    pairs = list(zip(axes, lengths, strict=True))
+    parts: list[tuple[Primitive, dict[int, int], float]] = []
+    while pairs:
+        kind = op if not parts else IFFT if inverse else FFT
+        count = 1 if kind is IRFFT and lengths[-1] <= 2 else _MAX_RANK  # then all is an edge
+        parts.append((kind, dict(pairs[-count:]), 1 if parts else factor))
+        del pairs[-count:]
+    stages, layout = [], (shape, strides, 0)
+    for part in reversed(parts) if op is IRFFT else parts:
+        stages.append(_stage(*part, layout, dtype))
+        layout, dtype = stages[-1].layout, stages[-1].dtype
+    return stages
 
 
-def _from_real(x: Strided, axes: Shape) -> Strided:
-    now = axes[-_MAX_RANK:]
-    view, back = _with_last(x, now)
-    shape = with_length(view.shape, len(back) - 1, view.shape[-1] // 2 + 1)
-    half = _execute(view.dense(), view.shape[-len(now) :], shape, dt.complex_of(x.dtype))
-    return _complex(half.permute(back), axes[:-_MAX_RANK], _FORWARD)
-
-
-def _to_real(x: Strided, axes: Shape, length: int, factor: float) -> Strided:
-    # For input that is not Hermitian cuFFT's result is undefined, so this axis goes alone.
-    view, back = _with_last(_complex(x, axes[:-1], _INVERSE), axes[-1:])
-    spare = _scaled(view, factor, length)  # which cuFFT destroys
-    shape = (*view.shape[:-1], length)
-    return _execute(spare, (length,), shape, dt.real_of(x.dtype)).permute(back)
+def _run(card: Card, stage: _Stage, x: Strided) -> Strided:
+    array, start = x.buffer.array, x.layout[2]
+    skipped = start * x.dtype.itemsize
+    if stage.prepares or skipped % _ALIGNMENT:
+        binary, scalars, skipped = card.build(stage.source), [start, *stage.scalars], 0
+        (array,) = card.launch(binary, [array], stage.prepared, scalars, stage.blocks)
+    if stage.problem[1]:
+        plan, nbytes = _plan(card, *stage.problem)
+        outputs = [stage.result, allocation(*workspace(nbytes))]
+        (given, result, work), arrays = card.locate([array], outputs)
+        if given % 8:  # a slice of one of MLX's arrays
+            return _run(card, stage._replace(prepares=True), x)
+        card.lent += array, *arrays
+        call, array = libraries(card).call, arrays[0]
+        call("cufftSetWorkArea", plan, work)
+        call(stage.function, plan, given + skipped, result, *stage.direction)
+    return Strided(card, Buffer(array), stage.layout, stage.dtype)
 
 
 def transform(card: Card, node: Node, x: Strided) -> Strided:
-    lengths, axes, norm = node.params
-    inverse = node.op in (IFFT, IRFFT)
-    power = 0.5 if norm == "ortho" else int(inverse == (norm == "backward"))
-    factor = float(prod(lengths)) ** -power
-    wanted = x.shape
-    for axis, length in zip(axes, lengths, strict=True):
-        length = length // 2 + 1 if node.op is IRFFT and axis == axes[-1] else length
-        x, wanted = cut(x, axis, min(length, x.shape[axis])), with_length(wanted, axis, length)
-    x = x if x.shape == wanted else padded(x, wanted)
-    if node.op is IRFFT:
-        return _to_real(x, axes, lengths[-1], factor)
-    direction = _INVERSE if inverse else _FORWARD
-    x = _from_real(x, axes) if node.op is RFFT else _complex(x, axes, direction)
-    if factor == 1:
-        return x
-    view, back = _with_last(x, ())
-    return _scaled(view, factor).permute(back)
+    for stage in _stages(node.op, node.params, x.layout[0], x.layout[1], x.dtype):
+        x = _run(card, stage, x)
+    return x

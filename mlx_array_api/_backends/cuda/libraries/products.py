@@ -1,4 +1,4 @@
-"""Matrix products. A call of cuBLAS makes the host wait twice, so only large ones are worth it."""
+"""Matrix products. A call of cuBLAS makes the host wait, so only large ones are worth it."""
 
 from __future__ import annotations
 
@@ -9,13 +9,17 @@ from ...._shapes import broadcast
 from ...base import HIGH_RANK
 from ..card import MAX_SIZE, THREADS, Card, allocation
 from ..strided import Strided
-from .calls import AS_IS, TRANSPOSED, constant, libraries, located
+from .calls import AS_IS, TRANSPOSED, constant, lent, libraries
 from .values import as_stack, relaid, reshaped, sum_of_products, transposed, typed, where_is
 
 _SHORT_SUM = 16  # a thread adds this many terms sooner than several could share them
 _LONG_SUM = 256  # beyond this many terms, adding them one by one loses digits
 _NARROW = 64  # terms times the shorter side of the result; up to here memory is the limit
 _SMALL_WORK = 2**24  # multiplications that take about as long as the waits
+_MAX_REMEMBERED = 4096
+
+#: Deciding takes longer than a small product, so operands that ended in MLX's are remembered.
+_left_to_mlx: set[tuple[int, _layout.Layout, _layout.Layout]] = set()
 
 _BY_CELLS = f"""
 extern "C" __global__ void kernel(const T* a, const T* b, T* out,
@@ -77,17 +81,19 @@ def _by_cublas(a: Strided, b: Strided) -> Strided:
     card, dtype = a.card, a.dtype
     (count, rows, terms), columns = a.shape, b.shape[2]
     (a, a_operation, a_leading), (b, b_operation, b_leading) = _operand(a), _operand(b)
-    with located(card, a, b, ((count, rows, columns), dtype)) as (left, right, result):
-        # The transpose of a product is the product of the transposes, in the other order.
-        head = b_operation, a_operation, columns, rows, terms, constant(1, dtype)
-        first, second = [right.address, b_leading], [left.address, a_leading]
-        last = [constant(0, dtype), result.address, columns]
-        if count > 1:
-            first.append(b.layout[1][0])
-            second.append(a.layout[1][0])
-            last += rows * columns, count
-        name = "gemmStridedBatched" if count > 1 else "gemm_v2"
-        libraries(card).blas(name, dtype, *head, *first, *second, *last)
+    left, right, result = lent(card, a, b, ((count, rows, columns), dtype))
+    # The transpose of a product is the product of the transposes, in the other order.
+    head = b_operation, a_operation, columns, rows, terms, constant(1, dtype)
+    first, second = [right.address, b_leading], [left.address, a_leading]
+    last = [constant(0, dtype), result.address, columns]
+    if count > 1:
+        first.append(b.layout[1][0])
+        second.append(a.layout[1][0])
+        last += rows * columns, count
+    name = "gemmStridedBatched" if count > 1 else "gemm_v2"
+    libraries(card).blas(name, dtype, *head, *first, *second, *last)
+    if result.value.size > MAX_SIZE:  # which MLX may be given as it is
+        card.reclaim()
     return result.value
 
 
@@ -114,6 +120,18 @@ def multiply(a: Strided, b: Strided) -> Strided:
 
 
 def matmul(card: Card, node: Node, a: Strided, b: Strided) -> Strided | None:
+    key = a.dtype._index, a.layout, b.layout
+    if key in _left_to_mlx:
+        return None
+    result = _product(node, a, b)
+    if result is None:
+        if len(_left_to_mlx) >= _MAX_REMEMBERED:
+            _left_to_mlx.clear()
+        _left_to_mlx.add(key)
+    return result
+
+
+def _product(node: Node, a: Strided, b: Strided) -> Strided | None:
     a = reshaped(a, (1, a.size)) if len(a.shape) == 1 else a
     b = reshaped(b, (b.size, 1)) if len(b.shape) == 1 else b
     batch = broadcast("matmul", a.shape[:-2], b.shape[:-2])
