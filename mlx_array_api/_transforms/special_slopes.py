@@ -156,6 +156,8 @@ _SLOPES: dict[str, tuple[Slope, ...]] = {
         lambda out, n, k: out * call("psi_gap", k + 1, n - 2 * k),
     ),
     "i0": (_of("i1"),),
+    # At its kink the two slopes are averaged, as for abs, and the curvature is that of both sides.
+    "i0e": (lambda out, x: where(x == 0, 1.5 * x, call("i0e_d0", x)),),
     "j0": (lambda out, x: -call("j1", x),),
     "k0": (lambda out, x: -call("k1", x),),
     "k1": (lambda out, x: -call("k0", x) - out / x,),

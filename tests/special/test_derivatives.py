@@ -140,6 +140,11 @@ def test_slopes_at_the_ends_of_a_support(dtype, engine):
     assert partial(xp.special.boxcox, 1)(zero, a).tolist() == pytest.approx([4, 1, 1 / 4, 1 / 9])
 
 
+def test_the_kink_of_i0e():
+    zero = array(0.0)
+    assert [partial(xp.special.i0e, *by)(zero) for by in ((0,), (0, 0))] == [0, 1.5]
+
+
 def test_steps_have_no_slope():
     x = array([0.5, 2.5])
     assert partial(xp.special.gammasgn, 0)(x).tolist() == [0, 0]
