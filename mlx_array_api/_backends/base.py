@@ -10,12 +10,15 @@ from typing import Any
 from .. import _dtypes as dt
 from .._ir.node import Node, Place, Route
 from .._ir.program import Run
+from .._layout import Layout
 from .._primitives.base import Kernel, Primitive, Value
 from . import memory
 
 #: With no more elements than this in any operand, NumPy is done before MLX has started.
 TINY_SIZE = 2**16
 HIGH_RANK = 8
+#: No row has a lower `least`, other than 0.
+HUGE_SIZE = 2**30
 #: The bytes that pending work may keep alive for nothing: on the CPU, and as a share of a GPU's.
 SLACK = 2**21
 _GPU_SLACK = 1 / 1024
@@ -36,6 +39,8 @@ class Row:
     place: Place = "host"
     #: It applies only if an operand or the result has more than `HIGH_RANK` dimensions.
     high_rank: bool = False
+    #: It applies only if an operand or the result has this many elements.
+    least: int = 0
     route: Route = field(init=False)
 
     def __post_init__(self) -> None:
@@ -60,6 +65,8 @@ class Backend(ABC):
     rows: tuple[Row, ...] = ()
     #: What the host computes faster, which counts only under ``engine="auto"``.
     slow_rows: tuple[Row, ...] = ()
+    #: The primitives that are recorded for it in place of a composition, which it does better.
+    composites: frozenset[Primitive] = frozenset()
     #: A run has no more members than this,
     max_members = 64
     #: and ends once this many whole arrays have been computed just to wait for it.
@@ -131,6 +138,14 @@ class Stored(ABC):
     @abstractmethod
     def download(self) -> Value:
         """The value as a new NumPy array."""
+
+    @abstractmethod
+    def show(self, layout: Layout) -> Stored | None:
+        """A view, if that takes no work."""
+
+    @abstractmethod
+    def known(self) -> Value:
+        """A single element as a NumPy array, if the host has it already; or else None."""
 
 
 #: The back ends whose work has piled up, and those whose work nobody has waited for.

@@ -7,6 +7,7 @@ from math import prod
 
 from .. import _dtypes as dt
 from .. import _layout
+from .._backends.registry import backends
 from .._devices import Device
 from .._ir.node import Node
 from .._layout import Layout, contiguous
@@ -14,11 +15,11 @@ from .._primitives.indexing import GATHER, NONZERO
 from .._primitives.movement import CONCAT, IOTA, VIEW
 from .._primitives.reduction import COUNT
 from .._runtime import scalars
-from .._runtime.evaluate import read
+from .._runtime.evaluate import evaluate, read
 from .._runtime.record import make, record
 from .._shapes import MAX_RANK, Shape, check_limits
 
-_KEPT_POSITIONS = 2**20
+_KEPT_POSITIONS = 2**23  # bytes
 
 
 def view(x: Node, layout: Layout) -> Node:
@@ -101,7 +102,8 @@ def flat_nonzero(mask: Node) -> Node:
         axes = tuple(range(len(mask.shape)))
         count = read(make(COUNT, (mask,), (axes, False), (), 1, dt.int64)).item()
     positions = make(NONZERO, (mask,), (count, mask.size), (count,), count, dt.int64)
-    if count <= _KEPT_POSITIONS and positions.route.place == "host":
-        read(positions)  # or it and the mask would keep each other alive
+    place = positions.route.place
+    if place != "cpu" and positions.nbytes <= max(_KEPT_POSITIONS, backends[place].slack()):
+        evaluate(positions)  # or it and the mask would keep each other alive
         mask.positions = positions
     return positions

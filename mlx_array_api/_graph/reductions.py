@@ -5,10 +5,13 @@ from __future__ import annotations
 from math import nan, prod
 
 from .. import _dtypes as dt
-from .._ir.node import Node
+from .._backends.registry import backends
+from .._devices import GPU
+from .._ir.node import TRACED, Node
 from .._primitives import elementwise as ew
 from .._primitives import reduction as rd
-from .._runtime.record import make
+from .._primitives.variance import VARIANCE
+from .._runtime.record import make, record
 from .._shapes import reduced
 from .arithmetic import binary, squared_magnitude
 from .convert import cast, full
@@ -42,7 +45,10 @@ def mean(x: Node, axes: tuple[int, ...], keepdims: bool) -> Node:
 def variance(x: Node, axes: tuple[int, ...], correction: float, keepdims: bool) -> Node:
     """In the widened dtype: the caller rounds, perhaps after taking the root."""
     x = cast(x, dt.widened(dt.floating(x.dtype)))
-    squares = squared_magnitude(binary(ew.SUBTRACT, x, mean(x, axes, True)))
     freedom = prod([x.shape[axis] for axis in axes]) - correction
+    is_plain = x.dtype is dt.float32 and x.route is not TRACED and x.size and axes and freedom > 0
+    if is_plain and x.device is GPU and VARIANCE in backends["gpu"].composites:
+        return record(VARIANCE, (x,), axes, keepdims, freedom)
+    squares = squared_magnitude(binary(ew.SUBTRACT, x, mean(x, axes, True)))
     total = reduce(rd.SUM, squares, axes, keepdims)
     return binary(ew.DIVIDE, total, freedom if freedom > 0 else nan)

@@ -129,11 +129,12 @@ class Node:
         if self.size >= SIZEABLE:
             allocated.nbytes += self.size * self.dtype.itemsize
             if self.op is VIEW and self.inputs:
-                self._follow(self.inputs[0])
+                self.follow(self.inputs[0])
         self.depth = 0
         self.inputs = None
 
-    def _follow(self, base: Node) -> None:
+    def follow(self, base: Node) -> None:
+        """See to it that this view gets memory of its own, should it outlive a larger base."""
         if hasattr(base, "base"):  # a view of a view
             base = base.base() or base
         if base.inputs is None and self.size * _PARTIAL_VIEW <= base.size:

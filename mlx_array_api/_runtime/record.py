@@ -11,13 +11,24 @@ import numpy as np
 
 from .. import _dtypes as dt
 from .._backends import memory
-from .._backends.base import SLACK, TINY_SIZE
+from .._backends.base import HUGE_SIZE, SLACK, TINY_SIZE, Stored
 from .._backends.registry import backends
 from .._config import current
 from .._devices import CPU, Device
 from .._ir import counters
 from .._ir.locking import lock
-from .._ir.node import HOST_DATA, LENT, PICK, SIZEABLE, TRACED, UNSTABLE, Node, allocated, leaf
+from .._ir.node import (
+    HOST_DATA,
+    LENT,
+    ON_GPU,
+    PICK,
+    SIZEABLE,
+    TRACED,
+    UNSTABLE,
+    Node,
+    allocated,
+    leaf,
+)
 from .._primitives.base import Primitive
 from .._primitives.elementwise import Elementwise
 from .._primitives.movement import VIEW
@@ -75,6 +86,8 @@ def make(
     if op is VIEW and largest > _COPIED_SIZE and size * _SMALL_VIEW <= largest:
         inputs[0].add_small_view(node)
         largest = size  # a view reads no more than it shows
+    if op is VIEW and not depth and isinstance(inputs[0].mlx, Stored) and _show(node, inputs[0]):
+        return node
     settings = current()
     if (
         largest <= TINY_SIZE
@@ -88,7 +101,9 @@ def make(
             quiet().run(compute_tiny, node)  # a single number is cheaper done than put off
     else:
         node.route = routing.choose(node, settings, largest)
-        if size >= _CHECKED_SIZE:
+        if largest == 1 and not depth and node.route is TINY:
+            quiet().run(compute_tiny, node)
+        elif size >= _CHECKED_SIZE:
             check_limits(op.name, shape)
             if op is not VIEW:
                 memory.check_capacity(
@@ -104,6 +119,21 @@ def make(
             with lock:
                 budget.prune()
     return node
+
+
+def _show(view: Node, base: Node) -> bool:
+    """Evaluate a view at once if that takes no work, so that its offset is no part of a program."""
+    # A pending view of positions still shows that they need no check of their range.
+    if base.dtype is dt.int64 or base.device is CPU or max(view.size, base.size) >= HUGE_SIZE:
+        return False
+    value = view.mlx = base.mlx.show(view.params[0])
+    if value is not None:
+        view.route = ON_GPU
+        view.host = value.known() if view.size == 1 else None
+        if view.size < SIZEABLE <= base.size:
+            view.follow(base)
+        view.settle()
+    return value is not None
 
 
 def record(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, lru_cache
 
 from .. import _dtypes as dt
-from .._backends.base import HIGH_RANK, TINY_SIZE, Backend, Row
+from .._backends.base import HIGH_RANK, HUGE_SIZE, TINY_SIZE, Backend, Row
 from .._backends.registry import backends
 from .._config import Fusion, Settings
 from .._devices import GPU
@@ -25,7 +25,7 @@ TINY = TINY_ROW.route
 
 @lru_cache(maxsize=4096)
 def _candidates(
-    backend: Backend, op: Primitive, dtypes: int, high_rank: bool
+    backend: Backend, op: Primitive, dtypes: int, high_rank: bool, huge: bool = False
 ) -> tuple[tuple[Row, ...], ...]:
     """The rows that may apply, binding ones and then slow ones, given a bit for each dtype."""
 
@@ -36,6 +36,7 @@ def _candidates(
             if row.covers(op)
             and (row.dtype is None or dtypes >> row.dtype._index & 1)
             and (high_rank or not row.high_rank)
+            and (huge or not row.least)
         )
 
     return matching(backend.rows), matching(backend.slow_rows)
@@ -60,9 +61,15 @@ def choose(node: Node, settings: Settings, largest: int) -> Route:
             high_rank = True
     route = ON_CPU
     if node.device is GPU:
-        binding, _ = _candidates(backends["gpu"], node.op, dtypes, high_rank)
+        huge = largest >= HUGE_SIZE
+        binding, slow = _candidates(backends["gpu"], node.op, dtypes, high_rank, huge)
+        may_use_host = largest == 1 and settings.engine == "auto" and node.dtype is not dt.bfloat16
+        if may_use_host and _first(slow, node, ON_GPU) is not ON_GPU:
+            return TINY
         if not binding:
             return ON_GPU
+        if huge:
+            binding = tuple([row for row in binding if row.least <= largest])
         route = _first(binding, node, ON_GPU)
         if counters.active and route is not ON_GPU:
             counters.leaves_device(node, route.why)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 import weakref
+from functools import lru_cache, partial
 from math import prod
 from typing import Any
 
@@ -22,8 +23,10 @@ from ..._primitives.indexing import CHECK_RANGE, GATHER, check_range
 from ..._primitives.matmul import MATMUL
 from ..._primitives.movement import CONCAT, FULL, IOTA, TRANSFER, UPDATE, VIEW
 from ..._primitives.reduction import MAX, MIN
+from ..._primitives.variance import VARIANCE
 from .. import base
 from ..installation import check_process
+from ..mlx.backend import MlxBackend
 from ..mlx.gpu import LARGE_WRITE, Gpu
 from ..values import KEEP_BOTH, host_value
 from . import exchange, plans, rows
@@ -31,15 +34,17 @@ from .access import box_of
 from .cache import KernelCache, private_folder
 from .card import MAX_SIZE, Card
 from .driver import Driver
+from .expansions import is_fused_product
 from .expressions import FOLDED
 from .kernels import KERNELS
 from .plain import PlainCuda
-from .strided import Buffer, Strided
+from .strided import Buffer, Strided, execute
 
-_ALWAYS_FUSED = frozenset({*FOLDED, VIEW, TRANSFER, FULL, IOTA, GATHER})
+_ALWAYS_FUSED = frozenset({*FOLDED, VIEW, TRANSFER, FULL, IOTA, GATHER, VARIANCE})
 _MAX_PARTS = 12  # of a join that is fused
 _SHORT_WORK = 2**24  # bytes that the card moves sooner than MLX starts it
 _MAX_UNSTARTED = 32
+_PACED_LAUNCHES = 4  # a longer plan is started, and waited for, along the way
 _COPIED_SIZE = 2**18  # a smaller array is copied sooner than a write in place is launched
 #: How a scalar's bytes are cut into the 32-bit parameters of a kernel, by its size.
 _WORDS = {
@@ -61,16 +66,24 @@ def _is_fused(node: Node) -> bool:
             or (inputs[0].op is FULL and inputs[0].inputs is not None)
             or LARGE_WRITE * prod(box.lengths) >= node.size
         )
+    if op is MATMUL:
+        is_plain = node.dtype.itemsize != 2 or node.dtype.kind != "f"
+        return (
+            is_plain
+            and inputs[1].size <= MAX_SIZE
+            and is_fused_product(inputs[0].shape, inputs[1].shape)
+        )
     return op is CONCAT and len(inputs) <= _MAX_PARTS
 
 
 class Cuda(Gpu):
     name = "CUDA"
-    rows = rows.ROWS
+    rows, slow_rows = rows.ROWS, (rows.SCALARS,)
     lowerings = PlainCuda.lowerings
     max_members = 256
     max_waiting = 16
-    early_bytes = 2**26
+    early_bytes = 2**28
+    composites = frozenset({VARIANCE})
     dlpack_device = exchange.DEVICE
 
     def __init__(self, driver: Driver, kernels: KernelCache) -> None:
@@ -84,7 +97,14 @@ class Cuda(Gpu):
         self._cache_is_mixed = True
         #: Buffers that other libraries have let go of.
         self._returned: list[Buffer] = []
+        self.prepare = lru_cache(maxsize=4096)(self._prepare)
+        self._capacity = super().capacity()
+        #: Work that nobody has waited for may have about this many bytes.
+        self.most_busy = self._capacity * self.share
         self._busy_bytes = 0.0  # of the work since the last wait
+
+    def capacity(self) -> int:
+        return self._capacity
 
     # Values
 
@@ -193,26 +213,11 @@ class Cuda(Gpu):
     def _execute(
         self, node: Node, program: Program, buffers: dict[int, Buffer], arguments: list[Any]
     ) -> list[Strided]:
-        """`arguments` has the start of each input that is in `buffers`, and the words of others."""
         plan: plans.Plan = self.prepare(program)
-        card = self.card
-        for launch in plan.launches:
-            self.reserve(node, launch.nbytes)
-            scalars = [word for index in launch.arguments for word in arguments[index]]
-            _, blocks, threads, _ = launch.kernel
-            arrays = [buffers[index].array for index in launch.reads]
-            outputs = card.launch(
-                launch.binary, arrays, launch.allocations, scalars + launch.numbers, blocks, threads
-            )
-            buffers.update(zip(launch.writes, map(Buffer, outputs), strict=True))
-            for index in launch.frees:
-                del buffers[index]
-        results = []
-        for (index, layout), dtype in plan.outputs:
-            if index < len(arguments):
-                layout = layout[0], layout[1], layout[2] + arguments[index][0]
-            results.append(Strided(card, buffers[index], layout, dtype))
-        return results
+        if len(plan.launches) > _PACED_LAUNCHES:
+            return execute(self.card, plan, buffers, arguments, partial(self.reserve, node))
+        self.reserve(node, plan.nbytes)
+        return execute(self.card, plan, buffers, arguments)
 
     # Single nodes
 
@@ -221,7 +226,7 @@ class Cuda(Gpu):
         if node.op is PICK:
             self.enqueue(node, inputs[0].mlx[node.params[0]])
             return
-        self.reserve(node, max([node.nbytes] + [x.nbytes for x in inputs]) * node.op.scratch)
+        self.reserve(node, node.nbytes + sum([x.nbytes for x in inputs]))
         result = None
         if not rows.is_huge(node):
             if node.op is CHECK_RANGE:
@@ -240,6 +245,7 @@ class Cuda(Gpu):
         if not others(inputs, 0) and type(inputs[0].mlx) is Strided:
             alone = holds_alone(inputs[0], "mlx") and holds_alone(inputs[0].mlx, "buffer")
             if alone and inputs[0].mlx.buffer.private and inputs[0].mlx.is_dense:
+                inputs[0].mlx.buffer.head = None
                 return inputs[0].mlx
         return self.upload(inputs[0]).copy()
 
@@ -275,13 +281,14 @@ class Cuda(Gpu):
     # The queue
 
     def reserve(self, node: Node, nbytes: float) -> None:
-        self._clean_cache()
-        if self._busy_bytes > self.capacity() * self.share:
+        if self._cache_is_mixed or self._returned:
+            self._clean_cache()
+        if self._busy_bytes > self.most_busy:
             self.synchronize()
         elif self.queued_bytes > self.early_bytes:
             self.flush(wait=False)
         self._busy_bytes += nbytes
-        super(Gpu, self).reserve(node, nbytes)
+        MlxBackend.reserve(self, node, nbytes)
 
     def start(self, wait: bool) -> None:
         """Nobody waits here: a download does, and so does `xp.eval`. They also start short work."""

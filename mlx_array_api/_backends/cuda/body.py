@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from ... import _dtypes as dt
 from ..._ir.node import DATA
 from ..._layout import Layout
 from ..._primitives.indexing import GATHER
-from ..._primitives.movement import CONCAT, IOTA, UPDATE, VIEW
+from ..._primitives.movement import CONCAT, FULL, IOTA, UPDATE, VIEW
 from ..._shapes import Shape
 from . import access as ac
 from . import expressions
@@ -142,6 +143,9 @@ class Writer:
     def _combine(self, index: int, access: Access, keys: list[tuple[int, Access]]) -> str:
         op, operands, params, _, dtype = self.fusion.slots[index]
         names = [self._known[key] for key in keys]
+        if op is FULL and not operands:
+            words = map(self.body.number, struct.unpack("2i", struct.pack("d", *params)))
+            return self.body.define(dtype, f"xp::from_words<double>({', '.join(words)})")
         if op in INDIRECT or op in FOLDED:
             return names[0]
         if op is IOTA:

@@ -15,6 +15,7 @@ from ..._shapes import Shape
 from . import expressions, source
 from .body import Body, Load, Place, Writer, locate
 from .card import Allocation, Card, allocation
+from .expansions import expand
 from .expressions import FOLDED
 from .fusion import Fusion, Group
 
@@ -41,6 +42,7 @@ class Plan(NamedTuple):
     launches: list[Launch]
     #: Where each output lies. A layout over an input is relative to that input's start.
     outputs: list[tuple[Place, dt.DType]]
+    nbytes: int
 
 
 def memory_order(shape: Shape, patterns: Sequence[Shape]) -> tuple[int, ...]:
@@ -132,7 +134,7 @@ class _Planner:
 
 
 def make(card: Card, program: Program, row_major: bool = False) -> Plan:
-    planner = _Planner(program, row_major)
+    planner = _Planner(expand(program), row_major)
     fusion, launches = planner.fusion, planner.launches
     outputs = [(locate(fusion, planner.places, k), fusion.slots[k].dtype) for k in fusion.outputs]
     needed = {place.buffer for place, _ in outputs}
@@ -142,4 +144,4 @@ def make(card: Card, program: Program, row_major: bool = False) -> Plan:
     binaries = card.build_all([launch.kernel.text for launch in launches])
     for launch, binary in zip(launches, binaries, strict=True):
         launch.binary, launch.kernel = binary, launch.kernel._replace(text="")
-    return Plan(launches, outputs)
+    return Plan(launches, outputs, sum([launch.nbytes for launch in launches]))

@@ -4,14 +4,38 @@ from __future__ import annotations
 
 from ... import _dtypes as dt
 from ..._ir.node import Node
-from ..base import has_dtype, to_cpu
+from ..._primitives.elementwise import Elementwise
+from ..._primitives.indexing import GATHER, NONZERO, SCATTER
+from ..._primitives.movement import FULL, TRANSFER, UPDATE, VIEW
+from ..._primitives.reduction import Reduction
+from ..base import Row, has_dtype, to_cpu
 from . import complex_math, libraries, scatter
 from .card import MAX_SIZE
+
+_PLAIN = frozenset({Elementwise, Reduction, VIEW, FULL, UPDATE, TRANSFER, NONZERO, GATHER, SCATTER})
 
 
 def is_huge(node: Node) -> bool:
     return node.size > MAX_SIZE or any([x.size > MAX_SIZE for x in node.inputs or ()])
 
+
+def _is_at_hand(node: Node) -> bool:
+    if isinstance(node.op, Elementwise) and not node.op.exact:  # the host may round otherwise
+        return False
+    inputs = node.inputs or ()
+    return node.dtype.kind != "c" and all(
+        [x.host is not None and not x.depth and x.dtype.kind != "c" for x in inputs]
+    )
+
+
+#: It is asked only about nodes whose operands and result are single numbers.
+SCALARS = Row(
+    "tiny",
+    "",
+    "on CUDA: exact operations on single real numbers that the host holds",
+    "A kernel takes such a number by value, so nothing is moved, and a launch is saved",
+    test=lambda node: _is_at_hand(node) and (node.op in _PLAIN or type(node.op) in _PLAIN),
+)
 
 ROWS = (
     *libraries.ROWS,
@@ -19,14 +43,15 @@ ROWS = (
         "",
         "doubles, with 2**31 elements or more",
         "Our kernels count in 32 bits, and MLX's have no doubles",
-        test=lambda node: is_huge(node) and has_dtype(node, dt.is_double),
+        test=lambda node: has_dtype(node, dt.is_double),
+        least=MAX_SIZE + 1,
     ),
     to_cpu(
         " ".join(complex_math.EXPRESSIONS),
         "complex64, with 2**31 elements or more",
         "Our kernels count in 32 bits, and MLX's lack these",
         dt.complex64,
-        is_huge,
+        least=MAX_SIZE + 1,
     ),
     to_cpu(
         "scatter accumulate accumulate_in_turn",

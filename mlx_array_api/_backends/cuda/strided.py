@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
@@ -30,6 +31,8 @@ class Buffer:
     array: Value
     #: Whether nothing outside this back end may still read it.
     private: bool = True
+    #: Its first element, if the host knows that. SciPy reads it of most arrays that it is given.
+    head: Value = None
 
 
 @lru_cache(maxsize=4096)
@@ -72,9 +75,11 @@ class Strided(Stored):
             value = value.T
             layout = _layout.permute(_layout.contiguous(value.shape), range(value.ndim)[::-1])
         value = np.asarray(value, order="C")
+        head = value.reshape(-1)[:1].copy() if value.size else None
         if dtype is dt.bfloat16:  # which the host holds, exactly, as float32
             value = np.asarray(value.view(np.uint32) >> 16, np.uint16)
-        return cls(card, Buffer(card.upload(value, allocation(value.shape, dtype))), layout, dtype)
+        array = card.upload(value, allocation(value.shape, dtype))
+        return cls(card, Buffer(array, head=None if dtype is dt.bfloat16 else head), layout, dtype)
 
     @property
     def shape(self) -> Shape:
@@ -110,10 +115,22 @@ class Strided(Stored):
 
     def view(self, layout: Layout) -> Strided:
         """The elements that a layout picks from this value's row-major order."""
-        composed = compose(self.layout, layout)
-        if composed is None:
-            return self.copy().view(layout)
-        return Strided(self.card, self.buffer, composed, self.dtype)
+        return self.show(layout) or self.copy().view(layout)
+
+    def show(self, layout: Layout) -> Strided | None:
+        shape, strides, offset = self.layout
+        composed: Layout | None
+        if _is_row_major(shape, strides):
+            composed = layout[0], layout[1], layout[2] + offset
+        else:
+            composed = compose(self.layout, layout)
+        return composed and Strided(self.card, self.buffer, composed, self.dtype)
+
+    def known(self) -> Value:
+        head = self.buffer.head
+        if head is None or self.layout[2] or head.dtype != self.dtype._numpy:
+            return None
+        return head.reshape(self.shape)
 
     def reshape(self, shape: Shape) -> Strided:
         return self.view(whole(shape).layout)
@@ -164,3 +181,35 @@ class Strided(Stored):
         array = mx.contiguous(array)
         card.unstarted.append(array)
         return cls(card, Buffer(array, private=False), _layout.contiguous(array.shape), dtype)
+
+
+def execute(
+    card: Card,
+    plan: plans.Plan,
+    buffers: dict[int, Buffer],
+    arguments: Sequence[Sequence[int]],
+    pace: Callable[[int], None] | None = None,
+) -> list[Strided]:
+    """Launch a plan. `arguments` has the start of each input in `buffers`, and the words of others.
+
+    `pace` is told the bytes of each launch beforehand.
+    """
+    for launch in plan.launches:
+        if pace:
+            pace(launch.nbytes)
+        scalars = [word for index in launch.arguments for word in arguments[index]]
+        _, blocks, threads, _ = launch.kernel
+        arrays = [buffers[index].array for index in launch.reads]
+        outputs = card.launch(
+            launch.binary, arrays, launch.allocations, scalars + launch.numbers, blocks, threads
+        )
+        for index, array in zip(launch.writes, outputs):  # noqa: B905
+            buffers[index] = Buffer(array)
+        for index in launch.frees:
+            del buffers[index]
+    results = []
+    for (index, layout), dtype in plan.outputs:
+        if index < len(arguments):
+            layout = layout[0], layout[1], layout[2] + arguments[index][0]
+        results.append(Strided(card, buffers[index], layout, dtype))
+    return results

@@ -46,6 +46,7 @@ def moments(xp, x):
         (programs.jacobi, False, 31),
         (programs.conjugate_gradients, False, 4 * 25),
         (moments, False, 1),
+        (lambda xp, x: xp.tanh(x * 2 + 1) @ x[0] + xp.sum(x, axis=1), False, 2),
         (lambda xp, x: programs.n_body(xp, xp.reshape(x, (-1,))[:900].reshape(300, 3)), False, 2),
     ],
 )
@@ -56,11 +57,46 @@ def test_passes_over_memory(launches, function, is_gradient, most):
         return function(xp, x)
 
     run = xp.grad(run) if is_gradient else run
-    result = run(xp.asarray(data))
+    x = xp.asarray(data)
+    result = run(x)
     assert launches(result, data.size) <= most
     with xp.config(device="cpu"):
         expected = np.array(run(xp.asarray(data)))
     assert_same(result, expected, ulps=1e4, scale=np.abs(expected).max())
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1, (0, 2)])
+@pytest.mark.parametrize("first", [1e4, -3e7, 3e18])
+def test_a_variance_of_singles_is_one_pass_and_keeps_its_digits(launches, axis, first):
+    data = sample((70, 50, 30), "float32") + np.float32(1e4)
+    data[0, 0, 0] = first
+    result = xp.var(xp.asarray(data), axis=axis, correction=1, keepdims=axis == 1)
+    assert launches(result, data.size) == 1
+    expected = data.astype("float64").var(axis, ddof=1, keepdims=axis == 1)
+    assert_same(result, expected.astype("float32"), ulps=1)
+
+
+def test_a_loop_over_batches_is_planned_once(backend):
+    data = sample((60, 7), "float64")
+    xp.eval(x := xp.asarray(data) + 0)
+    for start in range(0, 60, 5):
+        misses = backend.prepare.cache_info().misses
+        assert_same(xp.max(x[start : start + 5] * 2, axis=0), data[start : start + 5].max(0) * 2)
+        assert start == 0 or backend.prepare.cache_info().misses == misses
+
+
+def test_numbers_that_the_host_holds_need_no_launch(backend, monkeypatch):
+    x = xp.asarray(sample((600, 500), "float32"))
+    total = xp.sum(x)
+    value = float(total)
+    monkeypatch.setattr(backend.card, "launch", None)
+    with xp.config(engine="auto"):
+        assert bool(xp.any(xp.reshape(x, (-1,))[0]))
+        assert float(xp.where(total > value, 0, -total / xp.asarray(2.0))) == -value / 2
+    monkeypatch.undo()
+    x[0, 0] = 0
+    xp.eval(x)
+    assert not xp.any(xp.reshape(x, (-1,))[0])
 
 
 def test_a_repeated_program_is_planned_once(backend):

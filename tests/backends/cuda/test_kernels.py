@@ -260,7 +260,7 @@ def test_a_slice_viewed_as_wider_items(dtype):
 def test_work_that_is_under_way_is_bounded(cuda, monkeypatch):
     backend = registry.backends["gpu"]
     monkeypatch.setattr(backend, "early_bytes", 2**20)
-    monkeypatch.setattr(backend, "share", 2**24 / backend.capacity())
+    monkeypatch.setattr(backend, "most_busy", 2**24)
     waits, card = [], backend.card
     start, wait = card.start, card.wait
     monkeypatch.setattr(card, "start", lambda: (waits.append(False), start()))

@@ -17,7 +17,7 @@ from ...._shapes import Shape
 from .. import plans
 from ..card import THREADS, Card, allocation
 from ..prelude import complete
-from ..strided import Buffer, Strided
+from ..strided import Strided, execute
 
 _plan = lru_cache(maxsize=512)(plans.make)
 
@@ -94,14 +94,7 @@ def fused(values: list[Strided], *steps: Step) -> Strided:
     inputs = tuple([(x.dtype._index, *x.layout[:2]) for x in values])
     plan = _plan(card, Program(inputs, steps, (len(steps) - 1,)))
     buffers = {index: x.buffer for index, x in enumerate(values)}
-    for launch in plan.launches:
-        scalars = [values[index].layout[2] for index in launch.arguments] + launch.numbers
-        arrays = [buffers[index].array for index in launch.reads]
-        _, blocks, threads, _ = launch.kernel
-        outputs = card.launch(launch.binary, arrays, launch.allocations, scalars, blocks, threads)
-        buffers.update(zip(launch.writes, map(Buffer, outputs), strict=True))
-    (((index, layout), dtype),) = plan.outputs
-    return Strided(card, buffers[index], layout, dtype)
+    return execute(card, plan, buffers, [x.layout[2:] for x in values])[0]
 
 
 def sum_of_products(a: Strided, b: Strided, axis: int) -> Strided:

@@ -1,0 +1,133 @@
+"""Rewrite the primitives that fuse only once they are spelt out as maps and sums."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache, reduce
+from math import prod
+from typing import Any
+
+from ... import _dtypes as dt
+from ... import _layout
+from ..._ir.program import Program, Step
+from ..._primitives import elementwise as ew
+from ..._primitives.base import Primitive
+from ..._primitives.matmul import MATMUL
+from ..._primitives.movement import FULL, VIEW
+from ..._primitives.reduction import SUM
+from ..._primitives.variance import VARIANCE
+from ..._shapes import Shape, broadcast, reduced
+from .card import MAX_SIZE
+
+_UNROLLED_TERMS = 4
+_SMALL_WORK = 2**20  # multiplications that cost less than a launch of their own
+
+
+def _as_matrices(a: Shape, b: Shape) -> tuple[Shape, Shape, Shape]:
+    """The operands as stacks, and the shape of all their products: batch, rows, columns, terms."""
+    a, b = (1, *a) if len(a) == 1 else a, (*b, 1) if len(b) == 1 else b
+    return a, b, (*broadcast("matmul", a[:-2], b[:-2]), a[-2], b[-1], a[-1])
+
+
+@lru_cache(maxsize=1024)
+def is_fused_product(a: Shape, b: Shape) -> bool:
+    """Whether a matrix product is bound by memory or by its launch, so that cuBLAS is no help."""
+    products = _as_matrices(a, b)[2]
+    *_, rows, columns, terms = products
+    work = prod(products)
+    return terms <= _UNROLLED_TERMS or work <= (MAX_SIZE if 1 in (rows, columns) else _SMALL_WORK)
+
+
+class _Builder:
+    def __init__(self, inputs: tuple[Any, ...]) -> None:
+        self.specs: list[tuple[Shape, int]] = [(shape, dtype) for dtype, shape, _ in inputs]
+        self.steps: list[Step] = []
+
+    def step(self, step: Step) -> int:
+        self.steps.append(step)
+        self.specs.append(step[3:])
+        return len(self.specs) - 1
+
+    def apply(self, op: Primitive, *operands: int) -> int:
+        shape = broadcast(op.name, *[self.specs[k][0] for k in operands])
+        return self.step((op, operands, (), shape, self.specs[operands[0]][1]))
+
+    def view(self, x: int, layout: _layout.Layout) -> int:
+        return self.step((VIEW, (x,), (layout,), layout[0], self.specs[x][1]))
+
+    def cast(self, x: int, dtype: dt.DType) -> int:
+        return self.step((ew.CAST, (x,), (dtype,), self.specs[x][0], dtype._index))
+
+    def times(self, x: int, factor: float) -> int:
+        """A double times a number, which the kernel gets as a parameter."""
+        return self.apply(ew.MULTIPLY, x, self.step((FULL, (), (factor,), (), dt.float64._index)))
+
+    def sum(self, x: int, axes: tuple[int, ...], shape: Shape) -> int:
+        return self.step((SUM, (x,), (axes, False), shape, self.specs[x][1]))
+
+
+def _product(build: _Builder, result: Shape, a: int, b: int) -> int:
+    left, right, products = _as_matrices(build.specs[a][0], build.specs[b][0])
+    *batch, rows, columns, terms = products
+    *steps_a, down, a_term = _layout.broadcast(_layout.contiguous(left), (*batch, rows, terms))[1]
+    *steps_b, b_term, across = _layout.broadcast(
+        _layout.contiguous(right), (*batch, terms, columns)
+    )[1]
+    # The axis that stood in for a vector's is left out again.
+    kept = [True] * len(batch) + [len(build.specs[x][0]) > 1 for x in (a, b)]
+    strides_a, strides_b = (
+        tuple([stride for stride, keep in zip(strides, kept, strict=True) if keep])
+        for strides in ((*steps_a, down, 0), (*steps_b, 0, across))
+    )
+    if terms <= _UNROLLED_TERMS:
+        parts = [
+            build.apply(
+                ew.MULTIPLY,
+                build.view(a, (result, strides_a, k * a_term)),
+                build.view(b, (result, strides_b, k * b_term)),
+            )
+            for k in range(terms)
+        ]
+        return reduce(lambda total, part: build.apply(ew.ADD, total, part), parts)
+    shape = (*result, terms)
+    factors = (
+        build.view(a, (shape, (*strides_a, a_term), 0)),
+        build.view(b, (shape, (*strides_b, b_term), 0)),
+    )
+    return build.sum(build.apply(ew.MULTIPLY, *factors), (len(result),), result)
+
+
+def _variance(
+    build: _Builder, result: Shape, x: int, axes: tuple[int, ...], _: bool, freedom: float
+) -> int:
+    """Of singles, in one pass: the moments about the first element, in doubles.
+
+    Their difference cancels at most as many digits as the count has, which doubles can spare.
+    """
+    shape = build.specs[x][0]
+    first = build.view(x, (reduced(shape, axes, True), _layout.contiguous(shape)[1], 0))
+    gap = build.apply(ew.SUBTRACT, build.cast(x, dt.float64), build.cast(first, dt.float64))
+    total, squares = (build.sum(k, axes, result) for k in (gap, build.apply(ew.SQUARE, gap)))
+    excess = build.times(build.apply(ew.SQUARE, total), 1 / prod([shape[axis] for axis in axes]))
+    return build.cast(
+        build.times(build.apply(ew.SUBTRACT, squares, excess), 1 / freedom), dt.float32
+    )
+
+
+#: Each takes the builder, the result's shape, the operands' slots and the parameters.
+EXPANSIONS: dict[Primitive, Callable[..., int]] = {MATMUL: _product, VARIANCE: _variance}
+
+
+def expand(program: Program) -> Program:
+    if not any([step[0] in EXPANSIONS for step in program.steps]):
+        return program
+    build, count = _Builder(program.inputs), len(program.inputs)
+    slots = list(range(count))
+    for op, operands, params, shape, dtype in program.steps:
+        operands = tuple([slots[k] for k in operands])
+        if op in EXPANSIONS:
+            slots.append(EXPANSIONS[op](build, shape, *operands, *params))
+        else:
+            slots.append(build.step((op, operands, params, shape, dtype)))
+    outputs = tuple([slots[count + k] - count for k in program.outputs])
+    return Program(program.inputs, tuple(build.steps), outputs)
