@@ -157,12 +157,16 @@ class Cuda(Gpu):
         return value
 
     def to_mlx(self, node: Node) -> Value:
+        if type(node.mlx) is mx.array:
+            return node.mlx
         if node.dtype is dt.float64 or not node.size:
             return super().copy_in(host_value(node), node.dtype)
-        # MLX moves an array that is read into the host's memory, so it gets a copy.
+        # MLX moves an array that is read into the host's memory, so it gets a copy of ours.
         value = self.upload(node)
         with mx.stream(self.stream):
-            array = (value.copy() if node.size <= MAX_SIZE else value).as_mlx()
+            is_ours = value.buffer.private and node.size <= MAX_SIZE
+            array = (value.copy() if is_ours else value).as_mlx()
+            value.buffer.private &= is_ours
         self.card.start()
         mx.eval(array)
         return array
