@@ -30,6 +30,9 @@ _BIN_BYTES = 47 * 1024
 _FEW_BIN_BYTES = 24 * 1024  # which leaves room for as many blocks as a multiprocessor can run
 #: With so few writers and comparisons in all, each looks for a later one with the same place.
 _FEW_WRITERS, _FEW_COMPARISONS = 256, 2**24
+#: With so many writers to a place, they look before they bid. With so many places to a writer,
+#: only those that are written are visited.
+_MANY_WRITERS = _MANY_PLACES = 4
 
 _EACH_WRITER = f"const unsigned j = blockIdx.x * {THREADS} + t;\nif (j >= count) return;\n"
 _EACH_VALUE = f"""
@@ -51,6 +54,20 @@ _OUTBID = f"""{_EACH_WRITER}
 const unsigned bid = count - 1 - j;
 unsigned* const winner = winners + place_of(bid);
 if (*(volatile unsigned*)winner < bid) atomicMax(winner, bid);
+"""
+# Where most places are written, all are visited in order, since scattered reads cost less than
+# scattered writes. A bid is one more than the writer's number, and zero stands for none.
+_CLEAR = f"const unsigned k = blockIdx.x * {THREADS} + t;\nif (k < places) winners[k] = 0;"
+_BID = f"""{_EACH_WRITER}
+const unsigned bid = count - j;
+unsigned* const winner = winners + place_of(bid - 1);
+if (count / {_MANY_WRITERS} < places || *(volatile unsigned*)winner < bid) atomicMax(winner, bid);
+"""
+_FETCH = f"""
+const unsigned k = blockIdx.x * {THREADS} + t;
+if (k >= total) return;
+const unsigned line = k / after, bid = winners[line % places];
+if (bid) x[k] = value_of((line / places * count + bid - 1) * after + k % after);
 """
 
 _UPDATE = f"{_EACH_VALUE}update<false>(x + target_of(i, place), value_of(i));"
@@ -257,13 +274,18 @@ def scatter(card: Card, node: Node, x: Strided, values: Strided, *indices: Strid
     if not size:
         return x
     inputs = {"T* x": x.array}
+    table = "unsigned* winners", allocation((chosen.places,), dt.uint32)
     sources = (node.inputs or ())[2:]
     if chosen.agrees or any([index.size == count and _never_repeats(index) for index in sources]):
         body = _EACH_VALUE + _WRITE
     elif count <= _FEW_WRITERS and size * count <= _FEW_COMPARISONS:
         body = _WRITE_UNLESS_LATER
+    elif chosen.places < _MANY_PLACES * count:
+        inputs[table[0]] = winners = chosen.launch(head, _CLEAR, {}, chosen.places, table)
+        inputs["unsigned* settled"] = chosen.launch(head, _BID, {table[0]: winners}, count)
+        chosen.launch(head, _FETCH, inputs, x.size, overwrites=True, total=x.size)
+        return x
     else:
-        table = "unsigned* winners", allocation((chosen.places,), dt.uint32)
         inputs[table[0]] = winners = chosen.launch(head, _CLAIM, {}, count, table)
         # Only the last kernel reads the table afterwards, and it waits for this token.
         inputs["unsigned* settled"] = chosen.launch(head, _OUTBID, {table[0]: winners}, count)
