@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from .. import _dtypes as dt
 from .._array.array import Array, wrap
 from .._array.operands import node_of, operand_of
+from .._devices import GPU
 from .._dtypes import Scalar
 from .._graph import movement
 from .._graph.arithmetic import binary, common_dtype
@@ -17,8 +19,13 @@ from .._primitives import elementwise as ew
 from .._primitives.indexing import SCATTER
 from .._primitives.reduction import ALL, ANY, CUMSUM
 from .._primitives.sorting import ARGSORT, SORT
+from .._runtime.evaluate import evaluate
 from .._runtime.record import record
 from .searching import search
+
+_KEPT_VALUES = 2**10
+#: Few distinct values, if they have been found. Code often asks many times for an array's labels.
+_distinct: WeakKeyDictionary[Node, Node] = WeakKeyDictionary()
 
 
 class UniqueAllResult(NamedTuple):
@@ -91,7 +98,16 @@ def unique_inverse(x: Array, /) -> UniqueInverseResult:
 
 def unique_values(x: Array, /) -> Array:
     """The distinct values."""
-    return _Groups("unique_values", x, with_order=False).values
+    node = node_of("unique_values", x)
+    if (found := _distinct.get(node)) is not None:
+        return wrap(found)
+    values = _Groups("unique_values", wrap(node), with_order=False).values
+    # On the host a buffer may be overwritten in place. Traced and lent values have a depth.
+    if node.device is GPU and not node.depth and values.size <= _KEPT_VALUES < node.size:
+        found = node_of("unique_values", values)
+        evaluate(found, wait=False)  # or it would keep the sorted array alive
+        _distinct[node] = found
+    return values
 
 
 def isin(x1: Array | Scalar, x2: Array | Scalar, /, *, invert: bool = False) -> Array:

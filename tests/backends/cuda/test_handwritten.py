@@ -216,3 +216,29 @@ def test_doubles_are_made_on_the_card():
         xp.random.default_rng(3).standard_normal(99, xp.float64, device=d) for d in ("gpu", "cpu")
     )
     check(card, np.asarray(cpu), ulps=8, scale=1)
+
+
+@pytest.mark.parametrize("places", [3, 700, 3000, 9000])
+@pytest.mark.parametrize("around", [(), (2,)])
+def test_the_last_writer_wins_however_many_places_there_are(places, around):
+    data = sample((*around, places, *around), "float32")
+    index = np.random.default_rng(0).integers(-places, places, 1000)
+    values = sample((*around, 1000, *around), "float32") + 1
+    x, before = on_card(data), (slice(None),) * len(around)
+    x[(*before, on_card(index))] = on_card(values)
+    data[(*before, index)] = values
+    check(x, data)
+
+
+def test_labels_are_found_once_until_they_change():
+    data = np.arange(5000) % 7
+    x = on_card(data)
+    first = xp.unique_values(x)
+    first[0] = 99
+    xp.eval(first)
+    with xp.profile() as seen:
+        again = xp.unique_values(x)
+    assert not seen.evaluations
+    assert_same(again, np.arange(7))
+    x[3] = -1
+    assert_same(xp.unique_values(x), np.arange(-1, 7))
