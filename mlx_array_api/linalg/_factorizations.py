@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple, overload
 
+import numpy as np
+
 from .. import _dtypes as dt
 from .._api.creation import eye
 from .._array.array import Array, wrap
@@ -15,7 +17,7 @@ from .._errors import reported_as
 from .._graph import movement
 from .._graph.arithmetic import conj
 from .._graph.convert import full
-from .._ir.node import Node
+from .._ir.node import HOST_DATA, Node, leaf
 from .._primitives import linalg as la
 from .._primitives.base import Primitive
 from .._runtime.evaluate import evaluate
@@ -23,6 +25,8 @@ from .._runtime.record import record, record_many
 from .._transforms.matrices import from_lower
 from .._transforms.spectra import careful_factors, in_reverse_mode
 from ._arguments import matrices, system
+
+_CONSTANT_CELLS = 2**14  # a smaller identity is uploaded sooner than a GPU builds it
 
 
 class EighResult(NamedTuple):
@@ -58,8 +62,13 @@ def _now(op: Primitive, inputs: tuple[Node, ...], *params: Any) -> Node:
 
 
 def _identities(shape: tuple[int, ...], dtype: dt.DType, like: Node) -> Node:
-    identity = eye(shape[-2], shape[-1], dtype=dtype, device=like.device)
-    return movement.broadcast_to(node_of("eye", identity), shape)
+    if shape[-2] * shape[-1] <= _CONSTANT_CELLS:
+        identity = leaf(
+            np.eye(shape[-2], shape[-1], 0, dtype._numpy), dtype, like.device, HOST_DATA
+        )
+    else:
+        identity = node_of("eye", eye(shape[-2], shape[-1], dtype=dtype, device=like.device))
+    return movement.broadcast_to(identity, shape)
 
 
 def _factors(op: Primitive, x: Node, *params: Any) -> list[Array]:

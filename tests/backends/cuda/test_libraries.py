@@ -217,6 +217,14 @@ def test_eigh(shape, dtype):
     check_eigh(a + adjoint(a))
 
 
+@pytest.mark.parametrize("dtype", TWO)
+def test_a_matrix_that_is_only_partly_in_shared_memory(dtype):
+    a = sample((52, 50), dtype)
+    check_svd(a, False)
+    square = adjoint(a) @ a + 50 * np.eye(50, dtype=dtype)
+    close(xp.linalg.cholesky(xp.asarray(square)), np.linalg.cholesky(square), dtype)
+
+
 def test_stacks_of_matrices_too_large_for_shared_memory():
     a = well_conditioned((16, 56, 56), "float64")
     close(xp.linalg.inv(xp.asarray(a)), np.linalg.inv(a), "float64")

@@ -16,6 +16,7 @@ from .calls import AS_IS, LOWER, UPPER, constant, lent, libraries, located
 from .values import as_stack, peaks, relaid, reshaped, scaled, transposed, triangle
 
 _ALONE, _STACKED = 2 * 48**2, 2 * 256**2  # the most cells that a team takes on
+_CHOLESKY_ALONE = 2 * 64**2  # it has no pivots to look for
 _RIGHT = 1
 
 _FUNCTIONS = """
@@ -191,7 +192,9 @@ def solve_triangular(card: Card, node: Node, a: Strided, b: Strided) -> Strided:
     if teams.suits(b, n * (n + k), _ALONE, _STACKED):
         outputs, arrays = {"out": ((n, k), dtype)}, {"a": ("W", n * (n + k))}
         sizes = {"n": n, "k": k, "lower": lower, "unit": unit}
-        (x,) = teams.launch(_FUNCTIONS, _SOLVE_TRIANGULAR, [a, b], outputs, arrays, False, **sizes)
+        (x,) = teams.launch(
+            _FUNCTIONS, _SOLVE_TRIANGULAR, [a, b], outputs, arrays, False, False, **sizes
+        )
         return reshaped(x, node.shape)
     # To cuBLAS both are transposed, so the triangle is the other one, and stands on the right.
     how = _RIGHT, UPPER if lower else LOWER, AS_IS, unit, k, n, constant(1, dtype)
@@ -246,7 +249,7 @@ def _large_cholesky(x: Strided) -> tuple[Strided, bool]:
 
 def cholesky(card: Card, node: Node, x: Strided) -> Strided:
     stack, n = as_stack(x), x.shape[-1]
-    if teams.suits(stack, 2 * n * n, _ALONE, _STACKED):
+    if teams.suits(stack, 2 * n * n, _CHOLESKY_ALONE, _STACKED):
         outputs, arrays = {"out": ((n, n), x.dtype)}, {"a": ("W", n * n)}
         (lower,) = teams.launch("", _CHOLESKY, [stack], outputs, arrays, True, n=n)
         failed = teams.has_failed(lower)

@@ -164,11 +164,11 @@ if (vectors) {
 def _arrays(n: int, vectors: bool) -> dict[str, tuple[str, int]]:
     pairs = (n + 1) // 2
     return {
-        "v": ("W", n * n * vectors),
         "d": ("double", n),
         "cosines": ("double", pairs),
         "sines": ("W", pairs),
         "moved": ("int", 1),
+        "v": ("W", n * n * vectors),
     }
 
 
@@ -178,7 +178,7 @@ def eigh(x: Strided, vectors: bool) -> list[Strided] | None:
     outputs = {"values": ((n,), dt.real_of(x.dtype)), "basis": ((n * vectors, n), x.dtype)}
     arrays = {"a": ("W", n * n), **_arrays(n, vectors)}
     sizes = {"n": n, "pairs": (n + 1) // 2, "vectors": int(vectors)}
-    results = teams.launch(_FUNCTIONS, _EIGH, [x], outputs, arrays, True, **sizes)
+    results = teams.launch(_FUNCTIONS, _EIGH, [x], outputs, arrays, True, True, **sizes)
     return None if teams.has_failed(results[0]) else results
 
 
@@ -193,12 +193,12 @@ def svd(x: Strided, k: int) -> list[Strided] | None:
     }
     arrays = {
         "a": ("W", m * max(n, k)),
-        "b": ("W", m * n * vectors),
         "lefts": ("double", parts * pairs),
         "rights": ("double", parts * pairs),
         "offs": ("W", parts * pairs),
         **_arrays(n, vectors),
+        "b": ("W", m * n * vectors),
     }
     sizes = {"m": m, "n": n, "k": k, "pairs": pairs, "parts": parts, "vectors": int(vectors)}
-    results = teams.launch(_FUNCTIONS, _SVD, [x], outputs, arrays, True, **sizes)
+    results = teams.launch(_FUNCTIONS, _SVD, [x], outputs, arrays, True, True, **sizes)
     return None if teams.has_failed(results[0]) else results

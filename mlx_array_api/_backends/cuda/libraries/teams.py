@@ -1,8 +1,8 @@
 """Kernels for stacks of small matrices, in which a team of threads works on each matrix.
 
 One text serves two kinds of team. For many tiny matrices it is a single thread, whose sizes are
-constants and whose arrays may stay in registers. Otherwise it is a block, with arrays in shared
-memory if they fit. Like NumPy, all compute in double precision.
+constants and whose arrays may stay in registers. Otherwise it is a block, with those arrays in
+shared memory that fit. Like NumPy, all compute in double precision.
 
 A text reads its inputs as `x(row, column)` and `y(row, column)`, and writes its own matrix's part
 of each output. `EACH` and `GRID` share a loop among the team, and `SYNC` is a barrier.
@@ -13,11 +13,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from math import prod
+from typing import NamedTuple
 
 from .... import _dtypes as dt
 from ...._primitives.base import Value
 from ...._shapes import Shape
-from ..card import Card, allocation, halves
+from ..card import Allocation, Card, allocation, halves
 from ..strided import Strided
 from .calls import workspace
 from .values import typed, where_is
@@ -27,6 +28,8 @@ _THREAD_BYTES = 1280
 _SOLO_BLOCK = 128
 #: For arrays of up to so many bytes, the threads of a block, and how many go across a row.
 _TEAMS = ((2**12, 32, 8), (2**14, 128, 16), (46 * 2**10, 256, 32))
+#: For so few matrices, each has a multiprocessor to itself, which the largest block fills best.
+_FEW, _CROWD = 128, (_TEAMS[-1][0], 1024, 32)
 _MAX_BLOCKS, _MAX_SPACE = 2**14, 2**28
 _LEAST_STACK = 16
 
@@ -68,16 +71,19 @@ def suits(stack: Strided, cells: int, alone: int, stacked: int) -> bool:
     return cells <= (stacked if stack.shape[0] >= _LEAST_STACK else alone)
 
 
-def _flag(card: Card) -> Value:
+def _flag(card: Card) -> tuple[Value, list[int]]:
+    """A word of the host's memory, and its address."""
     if _flag not in card.resources:
-        card.resources[_flag] = card.driver.host_memory(4).view("int32")
-    return card.resources[_flag]
+        flag = card.driver.host_memory(4).view("int32")
+        card.resources[_flag] = flag, halves(flag.ctypes.data)
+    found: tuple[Value, list[int]] = card.resources[_flag]
+    return found
 
 
 def has_failed(result: Strided) -> bool:
     """Wait for the kernel that was launched last with `checked`, and say if it called `FAIL`."""
     result.card.locate([result.array])
-    return bool(_flag(result.card)[0])
+    return bool(_flag(result.card)[0][0])
 
 
 @lru_cache(maxsize=1024)
@@ -87,7 +93,7 @@ def _source(
     dtype: dt.DType,
     inputs: tuple[tuple[str, dt.DType], ...],
     outputs: tuple[tuple[str, dt.DType], ...],
-    arrays: tuple[tuple[str, str], ...],
+    arrays: tuple[tuple[str, str, bool], ...],
     names: tuple[str, ...],
     constants: Shape | None,
     team: tuple[int, int, int],
@@ -105,17 +111,21 @@ def _source(
     lines += [f"{kind}* {x} = {x}_out + matrix * {x}_size;" for x, kind in outputs]
     if constants is None:
         parameters += [f"int {name}" for name in names]
-        head = f"__shared__ complex128 near[{shared // 16}]; uint8* space = (uint8*)near;"
-        head = head if shared else "uint8* space = spare + (uint64)blockIdx.x * room;"
+        head = f"__shared__ complex128 near[{shared // 16}];"
+        head += " uint8* far = spare + (uint64)blockIdx.x * room;"
         head += " const int lane = threadIdx.x;"
         loop = "for (int matrix = blockIdx.x; matrix < count; matrix += gridDim.x)"
-        lines += [f"{kind}* {x} = ({kind}*)(space + {x}_place);" for x, kind in arrays]
+        lines += [
+            f"{kind}* {x} = ({kind}*)({'far' if is_far else '(uint8*)near'} + {x}_place);"
+            for x, kind, is_far in arrays
+        ]
     else:
         head = " ".join([f"const int {x} = {n};" for x, n in zip(names, constants, strict=True)])
         head += f" const int lane = 0, matrix = blockIdx.x * {_SOLO_BLOCK} + threadIdx.x;"
         loop = "if (matrix < count)"
-        lines += [f"{kind} {x}[{x}_place];" for x, kind in arrays]
+        lines += [f"{kind} {x}[{x}_place];" for x, kind, _ in arrays]
     newline = "\n"
+    bounds = f"__launch_bounds__({threads}) " if threads == _CROWD[1] else ""
     text = f"""
 typedef {"complex128" if dtype.kind == "c" else "double"} W;
 #define TEAM {threads}
@@ -123,7 +133,7 @@ typedef {"complex128" if dtype.kind == "c" else "double"} W;
 #define SYNC {"__syncthreads()" if constants is None else ""}
 #define FAIL *(volatile int*)((uint64)high << 32 | low) = 1
 {_HELPERS}{functions}
-extern "C" __global__ void kernel({", ".join(parameters)}) {{
+extern "C" __global__ void {bounds}kernel({", ".join(parameters)}) {{
 {head}
 {loop} {{
 {newline.join(lines)}
@@ -134,6 +144,67 @@ SYNC;
     return typed(text, dtype)
 
 
+class _Recipe(NamedTuple):
+    source: str
+    results: list[tuple[Shape, dt.DType]]
+    allocations: list[Allocation]
+    #: The bytes of one team's arrays outside shared memory.
+    room: int
+    numbers: Shape
+    blocks: int
+    threads: int
+
+
+@lru_cache(maxsize=1024)
+def _recipe(
+    functions: str,
+    body: str,
+    count: int,
+    dtypes: tuple[dt.DType, ...],
+    outputs: tuple[tuple[str, tuple[Shape, dt.DType]], ...],
+    arrays: tuple[tuple[str, tuple[str, int]], ...],
+    given: tuple[tuple[str, int], ...],
+    crowded: bool,
+) -> _Recipe:
+    itemsizes = {"W": 16 if dtypes[0].kind == "c" else 8, "double": 8, "int": 4}
+    nbytes = {name: -(-itemsizes[kind] * length // 16) * 16 for name, (kind, length) in arrays}
+    room = sum(nbytes.values())
+    sizes = dict(given) | {f"{name}_size": prod(shape) for name, (shape, _) in outputs}
+    solo, far = count >= MANY and room <= _THREAD_BYTES, []
+    if solo:  # here an array's "place" is its length
+        sizes |= {f"{name}_place": max(length, 1) for name, (_, length) in arrays}
+        team, blocks = (0, 1, 1), -(-count // _SOLO_BLOCK)
+    else:
+        team = next((team for team in _TEAMS if room <= team[0]), _TEAMS[-1])
+        if crowded and count <= _FEW and room > _TEAMS[-2][0]:
+            team = _CROWD
+        shared = room = 0
+        for name, size in nbytes.items():
+            if shared + size <= team[0]:
+                sizes[f"{name}_place"], shared = shared, shared + size
+            else:
+                sizes[f"{name}_place"], room = room, room + size
+                far.append(name)
+        if far:  # what shared memory is not needed leaves room for more blocks
+            team = (next(size for size, _, _ in _TEAMS if shared <= size), *team[1:])
+        blocks = min(count, _MAX_BLOCKS, -(-_MAX_SPACE // max(room, 1)))
+    source = _source(
+        functions,
+        body,
+        dtypes[0],
+        tuple(zip("xy", dtypes, strict=False)),
+        tuple([(name, kind) for name, (_, kind) in outputs]),
+        tuple([(name, kind, name in far) for name, (kind, _) in arrays]),
+        tuple(sizes),
+        tuple(sizes.values()) if solo else None,
+        team,
+    )
+    results = [((count, *shape), kind) for _, (shape, kind) in outputs]
+    allocations = [allocation(*x) for x in (*results, workspace(blocks * room if far else 0))]
+    numbers, threads = ((), _SOLO_BLOCK) if solo else (tuple(sizes.values()), team[1])
+    return _Recipe(source, results, allocations, room, numbers, blocks, threads)
+
+
 def launch(
     functions: str,
     body: str,
@@ -141,6 +212,7 @@ def launch(
     outputs: Mapping[str, tuple[Shape, dt.DType]],
     arrays: Mapping[str, tuple[str, int]],
     checked: bool = False,
+    crowded: bool = False,
     **sizes: int,
 ) -> list[Strided]:
     """Run a text on each matrix of some stacks.
@@ -152,46 +224,24 @@ def launch(
         outputs: by name, the shape for one matrix, and the dtype.
         arrays: by name, the type and length of a team's own arrays. `W` is the working type.
         checked: whether `has_failed` will be asked.
+        crowded: whether the text has work for `_CROWD`, with a thread for nearly every cell.
         sizes: further integers for the body.
     """
-    card, dtype, count = inputs[0].card, inputs[0].dtype, inputs[0].shape[0]
-    itemsizes = {"W": 16 if dtype.kind == "c" else 8, "double": 8, "int": 4}
-    places, room = {}, 0
-    for name, (kind, length) in arrays.items():
-        places[f"{name}_place"] = room
-        room += -(-itemsizes[kind] * length // 16) * 16
-    sizes |= {f"{name}_size": prod(shape) for name, (shape, _) in outputs.items()}
-    solo = count >= MANY and room <= _THREAD_BYTES
-    if solo:  # here an array's "place" is its length
-        sizes |= {f"{name}_place": max(length, 1) for name, (_, length) in arrays.items()}
-        team, blocks, threads = (0, 1, 1), -(-count // _SOLO_BLOCK), _SOLO_BLOCK
-    else:
-        sizes |= places
-        team = next((team for team in _TEAMS if room <= team[0]), (0, *_TEAMS[-1][1:]))
-        blocks, threads = min(count, _MAX_BLOCKS, -(-_MAX_SPACE // room)), team[1]
-    source = _source(
+    card, count = inputs[0].card, inputs[0].shape[0]
+    source, results, allocations, room, numbers, blocks, threads = _recipe(
         functions,
         body,
-        dtype,
-        tuple(zip("xy", [x.dtype for x in inputs], strict=False)),
-        tuple([(name, kind) for name, (_, kind) in outputs.items()]),
-        tuple([(name, kind) for name, (kind, _) in arrays.items()]),
-        tuple(sizes),
-        tuple(sizes.values()) if solo else None,
-        team,
+        count,
+        tuple([x.dtype for x in inputs]),
+        tuple(outputs.items()),
+        tuple(arrays.items()),
+        tuple(sizes.items()),
+        crowded,
     )
+    flag, address = _flag(card)
     if checked:
-        _flag(card)[0] = 0
-    scalars = [*halves(_flag(card).ctypes.data), count, room]
-    scalars += [number for x in inputs for number in where_is(x)]
-    results = [((count, *shape), kind) for shape, kind in outputs.values()]
-    spare = workspace(0 if solo or team[0] else blocks * room)
-    made = card.launch(
-        card.build(source),
-        [x.array for x in inputs],
-        [allocation(*result) for result in (*results, spare)],
-        scalars if solo else [*scalars, *sizes.values()],
-        blocks,
-        threads,
-    )
+        flag[0] = 0
+    scalars = [*address, count, room, *[n for x in inputs for n in where_is(x)], *numbers]
+    given = [x.array for x in inputs]
+    made = card.launch(card.build(source), given, allocations, scalars, blocks, threads)
     return [Strided.over(card, x, *result) for x, result in zip(made, results, strict=False)]
