@@ -7,7 +7,7 @@ from math import e, inf, nan, pi
 from ._backends import installation as _installation  # noqa: F401  (it must be first to load MLX)
 
 # isort: split
-from . import _bridge, _numpy, _transforms, fft, linalg, random, special
+from . import _numpy
 from ._api.creation import (
     arange,
     asarray,
@@ -147,8 +147,6 @@ from ._dtypes import (
     uint64,
 )
 from ._explain import explain
-from ._io import frombuffer, load, save, save_safetensors, savez, savez_compressed
-from ._lazy import async_eval, eval, is_evaluated, synchronize, to_mlx
 from ._numpy import missing as _missing
 from ._runtime.observe import profile
 from ._show_config import show_config
@@ -350,13 +348,18 @@ __all__ = [
     "zeros_like",
 ]
 
+# What follows is imported when it is first used, so that importing the package stays quick.
 if _typing.TYPE_CHECKING:
+    from . import fft, linalg, random, special
     from ._bridge import *  # noqa: F403
+    from ._io import frombuffer, load, save, save_safetensors, savez, savez_compressed
+    from ._lazy import async_eval, eval, is_evaluated, synchronize, to_mlx
     from ._numpy.aliases import *  # noqa: F403
     from ._numpy.arrays import *  # noqa: F403
     from ._numpy.bits import *  # noqa: F403
     from ._numpy.comparisons import *  # noqa: F403
     from ._numpy.elementwise import *  # noqa: F403
+    from ._numpy.iterators import *  # noqa: F403
     from ._numpy.modules import *  # noqa: F403
     from ._numpy.routines import *  # noqa: F403
     from ._numpy.settings import *  # noqa: F403
@@ -364,18 +367,36 @@ if _typing.TYPE_CHECKING:
     from ._numpy.vectorizing import *  # noqa: F403
     from ._transforms import *  # noqa: F403
 else:
-    _HOMES = {
-        **_numpy.HOMES,
-        **dict.fromkeys(getattr(_bridge, "__all__", ["lift"]), "._bridge"),
-        **dict.fromkeys(_transforms.__all__, "._transforms"),
+    _SUBPACKAGES = ("fft", "linalg", "random", "special")
+    _LATE = {
+        "._io": "frombuffer load save save_safetensors savez savez_compressed",
+        "._lazy": "async_eval eval is_evaluated synchronize to_mlx",
     }
-    __all__ += _HOMES
+    _HOMES = _numpy.HOMES | {name: home for home in _LATE for name in _LATE[home].split()}
+    _LISTED = [*__all__, *_numpy.HOMES]
+    del __all__  # `__getattr__` gives it, with the names of the transforms
+
+    def _import(module):
+        return _importlib.import_module(module, __name__)
+
+    def _transform_homes():
+        return {
+            name: home for home in ("._transforms", "._bridge") for name in _import(home).__all__
+        }
 
     def __getattr__(name):
-        if name not in _HOMES:
+        if name in _SUBPACKAGES:
+            value = _import(f".{name}")
+        elif name == "__all__":
+            value = [*_LISTED, *_transform_homes()]
+        elif home := _HOMES.get(name) or (
+            not name.startswith("_") and _transform_homes().get(name)
+        ):
+            value = getattr(_import(home), name)
+        else:
             raise _missing.error_for(name)
-        value = globals()[name] = getattr(_importlib.import_module(_HOMES[name], __name__), name)
+        globals()[name] = value
         return value
 
     def __dir__():
-        return sorted({*globals(), *_HOMES})
+        return sorted({*globals(), *__getattr__("__all__")})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 import sys
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, Union
 
 import mlx.core as mx
 import numpy as np
@@ -65,10 +65,19 @@ class DType:
         # once the true type has failed.
         return DType if self is bfloat16 else builtins.type(self._numpy)
 
-    def __call__(self, value: Any = 0, /) -> Any:
+    def __call__(self, value: Any = 0, /, *imag: float) -> Any:
+        if imag:
+            value = self._numpy.type(value, *imag)
         if isinstance(value, str | bytes):
             value = self._numpy.type(value)
         return sys.modules[DType.__module__].asarray(value, self, copy=True)
+
+    # NumPy's scalar types are classes, so annotations such as `float32 | None` must evaluate.
+    def __or__(self, other: Any) -> Any:
+        return Union[self, other]  # noqa: UP007
+
+    def __ror__(self, other: Any) -> Any:
+        return Union[other, self]  # noqa: UP007
 
     def __instancecheck__(self, value: Any) -> builtins.bool:
         return is_scalar(value) and self == value.dtype

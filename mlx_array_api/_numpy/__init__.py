@@ -23,7 +23,8 @@ MODULES = {
         angle cbrt deg2rad degrees divmod exp2 fabs fix float_power fmax fmin fmod heaviside
         logaddexp2 modf nan_to_num rad2deg radians real_if_close rint sinc
     """,
-    "modules": "exceptions testing typing",
+    "iterators": "broadcast nditer",
+    "modules": "dtypes emath exceptions testing typing",
     "settings": """
         array2string array_repr array_str base_repr binary_repr errstate
         format_float_positional format_float_scientific get_printoptions geterr printoptions

@@ -62,13 +62,15 @@ def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool
 def _pair(name: str, a: Any, b: Any) -> tuple[Array, Array] | None:
     try:
         return _as_given(name, a), _as_given(name, b)
-    except ValueError:  # a ragged list equals nothing
+    except (TypeError, ValueError):  # a ragged list, text or None
         return None
 
 
 def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
     """Whether two arrays have the same shape and the same elements. Evaluates both."""
-    if (pair := _pair("array_equal", a1, a2)) is None or pair[0].shape != pair[1].shape:
+    if (pair := _pair("array_equal", a1, a2)) is None:
+        return not (isinstance(a1, Array) or isinstance(a2, Array)) and np.array_equal(a1, a2)
+    if pair[0].shape != pair[1].shape:
         return False
     x, y = pair
     return bool((((x == y) | (isnan(x) & isnan(y))) if equal_nan else x == y).all())
@@ -77,7 +79,7 @@ def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
 def array_equiv(a1: Any, a2: Any) -> bool:
     """Whether two arrays broadcast together and have the same elements. Evaluates both."""
     if (pair := _pair("array_equiv", a1, a2)) is None:
-        return False
+        return not (isinstance(a1, Array) or isinstance(a2, Array)) and np.array_equiv(a1, a2)
     try:
         same = equal(*pair)
     except ValueError:

@@ -18,9 +18,7 @@ _GROUPS = {
     """,
     "use NaN with nanmean and its kin, where=, or the package marray": "ma",
     "use polyfit and polyval, or numpy.polynomial": "polynomial",
-    "iterate over x.flat, ndindex or ndenumerate": "flatiter nditer nested_iters",
-    "use broadcast_arrays or broadcast_shapes": "broadcast",
-    "convert the argument to a complex dtype, then use sqrt, log or power": "emath",
+    "iterate over x.flat, ndindex or ndenumerate": "flatiter nested_iters",
     "use asarray(numpy.memmap(...), copy=False), which shares its memory": "memmap",
 }
 _ADVICE = {name: advice for advice, names in _GROUPS.items() for name in names.split()}

@@ -1,5 +1,7 @@
-"""NumPy's modules that serve as they are. `testing` converts what it compares."""
+"""NumPy's modules: those that serve as they are, and ours in place of the others."""
 
-from numpy import exceptions, testing, typing
+from numpy import dtypes, exceptions, typing
 
-__all__ = ["exceptions", "testing", "typing"]
+from . import emath, testing
+
+__all__ = ["dtypes", "emath", "exceptions", "testing", "typing"]

@@ -215,6 +215,23 @@ ROWS += [
         ulps=8,
         normwise=True,
     ),
+    *table(
+        "emath.sqrt emath.log emath.log2 emath.log10 emath.arccos emath.arcsin emath.arctanh",
+        Call(M),
+        Call(X(5, then=lambda x: abs(np.sin(x)))),
+        Call(EMPTY),
+        Call(np.array([np.nan, 0.5])),
+        dtypes=FLOATS,
+        ulps=8,
+    ),
+    *table(
+        "emath.power emath.logn",
+        Call(M, X(4)),
+        Call(X(3, then=abs), 2),
+        dtypes=["float64"],
+        ulps=16,
+    ),
+    *table("emath.power", Call(X(3, then=lambda x: x % 5 + 1), -2), dtypes=["int64"], ulps=2),
     *table("gcd.reduce lcm.reduce", Call([12, 18, 30]), dtypes=["int32"]),
 ]
 
@@ -274,6 +291,12 @@ WRITES = [
     "i.byteswap(True)",
     "s = i.sum(); s += 0.5; s += x[0]; x[1] = s",
     "i[0] += 1.5",
+    "for v in np.nditer(x, op_flags=['readwrite']): v[...] = 2 * v",
+    "for a, b in np.nditer([x, i[:, None]], [], [['readwrite'], ['readonly']]): a += b",
+    "it = np.nditer(x, ['multi_index'])\nfor v in it: x[it.multi_index] = v + it.multi_index[0]",
+    "it = np.nditer(i, ['c_index'], ['readwrite'])\n"
+    "while not it.finished: it[0] = it[0] + it.index; it.iternext()",
+    "b = np.broadcast(x, i[:, None]); i[:] = b.size, b.ndim, sum(p * q for p, q in b)",
 ]
 
 
@@ -421,3 +444,12 @@ def test_a_name_that_is_left_out_says_so_and_names_the_way_round():
             getattr(xp, name)
     with pytest.raises(AttributeError, match=r"no attribute 'nonsense'$"):
         _ = xp.nonsense
+
+
+def test_testing_takes_a_result_for_the_scalar_that_it_stands_for():
+    total = array([1, 2]).sum()
+    xp.testing.assert_equal({"a": [total]}, {"a": [3]})
+    xp.testing.assert_allclose(array([1.0]), desired=array([1.0]))
+    with pytest.raises(AssertionError):
+        xp.testing.assert_equal(total, 4)
+    assert not xp.array_equal(total, None)

@@ -77,6 +77,8 @@ def test_the_other_names_of_dtypes_are_numpys():
     for name in named:
         assert getattr(xp, name).name == np.dtype(getattr(np, name)).name
     assert xp.float64("1.5") == 1.5
+    assert xp.complex128(1, 2) == 1 + 2j
+    assert (xp.float32 | None).__args__ == (xp.float32, type(None))
     assert xp.issubdtype(xp.bfloat16, xp.floating)
     assert not xp.issubdtype(xp.bfloat16, xp.float32)
     assert not isinstance(xp.bfloat16, np.dtype)
@@ -173,6 +175,8 @@ def test_numpys_own_functions_still_give_its_arrays():
 def test_the_further_names_are_loaded_when_they_are_used():
     script = """
         import sys
-        print("mlx_array_api._numpy.bits" in sys.modules, "gcd" in dir(xp), xp.gcd(4, 6))
+        late = ["_numpy.bits", "_transforms", "_io", "linalg", "special"]
+        print(any(f"mlx_array_api.{name}" in sys.modules for name in late))
+        print("gcd" in dir(xp), xp.gcd(4, 6))
     """
     assert run_script(script).split() == ["False", "True", "2"]

@@ -48,6 +48,7 @@ NUMPY = """
     right_shift rint set_printoptions seterr shape shares_memory short signedinteger sinc single
     size spacing testing transpose true_divide typing ubyte ufunc uint uintc uintp ulong ulonglong
     unsignedinteger ushort
+    broadcast dtypes emath nditer
 """
 ARRAY = """
     T all any argmax argmin argpartition argsort as_integer_ratio astype at base bit_count

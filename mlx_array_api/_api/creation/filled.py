@@ -1,4 +1,4 @@
-"""Arrays with one value everywhere. NumPy's `order` is accepted, and changes nothing."""
+"""Arrays with one value everywhere. NumPy's `order` and `subok` change nothing."""
 
 from __future__ import annotations
 
@@ -82,6 +82,7 @@ def full_like(
     fill_value: Scalar | Array,
     dtype: DTypeLike = None,
     order: str = "K",
+    subok: bool = True,
     *,
     shape: int | Shape | None = None,
     device: DeviceLike | None = None,
@@ -106,6 +107,7 @@ def empty_like(
     /,
     dtype: DTypeLike = None,
     order: str = "K",
+    subok: bool = True,
     *,
     shape: int | Shape | None = None,
     device: DeviceLike | None = None,
@@ -130,6 +132,7 @@ def zeros_like(
     /,
     dtype: DTypeLike = None,
     order: str = "K",
+    subok: bool = True,
     *,
     shape: int | Shape | None = None,
     device: DeviceLike | None = None,
@@ -154,6 +157,7 @@ def ones_like(
     /,
     dtype: DTypeLike = None,
     order: str = "K",
+    subok: bool = True,
     *,
     shape: int | Shape | None = None,
     device: DeviceLike | None = None,
