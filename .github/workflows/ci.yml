@@ -21,7 +21,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-24.04, macos-15] # macos-15 is Apple silicon
-        steps: [oldest, newest packages, official, downstream]
+        steps: [oldest, newest ownership packages, official, downstream]
         include:
           - os: ubuntu-24.04
             steps: lint manual
@@ -35,6 +35,7 @@ jobs:
           python-version: |
             3.11
             3.13
+            3.14
       - name: Get the official suite
         if: matrix.steps == 'official'
         uses: actions/checkout@v5
