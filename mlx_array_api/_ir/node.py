@@ -88,7 +88,6 @@ class Node:
         "op",
         "params",
         "positions",
-        "retained",
         "route",
         "serial",
         "shape",
@@ -112,8 +111,6 @@ class Node:
     serial: int
     #: The length of the longest pending path that ends here; or UNSTABLE.
     depth: int
-    #: Another name for `depth`, by which a transform marks its leaves as infinitely deep.
-    retained: float
     base: BaseRef
     #: The small views of a large node, if any were taken. They would force a write to copy it.
     small_views: list[weakref.ref[Node]]
@@ -160,9 +157,6 @@ class Node:
         self.op, self.params, self.route = _FAILED, (error,), HOST_DATA
         self.host = self.mlx = None
         self.inputs, self.depth, self.serial = (), 1, -1
-
-
-Node.retained = Node.depth  # type: ignore[misc]
 
 
 def _raise(error: BaseException) -> Any:

@@ -91,7 +91,7 @@ def test_a_write_in_place_drops_what_was_known_of_the_values():
     mask[2], order[0] = True, 3
     assert x[mask].tolist() == [0, 20]
     with pytest.raises(IndexError):
-        x[order]
+        x[order].tolist()
 
 
 def test_the_engine_mlx_computes_numbers_too():
