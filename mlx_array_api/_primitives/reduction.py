@@ -29,7 +29,7 @@ _SHARED_SEARCH = 2**20
 _FOLDED_SIZE = 2**12
 _HOST_SHORT_ROW = 12
 _HOST_LONG_ROW = 1024
-_HOST_RUN = 32  # the most terms that the host adds one by one
+_HOST_RUN = 32  # the host adds this many terms one by one, or twice as many if they are all
 _VECTOR_ROW = 128  # and in vector registers, which hold several partial sums
 _VECTOR_SIZE = 2**16  # from which that pays for a long row of float32
 
@@ -119,7 +119,7 @@ def _sum_axis(x: Value, axis: int) -> Value:
             result = _host_fold(np.add, x, axis)
             result += 0  # a sum starts from +0
             return result
-    if length <= _HOST_RUN or _is_innermost(x, axis):
+    if length <= 2 * _HOST_RUN or _is_innermost(x, axis):
         return _add_up(x, axis, None, None, True)
     if x.size < _FOLDED_SIZE:
         return _add_up(x.swapaxes(axis, -1).copy(), -1, None, None, True).swapaxes(axis, -1)

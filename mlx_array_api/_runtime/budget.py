@@ -21,7 +21,8 @@ from .fuse import by_serial
 watched: list[weakref.ref[Node]] = []
 
 _LEAST_WATCHED = 1024
-_BYTES_PER_LOOK = 2**14  # making this many bytes takes longer than looking at one node
+_BYTES_PER_LOOK = 2**15  # making this many bytes takes several times a look at one node
+_WORKING_ARRAYS = 16
 _MOST_SHARED = 4  # so many values may be kept for readers that an evaluation leaves out
 
 
@@ -74,8 +75,10 @@ def _worth_computing(held: list[Node], pending: list[Node], uses: Counter[Node])
                 results.append(node)
             else:
                 through.add(node)
-    sizes = [node.nbytes for node in results]
-    return results if nbytes > slack + 1.25 * sum(sizes) + max(sizes, default=0) else []
+    sizes = sorted([node.nbytes for node in results], reverse=True)
+    # A program's few working arrays get more room: they may yet fuse, or never be read at all.
+    allowed = slack + 1.25 * sum(sizes) + 1.5 * sum(sizes[:_WORKING_ARRAYS])
+    return results if nbytes > allowed else []
 
 
 def overdue() -> list[Node]:
