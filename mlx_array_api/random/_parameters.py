@@ -2,21 +2,57 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .. import _dtypes as dt
 from .._api.creation import resolve
-from .._api.data_types import astype
+from .._api.data_types import astype, finfo
 from .._api.utility import any as any_true
 from .._array.array import Array, wrap
 from .._array.handle import load
 from .._array.operands import node_of, to_node
+from .._array.output import deliver, target_of
 from .._devices import Device, DeviceLike
 from .._dtypes import DType
 from .._ir.node import TRACED
+from .._runtime.scalars import known
 from .._shapes import Shape, as_shape, broadcast, broadcasts_to
+
+#: A real number, or anything that makes an array of them.
+Parameter: TypeAlias = Any
+Size: TypeAlias = int | Shape | None
+
+
+class Rule(NamedTuple):
+    """What a parameter must not be. The test takes a number or an array."""
+
+    complaint: str
+    is_broken: Callable[[Any], Any]
+
+
+#: A count must fit in int64, even ten standard deviations above its mean.
+GREATEST_MEAN = 2.0**63 - 10 * 2.0**31.5
+
+ANY = Rule("", lambda x: False)
+NOT_NEGATIVE = Rule("< 0", lambda x: x < 0)
+POSITIVE = Rule("<= 0", lambda x: x <= 0)
+PROBABILITY = Rule("< 0, > 1 or NaN", lambda x: (x < 0) | (x > 1) | (x != x))
+POSSIBLE = Rule("<= 0, > 1 or NaN", lambda x: (x <= 0) | (x > 1) | (x != x))
+UNCERTAIN = Rule("< 0, >= 1 or NaN", lambda x: (x < 0) | (x >= 1) | (x != x))
+ABOVE_ONE = Rule("<= 1 or NaN", lambda x: (x <= 1) | (x != x))
+MEAN = Rule("< 0, too large or NaN", lambda x: (x < 0) | (x > GREATEST_MEAN) | (x != x))
+COUNT = Rule(
+    "< 0, too large or not a whole number", lambda x: (x < 0) | (x >= 2.0**63) | (x % 1 != 0)
+)
+
+
+def check(name: str, label: str, value: Any, rule: Rule) -> None:
+    if anywhere(rule.is_broken(value)):
+        got = "somewhere" if getattr(value, "size", 1) > 6 else f"got {value}"
+        raise ValueError(f"{name}: {label} {rule.complaint}, {got}")
 
 
 def result_shape(name: str, size: Any, *parameters: Array | int) -> Shape:
@@ -25,6 +61,13 @@ def result_shape(name: str, size: Any, *parameters: Array | int) -> Shape:
     if not broadcasts_to(needed, shape):
         raise ValueError(f"{name}: parameters of shape {needed} do not broadcast to size {shape}")
     return shape
+
+
+def filling(name: str, out: Any, size: Any, dtype: Any, draw: Callable[..., Array]) -> Array:
+    """Write ``draw(size, dtype)`` to `out`, which gives the defaults for both."""
+    out = target_of(name, out)
+    dtype = out.dtype if dtype is None else dtype
+    return deliver(name, draw(out.shape if size is None else size, dtype), out, "no")
 
 
 def home(device: DeviceLike | None, *parameters: Any) -> DeviceLike | None:
@@ -47,11 +90,38 @@ def real_parameter(name: str, value: Any, dtype: DType, device: Device) -> Array
     return wrap(to_node(name, value, dt.widened(dtype), device))
 
 
+def epsilon(value: Any) -> float:
+    """How finely a parameter was rounded before it reached us."""
+    dtype = dt.as_dtype("random", getattr(value, "dtype", dt.float64))
+    return finfo(dtype if dtype.kind == "f" else dt.float64).eps
+
+
+def is_traced(x: Array) -> bool:
+    return load(x).route is TRACED
+
+
+def at_hand(value: Any) -> float | None:
+    """A parameter as a Python float, if it is one real number that needs no computing."""
+    kind = type(value)
+    if kind is float or kind is np.float64 or (kind is int and abs(value) < 2**63):
+        return float(value)
+    if kind is Array:
+        node = load(value)
+        if node.dtype is dt.float64 and (number := known(node)) is not None:
+            return float(number)
+    return None
+
+
+def possibly(condition: Array) -> bool:
+    """Whether any element may need the work that a condition calls for."""
+    return is_traced(condition) or anywhere(condition)
+
+
 def anywhere(fault: Array | bool) -> bool:
     """Whether parameters are at fault. Those that a transform traces may have no values to read."""
     if isinstance(fault, Array):
-        return load(fault).route is not TRACED and bool(any_true(fault))
-    return fault
+        return not is_traced(fault) and bool(any_true(fault) if fault.shape else fault)
+    return bool(fault)
 
 
 def integer_bound(value: Any) -> Array | int:

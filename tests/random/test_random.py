@@ -12,7 +12,7 @@ import pytest
 from scipy import stats
 
 import mlx_array_api as xp
-from mlx_array_api.random import Generator, default_rng
+from mlx_array_api.random import Generator, _basic, _stream, default_rng
 from tests.support import FLOATS, INTEGERS, LARGE, array, assert_same, default_device
 
 pytestmark = pytest.mark.usefixtures("engine")
@@ -41,6 +41,8 @@ def rig_bits(monkeypatch, words):
         return xp.full(shape, next(words) % 256**dtype.itemsize, dtype=dtype, device=device)
 
     monkeypatch.setattr(Generator, "_bits", bits)
+    for module in (_basic, _stream):  # their short cuts do not go through `_bits`
+        monkeypatch.setattr(module, "is_eager", lambda device: False)
 
 
 @every_draw
@@ -52,12 +54,13 @@ def test_a_seed_gives_one_stream_under_both_engines(draw, size):
 
 
 @every_draw
-def test_draws_are_lazy_and_on_the_device(draw, rng):
+def test_draws_are_lazy_and_on_the_device(draw, rng, engine):
     result = draw(rng, LARGE)
     assert result.device == default_device()
-    assert f"mlx on {result.device}" in next(
-        line for line in xp.explain(result).splitlines() if "random_bits" in line
-    )
+    sources = [line for line in xp.explain(result).splitlines() if " = random_b" in line]
+    assert sources
+    if engine == "mlx" or result.device == "gpu":
+        assert all(f"mlx on {result.device}" in line for line in sources)
 
 
 @every_draw
@@ -73,6 +76,61 @@ def test_the_stream_is_threefry_under_a_hashed_seed():
     key = int(np.random.SeedSequence(3).generate_state(1, np.uint64)[0])
     words = np.array(mx.random.split(mx.random.key(key), 4)).view("uint64").ravel()
     assert_same(default_rng(3).random(4, xp.float64), (words >> 11) / 2.0**53)
+
+
+@pytest.mark.parametrize("dtype", [xp.uint32, xp.uint64], ids=str)
+@pytest.mark.parametrize("size", [1, 2, 3, 8, 100, 1025, 4097, 2**18 + 3])
+def test_the_bits_are_those_of_mlx_at_any_size_and_key(size, dtype, rng):
+    for key in (0, 2**32 - 1, 2**64 - 1):
+        rng._key = key
+        pairs = np.array(mx.random.split(mx.random.key(key), -(-size * dtype.itemsize // 8)))
+        assert_same(
+            rng._bits("bits", (size,), dtype, default_device()), pairs.view(dtype).flat[:size]
+        )
+
+
+@pytest.mark.parametrize("span", [1, 6, 10**6, 2**29 - 1, 2**29, 2**32])
+def test_skipping_the_lesser_words_changes_no_integer(span):
+    def draws():
+        rng = default_rng(2)
+        rng._key = 2**64 - 2
+        return np.array(rng.integers(-3, span - 3, LARGE))
+
+    with xp.config(engine="mlx"):
+        expected = draws()
+    np.testing.assert_array_equal(draws(), expected)
+
+
+@pytest.mark.parametrize("key", [2**64 - 9, 1015, 1016, 1017])
+def test_numbers_computed_ahead_are_those_drawn_one_by_one(key):
+    def draws():
+        rng, x = default_rng(0), xp.asarray(0.25)
+        rng._key = key
+        calls = [
+            (rng.normal, x, 3), (rng.random,), (rng.integers, -7, 2**32 - 7), (rng.uniform, x, 9),
+            (rng.integers, 5, 5, None, xp.int64, True), (rng.normal, 0, 1, ()), (rng.integers, 6),
+        ]  # fmt: skip
+        results = [call(*arguments) for call, *arguments in calls * 2]
+        return [(x.dtype, x.item()) for x in results], rng._key
+
+    with xp.config(device="cpu"):
+        with xp.config(engine="mlx"):
+            expected = draws()
+        assert draws() == expected
+
+
+@pytest.mark.parametrize(
+    "name", ["random", "standard_normal", "standard_exponential", "standard_gamma"]
+)
+def test_out_is_filled(name):
+    def draw(**keywords):
+        return getattr(default_rng(0), name)(*[2.0] * name.endswith("gamma"), **keywords)
+
+    out = xp.zeros((2, 3), dtype=xp.float32)
+    assert draw(out=out) is out
+    assert_same(out, np.array(draw(size=(2, 3), dtype=xp.float32)))
+    with pytest.raises(ValueError, match=f"{name}: out has shape"):
+        draw(size=3, out=out)
 
 
 def test_seeds(rng):

@@ -18,7 +18,6 @@ _WORTH_A_COPY = (
     "ifftn",
     "rfftn",
     "irfftn",
-    "random_bits",
 )
 
 
@@ -31,7 +30,7 @@ def _is_thin_complex(node: Node) -> bool:
 def _is_worth_a_copy(node: Node) -> bool:
     if node.op.name not in _WORTH_A_COPY:
         return False
-    return node.op.name == "random_bits" or (node.inputs or (node,))[0].dtype.kind in "fc"
+    return (node.inputs or (node,))[0].dtype.kind in "fc"
 
 
 def _has_host_operand(node: Node) -> bool:
@@ -135,6 +134,7 @@ SLOW = (
         "always",
         "MLX's Linux build bundles the reference LAPACK",
     ),
+    Row("slow", "random_bits", "always", "MLX's Linux build makes them on one core"),
     Row("slow", "sort argsort", "always", "MLX's CPU sort is not vectorised"),
     Row(
         "slow",

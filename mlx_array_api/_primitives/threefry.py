@@ -1,0 +1,97 @@
+"""MLX's random bits on the host: Threefry-2x32 with 20 rounds (Salmon et al., 2011).
+
+A draw of 2n words encrypts the counters (i, n + i), which gives its words i and n + i.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from .. import _parallel
+from .base import Value
+
+LOW_WORD = 2**32 - 1
+_PARITY = 0x1BD11BDA
+_TURNS = [
+    (np.array(turn, np.uint32), np.array(32 - turn, np.uint32))
+    for turn in (13, 15, 26, 6, 17, 29, 16, 24)
+]
+#: Three rows of this many words stay in the cache, and are worth handing over the GIL for.
+_CHUNK = 2**17
+_CACHE_LINE = 64
+#: The rounds cost as much for one pair as for this many, so short draws are made for several keys.
+_BATCH = 2**11
+_MOST_KEYS = 2**8
+
+
+def _encrypt(keys: Value, a: Value, b: Value, spare: Value) -> None:
+    """Turn counters into random words, in place. The keys are uint64, and broadcast."""
+    high, low = (keys >> 32).astype(np.uint32), keys.astype(np.uint32)
+    schedule = high, low, high ^ low ^ _PARITY
+    a += high
+    b += low
+    for step in range(1, 6):
+        for left, right in _TURNS[:4] if step % 2 else _TURNS[4:]:
+            a += b
+            np.left_shift(b, left, spare)
+            b >>= right
+            b |= spare
+            b ^= a
+        a += schedule[step % 3]
+        b += schedule[(step + 1) % 3] + step
+
+
+def _keys(first: int, count: int = 1) -> Value:
+    return np.arange(count, dtype=np.uint64) + np.uint64(first % 2**64)
+
+
+def words_of_keys(first: int, count: int, pairs: int) -> Value:
+    """A row of words for each of several keys in turn."""
+    a, b, spare = np.empty((3, pairs, count), np.uint32)
+    a[...] = np.arange(pairs)[:, None]
+    np.add(a, pairs, b)
+    _encrypt(_keys(first, count), a, b, spare)
+    return np.concatenate([a, b]).T
+
+
+_recent_words = lru_cache(maxsize=16)(words_of_keys)
+
+
+def words_at(key: int, pairs: int, places: Value) -> Value:
+    """Some of the words of a draw."""
+    a = (places % pairs).astype(np.uint32)
+    b = a + pairs
+    _encrypt(_keys(key), a, b, np.empty_like(a))
+    return np.where(places < pairs, a, b)
+
+
+def _aligned_rows(length: int) -> Value:
+    """Vector instructions are much slower on memory that straddles cache lines."""
+    width = -(-4 * length // _CACHE_LINE) * _CACHE_LINE
+    memory = np.empty(3 * width + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + 3 * width].view(np.uint32).reshape(3, -1)
+
+
+def words(key: int, pairs: int) -> Value:
+    """All the words of a draw, in memory of their own."""
+    count = min(_BATCH // pairs, _MOST_KEYS)
+    if count > 1:
+        return _recent_words(key - key % count, count, pairs)[key % count].copy()
+    result = np.empty(2 * pairs, np.uint32)
+    counters = np.arange(min(pairs, _CHUNK), dtype=np.uint32)
+
+    def fill(spans: Iterator[slice]) -> None:
+        rows = _aligned_rows(counters.size)
+        for span in spans:
+            a, b, spare = rows[:, : span.stop - span.start]
+            np.add(counters[: a.size], span.start, a)
+            np.add(a, pairs, b)
+            _encrypt(_keys(key), a, b, spare)
+            result[span], result[pairs:][span] = a, b
+
+    _parallel.share(fill, _parallel.spans(pairs, _CHUNK))
+    return result

@@ -1,0 +1,151 @@
+"""Uniform and normal floats, and integers. Single ones take a short cut, for the sake of loops."""
+
+from __future__ import annotations
+
+from functools import partial
+from math import inf, prod
+
+import numpy as np
+
+from .. import _dtypes as dt
+from .._api import elementwise as xp
+from .._api.creation import resolve
+from .._api.data_types import astype
+from .._api.searching import where
+from .._array.array import Array, wrap
+from .._devices import DeviceLike
+from .._dtypes import DType
+from .._runtime.scalars import number
+from ._parameters import (
+    Parameter,
+    Size,
+    anywhere,
+    at_hand,
+    filling,
+    floating,
+    home,
+    integer_bound,
+    real_parameter,
+    result_shape,
+    wrapped,
+)
+from ._stream import Stream, is_eager, one_float
+
+
+class Basic(Stream):
+    __slots__ = ()
+
+    def random(
+        self,
+        size: Size = None,
+        dtype: DType | None = None,
+        out: Array | None = None,
+        *,
+        device: DeviceLike | None = None,
+    ) -> Array:
+        """Floats from [0, 1), with as many random bits as the dtype has digits."""
+        if out is not None:
+            fill = partial(self.random, device=home(device, out))
+            return filling("random", out, size, dtype, fill)
+        if size is None and dtype is None and is_eager(device):
+            return one_float(self._one_fraction())
+        return self._fractions(
+            "random", result_shape("random", size), *floating("random", dtype, device)
+        )
+
+    def uniform(
+        self,
+        low: Parameter = 0.0,
+        high: Parameter = 1.0,
+        size: Size = None,
+        *,
+        dtype: DType | None = None,
+        device: DeviceLike | None = None,
+    ) -> Array:
+        """Floats from [`low`, `high`). The bounds may be arrays, and may be differentiated."""
+        if size is None and dtype is None and is_eager(device):
+            a, b = at_hand(low), at_hand(high)
+            if a is not None and b is not None and 0 <= b - a < inf:
+                value = a + (b - a) * self._one_fraction()
+                return one_float(value if value < b else a)
+        dtype, device = floating("uniform", dtype, home(device, low, high))
+        start, stop = (real_parameter("uniform", x, dtype, device) for x in (low, high))
+        shape = result_shape("uniform", size, start, stop)
+        width = stop - start
+        if anywhere(~xp.isfinite(width)):
+            raise OverflowError(f"uniform: the range from {low} to {high} is not finite in {dtype}")
+        if anywhere(width < 0):
+            raise ValueError(f"uniform: high - low < 0 for low={low} and high={high}")
+        fractions = self._fractions("uniform", shape, width.dtype, device)
+        draws = astype(start + width * fractions, dtype)
+        # Rounding can reach the bound that is excluded.
+        return where(draws < astype(stop, dtype), draws, astype(start, dtype))
+
+    def normal(
+        self,
+        loc: Parameter = 0.0,
+        scale: Parameter = 1.0,
+        size: Size = None,
+        *,
+        dtype: DType | None = None,
+        device: DeviceLike | None = None,
+    ) -> Array:
+        """Normal floats. The mean and standard deviation may be arrays, and be differentiated."""
+        if size is None and dtype is None and is_eager(device):
+            a, b = at_hand(loc), at_hand(scale)
+            if a is not None and b is not None and b >= 0:
+                return one_float(a + b * self._one_gaussian())
+        dtype, device = floating("normal", dtype, home(device, loc, scale))
+        mean, deviation = (real_parameter("normal", x, dtype, device) for x in (loc, scale))
+        shape = result_shape("normal", size, mean, deviation)
+        if anywhere(scale < 0 if isinstance(scale, int | float) else deviation < 0):
+            raise ValueError(f"normal: scale < 0, got {scale}")
+        return astype(mean + deviation * self._gaussian("normal", shape, mean.dtype, device), dtype)
+
+    def standard_normal(
+        self,
+        size: Size = None,
+        dtype: DType | None = None,
+        out: Array | None = None,
+        *,
+        device: DeviceLike | None = None,
+    ) -> Array:
+        """Normal floats with mean 0 and standard deviation 1."""
+        if out is not None:
+            fill = partial(self.standard_normal, device=home(device, out))
+            return filling("standard_normal", out, size, dtype, fill)
+        return self.normal(size=size, dtype=dtype, device=device)
+
+    def integers(
+        self,
+        low: int | Array,
+        high: int | Array | None = None,
+        size: Size = None,
+        dtype: DType = dt.int64,
+        endpoint: bool = False,
+        *,
+        device: DeviceLike | None = None,
+    ) -> Array:
+        """Integers from [`low`, `high`), or from [0, `low`). `endpoint` includes the top."""
+        if size is None and dtype is dt.int64 and is_eager(device):
+            a, b = (0, low) if high is None else (low, high)
+            if type(a) is type(b) is int and -(2**62) < a < b + bool(endpoint) <= a + 2**32 < 2**62:
+                return wrap(number(np.int64(a + self._one_below(b + bool(endpoint) - a)), dt.int64))
+        dtype, device = resolve("integers", dtype, home(device, low, high), "i")
+        if dtype.kind not in "biu":
+            raise TypeError(f"integers: the dtype must be an integer or bool, not {dtype}")
+        start, stop = (
+            (0, integer_bound(low)) if high is None else (integer_bound(low), integer_bound(high))
+        )
+        shape = result_shape("integers", size, start, stop)
+        excluded = 0 if endpoint else 1
+        least, greatest = (0, 1) if dtype is dt.bool else dt.integer_range(dtype)
+        if anywhere(start < least) or anywhere(stop > greatest + excluded):
+            raise ValueError(f"integers: {start} to {stop} is out of bounds for {dtype}")
+        if prod(shape) and anywhere(start > stop if endpoint else start >= stop):
+            raise ValueError(f"integers: low >= high leaves nothing to draw: {start} to {stop}")
+        top = wrapped(wrapped(stop) - wrapped(start) - excluded)
+        draws = self._up_to(top, shape, device)
+        if isinstance(start, Array) or start:
+            draws = astype(draws, dt.uint64, copy=False) + wrapped(start)
+        return astype(draws, dtype, copy=False, device=device)

@@ -1,0 +1,220 @@
+"""Poisson, binomial and hypergeometric counts, as whole numbers in float64.
+
+With one set of parameters a count is looked up in a table. With many, small counts are found by
+adding up probabilities, and large ones by rejection.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from math import ceil, e, floor, lgamma, log, pi, sqrt
+from typing import Any
+
+import numpy as np
+
+from .. import _dtypes as dt
+from .._api import elementwise as xp
+from .._api.creation import asarray
+from .._api.data_types import astype
+from .._api.searching import searchsorted, where
+from .._api.statistics import max as greatest
+from .._array.array import Array
+from .._transforms import stop_gradient
+from ._draw import Draw, pick, until_accepted
+from ._parameters import is_traced, possibly
+
+#: From the probability of k - 1 and the parameters, the factor that leads to that of k.
+Step = Callable[..., Any]
+
+#: Hörmann's rejection holds from this mean up.
+_LARGE_MEAN = 10
+#: The greatest shares of candidates that are refused.
+POISSON_REFUSALS, BINOMIAL_REFUSALS, URN_REFUSALS = 0.26, 0.3, 0.77
+_TABULATED_VARIANCE = 1e7
+_SERIES_FROM = 16
+_STIRLING_ERRORS = np.array(
+    [lgamma(n) - (n - 0.5) * log(n) + n - log(2 * pi) / 2 for n in range(1, _SERIES_FROM + 1)]
+)
+
+
+def _poisson_step(k: Any, mean: Any) -> Any:
+    return mean / k
+
+
+def _binomial_step(k: Any, n: Any, odds: Any) -> Any:
+    return (n - (k - 1)) * odds / k
+
+
+def _hypergeometric_step(k: Any, good: Any, bad: Any, taken: Any) -> Any:
+    return (good - k + 1) * (taken - k + 1) / (k * (bad - taken + k))
+
+
+@lru_cache(maxsize=32)
+def _table(step: Step, first: int, last: int, *parameters: float) -> Any:
+    """The probabilities of being at most `first`, and so on up to the count before `last`."""
+    factors = step(np.arange(first + 1.0, last + 1), *parameters)
+    with np.errstate(divide="ignore"):
+        logs = np.cumulative_sum(np.log(factors), include_initial=True)
+    sums = np.cumsum(np.exp(logs - logs.max()))
+    return sums[:-1] / sums[-1]
+
+
+def _from_table(
+    draw: Draw, step: Step, mean: Array, variance: Array, limit: Array | None, *parameters: Array
+) -> Array | None:
+    """Counts by inversion, if all have the same parameters and their table is short."""
+    if mean.size != 1 or is_traced(mean) or not variance.item() < _TABULATED_VARIANCE:
+        return None
+    reach = 10 * sqrt(variance.item()) + 30  # less than 2**-64 lies beyond
+    first, last = max(0, floor(mean.item() - reach)), ceil(mean.item() + reach)
+    last = last if limit is None else min(last, int(limit.item()))
+    table = _table(step, first, last, *[x.item() for x in parameters])
+    places = searchsorted(asarray(table, device=draw.device), draw.levels())
+    return astype(places, dt.float64) + first
+
+
+def _by_adding(draw: Draw, step: Step, mean: Array, none: Array, *parameters: Array) -> Array:
+    """Counts with a mean below `_LARGE_MEAN`, by inversion. `none` is the probability of 0."""
+    top = _LARGE_MEAN if is_traced(mean) or not mean.size else float(greatest(mean))
+    left, term = draw.levels() - none, none
+    counts = astype(left > 0, dt.uint8)
+    bound, k = top, 1  # of the probability of k, but for a factor exp(-top)
+    while bound > 2.0**-56 * e**top or k < top:
+        term = term * step(k, *parameters)
+        left = left - term
+        counts = counts + astype(left > 2.0**-50, dt.uint8)  # what rounding leaves is no count
+        k += 1
+        bound *= top / k
+    return astype(counts, dt.float64)
+
+
+def _log_poisson(k: Array, mean: Array, excess: Array) -> Array:
+    """The logarithm of the probability of k, less that of ``1 / sqrt(2 pi mean)``.
+
+    `excess` is ``k - mean``. In this form no large terms cancel (Loader, 2000).
+    """
+    n = k + 1
+    r = 1 / (n * n)
+    series = (1 / 12 - r * (1 / 360 - r * (1 / 1260 - r * (1 / 1680 - r / 1188)))) / n
+    small = (k >= 0) & (k < _SERIES_FROM)
+    listed = pick(asarray(_STIRLING_ERRORS, device=k.device), astype(where(small, k, 0), dt.int32))
+    return excess + 1 - (k + 0.5) * xp.log1p((excess + 1) / mean) - where(small, listed, series)
+
+
+def _log_binomial(k: Array, n: Array, p: Array) -> Array:
+    """Up to a term without k: a binomial count is one of two Poisson counts, given their sum."""
+    mean = n * p
+    return _log_poisson(k, mean, k - mean) + _log_poisson(n - k, n - mean, mean - k)
+
+
+def _transformed(draw: Draw, a: Array, b: Array, centre: Array) -> tuple[Array, Array]:
+    """A candidate of Hörmann's transformed rejection (1993), and a random height under its hat."""
+    u = draw.levels() - 0.5
+    edge = 0.5 - abs(u)
+    return xp.floor((2 * a / edge + b) * u + centre), draw.levels() / (a / (edge * edge) + b)
+
+
+def _propose_poisson(draw: Draw, mean: Array) -> tuple[Array, Array]:
+    root = xp.sqrt(mean)
+    b = 0.931 + 2.53 * root
+    k, height = _transformed(draw, -0.059 + 0.02483 * b, b, mean + 0.43)
+    height = height * ((1.1239 + 1.1328 / (b - 3.4)) * sqrt(2 * pi) * root)
+    return k, (k >= 0) & (xp.log(height) <= _log_poisson(k, mean, k - mean))
+
+
+def _propose_binomial(draw: Draw, n: Array, p: Array, peak: Array) -> tuple[Array, Array]:
+    deviation = xp.sqrt(n * p * (1 - p))
+    b = 1.15 + 2.53 * deviation
+    k, height = _transformed(draw, -0.0873 + 0.0248 * b + 0.01 * p, b, n * p + 0.5)
+    height = height * ((2.83 + 5.1 / b) * deviation)
+    return k, (k >= 0) & (k <= n) & (xp.log(height) <= _log_binomial(k, n, p) - peak)
+
+
+def _by_size(
+    draw: Draw, mean: Array, few: Callable[[Array], Array], many: Callable[[Array], Array]
+) -> Array:
+    """Each function is told which elements are its own, and is skipped if there are none."""
+    small = mean < _LARGE_MEAN
+    # Either way the stream moves on by one key, whatever the values of the parameters.
+    counts = few(small) if possibly(small) else draw.levels()
+    return where(small, counts, many(~small)) if possibly(~small) else counts
+
+
+def poisson(draw: Draw, mean: Array) -> Array:
+    mean = stop_gradient(mean)
+    if (counts := _from_table(draw, _poisson_step, mean, mean, None, mean)) is not None:
+        return counts
+
+    def few(own: Array) -> Array:
+        rate = where(own, mean, 0)
+        return _by_adding(draw, _poisson_step, rate, xp.exp(-rate), rate)
+
+    def many(own: Array) -> Array:
+        return until_accepted(
+            draw, _propose_poisson, POISSON_REFUSALS, where(own, mean, _LARGE_MEAN)
+        )
+
+    return _by_size(draw, mean, few, many)
+
+
+def binomial(draw: Draw, n: Array, chance: Array) -> Array:
+    n, chance = stop_gradient(n), stop_gradient(chance)
+    p = xp.minimum(chance, 1 - chance)
+    mean, odds = n * p, p / (1 - p)
+
+    def few(own: Array) -> Array:
+        trials = where(own, n, 0)
+        none = xp.exp(trials * xp.log1p(-p))
+        return xp.minimum(_by_adding(draw, _binomial_step, trials * p, none, trials, odds), n)
+
+    def many(own: Array) -> Array:
+        trials, share = where(own, n, 2 * _LARGE_MEAN), where(own, p, 0.5)
+        peak = _log_binomial(xp.floor((trials + 1) * share), trials, share)
+        return until_accepted(draw, _propose_binomial, BINOMIAL_REFUSALS, trials, share, peak)
+
+    counts = _from_table(draw, _binomial_step, mean, mean * (1 - p), n, n, odds)
+    if counts is None:
+        counts = _by_size(draw, mean, few, many)
+    return where(chance > 0.5, n - counts, counts)
+
+
+def _hypergeometric_moments(good: Array, bad: Array, taken: Array) -> tuple[Array, Array]:
+    total = xp.maximum(good + bad, 2)
+    mean = taken * good / total
+    return mean, mean * (bad / total) * (total - taken) / (total - 1)
+
+
+def _log_hypergeometric(k: Array, good: Array, bad: Array, taken: Array) -> Array:
+    """Up to a term without k: it is one of two binomial counts, given their sum."""
+    p = taken / (good + bad)
+    return _log_binomial(k, good, p) + _log_binomial(taken - k, bad, p)
+
+
+def _propose_hypergeometric(
+    draw: Draw, good: Array, bad: Array, taken: Array, peak: Array
+) -> tuple[Array, Array]:
+    """Stadlober's ratio of uniforms (1989)."""
+    mean, variance = _hypergeometric_moments(good, bad, taken)
+    width = sqrt(8 / e) * xp.sqrt(variance + 0.5) + 3 - sqrt(12 / e)
+    u = draw.levels()
+    k = xp.floor(mean + 0.5 + width * (draw.levels() - 0.5) / u)
+    likely = 2 * xp.log(u) <= _log_hypergeometric(k, good, bad, taken) - peak
+    return k, (k >= 0) & (k <= xp.minimum(good, taken)) & likely
+
+
+def hypergeometric(draw: Draw, ngood: Array, nbad: Array, nsample: Array) -> Array:
+    # Count the rarer kind, among those taken or those left, whichever are fewer.
+    good, bad = xp.minimum(ngood, nbad), xp.maximum(ngood, nbad)
+    taken = xp.minimum(nsample, ngood + nbad - nsample)
+    limit, moments = xp.minimum(good, taken), _hypergeometric_moments(good, bad, taken)
+    counts = _from_table(draw, _hypergeometric_step, *moments, limit, good, bad, taken)
+    if counts is None:
+        urn = [where(limit > 0, x, 1) for x in (good, bad, taken)]
+        mode = xp.floor((urn[2] + 1) * (urn[0] + 1) / (urn[0] + urn[1] + 2))
+        peak = _log_hypergeometric(mode, *urn)
+        counts = xp.minimum(
+            until_accepted(draw, _propose_hypergeometric, URN_REFUSALS, *urn, peak), limit
+        )
+    counts = where(taken < nsample, good - counts, counts)
+    return where(ngood > nbad, nsample - counts, counts)

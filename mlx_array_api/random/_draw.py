@@ -1,0 +1,143 @@
+"""One call for random values, and rejection sampling that need not read them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import ceil, log, prod, sqrt
+from typing import Any
+
+from .. import _dtypes as dt
+from .._api import elementwise as xp
+from .._api.creation import arange
+from .._api.data_types import astype
+from .._api.manipulation import broadcast_to, reshape
+from .._api.searching import argmax, searchsorted, where
+from .._api.statistics import cumulative_sum
+from .._array.array import Array, wrap
+from .._array.handle import load
+from .._config import choose_device
+from .._devices import Device, DeviceLike
+from .._dtypes import DType
+from .._graph import movement
+from .._primitives.indexing import GATHER
+from .._runtime.record import record
+from .._shapes import Shape
+from ._parameters import Rule, check, floating, home, real_parameter, result_shape
+from ._stream import Stream
+
+#: Whatever is left to chance fails less often than once in e to this power, which is 2**64.
+_SURPRISE = 64 * log(2)
+#: Up to this many candidates cost less to draw all at once than to sort out those needed.
+_AT_ONCE = 2**13
+
+
+@dataclass(frozen=True, slots=True)
+class Draw:
+    name: str
+    stream: Stream
+    shape: Shape
+    #: That of the result. The work is done in `work`, which is float32 or float64.
+    dtype: DType
+    work: DType
+    device: Device
+
+    def of_shape(self, *shape: int) -> Draw:
+        return replace(self, shape=shape)
+
+    def in_doubles(self) -> Draw:
+        return replace(self, work=dt.float64)
+
+    def levels(self) -> Array:
+        """Uniform between 0 and 1, and never either."""
+        return self.stream._levels(self.name, self.shape, self.work, self.device)
+
+    def exponential(self) -> Array:
+        return -xp.log(self.levels())
+
+    def gaussian(self) -> Array:
+        return self.stream._gaussian(self.name, self.shape, self.work, self.device)
+
+    def result(self, values: Array) -> Array:
+        if self.dtype is not dt.int64:
+            return astype(values, self.dtype, copy=False)
+        return where(
+            values < 2.0**63, astype(xp.minimum(values, 2.0**63 - 1024), dt.int64), 2**63 - 1
+        )
+
+
+def begin(
+    stream: Stream,
+    name: str,
+    size: Any,
+    dtype: DType | None,
+    device: DeviceLike | None,
+    /,
+    **parameters: tuple[Any, Rule],
+) -> tuple[Draw, list[Array]]:
+    """Check the arguments of a draw of floats. The parameters come back as arrays."""
+    dtype, device = floating(name, dtype, home(device, *[x for x, _ in parameters.values()]))
+    arrays = []
+    for label, (value, rule) in parameters.items():
+        arrays.append(real_parameter(name, value, dtype, device))
+        check(name, label, value if isinstance(value, int | float) else arrays[-1], rule)
+    shape = result_shape(name, size, *arrays)
+    return Draw(name, stream, shape, dtype, dt.widened(dtype), device), arrays
+
+
+def begin_counts(
+    stream: Stream, name: str, size: Any, device: DeviceLike | None, /, **given: tuple[Any, Rule]
+) -> tuple[Draw, list[Array]]:
+    """The same for a draw of integers, which float32 could not all hold."""
+    device = choose_device(name, home(device, *[x for x, _ in given.values()]))
+    draw, arrays = begin(stream, name, size, dt.float64, device, **given)
+    return replace(draw, dtype=dt.int64), arrays
+
+
+def pick(x: Array, places: Array, axis: int = 0) -> Array:
+    """`take`, for places that are known to be in range and so need not be read."""
+    return wrap(movement.take(load(x), load(places), axis))
+
+
+def pick_along(x: Array, places: Array, axis: int) -> Array:
+    """The same for `take_along_axis`."""
+    lines = [
+        reshape(arange(n, device=x.device), (n, *[1] * (x.ndim - k - 1))) if k != axis else places
+        for k, n in enumerate(x.shape)
+    ]
+    return wrap(record(GATHER, tuple(map(load, (x, *lines))), 0))
+
+
+def most_events(mean: float) -> int:
+    """More than will happen of independent events with this expected count (Bernstein)."""
+    return ceil(mean + sqrt(2 * _SURPRISE * mean) + 2 * _SURPRISE / 3)
+
+
+def until_accepted(
+    draw: Draw, propose: Callable[..., tuple[Array, Array]], refusals: float, *parameters: Array
+) -> Array:
+    """For each element, the first candidate that ``propose(draw, *parameters)`` accepts.
+
+    `refusals` bounds the chance that one is refused. That bounds how many are, so the next try is
+    an array of known length, and nothing has to be read.
+    """
+    size, tries = prod(draw.shape), ceil(_SURPRISE / -log(refusals))
+    retried = most_events(size * refusals)
+    if size * tries <= _AT_ONCE or retried >= 0.95 * size:
+        values, accepted = propose(draw.of_shape(tries, *draw.shape), *parameters)
+        if not draw.shape:
+            return pick(values, argmax(accepted))
+        return pick_along(values, argmax(accepted, axis=0, keepdims=True), 0)[0]
+    values, accepted = propose(draw, *parameters)
+    rank = cumulative_sum(reshape(~accepted, (-1,)), dtype=dt.int32)
+    shared = [reshape(x, ()) if x.size == 1 else None for x in parameters]
+    if any([x is None for x in shared]):
+        wanted = arange(1, retried + 1, dtype=dt.int32, device=draw.device)
+        places = xp.minimum(searchsorted(rank, wanted), size - 1)
+    remaining = [
+        pick(reshape(broadcast_to(x, draw.shape), (-1,)), places) if one is None else one
+        for x, one in zip(parameters, shared, strict=True)
+    ]
+    again = until_accepted(draw.of_shape(retried), propose, refusals, *remaining)
+    turn = xp.minimum(xp.maximum(rank, 1), retried) - 1
+    return where(accepted, values, reshape(pick(again, turn), draw.shape))

@@ -1,0 +1,83 @@
+"""Gamma variables, from which many other distributions are made."""
+
+from __future__ import annotations
+
+from .._api import elementwise as xp
+from .._api.searching import where
+from .._array.array import Array
+from .._transforms import stop_gradient
+from .._transforms.composed import with_slopes
+from ._draw import Draw, until_accepted
+from ._parameters import possibly
+
+#: The greatest share of candidates that is refused, which is at shape 1.
+REFUSALS = 0.05
+
+
+def _propose(draw: Draw, d: Array) -> tuple[Array, Array]:
+    """Marsaglia and Tsang's cube of a normal variable (2000), for the shape ``d + 1/3``."""
+    x = draw.gaussian()
+    t = x / xp.sqrt(9 * d)
+    rest = xp.log1p(t) - t * (1 + t * (t / 3 - 1 / 2))  # in this form no large terms cancel
+    cube = d * ((1 + t) * xp.square(1 + t))
+    return cube, xp.log(draw.levels()) < 3 * d * rest
+
+
+def _slope(out: Array, shape: Array, _: Array) -> Array:
+    from ..special._recording import call
+
+    return -call("gammainc_d0", shape, out) / call("gamma_density", shape, out)
+
+
+@with_slopes(_slope, None)
+def _at_its_quantile(shape: Array, values: Array) -> Array:
+    """The values, which move with the shape so as to keep their place in the distribution."""
+    return xp.positive(values)
+
+
+def _factors(draw: Draw, shape: Array) -> tuple[Array, Array | None]:
+    """A variable of shape 1 or more, and the logarithm of what shrinks it to a smaller shape."""
+    small, levels, shrink = shape < 1, draw.levels(), None
+    if possibly(small):
+        shrink = where(small, xp.log(levels) / shape, 0)
+        shape = where(small, shape + 1, shape)
+    values = until_accepted(draw, _propose, REFUSALS, stop_gradient(shape) - 1 / 3)
+    return _at_its_quantile(shape, values), shrink
+
+
+def gamma(draw: Draw, shape: Array) -> Array:
+    values, shrink = _factors(draw, shape)
+    return values if shrink is None else values * xp.exp(shrink)
+
+
+def log_gamma(draw: Draw, shape: Array) -> Array:
+    """For ratios: with a small shape, the variables themselves underflow."""
+    values, shrink = _factors(draw, shape)
+    return xp.log(values) if shrink is None else xp.log(values) + shrink
+
+
+def ratio(draw: Draw, top: Array, bottom: Array) -> Array:
+    (x, shrink_x), (y, shrink_y) = _factors(draw, top), _factors(draw, bottom)
+    if shrink_x is None and shrink_y is None:
+        return x / y
+    return (
+        x
+        / y
+        * xp.exp((0 if shrink_x is None else shrink_x) - (0 if shrink_y is None else shrink_y))
+    )
+
+
+def beta(draw: Draw, a: Array, b: Array) -> Array:
+    (x, shrink_x), (y, shrink_y) = _factors(draw, a), _factors(draw, b)
+    if shrink_x is not None or shrink_y is not None:
+        gap = (0 * x if shrink_x is None else shrink_x) - (0 if shrink_y is None else shrink_y)
+        x, y = x * xp.exp(xp.minimum(gap, 0)), y * xp.exp(xp.minimum(-gap, 0))
+    return x / (x + y)
+
+
+def in_proportion(draw: Draw, shape: Array) -> Array:
+    """Variables that are scaled alike along the last axis, so that not all of them underflow."""
+    values, shrink = _factors(draw, shape)
+    if shrink is None:
+        return values
+    return values * xp.exp(shrink - stop_gradient(shrink).max(axis=-1, keepdims=True))

@@ -1,0 +1,181 @@
+"""A sequence of keys, and the ways in which their bits become plain random numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, lru_cache
+from math import pi, prod
+from typing import Any
+
+import numpy as np
+
+from .. import _dtypes as dt
+from .._api import elementwise as xp
+from .._api.data_types import astype, finfo
+from .._api.manipulation import concat, reshape
+from .._array.array import Array, wrap
+from .._array.operands import to_node
+from .._config import current, default_device, override
+from .._devices import CPU, Device
+from .._dtypes import DType
+from .._ir.locking import lock
+from .._ir.node import Node
+from .._primitives import threefry
+from .._primitives.random import NARROW_SPAN, RANDOM_BELOW, RANDOM_BITS
+from .._primitives.threefry import LOW_WORD
+from .._runtime.record import record
+from .._runtime.scalars import number
+from .._shapes import Shape, check_limits
+from .._transforms.batching import for_each_example, is_mapping
+
+#: Single numbers are computed ahead for this many keys at once.
+_AHEAD = 2**10
+
+
+def is_eager(device: Any) -> bool:
+    """Whether a single number for this device is better computed at once, on the host."""
+    return (device or default_device()) is CPU and current().engine == "auto" and not is_mapping()
+
+
+def one_float(value: float) -> Array:
+    return wrap(number(np.float64(value), dt.float64))
+
+
+def _on_cpu(values: Any) -> Array:
+    return wrap(to_node("random", values, None, CPU))
+
+
+def _word(dtype: DType) -> DType:
+    return dt.uint64 if dtype is dt.float64 else dt.uint32
+
+
+def _to_fractions(bits: Array, dtype: DType) -> Array:
+    step = finfo(dtype).eps / 2
+    return astype(bits >> (8 * bits.itemsize + round(np.log2(step))), dtype) * step
+
+
+@cache
+def _engines_agree(function: Callable[[Array], Array]) -> bool:
+    """Whether the host gives MLX's doubles, as where both call the system's maths library."""
+    x = _on_cpu(np.linspace(0.001, 2.5, 2**12) ** 2)
+    with override(engine="mlx"):
+        expected = function(x)
+    return function(x).tobytes() == expected.tobytes()
+
+
+def _as_mlx_rounds(function: Callable[[Array], Array], x: Array) -> Array:
+    """A seed must give one stream under both engines."""
+    if current().engine == "mlx" or x.device is not CPU:
+        return function(x)
+    if x.dtype is dt.float64 and _engines_agree(function):
+        return function(x)
+    with override(engine="mlx"):
+        return function(x)
+
+
+def _polar(bits: Array, fractions: Array) -> tuple[Array, Array]:
+    """Box and Muller's radius and angle. The radius uses a whole word, to reach far out."""
+    level = (astype(bits, fractions.dtype) + 0.5) * 2.0 ** (-8 * bits.itemsize)
+    return xp.sqrt(-2 * _as_mlx_rounds(xp.log, level)), fractions * (2 * pi)
+
+
+@lru_cache(maxsize=16)
+def _bits_ahead(block: int) -> Any:
+    """The uint64 that each key of a block gives alone. A last draw may need two keys more."""
+    words = threefry.words_of_keys(block * _AHEAD, _AHEAD + 2, 1)
+    return np.ascontiguousarray(words).view(np.uint64).ravel()
+
+
+@lru_cache(maxsize=16)
+def _integers_ahead(block: int) -> list[int]:
+    return _bits_ahead(block).tolist()
+
+
+@lru_cache(maxsize=16)
+def _gaussians_ahead(block: int) -> list[float]:
+    bits = _on_cpu(_bits_ahead(block))
+    radius, angle = _polar(bits[:-1], _to_fractions(bits[1:], dt.float64))
+    return (radius * _as_mlx_rounds(xp.cos, angle)).tolist()
+
+
+class Stream:
+    """Every draw of bits takes the next key. The `_one` methods give what a 0-d draw would."""
+
+    __slots__ = ("_key",)
+    _key: int
+
+    def _advance(self, count: int) -> int:
+        with lock:
+            key = self._key
+            self._key = (key + count) % 2**64
+        return key
+
+    def _one_word(self) -> int:
+        block, place = divmod(self._advance(1), _AHEAD)
+        return _integers_ahead(block)[place]
+
+    def _one_fraction(self) -> float:
+        return (self._one_word() >> 11) * 2.0**-53
+
+    def _one_gaussian(self) -> float:
+        block, place = divmod(self._advance(2), _AHEAD)
+        return _gaussians_ahead(block)[place]
+
+    def _one_below(self, span: int) -> int:
+        block, place = divmod(self._advance(3), _AHEAD)
+        a, b, c = _integers_ahead(block)[place : place + 3]
+        return (a & LOW_WORD | (b & LOW_WORD) << 32 | (c & LOW_WORD) << 64) * span >> 96
+
+    def _bits(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
+        def draw(shape: Shape) -> Node:
+            check_limits(name, (prod(shape),))  # MLX draws them along one axis
+            return record(RANDOM_BITS, (), self._advance(1), shape, dtype, device=device)
+
+        return wrap(for_each_example(self, shape, draw))
+
+    def _fractions(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
+        """Multiples of half an epsilon in [0, 1), all of which the dtype holds exactly."""
+        if not shape and dtype is dt.float64 and is_eager(device):
+            return one_float(self._one_fraction())
+        return _to_fractions(self._bits(name, shape, _word(dtype), device), dtype)
+
+    def _levels(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
+        """Floats strictly between 0 and 1, in finer steps near 0, to take logarithms of."""
+        step, top = (
+            2.0 ** (1 - 8 * dtype.itemsize),
+            1 - 2.0 ** (-53 if dtype is dt.float64 else -24),
+        )
+        if not shape and dtype is dt.float64 and is_eager(device):
+            return one_float(min(((self._one_word() >> 1) + 0.5) * step, top))
+        bits = self._bits(name, shape, _word(dtype), device)
+        return xp.minimum((astype(bits >> 1, dtype) + 0.5) * step, top)
+
+    def _gaussian(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
+        if not shape and dtype is dt.float64 and is_eager(device):
+            return one_float(self._one_gaussian())
+        (size,) = check_limits(name, (prod(shape),))
+        pairs = ((size + 1) // 2,)
+        bits = self._bits(name, pairs, _word(dtype), device)
+        radius, angle = _polar(bits, self._fractions(name, pairs, dtype, device))
+        halves = [radius * _as_mlx_rounds(function, angle) for function in (xp.cos, xp.sin)]
+        return reshape(concat(halves)[:size], shape)
+
+    def _up_to(self, top: Any, shape: Shape, device: Device) -> Array:
+        """Integers from 0 to `top`: the whole part of ``top + 1`` times a long random fraction.
+
+        The fraction has 64 bits more than `top`, so that no probability is off by more than one
+        part in 2**64. It is multiplied in, word by word.
+        """
+        short = isinstance(top, int) and top <= LOW_WORD
+        if short and top < NARROW_SPAN and is_eager(device):
+            check_limits("integers", (prod(shape),))
+            return wrap(record(RANDOM_BELOW, (), self._advance(3), shape, top + 1, device=device))
+        lower, upper = (top & LOW_WORD) + 1, top >> 32
+        carry: Any = 0
+        for _ in range(3 if short else 4):
+            word = astype(self._bits("integers", shape, dt.uint32, device), dt.uint64)
+            if short:
+                carry = (word * lower + carry) >> 32
+            else:
+                carry = ((word * lower + (carry & LOW_WORD)) >> 32) + word * upper + (carry >> 32)
+        return carry
