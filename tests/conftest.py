@@ -10,7 +10,9 @@ import hypothesis
 import pytest
 
 import mlx_array_api as xp
+from mlx_array_api._backends.installation import HAS_METAL
 from tests.standins import STANDINS, standing_in
+from tests.standins.metal_exceptions import reason_to_fail
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -19,6 +21,14 @@ hypothesis.settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--device", choices=["cpu", "gpu"], default="cpu", help="where arrays live")
     parser.addoption("--standin", choices=STANDINS, help="a stand-in to take for the device gpu")
+
+
+def pytest_collection_modifyitems(config, items):
+    standin, device = config.option.standin, config.option.device
+    if standin == "metal" or (HAS_METAL and device == "gpu" and not standin):
+        for item in items:
+            if reason := reason_to_fail(item.nodeid):
+                item.add_marker(pytest.mark.xfail(reason=reason))
 
 
 @pytest.fixture(autouse=True, scope="session")

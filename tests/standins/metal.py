@@ -19,6 +19,7 @@ import pytest
 from mlx_array_api._backends import base
 from mlx_array_api._backends.metal import Metal
 from mlx_array_api._backends.metal.lowerings import LOWERINGS
+from mlx_array_api._primitives.base import to_complex
 from mlx_array_api._primitives.real_math import in_double
 
 CPU_ONLY = {"QRF", "SVD", "Inverse", "Cholesky", "Eig", "Eigh", "LUF"}
@@ -58,7 +59,18 @@ def flushing_stream():
 
 #: Metal's precise functions are good to a few ULP. These of MLX's CPU are not.
 _PRECISE = {name: in_double(getattr(mx, name)) for name in ("exp", "expm1", "sin", "cos")}
-_ORIGINAL = {name: getattr(mx, name) for name in _PRECISE}
+_ORIGINAL = {name: getattr(mx, name) for name in (*_PRECISE, "sum")}
+
+
+def _sum(x, *args, **options):
+    """A GPU adds in a tree of threads, and MLX's CPU one by one."""
+    total = partial(_ORIGINAL["sum"], **options)
+    if x.dtype == mx.complex64:
+        return to_complex(*[_sum(part(x), *args, **options) for part in (mx.real, mx.imag)])
+    return in_double(lambda x: total(x, *args))(x)
+
+
+_PRECISE["sum"] = _sum
 
 
 @contextmanager

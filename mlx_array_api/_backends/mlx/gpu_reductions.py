@@ -48,9 +48,9 @@ def _sum(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
     last = x.ndim - 1
     while last in axes and x.shape[last] > _BLOCK:
         blocks, rest = split(x, last, _SUM_BLOCK)
-        x = blocks.sum(-1)
+        x = mx.sum(blocks, -1)
         if rest.size:
-            x = mx.concatenate([x, rest.sum(-1, keepdims=True)], -1)
+            x = mx.concatenate([x, mx.sum(rest, -1, keepdims=True)], -1)
     return _reduce(mx.sum, mx.add, x, axes, True).reshape(shape)
 
 
