@@ -55,3 +55,27 @@ jobs:
       - run: .ci/run ${{ matrix.steps }}
         env:
           ARRAY_API_TESTS_DIR: ${{ github.workspace }}/build/array-api-tests
+
+  metal:
+    name: tests and check on the GPU (macos-15)
+    runs-on: macos-15
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: make env VENV=.venv
+      - name: Look for a GPU, which a virtual machine may lack
+        id: devices
+        run: |
+          script='import mlx_array_api as xp; print("gpu" in xp.__array_namespace_info__().devices())'
+          found=$(.venv/bin/python -c "$script")
+          echo "gpu=$found" >> "$GITHUB_OUTPUT"
+          if [[ $found != True ]]; then echo "::warning::NOT RUN on Metal: this runner has no GPU."; fi
+      - run: .venv/bin/python -m mlx_array_api check
+      - name: Run the tests on the GPU
+        if: ${{ !cancelled() && steps.devices.outputs.gpu == 'True' }}
+        run: make test VENV=.venv ARGS="--device gpu -n 2 --dist loadfile"
