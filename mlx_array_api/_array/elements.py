@@ -37,12 +37,16 @@ def locate(x: Handle, key: Any) -> tuple[Handle, int] | None:
     if type(key) is not tuple:
         if type(key) is int and node is not None and len(node.shape) == 1:
             return (x, key % node.size) if -node.size <= key < node.size else None
+        if isinstance(key, Handle) and (key._node or key._link).shape:
+            return None
         key = (key,)
     elif len(key) == 2 and node is not None and len(node.shape) == 2:
         (i, j), (rows, columns) = key, node.shape
         if type(i) is int is type(j) and 0 <= i < rows and 0 <= j < columns:
             return x, i * columns + j
-    if not key or type(key[0]) is slice or type(key[-1]) is slice:
+    if not key or type(last := key[-1]) is slice or type(key[0]) is slice:
+        return None
+    if isinstance(last, Handle) and (last._node or last._link).shape:
         return None
     if node is not None:
         shape, strides, offset = contiguous(node.shape)

@@ -152,4 +152,4 @@ def set_item(x: Handle, key: Any, value: Any) -> None:
             shape = scatter.selected_shape(choice)
             new = value_for("setitem", value, view.dtype, shape)
             if 0 not in shape:
-                scatter.assign(view, choice, new)
+                scatter.assign(view, choice, shape, new)

@@ -58,8 +58,8 @@ def _positions(selection: Selection, base: Node) -> Node:
     return binary(ew.ADD, total, constant("index", offset, total.dtype)) if offset else total
 
 
-def assign(view: View, selection: Selection, values: Node) -> None:
-    """``view[selection] = values``. Hold the lock."""
+def assign(view: View, selection: Selection, shape: Shape, values: Node) -> None:
+    """``view[selection] = values``, which selects this shape. Hold the lock."""
     buffer = None if view.detaches else shared_buffer(view.base)
     if buffer is not None:
         for node in (values, *selection.indices):
@@ -67,7 +67,7 @@ def assign(view: View, selection: Selection, values: Node) -> None:
         key = (*[slice(None)] * selection.axis, *map(read, selection.indices))
         view.window(buffer)[key] = read(values)
         return
-    base = sparse_base(view, selected_shape(selection))
+    base = sparse_base(view, shape)
     if base is None or view.layout == contiguous(base.shape):
         inputs = (view.read(), values, *selection.indices)
         view.write(None, record(SCATTER, inputs, selection.axis, "set"))

@@ -21,7 +21,10 @@ from .fuse import by_serial
 watched: list[weakref.ref[Node]] = []
 
 _LEAST_WATCHED = 1024
-_BYTES_PER_LOOK = 2**15  # making this many bytes takes several times a look at one node
+#: Making this many bytes takes far longer than a look at one node, so the next look waits for them,
+_BYTES_PER_LOOK = 2**17
+#: unless there are more nodes than this. The rest get an eighth of that.
+_FEW_NODES = 64
 _WORKING_ARRAYS = 16
 _MOST_SHARED = 4  # so many values may be kept for readers that an evaluation leaves out
 
@@ -84,7 +87,7 @@ def _worth_computing(held: list[Node], pending: list[Node], uses: Counter[Node])
 def overdue() -> list[Node]:
     """The pending nodes to compute now."""
     nodes = _with_inputs(prune(), set())
-    allocated.nbytes = -len(nodes) * _BYTES_PER_LOOK
+    allocated.nbytes = -(min(len(nodes), _FEW_NODES) + len(nodes) // 8) * _BYTES_PER_LOOK
     if not nodes:
         return nodes
     uses = _uses(nodes)
