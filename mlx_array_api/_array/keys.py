@@ -67,7 +67,10 @@ def basic(layout: Layout, key: tuple[Any, ...]) -> Layout | None:
                     raise out_of_bounds("index", item, axis, length)
                 offset += stride * (item + length if item < 0 else item)
             else:
-                start, stop, step = bounds(item, length)
+                try:
+                    start, stop, step = item.indices(length)
+                except (TypeError, ValueError):
+                    start, stop, step = bounds(item, length)  # which names the operation
                 if step == 1:
                     shape.append(stop - start if stop > start else 0)
                     strides.append(stride)

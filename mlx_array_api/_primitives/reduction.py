@@ -135,10 +135,12 @@ def _sum_axis(x: Value, axis: int) -> Value:
 
 
 def _host_sum(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
+    if x.size <= _HOST_RUN:
+        return _add_up(x, axes, x.dtype, None, keepdims)
     if x.dtype.kind not in "fc":
         return _host_reduce(np.add, x, axes, keepdims)
     is_whole = len(axes) == x.ndim and x.flags.forc
-    if x.size <= _HOST_RUN or (is_whole and (x.size < _VECTOR_SIZE or x.itemsize > 4)):
+    if is_whole and (x.size < _VECTOR_SIZE or x.itemsize > 4):
         return _add_up(x, axes, None, None, keepdims)
     shape = reduced(x.shape, axes, keepdims)
     if len(axes) > 1 and x.flags.c_contiguous and max(axes) - min(axes) == len(axes) - 1:

@@ -126,6 +126,8 @@ def _drain(stack: list[Node], scheduled: bool = False) -> None:
             del stack[height:]
             _schedule(stack)
             scheduled = True
+    if dead_bases:
+        _detach_orphans()
 
 
 def _needs_schedule(stack: list[Node], height: int) -> bool:

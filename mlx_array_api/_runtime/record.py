@@ -81,6 +81,16 @@ def make(
     if not size:
         return leaf(np.empty(shape, dtype._numpy), dtype, device, HOST_DATA)
 
+    if (
+        largest < SIZEABLE
+        and 0 < depth < MAX_DEPTH
+        and where is CPU is device
+        and current().engine == "auto"
+        and dtype is not dt.bfloat16
+        and op.host is not None
+    ):  # where overhead is all the cost, skip what cannot apply
+        node.route = TINY
+        return node
     # Small arrays pile up only beneath results that are smaller still.
     is_watched = largest >= SIZEABLE and (size < largest or size > _UNWATCHED_SIZE)
     if op is VIEW and largest > _COPIED_SIZE and size * _SMALL_VIEW <= largest:

@@ -348,10 +348,16 @@ def pays_alone(reduction: Node, source: Node) -> bool:
 def sum_all(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
     """The sum of a contiguous array of floats, rounded as a pass would, without planning one."""
     tiles, counts = _tiles_of_sum(x.shape, axes, TILE if x.itemsize > 4 else 2 * TILE)
-    if len(tiles) == counts[0] > 2:  # all but the last are the rows of a matrix
-        rows = x[: tiles[-1][0].start].reshape(len(tiles) - 1, -1)
-        sums = [SUM.host(rows, (1,), False), SUM.host(x[tiles[-1]].reshape(-1), (0,), True)]
-        partials = np.concatenate(sums).reshape(counts)
+    if len(tiles) == counts[0]:  # all but the last are the rows of a matrix
+        last = tiles[-1][0].start
+        rows, rest = x[:last].reshape(len(tiles) - 1, -1), x[last:].ravel()
+        partials = np.empty(len(tiles), x.dtype)
+        if x.itemsize > 4:  # what the kernel would call, and with a cold cache each call counts
+            np.add.reduce(rows, 1, None, partials[:-1])
+            partials[-1] = np.add.reduce(rest)
+        else:
+            partials[:-1], partials[-1] = SUM.host(rows, (1,), False), SUM.host(rest, (0,), False)
+        partials = partials.reshape(counts)
     else:
         partials = np.array([SUM.host(x[tile], axes, True) for tile in tiles]).reshape(counts)
     return SUM.host(partials, axes, keepdims)
