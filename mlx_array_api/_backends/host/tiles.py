@@ -121,8 +121,11 @@ def _uninterrupted() -> Iterator[None]:
 
 def _combined(reduction: Reduction, partials: Value, axes: tuple[int, ...]) -> Value:
     """Join the results of the tiles along some axes."""
+    if reduction is SUM and partials.dtype.char in "fF":  # these few sums are worth more digits
+        wide = partials.astype("d" if partials.dtype.char == "f" else "D")
+        return SUM.host(wide, axes, True).astype(partials.dtype)
     if reduction is SUM:
-        return reduction.host(partials, axes, True)
+        return SUM.host(partials, axes, True)
     return reduction.combine.reduce(partials, axes, partials.dtype, None, True)
 
 
@@ -353,14 +356,15 @@ def sum_all(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
         rows, rest = x[:last].reshape(len(tiles) - 1, -1), x[last:].ravel()
         partials = np.empty(len(tiles), x.dtype)
         if x.itemsize > 4:  # what the kernel would call, and with a cold cache each call counts
-            np.add.reduce(rows, 1, None, partials[:-1])
+            np.add.reduce(rows, 1, out=partials[:-1])
             partials[-1] = np.add.reduce(rest)
         else:
             partials[:-1], partials[-1] = SUM.host(rows, (1,), False), SUM.host(rest, (0,), False)
         partials = partials.reshape(counts)
     else:
         partials = np.array([SUM.host(x[tile], axes, True) for tile in tiles]).reshape(counts)
-    return SUM.host(partials, axes, keepdims)
+    total = _combined(SUM, partials, axes)
+    return total if keepdims else total.squeeze(axes)
 
 
 @lru_cache(maxsize=64)
