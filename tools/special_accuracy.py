@@ -61,7 +61,7 @@ def table(points, device):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--points", type=int, default=200)
+    parser.add_argument("--points", type=int, default=120)
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
     parser.add_argument("--print", action="store_true", help="leave the page as it is")
     options = parser.parse_args()
