@@ -5,6 +5,7 @@ from hypothesis import given, settings
 
 import mlx_array_api as xp
 from mlx_array_api._ir import ownership
+from tests.hosting import on_host
 from tests.properties.programs import SMALL_SHAPES, programs
 from tests.properties.test_aliasing import Program
 from tests.properties.test_programs import check
@@ -26,7 +27,7 @@ def run_programs(count, length, modes):
 
 
 def test_random_programs_on_the_host():
-    with xp.config(device="cpu"), lowered() as taken:
+    with on_host(), lowered() as taken:
         run_programs(150, 40, [("auto", "auto"), ("auto", "now")])
     assert taken["_in_tiles"] > 100
     assert all([taken[name] > 10 for name in REUSE]) == ownership.COUNTS_ARE_EXACT
@@ -58,7 +59,7 @@ def test_aliasing_on_cuda():
 def test_nothing_is_overwritten_where_counts_cannot_be_trusted(monkeypatch):
     """As on a build of Python without the GIL."""
     monkeypatch.setattr(ownership, "COUNTS_ARE_EXACT", False)
-    with xp.config(device="cpu"), lowered() as taken:
+    with on_host(), lowered() as taken:
         run_programs(20, 40, [("auto", "now")])
         for seed in range(10):
             Program(seed, (4, 5, 6), DTYPES[seed % 5]).run(60)

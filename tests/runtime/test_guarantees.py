@@ -10,6 +10,7 @@ import pytest
 
 import mlx_array_api as xp
 from mlx_array_api._backends.host import tiles
+from tests.hosting import on_host
 from tests.isolation import isolated
 from tests.runtime.test_recovery import interrupt_at
 from tests.standins import STANDINS, standing_in
@@ -36,7 +37,7 @@ def test_a_kernel_that_runs_out_of_memory_leaves_all_pending(monkeypatch):
     def refuse(*_):
         raise MemoryError
 
-    with xp.config(device="cpu", engine="auto"):
+    with on_host():
         shared = xp.ones(SIZE) * 2
         result = xp.sum(shared + 1)
     with monkeypatch.context() as patch, pytest.raises(MemoryError):
@@ -50,7 +51,7 @@ def test_a_pass_that_fails_while_it_overwrites_its_input_loses_its_results(monke
     def refuse(*_):
         raise MemoryError
 
-    with xp.config(device="cpu", engine="auto"):
+    with on_host():
         result = xp.exp(xp.asarray(np.zeros(SIZE))) + 1
         with monkeypatch.context() as patch, pytest.raises(MemoryError):
             patch.setattr(tiles, "_scratch", refuse)

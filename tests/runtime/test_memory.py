@@ -11,6 +11,7 @@ import pytest
 import mlx_array_api as xp
 from mlx_array_api._backends import memory
 from mlx_array_api._backends.registry import backends
+from tests.hosting import on_host
 from tests.standins import standing_in
 from tests.support import assert_same, run_script
 
@@ -26,8 +27,10 @@ def where(request, monkeypatch):
             stack.enter_context(standing_in("cuda"))
             monkeypatch.setattr(backends["gpu"], "capacity", lambda: 2**30)
             stack.enter_context(xp.config(device="gpu"))
+        elif request.param == "auto":
+            stack.enter_context(on_host())
         else:
-            stack.enter_context(xp.config(device="cpu", engine=request.param))
+            stack.enter_context(xp.config(device="cpu", engine="mlx"))
         yield request.param
 
 

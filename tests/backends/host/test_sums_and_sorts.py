@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from tests.hosting import on_host
 from tests.support import array, assert_same, sample
 
 LAYOUTS = {
@@ -43,7 +44,7 @@ def test_sums_take_each_element_once(engine, layout, shape):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("shape", [(100_003,), (700_001,), (701, 1003), (3, 1, 250_007)])
 def test_a_sum_has_the_same_bits_fused_or_not(shape, dtype):
-    with xp.config(device="cpu", engine="auto"):
+    with on_host():
         x = xp.asarray(sample(shape, dtype))
         for axis in (None, 0, -1):
             stored = x * 3
