@@ -439,4 +439,5 @@ PROGRAMS = [
     chemistry,
     neuroscience,
     text_retrieval,
+    statistical_physics,
 ]

@@ -35,7 +35,12 @@ ROWS = [
     Row("angle", [*ONE, Call(X(5), deg=True)], ulps=4, dtypes=KINDS[1:]),
     Row(
         "sinc",
-        [Call(X(9, then=few)), Call(X(9, then=lambda x: x / 90)), *ONE[::2], Call([np.nan, 0])],
+        [
+            Call(X(9, then=few)),
+            Call(X(9, then=lambda x: x / 90)),
+            *ONE[::2],
+            Call(np.array([np.nan, 0])),
+        ],
         ulps=4,
         normwise=True,
         dtypes=("float32", "float64", "complex128"),
@@ -92,6 +97,8 @@ ROWS = [
 
 @each_row(ROWS)
 def test_agrees_with_numpy(row):
+    if row.name in ("spacing", "ldexp", "deg2rad") and not (array([2e-38] * 64, "f4") / 4).any():
+        pytest.skip("some results are subnormal, and this device flushes those to zero")
     check(row)
 
 
