@@ -97,8 +97,6 @@ ROWS = [
 
 @each_row(ROWS)
 def test_agrees_with_numpy(row):
-    if row.name in ("spacing", "ldexp", "deg2rad") and not (array([2e-38] * 64, "f4") / 4).any():
-        pytest.skip("some results are subnormal, and this device flushes those to zero")
     check(row)
 
 
