@@ -50,7 +50,7 @@ _SECTIONS = [
         (TINY_ROW, cuda.SCALARS, *rows.SLOW),
         "What a host kernel does faster",
         'These apply only on the CPU under `engine="auto"`. The *slow* rows were measured on\n'
-        "MLX's Linux x86-64 build, and apply only on Linux.",
+        "MLX's Linux x86-64 build. They hold on a Mac too, unless they say *on Linux*.",
     ),
 ]
 TABLE = [row for section, _, _ in _SECTIONS for row in section]

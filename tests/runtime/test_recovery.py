@@ -148,8 +148,8 @@ def test_a_forked_child_of_the_cuda_build_is_told_to_spawn():
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_forked_children_read_pending_results(engine):
-    if engine == "mlx" and xp._backends.installation.HAS_CUDA:
-        pytest.skip("MLX's CUDA build does not survive a fork")
+    if engine == "mlx" and xp._backends.installation.HAS_GPU:
+        pytest.skip("with a GPU, MLX does not survive a fork")
     run_script(
         """
         import multiprocessing, threading

@@ -23,11 +23,10 @@ class Cpu(MlxBackend):
 
     def __init__(self, linux: bool, **options: Any) -> None:
         super().__init__(**options)
-        self.linux = linux
-        self.slow_rows = rows.SLOW if linux else ()
+        self.slow_rows = rows.SLOW if linux else rows.SLOW_ANYWHERE
 
     def wants(self, dtype: dt.DType, engine: str) -> bool:
-        return dtype._mlx is not None and (engine == "mlx" or not self.linux)
+        return dtype._mlx is not None and engine == "mlx"
 
     def starts_run(self, node: Node) -> bool:
         return node.route.fusion != "off" and self.fuses(node)

@@ -124,38 +124,54 @@ SPECIAL = Row(
     test=lambda node: node.op.name in ENTRIES,
 )
 
-#: Measured on MLX's Linux x86-64 CPU build by `python -m benchmarks routing`.
-SLOW = (
+_LAPACK = "solve solve_triangular lu_factor cholesky det slogdet qr svd svdvals eigh eigvalsh"
+_LIBRARY_CALLS = frozenset({"matmul", *_LAPACK.split()})
+
+#: These and the next are measured on MLX's Linux x86-64 build by `python -m benchmarks routing`.
+#: Their cause is MLX's own code, which is the same on every platform.
+SLOW_ANYWHERE = (
     SPECIAL,
-    Row("slow", "matmul", "always", "MLX's Linux build bundles the reference BLAS"),
-    Row(
-        "slow",
-        "solve solve_triangular lu_factor cholesky det slogdet qr svd svdvals eigh eigvalsh",
-        "always",
-        "MLX's Linux build bundles the reference LAPACK",
-    ),
-    Row("slow", "random_bits", "always", "MLX's Linux build makes them on one core"),
     Row("slow", "sort argsort", "always", "MLX's CPU sort is not vectorised"),
     Row(
         "slow",
         "sum prod max min all any count_nonzero argmax argmin nonzero gather scatter accumulate "
         "accumulate_in_turn",
         "always",
-        "MLX's Linux build runs these on one core, without vector instructions",
+        "MLX runs these on one core",
+    ),
+    Row(
+        "slow",
+        "matmul",
+        "integers and booleans",
+        "MLX has no such product, and composing one takes a pass for each term",
+        test=lambda node: node.dtype.kind not in "fc",
     ),
     Row(
         "slow",
         "",
-        "elementwise functions beyond IEEE arithmetic",
+        "an operand is in the host's memory; not an FFT, a product, a factorisation, or "
+        "`cumulative_sum` or `searchsorted` of floats",
+        "MLX would copy the host's memory first, and use one core",
+        test=lambda node: node.op.name not in _LIBRARY_CALLS and _has_host_operand(node),
+    ),
+)
+
+#: On a Mac MLX calls Accelerate for these.
+SLOW_ON_LINUX = (
+    Row("slow", "matmul", "on Linux", "MLX's Linux build bundles the reference BLAS"),
+    Row(
+        "slow",
+        _LAPACK,
+        "on Linux",
+        "MLX's Linux build bundles the reference LAPACK",
+    ),
+    Row(
+        "slow",
+        "",
+        "on Linux, elementwise functions beyond IEEE arithmetic",
         "MLX's Linux build calls the scalar maths library for each element",
         test=lambda node: isinstance(node.op, Elementwise) and not node.op.exact,
     ),
-    Row(
-        "slow",
-        "",
-        "an operand is in the host's memory; not an FFT, or `cumulative_sum` or `searchsorted` of "
-        "floats",
-        "MLX's Linux build would copy the host's memory first, and use one core",
-        test=_has_host_operand,
-    ),
 )
+#: The row about the host's memory stays last, for the others give a more exact reason.
+SLOW = (*SLOW_ANYWHERE[:-1], *SLOW_ON_LINUX, SLOW_ANYWHERE[-1])

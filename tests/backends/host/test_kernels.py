@@ -1,12 +1,12 @@
 """Host kernels on arrays that are large enough to be tiled, folded and shared between threads."""
 
-import sys
-
 import numpy as np
 import pytest
 
 import mlx_array_api as xp
 from mlx_array_api import _parallel
+from mlx_array_api._backends import registry
+from mlx_array_api._backends.mlx.cpu import Cpu
 from tests.support import assert_same, sample
 
 SHAPES = [(1_100_003,), (80_001, 4), (4, 80_001), (6_003, 50), (7, 701, 60), (1_100, 1_031)]
@@ -14,7 +14,8 @@ SHAPES = [(1_100_003,), (80_001, 4), (4, 80_001), (6_003, 50), (7, 701, 60), (1_
 
 @pytest.fixture(autouse=True)
 def on_the_host():
-    with xp.config(engine="auto", device="cpu"):
+    """By Linux's routes, for on a Mac products and factorisations would not reach these kernels."""
+    with registry.using(Cpu(linux=True)), xp.config(engine="auto", device="cpu"):
         yield
 
 
@@ -64,7 +65,6 @@ def test_a_stable_argsort_of_integers():
     assert_same(xp.argsort(xp.asarray(data), stable=True), np.argsort(data, stable=True))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the slow rows hold only on Linux")
 @pytest.mark.parametrize("call", [xp.cumulative_sum, xp.fft.rfft])
 def test_mlx_keeps_what_it_is_not_slow_at(call):
     with xp.profile() as seen:

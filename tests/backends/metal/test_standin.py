@@ -1,5 +1,7 @@
 """The stand-in refuses and distorts what Metal does, so that the tests which use it can fail."""
 
+import shutil
+
 import mlx.core as mx
 import numpy as np
 import pytest
@@ -7,6 +9,8 @@ import pytest
 from mlx_array_api._primitives import elementwise as ew
 from mlx_array_api._primitives import fft, indexing, linalg
 from tests.standins.metal import StrictLowerings, strict_compile
+
+fuses = pytest.mark.skipif(not shutil.which("g++"), reason="without g++ MLX fuses nothing on a CPU")
 
 
 @pytest.fixture(autouse=True)
@@ -41,12 +45,14 @@ def test_it_pairs_the_rows_of_a_real_fft():
     assert np.isnan(result).any(1).tolist() == [True, True, False]
 
 
+@fuses
 @pytest.mark.parametrize("function", [lambda x, y: mx.log1p(x * y), mx.power, mx.remainder])
 def test_fused_functions_are_fast_and_wrong(function):
     x, y = mx.array([1.5]), mx.array([4.0])
     assert strict_compile(lambda x, y: [function(x, y) * 2])(x, y)[0] != function(x, y) * 2
 
 
+@fuses
 def test_a_kernel_has_31_buffers():
     def piecewise(x, *scalars):
         out = x
