@@ -70,6 +70,13 @@ def _truths(name: str, dtype: str) -> Iterator[Case]:
         yield Case((x,), (axes, False), getattr(np, name)(x, axes))
 
 
+@_for("variance", "float32")
+def _variance(name: str, dtype: str) -> Iterator[Case]:
+    x = sample((301, 257), dtype) + 10
+    for axes, count in [((0,), 301), ((1,), 257), ((0, 1), x.size)]:
+        yield Case((x,), (axes, False, count - 1.0), widened(x).var(axes, ddof=1), 64)
+
+
 @_for("argmax argmin", _ORDERED)
 def _extremes(name: str, dtype: str) -> Iterator[Case]:
     for shape in [(70_001,), (301, 257)]:
