@@ -5,17 +5,15 @@ from __future__ import annotations
 from functools import partial
 from math import inf, prod
 
-import numpy as np
-
 from .. import _dtypes as dt
 from .._api import elementwise as xp
 from .._api.creation import resolve
 from .._api.data_types import astype
 from .._api.searching import where
-from .._array.array import Array, wrap
-from .._devices import DeviceLike
+from .._array.array import Array
+from .._devices import CPU, DeviceLike
 from .._dtypes import DType
-from .._runtime.scalars import number
+from .._shapes import as_shape
 from ._parameters import (
     Parameter,
     Size,
@@ -29,7 +27,7 @@ from ._parameters import (
     result_shape,
     wrapped,
 )
-from ._stream import Stream, is_eager, one_float
+from ._stream import Stream, is_eager, one_float, one_integer
 
 
 class Basic(Stream):
@@ -91,10 +89,13 @@ class Basic(Stream):
         device: DeviceLike | None = None,
     ) -> Array:
         """Normal floats. The mean and standard deviation may be arrays, and be differentiated."""
-        if size is None and dtype is None and is_eager(device):
+        if dtype is None and is_eager(device):
             a, b = at_hand(loc), at_hand(scale)
             if a is not None and b is not None and b >= 0:
-                return one_float(a + b * self._one_gaussian())
+                if size is None:
+                    return one_float(a + b * self._one_gaussian())
+                draws = self._gaussian("normal", as_shape("normal", size), dt.float64, CPU)
+                return draws if a == 0 and b == 1 else a + b * draws
         dtype, device = floating("normal", dtype, home(device, loc, scale))
         mean, deviation = (real_parameter("normal", x, dtype, device) for x in (loc, scale))
         shape = result_shape("normal", size, mean, deviation)
@@ -130,7 +131,7 @@ class Basic(Stream):
         if size is None and dtype is dt.int64 and is_eager(device):
             a, b = (0, low) if high is None else (low, high)
             if type(a) is type(b) is int and -(2**62) < a < b + bool(endpoint) <= a + 2**32 < 2**62:
-                return wrap(number(np.int64(a + self._one_below(b + bool(endpoint) - a)), dt.int64))
+                return one_integer(a + self._one_below(b + bool(endpoint) - a))
         dtype, device = resolve("integers", dtype, home(device, low, high), "i")
         if dtype.kind not in "biu":
             raise TypeError(f"integers: the dtype must be an integer or bool, not {dtype}")

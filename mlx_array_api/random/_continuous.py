@@ -5,6 +5,8 @@ from __future__ import annotations
 from functools import partial
 from math import pi, sqrt
 
+import numpy as np
+
 from .. import _dtypes as dt
 from .._api import elementwise as xp
 from .._api.data_types import astype
@@ -15,8 +17,18 @@ from .._dtypes import DType
 from .._transforms.composed import with_derivative, with_slopes
 from . import _counts, _gamma
 from ._draw import Draw, begin, until_accepted
-from ._parameters import ANY, NOT_NEGATIVE, POSITIVE, Parameter, Size, anywhere, filling, home
-from ._stream import Stream
+from ._parameters import (
+    ANY,
+    NOT_NEGATIVE,
+    POSITIVE,
+    Parameter,
+    Size,
+    anywhere,
+    at_hand,
+    filling,
+    home,
+)
+from ._stream import Stream, is_eager, one_float
 
 #: The greatest share of von Mises candidates that is refused.
 REFUSALS = 0.35
@@ -97,6 +109,13 @@ class Continuous(Stream):
         device: DeviceLike | None = None,
     ) -> Array:
         """Exponential floats with mean `scale`."""
+        if (
+            size is None
+            and dtype is None
+            and is_eager(device)
+            and (mean := at_hand(scale) or 0) > 0
+        ):
+            return one_float(mean * -float(np.log(self._one_level())))
         draw, (width,) = begin(
             self, "exponential", size, dtype, device, scale=(scale, NOT_NEGATIVE)
         )

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import lru_cache
-from math import ceil, e, floor, lgamma, log, pi, sqrt
+from math import ceil, e, floor, inf, lgamma, log, pi, sqrt
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,8 @@ Step = Callable[..., Any]
 _LARGE_MEAN = 10
 #: The greatest shares of candidates that are refused.
 POISSON_REFUSALS, BINOMIAL_REFUSALS, URN_REFUSALS = 0.26, 0.3, 0.77
-_TABULATED_VARIANCE = 1e7
+#: Up to here a table has at most 64,000 entries.
+TABULATED_VARIANCE = 1e7
 _SERIES_FROM = 16
 _STIRLING_ERRORS = np.array(
     [lgamma(n) - (n - 0.5) * log(n) + n - log(2 * pi) / 2 for n in range(1, _SERIES_FROM + 1)]
@@ -60,18 +61,38 @@ def _table(step: Step, first: int, last: int, *parameters: float) -> Any:
     return sums[:-1] / sums[-1]
 
 
+def _tabulated(
+    step: Step, mean: float, variance: float, limit: float, *parameters: float
+) -> tuple[int, Any]:
+    """The least count that can come up, and the table from there on."""
+    reach = 10 * sqrt(variance) + 30  # less than 2**-64 lies beyond
+    first = max(0, floor(mean - reach))
+    return first, _table(step, first, ceil(min(mean + reach, limit)), *parameters)
+
+
 def _from_table(
     draw: Draw, step: Step, mean: Array, variance: Array, limit: Array | None, *parameters: Array
 ) -> Array | None:
     """Counts by inversion, if all have the same parameters and their table is short."""
-    if mean.size != 1 or is_traced(mean) or not variance.item() < _TABULATED_VARIANCE:
+    if mean.size != 1 or is_traced(mean) or not variance.item() < TABULATED_VARIANCE:
         return None
-    reach = 10 * sqrt(variance.item()) + 30  # less than 2**-64 lies beyond
-    first, last = max(0, floor(mean.item() - reach)), ceil(mean.item() + reach)
-    last = last if limit is None else min(last, int(limit.item()))
-    table = _table(step, first, last, *[x.item() for x in parameters])
+    moments = mean.item(), variance.item(), inf if limit is None else limit.item()
+    first, table = _tabulated(step, *moments, *[x.item() for x in parameters])
     places = searchsorted(asarray(table, device=draw.device), draw.levels())
     return astype(places, dt.float64) + first
+
+
+def one_poisson(level: float, mean: float) -> int:
+    """What `poisson` makes of one level, if the mean is tabulated."""
+    first, table = _tabulated(_poisson_step, mean, mean, inf, mean)
+    return first + int(table.searchsorted(level))
+
+
+def one_binomial(level: float, n: float, chance: float) -> int:
+    p = min(chance, 1 - chance)
+    first, table = _tabulated(_binomial_step, n * p, n * p * (1 - p), n, n, p / (1 - p))
+    count = first + int(table.searchsorted(level))
+    return int(n) - count if chance > 0.5 else count
 
 
 def _by_adding(draw: Draw, step: Step, mean: Array, none: Array, *parameters: Array) -> Array:
@@ -136,7 +157,7 @@ def _by_size(
 ) -> Array:
     """Each function is told which elements are its own, and is skipped if there are none."""
     small = mean < _LARGE_MEAN
-    # Either way the stream moves on by one key, whatever the values of the parameters.
+    # Without small ones their key is still taken, so that the large ones keep their values.
     counts = few(small) if possibly(small) else draw.levels()
     return where(small, counts, many(~small)) if possibly(~small) else counts
 

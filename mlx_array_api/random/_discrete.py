@@ -8,6 +8,7 @@ from .._api import elementwise as xp
 from .._array.array import Array
 from .._devices import DeviceLike
 from . import _counts, _gamma
+from ._counts import TABULATED_VARIANCE
 from ._draw import Draw, begin_counts, until_accepted
 from ._parameters import (
     ABOVE_ONE,
@@ -21,8 +22,9 @@ from ._parameters import (
     Parameter,
     Size,
     anywhere,
+    at_hand,
 )
-from ._stream import Stream
+from ._stream import Stream, is_eager, one_integer
 
 #: The greatest share of Zipf candidates that is refused.
 REFUSALS = 0.31
@@ -43,6 +45,12 @@ class Discrete(Stream):
         self, lam: Parameter = 1.0, size: Size = None, *, device: DeviceLike | None = None
     ) -> Array:
         """Counts of independent events, with mean `lam`."""
+        if (
+            size is None
+            and is_eager(device)
+            and 0 < (rate := at_hand(lam) or 0) < TABULATED_VARIANCE
+        ):
+            return one_integer(_counts.one_poisson(self._one_level(), rate))
         draw, (mean,) = begin_counts(self, "poisson", size, device, lam=(lam, MEAN))
         return draw.result(_counts.poisson(draw, mean))
 
@@ -50,6 +58,14 @@ class Discrete(Stream):
         self, n: Parameter, p: Parameter, size: Size = None, *, device: DeviceLike | None = None
     ) -> Array:
         """Counts of successes in `n` trials, each with probability `p`."""
+        if (
+            size is None
+            and is_eager(device)
+            and type(n) is int
+            and 0 <= n < TABULATED_VARIANCE
+            and 0 < (share := at_hand(p) or 0) <= 1
+        ):
+            return one_integer(_counts.one_binomial(self._one_level(), n, share))
         draw, (count, chance) = begin_counts(
             self, "binomial", size, device, n=(n, COUNT), p=(p, PROBABILITY)
         )

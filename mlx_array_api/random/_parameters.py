@@ -20,6 +20,7 @@ from .._dtypes import DType
 from .._ir.node import TRACED
 from .._runtime.scalars import known
 from .._shapes import Shape, as_shape, broadcast, broadcasts_to
+from ._stream import is_eager, one_float
 
 #: A real number, or anything that makes an array of them.
 Parameter: TypeAlias = Any
@@ -85,6 +86,8 @@ def floating(name: str, dtype: DType | None, device: DeviceLike | None) -> tuple
 
 
 def real_parameter(name: str, value: Any, dtype: DType, device: Device) -> Array:
+    if type(value) is float and dtype is dt.float64 and is_eager(device):
+        return one_float(value)
     if not isinstance(value, int | float) and node_of(name, value).dtype.kind == "c":
         raise TypeError(f"{name}: the parameters must be real, not complex")
     return wrap(to_node(name, value, dt.widened(dtype), device))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache, lru_cache
-from math import pi, prod
+from math import log2, pi, prod
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from .._config import current, default_device, override
 from .._devices import CPU, Device
 from .._dtypes import DType
 from .._ir.locking import lock
-from .._ir.node import Node
+from .._ir.node import HOST_DATA, Node, leaf
 from .._primitives import threefry
 from .._primitives.random import NARROW_SPAN, RANDOM_BELOW, RANDOM_BITS
 from .._primitives.threefry import LOW_WORD
@@ -30,6 +30,8 @@ from .._transforms.batching import for_each_example, is_mapping
 
 #: Single numbers are computed ahead for this many keys at once.
 _AHEAD = 2**10
+#: So are normal draws of up to `_SHORT` elements, for fewer keys.
+_SHORT, _SHORT_AHEAD = 2**6, 2**7
 
 
 def is_eager(device: Any) -> bool:
@@ -41,6 +43,10 @@ def one_float(value: float) -> Array:
     return wrap(number(np.float64(value), dt.float64))
 
 
+def one_integer(value: int) -> Array:
+    return wrap(number(np.int64(value), dt.int64))
+
+
 def _on_cpu(values: Any) -> Array:
     return wrap(to_node("random", values, None, CPU))
 
@@ -49,9 +55,13 @@ def _word(dtype: DType) -> DType:
     return dt.uint64 if dtype is dt.float64 else dt.uint32
 
 
+@cache
+def _digits(dtype: DType) -> int:
+    return 1 - round(log2(finfo(dtype).eps))
+
+
 def _to_fractions(bits: Array, dtype: DType) -> Array:
-    step = finfo(dtype).eps / 2
-    return astype(bits >> (8 * bits.itemsize + round(np.log2(step))), dtype) * step
+    return astype(bits >> (8 * bits.itemsize - _digits(dtype)), dtype) * 2.0 ** -_digits(dtype)
 
 
 @cache
@@ -79,6 +89,11 @@ def _polar(bits: Array, fractions: Array) -> tuple[Array, Array]:
     return xp.sqrt(-2 * _as_mlx_rounds(xp.log, level)), fractions * (2 * pi)
 
 
+def _box_muller(bits: Array, fractions: Array) -> Array:
+    radius, angle = _polar(bits, fractions)
+    return concat([radius * _as_mlx_rounds(f, angle) for f in (xp.cos, xp.sin)], axis=-1)
+
+
 @lru_cache(maxsize=16)
 def _bits_ahead(block: int) -> Any:
     """The uint64 that each key of a block gives alone. A last draw may need two keys more."""
@@ -96,6 +111,13 @@ def _gaussians_ahead(block: int) -> list[float]:
     bits = _on_cpu(_bits_ahead(block))
     radius, angle = _polar(bits[:-1], _to_fractions(bits[1:], dt.float64))
     return (radius * _as_mlx_rounds(xp.cos, angle)).tolist()
+
+
+@lru_cache(maxsize=16)
+def _short_gaussians_ahead(block: int, pairs: int) -> Any:
+    words = threefry.words_of_keys(block * _SHORT_AHEAD, _SHORT_AHEAD + 1, pairs)
+    bits = _on_cpu(np.ascontiguousarray(words).view(np.uint64))
+    return np.array(_box_muller(bits[:-1], _to_fractions(bits[1:], dt.float64)))
 
 
 class Stream:
@@ -116,6 +138,9 @@ class Stream:
 
     def _one_fraction(self) -> float:
         return (self._one_word() >> 11) * 2.0**-53
+
+    def _one_level(self) -> float:
+        return min(((self._one_word() >> 1) + 0.5) * 2.0**-63, 1 - 2.0**-53)
 
     def _one_gaussian(self) -> float:
         block, place = divmod(self._advance(2), _AHEAD)
@@ -141,12 +166,9 @@ class Stream:
 
     def _levels(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
         """Floats strictly between 0 and 1, in finer steps near 0, to take logarithms of."""
-        step, top = (
-            2.0 ** (1 - 8 * dtype.itemsize),
-            1 - 2.0 ** (-53 if dtype is dt.float64 else -24),
-        )
+        step, top = 2.0 ** (1 - 8 * dtype.itemsize), 1 - 2.0 ** -_digits(dtype)
         if not shape and dtype is dt.float64 and is_eager(device):
-            return one_float(min(((self._one_word() >> 1) + 0.5) * step, top))
+            return one_float(self._one_level())
         bits = self._bits(name, shape, _word(dtype), device)
         return xp.minimum((astype(bits >> 1, dtype) + 0.5) * step, top)
 
@@ -154,11 +176,14 @@ class Stream:
         if not shape and dtype is dt.float64 and is_eager(device):
             return one_float(self._one_gaussian())
         (size,) = check_limits(name, (prod(shape),))
-        pairs = ((size + 1) // 2,)
-        bits = self._bits(name, pairs, _word(dtype), device)
-        radius, angle = _polar(bits, self._fractions(name, pairs, dtype, device))
-        halves = [radius * _as_mlx_rounds(function, angle) for function in (xp.cos, xp.sin)]
-        return reshape(concat(halves)[:size], shape)
+        pairs = (size + 1) // 2
+        if 0 < size <= _SHORT and dtype is dt.float64 and is_eager(device):
+            block, place = divmod(self._advance(2), _SHORT_AHEAD)
+            values = _short_gaussians_ahead(block, pairs)[place, :size].reshape(shape).copy()
+            return wrap(leaf(values, dtype, CPU, HOST_DATA))
+        bits = self._bits(name, (pairs,), _word(dtype), device)
+        draws = _box_muller(bits, self._fractions(name, (pairs,), dtype, device))
+        return reshape(draws[:size], shape)
 
     def _up_to(self, top: Any, shape: Shape, device: Device) -> Array:
         """Integers from 0 to `top`: the whole part of ``top + 1`` times a long random fraction.

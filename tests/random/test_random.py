@@ -101,7 +101,7 @@ def test_skipping_the_lesser_words_changes_no_integer(span):
     np.testing.assert_array_equal(draws(), expected)
 
 
-@pytest.mark.parametrize("key", [2**64 - 9, 1015, 1016, 1017])
+@pytest.mark.parametrize("key", [2**64 - 9, *range(1003, 1024, 3)])
 def test_numbers_computed_ahead_are_those_drawn_one_by_one(key):
     def draws():
         rng, x = default_rng(0), xp.asarray(0.25)
@@ -109,9 +109,11 @@ def test_numbers_computed_ahead_are_those_drawn_one_by_one(key):
         calls = [
             (rng.normal, x, 3), (rng.random,), (rng.integers, -7, 2**32 - 7), (rng.uniform, x, 9),
             (rng.integers, 5, 5, None, xp.int64, True), (rng.normal, 0, 1, ()), (rng.integers, 6),
+            (rng.poisson, x), (rng.poisson, 4e3), (rng.binomial, 900, 0.7), (rng.binomial, 5, x),
+            (rng.normal, 0, 1, 1), (rng.normal, x, 2, (3, 3)), (rng.normal, 0, 1, 64),
         ]  # fmt: skip
         results = [call(*arguments) for call, *arguments in calls * 2]
-        return [(x.dtype, x.item()) for x in results], rng._key
+        return [(x.dtype, x.tolist()) for x in results], rng._key
 
     with xp.config(device="cpu"):
         with xp.config(engine="mlx"):
