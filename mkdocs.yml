@@ -21,7 +21,8 @@ nav:
       - Devices and dtypes: devices-and-dtypes.md
       - The GPU: gpu.md
       - Transforms and lift: transforms.md
-      - Special functions and random numbers: special-and-random.md
+      - Special functions: special.md
+      - Random numbers: random.md
       - Files: files.md
       - Neighbouring libraries: neighbours.md
       - Scaling out: scaling-out.md
