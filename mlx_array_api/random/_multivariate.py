@@ -79,9 +79,7 @@ def _root_change(out: Array, inputs: Any, changes: list[Any]) -> Array:
 def _square_root(cov: Array) -> Array:
     """The symmetric root, which does not depend on the signs that an engine gives eigenvectors."""
     values, vectors = eigh(cov)
-    noise = cov.shape[-1] * finfo(cov.dtype).eps * abs(values).max(axis=-1, keepdims=True)
-    roots = where(abs(values) <= noise * 2**-4, 0, xp.sqrt(abs(values)))
-    return (vectors * roots[..., None, :]) @ vectors.mT
+    return (vectors * xp.sqrt(abs(values))[..., None, :]) @ vectors.mT
 
 
 class Multivariate(Stream):

@@ -302,6 +302,11 @@ def test_multivariate_normal(method, rng):
         assert_follows(draws @ line, stats.norm(mean @ line, np.sqrt(line @ cov @ line)))
 
 
+def test_a_tiny_variance_beside_a_large_one_is_kept(rng):
+    draws = rng.multivariate_normal([0, 0], [[1e-20, 0], [0, 1]], 999)
+    assert_follows(draws[:, 0], stats.norm(0, 1e-10))
+
+
 def test_singular_and_impossible_covariances(rng):
     x, y = np.array(rng.multivariate_normal([0, 0], [[1, 2], [2, 4]], 99)).T
     np.testing.assert_allclose(y, 2 * x, atol=1e-2 if x.dtype == "float32" else 1e-6)
