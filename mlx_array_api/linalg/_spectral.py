@@ -71,18 +71,20 @@ def matrix_rank(
     return count_nonzero(_significant("matrix_rank", x, values, rtol), axis=-1)
 
 
-def _change_in_inverse(a: Array, inverse: Array, change: Array) -> Array:
+def _change_in_inverse(a: Array, inverse: Array, change: Array, inverted: Array) -> Array:
     """Golub and Pereyra's formula, which holds at a constant rank and has no gaps to divide by."""
     if a.shape[-2] < a.shape[-1]:  # so that each square product is the smaller one
-        return adjoint(_change_in_inverse(adjoint(a), adjoint(inverse), adjoint(change)))
+        return adjoint(_change_in_inverse(adjoint(a), adjoint(inverse), adjoint(change), inverted))
     unit = unit_of(a)
     a, inverse, change = a / unit, inverse * unit, change / unit
     to_columns = (inverse @ adjoint(inverse)) @ adjoint(change)
     inner = inverse @ change
     to_rows = adjoint(inner) @ inverse
-    return (
-        to_columns - (to_columns @ a + inner) @ inverse + to_rows - inverse @ a @ to_rows
-    ) / unit
+    # At full rank these terms vanish, but their rounding errors would swamp the smaller slopes.
+    rank = count_nonzero(inverted, axis=-1)[..., None, None]
+    beyond_columns = where(rank == a.shape[-2], 0, to_columns - (to_columns @ a) @ inverse)
+    beyond_rows = where(rank == a.shape[-1], 0, to_rows - inverse @ a @ to_rows)
+    return (beyond_columns + beyond_rows - inner @ inverse) / unit
 
 
 def _factored_inverse(a: Array, u: Array, inverted: Array, vh: Array) -> Array:
@@ -94,7 +96,7 @@ def _factored_solution(a: Array, b: Array, u: Array, inverted: Array, vh: Array)
 
 
 def _inverse_rule(out: Array, inputs: list[Array], changes: list[Array | None]) -> Array | None:
-    return None if changes[0] is None else _change_in_inverse(inputs[0], out, changes[0])
+    return None if changes[0] is None else _change_in_inverse(inputs[0], out, changes[0], inputs[2])
 
 
 def _solution_rule(out: Array, inputs: list[Array], changes: list[Array | None]) -> Array | None:
@@ -103,7 +105,7 @@ def _solution_rule(out: Array, inputs: list[Array], changes: list[Array | None])
     change = None if db is None else inverse @ db
     if da is None:
         return change
-    term = _change_in_inverse(a, inverse, da) @ b
+    term = _change_in_inverse(a, inverse, da, factors[1]) @ b
     return term if change is None else change + term
 
 

@@ -82,3 +82,11 @@ def test_a_rule_for_vjp_is_enough(copies):
 def test_bad_calls(transform, message, function, x):
     with pytest.raises(TypeError, match=f"^{transform.__name__}: .*{message}"):
         transform(function)(array(x))
+
+
+def test_pinv_of_an_ill_conditioned_matrix_keeps_its_small_slopes():
+    basis, _ = np.linalg.qr(sample((4, 4), "float64"))
+    a, v = basis * [1, 0.1, 0.01, 1e-3] @ basis.T, basis[:, 0]
+    weights = array(np.outer(v, v), "float32")
+    found = xp.grad(lambda a: xp.sum(weights * xp.linalg.pinv(a)))(array(a, "float32"))
+    np.testing.assert_allclose(np.array(found), -np.outer(v, v), atol=5e-3)
