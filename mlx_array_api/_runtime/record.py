@@ -80,6 +80,8 @@ def make(
     node.depth = depth + 1
     if not size:
         return leaf(np.empty(shape, dtype._numpy), dtype, device, HOST_DATA)
+    if depth >= UNSTABLE and TRACED in [source.route for source in inputs]:
+        return tracing.lower(node)  # it is never computed, and needs no route
 
     if (
         largest < SIZEABLE
@@ -187,13 +189,11 @@ def frozen(node: Node) -> Node:
 
 
 def _relieve(node: Node) -> Node:
-    """Deal with a new node that cannot just wait: it is traced, reads a loan, or lies too deep."""
+    """Deal with a new node that cannot just wait: it reads a loan, or lies too deep."""
     inputs = node.inputs or ()
     if node.depth <= UNSTABLE:
         evaluate(node)
         return node
-    if any([source.route is TRACED for source in inputs]):
-        return tracing.lower(node)
     node.depth = 1 + max([source.depth % UNSTABLE for source in inputs])
     lent = [source.host for source in inputs if source.route is LENT]
     evaluate(node)
