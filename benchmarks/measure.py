@@ -59,6 +59,7 @@ class Entry:
     def __init__(self, case: Case, contender: Contender, data: list[Any]) -> None:
         self.contender = contender
         self.times: list[float] = []
+        self.labels = [i for i, array in enumerate(data) if array.dtype.kind in "iu"]
         with contender.context():
             self.inputs = [contender.put(array) for array in data]
 
@@ -81,12 +82,20 @@ class Entry:
             self.contender.finish(results)
         return results
 
+    def renew_labels(self) -> None:
+        """We remember the distinct values of an array, which must not help from call to call."""
+        with self.contender.context():
+            for i in self.labels:
+                self.inputs[i] = self.inputs[i] + 0
+                self.contender.finish((self.inputs[i],))
+
     def take_turn(self, on_cpu: bool) -> None:
         time.sleep(_SETTLE if on_cpu else 0)
         times: list[float] = []
         # The first call after a pause finds its pages gone, so take three unless they are slow.
         length = _SLICE if on_cpu else _SLICE / 5
         while sum(times) < (length if len(times) >= 3 else 10 * length):
+            self.renew_labels()
             start = time.perf_counter()
             self.call()
             times.append(time.perf_counter() - start)

@@ -168,6 +168,7 @@ class Cuda(Gpu):
             array = (value.copy() if is_ours else value).as_mlx()
             value.buffer.private &= is_ours
         self.card.start()
+        self.card.reclaim()
         mx.eval(array)
         return array
 
