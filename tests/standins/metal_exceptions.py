@@ -7,7 +7,7 @@ _SUBNORMALS = "Metal flushes float32 subnormals to zero, and these operands or r
 
 def _cases(test, names, suffix=""):
     """The cases of a test that follow its engine with one of these names."""
-    return rf"{test}\[(auto|mlx)-({'|'.join(names.split())})\d*{suffix}[-\]]"
+    return rf"{test}\[(auto|mlx)-({'|'.join(names.split())}){suffix}[-\]]"
 
 
 #: Patterns for the names of tests under `tests/`, with the reason that each fails.
@@ -15,9 +15,9 @@ EXCEPTIONS = dict.fromkeys(
     [
         _cases(
             "api/test_values.py::test_agrees_with_numpy",
-            "atan2 divide exp multiply pow reciprocal",
+            "atan2 divide0 exp multiply0 pow1 reciprocal0",
         ),
-        _cases("numpy/test_elementwise.py::test_agrees_with_numpy", "deg2rad ldexp sinc spacing"),
+        _cases("numpy/test_elementwise.py::test_agrees_with_numpy", "deg2rad ldexp spacing"),
         # tests/backends/metal/test_accuracy.py holds these to the same bound on normal numbers.
         _cases(
             "properties/test_accuracy.py::test_within_the_bound",
