@@ -10,6 +10,7 @@ import numpy as np
 from ... import _dtypes as dt
 from ..._api import elementwise
 from ..._api.creation import asarray, full
+from ..._api.data_types import result_type
 from ..._api.elementwise import isnan
 from ..._api.indexing import take_along_axis
 from ..._api.manipulation import broadcast_to, moveaxis
@@ -121,7 +122,7 @@ def _position(q: Any, n: Any, method: str) -> Any:
     return rounding(position) if rounding else position
 
 
-def _unweighted(samples: Array, q: Any, method: str, skip_nan: bool) -> Array:
+def _unweighted(samples: Array, q: Any, method: str, skip_nan: bool, dtype: dt.DType) -> Array:
     ordered = sort(samples)
     count = _count(ordered, skip_nan)
     if isinstance(count, Array):
@@ -131,12 +132,12 @@ def _unweighted(samples: Array, q: Any, method: str, skip_nan: bool) -> Array:
         result = _pick(ordered, position)
     else:
         below = position // 1
-        low = inexact(_pick(ordered, below))
-        high = inexact(_pick(ordered, (below + 1).clip(0, count - 1)))
+        low = as_type(_pick(ordered, below), dt.widened(dtype))
+        high = as_type(_pick(ordered, (below + 1).clip(0, count - 1)), low.dtype)
         share = asarray(position - below, dtype=low.dtype, device=low.device)
         # From the nearer end, so that the result is exact there and rises with q.
         result = where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share))
-        result = as_type(result, dt.floating(ordered.dtype))
+        result = as_type(result, dtype)
     return result if skip_nan else _spoiled(result, ordered)
 
 
@@ -167,6 +168,14 @@ def _fractions(name: str, q: Any) -> tuple[Any, Shape]:
     return q.reshape(-1) / top, q.shape
 
 
+def _interpolated_dtype(x: Array, q: Any) -> dt.DType:
+    """An array of floats as `q` takes part in promotion. Python's numbers do not."""
+    dtype = dt.floating(x.dtype)
+    if isinstance(q, Array | np.ndarray | np.generic) and q.dtype.kind == "f":
+        return result_type(dtype, q.dtype)
+    return dtype
+
+
 def _quantile(
     name: str, a: Any, q: Any, axis: Axes, out: Any, method: str, keepdims: bool, weights: Any
 ) -> Array:
@@ -175,15 +184,16 @@ def _quantile(
         raise TypeError(f"{name}: a must be an array of real numbers, not {x.dtype}")
     if method not in _METHODS:
         raise ValueError(f"{name}: {method!r} is not a valid method; use one of {_METHODS}")
+    dtype = dt.floating(x.dtype) if method in _PICKING else _interpolated_dtype(x, q)
     q, q_shape = _fractions(name, q)
     axes = as_axes(name, axis, x.ndim)
     shape, samples = (*q_shape, *reduced(x.shape, axes, keepdims)), _samples(x, axes)
     if weights is not None and method != "inverted_cdf":
         raise ValueError(f"{name}: Only method 'inverted_cdf' supports weights, not {method!r}")
     if not x.size:
-        return deliver(name, full(shape, nan, dtype=dt.floating(x.dtype), device=x.device), out)
+        return deliver(name, full(shape, nan, dtype=dtype, device=x.device), out)
     if weights is None:
-        result = _unweighted(samples, q, method, skip_nan)
+        result = _unweighted(samples, q, method, skip_nan, dtype)
     else:
         weights = fitted_weights(name, weights, x, None if axis is None else axes)
         result = _weighted(samples, _samples(broadcast_to(weights, x.shape), axes), q, skip_nan)
@@ -205,7 +215,8 @@ def quantile(
     """The values below which the fractions `q` of the elements lie, over the axes.
 
     The axes of `q` come first in the result. `method` is any of NumPy's thirteen, and
-    "inverted_cdf" takes `weights`. Floats keep their precision.
+    "inverted_cdf" takes `weights`. Floats keep their precision, unless `q` is an array of a
+    greater one.
     """
     return _quantile("quantile", a, q, axis, out, method, keepdims, weights)
 

@@ -185,3 +185,16 @@ def test_weights_in_single_precision_do_not_stall(engine):
     weights = array(np.r_[2**24, np.ones(LARGE - 1)], "float32")  # 2**24 + 1 rounds to 2**24
     total = xp.bincount(xp.zeros(LARGE, dtype=xp.int64), weights)
     assert_same(total, np.float32([2**24 + LARGE - 1]), ulps=32)
+
+
+@pytest.mark.parametrize("name", ["quantile", "nanquantile", "percentile", "nanpercentile"])
+def test_an_array_of_fractions_takes_part_in_promotion(engine, name):
+    values, function = np.float32([1, 2, 4, 8, 2**24]), getattr(xp, name)
+    x, q = array(values), np.array([0.3, 0.9])
+    expected = getattr(np, name)(values.astype("float64"), q)
+    for given in (q, array(q)):
+        assert_same(function(x, given), expected, ulps=4)
+    assert function(x, q[0]).dtype == xp.float64
+    for given in (0.3, [0.3], q.astype("float32")):
+        assert function(x, given).dtype == xp.float32
+    assert function(x, q, method="lower").dtype == xp.float32
