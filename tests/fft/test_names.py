@@ -4,7 +4,8 @@ import mlx_array_api as xp
 from tests.names import check_module
 
 NAMES = """
-    fft fftfreq fftn fftshift hfft ifft ifftn ifftshift ihfft irfft irfftn rfft rfftfreq rfftn
+    fft fft2 fftfreq fftn fftshift hfft ifft ifft2 ifftn ifftshift ihfft irfft irfft2 irfftn rfft
+    rfft2 rfftfreq rfftn
 """
 
 

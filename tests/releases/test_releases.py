@@ -87,10 +87,7 @@ def test_pickles_open(release, key, expected, on_cpu):
 
 
 @recorded("functions")
-def test_pickled_functions_open(release, key, expected, request):
-    if key in ("xp.linalg.matrix_rank", "xp.linalg.pinv"):
-        reason = "it has left linalg._factorizations, the path that its pickles name"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AttributeError, strict=True))
+def test_pickled_functions_open(release, key, expected):
     assert pickle.loads(expected.encode()).__name__ == key.rpartition(".")[2]
 
 
