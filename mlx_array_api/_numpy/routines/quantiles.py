@@ -10,7 +10,6 @@ import numpy as np
 from ... import _dtypes as dt
 from ..._api import elementwise
 from ..._api.creation import asarray, full
-from ..._api.data_types import result_type
 from ..._api.elementwise import isnan
 from ..._api.indexing import take_along_axis
 from ..._api.manipulation import broadcast_to, moveaxis
@@ -18,6 +17,7 @@ from ..._api.searching import where
 from ..._api.sorting import argsort, sort
 from ..._array.array import Array
 from ..._array.output import deliver
+from ..._graph.arithmetic import promote_all
 from ..._shapes import Axes, Shape, as_axes, reduced
 from ._common import array, as_type, beside, gather, inexact, known, routine
 from .moments import fitted_weights
@@ -172,7 +172,7 @@ def _interpolated_dtype(x: Array, q: Any) -> dt.DType:
     """An array of floats as `q` takes part in promotion. Python's numbers do not."""
     dtype = dt.floating(x.dtype)
     if isinstance(q, Array | np.ndarray | np.generic) and q.dtype.kind == "f":
-        return result_type(dtype, q.dtype)
+        return promote_all([dtype, dt.BY_NAME.get(q.dtype.name, dt.float64)], ())
     return dtype
 
 
