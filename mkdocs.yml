@@ -15,11 +15,13 @@ nav:
   - Overview: index.md
   - Guide:
       - Getting started: getting-started.md
+      - Coming from NumPy: from-numpy.md
       - SciPy and scikit-learn: scipy-and-scikit-learn.md
       - Laziness and explain: laziness.md
       - Copies, views and at[]: copies-and-views.md
       - Devices and dtypes: devices-and-dtypes.md
       - The GPU: gpu.md
+      - On a Mac: mac.md
       - Transforms and lift: transforms.md
       - Special functions: special.md
       - Random numbers: random.md
@@ -28,8 +30,11 @@ nav:
       - Scaling out: scaling-out.md
       - Differences from NumPy and MLX: differences.md
       - Limits: limits.md
+      - Changelog: changelog.md
   - Measurements:
       - Conformance: conformance.md
+      - scikit-learn's estimators: estimators.md
+      - Derivatives of SciPy: scipy-derivatives.md
       - Accuracy: accuracy.md
       - Performance: performance.md
       - CPU benchmarks: benchmarks/cpu.md
