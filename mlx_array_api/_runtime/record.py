@@ -142,9 +142,9 @@ def _show(view: Node, base: Node) -> bool:
     if value is not None:
         view.route = ON_GPU
         view.host = value.known() if view.size == 1 else None
-        if view.size < SIZEABLE <= base.size:
+        if base.size >= SIZEABLE:
             view.follow(base)
-        view.settle()
+        view.depth, view.inputs = 0, None  # it takes no memory, so there is none to account for
     return value is not None
 
 

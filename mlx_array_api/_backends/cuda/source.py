@@ -9,13 +9,14 @@ from typing import NamedTuple
 from ... import _dtypes as dt
 from ..._shapes import Shape
 from .body import Body, Load
-from .card import THREADS
+from .card import MAX_SIZE, THREADS
 from .prelude import complete
 
 #: The most terms of a sum that one thread takes. It adds them in fours, so few digits are lost.
 _TERMS = 64
 _LANE_TERMS = 8  # the fewest that make another thread worth its turn in the block's tree
 _WARP = 32
+_TILED_SIZE = 2**16
 
 
 class Kernel(NamedTuple):
@@ -138,6 +139,17 @@ def _text(body: Body, lines: list[str], results: Sequence[str]) -> str:
     return complete("\n".join([head, "{", *values, *lines, "}"]))
 
 
+def _transposes(body: Body, order: Sequence[int]) -> bool:
+    """Whether a large operand lies along the last axis but one of this order."""
+    if len(order) < 2 or not _TILED_SIZE <= prod(body.shape) <= MAX_SIZE // 4:
+        return False
+    down, across = order[-2:]
+    loads = [x.strides for x in body.registers if isinstance(x, Load) and x.array is not None]
+    return min(body.shape[down], body.shape[across]) >= _WARP // 2 and any(
+        [abs(strides[down]) == 1 < abs(strides[across]) for strides in loads]
+    )
+
+
 def mapping(body: Body, order: Sequence[int], in_place: int | None = None) -> Kernel:
     """A kernel that visits the elements with the axes in this order.
 
@@ -145,12 +157,25 @@ def mapping(body: Body, order: Sequence[int], in_place: int | None = None) -> Ke
     """
     size, tile = prod(body.shape), THREADS * _unrolled(body)
     split, offsets = _offsets(body, "i", order)
+    position = [f"const unsigned i = min(first + j * {THREADS}, n - 1);"]
+    if _transposes(body, order):
+        # Go by squares of 32, of which a warp takes 4 rows by 8 columns, so that the reads and the
+        # writes both use whole sectors. Past an edge, threads repeat the work of its last element.
+        columns = body.shape[order[-1]]
+        rows, across = size // columns, -(-columns // _WARP)
+        size = -(-rows // _WARP) * across * _WARP**2
+        row, column, count = (body.number(n) for n in (rows, columns, across))
+        position = [
+            f"const unsigned k = min(first + j * {THREADS}, n - 1), square = k / 1024;",
+            f"const unsigned i = min(square / {count} * 32 + k / 8 % 32, {row} - 1) * {column}",
+            f"  + min(square % {count} * 32 + k / 256 % 4 * 8 + k % 8, {column} - 1);",
+        ]
     lines = [
         f"const unsigned n = {body.number(size)}, first = blockIdx.x * {tile} + threadIdx.x;",
         *_registers(body),
         *_loop(
             body,
-            f"const unsigned i = min(first + j * {THREADS}, n - 1);",
+            *position,
             *split,
             *_loads(body, offsets),
             *([] if in_place is None else [f"to0[j] += {body.number(in_place)};"]),

@@ -99,6 +99,14 @@ def test_numbers_that_the_host_holds_need_no_launch(backend, monkeypatch):
     assert not xp.any(xp.reshape(x, (-1,))[0])
 
 
+@pytest.mark.parametrize("shape", [(301, 299), (17, 4001), (4001, 17), (3, 157, 161)], ids=str)
+def test_operands_that_lie_across_each_other(shape):
+    a, b = sample(shape, "int32"), sample((*shape[:-2], shape[-1], shape[-2]), "int32", seed=1)
+    x, y = xp.asarray(a), xp.asarray(b)
+    assert_same(x + y.mT, a + b.mT)
+    assert_same(y.mT[..., ::-1], b.mT[..., ::-1])
+
+
 def test_a_repeated_program_is_planned_once(backend):
     x = xp.asarray(sample((40, 41), "float32"))
     xp.eval(x + 0)
