@@ -82,3 +82,20 @@ def test_values_can_be_read_and_shown():
     held = labelled(array(data) + 1)
     np.testing.assert_array_equal(held.to_numpy(), data + 1, strict=True)
     assert "18." in repr(held)
+
+
+@pytest.mark.parametrize(
+    "operation",
+    [
+        np.exp,
+        lambda d: d.interp(site=[15]),
+        lambda d: d.polyfit("site", 1).polyfit_coefficients,
+        lambda d: d.weighted(abs(d.isel(time=0, drop=True))).std("site"),
+    ],
+    ids=["exp", "interp", "polyfit", "weighted std"],
+)
+def test_what_xarray_hands_to_numpy(operation):
+    data = sample((6, 3), "float64")
+    result = operation(labelled(array(data))).data
+    assert type(result) is np.ndarray
+    np.testing.assert_allclose(result, operation(labelled(data)).data, rtol=1e-12)
