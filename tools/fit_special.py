@@ -1,6 +1,6 @@
 """Fit the rational functions of `xp.special`, and print their module.
 
-python tools/fit_special.py > mlx_array_api/special/_coefficients.py
+python tools/fit_special.py > mlx_array_api/_primitives/special/formulas/rationals.py
 """
 
 import mpmath as mp

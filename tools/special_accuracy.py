@@ -12,7 +12,7 @@ import scipy
 import mlx_array_api as xp
 from mlx_array_api._primitives.special import kernels
 from mlx_array_api._primitives.special.arrays import Arrays
-from tools.special_cases import COMPOSED, NAMES, cases, errors, public
+from tools.special_cases import NAMES, cases, errors, public
 
 PAGE = Path(__file__).parent.parent / "docs" / "special.md"
 
@@ -32,12 +32,12 @@ def _row(name, points, device):
     for dtype in ("float64", "float32"):
         columns, values = cases(name, points, dtype)
         results = [_through(name, columns, device, engine) for engine in ("auto", "mlx")]
-        if dtype == "float32" and name in NAMES:
+        if dtype == "float32":
             with np.errstate(all="ignore"):
                 results.append(kernels.on_arrays(name, Arrays(np, np.float32, True), *columns))
         cells += [_figure(errors(name, columns, values, result)) for result in results]
     label = "`zeta(x)`" if name == "riemann_zeta" else f"`{name}`"
-    return f"| {label} | {' | '.join(cells + cells[-1:] * (name in COMPOSED))} |"
+    return f"| {label} | {' | '.join(cells)} |"
 
 
 def table(points, device):
@@ -51,9 +51,7 @@ def table(points, device):
             "|---" + "|--:" * 5 + "|",
             *[
                 _row(name, points, device)
-                for name in sorted(
-                    [*NAMES, *COMPOSED], key=lambda name: name.removeprefix("riemann_")
-                )
+                for name in sorted(NAMES, key=lambda name: name.removeprefix("riemann_"))
             ],
         ]
     )

@@ -90,8 +90,7 @@ def _ndtri(p):
     return mp.sqrt(2) * (mp.erfinv(2 * p - 1) if p > 1e-9 else -_inverse_of_erfc(2 * p))
 
 
-#: The functions that are composed from other primitives.
-COMPOSED = {
+EXACT = {
     "entr": lambda x: -x * mp.log(x),
     "erf": mp.erf,
     "erfc": mp.erfc,
@@ -105,8 +104,6 @@ COMPOSED = {
     "rel_entr": lambda x, y: x * mp.log(x / y),
     "xlog1py": lambda x, y: x * mp.log1p(y),
     "xlogy": lambda x, y: x * mp.log(y),
-}
-EXACT = {
     "gamma": mp.gamma,
     "gammaln": lambda x: mp.loggamma(x).real,
     "gammasgn": lambda x: mp.sign(mp.gamma(x)),
@@ -190,7 +187,7 @@ def _inverse(name, *args):
 
 
 def exact(name, *args):
-    return _inverse(name, *args) if name in INVERTS else (EXACT.get(name) or COMPOSED[name])(*args)
+    return _inverse(name, *args) if name in INVERTS else EXACT[name](*args)
 
 
 def arguments(name, count, dtype):

@@ -1,4 +1,4 @@
-"""The partial derivatives of the special functions that are primitives.
+"""The partial derivatives of the special functions.
 
 Most have a closed form. The others, such as that of `gammainc` by its shape, are primitives of
 their own, which the catalog lists up to the second order.
@@ -7,16 +7,14 @@ their own, which the catalog lists up to the second order.
 from __future__ import annotations
 
 from collections.abc import Callable
-from math import log, nan
+from math import log, nan, pi, sqrt
 
-from .. import _dtypes as dt
 from .._api import elementwise as xp
 from .._api.creation import full_like
 from .._api.searching import where
 from .._array.array import Array
 from .._primitives.special.catalog import DIFFERENTIATED, ENTRIES, name_of
 from ..special._recording import call
-from .composed import with_slopes
 from .rules import Slope
 from .slopes import scale
 from .step import not_differentiable
@@ -24,21 +22,9 @@ from .step import not_differentiable
 Rule = Callable[..., Array]
 
 
-def quotient(x: Array, y: Array) -> Array:
+def _quotient(x: Array, y: Array) -> Array:
     """``x / y``, but 0 for 0 / 0."""
     return where(y == 0, scale(x, 1 / y), x / y)
-
-
-@with_slopes(lambda out, x, y: 1 / x, lambda out, x, y: -1 / y)
-def log_ratio(x: Array, y: Array) -> Array:
-    """``log(x / y)`` for numbers that are not negative."""
-    rising = x > y
-    high, low = where(rising, x, y), where(rising, y, x)
-    # log1p keeps the digits of a ratio near 1. A ratio far from it may have overflowed.
-    excess = (high - low) / low
-    far = excess > (2.0**60 if x.dtype is dt.float32 else 2.0**500)
-    size = where(far, xp.log(high) - xp.log(low), xp.log1p(excess))
-    return where(rising, size, -size)
 
 
 def _of(name: str) -> Rule:
@@ -86,13 +72,13 @@ def _inv_boxcox_by_power(out: Array, y: Array, power: Array) -> Array:
 
 def _pseudo_huber_by_delta(out: Array, delta: Array, r: Array) -> Array:
     length = xp.hypot(delta, r)
-    excess = r * quotient(r, length + delta)
-    return where(delta < 0, nan, excess * quotient(excess, length))
+    excess = r * _quotient(r, length + delta)
+    return where(delta < 0, nan, excess * _quotient(excess, length))
 
 
 def _pseudo_huber_by_residual(out: Array, delta: Array, r: Array) -> Array:
     inside = abs(r) < delta
-    ratio = quotient(where(inside, r, delta), where(inside, delta, r))
+    ratio = _quotient(where(inside, r, delta), where(inside, delta, r))
     slope = where(inside, r, delta * xp.sign(r)) / xp.sqrt(1 + ratio * ratio)
     return where(delta < 0, nan, slope)
 
@@ -104,6 +90,18 @@ def _binomial_density(out: Array, k: Array, n: Array, p: Array) -> Array:
 
 def _rgamma(out: Array, x: Array) -> Array:
     return -out * call("psi", x) if x.dtype.kind == "c" else call("rgamma_d0", x)
+
+
+def _erfcx(out: Array, x: Array) -> Array:
+    plain = 2 * x * out - 2 / sqrt(pi)  # which cancels for large x
+    return plain if x.dtype.kind == "c" else where(x > 0.5, call("positive_erfcx_d0", x), plain)
+
+
+def _log_ndtr(out: Array, x: Array) -> Array:
+    left = sqrt(2 / pi) / call("erfcx", -sqrt(0.5) * x)
+    if x.dtype.kind != "c":
+        left = where(x < -1e4, -x - 1 / x, left)
+    return where(xp.real(x) < 0, left, call("normal_density", x) / call("ndtr", x))
 
 
 _TAILS: dict[str, tuple[Rule | None, ...]] = {
@@ -139,6 +137,26 @@ _INVERTS = {
 _SLOPES: dict[str, tuple[Slope, ...]] = {
     **_TAILS,
     **{name: _inverse(_TAILS[forward]) for name, forward in _INVERTS.items()},
+    "erf": (_of("erf_density"),),
+    "erfc": _negated((_of("erf_density"),)),
+    "erf_density": (lambda out, x: scale(out, -2 * x),),
+    "erfcx": (_erfcx,),
+    "erfinv": (lambda out, y: sqrt(pi) / 2 * xp.exp(out * out),),
+    "ndtr": (_of("normal_density"),),
+    "normal_density": (lambda out, x: scale(out, -x),),
+    "log_ndtr": (_log_ndtr,),
+    "ndtri": (lambda out, p: sqrt(2 * pi) * xp.exp(out * out / 2),),
+    "expit": (_of("logistic_density"),),
+    "logistic_density": (lambda out, x: -out * xp.tanh(x / 2),),
+    "logit": (lambda out, p: where(xp.isnan(out), nan, 1 / (p * (1 - p))),),
+    "xlogy": (lambda out, x, y: xp.log(y), lambda out, x, y: _quotient(x, y)),
+    "xlog1py": (lambda out, x, y: xp.log1p(y), lambda out, x, y: _quotient(x, y + 1)),
+    "entr": (lambda out, x: -1 - xp.log(x),),
+    "log_ratio": (lambda out, x, y: 1 / x, lambda out, x, y: -1 / y),
+    "rel_entr": (
+        lambda out, x, y: 1 + call("log_ratio", x, y),
+        lambda out, x, y: where((x < 0) | (y < 0), nan, -_quotient(x, y)),
+    ),
     "gamma": (lambda out, x: out * call("psi", x),),
     "gammaln": (_of("psi"),),
     "gammasgn": (None,),
@@ -182,8 +200,8 @@ _SLOPES: dict[str, tuple[Slope, ...]] = {
     ),
     "pseudo_huber": (_pseudo_huber_by_delta, _pseudo_huber_by_residual),
     "kl_div": (
-        lambda out, x, y: log_ratio(x, y),
-        lambda out, x, y: where((x < 0) | (y < 0), nan, 1 - quotient(x, y)),
+        _of("log_ratio"),
+        lambda out, x, y: where((x < 0) | (y < 0), nan, 1 - _quotient(x, y)),
     ),
 }
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from math import factorial, inf, pi, sqrt
 
 import numpy as np
@@ -35,7 +35,7 @@ def _series() -> tuple[float, ...]:
 
 
 def _in_double(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
-    return lambda z: astype(function(astype(z, dt.complex128)), z.dtype)
+    return wraps(function)(lambda z: astype(function(astype(z, dt.complex128)), z.dtype))
 
 
 def _join(real: Array, imag: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Record the special functions that are primitives."""
+"""Record the special functions."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import _dtypes as dt
 from .._array.array import Array, wrap
-from .._array.handle import load
+from .._array.handle import Handle, load
 from .._array.operands import operand_of
 from .._devices import CPU, GPU
 from .._graph.convert import cast, transfer
@@ -16,11 +16,13 @@ from .._primitives.elementwise import Elementwise
 from .._primitives.movement import TRANSFER
 from .._primitives.special import kernels
 from .._primitives.special.catalog import COUNTS, ENTRIES
-from .._runtime.record import record
+from .._runtime.record import make, record
 from .._transforms.rules import define_slopes
 from ._common import argument, arguments
 
-_TAKE_COMPLEX = frozenset({"exp1", "expi", "gamma", "psi", "rgamma", "riemann_zeta", "zeta"})
+_COMPLEX_BY_SCIPY = frozenset({"exp1", "expi", "gamma", "psi", "rgamma", "riemann_zeta", "zeta"})
+_TAKE_COMPLEX = _COMPLEX_BY_SCIPY | {"erf", "erfc", "erfcx", "log_ndtr", "ndtr", "xlog1py", "xlogy"}
+_PLAIN = (dt.float32, dt.float64)
 
 
 @cache
@@ -38,7 +40,11 @@ def _apart(node: Node) -> Node:
 
 
 def _of_complex(name: str, nodes: list[Node]) -> Node:
-    if name not in _TAKE_COMPLEX:
+    from ._complex import COMPOSED  # whose slopes record through this module
+
+    if name in COMPOSED:
+        return load(COMPOSED[name](*map(wrap, nodes)))
+    if name not in _COMPLEX_BY_SCIPY:
         raise TypeError(f"{name}: not supported for complex numbers, so it gives no derivative")
     if kernels.from_scipy(name) is None:
         raise TypeError(f"{name}: complex arguments need SciPy, which is not installed")
@@ -66,6 +72,16 @@ def _count(name: str, x: Any) -> Any:
 
 def apply(name: str, *given: Any) -> Array:
     """An entry of the catalog, for a user's arguments."""
+    x = given[0]
+    # The usual cases first: a primitive without loops, and floats that need no conversion.
+    if isinstance(x, Handle) and not ENTRIES[name].loops and (node := load(x)).dtype in _PLAIN:
+        if len(given) == 1:
+            return wrap(make(_primitive(name), (node,), (), node.shape, node.size, node.dtype))
+        if len(given) == 2 and isinstance(given[1], Handle):
+            other = load(given[1])
+            if other.dtype is node.dtype and other.shape == node.shape:
+                pair = node, other
+                return wrap(make(_primitive(name), pair, (), node.shape, node.size, node.dtype))
     kinds = "fc" if name in _TAKE_COMPLEX else "f"
     if len(given) == 1:
         return call(name, argument(name, given[0], kinds))

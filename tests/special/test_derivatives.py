@@ -45,7 +45,9 @@ POINTS = {
     "expi cbrt": [(-2.0,), (0.4,), (20.0,)],
     "boxcox boxcox1p inv_boxcox inv_boxcox1p": [(2.5, 0.0), (0.3, 1e-9), (1.5, 1.7)],
     "huber pseudo_huber": [(1.5, 0.0), (1.5, -0.7), (0.5, 3.0), (1.0, 1e6)],
-    "kl_div": [(0.3, 2.0), (1.5, 1.5)],
+    "erf erfc erfcx expit log_ndtr ndtr": [(-2.5,), (0.3,), (4.0,)],
+    "entr erfinv logit ndtri": [(0.01,), (0.7,)],
+    "kl_div rel_entr xlog1py xlogy": [(0.3, 2.0), (1.5, 1.5)],
 }
 POINTS = {name: points for names, points in POINTS.items() for name in names.split()}
 

@@ -1,4 +1,4 @@
-"""The composed functions against mpmath for accuracy, and against SciPy for conventions."""
+"""The error functions, the logistic function and the entropies, against mpmath and SciPy."""
 
 import itertools
 from functools import cache, partial
@@ -10,8 +10,9 @@ import scipy.special
 
 import mlx_array_api as xp
 from mlx_array_api import _config
+from mlx_array_api._array.handle import load
 from tests.support import COMPLEX, FLOATS, LARGE, array, assert_same, default_device, sample
-from tools.special_cases import COMPOSED as EXACT
+from tools.special_cases import EXACT
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -240,6 +241,21 @@ def test_derivatives_keep_their_digits_where_the_function_is_flat(name, points, 
                 for value in x.tolist()
             ]
         assert_same(function(array(x)), np.array(exact, dtype), ulps=300)
+
+
+@pytest.mark.parametrize("name", TAKES_COMPLEX)
+def test_derivatives_of_complex_numbers(name):
+    z, function = array([0.5 + 0.25j, -1 + 0.5j], "complex128"), getattr(xp.special, name)
+    _, (slope,) = xp.jvp(function, (z,), (xp.ones_like(z),))
+    step, theirs, z = 1e-6, getattr(scipy.special, name), np.array(z)
+    np.testing.assert_allclose(slope, (theirs(z + step) - theirs(z - step)) / (2 * step), 1e-8)
+
+
+@pytest.mark.parametrize("name", UNARY + BINARY)
+def test_one_node_is_recorded(name):
+    x = array(np.full(100, 0.25))
+    node = load(getattr(xp.special, name)(*[x] * (1 + (name in BINARY))))
+    assert node.op.name == name and all(source is load(x) for source in node.inputs)
 
 
 def test_the_entropy_rises_steeply_from_zero():

@@ -1,4 +1,4 @@
-"""The special functions that are primitives, against mpmath and SciPy."""
+"""The special functions against mpmath and SciPy."""
 
 import itertools
 
@@ -15,7 +15,7 @@ from mlx_array_api._primitives.special.arrays import Arrays
 from mlx_array_api._primitives.special.catalog import IN_SCIPY
 from tests.standins import standing_in
 from tests.support import COMPLEX, LARGE, array, assert_same, default_device, run_script
-from tools.special_cases import COMPOSED, INVERTS, NAMES, arguments, cases, errors, exact, public
+from tools.special_cases import INVERTS, NAMES, arguments, cases, errors, exact, public
 
 #: The greatest error of our formulas on the seeded cases, in epsilons. Elsewhere it is 8.
 ALLOWED = {
@@ -50,7 +50,7 @@ def ours(name):
 
 def test_every_public_function_has_its_cases():
     assert set(NAMES) == set(IN_SCIPY)
-    covered = {*NAMES, *COMPOSED, "digamma", "multigammaln"} - {"riemann_zeta"}
+    covered = {*NAMES, "digamma", "multigammaln"} - {"riemann_zeta"}
     assert set(xp.special.__all__) == covered
     assert xp.special.digamma is xp.special.psi
 

@@ -19,6 +19,7 @@ from ..._primitives import elementwise as ew
 from ..._primitives.base import Primitive
 from ..._primitives.indexing import GATHER
 from ..._primitives.movement import CONCAT, FULL, IOTA, TRANSFER, UPDATE, VIEW
+from ..._primitives.special.catalog import ENTRIES
 from ..._shapes import Shape
 from . import access as ac
 from .access import Access
@@ -64,6 +65,8 @@ class Group:
 def work_of(op: Primitive) -> int:
     if not isinstance(op, ew.Elementwise):
         return 0 if op in INDIRECT else 2
+    if op.name in ENTRIES and ENTRIES[op.name].loops:
+        return 50
     return 4 if op is ew.DIVIDE or op is ew.SQRT else 1 if op.exact else 12
 
 

@@ -23,7 +23,7 @@ _INFIX = {
     "logical_and": "&&",
     "logical_or": "||",
 }
-_LIBRARY = "exp expm1 log log1p sqrt sin cos floor rint"
+_LIBRARY = "exp expm1 log log1p tanh sqrt sin cos floor rint"
 _FORMS = {
     **{name: f"{{}} {sign} {{}}" for name, sign in _INFIX.items()},
     **{name: f"::{name}({{}})" for name in _LIBRARY.split()},

@@ -32,6 +32,9 @@ _BETA_TAILS = (
 
 #: Those that have a namesake in `scipy.special`.
 IN_SCIPY = {
+    **_entries("gaussian", "erf erfc erfcx erfinv log_ndtr ndtr ndtri", 1),
+    **_entries("logarithmic", "entr expit logit", 1),
+    **_entries("logarithmic", "rel_entr xlog1py xlogy", 2),
     **_entries("elementary", "cbrt cosm1 exp10 exp2 exprel sinc", 1),
     **_entries("elementary", "inv_boxcox inv_boxcox1p", 2, wide=True),
     **_entries("elementary", "boxcox boxcox1p huber kl_div pseudo_huber", 2),
@@ -54,6 +57,9 @@ COUNTS = {
 }
 #: Those that only derivatives need.
 _SLOPES = {
+    **_entries("gaussian", "erf_density normal_density", 1),
+    **_entries("logarithmic", "logistic_density", 1),
+    **_entries("logarithmic", "log_ratio", 2),
     **_entries("elementary", "log1p_ratio", 1),
     **_entries("zeta", "trigamma", 1),
     **_entries("incomplete_gamma", "positive_erfcx", 1),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache, partial, reduce
 from importlib import import_module
+from math import sqrt
 
 import mlx.core as mx
 import numpy as np
@@ -83,6 +84,13 @@ def from_scipy(name: str) -> Kernel | None:
     return partial(_with_counts, function, COUNTS[name]) if name in COUNTS else function
 
 
+def _mend_normal_tail(result: Value, x: Value, far: Value) -> None:
+    """SciPy rounds ``x / sqrt(2)`` before it squares that, and `exp` magnifies the error."""
+    if np.count_nonzero(far):
+        size = np.minimum(abs(x[far]), 40)
+        result[far] *= 1 + (np.square(size * sqrt(0.5)) - size * size / 2)
+
+
 def _host(name: str, *operands: Value, out: Value = None) -> Value:
     function = from_scipy(name)
     if function is None:
@@ -94,6 +102,11 @@ def _host(name: str, *operands: Value, out: Value = None) -> Value:
     if name in _SHAPES and (large := operands[_SHAPES[name]] > _LARGE_SHAPE).any():
         large = np.broadcast_to(large, result.shape)
         result[large] = by_numpy(name, *[np.broadcast_to(x, result.shape)[large] for x in operands])
+    elif name in ("ndtr", "log_ndtr") and result.itemsize == 8:
+        x = operands[0]
+        _mend_normal_tail(result, x, x < -3.5 if name == "ndtr" else x > 3.5)
+    elif name == "erfinv":  # SciPy's drops the sign of zero
+        np.copysign(result, operands[0], out=result)
     return result
 
 

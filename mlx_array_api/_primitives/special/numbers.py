@@ -101,7 +101,7 @@ class Number:
     __neg__, __abs__, __invert__ = _function("negative"), _function("abs"), _function("logical_not")
 
 
-exp, expm1, log, log1p = map(_function, ("exp", "expm1", "log", "log1p"))
+exp, expm1, log, log1p, tanh = map(_function, ("exp", "expm1", "log", "log1p", "tanh"))
 sqrt, sin, cos, floor, rint = map(_function, ("sqrt", "sin", "cos", "floor", "rint"))
 
 

@@ -1,0 +1,36 @@
+"""The functions that are composed from other primitives if their arguments are complex."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import pi, sqrt
+
+from .._api.elementwise import exp, isnan, log, log1p
+from .._api.searching import where
+from .._array.array import Array
+from .._transforms.composed import with_slopes
+from .._transforms.special_slopes import slopes_of
+from ._faddeeva import erf, erfc, erfcx, log_ndtr, ndtr
+
+
+def erf_density(z: Array) -> Array:
+    return 2 / sqrt(pi) * exp(-z * z)
+
+
+def normal_density(z: Array) -> Array:
+    return exp(-0.5 * z * z) / sqrt(2 * pi)
+
+
+def xlogy(x: Array, y: Array) -> Array:
+    return x * log(where((x == 0) & ~isnan(y), 1, y))
+
+
+def xlog1py(x: Array, y: Array) -> Array:
+    return x * log1p(where((x == 0) & ~isnan(y), 0, y))
+
+
+_FUNCTIONS: list[Callable[..., Array]] = [
+    *(erf, erfc, erfcx, ndtr, log_ndtr),
+    *(erf_density, normal_density, xlogy, xlog1py),
+]
+COMPOSED = {each.__name__: with_slopes(*slopes_of(each.__name__))(each) for each in _FUNCTIONS}
