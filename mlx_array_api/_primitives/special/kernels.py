@@ -91,10 +91,21 @@ def _mend_normal_tail(result: Value, x: Value, far: Value) -> None:
         result[far] *= 1 + (np.square(size * sqrt(0.5)) - size * size / 2)
 
 
+def _rel_entr(function: Kernel, x: Value, y: Value) -> Value:
+    """The formula's usual case, since SciPy's rounds otherwise. SciPy's function takes the rest."""
+    gap, low = x - y, np.minimum(x, y)
+    excess = abs(gap) / low
+    result = np.asarray(x * np.copysign(np.log1p(excess), gap))
+    rest = ~((low > 0) & (excess < 2.0**60))
+    return function(x, y, out=result, where=rest) if np.count_nonzero(rest) else result
+
+
 def _host(name: str, *operands: Value, out: Value = None) -> Value:
     function = from_scipy(name)
     if function is None:
         return by_numpy(name, *operands)
+    if name == "rel_entr":
+        return _rel_entr(function, *operands)
     if name == "zeta":  # whose second argument is always real
         operands = operands[0], operands[1].real
     keywords = {"out": out} if isinstance(function, np.ufunc) else {}
