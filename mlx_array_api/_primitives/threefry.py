@@ -48,13 +48,22 @@ def _keys(first: int, count: int = 1) -> Value:
     return np.arange(count, dtype=np.uint64) + np.uint64(first % 2**64)
 
 
-def words_of_keys(first: int, count: int, pairs: int) -> Value:
-    """A row of words for each of several keys in turn."""
-    a, b, spare = np.empty((3, pairs, count), np.uint32)
-    a[...] = np.arange(pairs)[:, None]
+def _halves(first: int, count: int, pairs: int, length: int) -> tuple[Value, Value]:
+    a, b, spare = np.empty((3, length, count), np.uint32)
+    a[...] = np.arange(length)[:, None]
     np.add(a, pairs, b)
     _encrypt(_keys(first, count), a, b, spare)
-    return np.concatenate([a, b]).T
+    return a, b
+
+
+def words_of_keys(first: int, count: int, pairs: int) -> Value:
+    """A row of words for each of several keys in turn."""
+    return np.concatenate(_halves(first, count, pairs, pairs)).T
+
+
+def leading_words(first: int, count: int, pairs: int, length: int) -> Value:
+    """The start of each such row, which is at most its first half."""
+    return _halves(first, count, pairs, length)[0].T
 
 
 _recent_words = lru_cache(maxsize=16)(words_of_keys)

@@ -134,6 +134,8 @@ class Continuous(Stream):
         if out is not None:
             fill = partial(self.standard_gamma, shape, device=home(device, out))
             return filling("standard_gamma", out, size, dtype, fill)
+        if single := _gamma.single_shape(shape, size, dtype, device):
+            return one_float(_gamma.one_gamma(self, single))
         draw, (k,) = begin(self, "standard_gamma", size, dtype, device, shape=(shape, NOT_NEGATIVE))
         return draw.result(_gamma.gamma(draw, k))
 
@@ -147,6 +149,9 @@ class Continuous(Stream):
         device: DeviceLike | None = None,
     ) -> Array:
         """Gamma floats, with mean ``shape * scale``."""
+        single = _gamma.single_shape(shape, size, dtype, device)
+        if single and (factor := at_hand(scale) or 0) > 0:
+            return one_float(factor * _gamma.one_gamma(self, single))
         draw, (k, width) = begin(
             self,
             "gamma",
@@ -168,6 +173,11 @@ class Continuous(Stream):
         device: DeviceLike | None = None,
     ) -> Array:
         """Beta floats in [0, 1], with mean ``a / (a + b)``."""
+        if (first := _gamma.single_shape(a, size, dtype, device) or 0) >= 1 and (
+            second := _gamma.single_shape(b, size, dtype, device) or 0
+        ) >= 1:
+            x = _gamma.one_gamma(self, first)
+            return one_float(x / (x + _gamma.one_gamma(self, second)))
         draw, (alpha, beta) = begin(
             self, "beta", size, dtype, device, a=(a, POSITIVE), b=(b, POSITIVE)
         )
@@ -182,6 +192,8 @@ class Continuous(Stream):
         device: DeviceLike | None = None,
     ) -> Array:
         """Chi-square floats with `df` degrees of freedom."""
+        if single := _gamma.single_shape(df, size, dtype, device):
+            return one_float(2 * _gamma.one_gamma(self, single / 2))
         draw, (freedom,) = begin(self, "chisquare", size, dtype, device, df=(df, POSITIVE))
         return draw.result(2 * _gamma.gamma(draw, freedom / 2))
 

@@ -113,6 +113,11 @@ def most_events(mean: float) -> int:
     return ceil(mean + sqrt(2 * _SURPRISE * mean) + 2 * _SURPRISE / 3)
 
 
+def most_tries(refusals: float) -> int:
+    """Of so many candidates, not all are refused."""
+    return ceil(_SURPRISE / -log(refusals))
+
+
 def until_accepted(
     draw: Draw, propose: Callable[..., tuple[Array, Array]], refusals: float, *parameters: Array
 ) -> Array:
@@ -121,7 +126,7 @@ def until_accepted(
     `refusals` bounds the chance that one is refused. That bounds how many are, so the next try is
     an array of known length, and nothing has to be read.
     """
-    size, tries = prod(draw.shape), ceil(_SURPRISE / -log(refusals))
+    size, tries = prod(draw.shape), most_tries(refusals)
     retried = most_events(size * refusals)
     if size * tries <= _AT_ONCE or retried >= 0.95 * size:
         values, accepted = propose(draw.of_shape(tries, *draw.shape), *parameters)

@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
+from math import log, log1p, sqrt
+from typing import Any
+
+import numpy as np
+
+from .. import _dtypes as dt
 from .._api import elementwise as xp
 from .._api.searching import where
 from .._array.array import Array
+from .._devices import CPU
+from .._runtime.evaluate import quietly
 from .._transforms import stop_gradient
 from .._transforms.composed import with_slopes
-from ._draw import Draw, until_accepted
-from ._parameters import possibly
+from ._draw import Draw, most_tries, until_accepted
+from ._parameters import at_hand, possibly
+from ._stream import Stream, is_eager, one_float
 
 #: The greatest share of candidates that is refused, which is at shape 1.
 REFUSALS = 0.05
+_TRIES = most_tries(REFUSALS)
 
 
 def _propose(draw: Draw, d: Array) -> tuple[Array, Array]:
@@ -21,6 +31,41 @@ def _propose(draw: Draw, d: Array) -> tuple[Array, Array]:
     rest = xp.log1p(t) - t * (1 + t * (t / 3 - 1 / 2))  # in this form no large terms cancel
     cube = d * ((1 + t) * xp.square(1 + t))
     return cube, xp.log(draw.levels()) < 3 * d * rest
+
+
+def _propose_one(x: float, level: float, d: float) -> float | None:
+    """The same in Python's floats, which gives None for a refusal."""
+    t = x / sqrt(9 * d)
+    if t > -1 and log(level) < 3 * d * (log1p(t) - t * (1 + t * (t / 3 - 1 / 2))):
+        return d * ((1 + t) * ((1 + t) * (1 + t)))
+    return None
+
+
+def single_shape(shape: Any, size: Any, dtype: Any, device: Any) -> float | None:
+    """The shape as a Python float, if the draw is of one double, and needs no checks or arrays."""
+    if size is None and dtype is None and is_eager(device):
+        value = at_hand(shape)
+        return value if value is not None and 1e-300 < value < 1e300 else None
+    return None
+
+
+def _one_factors(stream: Stream, shape: float) -> tuple[float, float | None]:
+    shrink = None
+    if shape < 1:
+        shrink, shape = float(np.log(stream._one_level())) / shape, shape + 1
+    else:
+        stream._advance(1)
+    value = stream._one_accepted(_TRIES, _propose_one, shape - 1 / 3)
+    if value is None:
+        draw = Draw("gamma", stream, (), dt.float64, dt.float64, CPU)
+        value = float(until_accepted(draw, _propose, REFUSALS, one_float(shape - 1 / 3)))
+    return value, shrink
+
+
+def one_gamma(stream: Stream, shape: float) -> float:
+    """What `gamma` gives for a `single_shape`."""
+    value, shrink = _one_factors(stream, shape)
+    return value if shrink is None else value * float(quietly(np.exp, shrink))
 
 
 def _slope(out: Array, shape: Array, _: Array) -> Array:
@@ -37,6 +82,10 @@ def _at_its_quantile(shape: Array, values: Array) -> Array:
 
 def _factors(draw: Draw, shape: Array) -> tuple[Array, Array | None]:
     """A variable of shape 1 or more, and the logarithm of what shrinks it to a smaller shape."""
+    is_single = not draw.shape and draw.work is dt.float64
+    if is_single and (k := single_shape(shape, None, None, draw.device)):
+        value, exponent = _one_factors(draw.stream, k)
+        return one_float(value), None if exponent is None else one_float(exponent)
     small, levels, shrink = shape < 1, draw.levels(), None
     if possibly(small):
         shrink = where(small, xp.log(levels) / shape, 0)

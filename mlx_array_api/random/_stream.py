@@ -32,6 +32,8 @@ from .._transforms.batching import for_each_example, is_mapping
 _AHEAD = 2**10
 #: So are normal draws of up to `_SHORT` elements, for fewer keys.
 _SHORT, _SHORT_AHEAD = 2**6, 2**7
+#: And so many candidates of a single number that is found by rejection.
+_LEADING = 2
 
 
 def is_eager(device: Any) -> bool:
@@ -62,6 +64,11 @@ def _digits(dtype: DType) -> int:
 
 def _to_fractions(bits: Array, dtype: DType) -> Array:
     return astype(bits >> (8 * bits.itemsize - _digits(dtype)), dtype) * 2.0 ** -_digits(dtype)
+
+
+def _to_levels(bits: Array, dtype: DType) -> Array:
+    step, top = 2.0 ** (1 - 8 * dtype.itemsize), 1 - 2.0 ** -_digits(dtype)
+    return xp.minimum((astype(bits >> 1, dtype) + 0.5) * step, top)
 
 
 @cache
@@ -120,6 +127,20 @@ def _short_gaussians_ahead(block: int, pairs: int) -> Any:
     return np.array(_box_muller(bits[:-1], _to_fractions(bits[1:], dt.float64)))
 
 
+@lru_cache(maxsize=16)
+def _candidates_ahead(block: int, tries: int) -> tuple[Any, Any]:
+    """For each key of a block, how a draw of `tries` normal doubles starts, and then of levels."""
+
+    def bits(skipped: int, pairs: int) -> Array:
+        words = threefry.leading_words(block * _AHEAD + skipped, _AHEAD, pairs, 2 * _LEADING)
+        return _on_cpu(np.ascontiguousarray(words).view(np.uint64))
+
+    pairs = (tries + 1) // 2
+    radius, angle = _polar(bits(0, pairs), _to_fractions(bits(1, pairs), dt.float64))
+    normal = radius * _as_mlx_rounds(xp.cos, angle)
+    return np.array(normal), np.array(_to_levels(bits(2, tries), dt.float64))
+
+
 class Stream:
     """Every draw of bits takes the next key. The `_one` methods give what a 0-d draw would."""
 
@@ -146,6 +167,23 @@ class Stream:
         block, place = divmod(self._advance(2), _AHEAD)
         return _gaussians_ahead(block)[place]
 
+    def _one_accepted(
+        self, tries: int, propose: Callable[[float, float, float], float | None], parameter: float
+    ) -> float | None:
+        """What ``propose(normal, level, parameter)`` first gives of `tries` of each.
+
+        If that is not among the leading few, the result is None and no key is taken.
+        """
+        with lock:
+            block, place = divmod(self._key, _AHEAD)
+            normal, levels = _candidates_ahead(block, tries)
+            for turn in range(_LEADING):
+                value = propose(normal.item(place, turn), levels.item(place, turn), parameter)
+                if value is not None:
+                    self._key = (self._key + 3) % 2**64
+                    return value
+        return None
+
     def _one_below(self, span: int) -> int:
         block, place = divmod(self._advance(3), _AHEAD)
         a, b, c = _integers_ahead(block)[place : place + 3]
@@ -166,11 +204,9 @@ class Stream:
 
     def _levels(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
         """Floats strictly between 0 and 1, in finer steps near 0, to take logarithms of."""
-        step, top = 2.0 ** (1 - 8 * dtype.itemsize), 1 - 2.0 ** -_digits(dtype)
         if not shape and dtype is dt.float64 and is_eager(device):
             return one_float(self._one_level())
-        bits = self._bits(name, shape, _word(dtype), device)
-        return xp.minimum((astype(bits >> 1, dtype) + 0.5) * step, top)
+        return _to_levels(self._bits(name, shape, _word(dtype), device), dtype)
 
     def _gaussian(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
         if not shape and dtype is dt.float64 and is_eager(device):

@@ -121,6 +121,27 @@ def test_numbers_computed_ahead_are_those_drawn_one_by_one(key):
         assert draws() == expected
 
 
+@pytest.mark.parametrize("key", [0, 2**64 - 101])
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [
+        ("gamma", (1, 3.0)), ("standard_gamma", (0.02,)), ("chisquare", (7,)), ("beta", (1, 2.5)),
+        ("beta", (0.5, 2)), ("f", (1, 5)), ("standard_t", (2,)),
+    ],
+)  # fmt: skip
+def test_single_gamma_variables_are_those_of_arrays_of_one(name, parameters, key, monkeypatch):
+    def draws(size):
+        rng = default_rng(0)
+        rng._key = key
+        return [getattr(rng, name)(*parameters, size).item() for _ in range(50)], rng._key
+
+    with xp.config(device="cpu", engine="auto"):
+        expected = draws(1)
+        assert draws(None) == expected
+        monkeypatch.setattr("mlx_array_api.random._gamma._propose_one", lambda *_: None)
+        assert draws(None) == expected  # as when all the leading candidates are refused
+
+
 @pytest.mark.parametrize(
     "name", ["random", "standard_normal", "standard_exponential", "standard_gamma"]
 )
