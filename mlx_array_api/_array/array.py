@@ -14,9 +14,10 @@ from .._graph.arithmetic import binary, unary
 from .._graph.convert import cast, full, transfer
 from .._graph.products import matmul
 from .._ir.locking import lock
-from .._ir.node import LENT, Node
+from .._ir.node import LENT, NUMBER, Node
 from .._primitives import elementwise as ew
 from .._runtime.record import frozen
+from .._runtime.scalars import combine, element
 from .._shapes import Shape
 from . import indexing, views
 from .at import At
@@ -60,9 +61,11 @@ def _operate(op: ew.Elementwise, x: Array, other: Any, reflected: bool = False) 
             return NotImplemented
         other = operand_of(op.name, other)
     node = x._node or x._link.read(x)
-    node = binary(op, other, node) if reflected else binary(op, node, other)
     array = _new(Array)
-    array._node = node
+    if node.route is NUMBER and (result := combine(op, node, other, reflected)):
+        array._node = result
+    else:
+        array._node = binary(op, other, node) if reflected else binary(op, node, other)
     return array
 
 
@@ -89,7 +92,13 @@ def _assign_result(name: str, x: Array, result: Array) -> Array:
 
 def _in_place(op: ew.Elementwise, x: Array, other: Any) -> Array:
     with lock:
-        return _assign_result(op.name, x, _operate(op, x, other))
+        result = _operate(op, x, other)
+        if (old := x._node) and result is not NotImplemented and (new := result._node):
+            is_alike = new.shape == old.shape and new.dtype is old.dtype
+            if is_alike and new.device is old.device and new.route is not LENT:
+                x._node = new
+                return x
+        return _assign_result(op.name, x, result)
 
 
 def _product(a: Any, b: Any) -> Array:
@@ -226,10 +235,13 @@ class Array(Methods, Memory, Values, Protocols):
         return wrap_any(views.reinterpret(self, target))
 
     def __getitem__(self, key: Any, /) -> Array:
-        return wrap_any(indexing.get_item(self, key))
+        if self._node is None or (node := element(self._node, key)) is None:
+            return wrap_any(indexing.get_item(self, key))
+        array = _new(Array)
+        array._node = node
+        return array
 
-    def __setitem__(self, key: Any, value: Any, /) -> None:
-        indexing.set_item(self, key, value)
+    __setitem__ = indexing.set_item
 
     def __delitem__(self, key: Any, /) -> None:
         raise ValueError("delitem: cannot delete array elements")

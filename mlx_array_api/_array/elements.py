@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _dtypes as dt
 from .._config import current
+from .._devices import CPU
 from .._graph import movement
 from .._ir import counters
 from .._ir.node import DATA, HOST_DATA, NUMBER, Node, leaf
@@ -85,13 +86,16 @@ def overwrite(x: Handle, offset: int, value: Any) -> bool:
     if x._node is None or not may_overwrite(x):
         return False
     node = x._node
-    if node.mlx is not None or not node.shape or not is_at_hand(node):
+    dtype = node.dtype
+    if node.mlx is not None or not node.shape or node.depth or node.device is not CPU:
         return False
-    if isinstance(value, Handle):
+    if dtype is dt.bfloat16 or current().engine != "auto":
+        return False
+    if type(value) is not float and isinstance(value, Handle):
         if (given := value._node) is None or given.dtype.kind == "c":
             return False
         value = given.number if given.route is NUMBER else known(given)
-    dtype, kind = node.dtype, type(value)
+    kind = type(value)
     is_exact = kind is dtype._numpy.type or (kind is float and dtype is dt.float64)
     # Other conversions of NumPy's scalars are casts, which an assignment does not quite match.
     if not (is_exact or kind in WEAK or (dtype.kind == "f" and isinstance(value, _REALS))):

@@ -15,7 +15,6 @@ from .._ir.node import Node
 from .._layout import Layout, contiguous
 from .._primitives.indexing import GATHER
 from .._runtime.record import record
-from .._runtime.scalars import is_at_hand, number
 from .._shapes import Shape
 from . import elements, keys, scatter
 from .handle import Handle, View, as_view, assignable, load
@@ -63,14 +62,6 @@ def _rows(shape: Shape, key: Any) -> Node | None:
 
 def get_item(x: Handle, key: Any) -> Node | View:
     node = x._node
-    if (
-        type(key) is int
-        and node is not None
-        and len(node.shape) == 1
-        and -node.size <= key < node.size
-        and is_at_hand(node)
-    ):
-        return number(node.host[key], node.dtype)
     if (place := elements.locate(x, key)) is not None:
         return elements.get(*place)
     if node is not None and (layout := _direct(node, key)) is not None and layout[0]:
@@ -128,7 +119,7 @@ def select(x: Handle, key: Any, single: bool) -> tuple[View, Selection | Node | 
     return source.moved(selection.layout), selection
 
 
-def set_item(x: Handle, key: Any, value: Any) -> None:
+def set_item(x: Handle, key: Any, value: Any, /) -> None:
     with lock:  # threads may write to different parts of one array
         if (place := elements.locate(x, key)) is not None:
             base, offset = place

@@ -13,7 +13,7 @@ from typing import Any
 from .. import _dtypes as dt
 from .._devices import CPU
 from .._graph.convert import bitcast
-from .._ir.node import TRACED
+from .._ir.node import NUMBER, TRACED
 from .._primitives.base import Value
 from .._runtime.evaluate import read
 from .._runtime.tracing import note_read, refuse_traced
@@ -30,6 +30,8 @@ def _leaving(name: str, x: Handle) -> Value:
 
 def _scalar(name: str, x: Handle, has_slope: bool = False) -> Any:
     node = x._node or x._link.read(x)
+    if node.route is NUMBER:
+        return float(node.number) if node.dtype is dt.float64 else node.number.item()
     if node.shape:
         raise TypeError(
             f"{name}: only 0-dimensional arrays can be converted to Python scalars, "
@@ -69,6 +71,8 @@ class Values(Handle):
 
     def __bool__(self) -> bool:
         node = self._node or self._link.read(self)
+        if node.route is NUMBER:
+            return bool(node.number)
         if node.size != 1:
             raise ValueError(
                 f"bool: The truth value of an array of shape {node.shape} is ambiguous. "

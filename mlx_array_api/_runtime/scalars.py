@@ -64,6 +64,37 @@ def is_at_hand(node: Node) -> bool:
     )
 
 
+def element(x: Node, key: Any) -> Node | None:
+    """``x[key]``, if that is a plain integer for each of one or two axes, and `x` is at hand."""
+    if type(key) is int:
+        if len(x.shape) != 1:
+            return None
+    elif type(key) is not tuple or len(key) != 2 or len(x.shape) != 2:
+        return None
+    elif type(key[0]) is not int or type(key[1]) is not int:
+        return None
+    if x.depth or x.host is None or x.device is not CPU or x.dtype is dt.bfloat16:
+        return None
+    if current().engine != "auto":
+        return None
+    node = Node()
+    try:
+        node.number = x.host[key]
+    except (IndexError, OverflowError):  # the usual path names the operation
+        return None
+    node.op = DATA
+    node.params = node.shape = ()
+    node.size = 1
+    node.dtype = x.dtype
+    node.device = CPU
+    node.route = NUMBER
+    node.inputs = node.host = node.mlx = None
+    node.depth = 0
+    if counters.active:
+        counters.ran((node,), "host")
+    return node
+
+
 def known(node: Node) -> Value:
     """A real 0-d node's value as a NumPy scalar, if it is on the CPU and ready; or else None."""
     if node.route is NUMBER:
