@@ -14,7 +14,7 @@ import numpy as np
 from .. import _dtypes as dt
 from .. import _parallel
 from .._errors import LinAlgError
-from . import triangular
+from . import host_tall, triangular
 from .base import Kernel, Primitive, Result, Spec, Value, along, like_first
 
 # The norm in MLX's LAPACK overflows 2**27 too soon, and a column has up to 2**31 elements.
@@ -250,16 +250,10 @@ SLOGDET = Primitive(
     _shared(np.linalg.slogdet),
     scratch=5,
 )
-QR = Primitive(
-    "qr",
-    _qr_rule,
-    _mlx_qr,
-    _shared(lambda x, complete: np.linalg.qr(x, "complete" if complete else "reduced")),
-    scratch=4,
-)
-SVD = _iterative("svd", _svd_rule, _mlx_svd, np.linalg.svd)
+QR = Primitive("qr", _qr_rule, _mlx_qr, _shared(host_tall.qr), scratch=4)
+SVD = _iterative("svd", _svd_rule, _mlx_svd, host_tall.svd)
 SVDVALS = _iterative(
-    "svdvals", _spectrum, lambda x: mx.linalg.svd(x, compute_uv=False), np.linalg.svdvals
+    "svdvals", _spectrum, lambda x: mx.linalg.svd(x, compute_uv=False), host_tall.svdvals
 )
 EIGH = _iterative(
     "eigh", lambda x: [_spectrum(x), like_first(x)], mx.linalg.eigh, np.linalg.eigh, hermitian=True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from math import prod
 
 import mlx.core as mx
@@ -17,6 +18,8 @@ _BLOCK_WORK = 2**18  # multiplications; OpenBLAS does up to this many on one thr
 _LEAST_ROWS = 64
 _MOST_TERMS = 512  # on a small block, BLAS's AVX-512 kernel adds all the terms one by one
 _PRODUCTS_AT_ONCE = 2**22
+_SHORT_VECTOR = 4  # a call of BLAS costs more than such a matrix times a vector
+_WIDE_GRAM = 32  # from so many columns it pays that BLAS computes only half of ``x.T @ x``
 
 
 def _rule(a: Spec, b: Spec) -> Result:
@@ -98,12 +101,18 @@ def _host_stack(a: Value, b: Value) -> Value:
     result = np.empty(_rule(a, b)[0], a.dtype)
     a, b = (np.broadcast_to(x, (*result.shape[:-2], *x.shape[-2:])) for x in (a, b))
     cuts = _parallel.parts(result.shape, (result.ndim - 2, result.ndim - 1))
-    _parallel.each(lambda cut: np.matmul(a[cut], b[cut], out=result[cut]), cuts)
+    is_short = b.shape[-1] == 1 and max(a.shape[-2:]) <= _SHORT_VECTOR
+    multiply: Kernel = partial(np.einsum, "...ij,...jk->...ik") if is_short else np.matmul
+    _parallel.each(lambda cut: multiply(a[cut], b[cut], out=result[cut]), cuts)
     return result
 
 
+def _is_wide_gram(a: Value, b: Value) -> bool:
+    return len(a) >= _WIDE_GRAM and a.shape == b.shape[::-1] and a.ctypes.data == b.ctypes.data
+
+
 def _host(a: Value, b: Value) -> Value:
-    if max(a.size, b.size) >= _BLOCK_WORK and a.dtype.char in "fd" and min(a.ndim, b.ndim) > 1:
+    if b.ndim > 1 < a.ndim and max(a.size, b.size) >= _BLOCK_WORK and a.dtype.char in "fd":
         if a.ndim > 2 or b.ndim > 2:
             small = prod(a.shape[-2:]) * b.shape[-1] <= _BLOCK_WORK
             return _host_stack(a, b) if small else np.matmul(a, b)
@@ -117,9 +126,10 @@ def _host(a: Value, b: Value) -> Value:
             and b.flags.c_contiguous
             and min(len(a), b.shape[1]) > 1
             and cells <= _BLOCK_WORK // _LEAST_ROWS
+            and not _is_wide_gram(a, b)
         ):
             return _host_long_sum(a.T, b, min(_BLOCK_WORK // cells, _MOST_TERMS))
-    if a.dtype == np.float16:  # BLAS has no half precision
+    if a.dtype.char == "e":  # BLAS has no half precision
         return np.matmul(a.astype(np.float32), b.astype(np.float32)).astype(np.float16)
     return np.matmul(a, b)
 

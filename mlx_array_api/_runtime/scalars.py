@@ -69,9 +69,9 @@ def element(x: Node, key: Any) -> Node | None:
     if type(key) is int:
         if len(x.shape) != 1:
             return None
-    elif type(key) is not tuple or len(key) != 2 or len(x.shape) != 2:
-        return None
-    elif type(key[0]) is not int or type(key[1]) is not int:
+    elif not (
+        type(key) is tuple and len(key) == 2 == len(x.shape) and type(key[0]) is int is type(key[1])
+    ):
         return None
     if x.depth or x.host is None or x.device is not CPU or x.dtype is dt.bfloat16:
         return None
