@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _dtypes as dt
 from .._backends import dlpack
+from .._backends.base import Stored
 from .._backends.registry import mlx_backend
 from .._devices import CPU, GPU, Device, present
 from .._graph.convert import from_numpy, numpy_dtype
@@ -47,7 +48,12 @@ def to_numpy(name: str, x: Handle, dtype: Any = None, copy: bool | None = None) 
     if copy is False:
         purpose = f" when converting to {dtype}" if converts else ""
         raise ValueError(f"{name}: Unable to avoid copy of {_describe(x)}{purpose}")
-    value = read(load(x))
+    with lock:
+        node = load(x)
+        was_on_host, value = node.host is not None, read(node)
+        if isinstance(node.mlx, Stored) and node.size > 1 and not was_on_host:
+            node.host = None  # it was downloaded just now, so it need not be copied again
+            return quietly(value.astype, dtype or value.dtype, "C", "unsafe", True, False)
     counters.copied(value.nbytes)
     return quietly(value.astype, dtype or value.dtype, "C")
 

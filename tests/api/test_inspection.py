@@ -97,9 +97,10 @@ def test_every_dtype_works_on_every_device(engine, target, dtype):
         assert xp.zeros_like(moved).device == target
 
 
-def test_doubles_go_to_the_cpu_unless_a_device_is_named():
+def test_doubles_go_to_the_default_device(device):
     for x in (xp.asarray(np.ones(2)), xp.zeros(2, dtype=xp.complex128)):
-        assert x.device == xp.Device("cpu") == xp.zeros(1, device=mx.cpu).device
+        assert x.device == device
+    assert xp.zeros(1, device=mx.cpu).device == xp.Device("cpu")
 
 
 def test_inspection_refuses_bad_input():

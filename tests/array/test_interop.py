@@ -135,7 +135,7 @@ def test_dlpack_exports_no_negative_strides(cpu):
         x.__dlpack__(copy=False)
 
 
-def test_dlpack_arguments():
+def test_dlpack_arguments(cpu):
     x = xp.arange(3)
     assert '"dltensor"' in repr(x.__dlpack__())
     assert '"dltensor_versioned"' in repr(x.__dlpack__(max_version=(1, 0), dl_device=(1, 0)))

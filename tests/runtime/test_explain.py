@@ -55,7 +55,7 @@ def test_an_evaluated_array_has_nothing_pending(engine):
 def test_the_host_is_given_with_its_reason():
     with xp.config(engine="auto", device="cpu"):
         assert "host (tiny: " in xp.explain(array([1.0]) + 1)
-    with xp.config(engine="mlx"):
+    with xp.config(engine="mlx", device="cpu"):
         assert "host (missing: MLX has no complex128)" in xp.explain(array([1j]) + 1)
 
 
@@ -79,7 +79,7 @@ def test_the_forecast_comes_true(engine, program, size):
 
 
 def test_a_deep_graph_needs_no_recursion(engine):
-    x = array([1.0])
+    x = array([1.0, 2.0])
     for _ in range(1000):
         x = x + 1
     assert xp.explain(x).startswith("pending operations: 1000,")

@@ -110,12 +110,12 @@ def test_operations_on_lent_memory_run_at_once(engine):
 
 
 def test_a_long_chain_is_evaluated_unasked(engine):
-    x = array([0], "int32")
+    x = array([0, 1], "int32")
     with xp.profile() as profile:
         for _ in range(3000):
             x = x + 1
     assert 0 < profile.evaluations < 10
-    assert x.tolist() == [3000]
+    assert x.tolist() == [3000, 3001]
 
 
 def address(x):

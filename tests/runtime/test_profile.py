@@ -59,7 +59,8 @@ def test_a_chain_is_one_fused_run():
 
 
 def test_work_that_mlx_cannot_do_counts_for_the_host():
-    z, x = ready(dtype="complex128"), ready()
+    with xp.config(device="cpu"):
+        z, x = ready(dtype="complex128"), ready()
     with xp.profile() as profile, xp.config(engine="mlx"):
         xp.eval(z + z, x + x)
     assert profile.operations == {"host": 1, "mlx": 1}

@@ -288,9 +288,9 @@ def test_compile_compiles_at_once_and_captures_nothing(monkeypatch):
     backends["cpu"].prepare.cache_clear()
     compiled, compile_now = [], mx.compile
     monkeypatch.setattr(mx, "compile", lambda f, **how: compiled.append(f) or compile_now(f, **how))
-    offset, x = array(1.0), sample(LARGE, "float64")
-    f = xp.compile(lambda x: xp.floor(x * x - offset) * x, shapeless=True)
-    with xp.config(engine="mlx"):
+    with xp.config(engine="mlx", device="cpu"):
+        offset, x = array(1.0), sample(LARGE, "float64")
+        f = xp.compile(lambda x: xp.floor(x * x - offset) * x, shapeless=True)
         assert_same(f(array(x)), np.floor(x * x - 1) * x)
         offset += 1
         assert_same(f(array(x)), np.floor(x * x - 2) * x)

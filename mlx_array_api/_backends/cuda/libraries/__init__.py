@@ -58,6 +58,12 @@ ROWS = (
     ),
     to_cpu(
         _NAMES,
+        "a matrix without elements",
+        "There is nothing to move or to compute",
+        test=lambda node: not (node.inputs or (node,))[0].size,
+    ),
+    to_cpu(
+        _NAMES,
         "2**31 elements or more",
         "Our kernels and cuSOLVER count in 32 bits",
         test=lambda node: max([x.size for x in (node, *(node.inputs or ()))]) > MAX_SIZE,
