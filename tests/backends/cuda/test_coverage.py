@@ -7,6 +7,8 @@ from mlx_array_api import _dtypes as dt
 from mlx_array_api._backends.cuda import backend, expressions, kernels, rows
 from mlx_array_api._primitives.base import REGISTRY
 from mlx_array_api._primitives.elementwise import Elementwise
+from mlx_array_api._primitives.special.catalog import ENTRIES
+from mlx_array_api.special._recording import _primitive
 
 #: States of a node, and what the back end itself does.
 NOT_KERNELS = {"data", "failed", "pick", "check_range"}
@@ -17,7 +19,7 @@ LOWERED = {"lift"}
 def takes(op, dtype):
     if op.name == "lift":
         return dtype is not dt.complex128
-    if op.name == "polynomial":
+    if op.name == "polynomial" or op.name in ENTRIES:  # complex ones are composed, or on the CPU
         return dtype.kind == "f"
     return not isinstance(op, Elementwise) or dtype.kind in op.kinds
 
@@ -34,6 +36,8 @@ def is_handled(op, dtype):
 
 
 def forgotten():
+    for name in ENTRIES:  # each is defined when it is first used
+        _primitive(name)
     pairs = [(op, dtype) for op in REGISTRY.values() for dtype in dt.ALL if takes(op, dtype)]
     return {(op.name, dtype.name) for op, dtype in pairs if not is_handled(op, dtype)}
 

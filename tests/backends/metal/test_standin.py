@@ -6,6 +6,7 @@ import mlx.core as mx
 import numpy as np
 import pytest
 
+import mlx_array_api as xp
 from mlx_array_api._primitives import elementwise as ew
 from mlx_array_api._primitives import fft, indexing, linalg
 from tests.standins.metal import StrictLowerings, strict_compile
@@ -15,6 +16,7 @@ fuses = pytest.mark.skipif(not shutil.which("g++"), reason="without g++ MLX fuse
 
 @pytest.fixture(autouse=True)
 def metal():
+    xp.synchronize()  # it also refuses work while that of an earlier test is on the CPU
     with mx.stream(mx.cpu):
         yield
 
