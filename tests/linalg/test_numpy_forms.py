@@ -64,6 +64,7 @@ TABLE = [
             *map(Call, [X(5, 2), X(0, 2, 2), X(2, 2, then=np.zeros_like)]),
             Call(X(2, 2, dtype="float32", then=lambda x: x * [1, np.nan]), 1),
         ],
+        reference=lambda *args, **kwargs: np.linalg.cond(*args, **kwargs).real,  # 2.3's is complex
         **CLOSE,
     ),
     Row(

@@ -138,6 +138,7 @@ ROWS = [
         "meshgrid",
         Call(X(2), X(3), X(4), sparse=True),
         Call(X(2), X(3), indexing="ij", sparse=True, copy=False),
+        reference=lambda *args, **kwargs: tuple(np.meshgrid(*args, **kwargs)),  # 2.3's is a list
     ),
     *table(
         "array",

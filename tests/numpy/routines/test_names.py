@@ -14,6 +14,10 @@ from mlx_array_api._numpy import routines
 NAMES = sorted(" ".join(routines.MODULES.values()).split())
 #: Parameters of NumPy's that mean nothing here.
 LEFT_OUT = {"like", "order", "einsum_call", "optimize", "operands", "kwargs"}
+#: NumPy 2.3 still has these, though deprecated.
+REMOVED = {"corrcoef": {"bias", "ddof"}} | {
+    name: {"interpolation"} for name in ("quantile", "percentile", "nanquantile", "nanpercentile")
+}
 
 
 def test_type_checkers_see_the_names_of_the_table():
@@ -34,8 +38,9 @@ def test_every_name_is_numpys_and_is_tested():
 def test_parameters_have_numpys_names_and_order(name):
     ours, theirs = getattr(xp, name), getattr(np, name)
     if inspect.isfunction(ours) and inspect.isfunction(getattr(theirs, "__wrapped__", theirs)):
+        left_out = LEFT_OUT | REMOVED.get(name, set())
         mine, numpys = (
-            [p for p in inspect.signature(f).parameters if p not in LEFT_OUT]
+            [p for p in inspect.signature(f).parameters if p not in left_out]
             for f in (ours, theirs)
         )
         assert "options" in mine or name == "einsum" or mine == numpys

@@ -1,5 +1,6 @@
 """Stacking, splitting, rearranging and padding, beside NumPy's."""
 
+import mlx_array_api as xp
 from tests.numpy.routines.tables import check, check_composed, check_error, check_smooth, each
 
 VALUES = """
@@ -26,7 +27,7 @@ VALUES = """
     np.resize(v, (3, 5)), np.resize(m, 3), np.resize(e, 2), np.resize(v, (0, 2)), np.resize(s, ())
     [np.trim_zeros(np.asarray([0, 0, 1, 0, 2, 0]), how) for how in ("fb", "f", "B")]
     np.trim_zeros(0 * i), np.trim_zeros(0 * i, "b"), np.trim_zeros(e), np.trim_zeros(f)
-    [np.trim_zeros(np.pad(k + 1, 1), axis=a) for a in (None, 0, -1, (0, 1))]
+    [np.trim_zeros(np.pad(k + 1, 1), axis=a) for a in (None, 0, -1)]
     np.delete(v, 0), np.delete(v, -1), np.delete(m, 7), np.delete(m, [0, -1, 0], 1), np.delete(v, b)
     np.delete(v, slice(1, 4)), np.delete(v, slice(4, 1)), np.delete(m, slice(None, None, -2), 1)
     np.delete(v, []), np.delete(v, i[0]), np.delete(v, i), np.delete(o, 1, 1)
@@ -175,3 +176,8 @@ def test_lazy_single_and_differentiable(call):
 @each(SMOOTH)
 def test_single_and_differentiable(call):
     check_smooth(call)
+
+
+def test_zeros_are_trimmed_along_several_axes(engine):  # which NumPy 2.3 cannot do
+    x = xp.pad(xp.ones((2, 3, 4)), 1)
+    assert xp.trim_zeros(x, axis=(0, -1)).tolist() == x[1:-1, :, 1:-1].tolist()
