@@ -102,6 +102,8 @@ def _in_place(op: ew.Elementwise, x: Array, other: Any) -> Array:
 
 
 def _product(a: Any, b: Any) -> Array:
+    if type(a) is Array is type(b):
+        return wrap(matmul(a._node or a._link.read(a), b._node or b._link.read(b)))
     if not (isinstance(a, OPERAND_TYPES) and isinstance(b, OPERAND_TYPES)):
         return NotImplemented
     left = load(a) if type(a) is Array else to_node("matmul", a, None, CPU)

@@ -37,6 +37,8 @@ class Methods:
         copy: bool = True,
     ) -> Array:
         """The array converted to another dtype."""
+        if not copy and dtype is self.dtype and order == "K" and casting == "unsafe":
+            return self
         return self._call("astype", None, dtype, copy=copy, order=order, casting=casting)
 
     def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Array:

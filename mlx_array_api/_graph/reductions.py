@@ -14,7 +14,7 @@ from .._primitives.variance import VARIANCE
 from .._runtime.record import make, record
 from .._shapes import reduced
 from .arithmetic import binary, squared_magnitude
-from .convert import cast, full
+from .convert import cast, constant, full
 
 _IDENTITY = {rd.SUM: 0, rd.PROD: 1, rd.ALL: True, rd.ANY: False, rd.COUNT: 0}
 
@@ -31,12 +31,16 @@ def reduce(op: rd.Reduction, x: Node, axes: tuple[int, ...], keepdims: bool = Fa
         return full(op.name, shape, _IDENTITY[op], dtype, x.device)
     if not axes:
         return cast(x, dtype)
-    if dt.is_half(dtype):
+    if dtype is dt.float16 or dtype is dt.bfloat16:
         return cast(reduce(op, cast(x, dt.float32), axes, keepdims), dtype)
     return make(op, (x,), (axes, keepdims), shape, prod(shape), dtype)
 
 
 def mean(x: Node, axes: tuple[int, ...], keepdims: bool) -> Node:
+    if x.size and (x.dtype is dt.float64 or x.dtype is dt.float32):
+        total = reduce(rd.SUM, x, axes, keepdims)
+        count = constant("mean", x.size // total.size, x.dtype)
+        return make(ew.DIVIDE, (total, count), (), total.shape, total.size, x.dtype)
     dtype = dt.floating(x.dtype)
     total = reduce(rd.SUM, cast(x, dt.widened(dtype)), axes, keepdims)
     return cast(binary(ew.DIVIDE, total, prod([x.shape[axis] for axis in axes])), dtype)

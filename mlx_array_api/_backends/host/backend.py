@@ -72,7 +72,8 @@ class Host(Backend):
         elif node.op is SUM and inputs[0].size > _TILED_REDUCTION and node.dtype.kind in "fc":
             value = tiles.sum_all(host_value(inputs[0]), *node.params)
         else:
-            value = node.op.host(*[host_value(source) for source in inputs], *node.params)
+            values = [host_value(x) if x.host is None else x.host for x in inputs]
+            value = node.op.host(*values, *node.params)
         node.host = np.asarray(value) if isinstance(value, np.generic) else value
         node.settle()
 

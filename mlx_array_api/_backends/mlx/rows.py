@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
 from ... import _dtypes as dt
 from ..._ir.node import Node
+from ..._primitives.base import Primitive
 from ..._primitives.elementwise import Elementwise
 from ..._primitives.special.catalog import ENTRIES
 from ..base import TINY_SIZE, Row
@@ -21,20 +25,24 @@ _WORTH_A_COPY = (
 )
 
 
+@dataclass(eq=False)
+class _KindRow(Row):
+    """A row for a kind of primitive. Unlike a `test`, that is not asked anew for each node."""
+
+    kind: Callable[[Primitive], bool] = field(kw_only=True)
+
+    def covers(self, op: Primitive) -> bool:
+        return self.kind(op)
+
+
 def _is_thin_complex(node: Node) -> bool:
     assert node.inputs
     rows, columns = node.inputs[0].shape[-2:]
     return rows != columns and not node.params[0]
 
 
-def _is_worth_a_copy(node: Node) -> bool:
-    if node.op.name not in _WORTH_A_COPY:
-        return False
-    return (node.inputs or (node,))[0].dtype.kind in "fc"
-
-
 def _has_host_operand(node: Node) -> bool:
-    if _is_worth_a_copy(node):
+    if node.op.name in _WORTH_A_COPY and (node.inputs or (node,))[0].dtype.kind in "fc":
         return False
     in_mlx = False
     for source in node.inputs or ():
@@ -115,13 +123,13 @@ GPU_GAPS = (
 )
 
 #: This holds on any CPU.
-SPECIAL = Row(
+SPECIAL = _KindRow(
     "slow",
     "",
     "the functions of `xp.special` that are primitives, such as `gammaln` and `betainc`",
     "MLX has none, and composing one takes a pass over memory for each term of each branch. The "
     "host kernel is SciPy's where that is installed, and else the same formula on NumPy",
-    test=lambda node: node.op.name in ENTRIES,
+    kind=lambda op: op.name in ENTRIES,
 )
 
 _LAPACK = "solve solve_triangular lu_factor cholesky det slogdet qr svd svdvals eigh eigvalsh"
@@ -146,13 +154,14 @@ SLOW_ANYWHERE = (
         "MLX has no such product, and composing one takes a pass for each term",
         test=lambda node: node.dtype.kind not in "fc",
     ),
-    Row(
+    _KindRow(
         "slow",
         "",
         "an operand is in the host's memory; not an FFT, a product, a factorisation, or "
         "`cumulative_sum` or `searchsorted` of floats",
         "MLX would copy the host's memory first, and use one core",
-        test=lambda node: node.op.name not in _LIBRARY_CALLS and _has_host_operand(node),
+        test=_has_host_operand,
+        kind=lambda op: op.name not in _LIBRARY_CALLS,
     ),
 )
 
@@ -165,12 +174,12 @@ SLOW_ON_LINUX = (
         "on Linux",
         "MLX's Linux build bundles the reference LAPACK",
     ),
-    Row(
+    _KindRow(
         "slow",
         "",
         "on Linux, elementwise functions beyond IEEE arithmetic",
         "MLX's Linux build calls the scalar maths library for each element",
-        test=lambda node: isinstance(node.op, Elementwise) and not node.op.exact,
+        kind=lambda op: isinstance(op, Elementwise) and not op.exact,
     ),
 )
 #: The row about the host's memory stays last, for the others give a more exact reason.
