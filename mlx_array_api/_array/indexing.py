@@ -17,7 +17,7 @@ from .._primitives.indexing import GATHER
 from .._runtime.record import record
 from .._shapes import Shape
 from . import elements, keys, scatter
-from .handle import Handle, View, as_view, assignable, load
+from .handle import Handle, View, as_view, assignable, load, store
 from .keys import Selection
 from .operands import WEAK, to_node
 
@@ -58,6 +58,14 @@ def _rows(shape: Shape, key: Any) -> Node | None:
     if index.dtype is dt.bool and index.shape == shape[:1]:
         return movement.flat_nonzero(index)
     return None
+
+
+def _whole_mask(shape: Shape, key: Any) -> Node | None:
+    """The subscript, if it is just a mask of this shape."""
+    if type(key) is tuple and len(key) == 1:
+        key = key[0]
+    mask = key._node if isinstance(key, Handle) else None
+    return mask if mask and mask.dtype is dt.bool and mask.shape == shape and mask.size else None
 
 
 def get_item(x: Handle, key: Any) -> Node | View:
@@ -132,7 +140,11 @@ def set_item(x: Handle, key: Any, value: Any, /) -> None:
             if not _is_same_window(region, value):
                 region.write(None, value_for("setitem", value, region.dtype, region.shape))
             return
-        view, choice = select(x, key, is_single(value))
+        single = is_single(value)
+        if single and x._node is not None and (mask := _whole_mask(x._node.shape, key)):
+            store(x, where(mask, value_for("setitem", value, x._node.dtype, ()), x._node))
+            return
+        view, choice = select(x, key, single)
         if choice is None:
             if not _is_same_window(view, value):  # x[i] += v ends by assigning x[i] to itself
                 view.write(None, value_for("setitem", value, view.dtype, view.shape))
