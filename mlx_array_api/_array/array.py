@@ -169,7 +169,7 @@ class Array(Methods, Memory, Values, Protocols):
     @property
     def T(self) -> Array:
         """A view with the axes reversed."""
-        return wrap_any(views.permute(self, range(self.ndim - 1, -1, -1)))
+        return wrap_any(views.reverse_axes(self))
 
     @property
     def mT(self) -> Array:

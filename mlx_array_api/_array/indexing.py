@@ -70,7 +70,7 @@ def _whole_mask(shape: Shape, key: Any) -> Node | None:
 
 def get_item(x: Handle, key: Any) -> Node | View:
     node = x._node
-    if (place := elements.locate(x, key)) is not None:
+    if type(key) is not slice and (place := elements.locate(x, key)) is not None:
         return elements.get(*place)
     if node is not None and (layout := _direct(node, key)) is not None and layout[0]:
         return View(x, layout, node.dtype, node.device)

@@ -20,6 +20,12 @@ def permute(x: Handle, axes: Sequence[int]) -> View:
     return source.moved(_layout.permute(source.layout, axes))
 
 
+def reverse_axes(x: Handle) -> View:
+    source = as_view(x)
+    shape, strides, offset = source.layout
+    return source.moved((shape[::-1], strides[::-1], offset))
+
+
 def reshape(x: Handle, shape: Shape) -> View | Node:
     """A view if the strides allow one, and otherwise a copy."""
     source = as_view(x)

@@ -143,6 +143,10 @@ def _comparable(x: Operand, y: Operand) -> tuple[Operand, Operand]:
 
 
 def where(mask: Node, x: Operand, y: Operand) -> Node:
+    if type(x) is Node and type(y) is Node and x.dtype is y.dtype and mask.dtype is dt.bool:
+        shape = mask.shape
+        if x.shape in (shape, ()) and y.shape in (shape, ()):
+            return make(ew.WHERE, (mask, x, y), (), shape, mask.size, x.dtype)
     dtype = common_dtype(x, y)
     inputs = cast(mask, dt.bool), as_dtype("where", x, dtype), as_dtype("where", y, dtype)
     return record(ew.WHERE, inputs)

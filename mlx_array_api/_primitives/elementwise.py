@@ -127,6 +127,8 @@ def _host_where(mask: Value, x: Value, y: Value, out: Value = None) -> Value:
     count = np.count_nonzero(mask)
     if min(count, mask.size - count) * _RARE <= mask.size:  # as for a test for NaN or zero
         usual, rare = (y, x) if 2 * count < mask.size else (x, y)
+        if out is not None and count in (0, mask.size) and usual.shape == out.shape:
+            return usual
         if out is None:
             shape = np.broadcast_shapes(mask.shape, x.shape, y.shape)
             out = np.empty_like(usual if usual.shape == shape else mask, x.dtype, shape=shape)

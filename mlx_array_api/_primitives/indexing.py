@@ -39,11 +39,11 @@ def _host_gather(x: Value, *args: Any) -> Value:
     if len(args) != 2 or not x.flags.c_contiguous:
         return x[_key(args[:-1], args[-1])]
     index, axis = args
+    # The indices are in range already, and with "wrap" NumPy neither checks them nor buffers.
     if axis or not index.ndim or index.size * (x.size // len(x)) < _SHARED_GATHER:
-        return x.take(index, axis)
+        return x.take(index, axis, None, "wrap")
     result = np.empty((*index.shape, *x.shape[1:]), x.dtype)
     cuts = _parallel.parts(result.shape, range(1, result.ndim))
-    # The indices are in range already. With "wrap", NumPy writes straight into the result.
     _parallel.each(lambda cut: x.take(index[cut], 0, result[cut], "wrap"), cuts)
     return result
 

@@ -107,6 +107,13 @@ def _sum_rows(x: Value) -> Value:
     return total
 
 
+def _sum_vector(x: Value) -> Value:
+    """The same sum as `_sum_rows` gives of one long row, in fewer calls."""
+    whole = len(x) - len(x) % _VECTOR_ROW
+    total = _add_up(np.einsum("ij->i", x[:whole].reshape(-1, _VECTOR_ROW)))
+    return total + _add_up(x[whole:]) if whole < len(x) else total
+
+
 def _sum_axis(x: Value, axis: int) -> Value:
     """Add up floats along one axis, which is kept, with no long run of additions one by one."""
     length = x.shape[axis]
@@ -142,6 +149,9 @@ def _host_sum(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
     is_whole = len(axes) == x.ndim and x.flags.forc
     if is_whole and (x.size < _VECTOR_SIZE or x.itemsize > 4):
         return _add_up(x, axes, None, None, keepdims)
+    if is_whole and x.dtype.kind == "f":
+        total = _sum_vector(x.ravel("K"))
+        return np.array(total, ndmin=x.ndim) if keepdims else total
     shape = reduced(x.shape, axes, keepdims)
     if len(axes) > 1 and x.flags.c_contiguous and max(axes) - min(axes) == len(axes) - 1:
         x, axes = x.reshape(*x.shape[: min(axes)], -1, *x.shape[max(axes) + 1 :]), (min(axes),)

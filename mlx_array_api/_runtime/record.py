@@ -95,11 +95,13 @@ def make(
         return node
     # Small arrays pile up only beneath results that are smaller still.
     is_watched = largest >= SIZEABLE and (size < largest or size > _UNWATCHED_SIZE)
-    if op is VIEW and largest > _COPIED_SIZE and size * _SMALL_VIEW <= largest:
-        inputs[0].add_small_view(node)
-        largest = size  # a view reads no more than it shows
-    if op is VIEW and not depth and isinstance(inputs[0].mlx, Stored) and _show(node, inputs[0]):
-        return node
+    if op is VIEW:
+        base = inputs[0]
+        if largest > _COPIED_SIZE and size * _SMALL_VIEW <= largest:
+            base.add_small_view(node)
+            largest = size  # a view reads no more than it shows
+        if not depth and where is not CPU and isinstance(base.mlx, Stored) and _show(node, base):
+            return node
     settings = current()
     if (
         largest <= TINY_SIZE
@@ -136,7 +138,7 @@ def make(
 def _show(view: Node, base: Node) -> bool:
     """Evaluate a view at once if that takes no work, so that its offset is no part of a program."""
     # A pending view of positions still shows that they need no check of their range.
-    if base.dtype is dt.int64 or base.device is CPU or max(view.size, base.size) >= HUGE_SIZE:
+    if base.dtype is dt.int64 or max(view.size, base.size) >= HUGE_SIZE:
         return False
     value = view.mlx = base.mlx.show(view.params[0])
     if value is not None:

@@ -89,6 +89,11 @@ def _part(x: Value, tile: Tile, shape: Shape) -> Value:
     return x[tuple([_WHOLE if n == 1 else part for n, part in zip(x.shape, tile, strict=True)])]
 
 
+def _is_among(x: Value, parts: list[Value]) -> bool:
+    """Whether `x` is one of them, and contiguous like scratch memory, so that sums round alike."""
+    return any([x is part for part in parts]) and bool(x.flags.c_contiguous)
+
+
 def _spread(x: Value, tile: Shape, extents: Shape, shape: Shape) -> Value | None:
     """What every tile of this shape sees of an input, or None if that varies.
 
@@ -230,15 +235,20 @@ class _Pass:
                 fixed = [_spread(x, shape, self.extents, self.shape) for x in self.values]
                 for slot in self.bounds:
                     fixed[slot] = np.full(shape, self.values[slot])
-            slots = [
+            given = [
                 _part(x, tile, self.shape) if same is None else same
                 for x, same in zip(self.values, fixed, strict=True)
             ]
+            slots = given.copy()
             for kernel, operands, params, buffer, target in self.steps:
                 out = target[tile] if buffer is None else scratch[buffer]
                 result = kernel(*[slots[slot] for slot in operands], *params, out=out)
                 if result is not out:
-                    out[...] = result
+                    # An input outlasts the tile, so one that is passed on needs no copy.
+                    if buffer is not None and _is_among(result, given) and result.shape == shape:
+                        out = result
+                    else:
+                        out[...] = result
                 slots.append(out)
             if self.reduction:
                 where: list[Any] = list(tile)
@@ -286,15 +296,6 @@ def _is_worth_threads(run: Run) -> bool:
     return _cost(run) >= (_SHARED if len(run.members) > 1 else 2 * _SHARED)
 
 
-def _pays(run: Run) -> bool:
-    """Whether to cut the run up. If not, it is its own single tile, and needs no plan."""
-    root = run.members[-1]
-    if len(run.members) == 1 and root.op in (ALL, ANY) and root.size == 1:
-        return False  # the plain kernel stops once it knows
-    # A sum must round alike, whatever is fused into it.
-    return _is_float_sum(run) or root.route.fusion == "now" or _is_worth_threads(run)
-
-
 def _in_one_tile(run: Run) -> None:
     kept, first = run.outputs(), len(run.inputs)
     last_use = run.last_uses()
@@ -317,12 +318,12 @@ def _in_one_tile(run: Run) -> None:
         run.members[i].settle()
 
 
-def _in_tiles(run: Run) -> None:
+def _in_tiles(run: Run, is_shared: bool) -> None:
     job = _Pass(run)
     tiles = list(itertools.product(*map(_parallel.spans, job.shape, job.extents)))
     with nullcontext() if job.donor is None else _uninterrupted():
         try:
-            if _is_worth_threads(run):
+            if is_shared:
                 _parallel.share(job.work, tiles)
             else:
                 job.work(iter(tiles))
@@ -351,19 +352,8 @@ def pays_alone(reduction: Node, source: Node) -> bool:
 def sum_all(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
     """The sum of a contiguous array of floats, rounded as a pass would, without planning one."""
     tiles, counts = _tiles_of_sum(x.shape, axes, TILE if x.itemsize > 4 else 2 * TILE)
-    if len(tiles) == counts[0]:  # all but the last are the rows of a matrix
-        last = tiles[-1][0].start
-        rows, rest = x[:last].reshape(len(tiles) - 1, -1), x[last:].ravel()
-        partials = np.empty(len(tiles), x.dtype)
-        if x.itemsize > 4:  # what the kernel would call, and with a cold cache each call counts
-            np.add.reduce(rows, 1, out=partials[:-1])
-            partials[-1] = np.add.reduce(rest)
-        else:
-            partials[:-1], partials[-1] = SUM.host(rows, (1,), False), SUM.host(rest, (0,), False)
-        partials = partials.reshape(counts)
-    else:
-        partials = np.array([SUM.host(x[tile], axes, True) for tile in tiles]).reshape(counts)
-    total = _combined(SUM, partials, axes)
+    partials = np.array([SUM.host(x[tile], axes, False) for tile in tiles])
+    total = _combined(SUM, partials.reshape(counts), axes)
     return total if keepdims else total.squeeze(axes)
 
 
@@ -374,4 +364,15 @@ def _tiles_of_sum(shape: Shape, axes: tuple[int, ...], most: int) -> tuple[list[
 
 
 def execute(run: Run) -> None:
-    (_in_tiles if _pays(run) else _in_one_tile)(run)
+    """Cut the run up if that pays. If not, it is its own single tile, and needs no plan."""
+    root = run.members[-1]
+    # The plain kernels of `all` and `any` stop once they know.
+    stops = len(run.members) == 1 and root.op in (ALL, ANY) and root.size == 1
+    is_shared = not stops and _is_worth_threads(run)
+    # A sum must round alike, whatever is fused into it.
+    is_cut = is_shared or _is_float_sum(run) or (root.route.fusion == "now" and not stops)
+    del root
+    if is_cut:
+        _in_tiles(run, is_shared)
+    else:
+        _in_one_tile(run)
