@@ -92,6 +92,11 @@ def _assign_result(name: str, x: Array, result: Array) -> Array:
 
 def _in_place(op: ew.Elementwise, x: Array, other: Any) -> Array:
     with lock:
+        if x._node and x._node.route is NUMBER:  # as in ``x[i] += v``
+            total = combine(op, x._node, other._node if type(other) is Array else other, False)
+            if total and total.dtype is x._node.dtype:
+                x._node = total
+                return x
         result = _operate(op, x, other)
         if (old := x._node) and result is not NotImplemented and (new := result._node):
             is_alike = new.shape == old.shape and new.dtype is old.dtype

@@ -115,6 +115,27 @@ def overwrite(x: Handle, offset: int, value: Any) -> bool:
     return True
 
 
+def overwrite_double(x: Handle, index: int, value: Any) -> bool:
+    """`locate` and `overwrite` in fewer steps, for a double that goes into a vector of them."""
+    if type(value) is not float:
+        if not isinstance(value, Handle) or not value._node or value._node.route is not NUMBER:
+            return False
+        if value._node.dtype is not dt.float64:
+            return False
+        value = value._node.number
+    if x._node is None or x._node.route is not HOST_DATA or not may_overwrite(x):
+        return False
+    node = x._node
+    if node.op is not DATA or node.dtype is not dt.float64 or len(node.shape) != 1:
+        return False
+    if node.mlx is not None or node.device is not CPU or current().engine != "auto":
+        return False
+    if counters.active or not -node.size <= index < node.size:
+        return False
+    node.host[index] = value
+    return True
+
+
 def put(x: Handle, offset: int, value: Node) -> None:
     """Record the write of a 0-d node. Hold the lock."""
     if x._node is None or not x._node.shape:

@@ -129,6 +129,8 @@ def select(x: Handle, key: Any, single: bool) -> tuple[View, Selection | Node | 
 
 def set_item(x: Handle, key: Any, value: Any, /) -> None:
     with lock:  # threads may write to different parts of one array
+        if type(key) is int and elements.overwrite_double(x, key, value):
+            return
         if (place := elements.locate(x, key)) is not None:
             base, offset = place
             if not elements.overwrite(base, offset, value):

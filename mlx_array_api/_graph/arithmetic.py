@@ -7,10 +7,12 @@ from math import inf, prod
 from typing import Any, TypeAlias
 
 from .. import _dtypes as dt
+from .._backends.base import TINY_SIZE
 from .._config import default_device
-from .._devices import default_dtype
+from .._devices import CPU, default_dtype
 from .._ir.node import Node
 from .._primitives import elementwise as ew
+from .._primitives.movement import FULL
 from .._runtime.record import make, record
 from .._runtime.scalars import apply, combine
 from .._shapes import broadcast
@@ -142,7 +144,16 @@ def _comparable(x: Operand, y: Operand) -> tuple[Operand, Operand]:
     return x, y
 
 
+def _unfilled(x: Operand, mask: Node) -> Operand:
+    """The one value of a `full` that is still pending, if the mask has its shape and device."""
+    if type(x) is Node and x.op is FULL and (inputs := x.inputs):
+        return inputs[0] if x.shape == mask.shape and x.device is mask.device else x
+    return x
+
+
 def where(mask: Node, x: Operand, y: Operand) -> Node:
+    if mask.size > TINY_SIZE and mask.device is CPU:  # which would fill an array to read it
+        x, y = _unfilled(x, mask), _unfilled(y, mask)
     if type(x) is Node and type(y) is Node and x.dtype is y.dtype and mask.dtype is dt.bool:
         shape = mask.shape
         if x.shape in (shape, ()) and y.shape in (shape, ()):

@@ -17,14 +17,14 @@ from .._api.statistics import cumulative_sum
 from .._array.array import Array, wrap
 from .._array.handle import load
 from .._config import choose_device
-from .._devices import Device, DeviceLike
+from .._devices import CPU, Device, DeviceLike
 from .._dtypes import DType
 from .._graph import movement
 from .._primitives.indexing import GATHER
 from .._runtime.record import record
 from .._shapes import Shape
-from ._parameters import Rule, check, floating, home, real_parameter, result_shape
-from ._stream import Stream
+from ._parameters import Rule, at_hand, check, floating, home, real_parameter, result_shape
+from ._stream import Stream, is_eager, one_float
 
 #: Whatever is left to chance fails less often than once in e to this power, which is 2**64.
 _SURPRISE = 64 * log(2)
@@ -60,7 +60,7 @@ class Draw:
 
     def result(self, values: Array) -> Array:
         if self.dtype is not dt.int64:
-            return astype(values, self.dtype, copy=False)
+            return values.astype(self.dtype, copy=False)
         return where(
             values < 2.0**63, astype(xp.minimum(values, 2.0**63 - 1024), dt.int64), 2**63 - 1
         )
@@ -76,6 +76,14 @@ def begin(
     **parameters: tuple[Any, Rule],
 ) -> tuple[Draw, list[Array]]:
     """Check the arguments of a draw of floats. The parameters come back as arrays."""
+    if size is None and dtype is None and is_eager(device):
+        numbers = [
+            one_float(number)
+            for value, rule in parameters.values()
+            if (number := at_hand(value)) is not None and not rule.is_broken(number)
+        ]
+        if len(numbers) == len(parameters):
+            return Draw(name, stream, (), dt.float64, dt.float64, CPU), numbers
     dtype, device = floating(name, dtype, home(device, *[x for x, _ in parameters.values()]))
     arrays = []
     for label, (value, rule) in parameters.items():

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from mlx_array_api._config import override
 from tests.support import DTYPES, assert_same
 
 OPERATORS = "add sub mul truediv mod pow eq ne lt ge"
@@ -100,3 +101,38 @@ def test_the_engine_mlx_computes_numbers_too():
         x[0] = xp.exp(x[1] - 2)
         assert x.tolist() == [1, 2]
     assert profile.operations == {"mlx": 4}
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "int64"])
+def test_a_write_to_an_element_reaches_no_copy_and_no_earlier_read(dtype):
+    def program(m):
+        x = m.asarray(np.arange(5).astype(dtype))
+        x[0] = 7.0
+        first, copy, pending = x[0], x.copy(), x[1:] + 1
+        x[0] += x[-1]
+        x[-2] = 2.5
+        x[1] = x[0] * 2
+        for index in (5, -6, 2**70):
+            with pytest.raises((IndexError, OverflowError)):
+                x[index] = 1.0
+            with pytest.raises((IndexError, OverflowError)):
+                x[index]
+        return x, first, copy, pending
+
+    for actual, expected in zip(program(xp), program(np), strict=True):
+        assert_same(actual, np.asarray(expected))
+
+
+@pytest.mark.parametrize("fusion", ["auto", "now"])
+@pytest.mark.parametrize("chosen", [0, 3, 70_000, 140_000])
+def test_a_selection_with_a_filled_operand_or_a_constant_mask(chosen, fusion):
+    def program(m):
+        x = m.asarray(np.arange(140_000.0))
+        least = m.min(m.where(x < chosen, m.full_like(x, np.inf), x))
+        y = m.where(x >= chosen, x, 2 * x) + 1
+        x[x < chosen] = -1
+        return least, y, x
+
+    with override(fusion=fusion):
+        for actual, expected in zip(program(xp), program(np), strict=True):
+            assert_same(actual, np.asarray(expected))
