@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
+
+# Importing the cases looks their functions up.
+pytest.importorskip("scipy", "1.18", reason="the cases are written for SciPy 1.18")
+
 from conformance.derivatives import caveats, page, survey
 from conformance.derivatives.cases import CASES
 from conformance.derivatives.comparison import Case, compare
-
-pytest.importorskip("scipy", "1.18", reason="the cases are written for SciPy 1.18")
 
 
 def test_every_function_has_a_case():

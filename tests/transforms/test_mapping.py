@@ -45,10 +45,14 @@ def test_a_generator_seeded_inside_repeats_as_in_a_loop():
 
 
 def test_the_error_names_a_way_that_works():
+    def checked(x):  # SciPy looks for NaN like this from 1.18 on
+        assert not xp.any(xp.isnan(x))
+        return stats.skew(x)
+
     x = sample((4, 9), "float64")
     with pytest.raises(TypeError, match=r"vmap\(\.\.\., sequential=True\)"):
-        xp.vmap(stats.skew)(array(x))
-    skew = xp.vmap(stats.skew, sequential=True)
+        xp.vmap(checked)(array(x))
+    skew = xp.vmap(checked, sequential=True)
     assert_same(skew(array(x)), stats.skew(x, axis=1), ulps=64, scale=1)
     expected = xp.grad(lambda x: xp.sum(stats.skew(x, axis=1)))(array(x))
     assert_same(xp.grad(lambda x: xp.sum(skew(x)))(array(x)), expected, ulps=64, scale=1)
