@@ -31,9 +31,9 @@ def dot(a: Node, b: Node, axis: int) -> Node:
 
 def matmul(a: Node, b: Node, name: str = "matmul") -> Node:
     left, right = a.shape, b.shape
-    is_plain = a.dtype is b.dtype is not dt.bool and len(left) == 2 and a.size > b.size
-    if is_plain and left[1:] == right:  # a matrix times a vector, which loops repeat
-        return make(MATMUL, (a, b), (), left[:1], left[0], a.dtype)
+    is_plain = a.dtype is b.dtype is not dt.bool and len(right) == 1 and 0 < b.size <= _LONG_DOT
+    if is_plain and left[-1:] == right:  # a product with a vector, which loops repeat
+        return make(MATMUL, (a, b), (), left[:-1], a.size // b.size, a.dtype)
     if not left or not right:
         raise ValueError(f"{name}: operands need at least one dimension, got {left} and {right}")
     inner = left[-1]

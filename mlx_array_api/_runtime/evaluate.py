@@ -63,7 +63,8 @@ def evaluate(*roots: Node, wait: bool = True) -> None:
 def read(node: Node) -> Value:
     """The node's value as a NumPy array, which must not be changed."""
     if node.inputs is not None:
-        if node.route.place != "host" or node.depth > _SHALLOW or counters.active:
+        is_plain = node.route.place == "host" and not counters.active
+        if not is_plain or (node.depth > _SHALLOW and not _proves_shallow(node)):
             evaluate(node)
         else:
             with lock:
@@ -72,6 +73,29 @@ def read(node: Node) -> Value:
                 review()
     value = node.host
     return host_value(node) if value is None else value
+
+
+def _proves_shallow(root: Node) -> bool:
+    """Whether few nodes are pending beneath one that was recorded as deep. If so, mend the depths.
+
+    In a loop that reads a value in each step, the depths of what it leaves pending only ever rise.
+    """
+    with lock:
+        nodes = [root]
+        for node in nodes:
+            for source in node.inputs or ():
+                if source.inputs is not None:
+                    nodes.append(source)
+            if len(nodes) > _SHALLOW:
+                return False
+        for node in reversed(nodes):
+            if node.inputs is not None:
+                depth = 0
+                for source in node.inputs:
+                    if depth < source.depth and source.inputs is not None:
+                        depth = source.depth
+                node.depth = depth + 1
+        return True
 
 
 def review(wait: bool = True) -> None:
@@ -193,7 +217,7 @@ def compute_tiny(node: Node) -> Value:
 def _compute_large(node: Node) -> Value:
     backend = backends[node.route.place]
     is_plain = backend.place == "host" and node.op.write is None and node.op is not PICK
-    if is_plain and node.depth == 1 and not (counters.active or backend.starts_run(node)):
+    if is_plain and not (counters.active or backend.starts_run(node)) and _prepare(node):
         backend.compute(node)  # as for a reduction that is read at once
         return node.host
     try:
@@ -202,6 +226,21 @@ def _compute_large(node: Node) -> Value:
         if base.queued:
             base.flush()
     return host_value(node)
+
+
+def _prepare(node: Node) -> bool:
+    """Compute a shallow node's pending inputs, if they are few and tiny. Whether none is left."""
+    if node.depth == 1:
+        return True
+    if node.depth > _SHALLOW:
+        return False
+    pending = [source for source in node.inputs or () if source.inputs is not None]
+    if len(pending) > 2 or any([source.route is not TINY for source in pending]):
+        return False
+    for source in pending:
+        if source.host is None:
+            compute_tiny(source)
+    return True
 
 
 def _push_pending(stack: list[Node]) -> bool:
