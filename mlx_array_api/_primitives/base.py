@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
 
 import mlx.core as mx
+import numpy as np
 
 from .._dtypes import DType
 from .._shapes import Shape
@@ -17,6 +18,7 @@ Kernel: TypeAlias = Callable[..., Value]
 Result: TypeAlias = tuple[Shape, DType]
 
 REGISTRY: dict[str, Primitive] = {}
+CACHE_LINE = 64
 
 
 class Spec(Protocol):
@@ -65,6 +67,13 @@ def is_complex(x: Value) -> bool:
 def along(axis: int, index: Any) -> tuple[Any, ...]:
     """The subscript that applies `index` to one axis."""
     return (*(slice(None),) * axis, index)
+
+
+def aligned_bytes(count: int) -> Value:
+    """Host memory from the start of a cache line. Vectors that straddle two are much slower."""
+    memory = np.empty(count + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
+    return memory[start : start + count]
 
 
 def to_complex(real: Value, imag: Value) -> Value:

@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from .. import _parallel
-from .base import Value
+from .base import CACHE_LINE, Value, aligned_bytes
 
 LOW_WORD = 2**32 - 1
 _PARITY = 0x1BD11BDA
@@ -21,7 +21,6 @@ _TURNS = [
 ]
 #: Three rows of this many words stay in the cache, and are worth handing over the GIL for.
 _CHUNK = 2**17
-_CACHE_LINE = 64
 #: The rounds cost as much for one pair as for this many, so short draws are made for several keys.
 _BATCH = 2**11
 _MOST_KEYS = 2**8
@@ -78,11 +77,8 @@ def words_at(key: int, pairs: int, places: Value) -> Value:
 
 
 def _aligned_rows(length: int) -> Value:
-    """Vector instructions are much slower on memory that straddles cache lines."""
-    width = -(-4 * length // _CACHE_LINE) * _CACHE_LINE
-    memory = np.empty(3 * width + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
-    return memory[start : start + 3 * width].view(np.uint32).reshape(3, -1)
+    width = -(-4 * length // CACHE_LINE) * CACHE_LINE
+    return aligned_bytes(3 * width).view(np.uint32).reshape(3, -1)
 
 
 def words(key: int, pairs: int) -> Value:

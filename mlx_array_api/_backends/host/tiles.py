@@ -17,7 +17,7 @@ from ... import _parallel
 from ..._ir.node import Node
 from ..._ir.ownership import COUNTS_ARE_EXACT, others, owns_buffer
 from ..._ir.program import Run
-from ..._primitives.base import Kernel, Value
+from ..._primitives.base import Kernel, Value, aligned_bytes
 from ..._primitives.elementwise import Elementwise
 from ..._primitives.reduction import ALL, ANY, SUM, Reduction
 from ..._shapes import Shape
@@ -69,7 +69,7 @@ def _aligned(x: Value, order: list[int]) -> Value:
 def _scratch(dtypes: list[np.dtype[Any]]) -> list[Value]:
     """A tile's worth of memory for each dtype. Threads keep theirs: fresh pages are slow."""
     kept = _thread.__dict__.setdefault("buffers", [])
-    kept += [np.empty(_SCRATCH_BYTES, np.uint8) for _ in dtypes[len(kept) :]]
+    kept += [aligned_bytes(_SCRATCH_BYTES) for _ in dtypes[len(kept) :]]
     buffers = [buffer.view(dtype) for buffer, dtype in zip(kept, dtypes, strict=False)]
     del kept[_KEPT_SCRATCH:]
     return buffers
