@@ -7,7 +7,7 @@ layout of ``np.asarray(x)`` wherever it shares memory. Asking for it evaluates n
 from __future__ import annotations
 
 import gc
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import prod
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _FLAG_LETTERS = {"C": "c_contiguous", "F": "f_contiguous", "O": "owndata", "W": "writeable"}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Flags:
     """``x.flags``: also read as ``flags["C_CONTIGUOUS"]`` or ``flags["C"]``."""
 
@@ -36,6 +36,14 @@ class Flags:
     writeable: bool
     aligned: bool = True
     writebackifcopy: bool = False
+    _array: Any = field(default=None, repr=False, compare=False)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self._array is not None:
+            if name != "writeable":
+                raise AttributeError(f"flags: {name} cannot be set")
+            self._array.setflags(write=value)
+        super().__setattr__(name, value)
 
     @property
     def contiguous(self) -> bool:
@@ -90,12 +98,21 @@ class Memory(Handle):
         rows, columns = (not self.size or _is_packed(a, self.itemsize) for a in (axes[::-1], axes))
         held = storage(self)
         locked = isinstance(held, Loan) and not held.buffer.flags.writeable
-        return Flags(rows, columns, self.base is None, not locked)
+        return Flags(rows, columns, self.base is None, not locked, _array=self)
 
     def setflags(self, write: bool | None = None) -> None:
-        """Accepts the flag that the array has: it cannot be made read-only."""
-        if write is not None and bool(write) != self.flags.writeable:
-            raise ValueError(f"setflags: cannot set the flag WRITEABLE to {write}; use a copy")
+        """Make an array read-only, or writable again. From then on it is on loan to NumPy."""
+        if write is None or bool(write) == self.flags.writeable:
+            return
+        spec = self._node or self._link
+        if isinstance(spec, View) or spec.dtype is dt.bfloat16:
+            raise ValueError("setflags: cannot set the flag WRITEABLE of a view, or of bfloat16")
+        dtype, device = spec.dtype, spec.device
+        del spec  # or the node would look shared, and be copied
+        with lock:
+            buffer = interop.to_numpy("setflags", self, None, False).view()
+            buffer.flags.writeable = bool(write)
+            self._node, self._link = None, Loan(buffer, dtype, device, buffer)
 
     @property
     def data(self) -> memoryview:

@@ -37,7 +37,7 @@ REFUSED = """
     ValueError: xp.reshape(m, -1, order="K")
     ValueError: xp.ravel(m, order="A")
     ValueError: m.flatten(order="K")
-    ValueError: m.setflags(write=False)
+    ValueError: m[0].setflags(write=False)
     TypeError: xp.asarray(np.ma.masked_array([1, 2], [0, 1]))
     OverflowError: xp.arange(120, 130, dtype=xp.int8)
     ValueError: xp.fft.fftshift(m, axes=(0, 0))

@@ -59,7 +59,8 @@ ROWS = [
     *rows("fmod heaviside", TWO, dtypes=KINDS),
     Row("divmod", [TWO[0], *TWO[2:]], dtypes=KINDS),
     Row("float_power", [TWO[0], *TWO[2:], Call(X(4, then=few), -1)], ulps=4, dtypes=REAL),
-    Row("logaddexp2", TWO, ulps=16, dtypes=KINDS, signed_zeros=False),
+    # Near a zero the result is a difference of greater terms, as for `logaddexp`.
+    Row("logaddexp2", TWO, ulps=4, normwise=True, dtypes=KINDS, signed_zeros=False),
     Row(
         "ldexp",
         [

@@ -157,7 +157,18 @@ def test_the_shape_changes_in_place_unless_a_view_would_break():
     with pytest.raises(ValueError, match="does not own"):
         tail.resize(2)
     with pytest.raises(ValueError, match="setflags"):
-        x.setflags(write=False)
+        tail.setflags(write=False)
+
+
+def test_an_array_can_be_made_read_only():
+    x = array(np.arange(3)) + 1
+    x.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        x[0] = 7
+    assert (x.flags.writeable, (x * 2).tolist()) == (False, [2, 4, 6])
+    x.setflags(write=True)
+    x[0] = 7
+    assert (x.flags.writeable, x.tolist()) == (True, [7, 2, 3])
 
 
 def test_numpys_own_functions_still_give_its_arrays():

@@ -124,6 +124,7 @@ class Card:
         self._address = self._mailbox.ctypes.data
         self._signal = self._mailbox.data[:4].cast("i")
         self._signal[0] = self._serial = 0
+        self._unanswered = False
         self._relay: Value = None
         self._uploaded = 0  # bytes of the mailbox that kernels may not have fetched yet
 
@@ -198,6 +199,10 @@ class Card:
 
         MLX would put the thread to sleep, and waking it takes as long as a kernel over 100 MB.
         """
+        if self._unanswered:  # an interrupted question must not reply in place of this one
+            self.start()
+            mx.synchronize(self.driver.stream)
+        self._unanswered = True
         self._serial = serial = as_int32(self._serial + 1)
         scalars = [*halves(self._address), serial, *scalars]
         results = self.launch(self.build(source), inputs, outputs, scalars, 1, threads)
@@ -207,6 +212,7 @@ class Card:
             if perf_counter() > end:
                 mx.synchronize(self.driver.stream)  # which also raises if a kernel has failed
                 break
+        self._unanswered = False
         return results
 
     def locate(

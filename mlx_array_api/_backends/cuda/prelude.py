@@ -135,11 +135,41 @@ template <class T> XP T logaddexp(T a, T b) {
   const T share = gap - low, lost = (low - (gap - share)) - (high + share), term = exp(gap);
   return high + log1p(term + term * (fabs(lost) < 1 ? lost : 0));
 }
-// The powers that moments need are multiplied out, as on the host.
+// The powers that moments need are multiplied out, as on the host. Other whole ones keep the
+// rounding errors of their products, for CUDA's pow misses even 3 ** 1.
 template <class T> XP T pow(T a, T b) {
   const T square = a * a;
   if (b == 2) return square;
-  return b == 3 || b == 4 ? square * (b == 3 ? a : square) : ::pow(a, b);
+  if (b == 3 || b == 4) return square * (b == 3 ? a : square);
+  if (b == floor(b) && fabs(b) <= 64) {
+    double high = 1, low = 0;
+    for (int n = fabs(b), bit = 64; bit; bit /= 2) {
+      if (bit > n) continue;
+      const double twice = high * high;
+      low = fma(high, high, -twice) + 2 * high * low, high = twice;
+      const double next = n & bit ? high * a : high;
+      if (n & bit) low = fma(high, (double)a, -next) + low * a, high = next;
+    }
+    if (fabs(high) > 0x1p-900 && fabs(high) < 0x1p900) {
+      if (b >= 0) return high + low;
+      const double guess = 1 / high;
+      return guess + guess * (fma(-guess, high, 1.0) - guess * low);
+    }
+  }
+  return ::pow(a, b);
+}
+XP float hypot(float a, float b) { return ::hypot(a, b); }
+// CUDA's overflows at the greatest double. This takes one Newton step on the exact residual.
+XP double hypot(double a, double b) {
+  if (is_inf(a) || is_inf(b)) return infinity();
+  if (a != a || b != b) return a + b;
+  double x = fmax(fabs(a), fabs(b)), y = fmin(fabs(a), fabs(b));
+  if (y <= x * 0x1p-54) return x;
+  const double scale = x > 0x1p450 ? 0x1p-600 : y < 0x1p-450 ? 0x1p600 : 1;
+  x *= scale, y *= scale;
+  const double root = sqrt(fma(x, x, y * y)), square = root * root, first = x * x;
+  const double excess = fma(-y, y, square - first) + fma(root, root, -square) - fma(x, x, -first);
+  return (root - excess / (2 * root)) / scale;
 }
 } }
 """

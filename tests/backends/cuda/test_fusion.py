@@ -107,6 +107,31 @@ def test_operands_that_lie_across_each_other(shape):
     assert_same(y.mT[..., ::-1], b.mT[..., ::-1])
 
 
+def test_a_view_of_a_slice_keeps_its_start():
+    data = sample((40, 50), "int64")
+    tail = xp.asarray(data)[7:].copy()
+    xp.eval(tail)
+    assert_same(tail[3:].T.copy(), data[7:][3:].T)
+
+
+def test_a_number_on_the_card_stays_there():
+    total = xp.sum(xp.asarray(sample(100, "float32")))
+    with xp.config(engine="auto"):
+        assert "host" not in xp.explain(total * 2)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_whole_powers_are_exact_where_they_can_be(dtype):
+    bases, powers = np.array([3, -7, 10, 0.5, -0.0], dtype), np.arange(8, dtype=dtype)[:, None]
+    assert_same(
+        xp.asarray(bases) ** xp.asarray(powers), (bases.astype("g") ** powers).astype(dtype)
+    )
+    bases, powers = sample(500, dtype), np.array([-64, -9, -1, 5, 33, 64], dtype)[:, None]
+    with np.errstate(over="ignore"):
+        expected = (bases.astype("g") ** powers).astype(dtype)
+    assert_same(xp.asarray(bases) ** xp.asarray(powers), expected, ulps=1)
+
+
 def test_a_repeated_program_is_planned_once(backend):
     x = xp.asarray(sample((40, 41), "float32"))
     xp.eval(x + 0)
