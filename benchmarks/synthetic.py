@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from math import isqrt
 from typing import Any
@@ -22,13 +23,8 @@ CHAINS = {
 
 
 def _chain(formula: str) -> Callable[..., Any]:
-    code = compile(formula, "<chain>", "eval")
-
-    def run(xp: Any, a: Any, b: Any, c: Any) -> Any:
-        names = {name: getattr(xp, name) for name in code.co_names if len(name) > 1}
-        return eval(code, {"a": a, "b": b, "c": c, **names})
-
-    return run
+    """A plain function of the formula, which the libraries that compile can trace whole."""
+    return eval("lambda xp, a, b, c: " + re.sub(r"\b(\w+)\(", r"xp.\1(", formula))
 
 
 def chains(device: str) -> Iterator[Case]:

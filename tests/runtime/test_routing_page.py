@@ -1,5 +1,6 @@
 """The published routing table is the one in the code."""
 
+import mlx_array_api as xp
 from mlx_array_api._primitives.base import REGISTRY
 from tools import routing
 
@@ -9,4 +10,5 @@ def test_the_page_is_current():
 
 
 def test_rows_name_real_primitives():
+    assert xp.lift  # loads its primitive
     assert {name for row in routing.TABLE for name in row.primitives.split()} <= set(REGISTRY)
