@@ -38,8 +38,7 @@ nav:
       - Accuracy: accuracy.md
       - Performance: performance.md
       - CPU benchmarks: benchmarks/cpu.md
-      - GPU kernel benchmarks: benchmarks/gpu-kernels.md
-      - GPU workload benchmarks: benchmarks/gpu-workloads.md
+      - GPU benchmarks: benchmarks/gpu.md
   - Inside:
       - Architecture: architecture.md
       - Routing: routing.md

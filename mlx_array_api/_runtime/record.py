@@ -100,8 +100,6 @@ def make(
         if largest > _COPIED_SIZE and size * _SMALL_VIEW <= largest:
             base.add_small_view(node)
             largest = size  # a view reads no more than it shows
-    elif size == 1 and op is VIEW and inputs[0].host is not None:
-        largest = 1
         if not depth and where is not CPU and isinstance(base.mlx, Stored) and _show(node, base):
             return node
     settings = current()
