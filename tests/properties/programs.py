@@ -59,7 +59,9 @@ def call(name, arity, kinds="biufc"):
     def step(m, x, y, k):
         operands = (x, y)[:arity]
         need(all(kind(each) in kinds for each in operands))
-        return getattr(m, name)(*operands)
+        result = getattr(m, name)(*operands)
+        # NumPy 2.3 rounds integers by returning the operand, which a later write would then reach.
+        return result.copy() if m is np and result is x else result
 
     return step
 
