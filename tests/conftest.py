@@ -27,7 +27,7 @@ def pytest_collection_modifyitems(config, items):
     standin, device = config.option.standin, config.option.device
     if standin == "metal" or (HAS_METAL and device == "gpu" and not standin):
         for item in items:
-            if reason := reason_to_fail(item.nodeid, standin):
+            if reason := reason_to_fail(item.nodeid):
                 item.add_marker(pytest.mark.xfail(reason=reason))
 
 

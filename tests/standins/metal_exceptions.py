@@ -40,12 +40,5 @@ EXCEPTIONS = dict.fromkeys(
 )
 
 
-#: These pass on a real GPU.
-OF_THE_STANDIN = {
-    "transforms/test_lift.py": "it runs raw MLX on MLX's GPU, which the stand-in is not",
-}
-
-
-def reason_to_fail(test, standin):
-    known = EXCEPTIONS | OF_THE_STANDIN if standin else EXCEPTIONS
-    return next((why for name, why in known.items() if re.match(f"tests/{name}", test)), None)
+def reason_to_fail(test):
+    return next((why for name, why in EXCEPTIONS.items() if re.match(f"tests/{name}", test)), None)

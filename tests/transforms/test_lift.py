@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from tests.support import LARGE, array, assert_same, sample
+from mlx_array_api._backends.registry import mlx_backend
+from tests.support import LARGE, array, assert_same, default_device, sample
 
 pytestmark = pytest.mark.usefixtures("engine")
 ROWS = np.array([1, 0, 1], np.uint32)
@@ -16,7 +17,7 @@ ROWS = np.array([1, 0, 1], np.uint32)
 
 @pytest.fixture(autouse=True)
 def mlx_on_the_same_device(device):
-    with mx.stream(mx.gpu if device == "gpu" else mx.cpu):
+    with mx.stream(mlx_backend(default_device()).stream):
         yield
 
 
