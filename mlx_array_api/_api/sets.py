@@ -1,8 +1,8 @@
-"""Set functions. Each NaN is distinct. The `unique_*` functions evaluate `x` and sort it."""
+"""Set functions. Each NaN is distinct. The `unique_*` functions evaluate `x`."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from .. import _dtypes as dt
@@ -13,6 +13,7 @@ from .._dtypes import Scalar
 from .._graph import movement
 from .._graph.arithmetic import binary, common_dtype
 from .._graph.convert import cast, full
+from .._graph.counting import tally
 from .._graph.reductions import reduce
 from .._ir.node import Node
 from .._primitives import elementwise as ew
@@ -48,8 +49,7 @@ class UniqueInverseResult(NamedTuple):
 class _Groups:
     """The stretches of equal elements in a sorted array."""
 
-    def __init__(self, name: str, x: Any, *, with_order: bool, stable: bool = False) -> None:
-        node = node_of(name, x)
+    def __init__(self, node: Node, *, with_order: bool, stable: bool = False) -> None:
         flat, size = movement.flatten(node), node.size
         self.shape = node.shape
         if with_order:
@@ -57,43 +57,46 @@ class _Groups:
             ordered = movement.take(flat, self.order)
         else:
             ordered = record(SORT, (flat,), 0)
-        self.is_first = full(name, (min(size, 1),), True, dt.bool, node.device)
+        self.is_first = full("unique", (min(size, 1),), True, dt.bool, node.device)
         if size > 1:
             pairs = movement.narrow(ordered, 0, 1, size), movement.narrow(ordered, 0, 0, size - 1)
             self.is_first = movement.concat([self.is_first, binary(ew.NOT_EQUAL, *pairs)], 0)
         self.starts = movement.flat_nonzero(self.is_first)
-        self.values = wrap(movement.take(ordered, self.starts))
+        self.ordered = ordered
 
-    def counts(self) -> Array:
+    def values(self) -> Node:
+        return movement.take(self.ordered, self.starts)
+
+    def counts(self) -> Node:
         starts = self.starts
         end = full("unique", (1,), self.is_first.size, dt.int64, starts.device)
         stops = movement.narrow(movement.concat([starts, end], 0), 0, 1, starts.size + 1)
-        return wrap(binary(ew.SUBTRACT, stops, starts))
+        return binary(ew.SUBTRACT, stops, starts)
 
-    def inverse(self) -> Array:
+    def inverse(self) -> Node:
         group = binary(ew.SUBTRACT, record(CUMSUM, (cast(self.is_first, dt.int64),), 0), 1)
-        return wrap(
-            movement.reshape(record(SCATTER, (group, group, self.order), 0, "set"), self.shape)
-        )
+        return movement.reshape(record(SCATTER, (group, group, self.order), 0, "set"), self.shape)
 
 
 def unique_all(x: Array, /) -> UniqueAllResult:
     """The distinct values, where each first occurs, the way back to `x`, and their counts."""
-    groups = _Groups("unique_all", x, with_order=True, stable=True)
-    first = wrap(movement.take(groups.order, groups.starts))
-    return UniqueAllResult(groups.values, first, groups.inverse(), groups.counts())
+    groups = _Groups(node_of("unique_all", x), with_order=True, stable=True)
+    parts = groups.values(), movement.take(groups.order, groups.starts)
+    return UniqueAllResult(*map(wrap, (*parts, groups.inverse(), groups.counts())))
 
 
 def unique_counts(x: Array, /) -> UniqueCountsResult:
     """The distinct values, and how often each occurs."""
-    groups = _Groups("unique_counts", x, with_order=False)
-    return UniqueCountsResult(groups.values, groups.counts())
+    node = node_of("unique_counts", x)
+    groups = tally(node) or _Groups(node, with_order=False)
+    return UniqueCountsResult(wrap(groups.values()), wrap(groups.counts()))
 
 
 def unique_inverse(x: Array, /) -> UniqueInverseResult:
     """The distinct values, and for each element of `x` its position among them."""
-    groups = _Groups("unique_inverse", x, with_order=True)
-    return UniqueInverseResult(groups.values, groups.inverse())
+    node = node_of("unique_inverse", x)
+    groups = tally(node) or _Groups(node, with_order=True)
+    return UniqueInverseResult(wrap(groups.values()), wrap(groups.inverse()))
 
 
 def unique_values(x: Array, /) -> Array:
@@ -101,13 +104,13 @@ def unique_values(x: Array, /) -> Array:
     node = node_of("unique_values", x)
     if (found := _distinct.get(node)) is not None:
         return wrap(found)
-    values = _Groups("unique_values", wrap(node), with_order=False).values
+    values = (tally(node) or _Groups(node, with_order=False)).values()
     # On the host a buffer may be overwritten in place. Traced and lent values have a depth.
     if node.device is GPU and not node.depth and values.size <= _KEPT_VALUES < node.size:
-        found = node_of("unique_values", values)
-        evaluate(found, wait=False)  # or it would keep the sorted array alive
-        _distinct[node] = found
-    return values
+        if values.inputs is not None:
+            evaluate(values, wait=False)  # or it would keep the sorted array alive
+        _distinct[node] = values
+    return wrap(values)
 
 
 def isin(x1: Array | Scalar, x2: Array | Scalar, /, *, invert: bool = False) -> Array:

@@ -132,7 +132,10 @@ class View:
                 _overwrite(self.window(buffer), value)
                 return
         elif whole.dtype is self.carrier and self.part is None and self.shape != whole.shape:
-            update(self.base, whole, value, self.layout)
+            if value.size == whole.size and self.layout == contiguous(self.shape):
+                store(self.base, movement.reshape(value, whole.shape))
+            else:
+                update(self.base, whole, value, self.layout)
             return
         whole = self._whole()
         if self.part is not None:

@@ -81,6 +81,8 @@ def get_item(x: Handle, key: Any) -> Node | View:
     if view is None:
         selection = keys.advanced(source.layout, key)
         chosen = source.moved(selection.layout).read()
+        if len(selection.indices) == 1:
+            return movement.take(chosen, selection.indices[0], selection.axis)
         return record(GATHER, (chosen, *selection.indices), selection.axis)
     if view.shape or ... in key:
         return view

@@ -60,6 +60,10 @@ def _positions(selection: Selection, base: Node) -> Node:
 
 def assign(view: View, selection: Selection, shape: Shape, values: Node) -> None:
     """``view[selection] = values``, which selects this shape. Hold the lock."""
+    index, *others = selection.indices
+    if not others and movement.selects_all(index, view.shape[selection.axis]):
+        view.write(None, values)
+        return
     buffer = None if view.detaches else shared_buffer(view.base)
     if buffer is not None:
         for node in (values, *selection.indices):

@@ -8,9 +8,10 @@ from math import prod
 from .. import _dtypes as dt
 from .. import _layout
 from .._backends.registry import backends
-from .._devices import Device
+from .._devices import GPU, Device
 from .._ir.node import Node
 from .._layout import Layout, contiguous
+from .._primitives.elementwise import BITWISE_INVERT, LOGICAL_NOT
 from .._primitives.indexing import GATHER, NONZERO
 from .._primitives.movement import CONCAT, IOTA, VIEW
 from .._primitives.reduction import COUNT
@@ -18,6 +19,7 @@ from .._runtime import scalars
 from .._runtime.evaluate import evaluate, read
 from .._runtime.record import make, record
 from .._shapes import MAX_RANK, Shape, check_limits
+from .ranges import inherit_bounds
 
 _KEPT_POSITIONS = 2**23  # bytes
 
@@ -84,12 +86,32 @@ def iota(length: int, device: Device) -> Node:
     return record(IOTA, (), length, device=device)
 
 
+def selects_all(index: Node, length: int) -> bool:
+    """Whether an index is known to name each place of an axis in turn."""
+    return index.op is IOTA and index.size == length
+
+
 def take(x: Node, index: Node, axis: int = 0) -> Node:
     """Gather by an int64 index that is known to be in range."""
+    if selects_all(index, x.shape[axis]) and index.device is x.device:
+        return x
     shape = (*x.shape[:axis], *index.shape, *x.shape[axis + 1 :])
     if len(shape) > MAX_RANK:
         check_limits("take", shape)
-    return make(GATHER, (x, index), (axis,), shape, prod(shape), x.dtype)
+    result = make(GATHER, (x, index), (axis,), shape, prod(shape), x.dtype)
+    if x.dtype is dt.int64 and result.device is GPU:
+        inherit_bounds(result, x)
+    return result
+
+
+def _count(mask: Node) -> int:
+    if not mask.size:
+        return 0
+    is_negation = mask.op is BITWISE_INVERT or mask.op is LOGICAL_NOT
+    if is_negation and (inputs := mask.inputs) and hasattr(inputs[0], "positions"):
+        return mask.size - inputs[0].positions.size
+    axes = tuple(range(len(mask.shape)))
+    return read(make(COUNT, (mask,), (axes, False), (), 1, dt.int64)).item()
 
 
 def flat_nonzero(mask: Node) -> Node:
@@ -97,13 +119,14 @@ def flat_nonzero(mask: Node) -> Node:
     positions: Node | None = getattr(mask, "positions", None)
     if positions is not None:
         return positions
-    count = 0
-    if mask.size:
-        axes = tuple(range(len(mask.shape)))
-        count = read(make(COUNT, (mask,), (axes, False), (), 1, dt.int64)).item()
-    positions = make(NONZERO, (mask,), (count, mask.size), (count,), count, dt.int64)
+    count = _count(mask)
+    if count == mask.size:
+        positions = iota(count, mask.device)
+    else:
+        positions = make(NONZERO, (mask,), (count, mask.size), (count,), count, dt.int64)
     place = positions.route.place
     if place != "cpu" and positions.nbytes <= max(_KEPT_POSITIONS, backends[place].slack()):
-        evaluate(positions)  # or it and the mask would keep each other alive
+        if positions.inputs:
+            evaluate(positions)  # or it and the mask would keep each other alive
         mask.positions = positions
     return positions

@@ -2,20 +2,36 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
+from weakref import WeakKeyDictionary
 
 from .. import _dtypes as dt
+from .._devices import GPU
 from .._ir.node import NUMBER, TRACED, Node
-from .._primitives.indexing import CHECK_RANGE, NONZERO, check_range
+from .._primitives import elementwise as ew
+from .._primitives.base import Primitive
+from .._primitives.indexing import CHECK_RANGE, GATHER, NONZERO, check_range
 from .._primitives.movement import IOTA, VIEW
 from .._primitives.reduction import ARGMAX, ARGMIN
-from .._primitives.sorting import ARGSORT
+from .._primitives.sorting import ARGSORT, SEARCHSORTED
 from .._runtime.evaluate import evaluate, read
 from .._runtime.record import record
 from .convert import cast
 
 # These give positions below their last parameter.
 _POSITIONS = frozenset({IOTA, NONZERO, ARGMAX, ARGMIN, ARGSORT})
+#: These rise with each operand, so the bounds of the operands give those of the result.
+_RISING: dict[Primitive, Callable[[int, int], int]] = {
+    ew.MINIMUM: min,
+    ew.MAXIMUM: max,
+    ew.ADD: operator.add,
+}
+_LOOKED_BACK = 4  # steps
+
+Bounds = tuple[int, int]
+#: The bounds of selections from positions, which outlast the inputs that they follow from.
+_inherited: WeakKeyDictionary[Node, Bounds] = WeakKeyDictionary()
 
 
 def _source(x: Node) -> Node:
@@ -23,6 +39,39 @@ def _source(x: Node) -> Node:
     while x.op is VIEW and (inputs := x.inputs) is not None:
         x = inputs[0]
     return x
+
+
+def _bounds(x: Node, steps: int = _LOOKED_BACK) -> Bounds:
+    """What integers lie between, as far as is known without a read from a GPU."""
+    x = _source(x)
+    op, inputs, whole = x.op, x.inputs, dt.integer_range(x.dtype)
+    if op in _POSITIONS:
+        return 0, x.params[-1] - 1
+    if op is GATHER:
+        return _inherited.get(x, whole)
+    if not inputs or not steps:
+        is_known = x.size == 1 and x.host is not None and not x.depth
+        return (x.host.item(),) * 2 if is_known else whole
+    if op is SEARCHSORTED:
+        return 0, inputs[0].size
+    if op is ew.CAST and inputs[0].dtype.kind in "iu":
+        low, high = _bounds(inputs[0], steps - 1)
+    elif op in _RISING:
+        low, high = map(_RISING[op], *[_bounds(source, steps - 1) for source in inputs])
+    elif op is ew.SUBTRACT:
+        (a, b), (c, d) = [_bounds(source, steps - 1) for source in inputs]
+        low, high = a - d, b - c
+    elif op is ew.REMAINDER and (divisor := _bounds(inputs[1], steps - 1))[0] > 0:
+        low, high = 0, divisor[1] - 1
+    else:
+        return whole
+    return (low, high) if whole[0] <= low and high <= whole[1] else whole  # or it may wrap
+
+
+def inherit_bounds(selection: Node, x: Node) -> None:
+    """Note that a new gather has only elements of `x`. Solvers index by what is left of a range."""
+    if selection.op is GATHER and (found := _bounds(x)) != dt.integer_range(x.dtype):
+        _inherited[selection] = found
 
 
 def require_range(x: Node, low: int, high: int, error: Callable[[int], Exception]) -> Node:
@@ -34,6 +83,8 @@ def require_range(x: Node, low: int, high: int, error: Callable[[int], Exception
         return x
     if x.op is IOTA:
         raise error(x.size - 1)
+    if x.device is GPU and low <= (found := _bounds(x))[0] and found[1] <= high:
+        return x
     if (value := read(x) if x.route is NUMBER else x.host) is not None and x.route is not TRACED:
         check_range(value, low, high, error)
         return x

@@ -14,9 +14,9 @@ from ..._array.output import check_cast, deliver
 from ..._graph import movement
 from ..._graph.arithmetic import common_dtype
 from ..._graph.convert import cast
-from ..._graph.ranges import require_non_negative
+from ..._graph.reductions import reduce
 from ..._ir.node import Node
-from ..._primitives.reduction import CUMSUM
+from ..._primitives.reduction import CUMSUM, MIN
 from ..._primitives.sorting import SEARCHSORTED
 from ..._runtime.evaluate import read
 from ..._runtime.record import record
@@ -117,9 +117,12 @@ def repeat(x: Array, /, repeats: int | Array, axis: int | None = None) -> Array:
         if counts.shape not in ((), (1,), (shape[axis],)):
             raise ValueError(f"repeat: cannot use {counts.shape} repeats on axis {axis} of {shape}")
         if counts.size > 1:
-            counts = require_non_negative(cast(counts, dt.int64), _negative_repeats)
+            counts = cast(counts, dt.int64)
             ends = record(CUMSUM, (counts,), 0)
-            total = read(movement.narrow(ends, 0, counts.size - 1, counts.size)).item()
+            last = movement.narrow(ends, 0, counts.size - 1, counts.size)
+            least, total = read(movement.concat([reduce(MIN, counts, (0,), True), last], 0))
+            if least < 0:
+                raise _negative_repeats(least)
             positions = movement.iota(as_shape("repeat", total)[0], node.device)
             return wrap(movement.take(node, record(SEARCHSORTED, (ends, positions), "right"), axis))
         count = int(read(counts).item()) if counts.size else 0

@@ -329,7 +329,7 @@ def _update_at_once(chosen: _Selection, x: Strided, mode: str) -> None:
     copy_bytes = (x.size | 1) * x.dtype.itemsize
     # A block must have many more updates than bins to clear and pass on.
     blocks = min(chosen.size // (4 * max(x.size, THREADS)), RESIDENT_BLOCKS)
-    if copy_bytes > _BIN_BYTES or not blocks or (blocks < 128 and x.size > 4 * THREADS):
+    if copy_bytes > _BIN_BYTES or not blocks or (blocks < 128 and x.size > 8 * THREADS):
         chosen.launch(head, _UPDATE, inputs, chosen.size)
         return
     nbytes = _FEW_BIN_BYTES if copy_bytes <= _FEW_BIN_BYTES else _BIN_BYTES

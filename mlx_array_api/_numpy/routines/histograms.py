@@ -16,6 +16,7 @@ from ..._api.utility import diff
 from ..._array.array import Array, wrap
 from ..._array.handle import load
 from ..._devices import CPU
+from ..._graph.counting import CELLS, counts_quickly
 from ..._primitives.indexing import ACCUMULATE
 from ..._runtime.record import record
 from ..._shapes import as_int, as_shape
@@ -49,8 +50,10 @@ def _tally(index: Array, weights: Array | None, length: int) -> Array:
     else:
         # A GPU adds atomically. Several rows of bins keep its threads apart, and its sums short.
         working = dt.int32 if weights is None else dt.widened(dtype)
-        lanes = max(1, min(_MOST_LANES, index.size // (_TERMS_A_CELL * max(length, 1))))
-        index = index + iota(index.size, index.device) % lanes * length
+        if weights is not None or length > CELLS or not counts_quickly(load(index)):
+            lanes = max(1, min(_MOST_LANES, index.size // (_TERMS_A_CELL * max(length, 1))))
+        if lanes > 1:
+            index = index + iota(index.size, index.device) % lanes * length
     totals = zeros(lanes * length, dtype=working, device=index.device)
     if index.size:
         terms = converted(1 if weights is None else weights, totals)
