@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,8 +28,11 @@ def arrays_in(tree: Any) -> Iterator[Array]:
             stack += reversed(item.values() if isinstance(item, dict) else item)
 
 
-def _nodes(tree: Any) -> list[Node]:
-    return [node for x in arrays_in(tree) if type(node := storage(x)) is Node]
+def _nodes(tree: Sequence[Any]) -> list[Node]:
+    is_flat = len(tree) == 1 and type(tree[0]) is Array  # the usual call, which must be quick
+    return [
+        node for x in (tree if is_flat else arrays_in(tree)) if type(node := storage(x)) is Node
+    ]
 
 
 def eval(*trees: Any) -> None:

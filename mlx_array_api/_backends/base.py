@@ -16,6 +16,8 @@ from . import memory
 
 #: With no more elements than this in any operand, NumPy is done before MLX has started.
 TINY_SIZE = 2**16
+#: A GPU's slow rows are asked only about nodes with no more elements than this.
+FEW_SIZE = 64
 HIGH_RANK = 8
 #: No row has a lower `least`, other than 0.
 HUGE_SIZE = 2**30
@@ -84,6 +86,10 @@ class Backend(ABC):
     def joins(self, node: Node, reader: Node) -> bool:
         """Whether a pending node may be computed in the run that one of its readers is in."""
 
+    def always_fuses(self, op: Primitive) -> bool:
+        """Whether every node of this primitive starts and joins runs, unless it is huge."""
+        return False
+
     def shares_run(self, node: Node, root: Node) -> bool:
         """Whether a node that is due next may be computed in the run of one that is due now.
 
@@ -102,7 +108,10 @@ class Backend(ABC):
 
     @abstractmethod
     def compute_run(self, run: Run) -> None:
-        """Give the outputs of a run their values. Its inputs have theirs."""
+        """Give the outputs of a run their values. Its inputs have theirs.
+
+        A run of ten members or fewer may leave any but its root pending.
+        """
 
     @abstractmethod
     def upload(self, node: Node) -> Value:
@@ -145,7 +154,7 @@ class Stored(ABC):
 
     @abstractmethod
     def known(self) -> Value:
-        """A single element as a NumPy array, if the host has it already; or else None."""
+        """A small value as a NumPy array, if the host has it already; or else None."""
 
 
 #: The back ends whose work has piled up, and those whose work nobody has waited for.

@@ -60,6 +60,8 @@ class Route:
 
 ON_CPU = Route("cpu")
 ON_GPU = Route("gpu")
+#: For a node that its back end fuses with any other of this route, and need not be asked about.
+IN_GPU_RUN = Route("gpu")
 HOST_DATA = Route("host")
 #: A 0-d leaf on the CPU that holds its `number`. It gets a `host` only when that is asked for.
 NUMBER = Route("host")

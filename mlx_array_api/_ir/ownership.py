@@ -8,7 +8,7 @@ An extra reference, such as a debugger's, costs a copy and is never unsafe.
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from sys import getrefcount
 from typing import Any
 
@@ -28,6 +28,11 @@ def others(items: Sequence[Any], index: int) -> int:
 
 def others_of_each(items: Sequence[Any]) -> list[int]:
     return [count - 2 for count in map(getrefcount, items)]
+
+
+def counts(items: Sequence[Any]) -> Iterator[int]:
+    """Numbers that change as those of `others_of_each` do."""
+    return map(getrefcount, items)
 
 
 def holds_alone(holder: Any, attribute: str) -> bool:

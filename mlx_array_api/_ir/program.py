@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import accumulate, chain, count
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from .._primitives.base import Primitive
 from .._shapes import Shape
 from .node import Node
-from .ownership import others, others_of_each
+from .ownership import counts, others, others_of_each
 
 _OP, _INPUTS, _PARAMS, _SHAPE, _DTYPE = map(
     attrgetter, ["op", "inputs", "params", "shape", "dtype._index"]
 )
+_WHAT = attrgetter("op", "params", "shape")
 
 #: A member of a run: its primitive, the slots of its operands, its parameters, its shape, and the
 #: index of its dtype.
@@ -38,21 +40,32 @@ class Run:
     inputs: list[Node]
     #: In the program's order. The last is called the root.
     members: list[Node]
-    #: For each member, the slots of its operands.
-    wiring: list[tuple[int, ...]]
+    #: The slots of all the members' operands in a row, and how many of them each member has.
+    slots: tuple[int, ...]
+    arities: tuple[int, ...]
+    _wiring: list[tuple[int, ...]] | None = None
 
     @classmethod
     def of(cls, members: list[Node]) -> Run:
         """The run of some pending nodes. It takes over the list, which must be their only one."""
-        operands = list(map(_INPUTS, members))
-        inside = set(members)
-        inputs = [x for x in dict.fromkeys(chain.from_iterable(operands)) if x not in inside]
-        slot = dict(zip(inputs + members, count()))
-        wiring = [
-            (slot[x[0]], slot[x[1]]) if len(x) == 2 else tuple([slot[each] for each in x])
-            for x in operands
-        ]
-        return cls(inputs, members, wiring)
+        groups = list(map(_INPUTS, members))
+        operands = list(chain.from_iterable(groups))
+        inputs = list(dict.fromkeys(members + operands))[len(members) :]
+        slot = dict(zip(inputs + members, count())).__getitem__
+        return cls(inputs, members, tuple(map(slot, operands)), tuple(map(len, groups)))
+
+    @property
+    def wiring(self) -> list[tuple[int, ...]]:
+        """For each member, the slots of its operands."""
+        if self._wiring is None:
+            slots, ends = self.slots, accumulate(self.arities)
+            self._wiring = [slots[end - n : end] for n, end in zip(self.arities, ends)]  # noqa: B905
+        return self._wiring
+
+    def key(self, inputs: Sequence[Any]) -> tuple[Any, ...]:
+        """Equal only for runs with equal programs, and made without a loop in Python."""
+        members = self.members
+        return self.slots, self.arities, *inputs, *map(_WHAT, members), *counts(members)
 
     def program(self, inputs: tuple[Any, ...]) -> Program:
         members = self.members
@@ -62,7 +75,7 @@ class Run:
 
     def _uses(self) -> list[int]:
         uses = [0] * (len(self.inputs) + len(self.members))
-        for slot in chain.from_iterable(self.wiring):
+        for slot in self.slots:
             uses[slot] += 1
         return uses
 

@@ -21,7 +21,16 @@ from .._backends.registry import backends
 from .._backends.values import host_value
 from .._ir import counters
 from .._ir.locking import lock
-from .._ir.node import NUMBER, PICK, SIZEABLE, Node, allocated, dead_bases, pending_nodes
+from .._ir.node import (
+    IN_GPU_RUN,
+    NUMBER,
+    PICK,
+    SIZEABLE,
+    Node,
+    allocated,
+    dead_bases,
+    pending_nodes,
+)
 from .._ir.program import Run
 from .._primitives.base import Value
 from .._primitives.movement import VIEW
@@ -138,7 +147,8 @@ def _drain(stack: list[Node], scheduled: bool = False) -> None:
             stack.pop()
             continue
         if stack[-1].route is not TINY:
-            if backends[stack[-1].route.place].starts_run(stack[-1]):
+            route = stack[-1].route
+            if route is IN_GPU_RUN or backends[route.place].starts_run(stack[-1]):
                 _step_run(stack, scheduled)
             else:
                 _step(stack)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Collection
 from operator import attrgetter
 
 from .._backends.base import Backend
 from .._backends.registry import backends
-from .._ir.node import Node
+from .._ir.node import IN_GPU_RUN, Node
 from .._primitives.elementwise import Elementwise
 from .._primitives.reduction import Reduction
 
@@ -16,7 +16,7 @@ _MAX_REDUCTIONS = 12  # in one run, unless they read little
 by_serial = attrgetter("serial")
 
 
-def collect(stack: list[Node], done: Container[Node] = ()) -> tuple[list[Node], list[Node]]:
+def collect(stack: list[Node], done: Collection[Node] = ()) -> tuple[list[Node], list[Node]]:
     """The nodes to fuse with the top of a stack, in the program's order, and what they wait for.
 
     The nodes in `done` are taken to be evaluated.
@@ -26,16 +26,20 @@ def collect(stack: list[Node], done: Container[Node] = ()) -> tuple[list[Node], 
     members = [root]
     for other in stack[-2 : -_MAX_ROOTS - 1 : -1]:
         if other.inputs is not None and other not in members and other not in done:
-            if not backend.shares_run(other, root):
+            if not (other.route is IN_GPU_RUN is root.route or backend.shares_run(other, root)):
                 break
             members.append(other)
     joins, seen = backend.joins, set(members)
     waiting: list[Node] = []
+    seen.update(done)
     for node in members:
         for source in node.inputs or ():
-            if source.inputs is not None and source not in seen and source not in done:
+            if source.inputs is not None and source not in seen:
                 seen.add(source)
-                (members if joins(source, node) else waiting).append(source)
+                if source.route is IN_GPU_RUN is node.route or joins(source, node):
+                    members.append(source)
+                else:
+                    waiting.append(source)
     members.sort(key=by_serial)
     return members, waiting
 

@@ -11,14 +11,15 @@ import numpy as np
 
 from .. import _dtypes as dt
 from .._backends import memory
-from .._backends.base import HUGE_SIZE, SLACK, TINY_SIZE, Stored
+from .._backends.base import FEW_SIZE, HUGE_SIZE, SLACK, TINY_SIZE, Stored
 from .._backends.registry import backends
 from .._config import current
-from .._devices import CPU, Device
+from .._devices import CPU, GPU, Device
 from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import (
     HOST_DATA,
+    IN_GPU_RUN,
     LENT,
     ON_GPU,
     PICK,
@@ -36,7 +37,7 @@ from .._shapes import MAX_RANK, Shape, check_limits
 from . import budget, routing, tracing
 from .budget import watched
 from .evaluate import compute_tiny, evaluate, quiet, read, review
-from .routing import TINY
+from .routing import TINY, is_always_fused
 
 #: Pending work is evaluated unasked when a path grows this long.
 MAX_DEPTH = 1024
@@ -83,11 +84,12 @@ def make(
     if depth >= UNSTABLE and TRACED in [source.route for source in inputs]:
         return tracing.lower(node)  # it is never computed, and needs no route
 
+    settings = current()
     if (
         largest < SIZEABLE
         and 0 < depth < MAX_DEPTH
         and where is CPU is device
-        and current().engine == "auto"
+        and settings.engine == "auto"
         and dtype is not dt.bfloat16
         and op.host is not None
     ):  # where overhead is all the cost, skip what cannot apply
@@ -102,8 +104,15 @@ def make(
             largest = size  # a view reads no more than it shows
         if not depth and where is not CPU and isinstance(base.mlx, Stored) and _show(node, base):
             return node
-    settings = current()
     if (
+        device is GPU
+        and largest < _CHECKED_SIZE
+        and (largest > FEW_SIZE or (depth and inputs[0].depth and inputs[0].route is IN_GPU_RUN))
+        and settings.fusion == "auto"
+        and is_always_fused(backends["gpu"], op)
+    ):
+        node.route = IN_GPU_RUN
+    elif (
         largest <= TINY_SIZE
         and where is CPU is device
         and settings.engine == "auto"
@@ -115,7 +124,7 @@ def make(
             quiet().run(compute_tiny, node)  # a single number is cheaper done than put off
     else:
         node.route = routing.choose(node, settings, largest)
-        if largest == 1 and not depth and node.route is TINY:
+        if size == 1 and largest <= FEW_SIZE and not depth and node.route is TINY:
             quiet().run(compute_tiny, node)
         elif size >= _CHECKED_SIZE:
             check_limits(op.name, shape)
@@ -143,7 +152,7 @@ def _show(view: Node, base: Node) -> bool:
     value = view.mlx = base.mlx.show(view.params[0])
     if value is not None:
         view.route = ON_GPU
-        view.host = value.known() if view.size == 1 else None
+        view.host = value.known() if view.size <= FEW_SIZE else None
         if base.size >= SIZEABLE:
             view.follow(base)
         view.depth, view.inputs = 0, None  # it takes no memory, so there is none to account for

@@ -6,12 +6,12 @@ from dataclasses import replace
 from functools import cache, lru_cache
 
 from .. import _dtypes as dt
-from .._backends.base import HIGH_RANK, HUGE_SIZE, TINY_SIZE, Backend, Row
+from .._backends.base import FEW_SIZE, HIGH_RANK, HUGE_SIZE, TINY_SIZE, Backend, Row
 from .._backends.registry import backends
 from .._config import Fusion, Settings
 from .._devices import GPU
 from .._ir import counters
-from .._ir.node import ON_CPU, ON_GPU, Node, Route
+from .._ir.node import IN_GPU_RUN, ON_CPU, ON_GPU, Node, Route
 from .._primitives.base import Primitive
 
 TINY_ROW = Row(
@@ -42,6 +42,12 @@ def _candidates(
     return matching(backend.rows), matching(backend.slow_rows)
 
 
+@cache
+def is_always_fused(backend: Backend, op: Primitive) -> bool:
+    """Whether a primitive's route on a GPU is `IN_GPU_RUN`, unless it is tiny or huge."""
+    return backend.always_fuses(op) and not _candidates(backend, op, -1, True)[0]
+
+
 def _first(rows: tuple[Row, ...], node: Node, otherwise: Route) -> Route:
     for row in rows:
         if row.test is None or row.test(node):
@@ -63,11 +69,12 @@ def choose(node: Node, settings: Settings, largest: int) -> Route:
     if node.device is GPU:
         huge = largest >= HUGE_SIZE
         binding, slow = _candidates(backends["gpu"], node.op, dtypes, high_rank, huge)
-        may_use_host = largest == 1 and settings.engine == "auto" and node.dtype is not dt.bfloat16
+        is_few = largest <= FEW_SIZE
+        may_use_host = is_few and settings.engine == "auto" and node.dtype is not dt.bfloat16
         if may_use_host and _first(slow, node, ON_GPU) is not ON_GPU:
             return TINY
         if not binding:
-            return ON_GPU
+            return IN_GPU_RUN if not huge and backends["gpu"].always_fuses(node.op) else ON_GPU
         if huge:
             binding = tuple([row for row in binding if row.least <= largest])
         route = _first(binding, node, ON_GPU)

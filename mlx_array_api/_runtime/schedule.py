@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from .._backends.registry import backends
-from .._ir.node import Node
+from .._ir.node import IN_GPU_RUN, Node
 from .fuse import by_serial
 from .routing import TINY
 
@@ -28,13 +28,14 @@ def survey(roots: list[Node]) -> Graph:
     ends = {root for root in roots if root.inputs is not None}
     nodes, seen, forks = list(ends), set(ends), set()
     for node in nodes:
-        fuses = node.route is not TINY
-        if fuses:
-            backend = backends[node.route.place]
-            fuses = backend.starts_run(node)
+        route = node.route
+        backend = backends[route.place]
+        fuses = route is IN_GPU_RUN or (route is not TINY and backend.starts_run(node))
         for source in node.inputs or ():
             if source.inputs is not None:
-                if not (fuses and backend.joins(source, node)):
+                if not (
+                    fuses and (source.route is IN_GPU_RUN is route or backend.joins(source, node))
+                ):
                     ends.add(source)
                 if source in seen:
                     forks.add(source)

@@ -33,6 +33,7 @@ _BEFORE += """
 #define __launch_bounds__(...)
 #define __shared__ static
 #define __threadfence_system()
+#define __threadfence()
 #define memcpy __builtin_memcpy
 #define __float_as_int(x) __builtin_bit_cast(int, (float)(x))
 #define __int_as_float(x) __builtin_bit_cast(float, (int)(x))
@@ -54,6 +55,7 @@ inline double frexp(double x, int* n) { return __builtin_frexp(x, n); }
   template <class T> T name(T* at, T x) { const T old = *at; *at = result; return old; }
 ATOMIC(atomicAdd, old + x) ATOMIC(atomicOr, old | x) ATOMIC(atomicExch, x)
 ATOMIC(atomicMin, x < old ? x : old) ATOMIC(atomicMax, x > old ? x : old)
+ATOMIC(atomicInc, old < x ? old + 1 : 0)
 template <class T> T atomicCAS(T* at, T seen, T x) { return atomicExch(at, *at == seen ? x : *at); }
 
 // The functions of a warp need all of its threads, whatever their mask.

@@ -17,7 +17,7 @@ from ..._errors import warn
 from ..._ir.node import LENT, ON_GPU, PICK, Node, leaf
 from ..._ir.ownership import holds_alone, others
 from ..._ir.program import Program, Run
-from ..._primitives.base import Value
+from ..._primitives.base import Primitive, Value
 from ..._primitives.elementwise import Elementwise
 from ..._primitives.indexing import CHECK_RANGE, GATHER, check_range
 from ..._primitives.matmul import MATMUL
@@ -44,6 +44,7 @@ _ALWAYS_FUSED = frozenset({*FOLDED, VIEW, TRANSFER, FULL, IOTA, GATHER, VARIANCE
 _MAX_PARTS = 12  # of a join that is fused
 _SHORT_WORK = 2**24  # bytes that the card moves sooner than MLX starts it
 _MAX_UNSTARTED = 32
+_MAX_PLANS = 4096
 _PACED_LAUNCHES = 4  # a longer plan is started, and waited for, along the way
 _COPIED_SIZE = 2**18  # a smaller array is copied sooner than a write in place is launched
 #: How a scalar's bytes are cut into the 32-bit parameters of a kernel, by its size.
@@ -78,7 +79,7 @@ def _is_fused(node: Node) -> bool:
 
 class Cuda(Gpu):
     name = "CUDA"
-    rows, slow_rows = rows.ROWS, (rows.SCALARS,)
+    rows, slow_rows = rows.ROWS, (rows.AT_HAND,)
     lowerings = PlainCuda.lowerings
     max_members = 256
     max_waiting = 16
@@ -97,7 +98,9 @@ class Cuda(Gpu):
         self._cache_is_mixed = True
         #: Buffers that other libraries have let go of.
         self._returned: list[Buffer] = []
-        self.prepare = lru_cache(maxsize=4096)(self._prepare)
+        self.prepare = lru_cache(maxsize=_MAX_PLANS)(self._prepare)
+        #: The same plans, by a key that is quicker to make than a program.
+        self._plans: dict[Any, plans.Plan] = {}
         self._capacity = super().capacity()
         #: Work that nobody has waited for may have about this many bytes.
         self.most_busy = self._capacity * self.share
@@ -193,8 +196,11 @@ class Cuda(Gpu):
     def joins(self, node: Node, reader: Node) -> bool:
         return node.route.place == "gpu" and reader.route.fusion != "off" and _is_fused(node)
 
+    def always_fuses(self, op: Primitive) -> bool:
+        return type(op) is Elementwise or op in _ALWAYS_FUSED
+
     def _prepare(self, program: Program) -> plans.Plan:
-        return plans.make(self.card, program)
+        return plans.make(self.card, program, reply=True)
 
     def compute_run(self, run: Run) -> None:
         buffers: dict[int, Buffer] = {}
@@ -206,20 +212,27 @@ class Cuda(Gpu):
                 arguments.append(_WORDS[len(data)](data))
                 signature.append((node.dtype._index, node.shape, None))
             else:
-                value = self.upload(node)
+                value = node.mlx
+                if type(value) is not Strided or value.card is not self.card:
+                    value = self.upload(node)
+                _, strides, offset = value.layout
                 buffers[len(arguments)] = value.buffer
-                arguments.append(value.layout[2:])
-                signature.append((node.dtype._index, node.shape, value.layout[1]))
-        program = run.program(tuple(signature))
-        results = self._execute(run.members[-1], program, buffers, arguments)
-        for member, value in zip(program.outputs, results, strict=True):
-            self.enqueue(run.members[member], value)
+                arguments.append((offset,))
+                signature.append((node.dtype._index, node.shape, strides))
+        key, members = run.key(signature), run.members
+        plan = self._plans.get(key)
+        if plan is None:
+            if len(self._plans) >= _MAX_PLANS:
+                self._plans.clear()
+            plan = self._plans[key] = self.prepare(run.program(tuple(signature)))
+        results = self._execute(members[-1], plan, buffers, arguments)
+        for output, value in zip(plan.outputs, results):  # noqa: B905
+            self.enqueue(members[output[0]], value)
 
     def _execute(
-        self, node: Node, program: Program, buffers: dict[int, Buffer], arguments: list[Any]
+        self, node: Node, plan: plans.Plan, buffers: dict[int, Buffer], arguments: list[Any]
     ) -> list[Strided]:
-        plan: plans.Plan = self.prepare(program)
-        if len(plan.launches) > _PACED_LAUNCHES:
+        if len(plan.steps) > _PACED_LAUNCHES:
             return execute(self.card, plan, buffers, arguments, partial(self.reserve, node))
         self.reserve(node, plan.nbytes)
         return execute(self.card, plan, buffers, arguments)
@@ -250,7 +263,7 @@ class Cuda(Gpu):
         if not others(inputs, 0) and type(inputs[0].mlx) is Strided:
             alone = holds_alone(inputs[0], "mlx") and holds_alone(inputs[0].mlx, "buffer")
             if alone and inputs[0].mlx.buffer.private and inputs[0].mlx.is_dense:
-                inputs[0].mlx.buffer.head = None
+                inputs[0].mlx.buffer.head = inputs[0].mlx.buffer.reply = None
                 return inputs[0].mlx
         return self.upload(inputs[0]).copy()
 
@@ -264,7 +277,7 @@ class Cuda(Gpu):
                 (CONCAT, (1, 2), (0,), (2, *one[1:]), dtype),
             )
             program = Program(((dtype, x.shape, x.layout[1]),), steps, (2,))
-            (ends,) = self._execute(node, program, {0: x.buffer}, [x.layout[2:]])
+            (ends,) = self._execute(node, self.prepare(program), {0: x.buffer}, [x.layout[2:]])
         check_range((ends if x.size > 1 else x).download(), *node.params)
         return x
 

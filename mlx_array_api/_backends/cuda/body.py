@@ -53,6 +53,8 @@ class Body:
     #: A guard is true in a box: for some axes, the first position and the length.
     registers: list[Load | tuple[tuple[int, int, int], ...]] = field(default_factory=list)
     work: list[str] = field(default_factory=list)
+    #: What that comes to, in additions.
+    cost: int = 0
     #: The values that are written out, with their C++ types and strides.
     stores: list[tuple[str, str, Shape]] = field(default_factory=list)
     #: The values that are reduced, with their C++ types when finished.
@@ -155,6 +157,7 @@ class Writer:
             for name, (_, part) in zip(names[1:], keys[1:], strict=True):
                 expression = f"{self._guard(part)} ? {name} : {expression}"
             return self.body.define(dtype, expression)
+        self.body.cost += work_of(op)
         if op is GATHER:
             expression = self._gather(index, access, names)
         else:

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from math import prod
 from time import perf_counter
 from typing import Any, NoReturn
@@ -22,8 +22,10 @@ from ... import _dtypes as dt
 from ... import _parallel
 from ..._primitives.base import Value
 from ..._shapes import Shape
+from . import replies
 from .cache import KernelCache
 from .driver import Driver
+from .replies import SERIAL_BITS
 
 THREADS = 256
 #: Kernels count elements in 32 bits, and round a count up to whole blocks.
@@ -127,6 +129,19 @@ class Card:
         self._unanswered = False
         self._relay: Value = None
         self._uploaded = 0  # bytes of the mailbox that kernels may not have fetched yet
+        self.ring = replies.Ring(driver.host_memory(replies.NBYTES))
+        self.ring_address = halves(self.ring.memory.ctypes.data)
+        #: An output of the last unstarted kernel that replies, and its serial number.
+        self.replier: tuple[Value, int] | None = None
+        #: The serial numbers of replies: the last one given out, the last one that was waited for,
+        #: and one that comes only after all started work, if there is such a one.
+        self._issued = self._awaited = self._closing = 0
+
+    @cached_property
+    def counters(self) -> Value:
+        """For each slot of the ring, how many blocks of its kernel have finished."""
+        zeros = np.zeros(replies.SLOTS, np.uint32)
+        return self.upload(zeros, allocation(zeros.shape, dt.uint32))
 
     def _build(self, source: str) -> bytes:
         key = f"{self.driver.compiler}\n{source}"
@@ -171,7 +186,8 @@ class Card:
     def start(self) -> None:
         """Set all lazy work going. It runs after the work that was started before."""
         if self.unstarted:
-            self._is_idle = False
+            self._is_idle, self._closing = False, 0
+            replier, self.replier = self.replier, None
             try:
                 if self.lent:
                     self.reclaim()
@@ -179,6 +195,8 @@ class Card:
             except (RuntimeError, ValueError, MemoryError) as error:
                 self.unstarted.clear()
                 self.fail(error)
+            if replier and len(self.unstarted) == 1 and self.unstarted[0] is replier[0]:
+                self._closing = replier[1]
             self.unstarted.clear()
 
     def reclaim(self) -> None:
@@ -207,13 +225,42 @@ class Card:
         scalars = [*halves(self._address), serial, *scalars]
         results = self.launch(self.build(source), inputs, outputs, scalars, 1, threads)
         self.start()
-        signal, end = self._signal, perf_counter() + _PATIENCE
-        while signal[0] != serial:
-            if perf_counter() > end:
-                mx.synchronize(self.driver.stream)  # which also raises if a kernel has failed
-                break
+        self._spin(self._signal, 0, serial)
         self._unanswered = False
         return results
+
+    def _spin(self, words: memoryview, index: int, serial: int) -> bool:
+        """Wait until a kernel has written a word, or else all work is done. Whether it did."""
+        end = perf_counter() + _PATIENCE
+        while words[index] != serial:
+            if perf_counter() > end:
+                mx.synchronize(self.driver.stream)  # which also raises if a kernel has failed
+                return words[index] == serial
+        return True
+
+    def next_serial(self) -> int:
+        """For a kernel that needs a slot of the ring."""
+        self._issued = serial = self._issued + 1
+        if not serial % (replies.SLOTS // 2):
+            self.start()  # kernels that are started together have no order, and must share no slot
+        return serial
+
+    def has_replied(self, serial: int) -> bool:
+        """Whether a reply is at hand, and is no later than one that was waited for."""
+        is_recent = self._issued - serial < replies.SLOTS and serial <= self._awaited
+        return is_recent and self.ring.words[self.ring.signal(serial)] == serial & SERIAL_BITS
+
+    def await_reply(self, serial: int) -> bool:
+        """Wait for a reply. False if its slot has been given to another."""
+        if self._issued - serial >= replies.SLOTS:
+            return False
+        if serial > self._awaited or not self.has_replied(serial):
+            self.start()
+            if not self._spin(self.ring.words, self.ring.signal(serial), serial & SERIAL_BITS):
+                return False
+            self._awaited = serial
+            self._is_idle |= serial == self._closing
+        return True
 
     def locate(
         self, inputs: Sequence[Value], outputs: Sequence[Allocation] = ()
@@ -233,11 +280,14 @@ class Card:
 
     def wait(self) -> None:
         """Finish all work."""
-        if len(self.unstarted) > _MAX_AWAITED:
+        if len(self.unstarted) > _MAX_AWAITED or (self.replier and len(self.unstarted) == 1):
             self.start()
+        if self._closing and not self.unstarted:
+            self.await_reply(self._closing)
         if self.unstarted or not self._is_idle:
             self.locate([])
-        self.reclaim()
+        if self.lent:
+            self.reclaim()
         self._uploaded = 0
 
     def _relays(self, value: Value) -> Iterator[tuple[int, Value, Value]]:

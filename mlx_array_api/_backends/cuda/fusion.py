@@ -34,6 +34,8 @@ _SHORT = 2**16  # with fewer elements, the launch is all that a kernel costs
 #: The work, in additions, that may be done again to save a store: in a long kernel and a short.
 _REPEATED_WORK, _REPEATED_SHORT_WORK = 24, 48
 _MAX_FOLDS = 6
+#: A longer run leaves no output pending: a loop would repeat it, or it was cut from a longer one.
+_DEFERRED_STEPS = 10
 _LOOK_BACK = 8  # how many kernels a value may be moved forward by
 _COPIED_VIEW = 256  # a smaller view is copied out of a large base, so that the base can be freed
 
@@ -81,11 +83,14 @@ class Fusion:
     first copied into row-major order.
     """
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, may_defer: bool = False) -> None:
         self.inputs = program.inputs
         self.slots = [Slot(DATA, (), (), shape, dt.ALL[dtype]) for dtype, shape, _ in self.inputs]
         self.slots += [Slot(*step[:4], dt.ALL[step[4]]) for step in program.steps]
-        self.outputs = [len(self.inputs) + step for step in program.outputs]
+        self.wanted = [len(self.inputs) + step for step in program.outputs]
+        #: Those of them that it computes.
+        self.outputs = self.wanted[:]
+        self._may_defer = may_defer and len(program.steps) <= _DEFERRED_STEPS
         self.sizes = [prod(slot.shape) for slot in self.slots]
         self.stored: set[int] = set()
         #: For each slot: the stored slots that need it, each with its access.
@@ -179,6 +184,19 @@ class Fusion:
             return False
         return base < len(self.inputs) or base in self.outputs or 2 * size > self.sizes[base]
 
+    def _can_wait(self, index: int) -> bool:
+        """Whether a large output is needed only for one element, so that it may yet fuse.
+
+        SciPy reads the first element of most arrays that it is given.
+        """
+        uses = self.uses[index]
+        return (
+            self._may_defer
+            and self.sizes[index] > _SHORT
+            and self.slots[index].op not in FOLDED
+            and {prod(access.layout[0]) for _, access in uses} == {1}
+        )
+
     def _choose_stored(self) -> None:
         costs = self._costs()
         must = set()
@@ -197,6 +215,9 @@ class Fusion:
                 if in_memory if strides is None else not self.can_lie(index, strides):
                     self.stored.add(index)
                 continue
+            if index in must and self._can_wait(index):
+                must.remove(index)
+                self.outputs.remove(index)
             reads = None
             if not (
                 index in must

@@ -3,45 +3,43 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import count
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ... import _dtypes as dt
 from ... import _layout
 from ..._ir.program import Program
 from ..._shapes import Shape
-from . import expressions, source
+from . import chains, expressions, source
 from .body import Body, Load, Place, Writer, locate
 from .card import Allocation, Card, allocation
+from .chains import Launch
 from .expansions import expand
 from .expressions import FOLDED
 from .fusion import Fusion, Group
 
 
 @dataclass(slots=True)
-class Launch:
-    """Buffers are numbered, the program's inputs first."""
+class Step:
+    """A launch with its kernel compiled, and all else worked out that does not change."""
 
-    kernel: source.Kernel
-    reads: list[int]
-    writes: list[int]
-    allocations: list[Allocation]
-    #: The inputs whose start, or whose value, the kernel takes before its numbers.
-    arguments: list[int]
-    numbers: list[int]
-    binary: bytes = b""
-    #: About how much memory it reads and writes.
-    nbytes: int = 0
+    launch: Launch
+    binary: bytes
+    shapes: tuple[Shape, ...]
+    dtypes: tuple[Any, ...]
     #: The buffers that nothing needs afterwards.
-    frees: list[int] = field(default_factory=list)
+    frees: list[int]
+    #: Whether no later launch reads what it writes.
+    is_final: bool
 
 
 class Plan(NamedTuple):
-    launches: list[Launch]
-    #: Where each output lies. A layout over an input is relative to that input's start.
-    outputs: list[tuple[Place, dt.DType]]
+    steps: list[Step]
+    #: Which step of the program each output is, and where it lies. A layout over an input is
+    #: relative to that input's start.
+    outputs: list[tuple[int, Place, dt.DType]]
     nbytes: int
 
 
@@ -63,15 +61,15 @@ def _strides_in(order: tuple[int, ...], shape: Shape) -> Shape:
 
 
 class _Planner:
-    def __init__(self, program: Program, row_major: bool) -> None:
-        self.fusion = fusion = Fusion(program)
+    def __init__(self, fusion: Fusion, row_major: bool) -> None:
+        self.fusion = fusion
         self.row_major = row_major
         self.places = {
             index: Place(index, (shape, strides, 0))
-            for index, (_, shape, strides) in enumerate(program.inputs)
+            for index, (_, shape, strides) in enumerate(fusion.inputs)
             if strides is not None
         }
-        self.new_buffer = count(len(program.inputs)).__next__
+        self.new_buffer = count(len(fusion.inputs)).__next__
         self.launches: list[Launch] = []
         for group in fusion.groups:
             self._add(group)
@@ -84,7 +82,8 @@ class _Planner:
         writes, allocations = map(list, zip(*outputs, strict=True))
         launch = Launch(kernel, reads, writes, allocations, arguments, body.numbers)
         launch.nbytes = 4 * prod(body.shape) * bool(reads)
-        launch.nbytes += sum([prod(shape) * dtype.size for shape, dtype in allocations])
+        launch.nbytes += sum(map(chains.nbytes_of, allocations))
+        launch.work = body.cost
         self.launches.append(launch)
 
     def _place(self, index: int, strides: Shape) -> tuple[int, Allocation]:
@@ -133,15 +132,27 @@ class _Planner:
         self._launch(body, kernel, outputs)
 
 
-def make(card: Card, program: Program, row_major: bool = False) -> Plan:
-    planner = _Planner(expand(program), row_major)
-    fusion, launches = planner.fusion, planner.launches
-    outputs = [(locate(fusion, planner.places, k), fusion.slots[k].dtype) for k in fusion.outputs]
-    needed = {place.buffer for place, _ in outputs}
-    for launch in reversed(launches):
-        launch.frees = [buffer for buffer in launch.reads if buffer not in needed]
-        needed.update(launch.reads)
+def make(card: Card, program: Program, row_major: bool = False, reply: bool = False) -> Plan:
+    """With `reply`, small outputs reach the host unasked, so nothing may overwrite them.
+
+    An output that is hardly read may then be left out, since that is for a run, where it can wait.
+    """
+    planner = _Planner(Fusion(expand(program), may_defer=reply), row_major)
+    fusion = planner.fusion
+    outputs = [
+        (step, locate(fusion, planner.places, k), fusion.slots[k].dtype)
+        for step, k in zip(program.outputs, fusion.wanted, strict=True)
+        if k in fusion.outputs
+    ]
+    kept = {place.buffer for _, place, _ in outputs}
+    launches = list(chains.join(planner.launches, kept, reply))
     binaries = card.build_all([launch.kernel.text for launch in launches])
-    for launch, binary in zip(launches, binaries, strict=True):
-        launch.binary, launch.kernel = binary, launch.kernel._replace(text="")
-    return Plan(launches, outputs, sum([launch.nbytes for launch in launches]))
+    steps: list[Step] = []
+    read: set[int] = set()
+    for launch, binary in zip(launches[::-1], binaries[::-1], strict=True):
+        launch.kernel = launch.kernel._replace(pointers=[], words=[], lines=[])
+        frees = [buffer for buffer in launch.reads if buffer not in kept and buffer not in read]
+        shapes, dtypes = zip(*launch.allocations, strict=True)
+        steps.append(Step(launch, binary, shapes, dtypes, frees, read.isdisjoint(launch.writes)))
+        read.update(launch.reads)
+    return Plan(steps[::-1], outputs, sum([launch.nbytes for launch in launches]))

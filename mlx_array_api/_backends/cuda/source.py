@@ -16,17 +16,31 @@ from .prelude import complete
 _TERMS = 64
 _LANE_TERMS = 8  # the fewest that make another thread worth its turn in the block's tree
 _WARP = 32
+_FEW_ROWS = 1024
 _TILED_SIZE = 2**16
 
 
 class Kernel(NamedTuple):
-    """Its parameters: arrays, stores, folds; then starts, the words of scalars, and numbers."""
+    """Its lines know their block as `block`, so that `chains` can put several in one launch."""
 
-    text: str
+    #: The type and name of its first parameters: arrays, stores and folds.
+    pointers: list[tuple[str, str]]
+    #: The names of the others: starts, the words of scalars, and numbers.
+    words: list[str]
+    lines: list[str]
     blocks: int
     threads: int
-    #: Of a reduction: into how many partial results each result is still split.
+    #: Of a reduction: into how many partial results each result is still split,
     parts: int = 1
+    #: and its bytes of shared memory.
+    shared: int = 0
+
+    @property
+    def text(self) -> str:
+        parameters = [*map(" ".join, self.pointers), *[f"unsigned {word}" for word in self.words]]
+        head = f'extern "C" __global__ void __launch_bounds__({THREADS}) kernel'
+        lines = ["const unsigned block = blockIdx.x;", *self.lines]
+        return complete("\n".join([f"{head}({', '.join(parameters)})", "{", *lines, "}"]))
 
 
 def words_of(dtype: dt.DType) -> int:
@@ -84,6 +98,8 @@ def _unrolled(body: Body) -> int:
     """Loads that are in flight together fill the memory bus, but each needs a register."""
     if prod(body.shape) <= THREADS:
         return 1
+    if len(body.registers) <= 2 and {*body.arrays.values()} == {"bool"}:
+        return 8
     return 4 if len(body.registers) <= 8 else 2 if len(body.registers) <= 32 else 1
 
 
@@ -122,21 +138,17 @@ def _work(body: Body) -> list[str]:
     return body.work + [f"out{k}[to{k}[j]] = {name};" for k, (name, *_) in enumerate(body.stores)]
 
 
-def _text(body: Body, lines: list[str], results: Sequence[str]) -> str:
-    parameters = [f"const {t}* __restrict__ in{k}" for k, t in enumerate(body.arrays.values())]
-    parameters += [f"{type_}* __restrict__ out{k}" for k, (_, type_, _) in enumerate(body.stores)]
-    parameters += [f"{type_}* __restrict__ result{k}" for k, type_ in enumerate(results)]
-    parameters += [f"unsigned s{k}" for k in body.shifted]
-    values = []
+def _kernel(body: Body, lines: list[str], results: Sequence[str], *launch: int) -> Kernel:
+    pointers = [(f"const {t}* __restrict__", f"in{k}") for k, t in enumerate(body.arrays.values())]
+    pointers += [(f"{t}* __restrict__", f"out{k}") for k, (_, t, _) in enumerate(body.stores)]
+    pointers += [(f"{t}* __restrict__", f"result{k}") for k, t in enumerate(results)]
+    words, values = [f"s{k}" for k in body.shifted], []
     for k, dtype in enumerate(body.scalars.values()):
-        words = [f"w{k}_{word}" for word in range(words_of(dtype))]
-        parameters += [f"unsigned {word}" for word in words]
-        values.append(f"const {dtype} c{k} = xp::from_words<{dtype._numpy}>({', '.join(words)});")
-    parameters += [f"unsigned p{k}" for k in range(len(body.numbers))]
-    head = (
-        f'extern "C" __global__ void __launch_bounds__({THREADS}) kernel({", ".join(parameters)})'
-    )
-    return complete("\n".join([head, "{", *values, *lines, "}"]))
+        own = [f"w{k}_{word}" for word in range(words_of(dtype))]
+        words += own
+        values.append(f"const {dtype} c{k} = xp::from_words<{dtype._numpy}>({', '.join(own)});")
+    words += [f"p{k}" for k in range(len(body.numbers))]
+    return Kernel(pointers, words, values + lines, *launch)
 
 
 def _transposes(body: Body, order: Sequence[int]) -> bool:
@@ -157,10 +169,11 @@ def mapping(body: Body, order: Sequence[int], in_place: int | None = None) -> Ke
     """
     size, tile = prod(body.shape), THREADS * _unrolled(body)
     split, offsets = _offsets(body, "i", order)
+    # Past the end, threads repeat the last element. With a branch, each load would wait its turn.
     position = [f"const unsigned i = min(first + j * {THREADS}, n - 1);"]
     if _transposes(body, order):
         # Go by squares of 32, of which a warp takes 4 rows by 8 columns, so that the reads and the
-        # writes both use whole sectors. Past an edge, threads repeat the work of its last element.
+        # writes both use whole sectors.
         columns = body.shape[order[-1]]
         rows, across = size // columns, -(-columns // _WARP)
         size = -(-rows // _WARP) * across * _WARP**2
@@ -171,7 +184,8 @@ def mapping(body: Body, order: Sequence[int], in_place: int | None = None) -> Ke
             f"  + min(square % {count} * 32 + k / 256 % 4 * 8 + k % 8, {column} - 1);",
         ]
     lines = [
-        f"const unsigned n = {body.number(size)}, first = blockIdx.x * {tile} + threadIdx.x;",
+        f"const unsigned n = {body.number(size)}, first = block * {tile} + threadIdx.x;",
+        "if (first < n) {",
         *_registers(body),
         *_loop(
             body,
@@ -180,17 +194,19 @@ def mapping(body: Body, order: Sequence[int], in_place: int | None = None) -> Ke
             *_loads(body, offsets),
             *([] if in_place is None else [f"to0[j] += {body.number(in_place)};"]),
         ),
-        *_loop(body, f"if (first + j * {THREADS} >= n) break;", *_work(body)),
+        *_loop(body, *_work(body)),
+        "}",
     ]
-    text = _text(body, lines, [] if in_place is None else ["unsigned"])
-    return Kernel(text, -(-size // tile), THREADS)
+    return _kernel(body, lines, [] if in_place is None else ["unsigned"], -(-size // tile), THREADS)
 
 
 def _block(count: int, length: int, along_rows: bool) -> tuple[int, int]:
     """How many results a block works on, and how many threads it gives to each."""
     useful = 1 << (max(length // _LANE_TERMS, 1).bit_length() - 1)
     if along_rows:
-        lanes = min(useful, _WARP if length <= _WARP * _TERMS else THREADS)
+        # A warp for each of a few rows would leave most of the card idle.
+        is_idle = count < _FEW_ROWS and count * length > THREADS * _TERMS
+        lanes = min(useful, THREADS if length > _WARP * _TERMS or is_idle else _WARP)
         return min(count, THREADS // lanes), lanes
     width = min(count, max(THREADS // useful, 2 * _WARP))
     return width, min(useful, THREADS // width)
@@ -246,8 +262,9 @@ def reduction(body: Body, order: Sequence[int], axes: Sequence[int]) -> Kernel:
             "Partial{k} total{k} = identity{k};",
             "__shared__ Partial{k} totals{k}[{threads}];",
         ),
-        "const unsigned t = threadIdx.x, part = blockIdx.x / tiles;",
-        f"const unsigned lane = {lane}, o = blockIdx.x % tiles * width + {place};",
+        "const unsigned t = threadIdx.x, part = block / tiles;",
+        f"const unsigned lane = {lane};",
+        f"const unsigned o = t < width * lanes ? block % tiles * width + {place} : count;",
         "const unsigned end = o < count ? min(length, (part + 1) * span) : 0;",
         *split_kept,
         f"for (unsigned first = part * span + lane; first < end; first += lanes * {each}) {{",
@@ -262,10 +279,8 @@ def reduction(body: Body, order: Sequence[int], axes: Sequence[int]) -> Kernel:
         *_loop(
             body,
             "const unsigned r = first + j * lanes;",
-            *for_folds("term{k}[j] = identity{k};"),
-            "if (r >= end) continue;",
             *_work(body),
-            *for_folds("term{k}[j] = {first};"),
+            *for_folds("term{k}[j] = r < end ? (Partial{k})({first}) : identity{k};"),
         ),
         *for_folds("total{k} = join{k}(total{k}, {terms});"),
         "}",
@@ -281,4 +296,5 @@ def reduction(body: Body, order: Sequence[int], axes: Sequence[int]) -> Kernel:
         "}",
     ]
     results = [type_ if parts == 1 else fold.partial for _, type_, fold in body.folds]
-    return Kernel(_text(body, lines, results), tiles * parts, width * lanes, parts)
+    shared = THREADS * sum([fold.nbytes for _, _, fold in body.folds])
+    return _kernel(body, lines, results, tiles * parts, width * lanes, parts, shared)

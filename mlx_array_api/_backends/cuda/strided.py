@@ -23,6 +23,7 @@ from . import plain, plans, source
 from .access import broadcast, compose, whole
 from .body import Body, Load
 from .card import MAX_SIZE, TOKEN, Card, allocation
+from .replies import SERIAL_BITS
 
 
 @dataclass(eq=False, slots=True)
@@ -33,6 +34,8 @@ class Buffer:
     private: bool = True
     #: Its first element, if the host knows that. SciPy reads it of most arrays that it is given.
     head: Value = None
+    #: The serial number of a reply that has all its bytes, and their offset in it.
+    reply: tuple[int, int] | None = None
 
 
 @lru_cache(maxsize=4096)
@@ -42,18 +45,21 @@ def _is_row_major(shape: Shape, strides: Shape) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _copier(card: Card, shape: Shape, strides: Shape, given: int, wanted: int) -> plans.Launch:
+def _copier(card: Card, shape: Shape, strides: Shape, given: int, wanted: int) -> plans.Step:
     step = CAST, (0,), (dt.ALL[wanted],), shape, wanted
     program = Program(((given, shape, strides),), (step,), (0,))
-    return plans.make(card, program, row_major=True).launches[0]
+    return plans.make(card, program, row_major=True).steps[0]
 
 
 @lru_cache(maxsize=1024)
-def _writer(card: Card, dtype: str, shape: Shape, given: Shape, target: Shape) -> plans.Launch:
+def _writer(
+    card: Card, dtype: str, shape: Shape, given: Shape, target: Shape
+) -> tuple[bytes, list[int], int]:
+    """A kernel, its numbers and its blocks."""
     body = Body(shape, {0: dtype}, [0])
     body.stores.append((body.register(Load(dtype, 0, given, 0)), dtype, target))
     kernel = source.mapping(body, plans.memory_order(shape, [target]), in_place=0)
-    return plans.Launch(kernel, [], [], [TOKEN], [], body.numbers[:-1], card.build(kernel.text))
+    return card.build(kernel.text), body.numbers[:-1], kernel.blocks
 
 
 class Strided(Stored):
@@ -102,11 +108,11 @@ class Strided(Stored):
     def copy(self, dtype: dt.DType | None = None) -> Strided:
         """A dense value in a new buffer."""
         (shape, strides, offset), dtype = self.layout, dtype or self.dtype
-        launch = _copier(self.card, shape, strides, self.dtype._index, dtype._index)
-        _, blocks, threads, _ = launch.kernel
+        step = _copier(self.card, shape, strides, self.dtype._index, dtype._index)
+        launch = step.launch
         scalars = [offset, *launch.numbers]
         (array,) = self.card.launch(
-            launch.binary, [self.array], launch.allocations, scalars, blocks, threads
+            step.binary, [self.array], launch.allocations, scalars, launch.kernel.blocks
         )
         return Strided.over(self.card, array, shape, dtype)
 
@@ -127,8 +133,10 @@ class Strided(Stored):
         return composed and Strided(self.card, self.buffer, composed, self.dtype)
 
     def known(self) -> Value:
-        head = self.buffer.head
-        if head is None or self.layout[2] or head.dtype != self.dtype._numpy:
+        head, reply = self.buffer.head, self.buffer.reply
+        if reply and self.card.has_replied(reply[0]):
+            return self.download()
+        if head is None or self.layout[2] or self.size > 1 or head.dtype != self.dtype._numpy:
             return None
         return head.reshape(self.shape)
 
@@ -145,20 +153,24 @@ class Strided(Stored):
         """Overwrite the elements. Nothing else may need the old ones, nor may `values` show any."""
         shape, strides, offset = self.layout
         _, given, start = values.broadcast_to(shape).layout
-        launch = _writer(self.card, self.dtype.name, shape, given, strides)
-        scalars = [start, *launch.numbers, offset]
-        _, blocks, threads, _ = launch.kernel
+        binary, numbers, blocks = _writer(self.card, self.dtype.name, shape, given, strides)
         arrays = [values.array, self.array]
-        self.card.overwrite(launch.binary, arrays, [TOKEN], scalars, blocks, threads)
+        self.card.overwrite(binary, arrays, [TOKEN], [start, *numbers, offset], blocks)
 
     def download(self) -> Value:
-        shape, strides, offset = self.layout
-        if not _is_row_major(shape, strides):
-            return self.copy().download()
+        (shape, strides, offset), card, reply = self.layout, self.card, self.buffer.reply
         halves = self.dtype is dt.bfloat16
-        result = np.empty(shape, np.uint16 if halves else self.dtype._numpy)
-        counters.copied(result.nbytes)
-        self.card.download(self.array, offset * result.itemsize, result)
+        dtype, size = np.uint16 if halves else self.dtype._numpy, self.dtype.itemsize
+        if reply and card.await_reply(reply[0]):
+            start = card.ring.start(reply[0]) + reply[1] + offset * size
+            steps = [size * stride for stride in strides]
+            result = np.ndarray(shape, dtype, card.ring.memory, start, steps).copy()
+        elif _is_row_major(shape, strides):
+            card.download(self.array, offset * size, result := np.empty(shape, dtype))
+        else:
+            return self.copy().download()
+        if counters.active:
+            counters.copied(result.nbytes)
         return np.asarray(result.astype(np.uint32) << 16).view(np.float32) if halves else result
 
     def as_mlx(self) -> Value:
@@ -194,21 +206,37 @@ def execute(
 
     `pace` is told the bytes of each launch beforehand.
     """
-    for launch in plan.launches:
+    for step in plan.steps:
+        launch = step.launch
         if pace:
             pace(launch.nbytes)
-        scalars = [word for index in launch.arguments for word in arguments[index]]
-        _, blocks, threads, _ = launch.kernel
-        arrays = [buffers[index].array for index in launch.reads]
-        outputs = card.launch(
-            launch.binary, arrays, launch.allocations, scalars + launch.numbers, blocks, threads
+        scalars: list[int] = []
+        for index in launch.arguments:
+            scalars += arguments[index]
+        scalars += launch.numbers
+        arrays = []
+        for index in launch.reads:
+            arrays.append(buffers[index].array)
+        if launch.is_chain:
+            scalars += card.ring_address
+            scalars.append((serial := card.next_serial()) & SERIAL_BITS)
+            if launch.counts:
+                arrays.append(card.counters)
+        kernel = launch.kernel
+        outputs = card.driver.launch(
+            step.binary, arrays, step.shapes, step.dtypes, scalars, kernel.blocks, kernel.threads, 0
         )
+        if step.is_final or pace:
+            card.unstarted.append(outputs[0])
         for index, array in zip(launch.writes, outputs):  # noqa: B905
             buffers[index] = Buffer(array)
-        for index in launch.frees:
+        for index, offset in launch.replied:
+            buffers[index].reply = serial, offset
+            card.replier = outputs[0], serial
+        for index in step.frees:
             del buffers[index]
     results = []
-    for (index, layout), dtype in plan.outputs:
+    for _, (index, layout), dtype in plan.outputs:
         if index < len(arguments):
             layout = layout[0], layout[1], layout[2] + arguments[index][0]
         results.append(Strided(card, buffers[index], layout, dtype))
