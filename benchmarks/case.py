@@ -27,6 +27,8 @@ class Case:
     compiles: bool = False
     #: Whether what is timed is the gradient of `run`, for its first input.
     gradient: bool = False
+    #: The contenders that do not take part.
+    left_out: frozenset[str] = frozenset()
 
 
 @cache

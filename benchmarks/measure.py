@@ -70,16 +70,17 @@ class Entry:
         if case.gradient:
             function = contender.grad(function)
         self.function = contender.compile(function) if contender.compile else function
-        start = time.perf_counter()
         results = self.call()
-        self.first = time.perf_counter() - start
+        self.first = self.latest
         self.answers = [np.array(contender.to_numpy(_sampled(x))) for x in results]
 
     def call(self) -> tuple[Any, ...]:
         with self.contender.context():
+            start = time.perf_counter()
             results = self.function(*self.inputs)
             results = results if isinstance(results, tuple) else (results,)
             self.contender.finish(results)
+            self.latest = time.perf_counter() - start
         return results
 
     def renew_labels(self) -> None:
@@ -96,9 +97,8 @@ class Entry:
         length = _SLICE if on_cpu else _SLICE / 5
         while sum(times) < (length if len(times) >= 3 else 10 * length):
             self.renew_labels()
-            start = time.perf_counter()
             self.call()
-            times.append(time.perf_counter() - start)
+            times.append(self.latest)
         self.times.append(statistics.median(times))
 
 
@@ -119,7 +119,8 @@ def _data(make: Callable[[np.random.Generator], list[Any]]) -> list[Any]:
 
 def _takes_part(contender: Contender, case: Case) -> bool:
     return not (
-        (contender.compile and not case.compiles)
+        contender.name in case.left_out
+        or (contender.compile and not case.compiles)
         or (contender.formulas_only and not case.formula)
         or (case.needs_standard and not contender.complete)
         or (case.gradient and not contender.grad)

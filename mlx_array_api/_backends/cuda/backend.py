@@ -244,9 +244,12 @@ class Cuda(Gpu):
         if node.op is PICK:
             self.enqueue(node, inputs[0].mlx[node.params[0]])
             return
-        self.reserve(node, node.nbytes + sum([x.nbytes for x in inputs]))
+        nbytes = node.nbytes
+        for source in inputs:
+            nbytes += source.size * source.dtype.itemsize
+        self.reserve(node, nbytes)
         result = None
-        if not rows.is_huge(node):
+        if nbytes <= MAX_SIZE or not rows.is_huge(node):
             if node.op is CHECK_RANGE:
                 result = self._check_range(node, self.upload(inputs[0]))
             elif (kernel := KERNELS.get(node.op)) is not None:

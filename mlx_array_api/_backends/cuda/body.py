@@ -48,6 +48,8 @@ class Body:
     arrays: dict[int, str] = field(default_factory=dict)
     #: The arrays whose start is known only at the launch. Array k starts at `s{k}`.
     shifted: list[int] = field(default_factory=list)
+    #: The buffers that it reads at positions which it computes.
+    gathered: set[int] = field(default_factory=set)
     scalars: dict[int, dt.DType] = field(default_factory=dict)
     numbers: list[int] = field(default_factory=list)
     #: A guard is true in a box: for some axes, the first position and the length.
@@ -172,6 +174,7 @@ class Writer:
         buffer, (shape, strides, offset) = locate(self.fusion, self.places, operands[0])
         start = ac.through(self.fusion.gathered(index, strides, offset), access)
         array, number = self._array(buffer, dtype), self.body.number
+        self.body.gathered.add(buffer)
         terms = [self._register("unsigned", None, start)]
         terms += [f"s{array}"] * (array in self.body.shifted)
         for k, name in enumerate(indices, axis):

@@ -1,8 +1,9 @@
 """Join a kernel and the short ones after it into one launch, which also replies to the host.
 
 A launch costs the host more than a short kernel costs the card, and a read costs several launches.
-So the block that finishes last goes on to do the kernels that need only one block. It then copies
-the small results into the host's memory, where a read finds them.
+So each block goes on to the kernels that need only its own rows (see `bands`), and the block that
+finishes last does those that need only one block. It then copies the small results into the host's
+memory, where a read finds them.
 """
 
 from __future__ import annotations
@@ -49,6 +50,8 @@ class Launch:
     #: About how much memory it reads and writes, and how many additions it does for an element.
     nbytes: int = 0
     work: int = 0
+    #: Whether each block needs only what the same block of the launches before it wrote.
+    follows: bool = False
     #: Whether it takes a serial number last, and whether the card's counters after its inputs.
     is_chain: bool = False
     counts: bool = False
@@ -65,12 +68,15 @@ def _may_lead(launch: Launch) -> bool:
     return launch.kernel.blocks <= (_MAX_FOLDING_BLOCKS if launch.kernel.shared else _MAX_BLOCKS)
 
 
+def _may_end(first: Launch, last: Launch) -> bool:
+    is_light = first.kernel.blocks <= _MAX_BLOCKS or last.work <= _LIGHT_WORK
+    return last.kernel.blocks == 1 and is_light and _may_lead(first)
+
+
 def _fit(launches: Sequence[Launch]) -> bool:
     kernels = [launch.kernel for launch in launches]
     return (
-        kernels[-1].blocks == 1
-        and _may_lead(launches[0])
-        and (kernels[0].blocks <= _MAX_BLOCKS or launches[-1].work <= _LIGHT_WORK)
+        (launches[-1].follows or _may_end(launches[0], launches[-1]))
         and len(kernels) <= _MAX_KERNELS
         and sum([len(kernel.lines) for kernel in kernels]) <= _MAX_LINES
         and sum([len(kernel.pointers) * 2 + len(kernel.words) for kernel in kernels]) <= _MAX_WORDS
@@ -83,17 +89,18 @@ def _join(launches: Sequence[Launch], needed: Collection[int], wanted: Collectio
     made = {b: a for x in launches for b, a in zip(x.writes, x.allocations, strict=True)}
     replied, end = [], 0
     for buffer in [buffer for buffer in made if buffer in wanted]:
-        if end + nbytes_of(made[buffer]) <= replies.MOST_BYTES:
+        if end + nbytes_of(made[buffer]) <= replies.MOST_BYTES and _may_lead(launches[0]):
             replied.append((buffer, end))
             end += -(-nbytes_of(made[buffer]) // _ALIGNMENT) * _ALIGNMENT
-    if len(launches) == 1 and not (replied and _may_lead(launches[0])):
+    if len(launches) == 1 and not replied:
         return launches[0]
 
     reads = list(dict.fromkeys([b for x in launches for b in x.reads if b not in made]))
     writes = [buffer for buffer in made if buffer in needed]
     places = {buffer: f"given{k}" for k, buffer in enumerate(reads)}
     places |= {buffer: f"made{k}" for k, buffer in enumerate(writes)}
-    counts = launches[0].kernel.blocks > 1
+    wide = sum([launch.kernel.blocks > 1 for launch in launches])  # these come first
+    counts = wide > 0 and (wide < len(launches) or bool(replied))
     pointers = [("const void* __restrict__", places[buffer]) for buffer in reads]
     pointers += [("void*", "counters")] * counts + [("void*", places[b]) for b in writes]
     allocations = [made[buffer] for buffer in writes]
@@ -116,7 +123,7 @@ def _join(launches: Sequence[Launch], needed: Collection[int], wanted: Collectio
     lines = []
     for k, launch in enumerate(launches):
         kernel, buffers = launch.kernel, launch.reads + launch.writes
-        lines += ["{", f"const unsigned block = {0 if k else 'blockIdx.x'};"]
+        lines += ["{", f"const unsigned block = {'blockIdx.x' if k < wide else 0};"]
         for (type_, name), buffer in zip(kernel.pointers, buffers, strict=True):
             type_ = type_.removesuffix(" __restrict__")  # it may be written in this launch
             lines.append(f"{type_} {name} = ({type_}){places[buffer]};")
@@ -126,7 +133,7 @@ def _join(launches: Sequence[Launch], needed: Collection[int], wanted: Collectio
         lines += [f"const unsigned {a} = {b};" for a, b in zip(kernel.words, values, strict=True)]
         lines += [*kernel.lines, "}"]
         lines.append(
-            _ARRIVAL.format(slots=replies.SLOTS) if counts and not k else "__syncthreads();"
+            _ARRIVAL.format(slots=replies.SLOTS) if counts and k + 1 == wide else "__syncthreads();"
         )
     if replied:
         parts = [(places[b], number(at), number(-(-nbytes_of(made[b]) // 4))) for b, at in replied]
@@ -136,7 +143,18 @@ def _join(launches: Sequence[Launch], needed: Collection[int], wanted: Collectio
     arguments = [index for launch in launches for index in launch.arguments]
     nbytes = sum([launch.nbytes for launch in launches])
     return Launch(
-        kernel, reads, writes, allocations, arguments, numbers, nbytes, 0, True, counts, replied
+        kernel,
+        reads,
+        writes,
+        allocations,
+        arguments,
+        numbers,
+        nbytes,
+        0,
+        False,
+        True,
+        counts,
+        replied,
     )
 
 

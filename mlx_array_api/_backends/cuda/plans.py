@@ -13,6 +13,7 @@ from ... import _layout
 from ..._ir.program import Program
 from ..._shapes import Shape
 from . import chains, expressions, source
+from .bands import Bands
 from .body import Body, Load, Place, Writer, locate
 from .card import Allocation, Card, allocation
 from .chains import Launch
@@ -71,6 +72,7 @@ class _Planner:
         }
         self.new_buffer = count(len(fusion.inputs)).__next__
         self.launches: list[Launch] = []
+        self.bands: Bands | None = None
         for group in fusion.groups:
             self._add(group)
 
@@ -111,12 +113,22 @@ class _Planner:
                     strides = _layout.contiguous(shape)[1]
                 body.stores.append((name, slot.dtype.name, strides))
                 outputs.append(self._place(index, strides))
+        bands, self.bands = self.bands, None
+        if bands and (axes := bands.axes(body, group.axes)) is not None:
+            kernel = source.reduction(body, range(len(shape)), axes, bands.block)
+            self._finish(body, kernel, outputs, folded, bands)
+            self.launches[-1].follows = True
+            return
         if group.axes is None:
             order = memory_order(shape, [strides for _, _, strides in body.stores])
             self._launch(body, source.mapping(body, order), outputs)
             return
 
         kernel = source.reduction(body, order, group.axes)
+        bands = None
+        if kernel.block and kernel.blocks > 1:
+            bands = Bands(fusion.sizes[folded[0]], kernel.block)
+            bands = None if bands.axes(body, group.axes) is None else bands
         while kernel.parts > 1:  # each further kernel folds the partial results of the last
             shape, strides, _ = _layout.contiguous((fusion.sizes[folded[0]], kernel.parts))
             further = Body(shape)
@@ -127,9 +139,26 @@ class _Planner:
                 further.folds.append((further.register(load), type_, fold._replace(first="{0}")))
             self._launch(body, kernel, outputs)
             body, outputs, kernel = further, [], source.reduction(further, (0, 1), (1,))
+        self._finish(body, kernel, outputs, folded, bands)
+
+    def _finish(
+        self,
+        body: Body,
+        kernel: source.Kernel,
+        outputs: list[tuple[int, Allocation]],
+        folded: list[int],
+        bands: Bands | None,
+    ) -> None:
+        lengths = [prod(body.shape) // bands.rows if bands else 0] * len(outputs) + [1] * len(
+            folded
+        )
         for index in folded:
-            outputs.append(self._place(index, _layout.contiguous(fusion.slots[index].shape)[1]))
+            shape = self.fusion.slots[index].shape
+            outputs.append(self._place(index, _layout.contiguous(shape)[1]))
         self._launch(body, kernel, outputs)
+        self.bands = bands
+        if bands:
+            bands.written |= zip([buffer for buffer, _ in outputs], lengths, strict=True)
 
 
 def make(card: Card, program: Program, row_major: bool = False, reply: bool = False) -> Plan:

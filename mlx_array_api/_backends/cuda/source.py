@@ -13,7 +13,7 @@ from .card import MAX_SIZE, THREADS
 from .prelude import complete
 
 #: The most terms of a sum that one thread takes. It adds them in fours, so few digits are lost.
-_TERMS = 64
+TERMS = 64
 _LANE_TERMS = 8  # the fewest that make another thread worth its turn in the block's tree
 _WARP = 32
 _FEW_ROWS = 1024
@@ -32,8 +32,10 @@ class Kernel(NamedTuple):
     threads: int
     #: Of a reduction: into how many partial results each result is still split,
     parts: int = 1
-    #: and its bytes of shared memory.
+    #: its bytes of shared memory,
     shared: int = 0
+    #: and if a block takes whole rows, how many, and with how many threads each.
+    block: tuple[int, int] | None = None
 
     @property
     def text(self) -> str:
@@ -138,7 +140,7 @@ def _work(body: Body) -> list[str]:
     return body.work + [f"out{k}[to{k}[j]] = {name};" for k, (name, *_) in enumerate(body.stores)]
 
 
-def _kernel(body: Body, lines: list[str], results: Sequence[str], *launch: int) -> Kernel:
+def _kernel(body: Body, lines: list[str], results: Sequence[str], grid: Shape) -> Kernel:
     pointers = [(f"const {t}* __restrict__", f"in{k}") for k, t in enumerate(body.arrays.values())]
     pointers += [(f"{t}* __restrict__", f"out{k}") for k, (_, t, _) in enumerate(body.stores)]
     pointers += [(f"{t}* __restrict__", f"result{k}") for k, t in enumerate(results)]
@@ -148,7 +150,7 @@ def _kernel(body: Body, lines: list[str], results: Sequence[str], *launch: int) 
         words += own
         values.append(f"const {dtype} c{k} = xp::from_words<{dtype._numpy}>({', '.join(own)});")
     words += [f"p{k}" for k in range(len(body.numbers))]
-    return Kernel(pointers, words, values + lines, *launch)
+    return Kernel(pointers, words, values + lines, grid[0], grid[1])
 
 
 def _transposes(body: Body, order: Sequence[int]) -> bool:
@@ -197,7 +199,9 @@ def mapping(body: Body, order: Sequence[int], in_place: int | None = None) -> Ke
         *_loop(body, *_work(body)),
         "}",
     ]
-    return _kernel(body, lines, [] if in_place is None else ["unsigned"], -(-size // tile), THREADS)
+    return _kernel(
+        body, lines, [] if in_place is None else ["unsigned"], (-(-size // tile), THREADS)
+    )
 
 
 def _block(count: int, length: int, along_rows: bool) -> tuple[int, int]:
@@ -205,8 +209,8 @@ def _block(count: int, length: int, along_rows: bool) -> tuple[int, int]:
     useful = 1 << (max(length // _LANE_TERMS, 1).bit_length() - 1)
     if along_rows:
         # A warp for each of a few rows would leave most of the card idle.
-        is_idle = count < _FEW_ROWS and count * length > THREADS * _TERMS
-        lanes = min(useful, THREADS if length > _WARP * _TERMS or is_idle else _WARP)
+        is_idle = count < _FEW_ROWS and count * length > THREADS * TERMS
+        lanes = min(useful, THREADS if length > _WARP * TERMS or is_idle else _WARP)
         return min(count, THREADS // lanes), lanes
     width = min(count, max(THREADS // useful, 2 * _WARP))
     return width, min(useful, THREADS // width)
@@ -219,15 +223,20 @@ def _joined(join: str, terms: Sequence[str]) -> str:
     return f"{join}({_joined(join, terms[:half])}, {_joined(join, terms[half:])})"
 
 
-def reduction(body: Body, order: Sequence[int], axes: Sequence[int]) -> Kernel:
-    """A kernel that folds over `axes`, into finished results or into partial ones."""
+def reduction(
+    body: Body, order: Sequence[int], axes: Sequence[int], block: tuple[int, int] | None = None
+) -> Kernel:
+    """A kernel that folds over `axes`, into finished results or into partial ones.
+
+    With `block`, those axes are rows, of which a block takes so many, with so many threads each.
+    """
     shape = body.shape
     kept = [axis for axis in range(len(shape)) if axis not in axes]
     count, length = prod([shape[axis] for axis in kept]), prod([shape[axis] for axis in axes])
     # Neighbouring threads must read neighbouring elements: of one result, or of different ones.
-    along_rows = not order or order[-1] in axes
-    width, lanes = _block(count, length, along_rows)
-    tiles, span = -(-count // width), lanes * _TERMS
+    along_rows = bool(block) or not order or order[-1] in axes
+    width, lanes = block or _block(count, length, along_rows)
+    tiles, span = -(-count // width), lanes * TERMS
     parts = -(-length // span)
     split_kept, starts = _offsets(body, "o", kept)
     split, offsets = _offsets(body, "r", [axis for axis in order if axis in axes])
@@ -285,7 +294,7 @@ def reduction(body: Body, order: Sequence[int], axes: Sequence[int]) -> Kernel:
         *for_folds("total{k} = join{k}(total{k}, {terms});"),
         "}",
         *for_folds("totals{k}[t] = total{k};"),
-        "for (unsigned half = most; half; half /= 2) {",
+        f"for (unsigned half = {'most' if body.folds else 0}; half; half /= 2) {{",
         "__syncthreads();",
         "if (lane < half && lane + half < lanes) {",
         *for_folds("totals{k}[t] = total{k} = join{k}(total{k}, totals{k}[{other}]);"),
@@ -297,4 +306,6 @@ def reduction(body: Body, order: Sequence[int], axes: Sequence[int]) -> Kernel:
     ]
     results = [type_ if parts == 1 else fold.partial for _, type_, fold in body.folds]
     shared = THREADS * sum([fold.nbytes for _, _, fold in body.folds])
-    return _kernel(body, lines, results, tiles * parts, width * lanes, parts, shared)
+    block = (width, lanes) if along_rows and parts == 1 else None
+    kernel = _kernel(body, lines, results, (tiles * parts, width * lanes))
+    return kernel._replace(parts=parts, shared=shared, block=block)

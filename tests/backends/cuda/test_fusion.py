@@ -41,7 +41,7 @@ def moments(xp, x):
     [
         (programs.gelu_loss, True, 1),
         (programs.stencil_loss, True, 2),
-        (lambda xp, x: programs.layer_norm(xp, x, x[0]), False, 3),
+        (lambda xp, x: programs.layer_norm(xp, x, x[0]), False, 1),
         (lambda xp, x: programs.layer_norm_loss(xp, x, xp.arange(301)), True, 5),
         (programs.jacobi, False, 31),
         (programs.conjugate_gradients, False, 4 * 25),

@@ -1,0 +1,64 @@
+"""Tell which kernels can follow a reduction along rows in its own blocks.
+
+Each block of such a reduction has a band of whole rows. A later kernel that needs only the same
+rows finds them in the cache, so a softmax or a normalisation reads its input from memory once.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from math import prod
+
+from ... import _layout
+from ..._shapes import Shape
+from .body import Body, Load
+from .source import TERMS
+
+_FULL_SECTORS = 8  # with fewer threads to a row, their stores would not fill the memory's sectors
+
+
+def _agree(shape: Shape, strides: Shape, wanted: Shape) -> bool:
+    return all([n == 1 or a == b for n, a, b in zip(shape, strides, wanted, strict=False)])
+
+
+@dataclass(slots=True)
+class Bands:
+    """How the latest kernels divide their rows among blocks."""
+
+    rows: int
+    #: The rows of a block, and the threads of a row.
+    block: tuple[int, int]
+    #: The buffers that these kernels write, each with the length of its rows.
+    written: dict[int, int] = field(default_factory=dict)
+
+    def axes(self, body: Body, folded: tuple[int, ...] | None) -> tuple[int, ...] | None:
+        """The last axes of a body, which make up a row, if it needs no rows but its own."""
+        shape = body.shape
+        cuts = [k for k in range(len(shape) + 1) if prod(shape[:k]) == self.rows]
+        if folded is not None:
+            cuts = [k for k in cuts if folded == tuple(range(k, len(shape)))]
+        if not cuts:
+            return None
+        cut, lanes = cuts[0], self.block[1]
+        length, dense = prod(shape[cut:]), _layout.contiguous(shape)[1]
+        if length > lanes * TERMS or not body.gathered.isdisjoint(self.written):
+            return None
+        if body.stores and length > 1 and lanes < _FULL_SECTORS:
+            return None
+        if not all([_agree(shape, strides, dense) for _, _, strides in body.stores]):
+            return None
+        buffers = list(body.arrays)
+        for load in body.registers:
+            if isinstance(load, Load) and load.array is not None:
+                own = self.written.get(buffers[load.array])
+                if own is not None and not _stays_in_row(shape, cut, load, own):
+                    return None
+        return tuple(range(cut, len(shape)))
+
+
+def _stays_in_row(shape: Shape, cut: int, load: Load, length: int) -> bool:
+    reaches = [(n - 1) * step for n, step in zip(shape[cut:], load.strides[cut:], strict=True)]
+    first = load.offset + sum([reach for reach in reaches if reach < 0])
+    last = load.offset + sum([reach for reach in reaches if reach > 0])
+    steps = _layout.contiguous((*shape[:cut], length))[1]
+    return first >= 0 and last < length and _agree(shape[:cut], load.strides, steps)

@@ -1,0 +1,124 @@
+"""Short kernels share a launch, small results come back unasked, and both give the right values."""
+
+import numpy as np
+import pytest
+
+import mlx_array_api as xp
+from mlx_array_api._backends.cuda import replies
+from tests.support import assert_same, sample
+
+pytestmark = pytest.mark.usefixtures("backend")
+
+
+@pytest.fixture
+def launched(backend, monkeypatch):
+    """The blocks of each kernel that is launched from now on."""
+    seen, launch = [], backend.card.driver.launch
+    assert backend.card.counters.size == replies.SLOTS  # which uploads them
+
+    def noting(*arguments):
+        seen.append(arguments[5])
+        return launch(*arguments)
+
+    monkeypatch.setattr(backend.card.driver, "launch", noting)
+    return seen
+
+
+def on_card(data):
+    xp.eval(x := xp.asarray(data) + 0)
+    return x
+
+
+def test_reading_a_function_of_a_sum_is_one_launch(launched):
+    data = sample((400, 300), "int32").astype("int64")
+    x = on_card(data)
+    launched.clear()
+    assert int(xp.sum(x) // 3 + xp.max(x)) == data.sum() // 3 + data.max()
+    assert len(launched) == 1 and launched[0] > 1
+
+
+def test_other_small_results_come_back_with_the_one_that_is_read(launched):
+    data = sample((200, 9), "int16").astype("int64")
+    x = on_card(data)
+    launched.clear()
+    with xp.config(engine="auto"):
+        totals = xp.sum(x, axis=0)
+        assert int(xp.max(totals)) == data.sum(0).max()
+        assert (totals[::-2] * 2).tolist() == (data.sum(0)[::-2] * 2).tolist()
+    assert len(launched) == 1
+
+
+def test_a_result_outlives_its_slot_in_the_ring():
+    x = on_card(np.arange(100))
+    sums = [xp.sum(x + k) for k in range(replies.SLOTS * 2 + 3)]
+    for total in sums:
+        xp.async_eval(total)
+    assert [int(total) for total in sums] == [4950 + 100 * k for k in range(len(sums))]
+
+
+def test_a_write_in_place_outdates_the_reply():
+    with xp.config(engine="mlx"):
+        x = on_card(np.arange(8))
+        x[xp.asarray([1, 5])] = -1
+        assert x.tolist() == [0, -1, 2, 3, 4, -1, 6, 7]
+
+
+def test_a_look_at_one_element_leaves_the_rest_to_fuse(launched):
+    data = sample((400, 300), "float64")
+    y = on_card(data) * 2 + 1
+    launched.clear()
+    assert float(y[3, 4]) == data[3, 4] * 2 + 1
+    assert launched == [1] and not xp.is_evaluated(y)
+    assert_same(y, data * 2 + 1)
+
+
+def test_a_loop_that_looks_at_one_element_does_not_pile_up():
+    x = on_card(np.zeros((400, 300), "int32"))
+    for step in range(1, 40):
+        x = x + 1
+        with xp.profile() as seen:
+            assert int(x[0, 0]) == step
+        assert sum(seen.operations.values()) <= 11
+
+
+def within_rows(m, x):
+    low = x - m.max(x, axis=-1, keepdims=True)
+    return low * m.sum(low % 7, axis=-1, keepdims=True) + m.flip(low, axis=-1)
+
+
+def with_other_rows(m, x):
+    return x + m.flip(m.sum(x, axis=-1, keepdims=True), axis=0)
+
+
+def with_the_next_row(m, x):
+    low = (x - m.max(x, axis=-1, keepdims=True)) ** 3 % 11
+    return m.reshape(m.roll(m.reshape(low, (-1,)), -1), x.shape) + m.sum(low, -1, keepdims=True)
+
+
+def with_chosen_rows(m, x):
+    totals = m.sum(x, axis=-1)
+    return m.take(totals, m.flip(m.arange(x.shape[0])), axis=0)[..., None] * x
+
+
+def with_columns(m, x):
+    return x * m.sum(x, axis=-1, keepdims=True) - m.max(x - m.min(x, -1, keepdims=True), axis=0)
+
+
+@pytest.mark.parametrize("shape", [(700, 64), (150, 3, 130), (5000, 5), (9, 3000)], ids=str)
+@pytest.mark.parametrize(
+    "function", [within_rows, with_other_rows, with_the_next_row, with_chosen_rows, with_columns]
+)
+def test_work_that_follows_a_reduction_along_rows(launched, function, shape):
+    data = sample(shape, "int8").astype("int64")
+    result = function(xp, on_card(data))
+    launched.clear()
+    xp.async_eval(result)
+    assert function is not within_rows or shape[-1] < 64 or len(launched) == 1
+    assert_same(result, function(np, data))
+
+
+def test_a_square_whose_row_sums_run_along_its_columns():
+    data = sample((300, 300), "int8").astype("int64")
+    x = on_card(data)
+    assert_same(x + xp.sum(x, axis=1), data + data.sum(1))
+    assert_same(x.T + xp.sum(x, axis=1, keepdims=True), data.T + data.sum(1, keepdims=True))
