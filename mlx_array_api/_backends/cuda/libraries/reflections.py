@@ -113,16 +113,21 @@ def _by_cusolver(x: Strided, k: int, with_q: bool) -> list[Strided]:
     return [transposed(cut(columns, 1, k)), scaled(r, scales)]
 
 
-def factors(x: Strided, complete: bool = False, with_q: bool = True) -> list[Strided]:
-    """Q and R of each matrix in a stack. Without `with_q`, the first may be anything."""
+def factors(
+    x: Strided, complete: bool = False, with_q: bool = True, signs: bool = True
+) -> list[Strided]:
+    """Q and R of each matrix in a stack.
+
+    Without `with_q`, the first may be anything. Without `signs`, those need not be LAPACK's.
+    """
     _, m, n = x.shape
     k = m if complete else min(m, n)
     if teams.suits(x, m * (n + k), _ALONE, _STACKED):
         outputs = {"q": ((m, k), x.dtype), "r": ((k, n), x.dtype)}
         arrays = {"a": ("W", m * n), "b": ("W", m * k), "taus": ("W", n), "tops": ("double", n)}
         return teams.launch(FUNCTIONS, _QR, [x], outputs, arrays, m=m, n=n, k=k)
-    if not complete and tall_qr.suits(x):
-        return tall_qr.factors(x)
+    if not complete and tall_qr.suits(x) and (results := tall_qr.factors(x, with_q, signs)):
+        return results
     return _by_cusolver(x, k, with_q)
 
 

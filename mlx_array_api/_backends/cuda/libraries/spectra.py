@@ -169,7 +169,7 @@ def _svd(node: Node, x: Strided, k: int) -> list[Strided] | None:
     if teams.suits(x, m * max(n, k), *_SVD_LIMITS):
         return rotations.svd(x, k)
     if m >= 2 * n and k < m:  # a QR is safe from NaN, and passes it on to R
-        q, r = reflections.factors(x, with_q=k > 0)
+        q, r = reflections.factors(x, with_q=k > 0, signs=False)
         results = _svd(node, r, k)
         return [multiply(q, results[0]), *results[1:]] if results and k else results
     magnitudes = peaks(x)

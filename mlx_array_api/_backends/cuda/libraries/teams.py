@@ -4,7 +4,7 @@ One text serves two kinds of team. For many tiny matrices it is a single thread,
 constants and whose arrays may stay in registers. Otherwise it is a block, with those arrays in
 shared memory that fit. Like NumPy, all compute in double precision.
 
-A text reads its inputs as `x(row, column)` and `y(row, column)`, and writes its own matrix's part
+A text reads its inputs as `x(row, column)`, `y` and `z`, and writes its own matrix's part
 of each output. `EACH` and `GRID` share a loop among the team, and `SYNC` is a barrier.
 """
 
@@ -104,7 +104,7 @@ def _source(
     parameters += ["uint8* spare", "unsigned low", "unsigned high", "int count", "int room"]
     parameters += [f"int {x}_{part}" for x, _ in inputs for part in ("at", "step", "down", "right")]
     lines = [
-        f"auto {x} = [&](int i, int j) {{ return {'W' if kind is dtype else 'int'}({x}_in["
+        f"auto {x} = [&](int i, int j) {{ return {'W' if kind.kind in 'fc' else 'int'}({x}_in["
         f"{x}_at + matrix * {x}_step + i * {x}_down + j * {x}_right]); }};"
         for x, kind in inputs
     ]
@@ -192,7 +192,7 @@ def _recipe(
         functions,
         body,
         dtypes[0],
-        tuple(zip("xy", dtypes, strict=False)),
+        tuple(zip("xyz", dtypes, strict=False)),
         tuple([(name, kind) for name, (_, kind) in outputs]),
         tuple([(name, kind, name in far) for name, (kind, _) in arrays]),
         tuple(sizes),
@@ -220,7 +220,7 @@ def launch(
     Args:
         functions: the C++ that the body calls.
         body: what a team does with one matrix.
-        inputs: the stacks `x` and, if there are two, `y`.
+        inputs: the stacks `x` and, if there are more, `y` and `z`.
         outputs: by name, the shape for one matrix, and the dtype.
         arrays: by name, the type and length of a team's own arrays. `W` is the working type.
         checked: whether `has_failed` will be asked.
