@@ -23,18 +23,23 @@ _FUNCTIONS = """
 // Factorise the first n of w columns. Returns the sign of the permutation.
 INLINE int eliminate(W* a, int* order, int m, int n, int w, int lane) {
   int sign = 1;
-  for (int j = 0; j < m && j < n; ++j) {
+  UNROLL for (int j = 0; j < (m < n ? m : n); ++j) {
     SYNC;
     int p = j;
     W pivot = a[j * w + j];
     for (int i = j + 1; i < m; ++i)
       if (size_of(a[i * w + j]) > size_of(pivot)) pivot = a[i * w + j], p = i;
     SYNC;
-    if (p != j) {
-      sign = -sign;
-      EACH(c, 0, w) exchange(a[j * w + c], a[p * w + c]);
-      if (order && lane == 0) exchange(order[j], order[p]);
+    if (p != j) sign = -sign;
+#if TEAM == 1  // registers cannot be indexed
+    UNROLL for (int i = j + 1; i < m; ++i) {
+      UNROLL for (int c = 0; c < w; ++c) exchange_if(i == p, a[j * w + c], a[i * w + c]);
+      if (order) exchange_if(i == p, order[j], order[i]);
     }
+#else
+    if (p != j) EACH(c, 0, w) exchange(a[j * w + c], a[p * w + c]);
+    if (order && lane == 0) exchange(order[j], order[p]);
+#endif
     SYNC;
     if (pivot == W(0)) continue;
     EACH(i, j + 1, m) a[i * w + j] = over(a[i * w + j], pivot);
@@ -46,7 +51,7 @@ INLINE int eliminate(W* a, int* order, int m, int n, int w, int lane) {
 }
 // Solve with the upper triangle of the first n columns, for each of the others.
 INLINE void substitute(W* a, int n, int w, bool unit, int lane) {
-  for (int j = n - 1; j >= 0; --j) {
+  UNROLL for (int j = n - 1; j >= 0; --j) {
     SYNC;
     if (!unit) EACH(c, n, w) a[j * w + c] = over(a[j * w + c], a[j * w + j]);
     SYNC;

@@ -6,6 +6,8 @@ at once. Each function returns None if an element is not finite.
 
 from __future__ import annotations
 
+from functools import cache
+
 from .... import _dtypes as dt
 from ..strided import Strided
 from . import reflections, teams
@@ -160,6 +162,96 @@ if (vectors) {
 """
 )
 
+# For real matrices of moderate size. Eight threads keep two columns in their registers, with those
+# of V below them. After each rotation they pass one to a neighbour, leftward and rightward in turn,
+# so that in a sweep all columns meet and end in reverse order. It fails if one is next to zero.
+_SVD_IN_REGISTERS = """
+const int own = lane / 8, row = lane % 8, CELLS = UPPER + LOWER;
+const bool works = lane / 32 * 4 < pairs;
+auto total = [&](double x) {
+  for (int bit = 1; bit < 8; bit *= 2) x += __shfl_xor_sync(~0u, x, bit);
+  return x;
+};
+double columns[2][CELLS], top = 0;
+double (&p)[CELLS] = columns[0], (&q)[CELLS] = columns[1];
+UNROLLED(side, 2) UNROLLED(e, CELLS) {
+  const int c = 2 * own + side, i = 8 * (e < UPPER ? e : e - UPPER) + row;
+  columns[side][e] = c >= n ? 0 : e >= UPPER ? i == c : i < m ? x(i, c) : 0;
+  if (e < UPPER) top = xp::maximum(top, fabs(columns[side][e]));
+}
+for (int bit = 1; bit < 32; bit *= 2) top = xp::maximum(top, __shfl_xor_sync(~0u, top, bit));
+if (lane % 32 == 0) d[lane / 32] = top, moved[0] = 0;
+SYNC;
+for (int warp = 0; warp < TEAM / 32; ++warp) top = xp::maximum(top, d[warp]);
+const int exponent = exponent_of(top);
+UNROLLED(side, 2) UNROLLED(e, UPPER) columns[side][e] *= two_to(-exponent);
+
+int sweep = 0;
+auto meet = [&](bool at_end, double (&passed)[CELLS], int from, int to) {
+  if (works) {
+    double left = 0, right = 0, off = 0, cosine = !at_end, sine = at_end;
+    UNROLLED(e, UPPER)
+      left = fma(p[e], p[e], left), right = fma(q[e], q[e], right), off = fma(p[e], q[e], off);
+    left = total(left), right = total(right), off = total(off);
+    const double least = (m + 8) * TOLERANCE * TOLERANCE * left * right, gap = right - left;
+    if (!at_end && left > 1e-40 && right > 1e-40 && off * off > least) {
+      const double square = 4 * off * off, side = fabs(gap) + sqrt(fma(gap, gap, square));
+      const double inverse = 1 / sqrt(fma(side, side, square));
+      cosine = side * inverse, sine = (gap < 0 ? -2 : 2) * off * inverse;
+      const double excess = fma(sine, sine, fma(cosine, cosine, -1.0)) / 2;
+      cosine = fma(-excess, cosine, cosine), sine = fma(-excess, sine, sine);
+      // Rotations as slight as this disturb the other pairs by less than the tolerance.
+      const double slight = TOLERANCE / 64;
+      if (sine * sine > slight || off * off > slight * left * right) moved[0] = sweep + 1;
+    }
+    if (sine != 0) UNROLLED(e, CELLS) {
+      const double old = p[e];
+      p[e] = fma(cosine, old, -sine * q[e]), q[e] = fma(sine, old, cosine * q[e]);
+    }
+    UNROLLED(e, CELLS) slots[e * TEAM + 8 * from + row] = passed[e];
+  }
+  SYNC;
+  if (works) UNROLLED(e, CELLS) passed[e] = slots[e * TEAM + 8 * to + row];
+};
+const int next = own == pairs - 1 ? 0 : own < pairs ? own + 1 : own;
+do {
+  for (int round = 0; round < pairs; ++round)
+    meet(false, q, own, next), meet(own == pairs - 1, p, next, own);
+} while (moved[0] > sweep++ && sweep < SWEEPS);
+
+const int missing = n % 2 == 0 ? -1 : sweep % 2 ? 0 : n;  // the column that fills an odd number up
+UNROLLED(side, 2) {
+  double sum = 0;
+  UNROLLED(e, UPPER) sum = fma(columns[side][e], columns[side][e], sum);
+  sum = total(sum);
+  if (row == 0) d[2 * own + side] = sqrt(sum);
+}
+SYNC;
+UNROLLED(side, 2) {
+  const int c = 2 * own + side;
+  if (own >= pairs || c == missing) continue;
+  const int rank = rank_of(d, 2 * pairs, c, -1);
+  if (!(d[c] > 2e-20 && xp::is_finite(top))) { FAIL; continue; }
+  if (row == 0) values[rank] = d[c] * two_to(exponent);
+  if (LOWER) UNROLLED(e, CELLS) {
+    const int i = 8 * (e < UPPER ? e : e - UPPER) + row;
+    if (e < UPPER && i < m) u[i * n + rank] = columns[side][e] / d[c];
+    if (e >= UPPER && i < n) vh[rank * n + i] = columns[side][e];
+  }
+}
+"""
+_LEAST_IN_REGISTERS, _MOST_IN_REGISTERS = 12, 64
+
+
+@cache
+def _functions_for(upper: int, lower: int) -> str:
+    """With the number of elements that a thread holds of a column, and of one of V."""
+    return f"""{_FUNCTIONS}
+#define UPPER {upper}
+#define LOWER {lower}
+#define UNROLLED(i, end) _Pragma("unroll") for (int i = 0; i < (end); ++i)
+"""
+
 
 def _arrays(n: int, vectors: bool) -> dict[str, tuple[str, int]]:
     pairs = (n + 1) // 2
@@ -191,6 +283,15 @@ def svd(x: Strided, k: int) -> list[Strided] | None:
         "values": ((n,), dt.real_of(x.dtype)),
         "vh": ((n * vectors, n), x.dtype),
     }
+    if x.dtype.kind == "f" and k <= n and n >= _LEAST_IN_REGISTERS and m <= _MOST_IN_REGISTERS:
+        functions = _functions_for(-(-m // 8), -(-k // 8))
+        # So much shared memory goes with a team of 256.
+        arrays = {"slots": ("W", 16 * 256), "d": ("W", 64), "moved": ("int", 1)}
+        results = teams.launch(
+            functions, _SVD_IN_REGISTERS, [x], outputs, arrays, True, m=m, n=n, pairs=pairs
+        )
+        if not teams.has_failed(results[0]):
+            return results
     arrays = {
         "a": ("W", m * max(n, k)),
         "lefts": ("double", parts * pairs),

@@ -26,6 +26,7 @@ from .values import typed, where_is
 MANY = 1024  # for fewer matrices, a kernel for their very size is not worth compiling
 _THREAD_BYTES = 1280
 _SOLO_BLOCK = 128
+_STAGED_BYTES = 320  # of one thread's results, that may pass through shared memory
 #: For arrays of up to so many bytes, the threads of a block, and how many go across a row.
 _TEAMS = ((2**12, 32, 8), (2**14, 128, 16), (46 * 2**10, 256, 32))
 #: For so few matrices, each has a multiprocessor to itself, which the largest block fills best.
@@ -63,6 +64,20 @@ XP int exponent_of(double x) {
 }
 XP double two_to(int exponent) { return __longlong_as_double((int64)(exponent + 1023) << 52); }
 template <class U> XP void exchange(U& a, U& b) { const U old = a; a = b, b = old; }
+template <class U> XP void exchange_if(bool wanted, U& a, U& b) {
+  const U one = a, other = b;
+  a = wanted ? other : one, b = wanted ? one : other;
+}
+"""
+
+# Threads that each wrote a matrix of their own would fill every sector of memory piecemeal.
+_STORE = f"""
+template <int SIZE, class U> XP void store(const U* block, U* out, int count) {{
+  const int first = blockIdx.x * {_SOLO_BLOCK}, here = min(count - first, {_SOLO_BLOCK});
+  __syncthreads();
+  if constexpr (SIZE > 0) for (int i = threadIdx.x; i < here * SIZE; i += {_SOLO_BLOCK})
+    out[first * SIZE + i] = block[i / SIZE * (SIZE | 1) + i % SIZE];
+}}
 """
 
 
@@ -97,6 +112,7 @@ def _source(
     names: tuple[str, ...],
     constants: Shape | None,
     team: tuple[int, int, int],
+    staged: bool,
 ) -> str:
     shared, threads, across = team
     parameters = [f"const {kind}* __restrict__ {name}_in" for name, kind in inputs]
@@ -108,7 +124,9 @@ def _source(
         f"{x}_at + matrix * {x}_step + i * {x}_down + j * {x}_right]); }};"
         for x, kind in inputs
     ]
-    lines += [f"{kind}* {x} = {x}_out + matrix * {x}_size;" for x, kind in outputs]
+    place = "{0}_block + threadIdx.x * ({0}_size | 1)" if staged else "{0}_out + matrix * {0}_size"
+    lines += [f"{kind}* {x} = {place.format(x)};" for x, kind in outputs]
+    tail = ""
     if constants is None:
         parameters += [f"int {name}" for name in names]
         head = f"__shared__ complex128 near[{shared // 16}];"
@@ -124,6 +142,9 @@ def _source(
         head += f" const int lane = 0, matrix = blockIdx.x * {_SOLO_BLOCK} + threadIdx.x;"
         loop = "if (matrix < count)"
         lines += [f"{kind} {x}[{x}_place];" for x, kind, _ in arrays]
+        for x, kind in outputs if staged else ():
+            head += f" __shared__ {kind} {x}_block[{_SOLO_BLOCK} * ({x}_size | 1)];"
+            tail += f"\nstore<{x}_size>({x}_block, {x}_out, count);"
     newline = "\n"
     bounds = f"__launch_bounds__({threads}) " if threads == _CROWD[1] else ""
     text = f"""
@@ -131,15 +152,16 @@ typedef {"complex128" if dtype.kind == "c" else "double"} W;
 #define TEAM {threads}
 #define ACROSS {across}
 #define SYNC {"__syncthreads()" if constants is None else ""}
+#define UNROLL {"" if constants is None else '_Pragma("unroll")'}
 #define FAIL *(volatile int*)((uint64)high << 32 | low) = 1
-{_HELPERS}{functions}
+{_HELPERS}{_STORE * staged}{functions}
 extern "C" __global__ void {bounds}kernel({", ".join(parameters)}) {{
 {head}
 {loop} {{
 {newline.join(lines)}
 SYNC;
 {body}
-}}
+}}{tail}
 }}"""
     return typed(text, dtype)
 
@@ -188,6 +210,7 @@ def _recipe(
         if far:  # what shared memory is not needed leaves room for more blocks
             team = (next(size for size, _, _ in _TEAMS if shared <= size), *team[1:])
         blocks = min(count, _MAX_BLOCKS, -(-_MAX_SPACE // max(room, 1)))
+    written = sum([(prod(shape) | 1) * kind.itemsize for _, (shape, kind) in outputs])
     source = _source(
         functions,
         body,
@@ -198,6 +221,7 @@ def _recipe(
         tuple(sizes),
         tuple(sizes.values()) if solo else None,
         team,
+        solo and written <= _STAGED_BYTES,
     )
     results = [((count, *shape), kind) for _, (shape, kind) in outputs]
     allocations = [allocation(*x) for x in (*results, workspace(blocks * room if far else 0))]

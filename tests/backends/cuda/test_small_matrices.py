@@ -1,0 +1,52 @@
+"""Small matrices on a CUDA card, whose kernels keep them in registers."""
+
+import numpy as np
+import pytest
+
+import mlx_array_api as xp
+from mlx_array_api._backends.cuda.libraries import rotations, teams
+from tests.backends.cuda.test_libraries import check_svd, close, gpu  # noqa: F401
+from tests.backends.cuda.test_tall_qr import REAL, conditioned, normal
+
+
+@pytest.mark.parametrize("dtype", REAL)
+@pytest.mark.parametrize("shape", [(64, 64), (63, 63), (3, 21, 19), (20, 64), (13, 13)])
+def test_svd_in_registers(shape, dtype, monkeypatch):
+    monkeypatch.delattr(rotations, "_SVD")
+    a = normal(*shape).astype(dtype)
+    check_svd(a, False)
+    close(xp.linalg.svdvals(xp.asarray(a)), np.linalg.svdvals(a), dtype, ulps=20)
+
+
+@pytest.mark.parametrize("dtype", REAL)
+@pytest.mark.parametrize("n", [19, 20])
+def test_svd_of_awkward_matrices(n, dtype):
+    a, info = normal(21, n), np.finfo(dtype)
+    for awkward in [
+        np.eye(21, n),
+        np.linalg.qr(a).Q + a * info.eps**0.5,
+        conditioned(21, n, 1e14),
+        a * np.geomspace(1, 1e-18, n),
+        a * np.geomspace(1, 1e-30, n),
+        a * (np.arange(n) % 3),
+        a[:, np.arange(n) // 2],
+        a * 0,
+        a * 0 + 1,
+        a * (info.max / 1000),
+        a * (info.tiny * 1e4),
+    ]:
+        check_svd(awkward.astype(dtype), False)
+    for bad in (np.nan, np.inf):
+        a[4, 5] = bad
+        with pytest.raises(np.linalg.LinAlgError, match=r"^svd: Array must not contain"):
+            xp.linalg.svd(xp.asarray(a.astype(dtype)), full_matrices=False)
+
+
+@pytest.mark.parametrize("dtype", REAL)
+@pytest.mark.parametrize("n", [2, 4, 7])
+def test_many_inverses_that_each_need_other_pivots(n, dtype):
+    count = teams.MANY + 37
+    rows = np.random.default_rng(n).permuted(np.tile(np.arange(n), (count, 1)), axis=1)
+    a = (np.eye(n)[rows] + normal(count, n, n) / (8 * n)).astype(dtype)
+    close(xp.linalg.inv(xp.asarray(a)), np.linalg.inv(a), dtype, ulps=8)
+    close(xp.linalg.det(xp.asarray(a)), np.linalg.det(a), dtype, ulps=8)
