@@ -47,7 +47,7 @@ _SECTIONS = [
         "rows above that hold for any of MLX's GPUs, and these.",
     ),
     (
-        (TINY_ROW, cuda.AT_HAND, *rows.SLOW),
+        (TINY_ROW, cuda.SCALARS, *rows.SLOW),
         "What a host kernel does faster",
         'These apply only on the CPU under `engine="auto"`. The *slow* rows were measured on\n'
         "MLX's Linux x86-64 build. They hold on a Mac too, unless they say *on Linux*.",

@@ -16,8 +16,6 @@ from . import memory
 
 #: With no more elements than this in any operand, NumPy is done before MLX has started.
 TINY_SIZE = 2**16
-#: A GPU's slow rows are asked only about nodes with no more elements than this.
-FEW_SIZE = 64
 HIGH_RANK = 8
 #: No row has a lower `least`, other than 0.
 HUGE_SIZE = 2**30

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain, count
+from itertools import chain, pairwise
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -13,10 +13,7 @@ from .._shapes import Shape
 from .node import Node
 from .ownership import counts, others, others_of_each
 
-_OP, _INPUTS, _PARAMS, _SHAPE, _DTYPE = map(
-    attrgetter, ["op", "inputs", "params", "shape", "dtype._index"]
-)
-_WHAT = attrgetter("op", "params", "shape")
+_OP, _PARAMS, _SHAPE, _DTYPE = map(attrgetter, ["op", "params", "shape", "dtype._index"])
 
 #: A member of a run: its primitive, the slots of its operands, its parameters, its shape, and the
 #: index of its dtype.
@@ -40,32 +37,41 @@ class Run:
     inputs: list[Node]
     #: In the program's order. The last is called the root.
     members: list[Node]
-    #: The slots of all the members' operands in a row, and how many of them each member has.
-    slots: tuple[int, ...]
-    arities: tuple[int, ...]
+    #: All the members' operands in a row: a member's index, or the complement of an input's.
+    _operands: list[int]
+    #: For each member: its primitive, parameters and shape, and where its operands end.
+    _form: list[Any]
     _wiring: list[tuple[int, ...]] | None = None
 
     @classmethod
     def of(cls, members: list[Node]) -> Run:
         """The run of some pending nodes. It takes over the list, which must be their only one."""
-        groups = list(map(_INPUTS, members))
-        operands = list(chain.from_iterable(groups))
-        inputs = list(dict.fromkeys(members + operands))[len(members) :]
-        slot = dict(zip(inputs + members, count())).__getitem__
-        return cls(inputs, members, tuple(map(slot, operands)), tuple(map(len, groups)))
+        index: dict[Node, int] = {}
+        inputs: list[Node] = []
+        operands: list[int] = []
+        form: list[Any] = []
+        for k, node in enumerate(members):
+            for source in node.inputs or ():
+                if source not in index:
+                    index[source] = ~len(inputs)
+                    inputs.append(source)
+                operands.append(index[source])
+            index[node] = k
+            form += node.op, node.params, node.shape, len(operands)
+        return cls(inputs, members, operands, form)
 
     @property
     def wiring(self) -> list[tuple[int, ...]]:
         """For each member, the slots of its operands."""
         if self._wiring is None:
-            slots, ends = self.slots, accumulate(self.arities)
-            self._wiring = [slots[end - n : end] for n, end in zip(self.arities, ends)]  # noqa: B905
+            first, ends = len(self.inputs), self._form[3::4]
+            slots = tuple([~k if k < 0 else first + k for k in self._operands])
+            self._wiring = [slots[start:end] for start, end in pairwise([0, *ends])]
         return self._wiring
 
     def key(self, inputs: Sequence[Any]) -> tuple[Any, ...]:
-        """Equal only for runs with equal programs, and made without a loop in Python."""
-        members = self.members
-        return self.slots, self.arities, *inputs, *map(_WHAT, members), *counts(members)
+        """Equal only for runs with equal programs, and quicker to make than those."""
+        return *self._form, *inputs, *self._operands, *counts(self.members)
 
     def program(self, inputs: tuple[Any, ...]) -> Program:
         members = self.members
@@ -75,7 +81,7 @@ class Run:
 
     def _uses(self) -> list[int]:
         uses = [0] * (len(self.inputs) + len(self.members))
-        for slot in self.slots:
+        for slot in chain.from_iterable(self.wiring):
             uses[slot] += 1
         return uses
 

@@ -24,23 +24,23 @@ def collect(stack: list[Node], done: Collection[Node] = ()) -> tuple[list[Node],
     root = stack[-1]
     backend = backends[root.route.place]
     members = [root]
-    for other in stack[-2 : -_MAX_ROOTS - 1 : -1]:
+    for other in stack[-2 : -_MAX_ROOTS - 1 : -1] if len(stack) > 1 else ():
         if other.inputs is not None and other not in members and other not in done:
             if not (other.route is IN_GPU_RUN is root.route or backend.shares_run(other, root)):
                 break
             members.append(other)
-    joins, seen = backend.joins, set(members)
+    seen = {*members, *done}
     waiting: list[Node] = []
-    seen.update(done)
     for node in members:
         for source in node.inputs or ():
             if source.inputs is not None and source not in seen:
                 seen.add(source)
-                if source.route is IN_GPU_RUN is node.route or joins(source, node):
+                if source.route is IN_GPU_RUN is node.route or backend.joins(source, node):
                     members.append(source)
                 else:
                     waiting.append(source)
-    members.sort(key=by_serial)
+    if len(members) > 1:
+        members.sort(key=by_serial)
     return members, waiting
 
 

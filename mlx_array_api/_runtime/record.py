@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import _dtypes as dt
 from .._backends import memory
-from .._backends.base import FEW_SIZE, HUGE_SIZE, SLACK, TINY_SIZE, Stored
+from .._backends.base import HUGE_SIZE, SLACK, TINY_SIZE, Stored
 from .._backends.registry import backends
 from .._config import current
 from .._devices import CPU, GPU, Device
@@ -102,12 +102,15 @@ def make(
         if largest > _COPIED_SIZE and size * _SMALL_VIEW <= largest:
             base.add_small_view(node)
             largest = size  # a view reads no more than it shows
-        if not depth and where is not CPU and isinstance(base.mlx, Stored) and _show(node, base):
-            return node
+        if not depth and where is not CPU:
+            if size == 1 and base.host is not None:
+                largest = 1
+            elif isinstance(base.mlx, Stored) and _show(node, base):
+                return node
     if (
         device is GPU
         and largest < _CHECKED_SIZE
-        and (largest > FEW_SIZE or (depth and inputs[0].depth and inputs[0].route is IN_GPU_RUN))
+        and (largest > 1 or depth)
         and settings.fusion == "auto"
         and is_always_fused(backends["gpu"], op)
     ):
@@ -124,7 +127,7 @@ def make(
             quiet().run(compute_tiny, node)  # a single number is cheaper done than put off
     else:
         node.route = routing.choose(node, settings, largest)
-        if size == 1 and largest <= FEW_SIZE and not depth and node.route is TINY:
+        if largest == 1 and not depth and node.route is TINY:
             quiet().run(compute_tiny, node)
         elif size >= _CHECKED_SIZE:
             check_limits(op.name, shape)
@@ -152,7 +155,7 @@ def _show(view: Node, base: Node) -> bool:
     value = view.mlx = base.mlx.show(view.params[0])
     if value is not None:
         view.route = ON_GPU
-        view.host = value.known() if view.size <= FEW_SIZE else None
+        view.host = value.known() if view.size == 1 else None
         if base.size >= SIZEABLE:
             view.follow(base)
         view.depth, view.inputs = 0, None  # it takes no memory, so there is none to account for

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, lru_cache
 
 from .. import _dtypes as dt
-from .._backends.base import FEW_SIZE, HIGH_RANK, HUGE_SIZE, TINY_SIZE, Backend, Row
+from .._backends.base import HIGH_RANK, HUGE_SIZE, TINY_SIZE, Backend, Row
 from .._backends.registry import backends
 from .._config import Fusion, Settings
 from .._devices import GPU
@@ -69,8 +69,7 @@ def choose(node: Node, settings: Settings, largest: int) -> Route:
     if node.device is GPU:
         huge = largest >= HUGE_SIZE
         binding, slow = _candidates(backends["gpu"], node.op, dtypes, high_rank, huge)
-        is_few = largest <= FEW_SIZE
-        may_use_host = is_few and settings.engine == "auto" and node.dtype is not dt.bfloat16
+        may_use_host = largest == 1 and settings.engine == "auto" and node.dtype is not dt.bfloat16
         if may_use_host and _first(slow, node, ON_GPU) is not ON_GPU:
             return TINY
         if not binding:

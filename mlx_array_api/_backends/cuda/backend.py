@@ -79,7 +79,7 @@ def _is_fused(node: Node) -> bool:
 
 class Cuda(Gpu):
     name = "CUDA"
-    rows, slow_rows = rows.ROWS, (rows.AT_HAND,)
+    rows, slow_rows = rows.ROWS, (rows.SCALARS,)
     lowerings = PlainCuda.lowerings
     max_members = 256
     max_waiting = 16
@@ -226,8 +226,8 @@ class Cuda(Gpu):
                 self._plans.clear()
             plan = self._plans[key] = self.prepare(run.program(tuple(signature)))
         results = self._execute(members[-1], plan, buffers, arguments)
-        for output, value in zip(plan.outputs, results):  # noqa: B905
-            self.enqueue(members[output[0]], value)
+        for k, value in enumerate(results):
+            self.enqueue(members[plan.outputs[k][0]], value)
 
     def _execute(
         self, node: Node, plan: plans.Plan, buffers: dict[int, Buffer], arguments: list[Any]

@@ -15,6 +15,7 @@ from .body import Body, Load
 from .source import TERMS
 
 _FULL_SECTORS = 8  # with fewer threads to a row, their stores would not fill the memory's sectors
+_FEW_BLOCKS = 4096
 
 
 def _agree(shape: Shape, strides: Shape, wanted: Shape) -> bool:
@@ -30,6 +31,8 @@ class Bands:
     block: tuple[int, int]
     #: The buffers that these kernels write, each with the length of its rows.
     written: dict[int, int] = field(default_factory=dict)
+    #: Whether the last of them left most threads of a row without work.
+    was_short: bool = False
 
     def axes(self, body: Body, folded: tuple[int, ...] | None) -> tuple[int, ...] | None:
         """The last axes of a body, which make up a row, if it needs no rows but its own."""
@@ -43,6 +46,8 @@ class Bands:
         length, dense = prod(shape[cut:]), _layout.contiguous(shape)[1]
         if length > lanes * TERMS or not body.gathered.isdisjoint(self.written):
             return None
+        if self.was_short and length < lanes and self.rows > self.block[0] * _FEW_BLOCKS:
+            return None  # each block would wait for memory once more, with little to show for it
         if body.stores and length > 1 and lanes < _FULL_SECTORS:
             return None
         if not all([_agree(shape, strides, dense) for _, _, strides in body.stores]):

@@ -27,13 +27,14 @@ _ALIGNMENT = 16
 #: Makes all blocks but the last one stop. The counter wraps around to 0, ready for its next use.
 _ARRIVAL = """
 __shared__ bool is_last;
-__threadfence();
 __syncthreads();
-if (threadIdx.x == 0)
+if (threadIdx.x == 0) {{
+  __threadfence();
   is_last = atomicInc((unsigned*)counters + serial % {slots}, gridDim.x - 1) == gridDim.x - 1;
+  if (is_last) __threadfence();
+}}
 __syncthreads();
-if (!is_last) return;
-__threadfence();"""
+if (!is_last) return;"""
 
 
 @dataclass(slots=True)

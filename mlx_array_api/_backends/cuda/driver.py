@@ -7,6 +7,8 @@
 from __future__ import annotations
 
 import ctypes
+import os
+import sys
 from collections.abc import Sequence
 from ctypes import byref, c_int, c_size_t, c_void_p
 from typing import Any
@@ -27,6 +29,10 @@ class Driver:
     """The real ones. The tests have a stand-in with the same methods."""
 
     def __init__(self) -> None:
+        # MLX reads this at its first kernel. A graph doubles the cost of launching one or two, but
+        # pays for the hundreds in a step of a network.
+        if "mlx.nn" not in sys.modules:
+            os.environ.setdefault("MLX_USE_CUDA_GRAPHS", "0")
         #: The functions of every library that MLX links, NVRTC and the driver among them.
         self.libraries: Any = ctypes.CDLL(mx.__file__)
         self.stream = stream("gpu")

@@ -33,6 +33,8 @@ _BOX_VALUES = 12  # what an update or a part of a join counts for
 _SHORT = 2**16  # with fewer elements, the launch is all that a kernel costs
 #: The work, in additions, that may be done again to save a store: in a long kernel and a short.
 _REPEATED_WORK, _REPEATED_SHORT_WORK = 24, 48
+#: A few values take no launch of their own, so a long kernel does not repeat this much for them.
+_FEW, _LONG, _BROADCAST_WORK = 1024, 2**22, 8
 _MAX_FOLDS = 6
 #: A longer run leaves no output pending: a loop would repeat it, or it was cut from a longer one.
 _DEFERRED_STEPS = 10
@@ -171,6 +173,8 @@ class Fusion:
             return False
         if max(visits) <= _SHORT:
             return work * len(uses) > _REPEATED_SHORT_WORK
+        if size <= _FEW and max(visits) > _LONG and work >= _BROADCAST_WORK:
+            return True
         long_loads = sum([length >= max(size, _SHORT) for _, length in loads])
         return work * len(uses) > _REPEATED_WORK or (long_loads - 1) * (len(uses) - 1) > 2
 

@@ -158,6 +158,7 @@ class _Planner:
         self._launch(body, kernel, outputs)
         self.bands = bands
         if bands:
+            bands.was_short = prod(body.shape) < bands.rows * bands.block[1]
             bands.written |= zip([buffer for buffer, _ in outputs], lengths, strict=True)
 
 

@@ -28,9 +28,8 @@ def sending(parts: Sequence[tuple[str, str, str]]) -> list[str]:
             f" = ((const unsigned*){array})[threadIdx.x];"
             for array, offset, words in parts
         ],
-        "__threadfence_system();",
         "__syncthreads();",
-        "if (threadIdx.x == 0) *(volatile unsigned*)slot = serial;",
+        "if (threadIdx.x == 0) { __threadfence_system(); *(volatile unsigned*)slot = serial; }",
     ]
 
 

@@ -5,54 +5,39 @@ from __future__ import annotations
 from ... import _dtypes as dt
 from ..._ir.node import Node
 from ..._primitives.elementwise import Elementwise
-from ..._primitives.indexing import CHECK_RANGE, GATHER, NONZERO, SCATTER
-from ..._primitives.movement import CONCAT, FULL, TRANSFER, UPDATE, VIEW
+from ..._primitives.indexing import GATHER, NONZERO, SCATTER
+from ..._primitives.movement import FULL, TRANSFER, UPDATE, VIEW
 from ..._primitives.reduction import Reduction
-from ..base import FEW_SIZE, Row, has_dtype, to_cpu
+from ..base import Row, has_dtype, to_cpu
 from . import complex_math, libraries, scatter
 from .card import MAX_SIZE
 from .strided import Strided
 
-_PLAIN = frozenset({VIEW, UPDATE, TRANSFER, CONCAT, NONZERO, GATHER, SCATTER, CHECK_RANGE})
-_DEEPEST = 16
+_PLAIN = frozenset({Elementwise, Reduction, VIEW, FULL, UPDATE, TRANSFER, NONZERO, GATHER, SCATTER})
 
 
 def is_huge(node: Node) -> bool:
     return node.size > MAX_SIZE or any([x.size > MAX_SIZE for x in node.inputs or ()])
 
 
-def _is_at_hand(x: Node) -> bool:
-    if x.inputs is not None:
-        return x.route.reason == "tiny" and x.depth < _DEEPEST
-    if x.host is None and type(x.mlx) is Strided:
-        x.host = x.mlx.known()
-    return x.host is not None and not x.depth
-
-
-def _is_spared_a_launch(node: Node) -> bool:
-    op, inputs = node.op, node.inputs or ()
-    if isinstance(op, Elementwise):
-        if not op.exact:  # the host may round otherwise
-            return False
-    elif op is FULL:  # a kernel fills an array for nothing, but would have to fetch the host's
-        if node.size > 1:
-            return False
-    elif op not in _PLAIN and type(op) is not Reduction:
+def _is_at_hand(node: Node) -> bool:
+    if isinstance(node.op, Elementwise) and not node.op.exact:  # the host may round otherwise
         return False
-    for x in inputs:
-        if not _is_at_hand(x) or x.dtype.kind == "c":
+    for x in node.inputs or ():
+        if x.host is None and type(x.mlx) is Strided:
+            x.host = x.mlx.known()
+        if x.host is None or x.depth or x.dtype.kind == "c":
             return False
     return node.dtype.kind != "c"
 
 
-#: It is asked only about nodes whose operands and result are that small.
-AT_HAND = Row(
+#: It is asked only about nodes whose operands and result are single numbers, or that pick one.
+SCALARS = Row(
     "tiny",
     "",
-    f"on CUDA: exact operations and reductions on at most {FEW_SIZE} real numbers that the host "
-    "holds",
-    "They are not on the card, or have come back with a read. A launch and a wait are saved",
-    test=_is_spared_a_launch,
+    "on CUDA: exact operations on single real numbers that the host holds",
+    "A kernel takes such a number by value, so nothing is moved, and a launch is saved",
+    test=lambda node: (node.op in _PLAIN or type(node.op) in _PLAIN) and _is_at_hand(node),
 )
 
 ROWS = (

@@ -17,6 +17,7 @@ TERMS = 64
 _LANE_TERMS = 8  # the fewest that make another thread worth its turn in the block's tree
 _WARP = 32
 _FEW_ROWS = 1024
+_BUSY_BLOCKS = 512
 _TILED_SIZE = 2**16
 
 
@@ -237,6 +238,8 @@ def reduction(
     along_rows = bool(block) or not order or order[-1] in axes
     width, lanes = block or _block(count, length, along_rows)
     tiles, span = -(-count // width), lanes * TERMS
+    if length > span:  # it takes a second kernel anyway, so make enough blocks to fill the card
+        span = lanes * min(max(tiles * length // (lanes * _BUSY_BLOCKS * 16), 1) * 16, TERMS)
     parts = -(-length // span)
     split_kept, starts = _offsets(body, "o", kept)
     split, offsets = _offsets(body, "r", [axis for axis in order if axis in axes])

@@ -228,8 +228,8 @@ def execute(
         )
         if step.is_final or pace:
             card.unstarted.append(outputs[0])
-        for index, array in zip(launch.writes, outputs):  # noqa: B905
-            buffers[index] = Buffer(array)
+        for k, index in enumerate(launch.writes):
+            buffers[index] = Buffer(outputs[k])
         for index, offset in launch.replied:
             buffers[index].reply = serial, offset
             card.replier = outputs[0], serial

@@ -38,13 +38,14 @@ def test_reading_a_function_of_a_sum_is_one_launch(launched):
 
 
 def test_other_small_results_come_back_with_the_one_that_is_read(launched):
-    data = sample((200, 9), "int16").astype("int64")
+    data = sample((200, 9), "int16").astype("float64")
     x = on_card(data)
     launched.clear()
     with xp.config(engine="auto"):
         totals = xp.sum(x, axis=0)
         assert int(xp.max(totals)) == data.sum(0).max()
-        assert (totals[::-2] * 2).tolist() == (data.sum(0)[::-2] * 2).tolist()
+        assert totals[::-2].tolist() == data.sum(0)[::-2].tolist()
+        assert int(totals[3] * 2) == data.sum(0)[3] * 2
     assert len(launched) == 1
 
 

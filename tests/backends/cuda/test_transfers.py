@@ -18,7 +18,7 @@ def test_there_and_back(shape, dtype):
     data = sample(shape, dtype)
     for pick in (lambda z: z, lambda z: z.T, lambda z: z[::-1]):
         x = xp.asarray(pick(data))
-        with xp.config(engine="mlx"), xp.profile() as seen:
+        with xp.profile() as seen:
             assert_same(xp.concat([x, x])[1:], np.concat([pick(data)] * 2)[1:])
         assert not seen.operations["host"]
 
