@@ -83,9 +83,10 @@ class DType:
         return is_scalar(value) and self == value.dtype
 
     def __eq__(self, other: object) -> builtins.bool:
-        if isinstance(other, DType):
-            return self is other
-        return _lookup(other) is self
+        return self is (other if type(other) is DType else _lookup(other))
+
+    def __ne__(self, other: object) -> builtins.bool:
+        return self is not (other if type(other) is DType else _lookup(other))
 
     def __hash__(self) -> int:
         return self._hash
@@ -146,16 +147,17 @@ KINDS = {
     "numeric": "iufc",
 }
 SCALAR_DEFAULTS = {builtins.bool: bool, int: int64, float: float64, complex: complex128}
+_SCALAR_TYPES = {given.type: dtype for given, dtype in FROM_NUMPY.items()}
 _KIND_ORDER = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
 
 def _lookup(obj: object) -> DType | None:
-    if isinstance(obj, mx.Dtype):
-        return _FROM_MLX.get(str(obj))
+    if type(obj) is type and obj in _SCALAR_TYPES:
+        return _SCALAR_TYPES[obj]
+    if not isinstance(obj, (type, str, np.dtype)):
+        return _FROM_MLX.get(str(obj)) if isinstance(obj, mx.Dtype) else None
     if isinstance(obj, str) and obj in BY_NAME:
         return BY_NAME[obj]
-    if not isinstance(obj, np.dtype | type | str):
-        return None
     try:
         return FROM_NUMPY.get(np.dtype(obj).newbyteorder("="))
     except (TypeError, ValueError, SyntaxError):
@@ -164,7 +166,7 @@ def _lookup(obj: object) -> DType | None:
 
 def as_dtype(name: str, obj: DTypeLike) -> DType:
     """Our dtype for one of ours, NumPy's, MLX's or Python's."""
-    dtype = obj if isinstance(obj, DType) else _lookup(obj)
+    dtype = obj if type(obj) is DType else _lookup(obj)
     if dtype is None:
         raise TypeError(f"{name}: {obj!r} is not a supported dtype")
     return dtype
@@ -228,5 +230,5 @@ def complex_of(dtype: DType) -> DType:
 
 def integer_range(dtype: DType) -> tuple[int, int]:
     """The least and greatest value of an integer dtype."""
-    bits = 8 * dtype.itemsize
-    return (0, 2**bits - 1) if dtype.kind == "u" else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+    half = 1 << 8 * dtype.itemsize - 1
+    return (0, 2 * half - 1) if dtype.kind == "u" else (-half, half - 1)

@@ -27,6 +27,9 @@ def contiguous(shape: Shape) -> Layout:
 
 def permute(layout: Layout, axes: Sequence[int]) -> Layout:
     shape, strides, offset = layout
+    if len(axes) == 2:
+        i, j = axes
+        return (shape[i], shape[j]), (strides[i], strides[j]), offset
     return tuple([shape[a] for a in axes]), tuple([strides[a] for a in axes]), offset
 
 
@@ -39,6 +42,7 @@ def narrow(layout: Layout, axis: int, start: int, length: int, step: int = 1) ->
     )
 
 
+@lru_cache(maxsize=1024)
 def broadcast(layout: Layout, target: Shape) -> Layout:
     shape, strides, offset = layout
     extra = len(target) - len(shape)
@@ -88,9 +92,11 @@ def reshape(layout: Layout, target: Shape) -> Layout | None:
 def locate(layout: Layout, position: int) -> int:
     """The offset in the base of the view's element number `position`."""
     shape, strides, offset = layout
-    for length, stride in zip(reversed(shape), reversed(strides), strict=True):
-        position, index = divmod(position, length)
-        offset += index * stride
+    axis = len(shape)
+    while position:
+        axis -= 1
+        position, index = divmod(position, shape[axis])
+        offset += index * strides[axis]
     return offset
 
 

@@ -27,7 +27,7 @@ def as_int(name: str, what: str, value: Any) -> int:
 
 
 def as_float(name: str, what: str, value: Any) -> float:
-    if isinstance(value, str | complex) or not hasattr(value, "__float__"):
+    if isinstance(value, (str, complex)) or not hasattr(value, "__float__"):
         raise TypeError(f"{name}: {what} must be a real number, not {value!r}")
     return float(value)
 
@@ -36,6 +36,12 @@ def as_ints(name: str, what: str, value: Any) -> tuple[int, ...]:
     """One integer or a sequence of them, as a tuple."""
     if type(value) is int:
         return (value,)
+    if type(value) is tuple:
+        for item in value:
+            if type(item) is not int:
+                break
+        else:
+            return value
     if isinstance(value, Iterable) and getattr(value, "ndim", None) != 0:
         return tuple([as_int(name, what, item) for item in value])
     return (as_int(name, what, value),)
@@ -65,7 +71,11 @@ def check_limits(name: str, shape: Shape) -> Shape:
 
 
 def as_shape(name: str, value: Any) -> Shape:
-    shape = as_ints(name, "each dimension", value)
+    return _checked_shape(name, as_ints(name, "each dimension", value))
+
+
+@lru_cache(maxsize=1024)
+def _checked_shape(name: str, shape: Shape) -> Shape:
     if shape and min(shape) < 0:
         raise ValueError(f"{name}: negative dimensions are not allowed, got shape {shape}")
     return check_limits(name, shape)
@@ -83,8 +93,8 @@ def as_axes(name: str, axis: Any, ndim: int) -> tuple[int, ...]:
     """Distinct non-negative axes, in the order given. None means all."""
     if axis is None:
         return _ALL_AXES[ndim]
-    if type(axis) is int:
-        return (as_axis(name, axis, ndim),)
+    if type(axis) is int and -ndim <= axis < ndim:
+        return (axis % ndim,)
     axes = tuple([as_axis(name, one, ndim) for one in as_ints(name, "axis", axis)])
     if len(set(axes)) < len(axes):
         raise ValueError(f"{name}: repeated axis in {axis}")
@@ -106,6 +116,7 @@ def broadcast(name: str, *shapes: Shape) -> Shape:
     return tuple(result)
 
 
+@lru_cache(maxsize=1024)
 def broadcasts_to(shape: Shape, target: Shape) -> bool:
     extra = len(target) - len(shape)
     return extra >= 0 and all(n in (1, m) for n, m in zip(shape, target[extra:], strict=True))

@@ -91,6 +91,8 @@ class IntegerInfo:
 def _dtype_of(name: str, obj: Any) -> DType:
     if type(obj) is DType:
         return obj
+    if type(obj) is Array:
+        return (obj._node or obj._link).dtype
     return dt.as_dtype(name, obj if isinstance(obj, type) else getattr(obj, "dtype", obj))
 
 
@@ -148,13 +150,18 @@ def finfo(type: DType | Array, /) -> FloatInfo:
     return _float_info(dt.real_of(dtype).name)
 
 
+@cache
+def _integer_info(dtype: DType) -> IntegerInfo:
+    low, high = dt.integer_range(dtype)
+    return IntegerInfo(8 * dtype.itemsize, high, low, dtype)
+
+
 def iinfo(type: DType | Array, /) -> IntegerInfo:
     """The limits of an integer dtype: `bits`, `max` and `min`."""
     dtype = _dtype_of("iinfo", type)
     if dtype.kind not in "iu":
         raise ValueError(f"iinfo: Invalid integer data type {dtype}")
-    low, high = dt.integer_range(dtype)
-    return IntegerInfo(8 * dtype.itemsize, high, low, dtype)
+    return _integer_info(dtype)
 
 
 def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:

@@ -5,20 +5,20 @@ Those marked as ufuncs also take NumPy's `out`, `where`, `dtype` and `casting`.
 
 from __future__ import annotations
 
+from math import prod
 from typing import Any
 
 from .. import _dtypes as dt
 from .._array.array import Array, as_array, wrap
 from .._array.operands import node_of, operand_of
 from .._array.output import deliver
-from .._devices import CPU
 from .._dtypes import Scalar
 from .._graph import arithmetic
 from .._graph.arithmetic import Operand, binary, unary
 from .._graph.convert import cast, constant
 from .._ir.node import Node
 from .._primitives import elementwise as ew
-from .._runtime.record import record
+from .._runtime.record import make
 from .._shapes import as_int, broadcast
 from .ufuncs import binary_ufunc, unary_ufunc
 
@@ -186,10 +186,10 @@ def clip(
         for op, bound in ((ew.MAXIMUM, min), (ew.MINIMUM, max))
         if bound is not None
     }
-    broadcast("clip", node.shape, *[limit.shape for limit in limits.values()])
-    alike = [x for x in (node, *limits.values()) if x.dtype is node.dtype and x.device is CPU]
-    if len(alike) == 3 and ew.CLIP.results[node.dtype._index]:  # a GPU fuses the two steps anyway
-        return wrap(record(ew.CLIP, tuple(alike)))
+    shape = broadcast("clip", node.shape, *[limit.shape for limit in limits.values()])
+    alike = [x for x in (node, *limits.values()) if x.dtype is node.dtype]
+    if len(alike) == 3 and ew.CLIP.results[node.dtype._index]:
+        return wrap(make(ew.CLIP, tuple(alike), (), shape, prod(shape), node.dtype))
     for op, limit in limits.items():
         node = binary(op, node, limit)
     return wrap(node)

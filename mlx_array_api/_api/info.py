@@ -13,6 +13,13 @@ from .._shapes import MAX_RANK
 from .data_types import isdtype
 
 
+def _of_kind(kind: str | tuple[str, ...] | None) -> dict[str, dt.DType]:
+    return {dtype.name: dtype for dtype in dt.STANDARD if kind is None or isdtype(dtype, kind)}
+
+
+_OF_KIND = {kind: _of_kind(kind) for kind in dt.KINDS}
+
+
 class Info:
     """The standard's inspection interface."""
 
@@ -39,10 +46,10 @@ class Info:
     ) -> dict[str, dt.DType]:
         """The standard's dtypes, all of which work on every device."""
         choose_device("dtypes", device)
+        if type(kind) is str and kind in _OF_KIND:
+            return _OF_KIND[kind].copy()
         with reported_as("dtypes"):
-            return {
-                dtype.name: dtype for dtype in dt.STANDARD if kind is None or isdtype(dtype, kind)
-            }
+            return _of_kind(kind)
 
 
 def __array_namespace_info__() -> Info:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _dtypes as dt
 from .. import _parallel
-from .._devices import CPU, Device
+from .._devices import CPU, GPU, Device
 from .._graph import movement
 from .._graph.arithmetic import binary, unary
 from .._graph.convert import bitcast, cast, transfer
@@ -24,7 +24,7 @@ from .._primitives.movement import UPDATE, strided
 from .._runtime.evaluate import detach_small_views, evaluate, read
 from .._runtime.record import frozen, make
 from .._runtime.tracing import refuse_traced
-from .._shapes import Shape
+from .._shapes import Shape, broadcasts_to
 
 
 class Handle:
@@ -71,7 +71,17 @@ class View:
     imaginary part. A view that `detaches` follows its base only until it is written to.
     """
 
-    __slots__ = ("base", "carrier", "detaches", "device", "dtype", "layout", "part", "shape")
+    __slots__ = (
+        "base",
+        "carrier",
+        "detaches",
+        "device",
+        "dtype",
+        "layout",
+        "part",
+        "shape",
+        "shown",
+    )
 
     def __init__(
         self,
@@ -90,6 +100,8 @@ class View:
         self.device = device
         self.part = part
         self.detaches = detaches
+        #: On a GPU, the node of the last read. While it is pending, further reads share it.
+        self.shown: weakref.ref[Node] | None = None
 
     def moved(self, layout: Layout) -> View:
         return View(self.base, layout, self.carrier, self.device, self.part, self.detaches)
@@ -106,8 +118,15 @@ class View:
             return leaf(self.window(buffer), self.dtype, self.device, LENT)
         if node is None or node.dtype is not self.carrier:
             node = self._whole()
-        node = movement.view(node, self.layout)
-        return node if self.part is None else unary(self.part, node)
+        last = self.shown and self.shown()
+        if last and (inputs := last.inputs) and inputs[0] is node:
+            return last
+        result = movement.view(node, self.layout)
+        if self.part is not None:
+            result = unary(self.part, result)
+        if self.device is GPU and (inputs := result.inputs) and inputs[0] is node:
+            self.shown = weakref.ref(result)
+        return result
 
     def window(self, buffer: Value) -> Value:
         """This view of a C-contiguous NumPy array that holds the base."""
@@ -282,8 +301,7 @@ def assignable(name: str, value: Node, dtype: dt.DType, shape: Shape) -> Node:
     given = value.shape
     if given and given != shape:
         extra = max(len(given) - len(shape), 0)
-        pairs = zip(reversed(given), reversed(shape), strict=False)
-        if any(n != 1 for n in given[:extra]) or any(n not in (1, m) for n, m in pairs):
+        if not broadcasts_to(given, (1,) * extra + shape):
             raise ValueError(
                 f"{name}: could not broadcast input array from shape {given} into shape {shape}"
             )

@@ -46,17 +46,25 @@ def _direct(node: Node, key: Any) -> Layout | None:
     return keys.basic(contiguous(shape), (key,))
 
 
-def _rows(shape: Shape, key: Any) -> Node | None:
-    """The rows that ``x[mask]`` or ``x[indices]`` selects, without parsing a general subscript."""
-    if type(key) is tuple and len(key) == 1:
-        key = key[0]
+def _along_one_axis(shape: Shape, key: Any) -> tuple[Node, int] | None:
+    """The positions and the axis of ``x[i]``, ``x[i, :]``, ``x[:, i]`` and the like."""
+    axis = 0
+    if type(key) is tuple:
+        if len(key) > len(shape):
+            return None
+        items, key = key, None
+        for place, item in enumerate(items):
+            if key is None and isinstance(item, Handle):
+                key, axis = item, place
+            elif type(item) is not slice or not item.start is item.stop is item.step is None:
+                return None
     if not shape or not isinstance(key, Handle):
         return None
     index = load(key)
     if index.dtype.kind in "iu":
-        return checked_index("index", index, 0, shape[0])
-    if index.dtype is dt.bool and index.shape == shape[:1]:
-        return movement.flat_nonzero(index)
+        return checked_index("index", index, axis, shape[axis]), axis
+    if index.dtype is dt.bool and index.shape == (shape[axis],):
+        return movement.flat_nonzero(index), axis
     return None
 
 
@@ -72,10 +80,13 @@ def get_item(x: Handle, key: Any) -> Node | View:
     node = x._node
     if type(key) is not slice and (place := elements.locate(x, key)) is not None:
         return elements.get(*place)
-    if node is not None and (layout := _direct(node, key)) is not None and layout[0]:
-        return View(x, layout, node.dtype, node.device)
-    if (rows := _rows((node or x._link).shape, key)) is not None:
-        return movement.take(load(x), rows)
+    if node is not None and (layout := _direct(node, key)) is not None:
+        if layout[0] or key is ...:
+            return View(x, layout, node.dtype, node.device)
+        if type(key) is tuple and not key:
+            return node
+    if (found := _along_one_axis((node or x._link).shape, key)) is not None:
+        return movement.take(load(x), *found)
     source = as_view(x)
     view, key = _resolve(source, key)
     if view is None:
@@ -118,8 +129,8 @@ def select(x: Handle, key: Any, single: bool) -> tuple[View, Selection | Node | 
     That is nothing, index arrays or, if they are all to get a `single` value, perhaps a mask.
     """
     source = as_view(x)
-    if not single and (rows := _rows(source.shape, key)) is not None:
-        return source, Selection(source.layout, [rows], 0)
+    if not single and (found := _along_one_axis(source.shape, key)) is not None:
+        return source, Selection(source.layout, [found[0]], found[1])
     view, key = _resolve(source, key)
     if view is not None:
         return view, None

@@ -61,6 +61,9 @@ def _stack(
 
 
 def _from_python(name: str, obj: Any, dtype: dt.DType | None, device: Device | None) -> Node:
+    device = device or choose_device(name, None)
+    if dtype is None and type(obj) is float:
+        dtype = default_dtype(device, "f")
     array = to_numpy(name, obj, dtype)
     if dtype is None:
         if array.dtype == object and all(type(item) in WEAK for item in array.flat):
@@ -69,12 +72,12 @@ def _from_python(name: str, obj: Any, dtype: dt.DType | None, device: Device | N
             is_complex = any(type(item) is complex for item in array.flat)
             array = to_numpy(name, obj, dt.complex128 if is_complex else dt.float64)
         dtype = numpy_dtype(name, array)
-        while isinstance(obj, list | tuple) and obj:
+        while isinstance(obj, (list, tuple)) and obj:
             obj = obj[0]
         # Python's floats have no precision of their own, but NumPy's in a list do.
-        if dt.is_double(dtype) and not isinstance(obj, np.ndarray | np.generic):
-            dtype = default_dtype(device or choose_device(name, None), dtype.kind)
-    return from_numpy(name, array, dtype, device or choose_device(name, None), fresh=True)
+        if dt.is_double(dtype) and not isinstance(obj, (np.ndarray, np.generic)):
+            dtype = default_dtype(device, dtype.kind)
+    return from_numpy(name, array, dtype, device, fresh=True)
 
 
 def foreign_array(name: str, obj: Any) -> Any:
@@ -100,8 +103,8 @@ def to_node(
         node = load(obj)
         node = node if dtype is None else cast(node, dtype, name)
         return node if device is None else transfer(node, device)
-    if type(obj) in WEAK or isinstance(obj, list | tuple | range):
-        if isinstance(obj, list | tuple) and (arrays := _arrays_in(name, obj)):
+    if type(obj) in WEAK or isinstance(obj, (list, tuple, range)):
+        if isinstance(obj, (list, tuple)) and (arrays := _arrays_in(name, obj)):
             return _stack(name, obj, arrays, dtype, device)
         return _from_python(name, obj, dtype, device)
     if isinstance(obj, mx.array):

@@ -113,7 +113,9 @@ def binary(op: ew.Elementwise, x: Any, y: Any) -> Node:
                     shape = broadcast(op.name, x.shape, y.shape)
                     return make(op, (x, y), (), shape, prod(shape), result)
             elif (dtype.kind == "f" and type(y) is not complex) or (
-                type(y) is int and 0 <= y < 128 and dtype.kind in "iu"  # fits any integer dtype
+                type(y) is int
+                and dtype.kind in "iu"
+                and 0 <= y < (2**63 if dtype is dt.int64 else 128)  # it surely fits
             ):
                 if op is ew.POW and y == 2:
                     return make(ew.SQUARE, (x,), (), x.shape, x.size, result)
@@ -154,12 +156,12 @@ def _unfilled(x: Operand, mask: Node) -> Operand:
 def where(mask: Node, x: Operand, y: Operand) -> Node:
     if mask.size > TINY_SIZE and mask.device is CPU:  # which would fill an array to read it
         x, y = _unfilled(x, mask), _unfilled(y, mask)
-    if type(x) is Node and type(y) is Node and x.dtype is y.dtype and mask.dtype is dt.bool:
-        shape = mask.shape
-        if x.shape in (shape, ()) and y.shape in (shape, ()):
-            return make(ew.WHERE, (mask, x, y), (), shape, mask.size, x.dtype)
-    dtype = common_dtype(x, y)
-    inputs = cast(mask, dt.bool), as_dtype("where", x, dtype), as_dtype("where", y, dtype)
+    if not (type(x) is Node and type(y) is Node and x.dtype is y.dtype):
+        dtype = common_dtype(x, y)
+        x, y = as_dtype("where", x, dtype), as_dtype("where", y, dtype)
+    shape, inputs = mask.shape, (cast(mask, dt.bool), x, y)
+    if x.shape in (shape, ()) and y.shape in (shape, ()):
+        return make(ew.WHERE, inputs, (), shape, mask.size, x.dtype)
     return record(ew.WHERE, inputs)
 
 

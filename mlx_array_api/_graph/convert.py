@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from math import copysign
+from math import copysign, prod
 from typing import Any
 
 import mlx.core as mx
@@ -25,7 +25,7 @@ from .._primitives.movement import BITCAST, FULL, TRANSFER
 from .._runtime.evaluate import quietly
 from .._runtime.record import make, record
 from .._runtime.tracing import refuse_mlx_tracer
-from .._shapes import Shape, check_limits
+from .._shapes import MAX_RANK, Shape, check_limits
 
 _MAX_CONSTANTS = 512
 _constants: list[dict[Any, Node]] = [{} for _ in dt.ALL]
@@ -66,7 +66,9 @@ def constant(name: str, value: dt.Scalar, dtype: dt.DType) -> Node:
 
 
 def full(name: str, shape: Shape, value: dt.Scalar, dtype: dt.DType, device: Device) -> Node:
-    return record(FULL, (constant(name, value, dtype),), shape, device=device)
+    if len(shape) > MAX_RANK:
+        check_limits(FULL.name, shape)
+    return make(FULL, (constant(name, value, dtype),), (shape,), shape, prod(shape), dtype, device)
 
 
 def numpy_dtype(name: str, array: Value) -> dt.DType:
@@ -127,7 +129,7 @@ def cast(x: Node, dtype: dt.DType, name: str = "astype") -> Node:
 
 
 def transfer(x: Node, device: Device) -> Node:
-    return x if x.device is device else record(TRANSFER, (x,), device=device)
+    return x if x.device is device else make(TRANSFER, (x,), (), x.shape, x.size, x.dtype, device)
 
 
 def bitcast(x: Node, dtype: dt.DType) -> Node:

@@ -36,11 +36,11 @@ def view(x: Node, layout: Layout) -> Node:
         if scalars.is_at_hand(x):
             return scalars.number(x.host.flat[layout[2]], x.dtype)
     size = prod(shape)
-    if size == x.size and x.op is VIEW and (inputs := x.inputs) is not None:
+    if size == x.size and x.op is VIEW and (inputs := x.inputs) and size < inputs[0].size:
         # To reshape a slice is to slice its base, which the result then need not keep alive.
         is_reshape = _layout.reshape(layout, (size,)) == ((size,), (1,), 0)
         direct = _layout.reshape(x.params[0], shape) if is_reshape else None
-        if direct is not None and size < inputs[0].size:
+        if direct is not None:
             node = make(VIEW, (inputs[0],), (direct,), shape, size, x.dtype)
             node.serial = x.serial  # it is due when the slice was
             return node

@@ -20,7 +20,7 @@ _IDENTITY = {rd.SUM: 0, rd.PROD: 1, rd.ALL: True, rd.ANY: False, rd.COUNT: 0}
 
 
 def reduce(op: rd.Reduction, x: Node, axes: tuple[int, ...], keepdims: bool = False) -> Node:
-    shape = reduced(x.shape, axes, keepdims)
+    shape = reduced(x.shape, axes, keepdims) if keepdims or len(axes) < len(x.shape) else ()
     dtype = dt.int64 if op is rd.COUNT else x.dtype
     if not x.size and not prod(x.shape[axis] for axis in axes):
         if op not in _IDENTITY:

@@ -52,13 +52,7 @@ class Trace(ABC):
 
     def new(self, shape: Shape, like: Node, content: Any) -> Node:
         """A traced leaf, with the dtype and device of `like`."""
-        node = Node()  # as `leaf` would, but a gradient makes two of these for each operation
-        node.op, node.params, node.route, node.inputs = DATA, (), TRACED, None
-        node.shape, node.dtype, node.device = shape, like.dtype, like.device
-        node.size = size = like.size if shape is like.shape else prod(shape)
-        node.host, node.mlx = None, Tracer(self, shape, size, content)
-        node.depth = UNSTABLE
-        return node
+        return traced(Tracer(self, shape, prod(shape), content), like)
 
     def owns(self, node: Node) -> bool:
         return node.route is TRACED and node.mlx.trace is self
@@ -85,6 +79,16 @@ class Tracer:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Value:
         self.trace.require_running("read")
         return self.trace.read(self)
+
+
+def traced(tracer: Tracer, like: Node) -> Node:
+    """As `leaf` would make it, but a gradient makes two of these for each operation."""
+    node = Node()
+    node.op, node.params, node.route = DATA, (), TRACED
+    node.shape, node.size, node.mlx = tracer.shape, tracer.size, tracer
+    node.dtype, node.device, node.depth = like.dtype, like.device, UNSTABLE
+    node.inputs = node.host = None
+    return node
 
 
 def innermost(name: str, nodes: Iterable[Node]) -> Trace | None:

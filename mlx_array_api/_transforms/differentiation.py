@@ -17,7 +17,7 @@ from .._primitives import elementwise as ew
 from .._primitives.base import Value
 from .._runtime.evaluate import read
 from .._runtime.record import frozen, make
-from .._runtime.tracing import Trace, Tracer
+from .._runtime.tracing import Trace, Tracer, traced
 from . import derivatives, trees
 from .arguments import results_of
 from .nodes import is_inexact, known, replay, validate, zeros_like
@@ -44,7 +44,9 @@ class Forward(Transform):
     differentiates = True
 
     def pair(self, value: Node, tangent: Node | None) -> Node:
-        return value if tangent is None else self.new(value.shape, value, (value, tangent))
+        if tangent is None:
+            return value
+        return traced(Tracer(self, value.shape, value.size, (value, tangent)), value)
 
     def split(self, nodes: Nodes | tuple[Node, ...]) -> tuple[Nodes, Changes]:
         values: Nodes = []
@@ -62,8 +64,8 @@ class Forward(Transform):
         return [self.pair(*both) for both in zip(values, tangents, strict=True)]
 
     def apply(self, node: Node) -> Nodes:
-        op, traced = node.op, node.inputs or ()
-        inputs, tangents = self.split(traced)
+        op, given = node.op, node.inputs or ()
+        inputs, tangents = self.split(given)
         if op not in SLOPES and DERIVATIVES.get(op) is not derivatives.linear:
             results = validate(op, replay(node, inputs))
             found = self._pairs(results, self._tangents(node, results, inputs, tangents))
@@ -73,11 +75,11 @@ class Forward(Transform):
             )
             if node.dtype.kind not in "fc":
                 return [value]
-            if tangents[0] is not None and traced[0].mlx.root and _is_square(node, traced):
-                return [self.pair(value, self._tangent_of_square(traced[0].mlx.root))]
+            if tangents[0] is not None and given[0].mlx.root and _is_square(node, given):
+                return [self.pair(value, self._tangent_of_square(given[0].mlx.root))]
             found = [self.pair(value, self._simple_tangent(node, value, inputs, tangents))]
         if op in _ROOTS and self.owns(found[0]):
-            found[0].mlx.root = op, [frozen(x) for x in traced]
+            found[0].mlx.root = op, [frozen(x) for x in given]
         return found
 
     def _tangent_of_square(self, root: tuple[ew.Elementwise, Nodes]) -> Node | None:
@@ -165,9 +167,10 @@ class Reverse(Forward):
             return tape.linear(node, inputs, tangents)
         if node.op is ew.MULTIPLY:  # the commonest step, whose slopes are at hand
             (x, y), (dx, dy) = inputs, tangents
+            if dx is None or dy is None:
+                return tape.scaled(node, [(dx, y)] if dx else [(dy, x)] if dy else [])
             if dx is not dy or x is not y:
-                both = (dx, y), (dy, x)
-                return tape.scaled(node, [(change, slope) for change, slope in both if change])
+                return tape.scaled(node, [(dx, y), (dy, x)])
             slopes, inputs = SLOPES[ew.SQUARE], [x]
         arrays = None
         terms: list[tuple[Node, Node | float]] = []

@@ -53,7 +53,7 @@ def _value_and_grad(
     chosen = Chosen(name, argnums, argnames)
 
     def seed(result: Any, values: Nodes, _: trees.Structure) -> Changes:
-        has_extras = name != "grad" and isinstance(result, tuple | list) and len(result) > 0
+        has_extras = name != "grad" and isinstance(result, (tuple, list)) and len(result) > 0
         loss = result[0] if has_extras else result
         if not isinstance(loss, Array) or loss.shape:
             got = f"shape {loss.shape}" if isinstance(loss, Array) else type(loss).__name__

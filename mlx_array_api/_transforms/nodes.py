@@ -92,6 +92,8 @@ def known(x: Node) -> float | None:
 
 def scaled(change: Node, slope: Node | float) -> Node:
     """A change times a slope, where zero wins over infinity. Either may be left unbroadcast."""
+    if change.shape and isinstance(slope, Node) and slope.shape:
+        return binary(ew.SCALE, change, slope)
     first, second = known(change), known(slope) if isinstance(slope, Node) else slope
     if second == 1:
         return change

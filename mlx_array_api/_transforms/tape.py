@@ -11,17 +11,18 @@ from dataclasses import dataclass
 from typing import Any, NoReturn, Protocol
 
 from .._graph import movement
-from .._graph.arithmetic import conj
+from .._graph.arithmetic import binary, conj
 from .._ir.node import TRACED, Node
+from .._primitives.elementwise import ADD
 from .._primitives.movement import CONCAT, VIEW
 from .._primitives.reduction import SUM
 from .._runtime.evaluate import evaluate
-from .._runtime.tracing import Trace, Tracer
+from .._runtime.tracing import Trace, Tracer, traced
 from .._shapes import reduced
 from .nodes import convert_like, fitted, is_inexact, scaled, sum_to, zeros_like
 from .opaque import Changes, Nodes
 from .rules import ADJOINTS
-from .view_adjoints import Piece, plus, spread_all
+from .view_adjoints import Piece, spread_all
 
 _SMALL_VIEW = 8  # a view is small if its base has this many times its elements
 _MOST_WAITING = 4  # small views wait until they add up to this many times their base
@@ -41,8 +42,8 @@ class Cotangents:
             term.device is not tangent.device and (term.shape or term.host is None)
         ):
             term = convert_like(term, tangent)
-        total = self.sums.get(tangent)
-        self.sums[tangent] = term if total is None else plus(total, term)
+        sums = self.sums
+        sums[tangent] = binary(ADD, sums[tangent], term) if tangent in sums else term
 
     def add_piece(self, tangent: Node, piece: Piece) -> None:
         pieces, size = self.pieces.get(tangent) or ([], 0)
@@ -167,11 +168,11 @@ class Tape(Trace):
         self.has_calls = False
 
     def tangent(self, like: Node) -> Node:
-        return self.new(like.shape, like, None)
+        return traced(Tracer(self, like.shape, like.size, None), like)
 
     def scaled(self, like: Node, terms: list[tuple[Node, Node | float]]) -> Node:
         """The sum of tangents times slopes."""
-        result = self.new(like.shape, like, None)
+        result = self.tangent(like)
         self.entries.append(Scaled(result, terms))
         return result
 
@@ -186,7 +187,7 @@ class Tape(Trace):
                 positions.append(i)
             sources.append(tangent or (self.tangent(x) if is_inexact(x := inputs[i]) else x))
         step.inputs = tuple(sources)
-        result = self.new(node.shape, node, None)
+        result = self.tangent(node)
         self.entries.append(Linear(result, step, positions))
         return result
 

@@ -67,6 +67,8 @@ class Structure:
         source = iter(items)
         if self._skeleton is _HOLE:
             return next(source)
+        if self is _LONE_IN_LIST:
+            return [next(source)]
         return _map(lambda leaf: next(source) if leaf is _HOLE else leaf, self._skeleton)
 
     def arrays(self, nodes: Iterable[Node | None]) -> Any:
@@ -109,13 +111,15 @@ class Structure:
         return found
 
 
-_LONE = Structure(_HOLE)
+_LONE, _LONE_IN_LIST = Structure(_HOLE), Structure([_HOLE])
 
 
 def split(tree: Any, kinds: tuple[type, ...] = ARRAYS) -> tuple[list[Any], Structure]:
     """The leaves of some kinds, and the rest of the tree."""
     if type(tree) is Array and isinstance(tree, kinds):
         return [tree], _LONE
+    if type(tree) is list and len(tree) == 1 and type(tree[0]) is Array and Array in kinds:
+        return [tree[0]], _LONE_IN_LIST
     leaves: list[Any] = []
     others: list[Any] = []
 

@@ -107,3 +107,16 @@ def test_indices_that_wrap_around_are_checked():
     index = xp.astype(array(np.arange(300)) % 200, xp.int8)
     with pytest.raises(ValueError, match="negative"):
         xp.eval(array(np.ones(300, "int8")) ** index)
+
+
+def test_a_view_that_is_used_again_follows_its_base():
+    data = sample((30, 20), "float32")
+    x = array(data) + 1
+    view = x[1:].T
+    before, twice = view * 2, view + view
+    x[3] = 0
+    after, data = view * 2, data + 1
+    assert_same(before, 2 * data[1:].T)
+    assert_same(twice, 2 * data[1:].T)
+    data[3] = 0
+    assert_same(after, 2 * data[1:].T)

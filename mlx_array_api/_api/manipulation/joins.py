@@ -31,7 +31,7 @@ from ..._shapes import (
 
 
 def _promoted(name: str, arrays: Sequence[Array], dtype: dt.DTypeLike, casting: str) -> list[Node]:
-    if not isinstance(arrays, Iterable):
+    if not isinstance(arrays, (list, tuple, Iterable)):
         raise TypeError(f"{name}: expected a sequence of arrays, not {type(arrays).__name__}")
     nodes = [node_of(name, x) for x in arrays]
     if not nodes:
@@ -62,8 +62,10 @@ def concat(
     if not first:
         raise ValueError("concat: zero-dimensional arrays cannot be concatenated")
     axis = as_axis("concat", axis, len(first))
-    for node in nodes[1:]:
-        if len(node.shape) != len(first) or with_length(node.shape, axis, first[axis]) != first:
+    for node in nodes:
+        if node.shape != first and (
+            len(node.shape) != len(first) or with_length(node.shape, axis, first[axis]) != first
+        ):
             raise ValueError(
                 f"concat: all dimensions except for axis {axis} must match exactly, "
                 f"got shapes {first} and {node.shape}"

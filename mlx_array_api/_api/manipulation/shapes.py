@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from math import prod
 
 from ... import _layout
@@ -9,6 +10,7 @@ from ..._array import views
 from ..._array.array import Array, as_array, wrap, wrap_any
 from ..._array.handle import View, as_view, load
 from ..._graph import movement
+from ..._layout import Layout
 from ..._shapes import (
     Axes,
     Shape,
@@ -33,9 +35,11 @@ def _broadcast(x: Array, shape: Shape) -> Array:
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
     """The arrays, each broadcast to their common shape."""
     given = [as_array("broadcast_arrays", x) for x in arrays]
-    shape = broadcast("broadcast_arrays", *[x.shape for x in given])
-    if any(x.shape != shape for x in given):
-        check_limits("broadcast_arrays", shape)
+    shapes = [(x._node or x._link).shape for x in given]
+    shape = broadcast("broadcast_arrays", *shapes)
+    if shapes.count(shape) == len(shapes):
+        return tuple(given)
+    check_limits("broadcast_arrays", shape)
     return tuple([x if x.shape == shape else _broadcast(x, shape) for x in given])
 
 
@@ -89,20 +93,26 @@ def flip(x: Array, /, axis: Axes = None) -> Array:
     return wrap_any(source.moved(layout))
 
 
+@lru_cache(maxsize=1024)
+def _moved(layout: Layout, old: tuple[int, ...], new: tuple[int, ...]) -> Layout:
+    order = [axis for axis in range(len(layout[0])) if axis not in old]
+    for position, axis in sorted(zip(new, old, strict=True)):
+        order.insert(position, axis)
+    return _layout.permute(layout, order)
+
+
 def moveaxis(
     x: Array, /, source: int | tuple[int, ...], destination: int | tuple[int, ...]
 ) -> Array:
     """A view with some axes in new positions, and the others in their old order."""
-    x = as_array("moveaxis", x)
-    old, new = as_axes("moveaxis", source, x.ndim), as_axes("moveaxis", destination, x.ndim)
+    view = as_view(as_array("moveaxis", x))
+    ndim = len(view.shape)
+    old, new = as_axes("moveaxis", source, ndim), as_axes("moveaxis", destination, ndim)
     if len(old) != len(new):
         raise ValueError(
             f"moveaxis: source {source} and destination {destination} differ in length"
         )
-    order = [axis for axis in range(x.ndim) if axis not in old]
-    for position, axis in sorted(zip(new, old, strict=True)):
-        order.insert(position, axis)
-    return wrap_any(views.permute(x, order))
+    return wrap_any(view.moved(_moved(view.layout, old, new)))
 
 
 def swapaxes(x: Array, /, axis1: int, axis2: int) -> Array:
@@ -125,20 +135,27 @@ def permute_dims(x: Array, /, axes: tuple[int, ...] | None = None) -> Array:
     return wrap_any(views.permute(x, order))
 
 
+@lru_cache(maxsize=1024)
+def _completed(shape: Shape, target: Shape) -> Shape | None:
+    """`target` with a length in place of -1, if it can hold the elements of `shape`."""
+    size = prod(shape)
+    if -1 in target and (known := -prod(target)) > 0:
+        target = with_length(target, target.index(-1), size // known)
+    if prod(target) != size or (target and min(target) < 0):
+        return None
+    return check_limits("reshape", target)
+
+
 def reshape(
     x: Array, /, shape: int | Shape, order: str = "C", *, copy: bool | None = None
 ) -> Array:
     """The same elements in another shape, of which one length may be -1. A view if possible."""
     x = as_array("reshape", x)
-    size = x.size
-    target = as_ints("reshape", "each dimension", shape)
+    lengths = as_ints("reshape", "each dimension", shape)
     if order != "C" and is_column_major("reshape", order):
-        return reshape(x.T, target[::-1], copy=copy).T
-    if -1 in target and (known := -prod(target)) > 0:
-        target = with_length(target, target.index(-1), size // known)
-    if prod(target) != size or (target and min(target) < 0):
+        return reshape(x.T, lengths[::-1], copy=copy).T
+    if (target := _completed((x._node or x._link).shape, lengths)) is None:
         raise ValueError(f"reshape: cannot reshape array of shape {x.shape} into shape {shape}")
-    check_limits("reshape", target)
     if copy:
         return wrap(movement.reshape(load(x), target))
     result = views.reshape(x, target)
