@@ -152,7 +152,7 @@ class Stored(ABC):
 
     @abstractmethod
     def known(self) -> Value:
-        """A small value as a NumPy array, if the host has it already; or else None."""
+        """A single element as a NumPy array, if the host has it already; or else None."""
 
 
 #: The back ends whose work has piled up, and those whose work nobody has waited for.

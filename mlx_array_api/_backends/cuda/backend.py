@@ -109,6 +109,10 @@ class Cuda(Gpu):
     def capacity(self) -> int:
         return self._capacity
 
+    def after_fork(self) -> None:
+        super().after_fork()
+        self.card.forget_replies()  # a child does not inherit pinned memory
+
     # Values
 
     def wants(self, dtype: dt.DType, engine: str) -> bool:

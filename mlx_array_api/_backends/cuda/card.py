@@ -245,6 +245,9 @@ class Card:
             self.start()  # kernels that are started together have no order, and must share no slot
         return serial
 
+    def forget_replies(self) -> None:
+        self._issued += replies.SLOTS
+
     def has_replied(self, serial: int) -> bool:
         """Whether a reply is at hand, and is no later than one that was waited for."""
         is_recent = self._issued - serial < replies.SLOTS and serial <= self._awaited

@@ -35,7 +35,8 @@ def _is_at_hand(node: Node) -> bool:
 SCALARS = Row(
     "tiny",
     "",
-    "on CUDA: exact operations on single real numbers that the host holds",
+    "on CUDA: exact operations on single real numbers that the host holds, and picking one from "
+    "an array that it holds",
     "A kernel takes such a number by value, so nothing is moved, and a launch is saved",
     test=lambda node: (node.op in _PLAIN or type(node.op) in _PLAIN) and _is_at_hand(node),
 )

@@ -13,6 +13,7 @@ import numpy as np
 from ... import _dtypes as dt
 from ... import _layout
 from ..._ir import counters
+from ..._ir.locking import lock
 from ..._ir.program import Program
 from ..._layout import Layout
 from ..._primitives.base import Value
@@ -134,9 +135,10 @@ class Strided(Stored):
 
     def known(self) -> Value:
         head, reply = self.buffer.head, self.buffer.reply
-        if reply and self.card.has_replied(reply[0]):
-            return self.download()
-        if head is None or self.layout[2] or self.size > 1 or head.dtype != self.dtype._numpy:
+        if reply:
+            with lock:
+                return self.download() if self.card.has_replied(reply[0]) else None
+        if head is None or self.layout[2] or head.dtype != self.dtype._numpy:
             return None
         return head.reshape(self.shape)
 
