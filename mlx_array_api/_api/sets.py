@@ -24,6 +24,8 @@ from .._runtime.evaluate import evaluate
 from .._runtime.record import record
 from .searching import search
 
+#: A GPU compares so few pairs sooner than it launches a sort and a search.
+_SHORT_TABLE, _FEW_PAIRS = 32, 2**24
 _KEPT_VALUES = 2**10
 #: Few distinct values, if they have been found. Code often asks many times for an array's labels.
 _distinct: WeakKeyDictionary[Node, Node] = WeakKeyDictionary()
@@ -124,6 +126,9 @@ def isin(x1: Array | Scalar, x2: Array | Scalar, /, *, invert: bool = False) -> 
         return wrap(reduce(ALL if invert else ANY, binary(compare, x, table), axes))
     if not table.size:
         return wrap(full("isin", x.shape, bool(invert), dt.bool, x.device))
+    if x.device is GPU and table.size <= _SHORT_TABLE and x.size * table.size <= _FEW_PAIRS:
+        pairs = binary(compare, movement.reshape(x, (x.size, 1)), movement.flatten(table))
+        return wrap(movement.reshape(reduce(ALL if invert else ANY, pairs, (1,)), x.shape))
     # Integers of mixed sign would promote to float64. Search by their bits, and compare exactly.
     mixed = {x.dtype.kind, table.dtype.kind} == {"i", "u"}
     dtype = dt.int64 if mixed else common_dtype(x, table)

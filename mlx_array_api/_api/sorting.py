@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from .._array.array import Array, wrap
 from .._array.operands import node_of
+from .._backends.base import TINY_SIZE
 from .._graph import movement
 from .._graph.arithmetic import binary
 from .._ir.node import Node
 from .._primitives import elementwise as ew
+from .._primitives.indexing import SCATTER
 from .._primitives.sorting import ARGSORT, SORT
 from .._runtime.record import record
 from .._shapes import as_axis
@@ -34,6 +36,9 @@ def argsort(
     """The indices that sort `x` along an axis. If `stable`, equal elements keep their order."""
     node, axis = _arguments("argsort", x, axis, kind)
     length, stable = node.shape[axis], stable is None or bool(stable)
+    if node.op is ARGSORT and len(node.shape) == 1 and length > TINY_SIZE and not descending:
+        places = movement.iota(length, node.device)  # ranks: a permutation is undone in one pass
+        return wrap(record(SCATTER, (places, places, node), 0, "set"))
     if not descending:
         return wrap(record(ARGSORT, (node,), axis, stable, length))
     # Reversing before and after keeps ties in their first order.

@@ -120,3 +120,29 @@ def test_a_view_that_is_used_again_follows_its_base():
     assert_same(twice, 2 * data[1:].T)
     data[3] = 0
     assert_same(after, 2 * data[1:].T)
+
+
+@pytest.mark.parametrize("shape", [(0,), (1,), (70_000,), (7, 9)])
+@pytest.mark.parametrize("descending", [False, True])
+def test_ranks(shape, descending):
+    data = sample(shape, "int8")
+    order = np.argsort(data, stable=True)
+    found = xp.argsort(array(data))
+    ranks = xp.argsort(found, descending=descending)
+    assert_same(ranks, np.argsort(-order if descending else order))
+    assert_same(found, order)
+
+
+@pytest.mark.parametrize("counts", [[1, 1, 1], [2, 2, 2], [0, 0, 0], [0, 1, 2], [1, 1, 2]])
+def test_repeats_that_may_all_be_the_same(counts):
+    data = sample((2, 3), "float32")
+    assert_same(xp.repeat(array(data), array(counts), axis=1), np.repeat(data, counts, axis=1))
+
+
+@pytest.mark.parametrize("length", [1, 32, 33])
+@pytest.mark.parametrize("invert", [False, True])
+def test_membership_of_short_and_long_tables(length, invert):
+    data = np.array([[np.nan, -0.0, 3], [31, 32, 0.5]], "float32")
+    table = np.array([0, np.nan, *range(2, 33)], "float32")[:length]
+    found = xp.isin(array(data), array(table), invert=invert)
+    assert_same(found, np.isin(data, table, invert=invert))

@@ -125,12 +125,16 @@ def repeat(x: Array, /, repeats: int | Array, axis: int | None = None) -> Array:
             least, total = read(movement.concat([reduce(MIN, counts, (0,), True), last], 0))
             if least < 0:
                 raise _negative_repeats(least)
+            if int(least) * counts.size == total:  # all are the same, as for ranks without ties
+                return repeat(wrap(node), int(least), axis)
             positions = movement.iota(as_shape("repeat", total)[0], node.device)
             return wrap(movement.take(node, record(SEARCHSORTED, (ends, positions), "right"), axis))
         count = int(read(counts).item()) if counts.size else 0
     if count < 0:
         raise _negative_repeats(count)
     result = check_limits("repeat", with_length(shape, axis, shape[axis] * count))
+    if count == 1:
+        return wrap(node)
     rows, width = prod(shape[: axis + 1]), prod(shape[axis + 1 :])
     spread = movement.view(node, ((rows, count, width), (width, 0, 1), 0))
     return wrap(movement.reshape(spread, result))
