@@ -78,7 +78,8 @@ def _whole_mask(shape: Shape, key: Any) -> Node | None:
 
 def get_item(x: Handle, key: Any) -> Node | View:
     node = x._node
-    if type(key) is not slice and (place := elements.locate(x, key)) is not None:
+    first = key[0] if type(key) is tuple and key else key
+    if type(first) is not slice and first is not ... and (place := elements.locate(x, key)):
         return elements.get(*place)
     if node is not None and (layout := _direct(node, key)) is not None:
         if layout[0] or key is ...:
