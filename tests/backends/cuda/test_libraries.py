@@ -13,7 +13,7 @@ import pytest
 import mlx_array_api as xp
 from mlx_array_api._array.array import wrap
 from mlx_array_api._backends import installation, registry
-from mlx_array_api._backends.cuda.libraries import fourier, teams
+from mlx_array_api._backends.cuda.libraries import fourier, products, teams, tiles
 from mlx_array_api._ir.node import pending_nodes
 from mlx_array_api._primitives.linalg import LU_FACTOR, SOLVE_TRIANGULAR
 from mlx_array_api._runtime.record import record, record_many
@@ -87,6 +87,14 @@ def test_products(dtype):
             close(result, a @ b, dtype, ulps=32)
 
 
+@pytest.fixture
+def without_tiles(monkeypatch):
+    """Real products that are large enough for cuBLAS would take long without a card."""
+    monkeypatch.setattr(tiles, "suits", lambda *_: False)
+    monkeypatch.setattr(products, "_recipe", products._recipe.__wrapped__)
+
+
+@pytest.mark.usefixtures("without_tiles")
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
 @pytest.mark.parametrize("batch", [(), (2,)])
 def test_products_of_views(dtype, batch):

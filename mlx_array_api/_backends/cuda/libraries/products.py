@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import lru_cache
+from math import prod
+
 from .... import _dtypes as dt
 from .... import _layout
 from ...._ir.node import Node
-from ...._shapes import broadcast
+from ...._layout import Layout
+from ...._shapes import Shape, broadcast
 from ...base import HIGH_RANK
 from ..card import MAX_SIZE, THREADS, Card, allocation
 from ..strided import Strided
+from . import tiles
 from .calls import AS_IS, TRANSPOSED, constant, lent, libraries
 from .values import as_stack, relaid, reshaped, sum_of_products, transposed, typed, where_is
 
@@ -16,10 +22,8 @@ _SHORT_SUM = 16  # a thread adds this many terms sooner than several could share
 _LONG_SUM = 256  # beyond this many terms, adding them one by one loses digits
 _NARROW = 64  # terms times the shorter side of the result; up to here memory is the limit
 _SMALL_WORK = 2**24  # multiplications that take about as long as the waits
-_MAX_REMEMBERED = 4096
 
-#: Deciding takes longer than a small product, so operands that ended in MLX's are remembered.
-_left_to_mlx: set[tuple[int, _layout.Layout, _layout.Layout]] = set()
+_Method = Callable[[Strided, Strided], Strided]
 
 _BY_CELLS = f"""
 extern "C" __global__ void kernel(const T* a, const T* b, T* out,
@@ -97,61 +101,61 @@ def _by_cublas(a: Strided, b: Strided) -> Strided:
     return result.value
 
 
-def _own_product(a: Strided, b: Strided) -> Strided | None:
-    """The product of two stacks, unless a library would be faster."""
-    (count, rows, terms), columns = a.shape, b.shape[2]
+def _own_method(dtype: dt.DType, a: Layout, b: Layout) -> _Method | None:
+    """How to multiply two stacks, unless a library would be faster."""
+    (count, rows, terms), columns = a[0], b[0][2]
     work, side = count * rows * columns * terms, min(rows, columns)
     if terms <= _SHORT_SUM and side == 1:
-        return _by_cells(a, b)
-    if a.dtype.itemsize == 2 and a.dtype.kind == "f":
+        return _by_cells
+    if dtype.itemsize == 2 and dtype.kind == "f":
         return None
     if work <= MAX_SIZE and (side == 1 or (terms > _LONG_SUM and rows * columns <= _NARROW)):
-        return _by_reduction(a, b)
-    if a.dtype.kind in "iu" or terms * side <= _NARROW:
-        return _by_cells(a, b)
-    if work <= _SMALL_WORK and dt.is_double(a.dtype):
-        return _by_cells(a, b) if terms <= _LONG_SUM else _by_reduction(a, b)
+        return _by_reduction
+    if dtype.kind in "iu" or terms * side <= _NARROW:
+        return _by_cells
+    if tiles.suits(dtype, a, b):
+        return tiles.multiply
+    if work <= _SMALL_WORK and dt.is_double(dtype):
+        return _by_cells if terms <= _LONG_SUM else _by_reduction
     return None
 
 
 def multiply(a: Strided, b: Strided) -> Strided:
     """The product of two stacks of one length."""
-    return _own_product(a, b) or _by_cublas(a, b)
+    return (_own_method(a.dtype, a.layout, b.layout) or _by_cublas)(a, b)
+
+
+@lru_cache(maxsize=4096)
+def _recipe(
+    dtype: dt.DType, a_shape: Shape, a_strides: Shape, b_shape: Shape, b_strides: Shape
+) -> tuple[_Method, Layout, Layout] | None:
+    """A method and the layouts of its operands, or None to leave the product to MLX."""
+    a, b = (a_shape, a_strides, 0), (b_shape, b_strides, 0)
+    a = ((1, *a_shape), (0, *a_strides), 0) if len(a_shape) == 1 else a
+    b = ((*b_shape, 1), (*b_strides, 0), 0) if len(b_shape) == 1 else b
+    batch = broadcast("matmul", a_shape[:-2], b_shape[:-2])
+    if len(b_shape) <= 2 and (tall := _layout.reshape(a, (prod(a[0][:-1]), a_shape[-1]))):
+        a, batch = tall, ()
+    # MLX calls cuBLAS without a wait, but not for doubles.
+    mlx_serves = not dt.is_double(dtype) and dtype.kind in "fc" and len(batch) < HIGH_RANK - 1
+    given, stacks = [], []
+    for x in (a, b):
+        whole, shape = _layout.broadcast(x, (*batch, *x[0][-2:])), (prod(batch), *x[0][-2:])
+        stack = _layout.reshape(whole, shape)
+        if mlx_serves and not stack and prod(shape[1:]) > _NARROW:  # too large to copy
+            return None
+        given.append(stack or whole)
+        stacks.append(stack or _layout.contiguous(shape))
+    method = _own_method(dtype, *stacks)
+    if method is None and mlx_serves:
+        return None
+    return method or (_by_cublas if dt.widened(dtype) is dtype else _by_cells), given[0], given[1]
 
 
 def matmul(card: Card, node: Node, a: Strided, b: Strided) -> Strided | None:
-    key = a.dtype._index, a.layout, b.layout
-    if key in _left_to_mlx:
+    recipe = _recipe(a.dtype, *a.layout[:2], *b.layout[:2])
+    if recipe is None:
         return None
-    result = _product(node, a, b)
-    if result is None:
-        if len(_left_to_mlx) >= _MAX_REMEMBERED:
-            _left_to_mlx.clear()
-        _left_to_mlx.add(key)
-    return result
-
-
-def _product(node: Node, a: Strided, b: Strided) -> Strided | None:
-    a = reshaped(a, (1, a.size)) if len(a.shape) == 1 else a
-    b = reshaped(b, (b.size, 1)) if len(b.shape) == 1 else b
-    batch = broadcast("matmul", a.shape[:-2], b.shape[:-2])
-    if len(b.shape) == 2 and batch and a.is_dense:  # one tall matrix
-        a, batch = reshaped(a, (a.size // a.shape[-1], a.shape[-1])), ()
-    a, b = (relaid(x, _layout.broadcast(x.layout, (*batch, *x.shape[-2:]))) for x in (a, b))
-    # MLX calls cuBLAS without a wait, but not for doubles.
-    mlx_serves = not dt.is_double(a.dtype) and a.dtype.kind in "fc" and len(batch) < HIGH_RANK - 1
-    if mlx_serves and not all([_is_one_stack(a), _is_one_stack(b)]):
-        return None
-    a, b = as_stack(a), as_stack(b)
-    result = _own_product(a, b)
-    if result is None:
-        if mlx_serves:
-            return None
-        result = _by_cublas(a, b) if dt.widened(a.dtype) is a.dtype else _by_cells(a, b)
-    return reshaped(result, node.shape)
-
-
-def _is_one_stack(x: Strided) -> bool:
-    """Whether its matrices are evenly spaced, or so small that copying them costs little."""
-    cells = x.shape[-2] * x.shape[-1]
-    return cells <= _NARROW or bool(_layout.reshape(x.layout, (x.size // cells, *x.shape[-2:])))
+    method, left, right = recipe
+    a, b = relaid(a, (*left[:2], a.layout[2])), relaid(b, (*right[:2], b.layout[2]))
+    return reshaped(method(as_stack(a), as_stack(b)), node.shape)

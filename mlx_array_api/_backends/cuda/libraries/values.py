@@ -43,7 +43,7 @@ def reshaped(x: Strided, shape: Shape) -> Strided:
 
 def as_stack(x: Strided) -> Strided:
     """Matrices along just one axis."""
-    return reshaped(x, (prod(x.shape[:-2]), *x.shape[-2:]))
+    return x if len(x.shape) == 3 else reshaped(x, (prod(x.shape[:-2]), *x.shape[-2:]))
 
 
 def transposed(stack: Strided) -> Strided:
