@@ -33,7 +33,10 @@ _SECTIONS = [
     (
         cuda.ROWS,
         "What leaves an NVIDIA card",
-        "The result stays on the `gpu` device, but is computed by the rules for the CPU.",
+        "The result stays on the `gpu` device, but is computed by the rules for the CPU.\n\n"
+        'Besides, under `engine="auto"` the `unique_*` functions count integers that lie close\n'
+        "together on the card, and the host picks the used cells from that table of 2,048 counts.\n"
+        "It must read their number anyway, for the result's shape.",
     ),
     (
         (*rows.GPU_GAPS, *metal.ROWS),
@@ -49,7 +52,7 @@ _SECTIONS = [
     (
         (TINY_ROW, cuda.SCALARS, *rows.SLOW),
         "What a host kernel does faster",
-        'These apply only on the CPU under `engine="auto"`. The *slow* rows were measured on\n'
+        'These apply only under `engine="auto"`. The *slow* rows were measured on the CPU with\n'
         "MLX's Linux x86-64 build. They hold on a Mac too, unless they say *on Linux*.",
     ),
 ]

@@ -31,7 +31,7 @@ _REACH = CELLS // 2 - 1  # integers are counted if all are nearer than this to t
 
 def counts_quickly(x: Node) -> bool:
     """Whether `x` is on a GPU that has kernels of ours. MLX's make equal values wait in line."""
-    return x.device is GPU and bool(backends["gpu"].composites)
+    return x.device is GPU and ACCUMULATE in backends["gpu"].composites
 
 
 def _held(value: Value, dtype: dt.DType) -> Node:
@@ -66,8 +66,6 @@ def tally(x: Node) -> Tally | None:
         return None
     if not counts_quickly(x) or current().engine != "auto":
         return None
-    if x.size <= CELLS:  # it is no longer than its table
-        return Tally(x, *np.unique(read(x), return_counts=True))
     wide = cast(x, dt.int64)
     first = movement.view(wide, ((), (), 0))
     low, high, one = [constant("unique", n, dt.int64) for n in (-_REACH, _REACH, 1)]

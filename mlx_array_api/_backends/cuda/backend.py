@@ -19,7 +19,7 @@ from ..._ir.ownership import holds_alone, others
 from ..._ir.program import Program, Run
 from ..._primitives.base import Primitive, Value
 from ..._primitives.elementwise import Elementwise
-from ..._primitives.indexing import CHECK_RANGE, GATHER, check_range
+from ..._primitives.indexing import ACCUMULATE, CHECK_RANGE, GATHER, check_range
 from ..._primitives.matmul import MATMUL
 from ..._primitives.movement import CONCAT, FULL, IOTA, TRANSFER, UPDATE, VIEW
 from ..._primitives.reduction import MAX, MIN
@@ -84,7 +84,7 @@ class Cuda(Gpu):
     max_members = 256
     max_waiting = 16
     early_bytes = 2**28
-    composites = frozenset({VARIANCE})
+    composites = frozenset({VARIANCE, ACCUMULATE})
     dlpack_device = exchange.DEVICE
 
     def __init__(self, driver: Driver, kernels: KernelCache) -> None:

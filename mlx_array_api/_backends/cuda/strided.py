@@ -134,6 +134,8 @@ class Strided(Stored):
         return composed and Strided(self.card, self.buffer, composed, self.dtype)
 
     def known(self) -> Value:
+        if self.size > 1:
+            return None
         head, reply = self.buffer.head, self.buffer.reply
         if reply:
             with lock:

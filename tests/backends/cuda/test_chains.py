@@ -82,6 +82,10 @@ def test_a_loop_that_looks_at_one_element_does_not_pile_up():
         assert sum(seen.operations.values()) <= 11
 
 
+def test_the_first_of_many_uploaded_integers():
+    assert int(xp.asarray(np.arange(3, 150_001))[0]) == 3
+
+
 def within_rows(m, x):
     low = x - m.max(x, axis=-1, keepdims=True)
     return low * m.sum(low % 7, axis=-1, keepdims=True) + m.flip(low, axis=-1)
