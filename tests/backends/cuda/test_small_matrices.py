@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api._backends.cuda.libraries import rotations, teams
+from mlx_array_api._backends.cuda.libraries import elimination, rotations, teams
 from tests.backends.cuda.test_libraries import check_svd, close, gpu  # noqa: F401
 from tests.backends.cuda.test_tall_qr import REAL, conditioned, normal
 
@@ -50,3 +50,16 @@ def test_many_inverses_that_each_need_other_pivots(n, dtype):
     a = (np.eye(n)[rows] + normal(count, n, n) / (8 * n)).astype(dtype)
     close(xp.linalg.inv(xp.asarray(a)), np.linalg.inv(a), dtype, ulps=8)
     close(xp.linalg.det(xp.asarray(a)), np.linalg.det(a), dtype, ulps=8)
+
+
+@pytest.mark.parametrize("dtype", REAL)
+@pytest.mark.parametrize(("n", "k"), [(40, 3), (64, 64), (67, 5), (68, 68), (31, 200)])
+def test_one_system_with_many_sides(n, k, dtype, monkeypatch):
+    monkeypatch.delattr(elimination, "_factorise")
+    rows = np.random.default_rng(n).permutation(n)
+    a, b = (np.eye(n)[rows] + normal(n, n) / (4 * n)).astype(dtype), normal(k, n).astype(dtype)
+    result = xp.linalg.solve(xp.asarray(a), xp.asarray(b).T)
+    close(result, np.linalg.solve(a, b.T), dtype, ulps=16)
+    a[:, 7] = 0
+    with pytest.raises(np.linalg.LinAlgError, match=r"^solve: Singular matrix"):
+        xp.linalg.solve(xp.asarray(a), xp.asarray(b).T)

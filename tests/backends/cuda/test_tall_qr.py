@@ -121,3 +121,12 @@ def test_a_value_that_is_not_finite_spoils_only_its_own_matrix(bad):
     r = np.asarray(xp.linalg.qr(xp.asarray(a)).R)
     close(r[0], np.linalg.qr(a[0]).R, "float64")
     assert not np.isfinite(r[1]).all()
+
+
+@pytest.mark.parametrize("dtype", REAL)
+def test_more_columns_than_fit_in_registers(dtype, monkeypatch):
+    check_svd(one_hot(4300, 65).astype(dtype), False)  # by reflections, as its rank is not full
+    monkeypatch.delattr(reflections, "_by_cusolver")
+    a = (normal(4300, 65) + 3).astype(dtype)
+    close(check_qr(a), np.linalg.qr(a).R, dtype)
+    check_qr(conditioned(4300, 65, 1e5).astype(dtype))

@@ -12,12 +12,12 @@ from ...._primitives.linalg import DET
 from ..card import Card
 from ..strided import Strided
 from . import teams
-from .calls import AS_IS, LOWER, UPPER, constant, lent, libraries, located
-from .values import as_stack, peaks, relaid, reshaped, scaled, transposed, triangle
+from .calls import AS_IS, LOWER, RIGHT, UPPER, constant, lent, libraries, located
+from .values import as_stack, cut, peaks, relaid, reshaped, scaled, transposed, triangle
 
 _ALONE, _STACKED = 2 * 48**2, 2 * 256**2  # the most cells that a team takes on
 _CHOLESKY_ALONE = 2 * 64**2  # it has no pivots to look for
-_RIGHT = 1
+_MOST_IN_PARTS, _PART = 68, 16  # rows, and sides for each team, that fill shared memory
 
 _FUNCTIONS = """
 // Factorise the first n of w columns. Returns the sign of the permutation.
@@ -27,8 +27,18 @@ INLINE int eliminate(W* a, int* order, int m, int n, int w, int lane) {
     SYNC;
     int p = j;
     W pivot = a[j * w + j];
-    for (int i = j + 1; i < m; ++i)
+    const int lanes = TEAM > 1 && m - j > 12 ? 32 : 1;  // that share the search
+    for (int i = j + 1 + lane % lanes; i < m; i += lanes)
       if (size_of(a[i * w + j]) > size_of(pivot)) pivot = a[i * w + j], p = i;
+    if (lanes > 1) {
+      double best = size_of(pivot);
+      for (int bit = 1; bit < 32; bit *= 2) {
+        const double size = __shfl_xor_sync(~0u, best, bit);
+        const int row = __shfl_xor_sync(~0u, p, bit);
+        if (size > best || (size == best && row < p)) best = size, p = row;
+      }
+      pivot = a[p * w + j];
+    }
     SYNC;
     if (p != j) sign = -sign;
 #if TEAM == 1  // registers cannot be indexed
@@ -97,6 +107,17 @@ substitute(a, n, w, false, lane);
 GRID(i, 0, n, j, 0, k) out[i * k + j] = T(a[i * w + n + j]);
 """
 
+# One system whose sides would not fit in shared memory. Each team factorises it, for k of them.
+_SOLVE_IN_PARTS = """
+const int w = n + k;
+GRID(i, 0, n, j, 0, n) a[i * w + j] = x(i, j);
+GRID(i, 0, n, j, 0, k) a[i * w + n + j] = matrix * k + j < sides ? y(i, matrix * k + j) : W(0);
+eliminate(a, 0, n, n, w, lane);
+EACH(j, 0, n) if (a[j * w + j] == W(0)) FAIL;
+substitute(a, n, w, false, lane);
+GRID(j, 0, k, i, 0, n) out[j * n + i] = T(a[i * w + n + j]);
+"""
+
 # Read from the other end, a lower triangle is an upper one.
 _SOLVE_TRIANGULAR = """
 const int w = n + k, first = lower ? n - 1 : 0, step = lower ? -1 : 1;
@@ -140,20 +161,22 @@ SYNC;
 EACH(i, 0, m) rows[i] = order[i];
 """
 
+# With rows of an odd length, a column lies in every bank of shared memory.
 _CHOLESKY = """
-GRID(i, 0, n, j, 0, n) a[i * n + j] = j <= i ? x(i, j) : W(0);
+const int w = n | 1;
+GRID(i, 0, n, j, 0, n) a[i * w + j] = j <= i ? x(i, j) : W(0);
 for (int j = 0; j < n; ++j) {
   SYNC;
-  const double pivot = real(a[j * n + j]), root = sqrt(pivot);
+  const double pivot = real(a[j * w + j]), root = sqrt(pivot);
   if (pivot <= 0 && lane == 0) FAIL;
   SYNC;
-  EACH(i, j, n) a[i * n + j] = i == j ? W(root) : over(a[i * n + j], root);
+  EACH(i, j, n) a[i * w + j] = i == j ? W(root) : over(a[i * w + j], root);
   SYNC;
   GRID(i, j + 1, n, c, j + 1, i + 1)
-    a[i * n + c] = a[i * n + c] - a[i * n + j] * conjugate(a[c * n + j]);
+    a[i * w + c] = a[i * w + c] - a[i * w + j] * conjugate(a[c * w + j]);
 }
 SYNC;
-EACH(i, 0, n * n) out[i] = T(a[i]);
+GRID(i, 0, n, j, 0, n) out[i * n + j] = T(a[i * w + j]);
 """
 
 
@@ -173,12 +196,27 @@ def _factorise(x: Strided, b: Strided | None = None) -> tuple[Strided, Strided, 
         return transposed(a.value), swaps.value, bool(status.read()[:, 0].any())
 
 
+def _solve_in_parts(a: Strided, b: Strided) -> Strided:
+    _, n, sides = b.shape
+    k = _PART + (n + 1) % 2  # rows of an odd length
+    parts = -(-sides // k)
+    inputs = [relaid(x, _layout.broadcast(x.layout, (parts, *x.shape[1:]))) for x in (a, b)]
+    outputs, arrays = {"out": ((k, n), b.dtype)}, {"a": ("W", n * (n + k))}
+    (x,) = teams.launch(
+        _FUNCTIONS, _SOLVE_IN_PARTS, inputs, outputs, arrays, True, n=n, k=k, sides=sides
+    )
+    return transposed(cut(reshaped(x, (1, parts * k, n)), 1, sides))
+
+
 def solve(card: Card, node: Node, a: Strided, b: Strided) -> Strided:
     matrices, b = as_stack(a), as_stack(b)
     count, n, k = b.shape
     if teams.suits(b, n * (n + k), _ALONE, _STACKED):
         outputs, arrays = {"out": ((n, k), b.dtype)}, {"a": ("W", n * (n + k))}
         (x,) = teams.launch(_FUNCTIONS, _SOLVE, [matrices, b], outputs, arrays, True, n=n, k=k)
+        singular = teams.has_failed(x)
+    elif count == 1 and b.dtype.kind == "f" and n <= _MOST_IN_PARTS and k <= 128 * _PART:
+        x = _solve_in_parts(matrices, b)
         singular = teams.has_failed(x)
     else:
         x = sides = transposed(b).copy()
@@ -202,7 +240,7 @@ def solve_triangular(card: Card, node: Node, a: Strided, b: Strided) -> Strided:
         )
         return reshaped(x, node.shape)
     # To cuBLAS both are transposed, so the triangle is the other one, and stands on the right.
-    how = _RIGHT, UPPER if lower else LOWER, AS_IS, unit, k, n, constant(1, dtype)
+    how = RIGHT, UPPER if lower else LOWER, AS_IS, unit, k, n, constant(1, dtype)
     matrices, result = lent(card, a.dense(), b.copy())
     for i in range(count):
         libraries(card).blas("trsm_v2", dtype, *how, matrices[i], n, result[i], k)
@@ -255,7 +293,7 @@ def _large_cholesky(x: Strided) -> tuple[Strided, bool]:
 def cholesky(card: Card, node: Node, x: Strided) -> Strided:
     stack, n = as_stack(x), x.shape[-1]
     if teams.suits(stack, 2 * n * n, _CHOLESKY_ALONE, _STACKED):
-        outputs, arrays = {"out": ((n, n), x.dtype)}, {"a": ("W", n * n)}
+        outputs, arrays = {"out": ((n, n), x.dtype)}, {"a": ("W", n * (n | 1))}
         (lower,) = teams.launch("", _CHOLESKY, [stack], outputs, arrays, True, n=n)
         failed = teams.has_failed(lower)
     else:

@@ -18,10 +18,12 @@ from ...._primitives.reduction import SUM
 from ..card import allocation
 from ..handwritten import parts_of
 from ..strided import Strided
-from . import teams
+from . import teams, tiles
+from .calls import AS_IS, LEFT, LOWER, constant, lent, libraries
 from .values import fused, transposed, typed, where_is
 
-_MAX_COLUMNS = 64
+_OWN_COLUMNS = 64  # that fit in a thread's registers; cuBLAS divides more, and adds no noise
+_MAX_COLUMNS = 256
 _MAX_PASSES = 6  # doubles without full rank need four
 #: How a pass ended. The greatest stands for a whole stack.
 _DONE, _ROUGH, _SINGULAR, _FAILED = range(4)
@@ -88,6 +90,7 @@ extern "C" __global__ void __launch_bounds__({_GRAM_THREADS}, 3) kernel(const T*
 # factor `z` of earlier passes.
 _FACTORISE = f"""
 auto gram = [&](int i, int j) {{
+  if (n > {_OWN_COLUMNS}) return x(i, j);
   if (i % sets > j % sets) exchange(i, j);
   return x(i / sets * 4 + j / sets, j % sets * (j % sets + 1) / 2 + i % sets);
 }};
@@ -236,8 +239,11 @@ def _binary(text: str, x: Strided) -> bytes:
 
 
 def _gram(x: Strided) -> Strided:
-    """The products of the columns, as 16 numbers for each pair of sets."""
+    """The products of the columns, as a matrix, or as 16 numbers for each pair of sets."""
     card, (count, m, n) = x.card, x.shape
+    if n > _OWN_COLUMNS:
+        x = x if x.dtype is dt.float64 else x.copy(dt.float64)
+        return tiles.multiply(transposed(x), x)
     sets = parts_of(n, 4)
     rows, pairs = _CELLS // (4 * sets), sets * (sets + 1) // 2
     span = rows * min(parts_of(count * m, rows * _BLOCKS), _MAX_STAGES)
@@ -271,18 +277,29 @@ def _divided(x: Strided, factor: Strided, seed: int, noisy: bool) -> Strided:
     return transposed(Strided.over(card, array, (count, n, m), x.dtype))
 
 
+def _divided_by_cublas(x: Strided, factor: Strided) -> Strided:
+    """To cuBLAS both are transposed, so the triangle is a lower one, and stands on the left."""
+    card, (count, m, n) = x.card, x.shape
+    how = LEFT, LOWER, AS_IS, 0, n, m, constant(1, dt.float64)
+    triangles, result = lent(card, factor, x.copy(dt.float64))
+    for i in range(count):
+        libraries(card).blas("trsm_v2", dt.float64, *how, triangles[i], n, result[i], n)
+    return result.value if x.dtype is dt.float64 else result.value.copy(x.dtype)
+
+
 def suits(x: Strided) -> bool:
     _, m, n = x.shape
-    return x.dtype.kind == "f" and m >= 2 * n and n <= _MAX_COLUMNS
+    return x.dtype.kind == "f" and n <= _MAX_COLUMNS and m >= (2 if n <= _OWN_COLUMNS else n) * n
 
 
 def factors(x: Strided, with_q: bool, signs: bool) -> list[Strided] | None:
     """The reduced factors of a stack, or None if they need reflections after all.
 
-    That is so for values that are not finite, doubles whose squares leave the range, and, if
-    LAPACK's `signs` are wanted, a column with next to nothing below the diagonal.
+    That is so for values that are not finite, doubles whose squares leave the range, many columns
+    without full rank, and, for LAPACK's `signs`, a column with next to nothing below the diagonal.
     """
     n, r = x.shape[2], x
+    is_own = n <= _OWN_COLUMNS
     outputs = {"factor": ((n, n), dt.float64), "r": ((n, n), x.dtype), "status": ((), dt.int32)}
     arrays = {"a": ("W", n * n), "norms": ("W", n), "growths": ("W", n)}
     sizes = {"n": n, "sets": parts_of(n, 4), "single": int(x.dtype is dt.float32)}
@@ -293,10 +310,11 @@ def factors(x: Strided, with_q: bool, signs: bool) -> list[Strided] | None:
             "", _FACTORISE, inputs, outputs, arrays, False, True, **sizes
         )
         state = int(status.download().max())
-        if state == _FAILED:
+        if state >= (_FAILED if is_own else _SINGULAR):
             break
         if with_q or state != _DONE:
-            x = _divided(x, factor, turn, state == _SINGULAR)
+            noisy = state == _SINGULAR
+            x = _divided(x, factor, turn, noisy) if is_own else _divided_by_cublas(x, factor)
         if state == _DONE:
             return [x, r]
     return None
