@@ -10,7 +10,7 @@ import numpy as np
 from ._array import interop
 from ._array.array import Array, as_array
 from ._array.handle import storage
-from ._backends import base, registry
+from ._backends import registry
 from ._ir.node import Node
 from ._runtime.evaluate import evaluate
 from ._transforms import trees
@@ -37,10 +37,7 @@ def _nodes(tree: Sequence[Any]) -> list[Node]:
 
 def eval(*trees: Any) -> None:
     """Compute the arrays in nested lists, tuples and dicts, and wait for them."""
-    nodes = _nodes(trees)
-    evaluate(*nodes)
-    if base.in_flight:
-        registry.synchronize()
+    evaluate(*_nodes(trees), finish=True)
 
 
 def async_eval(*trees: Any) -> None:

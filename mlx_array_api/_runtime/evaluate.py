@@ -17,7 +17,7 @@ import numpy as np
 
 from .._backends import base
 from .._backends.base import SLACK
-from .._backends.registry import backends
+from .._backends.registry import backends, synchronize
 from .._backends.values import host_value
 from .._ir import counters
 from .._ir.locking import lock
@@ -54,19 +54,24 @@ def quietly(function: Callable[..., T], *args: Any) -> T:
     return quiet().run(function, *args)
 
 
-def evaluate(*roots: Node, wait: bool = True) -> None:
+def evaluate(*roots: Node, wait: bool = True, finish: bool = False) -> None:
+    """With `wait`, errors are raised. With `finish`, all work on a GPU is waited for too."""
     if counters.active and counters.should_time():
-        return counters.timed(partial(evaluate, wait=wait), *roots)
+        return counters.timed(partial(evaluate, wait=wait, finish=finish), *roots)
     with lock:
         if counters.active and any([root.inputs is not None for root in roots]):
             counters.evaluated()
         try:
             quiet().run(_drain, list(roots))
+            if finish and base.queued:
+                base.queued[-1].expect_wait()
         finally:
             if base.queued:
                 base.flush(wait)
         if allocated.nbytes > SLACK:
             review(wait)
+        if finish and base.in_flight:
+            synchronize()
 
 
 def read(node: Node) -> Value:

@@ -5,6 +5,8 @@ from collections import defaultdict
 import numpy as np
 
 import mlx_array_api as xp
+from mlx_array_api._backends import registry
+from mlx_array_api._backends.cuda.backend import Cuda
 from mlx_array_api._ir import counters
 from mlx_array_api._primitives import (
     elementwise,
@@ -87,10 +89,10 @@ def test_engine_mlx_runs_every_primitive_on_mlx(monkeypatch):
             xp.eval(list(updates(dtype)))
         xp.eval(xp.grad(lambda x: xp.sin(xp.sin(x)))(array(1.0)))  # only derivatives use `scale`
 
-    assert dict(ran["host"]) == ON_THE_HOST
+    on_card = default_device() == "gpu" and isinstance(registry.backends["gpu"], Cuda)
+    names = ("eig", "eigvals") if on_card else ON_THE_HOST
+    assert dict(ran["host"]) == {name: ON_THE_HOST[name] for name in names}
     modules = elementwise, fft, indexing, linalg, matmul, movement, reduction, sorting
     defined = {op.name for m in modules for op in vars(m).values() if isinstance(op, Primitive)}
-    if default_device() == "gpu":
-        defined.remove("clip")  # recorded as a maximum and a minimum there
     # A transfer needs two devices, and computes nothing.
     assert defined - ran["mlx"].keys() - {"transfer"} == {"eig", "eigvals"}

@@ -160,7 +160,7 @@ def test_scipy_calls_ours_and_nothing_is_read(name):
     columns = arguments(name, 6, "float64")
     operands = [array(column) + 0 for column in columns]
     function = public(xp.special if name == "betainccinv" else scipy.special, name)
-    with xp.profile() as profile:
+    with xp.config(engine="mlx"), xp.profile() as profile:  # SciPy's far tails are not ours
         result = function(*operands)
     assert not xp.is_evaluated(result) and not profile.exports
     assert result.device == default_device()

@@ -4,11 +4,13 @@ The threads of a block are coroutines that take turns between barriers. This che
 arithmetic and the order of barriers. It says nothing of races, or of CUDA's maths library.
 """
 
+import _ctypes
 import ctypes
 import re
 import subprocess
 import tempfile
-from functools import cache
+import weakref
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 
@@ -97,7 +99,7 @@ extern "C" const char types[] = "TYPES";
 #include <ucontext.h>
 // swapcontext makes a system call, so it serves only to put each thread on its stack.
 static void* scheduler[5], * threads[1024][5];
-static char stacks[1024][32768];
+static char stacks[1024][STACK_BYTES];
 static int states[1024];
 static unsigned started;
 static void __attribute__((noinline)) jump(void** to) { __builtin_longjmp(to, 1); }
@@ -161,12 +163,13 @@ _COMMAND = "g++ -xc++ -w -pipe -shared -fPIC -ffp-contract=off -fno-threadsafe-s
 _MARGIN, _POISON = 4096, 0xA5
 
 
-@cache
+@lru_cache(maxsize=128)  # a kernel with barriers maps 32 MiB or more of stacks
 def _load(binary):
     with tempfile.NamedTemporaryFile(prefix=sha256(binary).hexdigest()) as file:
         file.write(binary)
         file.flush()
         library = ctypes.CDLL(file.name)
+    weakref.finalize(library, _ctypes.dlclose, library._handle).atexit = False
     types = ctypes.string_at(ctypes.addressof(ctypes.c_char.in_dll(library, "types")))
     return library, types.decode().split(",")
 
@@ -194,6 +197,8 @@ class EmulatedDriver:
         arguments = ", ".join(f"*({kind}*)arguments[{k}]" for k, kind in enumerate(types))
         after = _AFTER.replace("ARGUMENTS", arguments).replace("TYPES", ",".join(types))
         after = after.replace("HAS_BARRIERS", str(int("_sync" in source)))
+        # Unoptimised code gives each variable its own place on the stack.
+        after = after.replace("STACK_BYTES", str(2**15 * (1 + len(source) // 2**14)))
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "kernel.so")
             command = [*_COMMAND.split(), path, "-", "-lm", "-lc", "-lgcc"]
@@ -217,6 +222,8 @@ class EmulatedDriver:
             assert all(["*" in kind for kind in types[: len(values)]])
             for kind, scalar in zip(types[len(values) :], scalars, strict=True):
                 assert "*" not in kind and type(scalar) is (float if kind == "float" else int)
+                if kind == "float":
+                    assert float(np.float32(scalar)) == scalar, "MLX refuses to round a scalar"
                 assert kind == "float" or -(2**31) <= scalar < 2**31
                 values.append((ctypes.c_float if kind == "float" else ctypes.c_int)(scalar))
             given = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))

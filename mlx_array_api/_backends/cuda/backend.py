@@ -266,7 +266,8 @@ class Cuda(Gpu):
     def _writable(self, inputs: tuple[Node, ...]) -> Strided:
         """The first input, dense, in a buffer that nothing else will read."""
         self.upload(inputs[0])
-        self.flush()  # the queue refers to nodes too
+        base.in_flight.add(self)
+        self._empty()  # the queue refers to nodes too
         if not others(inputs, 0) and type(inputs[0].mlx) is Strided:
             alone = holds_alone(inputs[0], "mlx") and holds_alone(inputs[0].mlx, "buffer")
             if alone and inputs[0].mlx.buffer.private and inputs[0].mlx.is_dense:
@@ -320,6 +321,9 @@ class Cuda(Gpu):
         base.in_flight.add(self)
         if not wait or self.queued_bytes > _SHORT_WORK or len(self.card.unstarted) > _MAX_UNSTARTED:
             self.card.start()
+
+    def expect_wait(self) -> None:
+        self.card.close()
 
     def synchronize(self) -> None:
         self.card.wait()

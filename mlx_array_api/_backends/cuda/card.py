@@ -86,6 +86,7 @@ def allocation(shape: Shape, dtype: dt.DType) -> Allocation:
 
 #: For a kernel that has no result: MLX launches only for the sake of one.
 TOKEN = allocation((), dt.uint32)
+_TOKENS = [TOKEN[0]], [TOKEN[1]]
 
 
 @cache
@@ -176,9 +177,11 @@ class Card:
     def overwrite(self, binary: bytes, inputs: Sequence[Value], *launch: Any) -> list[Value]:
         """Like `launch`, for a kernel that writes to an input which nobody else will read.
 
-        MLX takes the kernel for a reader, and might run it beside others. So it is started alone.
+        MLX takes the kernel for a reader, and might run it beside others. So it is started with
+        none but those that make its inputs.
         """
-        self.start()
+        if not {*map(id, self.unstarted)} <= {*map(id, inputs)}:
+            self.start()
         results = self.launch(binary, inputs, *launch)
         self.start()
         return results
@@ -281,14 +284,25 @@ class Card:
         self._is_idle = awaits_all
         return list(struct.unpack_from(f"{count}Q", self._mailbox.data, start)), results
 
+    def close(self) -> None:
+        """Start all lazy work, and after it a kernel that replies, unless its last one does."""
+        unstarted = self.unstarted
+        if len(unstarted) > _MAX_AWAITED or (self.replier and len(unstarted) == 1):
+            self.start()
+        if unstarted or not (self._is_idle or self._closing):
+            serial = self.next_serial()
+            scalars = [*self.ring_address, serial & SERIAL_BITS]
+            binary = self.build(replies.closer(len(unstarted)))
+            unstarted[:] = self.driver.launch(binary, unstarted, *_TOKENS, scalars, 1, 1, 0)
+            self.replier = unstarted[0], serial
+            self.start()
+
     def wait(self) -> None:
         """Finish all work."""
-        if len(self.unstarted) > _MAX_AWAITED or (self.replier and len(self.unstarted) == 1):
-            self.start()
-        if self._closing and not self.unstarted:
-            self.await_reply(self._closing)
-        if self.unstarted or not self._is_idle:
-            self.locate([])
+        self.close()
+        if not (self._is_idle or self.await_reply(self._closing)):
+            mx.synchronize(self.driver.stream)
+        self._is_idle = True
         if self.lent:
             self.reclaim()
         self._uploaded = 0

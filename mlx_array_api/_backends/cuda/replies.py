@@ -7,6 +7,7 @@ then the number.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 
 from ..._primitives.base import Value
 
@@ -16,13 +17,14 @@ MOST_BYTES = 2**10
 SERIAL_BITS = 2**31 - 1
 _HEADER = 64
 _SLOT_BYTES = _HEADER + MOST_BYTES
+_SLOT = f"(char*)((unsigned long long)high << 32 | low) + serial % {SLOTS} * {_SLOT_BYTES}"
 NBYTES = SLOTS * _SLOT_BYTES
 
 
 def sending(parts: Sequence[tuple[str, str, str]]) -> list[str]:
     """The end of a block that replies. A part is an array, its offset there, and its words."""
     return [
-        f"uint8* slot = (uint8*)((uint64)high << 32 | low) + serial % {SLOTS} * {_SLOT_BYTES};",
+        f"char* slot = {_SLOT};",
         *[
             f"if (threadIdx.x < {words}) ((unsigned*)(slot + {_HEADER} + {offset}))[threadIdx.x]"
             f" = ((const unsigned*){array})[threadIdx.x];"
@@ -31,6 +33,16 @@ def sending(parts: Sequence[tuple[str, str, str]]) -> list[str]:
         "__syncthreads();",
         "if (threadIdx.x == 0) { __threadfence_system(); *(volatile unsigned*)slot = serial; }",
     ]
+
+
+@cache
+def closer(count: int) -> str:
+    """A kernel that replies with nothing, once this many arrays are ready."""
+    arrays = "".join([f"void* a{k}, " for k in range(count + 1)])
+    return f"""
+extern "C" __global__ void kernel({arrays}unsigned low, unsigned high, unsigned serial) {{
+  *(volatile unsigned*)({_SLOT}) = serial;
+}}"""
 
 
 class Ring:

@@ -13,6 +13,8 @@ from __future__ import annotations
 
 from functools import cache
 
+import numpy as np
+
 from .... import _dtypes as dt
 from ...._primitives.reduction import SUM
 from ..card import allocation
@@ -270,7 +272,7 @@ def _divided(x: Strided, factor: Strided, seed: int, noisy: bool) -> Strided:
         _binary(_DIVIDE, x),
         [x.array, factor.array],
         [allocation((count, n, m), x.dtype)],
-        [*where_is(x), m, n, parts, seed, noise],
+        [*where_is(x), m, n, parts, seed, float(np.float32(noise))],
         count * parts,
         _DIVIDE_THREADS,
     )

@@ -137,6 +137,7 @@ def rgamma(x: Number) -> Number:
         first, second = _halves(abs(x))
         return cases(
             (x < 0, lambda: where(x == -inf, 0, -x * sinpi(x) / pi * first * second + 0)),
+            (x < 30, lambda: 1 / (first * second)),
             otherwise=lambda: 1 / first / second,
         )
 

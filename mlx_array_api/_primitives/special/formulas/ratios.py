@@ -120,8 +120,10 @@ def poch(a: Number, m: Number) -> Number:
 
     def general() -> Number:
         mirrored = (a <= 0) & (a + m <= 0)
-        turn = where(is_whole(m), parity(m), sinpi(a) / sinpi(a + m))
-        return where(mirrored, turn, 1) * _poch(where(mirrored, 1 - a - m, a), m)
+        turn = cases(
+            (mirrored, lambda: where(is_whole(m), parity(m), sinpi(a) / sinpi(a + m))), otherwise=1
+        )
+        return turn * _poch(where(mirrored, 1 - a - m, a), m)
 
     return cases(
         (m == 0, 1),
@@ -137,16 +139,26 @@ def _poch(a: Number, m: Number) -> Number:
     """Where a or a + m is positive."""
     end = a + m
 
-    def large() -> Number:
-        half = a ** (m / 2)
-        whole = half * exp(_stirling_rise(a, m)) * half
-        fits = (whole > 0) & (whole < inf)
-        return where(a == inf, half, where(fits, whole, exp(m * log(a) + _stirling_rise(a, m))))
+    is_large, is_small = at_most(a, end) >= LARGE, at_least(abs(a), abs(end)) < 33
+
+    def by_stirling() -> Number:
+        # Small arguments get there by the recurrence, so that a GPU's threads all go one way.
+        top, bottom = a, end
+        for k in range(1, LARGE):
+            top, bottom = top * (a + k), bottom * (end + k)
+        start = where(is_large, a, a + LARGE)
+        half, rise = start ** (m / 2), _stirling_rise(start, m)
+        whole = half * where(is_large, 1, top / bottom) * exp(rise) * half
+        return cases(
+            (a == inf, half),
+            (~is_large | ((whole > 0) & (whole < inf)), whole),
+            otherwise=lambda: exp(m * log(a) + rise),
+        )
 
     return cases(
         (is_pole(end), inf),
-        (at_most(a, end) >= LARGE, large),
-        (at_least(abs(a), abs(end)) < 33, lambda: gamma(end) / gamma(a)),
+        (is_large | (is_small & (at_most(a, end) > 1e-4)), by_stirling),
+        (is_small, lambda: gamma(end) / gamma(a)),
         otherwise=lambda: gammasgn(end) * gammasgn(a) * exp(gammaln(end) - gammaln(a)),
     )
 

@@ -14,6 +14,7 @@ from ..numbers import (
     is_nan,
     is_whole,
     iterate,
+    log1p,
     negligible,
     where,
 )
@@ -28,18 +29,20 @@ def _sum(s: Number, excess: Number, q: Number) -> Number:
     far = (4 if s.machine.coarse else 9) + 0.75 * s  # from here on the corrections converge
 
     def turn(k: Number, total: Number, at: Number, term: Number) -> tuple[Number, ...]:
-        following = (q + k) ** -s
+        # Cheaper than a power. The exponential magnifies errors only in terms that hardly count.
+        following = first * exp(-s * log1p(k * step))
         return (q + k >= far) | negligible(following, total + term), total + term, q + k, following
 
-    first = q**-s
+    first, step = q**-s, 1 / q
     total, at, term = cases(
-        (q >= far, (0, q, first)), otherwise=lambda: iterate(turn, q * 0, q, first)
+        ((q >= far) | (first == inf), (0, q, first)),
+        otherwise=lambda: iterate(turn, q * 0, q, first),
     )
     inverse = 1 / at
     series = s.machine.constant(0)
     for j in range(len(terms), 0, -1):
-        step = (s + (2 * j - 1)) * inverse * ((s + 2 * j) * inverse)
-        series = series * step + terms[j - 1] / factorial(2 * j)
+        ratio = (s + (2 * j - 1)) * inverse * ((s + 2 * j) * inverse)
+        series = series * ratio + terms[j - 1] / factorial(2 * j)
     # The integral is greater than the term, and may be a normal number where that is not.
     integral = cases((term < s.machine.tiny, lambda: at**-excess), otherwise=term * at) / excess
     return total + where(at < far, term, integral + term * (0.5 + series * s * inverse))
