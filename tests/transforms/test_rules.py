@@ -16,7 +16,7 @@ from mlx_array_api._primitives import (
 from mlx_array_api._primitives.base import REGISTRY, Primitive
 from mlx_array_api._primitives.elementwise import Elementwise
 from mlx_array_api._transforms import rules
-from tests.support import LARGE, array, assert_same, default_device, sample
+from tests.support import LARGE, array, assert_same, sample
 from tests.transforms.cases import CASES, EVERY
 
 pytestmark = pytest.mark.usefixtures("engine")
@@ -147,8 +147,6 @@ def test_the_cases_reach_every_rule(monkeypatch):
         xp.vmap(gradient_of(case.function))(*arrays(case.point(kind, 0, (1,))))
     xp.grad(xp.grad(lambda x: xp.sin(xp.sin(x))))(array(1.0))  # only rules use "scale"
     missed = {op.name for _, op in watched - reached}
-    if default_device() == "gpu":
-        missed.remove("clip")  # recorded as a maximum and a minimum there
     # A transfer needs a second device; the others have no derivative, and are tested below.
     assert missed <= {"transfer", "all", "argmin"}
 

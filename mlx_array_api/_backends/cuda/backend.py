@@ -43,6 +43,7 @@ from .strided import Buffer, Strided, execute
 _ALWAYS_FUSED = frozenset({*FOLDED, VIEW, TRANSFER, FULL, IOTA, GATHER, VARIANCE})
 _MAX_PARTS = 12  # of a join that is fused
 _SHORT_WORK = 2**24  # bytes that the card moves sooner than MLX starts it
+_LONG_WORK = 2**26  # bytes that keep it busy for as long as a further start takes
 _MAX_UNSTARTED = 32
 _MAX_PLANS = 4096
 _PACED_LAUNCHES = 4  # a longer plan is started, and waited for, along the way
@@ -239,7 +240,10 @@ class Cuda(Gpu):
         if len(plan.steps) > _PACED_LAUNCHES:
             return execute(self.card, plan, buffers, arguments, partial(self.reserve, node))
         self.reserve(node, plan.nbytes)
-        return execute(self.card, plan, buffers, arguments)
+        results = execute(self.card, plan, buffers, arguments)
+        if plan.nbytes > _LONG_WORK and self.card.is_idle:
+            self.card.start()
+        return results
 
     # Single nodes
 

@@ -117,7 +117,7 @@ class Card:
         #: that one, so `start` does.
         self.lent: list[Value] = []
         #: Whether all work that MLX was told to compute is known to have finished.
-        self._is_idle = False
+        self.is_idle = False
         #: Takes the error of a launch that failed, and raises.
         self.fail: Callable[[Exception], NoReturn] = _raise
         #: What other modules keep for this card, such as the handles of libraries.
@@ -189,7 +189,7 @@ class Card:
     def start(self) -> None:
         """Set all lazy work going. It runs after the work that was started before."""
         if self.unstarted:
-            self._is_idle, self._closing = False, 0
+            self.is_idle, self._closing = False, 0
             replier, self.replier = self.replier, None
             try:
                 if self.lent:
@@ -265,7 +265,7 @@ class Card:
             if not self._spin(self.ring.words, self.ring.signal(serial), serial & SERIAL_BITS):
                 return False
             self._awaited = serial
-            self._is_idle |= serial == self._closing
+            self.is_idle |= serial == self._closing
         return True
 
     def locate(
@@ -281,7 +281,7 @@ class Card:
         start, count = _REPLY + 8 * len(others), len(inputs) + len(outputs)
         source = _locator(len(others) + count + (not outputs))
         results = self._ask(source, [*others, *inputs], outputs or [TOKEN])
-        self._is_idle = awaits_all
+        self.is_idle = awaits_all
         return list(struct.unpack_from(f"{count}Q", self._mailbox.data, start)), results
 
     def close(self) -> None:
@@ -289,7 +289,7 @@ class Card:
         unstarted = self.unstarted
         if len(unstarted) > _MAX_AWAITED or (self.replier and len(unstarted) == 1):
             self.start()
-        if unstarted or not (self._is_idle or self._closing):
+        if unstarted or not (self.is_idle or self._closing):
             serial = self.next_serial()
             scalars = [*self.ring_address, serial & SERIAL_BITS]
             binary = self.build(replies.closer(len(unstarted)))
@@ -300,9 +300,9 @@ class Card:
     def wait(self) -> None:
         """Finish all work."""
         self.close()
-        if not (self._is_idle or self.await_reply(self._closing)):
+        if not (self.is_idle or self.await_reply(self._closing)):
             mx.synchronize(self.driver.stream)
-        self._is_idle = True
+        self.is_idle = True
         if self.lent:
             self.reclaim()
         self._uploaded = 0

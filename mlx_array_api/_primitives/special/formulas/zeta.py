@@ -34,10 +34,12 @@ def _sum(s: Number, excess: Number, q: Number) -> Number:
         return (q + k >= far) | negligible(following, total + term), total + term, q + k, following
 
     first, step = q**-s, 1 / q
-    total, at, term = cases(
-        ((q >= far) | (first == inf), (0, q, first)),
-        otherwise=lambda: iterate(turn, q * 0, q, first),
-    )
+
+    def summed() -> tuple[Number, Number, Number]:
+        total, at, _ = iterate(turn, q * 0, q, first)
+        return total, at, at**-s  # the whole tail hangs on this term
+
+    total, at, term = cases(((q >= far) | (first == inf), (0, q, first)), otherwise=summed)
     inverse = 1 / at
     series = s.machine.constant(0)
     for j in range(len(terms), 0, -1):
