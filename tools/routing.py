@@ -36,7 +36,8 @@ _SECTIONS = [
         "The result stays on the `gpu` device, but is computed by the rules for the CPU.\n\n"
         'Besides, under `engine="auto"` the `unique_*` functions count integers that lie close\n'
         "together on the card, and the host picks the used cells from that table of 2,048 counts.\n"
-        "It must read their number anyway, for the result's shape.",
+        "It must read their number anyway, for the result's shape. Of at most 128 integers it\n"
+        "reads the array instead of the table, and counts them itself.",
     ),
     (
         (*rows.GPU_GAPS, *metal.ROWS),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .._array.array import Array, wrap
 from .._array.operands import node_of
 from .._backends.base import TINY_SIZE
+from .._devices import CPU
 from .._graph import movement
 from .._graph.arithmetic import binary
 from .._ir.node import Node
@@ -13,6 +14,8 @@ from .._primitives.indexing import SCATTER
 from .._primitives.sorting import ARGSORT, SORT
 from .._runtime.record import record
 from .._shapes import as_axis
+
+_CACHED = 2**22  # a GPU sorts more positions sooner than it scatters them beyond its cache
 
 
 def _arguments(name: str, x: Array, axis: int | None, kind: str | None) -> tuple[Node, int]:
@@ -36,7 +39,8 @@ def argsort(
     """The indices that sort `x` along an axis. If `stable`, equal elements keep their order."""
     node, axis = _arguments("argsort", x, axis, kind)
     length, stable = node.shape[axis], stable is None or bool(stable)
-    if node.op is ARGSORT and len(node.shape) == 1 and length > TINY_SIZE and not descending:
+    is_ranking = node.op is ARGSORT and len(node.shape) == 1 and not descending
+    if is_ranking and length > TINY_SIZE and (node.device is CPU or length <= _CACHED):
         places = movement.iota(length, node.device)  # ranks: a permutation is undone in one pass
         return wrap(record(SCATTER, (places, places, node), 0, "set"))
     if not descending:

@@ -27,6 +27,7 @@ from .convert import cast, constant
 #: A table of this length is counted in a GPU's fast memory, and comes back in one short read.
 CELLS = 2**11
 _REACH = CELLS // 2 - 1  # integers are counted if all are nearer than this to the first
+_SHORT = 2**7  # so few come back with the kernel that makes them, and are read instead of a table
 
 
 def counts_quickly(x: Node) -> bool:
@@ -66,6 +67,8 @@ def tally(x: Node) -> Tally | None:
         return None
     if not counts_quickly(x) or current().engine != "auto":
         return None
+    if x.size <= _SHORT:
+        return Tally(x, *np.unique(read(x), return_counts=True))
     wide = cast(x, dt.int64)
     first = movement.view(wide, ((), (), 0))
     low, high, one = [constant("unique", n, dt.int64) for n in (-_REACH, _REACH, 1)]
