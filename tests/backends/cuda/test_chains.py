@@ -100,6 +100,15 @@ def with_the_next_row(m, x):
     return m.reshape(m.roll(m.reshape(low, (-1,)), -1), x.shape) + m.sum(low, -1, keepdims=True)
 
 
+def with_the_first_row(m, x):
+    return x + m.sum(x, axis=-1, keepdims=True)[:1]
+
+
+def with_later_rows(m, x):
+    totals = m.sum(x, axis=-1, keepdims=True)
+    return x + m.concat([totals[2:], m.zeros_like(totals[:2])])
+
+
 def with_chosen_rows(m, x):
     totals = m.sum(x, axis=-1)
     return m.take(totals, m.flip(m.arange(x.shape[0])), axis=0)[..., None] * x
@@ -111,7 +120,11 @@ def with_columns(m, x):
 
 @pytest.mark.parametrize("shape", [(700, 64), (150, 3, 130), (5000, 5), (9, 3000)], ids=str)
 @pytest.mark.parametrize(
-    "function", [within_rows, with_other_rows, with_the_next_row, with_chosen_rows, with_columns]
+    "function",
+    [
+        *(within_rows, with_other_rows, with_the_first_row, with_later_rows),
+        *(with_the_next_row, with_chosen_rows, with_columns),
+    ],
 )
 def test_work_that_follows_a_reduction_along_rows(launched, function, shape):
     data = sample(shape, "int8").astype("int64")

@@ -118,6 +118,8 @@ def test_a_number_on_the_card_stays_there():
     total = xp.sum(xp.asarray(sample(100, "float32")))
     with xp.config(engine="auto"):
         assert "host" not in xp.explain(total * 2)
+        xp.async_eval(total)
+        assert "mlx on gpu" in xp.explain(total * 2)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
