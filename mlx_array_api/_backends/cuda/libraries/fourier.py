@@ -1,7 +1,6 @@
 """Fourier transforms by cuFFT.
 
-MLX's own have no doubles, fail along a long leading axis, and abort after 256 different shapes, so
-they get only the simplest cases.
+MLX's own have no doubles, fail along a long leading axis, and abort after 256 different shapes.
 Up to three axes make one stage: at most one kernel of ours, one wait, and one call of cuFFT.
 """
 
@@ -19,7 +18,6 @@ from ...._ir.node import Node
 from ...._primitives.base import Primitive
 from ...._primitives.fft import FFT, IFFT, IRFFT, RFFT
 from ...._shapes import Shape
-from ...base import HIGH_RANK
 from ..card import THREADS, Allocation, Card, allocation
 from ..strided import Buffer, Strided
 from .calls import libraries, workspace
@@ -224,22 +222,7 @@ def _run(card: Card, stage: _Stage, x: Strided) -> Strided:
     return Strided(card, Buffer(array), stage.layout, stage.dtype)
 
 
-def _suits_mlx(card: Card, node: Node, x: Strided) -> bool:
-    """Whether MLX's transform is one call of cuFFT, which it makes without a wait."""
-    if node.op is IRFFT or dt.is_double(x.dtype) or not x.is_dense or len(x.shape) > HIGH_RANK:
-        return False
-    if node.params != (x.shape[-1:], (len(x.shape) - 1,), "backward") or x.shape[-1] == 1:
-        return False
-    problems: set[object] = card.resources.setdefault(_suits_mlx, set())
-    problem = node.op, x.shape[-1], x.size
-    if len(problems) < MAX_PLANS:  # so that none drops out of its cache
-        problems.add(problem)
-    return problem in problems
-
-
-def transform(card: Card, node: Node, x: Strided) -> Strided | None:
-    if _suits_mlx(card, node, x):
-        return None
+def transform(card: Card, node: Node, x: Strided) -> Strided:
     for stage in _stages(node.op, node.params, x.layout[0], x.layout[1], x.dtype):
         x = _run(card, stage, x)
     return x
