@@ -26,6 +26,7 @@ from .contenders import Contender
 _SETTLE = 0.12  # seconds; BLAS and OpenMP threads spin about this long after their last job
 _COMPARED = 2**23
 _ENOUGH = {"cpu": 2.0, "gpu": 0.3}  # seconds, after which a slow contender sits rounds out
+_THREE_CALLS = 1.0  # seconds that a turn may take to get three calls
 _SLICE = 0.05  # a turn repeats a quick call for about this long
 
 
@@ -95,7 +96,8 @@ class Entry:
         times: list[float] = []
         # The first call after a pause finds its pages gone, so take three unless they are slow.
         length = _SLICE if on_cpu else _SLICE / 5
-        while sum(times) < (length if len(times) >= 3 else 10 * length):
+        # And a single one may meet Python's garbage collector, which can take 0.2 s.
+        while sum(times) < (length if len(times) >= 3 else _THREE_CALLS):
             self.renew_labels()
             self.call()
             times.append(self.latest)

@@ -88,6 +88,10 @@ class Backend(ABC):
         """Whether every node of this primitive starts and joins runs, unless it is huge."""
         return False
 
+    def joins_any_run(self, node: Node) -> bool:
+        """Whether a new node starts and joins runs, whatever its readers are."""
+        return False
+
     def shares_run(self, node: Node, root: Node) -> bool:
         """Whether a node that is due next may be computed in the run of one that is due now.
 

@@ -73,7 +73,7 @@ def choose(node: Node, settings: Settings, largest: int) -> Route:
         if may_use_host and _first(slow, node, ON_GPU) is not ON_GPU:
             return TINY
         if not binding:
-            return IN_GPU_RUN if not huge and backends["gpu"].always_fuses(node.op) else ON_GPU
+            return IN_GPU_RUN if not huge and backends["gpu"].joins_any_run(node) else ON_GPU
         if huge:
             binding = tuple([row for row in binding if row.least <= largest])
         route = _first(binding, node, ON_GPU)

@@ -201,6 +201,9 @@ class Cuda(Gpu):
     def joins(self, node: Node, reader: Node) -> bool:
         return node.route.place == "gpu" and reader.route.fusion != "off" and _is_fused(node)
 
+    def joins_any_run(self, node: Node) -> bool:
+        return _is_fused(node)
+
     def always_fuses(self, op: Primitive) -> bool:
         return type(op) is Elementwise or op in _ALWAYS_FUSED
 
