@@ -156,6 +156,10 @@ def fold(op: Primitive, dtype: dt.DType) -> Fold:
         return _locating(dtype, op is rd.ARGMAX)
     if op is rd.COUNT:
         return Fold("uint32", 4, "0", "{0} + {1}", "(bool){0}")
+    if op is rd.PROD and dtype in (dt.float32, dt.complex64):
+        # Unlike a sum, a product gains nothing from being taken as a tree: each rounding counts.
+        wide = dt.float64 if dtype is dt.float32 else dt.complex128
+        return Fold(wide.name, wide.itemsize, "1", table["multiply"], last=f"({dtype})({{0}})")
     folds: dict[Primitive, tuple[str, str]] = {
         rd.SUM: ("0", "add"),
         rd.PROD: ("1", "multiply"),

@@ -76,6 +76,13 @@ def test_a_variance_of_singles_is_one_pass_and_keeps_its_digits(launches, axis, 
     assert_same(result, expected.astype("float32"), ulps=1)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_a_long_product_of_singles_keeps_its_digits(dtype):
+    data = (1 + sample(150_000, dtype) / 1024).astype(dtype)
+    expected = data.astype(np.promote_types(dtype, "float64")).prod().astype(dtype)
+    assert_same(xp.prod(xp.asarray(data)), expected, ulps=2, scale=abs(expected))
+
+
 def test_a_loop_over_batches_is_planned_once(backend):
     data = sample((60, 7), "float64")
     xp.eval(x := xp.asarray(data) + 0)
