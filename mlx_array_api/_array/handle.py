@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _dtypes as dt
 from .. import _parallel
+from .._backends.base import TINY_SIZE
 from .._devices import CPU, GPU, Device
 from .._graph import movement
 from .._graph.arithmetic import binary, unary
@@ -100,7 +101,7 @@ class View:
         self.device = device
         self.part = part
         self.detaches = detaches
-        #: On a GPU, the node of the last read. While it is pending, further reads share it.
+        #: If it is large or on a GPU, the node of its last read, which reads share while pending.
         self.shown: weakref.ref[Node] | None = None
 
     def moved(self, layout: Layout) -> View:
@@ -124,7 +125,8 @@ class View:
         result = movement.view(node, self.layout)
         if self.part is not None:
             result = unary(self.part, result)
-        if self.device is GPU and (inputs := result.inputs) and inputs[0] is node:
+        is_costly = result.size > TINY_SIZE or self.device is GPU
+        if is_costly and (inputs := result.inputs) and inputs[0] is node:
             self.shown = weakref.ref(result)
         return result
 
