@@ -27,8 +27,6 @@ def as_int(name: str, what: str, value: Any) -> int:
 
 
 def as_float(name: str, what: str, value: Any) -> float:
-    if type(value) is float:
-        return value
     if isinstance(value, (str, complex)) or not hasattr(value, "__float__"):
         raise TypeError(f"{name}: {what} must be a real number, not {value!r}")
     return float(value)
@@ -124,7 +122,6 @@ def broadcasts_to(shape: Shape, target: Shape) -> bool:
     return extra >= 0 and all(n in (1, m) for n, m in zip(shape, target[extra:], strict=True))
 
 
-@lru_cache(maxsize=1024)
 @lru_cache(maxsize=1024)
 def reduced(shape: Shape, axes: tuple[int, ...], keepdims: bool) -> Shape:
     if keepdims:

@@ -34,6 +34,11 @@ def _tidy(layout: Layout) -> Layout:
     return shape, tuple([s * (n > 1) for n, s in zip(shape, strides, strict=True)]), offset
 
 
+def agree(shape: Shape, strides: Shape, wanted: Shape) -> bool:
+    """Whether two sets of strides visit the same elements of a shape."""
+    return all([n == 1 or a == b for n, a, b in zip(shape, strides, wanted, strict=False)])
+
+
 def _unravel(position: int, shape: Shape) -> list[int]:
     coordinates = []
     for length in reversed(shape):

@@ -220,9 +220,7 @@ class Cuda(Gpu):
                 arguments.append(_WORDS[len(data)](data))
                 signature.append((node.dtype._index, node.shape, None))
             else:
-                value = node.mlx
-                if type(value) is not Strided or value.card is not self.card:
-                    value = self.upload(node)
+                value = self.upload(node)
                 _, strides, offset = value.layout
                 buffers[len(arguments)] = value.buffer
                 arguments.append((offset,))

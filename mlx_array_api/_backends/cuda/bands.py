@@ -11,15 +11,12 @@ from math import prod
 
 from ... import _layout
 from ..._shapes import Shape
+from .access import agree
 from .body import Body, Load
 from .source import TERMS
 
 _FULL_SECTORS = 8  # with fewer threads to a row, their stores would not fill the memory's sectors
 _FEW_BLOCKS = 4096
-
-
-def _agree(shape: Shape, strides: Shape, wanted: Shape) -> bool:
-    return all([n == 1 or a == b for n, a, b in zip(shape, strides, wanted, strict=False)])
 
 
 @dataclass(slots=True)
@@ -50,7 +47,7 @@ class Bands:
             return None  # each block would wait for memory once more, with little to show for it
         if body.stores and length > 1 and lanes < _FULL_SECTORS:
             return None
-        if not all([_agree(shape, strides, dense) for _, _, strides in body.stores]):
+        if not all([agree(shape, strides, dense) for _, _, strides in body.stores]):
             return None
         buffers = list(body.arrays)
         for load in body.registers:
@@ -66,4 +63,4 @@ def _stays_in_row(shape: Shape, cut: int, load: Load, length: int) -> bool:
     first = load.offset + sum([reach for reach in reaches if reach < 0])
     last = load.offset + sum([reach for reach in reaches if reach > 0])
     steps = _layout.contiguous((*shape[:cut], length))[1]
-    return first >= 0 and last < length and _agree(shape[:cut], load.strides, steps)
+    return first >= 0 and last < length and agree(shape[:cut], load.strides, steps)

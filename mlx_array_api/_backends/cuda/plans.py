@@ -149,17 +149,16 @@ class _Planner:
         folded: list[int],
         bands: Bands | None,
     ) -> None:
-        lengths = [prod(body.shape) // bands.rows if bands else 0] * len(outputs) + [1] * len(
-            folded
-        )
+        stores = [buffer for buffer, _ in outputs]
         for index in folded:
             shape = self.fusion.slots[index].shape
             outputs.append(self._place(index, _layout.contiguous(shape)[1]))
         self._launch(body, kernel, outputs)
         self.bands = bands
         if bands:
-            bands.was_short = prod(body.shape) < bands.rows * bands.block[1]
-            bands.written |= zip([buffer for buffer, _ in outputs], lengths, strict=True)
+            length = prod(body.shape) // bands.rows
+            bands.was_short = length < bands.block[1]
+            bands.written |= {buffer: length if buffer in stores else 1 for buffer, _ in outputs}
 
 
 def make(card: Card, program: Program, row_major: bool = False, reply: bool = False) -> Plan:

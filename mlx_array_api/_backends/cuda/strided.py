@@ -21,7 +21,7 @@ from ..._primitives.elementwise import CAST
 from ..._shapes import Shape
 from ..base import Stored
 from . import plain, plans, source
-from .access import broadcast, compose, whole
+from .access import agree, broadcast, compose, whole
 from .body import Body, Load
 from .card import MAX_SIZE, TOKEN, Card, allocation
 from .replies import SERIAL_BITS
@@ -41,8 +41,7 @@ class Buffer:
 
 @lru_cache(maxsize=4096)
 def _is_row_major(shape: Shape, strides: Shape) -> bool:
-    wanted = _layout.contiguous(shape)[1]
-    return all([n == 1 or a == b for n, a, b in zip(shape, strides, wanted, strict=True)])
+    return agree(shape, strides, _layout.contiguous(shape)[1])
 
 
 @lru_cache(maxsize=1024)
