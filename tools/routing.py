@@ -33,11 +33,7 @@ _SECTIONS = [
     (
         cuda.ROWS,
         "What leaves an NVIDIA card",
-        "The result stays on the `gpu` device, but is computed by the rules for the CPU.\n\n"
-        'Besides, under `engine="auto"` the `unique_*` functions count integers that lie close\n'
-        "together on the card, and the host picks the used cells from that table of 2,048 counts.\n"
-        "It must read their number anyway, for the result's shape. Of at most 128 integers it\n"
-        "reads the array instead of the table, and counts them itself.",
+        "The result stays on the `gpu` device, but is computed by the rules for the CPU.",
     ),
     (
         (*rows.GPU_GAPS, *metal.ROWS),
@@ -51,7 +47,7 @@ _SECTIONS = [
         "rows above that hold for any of MLX's GPUs, and these.",
     ),
     (
-        (TINY_ROW, cuda.SCALARS, *rows.SLOW),
+        (TINY_ROW, cuda.SCALARS, cuda.LABELS, *rows.SLOW),
         "What a host kernel does faster",
         'These apply only under `engine="auto"`. The *slow* rows were measured on the CPU with\n'
         "MLX's Linux x86-64 build. They hold on a Mac too, unless they say *on Linux*.",

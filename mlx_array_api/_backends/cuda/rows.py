@@ -41,6 +41,15 @@ SCALARS = Row(
     test=lambda node: (node.op in _PLAIN or type(node.op) in _PLAIN) and _is_at_hand(node),
 )
 
+#: It routes no node: `_graph/counting.py` does this step while it finds the result's shape.
+LABELS = Row(
+    "tiny",
+    "",
+    "on CUDA: the last step of `unique_values`, `unique_counts` and `unique_inverse` of integers, "
+    "on a table of 2,048 counts from the card, or on at most 128 integers themselves",
+    "The number of distinct values must be read anyway, and so little comes back in that read",
+)
+
 ROWS = (
     *libraries.ROWS,
     to_cpu(
