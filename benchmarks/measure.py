@@ -75,32 +75,35 @@ class Entry:
         self.first = self.latest
         self.answers = [np.array(contender.to_numpy(_sampled(x))) for x in results]
 
-    def call(self) -> tuple[Any, ...]:
-        with self.contender.context():
-            start = time.perf_counter()
-            results = self.function(*self.inputs)
-            results = results if isinstance(results, tuple) else (results,)
-            self.contender.finish(results)
-            self.latest = time.perf_counter() - start
+    def _timed(self) -> tuple[Any, ...]:
+        start = time.perf_counter()
+        results = self.function(*self.inputs)
+        results = results if isinstance(results, tuple) else (results,)
+        self.contender.finish(results)
+        self.latest = time.perf_counter() - start
         return results
 
-    def renew_labels(self) -> None:
-        """We remember the distinct values of an array, which must not help from call to call."""
+    def call(self) -> tuple[Any, ...]:
         with self.contender.context():
-            for i in self.labels:
-                self.inputs[i] = self.inputs[i] + 0
-                self.contender.finish((self.inputs[i],))
+            return self._timed()
+
+    def _renew_labels(self) -> None:
+        """We remember the distinct values of an array, which must not help from call to call."""
+        for i in self.labels:
+            self.inputs[i] = self.inputs[i] + 0
+            self.contender.finish((self.inputs[i],))
 
     def take_turn(self, on_cpu: bool) -> None:
         time.sleep(_SETTLE if on_cpu else 0)
         times: list[float] = []
         # The first call after a pause finds its pages gone, so take three unless they are slow.
         length = _SLICE if on_cpu else _SLICE / 5
-        # And a single one may meet Python's garbage collector, which can take 0.2 s.
-        while sum(times) < (length if len(times) >= 3 else _THREE_CALLS):
-            self.renew_labels()
-            self.call()
-            times.append(self.latest)
+        with self.contender.context():
+            # And a single one may meet Python's garbage collector, which can take 0.2 s.
+            while sum(times) < (length if len(times) >= 3 else _THREE_CALLS):
+                self._renew_labels()
+                self._timed()
+                times.append(self.latest)
         self.times.append(statistics.median(times))
 
 
