@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,24 +15,26 @@ from ._ir.node import Node
 from ._runtime.evaluate import evaluate
 from ._transforms import trees
 
+_SEQUENCES = (tuple, list)
+_BRANCHES = (*_SEQUENCES, dict)
 
-def arrays_in(tree: Any) -> Iterator[Array]:
-    """The arrays in nested lists, tuples and dicts."""
-    stack, seen = [tree], set()
+
+def _nodes(trees: Sequence[Any]) -> list[Node]:
+    """Those of the arrays in nested lists, tuples and dicts."""
+    if len(trees) == 1:  # the usual calls, during which a GPU idles
+        x = trees[0][0] if type(trees[0]) in _SEQUENCES and len(trees[0]) == 1 else trees[0]
+        if type(x) is Array and x._node:
+            return [x._node]
+    nodes, stack, seen = [], [*trees[::-1]], set()
     while stack:
         item = stack.pop()
         if isinstance(item, Array):
-            yield item
-        elif isinstance(item, list | tuple | dict) and id(item) not in seen:
+            if type(node := storage(item)) is Node:
+                nodes.append(node)
+        elif isinstance(item, _BRANCHES) and id(item) not in seen:
             seen.add(id(item))
             stack += reversed(item.values() if isinstance(item, dict) else item)
-
-
-def _nodes(tree: Sequence[Any]) -> list[Node]:
-    is_flat = len(tree) == 1 and type(tree[0]) is Array  # the usual call, which must be quick
-    return [
-        node for x in (tree if is_flat else arrays_in(tree)) if type(node := storage(x)) is Node
-    ]
+    return nodes
 
 
 def eval(*trees: Any) -> None:

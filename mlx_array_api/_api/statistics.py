@@ -220,9 +220,10 @@ def _spread(
         if correction:
             raise ValueError(f"{name}: give ddof={ddof} or correction={correction}, not both")
         correction = ddof
-    correction = as_float(name, "correction", correction)
+    if type(correction) is not float:
+        correction = as_float(name, "correction", correction)
     if dtype is None:
-        dtype = dt.real_of(dt.floating(node.dtype))
+        dtype = node.dtype if node.dtype.kind == "f" else dt.real_of(dt.floating(node.dtype))
     else:
         dtype = dt.as_dtype(name, dtype)
         node = cast(node, dt.promote(node.dtype, dtype))

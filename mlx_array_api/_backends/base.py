@@ -115,6 +115,13 @@ class Backend(ABC):
         A run of ten members or fewer may leave any but its root pending.
         """
 
+    def dispatch(self, node: Node) -> bool:
+        """Compute a pending node that `joins_any_run` by a shorter way than a run, if there is one.
+
+        Its inputs may be pending too. Whether it was done.
+        """
+        return False
+
     @abstractmethod
     def upload(self, node: Node) -> Value:
         """An evaluated node's value, in the form that this back end's kernels take."""
@@ -144,8 +151,11 @@ class Backend(ABC):
         """Called in a forked child, which has none of its parent's threads."""
 
 
-class Stored(ABC):
-    """A value in a form that only one back end can read. It stands in a node's `mlx` slot."""
+class Stored:
+    """A value in a form that only one back end can read. It stands in a node's `mlx` slot.
+
+    It is no `ABC`, which would make `isinstance` slow.
+    """
 
     __slots__ = ()
 

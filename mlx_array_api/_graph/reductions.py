@@ -11,7 +11,7 @@ from .._ir.node import TRACED, Node
 from .._primitives import elementwise as ew
 from .._primitives import reduction as rd
 from .._primitives.variance import VARIANCE
-from .._runtime.record import make, record
+from .._runtime.record import make
 from .._shapes import reduced
 from .arithmetic import binary, squared_magnitude
 from .convert import cast, constant, full
@@ -48,11 +48,14 @@ def mean(x: Node, axes: tuple[int, ...], keepdims: bool) -> Node:
 
 def variance(x: Node, axes: tuple[int, ...], correction: float, keepdims: bool) -> Node:
     """In the widened dtype: the caller rounds, perhaps after taking the root."""
-    x = cast(x, dt.widened(dt.floating(x.dtype)))
-    freedom = prod([x.shape[axis] for axis in axes]) - correction
+    if x.dtype is not dt.float32:
+        x = cast(x, dt.widened(dt.floating(x.dtype)))
+    count = x.size if len(axes) == len(x.shape) else prod([x.shape[axis] for axis in axes])
+    freedom = count - correction
     is_plain = x.dtype is dt.float32 and x.route is not TRACED and x.size and axes and freedom > 0
     if is_plain and x.device is GPU and VARIANCE in backends["gpu"].composites:
-        return record(VARIANCE, (x,), axes, keepdims, freedom)
+        shape = reduced(x.shape, axes, keepdims)
+        return make(VARIANCE, (x,), (axes, keepdims, freedom), shape, x.size // count, x.dtype)
     squares = squared_magnitude(binary(ew.SUBTRACT, x, mean(x, axes, True)))
     total = reduce(rd.SUM, squares, axes, keepdims)
     return binary(ew.DIVIDE, total, freedom if freedom > 0 else nan)

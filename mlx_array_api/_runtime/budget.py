@@ -86,10 +86,11 @@ def _worth_computing(held: list[Node], pending: list[Node], uses: Counter[Node])
 
 def overdue() -> list[Node]:
     """The pending nodes to compute now."""
-    nodes = _with_inputs(prune(), set())
-    allocated.nbytes = -(min(len(nodes), _FEW_NODES) + len(nodes) // 8) * _BYTES_PER_LOOK
-    if not nodes:
+    if not (nodes := prune()):
+        allocated.nbytes = 0
         return nodes
+    nodes = _with_inputs(nodes, set())
+    allocated.nbytes = -(min(len(nodes), _FEW_NODES) + len(nodes) // 8) * _BYTES_PER_LOOK
     uses = _uses(nodes)
     read = [node for node in uses if node.inputs is None and node.size >= SIZEABLE]
     dead = [read[i] for i in range(len(read)) if others(read, i) - 1 <= uses[read[i]]]

@@ -62,7 +62,14 @@ def evaluate(*roots: Node, wait: bool = True, finish: bool = False) -> None:
         if counters.active and any([root.inputs is not None for root in roots]):
             counters.evaluated()
         try:
-            quiet().run(_drain, list(roots))
+            is_alone = len(roots) == 1 and roots[0].depth == 1 and roots[0].route is IN_GPU_RUN
+            if (
+                not is_alone
+                or counters.active
+                or dead_bases
+                or not backends["gpu"].dispatch(*roots)
+            ):
+                quiet().run(_drain, list(roots))
             if finish and base.queued:
                 base.queued[-1].expect_wait()
         finally:

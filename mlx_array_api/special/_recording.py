@@ -22,7 +22,8 @@ from ._common import argument, arguments
 
 _COMPLEX_BY_SCIPY = frozenset({"exp1", "expi", "gamma", "psi", "rgamma", "riemann_zeta", "zeta"})
 _TAKE_COMPLEX = _COMPLEX_BY_SCIPY | {"erf", "erfc", "erfcx", "log_ndtr", "ndtr", "xlog1py", "xlogy"}
-_PLAIN = (dt.float32, dt.float64)
+_PLAIN = (dt.float32._index, dt.float64._index)
+_STRAIGHT = frozenset(name for name, entry in ENTRIES.items() if not entry.loops)
 
 
 @cache
@@ -74,7 +75,12 @@ def apply(name: str, *given: Any) -> Array:
     """An entry of the catalog, for a user's arguments."""
     x = given[0]
     # The usual cases first: a primitive without loops, and floats that need no conversion.
-    if isinstance(x, Handle) and not ENTRIES[name].loops and (node := load(x)).dtype in _PLAIN:
+    if (
+        isinstance(x, Handle)
+        and name in _STRAIGHT
+        and (node := x._node)
+        and node.dtype._index in _PLAIN
+    ):
         if len(given) == 1:
             return wrap(make(_primitive(name), (node,), (), node.shape, node.size, node.dtype))
         if len(given) == 2 and isinstance(given[1], Handle):

@@ -26,7 +26,7 @@ from ..._primitives.reduction import MAX, MIN
 from ..._primitives.variance import VARIANCE
 from .. import base
 from ..installation import check_process
-from ..mlx.backend import MlxBackend
+from ..mlx.backend import MlxBackend, latest
 from ..mlx.gpu import LARGE_WRITE, Gpu
 from ..values import KEEP_BOTH, host_value
 from . import exchange, plans, rows
@@ -210,6 +210,12 @@ class Cuda(Gpu):
     def _prepare(self, program: Program) -> plans.Plan:
         return plans.make(self.card, program, reply=True)
 
+    def _learn(self, key: tuple[Any, ...], program: Program) -> plans.Plan:
+        if len(self._plans) >= _MAX_PLANS:
+            self._plans.clear()
+        plan = self._plans[key] = self.prepare(program)
+        return plan
+
     def compute_run(self, run: Run) -> None:
         buffers: dict[int, Buffer] = {}
         arguments: list[Any] = []
@@ -220,20 +226,40 @@ class Cuda(Gpu):
                 arguments.append(_WORDS[len(data)](data))
                 signature.append((node.dtype._index, node.shape, None))
             else:
-                value = self.upload(node)
+                value = node.mlx
+                if type(value) is not Strided or value.card is not self.card:
+                    value = self.upload(node)
                 _, strides, offset = value.layout
                 buffers[len(arguments)] = value.buffer
                 arguments.append((offset,))
                 signature.append((node.dtype._index, node.shape, strides))
         key, members = run.key(signature), run.members
-        plan = self._plans.get(key)
-        if plan is None:
-            if len(self._plans) >= _MAX_PLANS:
-                self._plans.clear()
-            plan = self._plans[key] = self.prepare(run.program(tuple(signature)))
+        plan = self._plans.get(key) or self._learn(key, run.program(tuple(signature)))
         results = self._execute(members[-1], plan, buffers, arguments)
         for k, value in enumerate(results):
             self.enqueue(members[plan.outputs[k][0]], value)
+
+    def dispatch(self, node: Node) -> bool:
+        """A node of arrays that are on the card. The card idles until this has launched it."""
+        buffers: dict[int, Buffer] = {}
+        arguments: list[Any] = []
+        key: tuple[Any, ...] = node.op, node.params, node.shape
+        card = self.card
+        for source in node.inputs or ():
+            value = source.mlx
+            if type(value) is not Strided or value.card is not card or source.size == 1:
+                return False
+            _, strides, offset = value.layout
+            buffers[len(arguments)] = value.buffer
+            arguments.append((offset,))
+            key += ((source.dtype._index, source.shape, strides),)
+        if (plan := self._plans.get(key)) is None:
+            step = node.op, (*buffers,), node.params, node.shape, node.dtype._index
+            plan = self._learn(key, Program(key[3:], (step,), (0,)))
+        self.reserve(node, plan.nbytes)
+        at_once = plan.nbytes > _LONG_WORK and card.is_idle
+        self.enqueue(node, execute(card, plan, buffers, arguments, None, at_once)[0])
+        return True
 
     def _execute(
         self, node: Node, plan: plans.Plan, buffers: dict[int, Buffer], arguments: list[Any]
@@ -241,10 +267,8 @@ class Cuda(Gpu):
         if len(plan.steps) > _PACED_LAUNCHES:
             return execute(self.card, plan, buffers, arguments, partial(self.reserve, node))
         self.reserve(node, plan.nbytes)
-        results = execute(self.card, plan, buffers, arguments)
-        if plan.nbytes > _LONG_WORK and self.card.is_idle:
-            self.card.start()
-        return results
+        at_once = plan.nbytes > _LONG_WORK and self.card.is_idle
+        return execute(self.card, plan, buffers, arguments, None, at_once)
 
     # Single nodes
 
@@ -319,7 +343,10 @@ class Cuda(Gpu):
         elif self.queued_bytes > self.early_bytes:
             self.flush(wait=False)
         self._busy_bytes += nbytes
-        MlxBackend.reserve(self, node, nbytes)
+        if base.queued or base.in_flight or latest[0] is not self:
+            MlxBackend.reserve(self, node, nbytes)
+        else:
+            self.queued_bytes += nbytes
 
     def start(self, wait: bool) -> None:
         """Nobody waits here: a download does, and so does `xp.eval`. They also start short work."""

@@ -115,7 +115,7 @@ def _join(launches: Sequence[Launch], needed: Collection[int], wanted: Collectio
     # What passes only between these kernels shares one buffer.
     length = 0
     for buffer in [buffer for buffer in made if buffer not in places]:
-        places[buffer] = f"(scratch + {number(length)})"
+        places[buffer] = f"(scratch + {length and number(length)})"
         length += -(-nbytes_of(made[buffer]) // _ALIGNMENT)
     if length:
         pointers.append(("complex128*", "scratch"))
@@ -137,7 +137,10 @@ def _join(launches: Sequence[Launch], needed: Collection[int], wanted: Collectio
             _ARRIVAL.format(slots=replies.SLOTS) if counts and k + 1 == wide else "__syncthreads();"
         )
     if replied:
-        parts = [(places[b], number(at), number(-(-nbytes_of(made[b]) // 4))) for b, at in replied]
+        parts = [
+            (places[b], f"{at and number(at)}", number(-(-nbytes_of(made[b]) // 4)))
+            for b, at in replied
+        ]
         lines += replies.sending(parts)
     words += [f"number{k}" for k in range(len(numbers))] + ["low", "high", "serial"]
     kernel = Kernel(pointers, words, lines, launches[0].kernel.blocks, THREADS)

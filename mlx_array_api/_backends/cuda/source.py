@@ -14,7 +14,11 @@ from .prelude import complete
 
 #: The most terms of a sum that one thread takes. It adds them in fours, so few digits are lost.
 TERMS = 64
+#: In a long reduction it takes more: so many bursts of so many bytes, each added as a tree.
+_ROUNDS, _BURST_BYTES = 32, 64
 _LANE_TERMS = 8  # the fewest that make another thread worth its turn in the block's tree
+_LIGHT_WORK = 16  # additions for each element
+_BYTES = {dtype.name: dtype.itemsize for dtype in dt.ALL}
 _WARP = 32
 _FEW_ROWS = 1024
 _BUSY_BLOCKS = 512
@@ -106,14 +110,14 @@ def _unrolled(body: Body) -> int:
     return 4 if len(body.registers) <= 8 else 2 if len(body.registers) <= 32 else 1
 
 
-def _loop(body: Body, *lines: str) -> list[str]:
-    return ["#pragma unroll", f"for (int j = 0; j < {_unrolled(body)}; ++j) {{", *lines, "}"]
+def _loop(each: int, *lines: str) -> list[str]:
+    return ["#pragma unroll", f"for (int j = 0; j < {each}; ++j) {{", *lines, "}"]
 
 
-def _registers(body: Body) -> list[str]:
+def _registers(body: Body, each: int) -> list[str]:
     types = [content.type if isinstance(content, Load) else "bool" for content in body.registers]
-    lines = [f"{type_} a{k}[{_unrolled(body)}];" for k, type_ in enumerate(types)]
-    return lines + [f"unsigned to{k}[{_unrolled(body)}];" for k in range(len(body.stores))]
+    lines = [f"{type_} a{k}[{each}];" for k, type_ in enumerate(types)]
+    return lines + [f"unsigned to{k}[{each}];" for k in range(len(body.stores))]
 
 
 def _loads(body: Body, offsets: dict[Shape, str]) -> list[str]:
@@ -170,7 +174,8 @@ def mapping(body: Body, order: Sequence[int], in_place: int | None = None) -> Ke
 
     With `in_place`, its one store goes to its last input, from that element on.
     """
-    size, tile = prod(body.shape), THREADS * _unrolled(body)
+    size, each = prod(body.shape), _unrolled(body)
+    tile = THREADS * each
     split, offsets = _offsets(body, "i", order)
     # Past the end, threads repeat the last element. With a branch, each load would wait its turn.
     position = [f"const unsigned i = min(first + j * {THREADS}, n - 1);"]
@@ -189,15 +194,15 @@ def mapping(body: Body, order: Sequence[int], in_place: int | None = None) -> Ke
     lines = [
         f"const unsigned n = {body.number(size)}, first = block * {tile} + threadIdx.x;",
         "if (first < n) {",
-        *_registers(body),
+        *_registers(body, each),
         *_loop(
-            body,
+            each,
             *position,
             *split,
             *_loads(body, offsets),
             *([] if in_place is None else [f"to0[j] += {body.number(in_place)};"]),
         ),
-        *_loop(body, *_work(body)),
+        *_loop(each, *_work(body)),
         "}",
     ]
     return _kernel(
@@ -215,6 +220,73 @@ def _block(count: int, length: int, along_rows: bool) -> tuple[int, int]:
         return min(count, THREADS // lanes), lanes
     width = min(count, max(THREADS // useful, 2 * _WARP))
     return width, min(useful, THREADS // width)
+
+
+def _burst(body: Body) -> int:
+    """How many elements a thread loads together in a long reduction, or 0 if no more than usual.
+
+    With little to do for each, only more bytes under way can fill the memory bus.
+    """
+    loads = [x for x in body.registers if isinstance(x, Load)]
+    if body.stores or body.gathered or len(loads) < len(body.registers) or body.cost > _LIGHT_WORK:
+        return 0
+    nbytes = sum([_BYTES.get(x.type, 16) for x in loads if any(x.strides)])
+    nbytes = max(nbytes, sum([fold.nbytes for _, _, fold in body.folds]) // 4, 4)
+    burst = 1 << (_BURST_BYTES // nbytes).bit_length() >> 1
+    return burst if burst > _unrolled(body) else 0
+
+
+class _Grid(NamedTuple):
+    """How a reduction is divided among blocks and threads."""
+
+    #: The results, and the terms of each.
+    results: int
+    length: int
+    #: The results of a block, and its threads for each.
+    width: int
+    lanes: int
+    #: The blocks that it takes to cover all results once.
+    tiles: int
+    #: The terms of a result that one block takes, and how many blocks share a result.
+    span: int
+    parts: int
+    burst: int
+
+
+def _grid(body: Body, count: int, length: int, width: int, lanes: int) -> _Grid:
+    tiles, span, burst = -(-count // width), lanes * TERMS, 0
+    if length > span:  # it takes a second kernel anyway, so make enough blocks to fill the card
+        terms = max(tiles * length // (lanes * _BUSY_BLOCKS * 16), 1) * 16
+        burst = _burst(body) if terms >= TERMS else 0
+        span = lanes * min(terms, max(TERMS, _ROUNDS * burst))
+    return _Grid(count, length, width, lanes, tiles, span, -(-length // span), burst)
+
+
+def _places(body: Body, grid: _Grid, along_rows: bool) -> list[str]:
+    """Lines that give a thread its result `o`, its `lane`, its `part` and that part's `end`.
+
+    Every parameter and every instruction slows the launch, so the simple cases are spelt out.
+    """
+    number, is_whole = body.number, grid.parts == 1
+    values: dict[str, object] = {"t": "threadIdx.x", "length": number(grid.length)}
+    values["span"] = "length" if is_whole else number(grid.span)
+    if grid.results == 1:
+        values["lanes"] = grid.lanes if grid.burst else number(grid.lanes)
+        values |= {"count": 1, "width": 1, "parts": 0, "most": "lanes / 2", "lane": "t"}
+        values |= {"part": 0 if is_whole else "block", "o": "t < lanes ? 0 : count"}
+    else:
+        values["count"] = number(grid.results)
+        values |= {"width": number(grid.width), "lanes": number(grid.lanes)}
+        values["most"] = number(1 << (grid.lanes - 1).bit_length() >> 1)
+        if is_whole:
+            values |= {"parts": 1, "part": 0, "tile": "block"}
+        else:
+            values |= {"parts": number(grid.parts), "tiles": number(grid.tiles)}
+            values |= {"part": "block / tiles", "tile": "block % tiles"}
+        lane, place = ("t % lanes", "t / lanes") if along_rows else ("t / width", "t % width")
+        values |= {"lane": lane, "o": f"t < width * lanes ? tile * width + {place} : count"}
+    values["end"] = "o < count ? min(length, (part + 1) * span) : 0"
+    return [f"const unsigned {name} = {value};" for name, value in values.items()]
 
 
 def _joined(join: str, terms: Sequence[str]) -> str:
@@ -237,18 +309,13 @@ def reduction(
     # Neighbouring threads must read neighbouring elements: of one result, or of different ones.
     along_rows = bool(block) or not order or order[-1] in axes
     width, lanes = block or _block(count, length, along_rows)
-    tiles, span = -(-count // width), lanes * TERMS
-    if length > span:  # it takes a second kernel anyway, so make enough blocks to fill the card
-        span = lanes * min(max(tiles * length // (lanes * _BUSY_BLOCKS * 16), 1) * 16, TERMS)
-    parts = -(-length // span)
+    grid = _grid(body, count, length, width, lanes)
+    parts, burst = grid.parts, grid.burst
     split_kept, starts = _offsets(body, "o", kept)
     split, offsets = _offsets(body, "r", [axis for axis in order if axis in axes])
-    sizes = {"count": count, "length": length, "width": width, "lanes": lanes, "tiles": tiles}
-    sizes |= {"span": span, "parts": parts, "most": 1 << (lanes - 1).bit_length() >> 1}
-    lane, place = ("t % lanes", "t / lanes") if along_rows else ("t / width", "t % width")
-    each, other = _unrolled(body), "t + half" if along_rows else "t + half * width"
+    loads = _loads(body, {key: f"{starts[key]} + {offset}" for key, offset in offsets.items()})
 
-    def for_folds(*templates: str) -> list[str]:
+    def for_folds(*templates: str, each: int = 1) -> list[str]:
         return [
             template.format(
                 k=k,
@@ -258,15 +325,29 @@ def reduction(
                 terms=_joined(f"join{k}", [f"term{k}[{j}]" for j in range(each)]),
                 last=fold.last.format(f"total{k}") if parts == 1 else f"total{k}",
                 each=each,
-                other=other,
+                other="t + half" if along_rows else "t + half * width",
                 threads=THREADS,
             )
             for k, (name, _, fold) in enumerate(body.folds)
             for template in templates
         ]
 
+    def rounds(each: int, head: str, position: str, term: str) -> list[str]:
+        return [
+            f"for ({head}; first += lanes * {each}) {{",
+            *_registers(body, each),
+            *for_folds("Partial{k} term{k}[{each}];", each=each),
+            *_loop(each, f"const unsigned r = {position};", *split, *loads),
+            *_loop(each, "const unsigned r = first + j * lanes;", *_work(body), *for_folds(term)),
+            *for_folds("total{k} = join{k}(total{k}, {terms});", each=each),
+            "}",
+        ]
+
+    start, bursts = "part * span + lane", []
+    if burst:  # these need no guard against the end
+        head, term = f"; first + lanes * {burst - 1} < end", "term{k}[j] = (Partial{k})({first});"
+        bursts = [f"unsigned first = {start};", *rounds(burst, head, "first + j * lanes", term)]
     lines = [
-        *[f"const unsigned {name} = {body.number(value)};" for name, value in sizes.items()],
         *for_folds(
             "typedef {fold.partial} Partial{k};",
             "const Partial{k} identity{k} = (Partial{k})({fold.identity});",
@@ -274,28 +355,15 @@ def reduction(
             "Partial{k} total{k} = identity{k};",
             "__shared__ Partial{k} totals{k}[{threads}];",
         ),
-        "const unsigned t = threadIdx.x, part = block / tiles;",
-        f"const unsigned lane = {lane};",
-        f"const unsigned o = t < width * lanes ? block % tiles * width + {place} : count;",
-        "const unsigned end = o < count ? min(length, (part + 1) * span) : 0;",
+        *_places(body, grid, along_rows),
         *split_kept,
-        f"for (unsigned first = part * span + lane; first < end; first += lanes * {each}) {{",
-        *_registers(body),
-        *for_folds("Partial{k} term{k}[{each}];"),
-        *_loop(
-            body,
-            "const unsigned r = min(first + j * lanes, end - 1);",
-            *split,
-            *_loads(body, {key: f"{starts[key]} + {offset}" for key, offset in offsets.items()}),
+        *bursts,
+        *rounds(
+            _unrolled(body),
+            "; first < end" if burst else f"unsigned first = {start}; first < end",
+            "min(first + j * lanes, end - 1)",
+            "term{k}[j] = r < end ? (Partial{k})({first}) : identity{k};",
         ),
-        *_loop(
-            body,
-            "const unsigned r = first + j * lanes;",
-            *_work(body),
-            *for_folds("term{k}[j] = r < end ? (Partial{k})({first}) : identity{k};"),
-        ),
-        *for_folds("total{k} = join{k}(total{k}, {terms});"),
-        "}",
         *for_folds("totals{k}[t] = total{k};"),
         f"for (unsigned half = {'most' if body.folds else 0}; half; half /= 2) {{",
         "__syncthreads();",
@@ -310,5 +378,5 @@ def reduction(
     results = [type_ if parts == 1 else fold.partial for _, type_, fold in body.folds]
     shared = THREADS * sum([fold.nbytes for _, _, fold in body.folds])
     block = (width, lanes) if along_rows and parts == 1 else None
-    kernel = _kernel(body, lines, results, (tiles * parts, width * lanes))
+    kernel = _kernel(body, lines, results, (grid.tiles * parts, width * lanes))
     return kernel._replace(parts=parts, shared=shared, block=block)

@@ -204,10 +204,11 @@ def execute(
     buffers: dict[int, Buffer],
     arguments: Sequence[Sequence[int]],
     pace: Callable[[int], None] | None = None,
+    at_once: bool = False,
 ) -> list[Strided]:
     """Launch a plan. `arguments` has the start of each input in `buffers`, and the words of others.
 
-    `pace` is told the bytes of each launch beforehand.
+    `pace` is told the bytes of each launch beforehand. With `at_once`, the plan is started too.
     """
     for step in plan.steps:
         launch = step.launch
@@ -231,11 +232,14 @@ def execute(
         )
         if step.is_final or pace:
             card.unstarted.append(outputs[0])
+        if launch.replied:
+            card.replier = outputs[0], serial
+        if at_once and step is plan.steps[-1]:
+            card.start()  # before the books are kept, for the card is idle
         for k, index in enumerate(launch.writes):
             buffers[index] = Buffer(outputs[k])
         for index, offset in launch.replied:
             buffers[index].reply = serial, offset
-            card.replier = outputs[0], serial
         for index in step.frees:
             del buffers[index]
     results = []

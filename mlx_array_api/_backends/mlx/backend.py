@@ -31,7 +31,7 @@ _MAX_QUEUED = 512
 _WORTH_WAITING = 2**22  # bytes that take longer to copy than a flush takes
 
 #: The back end that had work last.
-_latest: list[MlxBackend | None] = [None]
+latest: list[MlxBackend | None] = [None]
 
 
 class MlxBackend(base.Backend):
@@ -53,6 +53,8 @@ class MlxBackend(base.Backend):
         self.queue: list[Node] = []
         #: About how much memory the queued work needs.
         self.queued_bytes = 0.0
+        #: How much of that a GPU has been started on.
+        self._started_bytes = 0.0
         self.prepare = lru_cache(maxsize=512)(self._prepare)
 
     @property
@@ -188,8 +190,8 @@ class MlxBackend(base.Backend):
         if len(base.in_flight) > (self in base.in_flight):
             for other in base.in_flight - {self}:
                 other.synchronize()
-        if _latest[0] is not self:
-            _latest[0] = self
+        if latest[0] is not self:
+            latest[0] = self
             self.note_foreign_work()
         self.queued_bytes += nbytes
 
@@ -224,7 +226,7 @@ class MlxBackend(base.Backend):
 
     def _empty(self) -> None:
         self.queue.clear()
-        self.queued_bytes = 0
+        self.queued_bytes = self._started_bytes = 0
         if self in base.queued:
             base.queued.remove(self)
 

@@ -35,7 +35,6 @@ class Gpu(MlxBackend):
     early_bytes = 2**27
     #: but work that is under way may hold only about this share of its memory.
     share = 1 / 16
-    _started_bytes = 0.0
     #: What DLPack calls its memory. Unless that is the host's, it has the next two methods.
     dlpack_device = HOST
 
@@ -73,7 +72,3 @@ class Gpu(MlxBackend):
                 self._started_bytes = self.queued_bytes
                 self.start(wait=False)
         super().reserve(node, nbytes)
-
-    def _empty(self) -> None:
-        super()._empty()
-        self._started_bytes = 0

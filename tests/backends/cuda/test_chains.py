@@ -140,3 +140,29 @@ def test_a_square_whose_row_sums_run_along_its_columns():
     x = on_card(data)
     assert_same(x + xp.sum(x, axis=1), data + data.sum(1))
     assert_same(x.T + xp.sum(x, axis=1, keepdims=True), data.T + data.sum(1, keepdims=True))
+
+
+def test_one_plan_for_a_lone_node_serves_other_arrays_and_starts(backend, monkeypatch):
+    data = sample((6, 50), "int32")
+    x = on_card(data)
+    xp.eval(rows := [x[k] for k in range(6)], column := x[:, :9].T[0], head := x[1, :6])
+    monkeypatch.setattr(backend, "compute_run", None)
+    for i, j in [(0, 1), (1, 0), (4, 4), (5, 2)]:
+        assert_same(rows[i] - rows[j], data[i] - data[j])
+    assert_same(head - head, data[1, :6] * 0)
+    assert_same(head - column, data[1, :6] - data[:, 0])
+
+
+@pytest.mark.parametrize("function", [lambda x: -x, lambda x: x.sum(), lambda x: x * 3])
+def test_long_work_on_an_idle_card_starts_before_the_books_are_kept(backend, monkeypatch, function):
+    data = sample((70, 30), "int64")
+    x, unstarted, enqueue = on_card(data), [], backend.enqueue
+
+    def noting(*arguments):
+        unstarted.append(len(backend.card.unstarted))
+        enqueue(*arguments)
+
+    monkeypatch.setattr("mlx_array_api._backends.cuda.backend._LONG_WORK", 0)
+    monkeypatch.setattr(backend, "enqueue", noting)
+    assert_same(function(x), function(data))
+    assert unstarted == [0]

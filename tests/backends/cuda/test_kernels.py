@@ -8,7 +8,7 @@ from hypothesis import given, settings
 
 import mlx_array_api as xp
 from mlx_array_api._backends import installation, registry
-from mlx_array_api._backends.cuda import expressions
+from mlx_array_api._backends.cuda import expressions, source
 from mlx_array_api._backends.cuda.backend import connect
 from mlx_array_api._backends.cuda.plain import PlainCuda
 from mlx_array_api._backends.cuda.special import EXPRESSIONS as SPECIAL_FUNCTIONS
@@ -185,6 +185,40 @@ def test_reductions_of_special_values():
 def test_long_sums_lose_few_digits(shape, axis):
     a = np.full(shape, 0.1, "float32")
     assert_same(xp.sum(on_gpu(a), axis=axis), a.sum(axis, "float64").astype("float32"), ulps=4)
+
+
+@pytest.fixture
+def bursts(monkeypatch):
+    """Makes a reduction of modest size a long one, and gives the bursts of those planned."""
+    seen, grid = [], source._grid
+
+    def noting(*arguments):
+        seen.append((result := grid(*arguments)).burst)
+        return result
+
+    monkeypatch.setattr(source, "_BUSY_BLOCKS", 2)
+    monkeypatch.setattr(source, "_grid", noting)
+    return seen
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int64", "float32"])
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((300_007,), 0), ((3, 140_009), 1), ((9001, 70), 0), ((257, 1031), None)]
+)
+def test_a_reduction_in_bursts_takes_every_element_once(cuda, bursts, shape, axis, dtype):
+    a = (sample(shape, "int8") // 16).astype(dtype)
+    a[(-1,) * a.ndim] = 100  # in what the bursts leave over
+    x, a = on_gpu(a)[..., 1:], a[..., 1:]
+    for name in ("sum", "argmax", "min"):
+        bursts.clear()
+        assert_same(getattr(xp, name)(x, axis=axis), getattr(np, name)(a, axis=axis))
+        assert bursts[0] > 4
+
+
+def test_a_sum_in_bursts_loses_few_digits(cuda, bursts):
+    a = np.full(3_000_001, 0.1, "float32")
+    assert_same(xp.sum(on_gpu(a)), a.sum(dtype="float64").astype("float32"), ulps=4)
+    assert bursts[0] == 16
 
 
 @pytest.mark.parametrize("view", VIEWS)

@@ -58,7 +58,9 @@ def cosm1(x: Number) -> Number:
 
 
 def sinc(x: Number) -> Number:
-    return cases((abs(x) < 0.5, lambda: fitted("sinc", x * x)), otherwise=lambda: sinpi(x) / pi / x)
+    return cases(
+        (abs(x) < 0.5, lambda: fitted("sinc", x * x)), otherwise=lambda: sinpi(x) / (pi * x)
+    )
 
 
 def exprel(x: Number) -> Number:
