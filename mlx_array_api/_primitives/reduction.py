@@ -133,12 +133,13 @@ def _sum_axis(x: Value, axis: int) -> Value:
     # Blocks of rows are added to each other, so that the inner loop is long even if a row is not.
     before, after = x.shape[:axis], x.shape[axis + 1 :]
     rows = max(1, min(_HOST_LONG_ROW // prod(after), length // _HOST_RUN))
-    whole = length - length % (_HOST_RUN * rows)
-    blocks = x[along(axis, slice(whole))].reshape(*before, -1, _HOST_RUN, rows, *after)
-    total = _sum_axis(_add_up(blocks, axis + 1).reshape(*before, -1, *after), axis)
-    if whole < length:
-        total += _sum_axis(x[along(axis, slice(whole, None))], axis)
-    return total
+    groups = -(-length // (_HOST_RUN * rows))
+    run, rest = divmod(length, groups * rows)
+    blocks = x[along(axis, slice(length - rest))].reshape(*before, groups, run, rows, *after)
+    partials = _add_up(blocks, axis + 1).reshape(*before, -1, *after)
+    if rest:
+        partials[along(axis, slice(rest))] += x[along(axis, slice(length - rest, None))]
+    return _sum_axis(partials, axis)
 
 
 def _host_sum(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
