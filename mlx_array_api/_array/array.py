@@ -242,7 +242,8 @@ class Array(Methods, Memory, Values, Protocols):
         return wrap_any(views.reinterpret(self, target))
 
     def __getitem__(self, key: Any, /) -> Array:
-        if self._node is None or (node := element(self._node, key)) is None:
+        node = self._node
+        if node is None or node.host is None or (node := element(node, key)) is None:
             return wrap_any(indexing.get_item(self, key))
         array = _new(Array)
         array._node = node

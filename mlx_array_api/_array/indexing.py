@@ -37,6 +37,17 @@ def _direct(node: Node, key: Any) -> Layout | None:
     """What a basic subscript selects of a plain array."""
     shape = node.shape
     if type(key) is tuple:
+        if len(key) == 2 == len(shape):  # a block of a matrix, as in every stencil
+            rows, columns = key
+            if type(rows) is slice is type(columns) and rows.step is columns.step is None:
+                height, width = shape
+                try:
+                    top, bottom, _ = rows.indices(height)
+                    left, right, _ = columns.indices(width)
+                    if top < bottom and left < right:
+                        return (bottom - top, right - left), (width, 1), top * width + left
+                except TypeError:
+                    pass  # the general path names the operation
         return keys.basic(contiguous(shape), key)
     if len(shape) == 1 and type(key) is slice and key.step is None:
         start, stop, _ = keys.bounds(key, shape[0])
@@ -145,7 +156,8 @@ def set_item(x: Handle, key: Any, value: Any, /) -> None:
     with lock:  # threads may write to different parts of one array
         if type(key) is int and elements.overwrite_double(x, key, value):
             return
-        if (place := elements.locate(x, key)) is not None:
+        first = key[0] if type(key) is tuple and key else key
+        if type(first) is not slice and (place := elements.locate(x, key)) is not None:
             base, offset = place
             if not elements.overwrite(base, offset, value):
                 dtype = (base._node or base._link).dtype

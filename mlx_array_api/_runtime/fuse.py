@@ -13,7 +13,7 @@ from .._primitives.reduction import Reduction
 
 _MAX_ROOTS = 8
 _MAX_REDUCTIONS = 12  # in one run, unless they read little
-by_serial = attrgetter("serial")
+by_serial, _OP = attrgetter("serial"), attrgetter("op")
 
 
 def collect(stack: list[Node], done: Collection[Node] = ()) -> tuple[list[Node], list[Node]]:
@@ -53,6 +53,8 @@ def _fitness_as_end(node: Node) -> int:
 
 def _crowded_at(members: list[Node], start: int, stop: int, slack: int) -> int | None:
     """Where a run has so many large reductions that the arrays between them would pile up."""
+    if Reduction not in map(type, map(_OP, members[start:stop])):
+        return None
     nbytes = 0
     places = [i for i in range(start, stop) if type(members[i].op) is Reduction]
     for count, i in enumerate(places, 1):

@@ -76,9 +76,12 @@ def kl_div(x: Array | float, y: Array | float, /) -> Array:
 def sinc(x: Array | Scalar, /) -> Array:
     """``sin(pi * x) / (pi * x)``, which is 1 at 0. Floats keep their dtype, as in NumPy."""
     x = as_array("sinc", x)
-    if x.dtype.kind == "c":
+    dtype = x.dtype
+    if dtype is dt.float32 or dtype is dt.float64:
+        return apply("sinc", x)
+    if dtype.kind == "c":
         angle = pi * x
         return where(abs(x) < 1e-5, 1 - angle * angle / 6, sin(angle) / angle)
-    if x.dtype.kind != "f":
-        x = astype(x, dt.float64)
-    return astype(apply("sinc", x), x.dtype, copy=False)
+    if dtype.kind != "f":
+        return apply("sinc", astype(x, dt.float64))
+    return astype(apply("sinc", x), dtype, copy=False)

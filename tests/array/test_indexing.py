@@ -83,6 +83,16 @@ def test_every_dtype(engine, dtype):
         check(sample(SHAPE, dtype), key)
 
 
+def test_blocks_of_a_matrix(engine):
+    spans = S[:, 1:-1, -2:, :-3, 2:99, 3:1, 2:2, np.int8(1) :, ::1, ::-2]
+    for rows in spans:
+        for columns in spans:
+            check(sample((4, 6), "float32"), (rows, columns))
+    for key in (S[1.5:, :], S[:, :"a"]):
+        with pytest.raises(TypeError, match=r"^index: slice indices must be integers"):
+            xp.ones((4, 6))[key]
+
+
 def test_large(engine):
     index = np.random.default_rng(0).permutation(LARGE)[::2]
     for key in (S[::-3], index, sample(LARGE, "bool")):

@@ -32,6 +32,7 @@ _BEFORE = f"namespace math {{\n{_BEFORE}}}\nusing namespace math;\n"
 _BEFORE += """
 #define __global__
 #define __device__
+#define __constant__ const
 #define __launch_bounds__(...)
 #define __shared__ static
 #define __threadfence_system()

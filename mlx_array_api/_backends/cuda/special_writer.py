@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import count
-from math import isfinite, isnan
+from math import frexp, isfinite, isnan
 
 from ..._primitives.special.catalog import ENTRIES
 from ..._primitives.special.kernels import formula
@@ -34,16 +34,21 @@ _FORMS = {
     "where": "{} ? {} : {}",
     "multiply_add": "::fma({}, {}, {})",
 }
+#: An instruction holds so many bits of a double. A longer literal takes two more instructions.
+_LITERAL_BITS = 21
 _ON_A_CARD = "#if defined(__CUDACC_RTC__) || defined(__NVCC__)"
 
 
 class _Writer(Machine):
     """Its numbers are the names of variables."""
 
-    def __init__(self, type_: str) -> None:
+    def __init__(self, name: str, type_: str) -> None:
         super().__init__(type_ == "float")
         self.type = type_
         self.lines: list[str] = []
+        #: The place of each long constant in the function's table.
+        self.table: dict[float, int] = {}
+        self.table_name = f"{name}_constants"
         self._serials = count()
 
     def _declare(self, type_: str, value: str = "") -> Number:
@@ -67,6 +72,9 @@ class _Writer(Machine):
 
     def constant(self, value: float) -> Number:
         if isfinite(value):
+            if not self.single and frexp(value)[0] * 2**_LITERAL_BITS % 1:
+                place = self.table.setdefault(float(value), len(self.table))
+                return Number(self, f"{self.table_name}[{place}]")
             return Number(self, f"{self.type}({float(value)!r})")
         text = "__int_as_float(0x7fc00000)" if isnan(value) else "-" * (value < 0) + "infinity()"
         return Number(self, f"{self.type}({text})")
@@ -108,11 +116,15 @@ def _function(name: str, type_: str) -> list[str]:
     if type_ == "float" and entry.wide:
         doubles = ", ".join(f"(double){x}" for x in operands)
         return [f"XP {head}", f"return (float){name}({doubles});", "}"]
-    writer = _Writer(type_)
+    writer = _Writer(name, type_)
     result = formula(name)(*[Number(writer, x) for x in operands])
     # A kernel may hold a call four times, and long code gains nothing from being copied.
     kept_apart = [_ON_A_CARD, "__noinline__", "#endif"] * (entry.loops or bool(entry.by))
-    return ["__device__", *kept_apart, head, *writer.lines, f"return {result.content};", "}"]
+    lines = ["__device__", *kept_apart, head, *writer.lines, f"return {result.content};", "}"]
+    if writer.table:  # neither static nor const, or the compiler would make literals of it
+        values = ", ".join(map(repr, writer.table))
+        lines.insert(0, f"__constant__ double {writer.table_name}[] = {{{values}}};")
+    return lines
 
 
 @cache

@@ -31,10 +31,13 @@ def _i(order: int, scaled: bool, x: Number) -> Number:
         return _near_i(order, x) * exp(-size) if scaled else _near_i(order, x)
 
     def far() -> Number:
-        value = fitted(f"i{order} far", 8 / size) / sqrt(size)
-        if not scaled:
+        inverse = 8 / size
+        value = fitted(f"i{order} far", inverse)
+        if scaled:
+            value = value / sqrt(size)
+        else:  # it overflows long before the inverse could underflow, so one division will do
             half = exp(size / 2)
-            value = value * half * half
+            value = value * (sqrt(2 * inverse) * 0.25) * half * half
         return where(x < 0, -value, value) if order else value
 
     return cases((size <= 8, near), otherwise=far)
