@@ -98,9 +98,13 @@ def _in_place(op: ew.Elementwise, x: Array, other: Any) -> Array:
                 x._node = total
                 return x
         result = _operate(op, x, other)
-        if (old := x._node) and result is not NotImplemented and (new := result._node):
-            is_alike = new.shape == old.shape and new.dtype is old.dtype
-            if is_alike and new.device is old.device and new.route is not LENT:
+        old = x._node or x._link
+        new = None if result is NotImplemented else result._node
+        if new and new.shape == old.shape and new.dtype is old.dtype:
+            if type(old) is View:
+                old.write(x, new)
+                return x
+            if old is x._node and new.device is old.device and new.route is not LENT:
                 x._node = new
                 return x
         return _assign_result(op.name, x, result)
@@ -243,10 +247,13 @@ class Array(Methods, Memory, Values, Protocols):
 
     def __getitem__(self, key: Any, /) -> Array:
         node = self._node
-        if node is None or node.host is None or (node := element(node, key)) is None:
-            return wrap_any(indexing.get_item(self, key))
         array = _new(Array)
-        array._node = node
+        if node is not None and node.host is not None and (node := element(node, key)):
+            array._node = node
+        elif isinstance(item := indexing.get_item(self, key), View):
+            array._node, array._link = None, item
+        else:
+            array._node = frozen(item) if item.route is LENT else item
         return array
 
     __setitem__ = indexing.set_item

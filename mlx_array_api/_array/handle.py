@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from .._ir.ownership import holds_alone, owns_buffer
 from .._layout import Layout, contiguous
 from .._primitives import elementwise as ew
 from .._primitives.base import Value
-from .._primitives.movement import UPDATE, strided
+from .._primitives.movement import UPDATE, VIEW, strided
 from .._runtime.evaluate import detach_small_views, evaluate, read
 from .._runtime.record import frozen, make
 from .._runtime.tracing import refuse_traced
@@ -115,14 +116,18 @@ class View:
 
     def read(self, owner: Handle | None = None) -> Node:
         node = self.base._node
-        if node is None and (buffer := shared_buffer(self.base)) is not None:
-            return leaf(self.window(buffer), self.dtype, self.device, LENT)
         if node is None or node.dtype is not self.carrier:
+            if (buffer := shared_buffer(self.base)) is not None:
+                return leaf(self.window(buffer), self.dtype, self.device, LENT)
             node = self._whole()
         last = self.shown and self.shown()
         if last and (inputs := last.inputs) and inputs[0] is node:
             return last
-        result = movement.view(node, self.layout)
+        shape = self.shape
+        if shape and (size := prod(shape)) < node.size:  # which leaves nothing to simplify
+            result = make(VIEW, (node,), (self.layout,), shape, size, node.dtype)
+        else:
+            result = movement.view(node, self.layout)
         if self.part is not None:
             result = unary(self.part, result)
         is_costly = result.size > TINY_SIZE or self.device is GPU

@@ -17,7 +17,7 @@ from .._primitives.indexing import GATHER
 from .._runtime.record import record
 from .._shapes import Shape
 from . import elements, keys, scatter
-from .handle import Handle, View, as_view, assignable, load, store
+from .handle import Handle, View, as_view, assignable, load, store, update
 from .keys import Selection
 from .operands import WEAK, to_node
 
@@ -49,9 +49,13 @@ def _direct(node: Node, key: Any) -> Layout | None:
                 except TypeError:
                     pass  # the general path names the operation
         return keys.basic(contiguous(shape), key)
-    if len(shape) == 1 and type(key) is slice and key.step is None:
+    if shape and type(key) is slice and key.step is None:
         start, stop, _ = keys.bounds(key, shape[0])
-        return (stop - start if stop > start else 0,), (1,), start
+        length = stop - start if stop > start else 0
+        if len(shape) == 1:
+            return (length,), (1,), start
+        strides = contiguous(shape)[1]
+        return (length, *shape[1:]), strides, start * strides[0]
     if isinstance(key, Handle):
         return None
     return keys.basic(contiguous(shape), (key,))
@@ -127,7 +131,9 @@ def _is_same_window(view: View, value: Any) -> bool:
     return (
         isinstance(other, View)
         and other.base is view.base
-        and (other.layout, other.carrier, other.part) == (view.layout, view.carrier, view.part)
+        and other.layout == view.layout
+        and other.carrier is view.carrier
+        and other.part is view.part
     )
 
 
@@ -152,6 +158,15 @@ def select(x: Handle, key: Any, single: bool) -> tuple[View, Selection | Node | 
     return source.moved(selection.layout), selection
 
 
+def _set_region(x: Handle, old: Node, layout: Layout, value: Any) -> None:
+    """Assign to what a basic subscript selects of a plain array, whose node is `old`."""
+    new = value._node if isinstance(value, Handle) else None
+    if new and new.shape == layout[0] and new.dtype is old.dtype and 0 < new.size < old.size:
+        update(x, old, new, layout)
+    elif not _is_same_window(region := View(x, layout, old.dtype, old.device), value):
+        region.write(None, value_for("setitem", value, old.dtype, layout[0]))
+
+
 def set_item(x: Handle, key: Any, value: Any, /) -> None:
     with lock:  # threads may write to different parts of one array
         if type(key) is int and elements.overwrite_double(x, key, value):
@@ -164,9 +179,7 @@ def set_item(x: Handle, key: Any, value: Any, /) -> None:
                 elements.put(base, offset, value_for("setitem", value, dtype, ()))
             return
         if x._node is not None and (layout := _direct(x._node, key)) is not None:
-            region = View(x, layout, x._node.dtype, x._node.device)
-            if not _is_same_window(region, value):
-                region.write(None, value_for("setitem", value, region.dtype, region.shape))
+            _set_region(x, x._node, layout, value)
             return
         single = is_single(value)
         if single and x._node is not None and (mask := _whole_mask(x._node.shape, key)):

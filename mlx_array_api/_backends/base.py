@@ -67,6 +67,8 @@ class Backend(ABC):
     slow_rows: tuple[Row, ...] = ()
     #: The primitives that are recorded for it in place of a composition, which it does better.
     composites: frozenset[Primitive] = frozenset()
+    #: Primitives, and classes of them, that no row binds and that join any run unless huge.
+    always_fused: frozenset[Primitive | type[Primitive]] = frozenset()
     #: A run has no more members than this,
     max_members = 64
     #: and ends once this many whole arrays have been computed just to wait for it.
@@ -83,10 +85,6 @@ class Backend(ABC):
     @abstractmethod
     def joins(self, node: Node, reader: Node) -> bool:
         """Whether a pending node may be computed in the run that one of its readers is in."""
-
-    def always_fuses(self, op: Primitive) -> bool:
-        """Whether every node of this primitive starts and joins runs, unless it is huge."""
-        return False
 
     def joins_any_run(self, node: Node) -> bool:
         """Whether a new node starts and joins runs, whatever its readers are."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -37,9 +37,8 @@ class Run:
     inputs: list[Node]
     #: In the program's order. The last is called the root.
     members: list[Node]
-    #: All the members' operands in a row: a member's index, or the complement of an input's.
-    _operands: list[int]
-    #: For each member: its primitive, parameters and shape, and where its operands end.
+    #: For each member in turn: its operands, its primitive and its parameters. An operand is a
+    #: member's index, or the complement of an input's.
     _form: list[Any]
     _wiring: list[tuple[int, ...]] | None = None
 
@@ -48,30 +47,38 @@ class Run:
         """The run of some pending nodes. It takes over the list, which must be their only one."""
         index: dict[Node, int] = {}
         inputs: list[Node] = []
-        operands: list[int] = []
         form: list[Any] = []
         for k, node in enumerate(members):
             for source in node.inputs or ():
                 if source not in index:
                     index[source] = ~len(inputs)
                     inputs.append(source)
-                operands.append(index[source])
+                form.append(index[source])
             index[node] = k
-            form += node.op, node.params, node.shape, len(operands)
-        return cls(inputs, members, operands, form)
+            form.append(node.op)
+            form.append(node.params)
+        return cls(inputs, members, form)
 
     @property
     def wiring(self) -> list[tuple[int, ...]]:
         """For each member, the slots of its operands."""
         if self._wiring is None:
-            first, ends = len(self.inputs), self._form[3::4]
-            slots = tuple([~k if k < 0 else first + k for k in self._operands])
-            self._wiring = [slots[start:end] for start, end in pairwise([0, *ends])]
+            first, wiring, slots = len(self.inputs), [], []
+            for item in self._form:
+                if type(item) is int:
+                    slots.append(~item if item < 0 else first + item)
+                elif type(item) is tuple:
+                    wiring.append(tuple(slots))
+                    slots.clear()
+            self._wiring = wiring
         return self._wiring
 
     def key(self, inputs: Sequence[Any]) -> tuple[Any, ...]:
-        """Equal only for runs with equal programs, and quicker to make than those."""
-        return *self._form, *inputs, *self._operands, *counts(self.members)
+        """Equal only for runs with equal programs, and quicker to make than those.
+
+        The members' shapes and dtypes follow from the rest.
+        """
+        return *self._form, *inputs, *counts(self.members)
 
     def program(self, inputs: tuple[Any, ...]) -> Program:
         members = self.members

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import lru_cache
 from operator import attrgetter
 
 from .._backends.base import Backend
 from .._backends.registry import backends
 from .._ir.node import IN_GPU_RUN, Node
+from .._primitives.base import Primitive
 from .._primitives.elementwise import Elementwise
 from .._primitives.reduction import Reduction
 
@@ -44,11 +46,12 @@ def collect(stack: list[Node], done: Collection[Node] = ()) -> tuple[list[Node],
     return members, waiting
 
 
-def _fitness_as_end(node: Node) -> int:
+@lru_cache(maxsize=1024)
+def _fitness_as_end(op: Primitive) -> int:
     """A run best ends in a value that would go to memory anyway."""
-    if isinstance(node.op, Reduction):
+    if isinstance(op, Reduction):
         return 3
-    return 0 if not node.op.scratch else 1 if isinstance(node.op, Elementwise) else 2
+    return 0 if not op.scratch else 1 if isinstance(op, Elementwise) else 2
 
 
 def _crowded_at(members: list[Node], start: int, stop: int, slack: int) -> int | None:
@@ -74,8 +77,9 @@ def split(members: list[Node], backend: Backend) -> list[list[Node]]:
         if crowded := _crowded_at(members, start, stop, backend.slack()):
             stop = crowded
         elif stop < len(members):
-            ends = range(stop - 1, stop - 2 - most // 8, -1)
-            stop = 1 + max(ends, key=lambda i: _fitness_as_end(members[i]))
+            ends = map(_OP, reversed(members[stop - 1 - most // 8 : stop]))
+            fitness = list(map(_fitness_as_end, ends))
+            stop -= fitness.index(max(fitness))
         runs.append(members[start:stop])
         start = stop
     return runs[::-1]

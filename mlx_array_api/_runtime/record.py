@@ -37,7 +37,7 @@ from .._shapes import MAX_RANK, Shape, check_limits
 from . import budget, routing, tracing
 from .budget import watched
 from .evaluate import compute_tiny, evaluate, quiet, read, review
-from .routing import TINY, is_always_fused
+from .routing import TINY
 
 #: Pending work is evaluated unasked when a path grows this long.
 MAX_DEPTH = 1024
@@ -112,9 +112,12 @@ def make(
         and largest < _CHECKED_SIZE
         and (largest > 1 or depth)
         and settings.fusion == "auto"
-        and is_always_fused(backends["gpu"], op)
     ):
-        node.route = IN_GPU_RUN
+        fused = backends["gpu"].always_fused
+        if op in fused or type(op) in fused:
+            node.route = IN_GPU_RUN
+        else:
+            node.route = routing.choose_on_gpu(node, settings, largest)
     elif (
         largest <= TINY_SIZE
         and where is CPU is device

@@ -42,10 +42,12 @@ def _candidates(
     return matching(backend.rows), matching(backend.slow_rows)
 
 
-@cache
-def is_always_fused(backend: Backend, op: Primitive) -> bool:
-    """Whether a primitive's route on a GPU is `IN_GPU_RUN`, unless it is tiny or huge."""
-    return backend.always_fuses(op) and not _candidates(backend, op, -1, True)[0]
+def choose_on_gpu(node: Node, settings: Settings, largest: int) -> Route:
+    """As `choose`, but quicker, for a node on the GPU that may fuse and is not huge."""
+    gpu = backends["gpu"]
+    if largest == 1 or _candidates(gpu, node.op, -1, True)[0]:
+        return choose(node, settings, largest)
+    return IN_GPU_RUN if gpu.joins_any_run(node) else ON_GPU
 
 
 def _first(rows: tuple[Row, ...], node: Node, otherwise: Route) -> Route:

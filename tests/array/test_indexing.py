@@ -86,6 +86,7 @@ def test_every_dtype(engine, dtype):
 def test_blocks_of_a_matrix(engine):
     spans = S[:, 1:-1, -2:, :-3, 2:99, 3:1, 2:2, np.int8(1) :, ::1, ::-2]
     for rows in spans:
+        check(sample((4, 3, 2), "float32"), rows)
         for columns in spans:
             check(sample((4, 6), "float32"), (rows, columns))
     for key in (S[1.5:, :], S[:, :"a"]):

@@ -17,7 +17,7 @@ from ..._errors import warn
 from ..._ir.node import LENT, ON_GPU, PICK, Node, leaf
 from ..._ir.ownership import holds_alone, others
 from ..._ir.program import Program, Run
-from ..._primitives.base import Primitive, Value
+from ..._primitives.base import Value
 from ..._primitives.elementwise import Elementwise
 from ..._primitives.indexing import ACCUMULATE, CHECK_RANGE, GATHER, check_range
 from ..._primitives.matmul import MATMUL
@@ -82,6 +82,7 @@ class Cuda(Gpu):
     name = "CUDA"
     rows, slow_rows = rows.ROWS, (rows.SCALARS,)
     lowerings = PlainCuda.lowerings
+    always_fused = _ALWAYS_FUSED | {Elementwise}
     max_members = 256
     max_waiting = 16
     early_bytes = 2**28
@@ -204,9 +205,6 @@ class Cuda(Gpu):
     def joins_any_run(self, node: Node) -> bool:
         return _is_fused(node)
 
-    def always_fuses(self, op: Primitive) -> bool:
-        return type(op) is Elementwise or op in _ALWAYS_FUSED
-
     def _prepare(self, program: Program) -> plans.Plan:
         return plans.make(self.card, program, reply=True)
 
@@ -243,7 +241,7 @@ class Cuda(Gpu):
         """A node of arrays that are on the card. The card idles until this has launched it."""
         buffers: dict[int, Buffer] = {}
         arguments: list[Any] = []
-        key: tuple[Any, ...] = node.op, node.params, node.shape
+        key: tuple[Any, ...] = node.op, node.params
         card = self.card
         for source in node.inputs or ():
             value = source.mlx
@@ -255,7 +253,7 @@ class Cuda(Gpu):
             key += ((source.dtype._index, source.shape, strides),)
         if (plan := self._plans.get(key)) is None:
             step = node.op, (*buffers,), node.params, node.shape, node.dtype._index
-            plan = self._learn(key, Program(key[3:], (step,), (0,)))
+            plan = self._learn(key, Program(key[2:], (step,), (0,)))
         self.reserve(node, plan.nbytes)
         at_once = plan.nbytes > _LONG_WORK and card.is_idle
         self.enqueue(node, execute(card, plan, buffers, arguments, None, at_once)[0])

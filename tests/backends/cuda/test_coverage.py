@@ -46,6 +46,13 @@ def test_every_primitive_has_a_way_for_every_dtype():
     assert not forgotten()
 
 
+def test_no_row_binds_what_is_fused_without_asking():
+    fused = backend.Cuda.always_fused
+    ops = [op for op in REGISTRY.values() if op in fused or type(op) in fused]
+    assert len(ops) > len(fused)
+    assert not [op for op in ops for row in rows.ROWS if row.covers(op) and not row.least]
+
+
 @pytest.mark.parametrize(
     ("table", "key", "missed"),
     [

@@ -150,6 +150,20 @@ def test_a_repeated_program_is_planned_once(backend):
     assert backend.prepare.cache_info().misses == misses
 
 
+def test_runs_of_the_same_primitives_are_told_apart():
+    """Their keys hold neither the members' shapes nor how many operands each has."""
+    for shape in (3, 4), (4, 3), (4, 1):
+        a, b = sample(shape, "int32"), sample(shape, "int32", seed=1)
+        for program in (
+            lambda m, x, y: m.concat([m.concat([x, y]), x, y]),
+            lambda m, x, y: m.concat([m.concat([x, y, x]), y]) * 2,
+            lambda m, x, y: m.concat([m.concat([x, y]), x, y]) * 2,
+            lambda m, x, y: m.max(x - y, axis=0) - x,
+            lambda m, x, y: m.max(x - y, axis=0) - y,
+        ):
+            assert_same(program(xp, xp.asarray(a), xp.asarray(b)), program(np, a, b))
+
+
 def test_a_small_write_is_in_place_unless_the_old_value_is_needed(backend):
     data = sample((700, 400), "int32")
     x = xp.asarray(data)
