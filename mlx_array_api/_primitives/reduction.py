@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from math import prod
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import _dtypes as dt
 from .. import _parallel
-from .._shapes import reduced
+from .._shapes import Shape, reduced
 from .base import (
     Kernel,
     Primitive,
@@ -89,6 +89,8 @@ def _is_innermost(x: Value, axis: int) -> bool:
     """Whether NumPy's inner loop runs along the axis. Only there does it add pairwise."""
     if x.shape[axis] == x.size or (x.flags.c_contiguous and axis == x.ndim - 1):
         return True
+    if x.flags.c_contiguous and x.shape[-1] > 1:
+        return False
     step = abs(x.strides[axis])
     others = [abs(x.strides[a]) for a in range(x.ndim) if a != axis and x.shape[a] > 1]
     return 0 < step < min(others)
@@ -114,6 +116,19 @@ def _sum_vector(x: Value) -> Value:
     return total + _add_up(x[whole:]) if whole < len(x) else total
 
 
+@lru_cache(maxsize=256)  # every tile asks
+def _blocks(shape: Shape, axis: int) -> tuple[Shape, Shape, int]:
+    """The shapes of an axis cut into blocks and of their sums, and how many rows are left over.
+
+    Blocks of rows are added to each other, so that the inner loop is long even if a row is not.
+    """
+    before, length, after = shape[:axis], shape[axis], shape[axis + 1 :]
+    rows = max(1, min(_HOST_LONG_ROW // prod(after), length // _HOST_RUN))
+    groups = -(-length // (_HOST_RUN * rows))
+    run, rest = divmod(length, groups * rows)
+    return (*before, groups, run, rows, *after), (*before, groups * rows, *after), rest
+
+
 def _sum_axis(x: Value, axis: int) -> Value:
     """Add up floats along one axis, which is kept, with no long run of additions one by one."""
     length = x.shape[axis]
@@ -130,13 +145,9 @@ def _sum_axis(x: Value, axis: int) -> Value:
         return _add_up(x, axis, None, None, True)
     if x.size < _FOLDED_SIZE:
         return _add_up(x.swapaxes(axis, -1).copy(), -1, None, None, True).swapaxes(axis, -1)
-    # Blocks of rows are added to each other, so that the inner loop is long even if a row is not.
-    before, after = x.shape[:axis], x.shape[axis + 1 :]
-    rows = max(1, min(_HOST_LONG_ROW // prod(after), length // _HOST_RUN))
-    groups = -(-length // (_HOST_RUN * rows))
-    run, rest = divmod(length, groups * rows)
-    blocks = x[along(axis, slice(length - rest))].reshape(*before, groups, run, rows, *after)
-    partials = _add_up(blocks, axis + 1).reshape(*before, -1, *after)
+    blocks, totals, rest = _blocks(x.shape, axis)
+    whole = x[along(axis, slice(length - rest))] if rest else x
+    partials = _add_up(whole.reshape(blocks), axis + 1).reshape(totals)
     if rest:
         partials[along(axis, slice(rest))] += x[along(axis, slice(length - rest, None))]
     return _sum_axis(partials, axis)
@@ -153,10 +164,13 @@ def _host_sum(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
     if is_whole and x.dtype.kind == "f":
         total = _sum_vector(x.ravel("K"))
         return np.array(total, ndmin=x.ndim) if keepdims else total
+    if len(axes) == 1:
+        total = _sum_axis(x, axes[0])
+        return total if keepdims else total.squeeze(axes)
     shape = reduced(x.shape, axes, keepdims)
     if len(axes) > 1 and x.flags.c_contiguous and max(axes) - min(axes) == len(axes) - 1:
         x, axes = x.reshape(*x.shape[: min(axes)], -1, *x.shape[max(axes) + 1 :]), (min(axes),)
-    for axis in sorted(axes, key=lambda axis: (-x.shape[axis], axis)) if len(axes) > 1 else axes:
+    for axis in sorted(axes, key=lambda axis: (-x.shape[axis], axis)):
         x = _sum_axis(x, axis)
     return x.reshape(shape)
 
