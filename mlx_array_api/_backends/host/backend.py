@@ -70,7 +70,7 @@ class Host(Backend):
             value = inputs[0].host
             node.op.write(*[host_value(source) for source in inputs], *node.params)
         elif node.op is SUM and inputs[0].size > _TILED_REDUCTION and node.dtype.kind in "fc":
-            value = tiles.sum_all(host_value(inputs[0]), *node.params)
+            value = tiles.sum_alone(host_value(inputs[0]), *node.params)
         else:
             values = [host_value(x) if x.host is None else x.host for x in inputs]
             value = node.op.host(*values, *node.params)

@@ -340,27 +340,40 @@ def pays_alone(reduction: Node, source: Node) -> bool:
     if reduction.route.fusion == "now":
         return True
     if reduction.op is SUM and reduction.dtype.kind in "fc":
-        is_plain = (
-            reduction.size == 1 and source.host is not None and source.host.flags.c_contiguous
-        )
-        return not is_plain or (source.nbytes >= _SHARED and _parallel.thread_count() > 1)
+        return source.host is None or not source.host.flags.c_contiguous  # else see `sum_alone`
     if reduction.size == 1 and reduction.op in (ALL, ANY):
         return False
     return source.nbytes >= 2 * _SHARED and _parallel.thread_count() > 1
 
 
-def sum_all(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
-    """The sum of a contiguous array of floats, rounded as a pass would, without planning one."""
-    tiles, counts = _tiles_of_sum(x.shape, axes, TILE if x.itemsize > 4 else 2 * TILE)
-    partials = np.array([SUM.host(x[tile], axes, False) for tile in tiles])
-    total = _combined(SUM, partials.reshape(counts), axes)
+def sum_alone(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
+    """A sum of a contiguous array of floats, rounded as a pass would, without planning one."""
+    axes = tuple(sorted(axes))
+    tiles, shape = _tiles_of_sum(x.shape, axes, TILE if x.itemsize > 4 else 2 * TILE)
+    total = np.empty(shape, x.dtype)
+
+    def work(mine: Iterator[tuple[Tile, Tile]]) -> None:
+        for tile, place in mine:
+            total[place] = SUM.host(x[tile], axes, True)
+
+    if x.nbytes >= (_SHARED if len(axes) == x.ndim else _SHARED // 2):
+        _parallel.share(work, tiles)
+    else:
+        work(iter(tiles))
+    if any([shape[axis] > 1 for axis in axes]):
+        total = _combined(SUM, total, axes)
     return total if keepdims else total.squeeze(axes)
 
 
 @lru_cache(maxsize=64)
-def _tiles_of_sum(shape: Shape, axes: tuple[int, ...], most: int) -> tuple[list[Tile], Shape]:
-    spans = list(map(_parallel.spans, shape, _tile_shape(shape, tuple(sorted(axes)), most)))
-    return list(itertools.product(*spans)), tuple(map(len, spans))
+def _tiles_of_sum(
+    shape: Shape, axes: tuple[int, ...], most: int
+) -> tuple[list[tuple[Tile, Tile]], Shape]:
+    """Each tile with its place among the partial sums, and the shape of those."""
+    spans = list(map(_parallel.spans, shape, _tile_shape(shape, axes, most)))
+    places = [_parallel.spans(len(s), 1) if axis in axes else s for axis, s in enumerate(spans)]
+    tiles = zip(itertools.product(*spans), itertools.product(*places), strict=True)
+    return list(tiles), tuple([place[-1].stop for place in places])
 
 
 def execute(run: Run) -> None:

@@ -42,7 +42,9 @@ def test_sums_take_each_element_once(engine, layout, shape):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("shape", [(100_003,), (700_001,), (701, 1003), (3, 1, 250_007)])
+@pytest.mark.parametrize(
+    "shape", [(100_003,), (700_001,), (701, 1003), (3, 1, 250_007), (1100, 2, 1001)]
+)
 def test_a_sum_has_the_same_bits_fused_or_not(shape, dtype):
     with on_host():
         x = xp.asarray(sample(shape, dtype))
