@@ -35,6 +35,8 @@ _REDUCED_ROWS = 16  # a tile spans this much of a reduced axis, to keep partial 
 _SHORT_ROW = 128
 
 Tile = tuple[slice, ...]
+#: A tile, and the place of its result among those of all tiles.
+Placed = tuple[Tile, Tile]
 _WHOLE = slice(None)
 _thread = threading.local()
 
@@ -49,6 +51,19 @@ def _tile_shape(shape: Shape, reduced: tuple[int, ...], most: int) -> Shape:
         room //= extents[axis]
         extents[axis] = -(-shape[axis] // -(-shape[axis] // extents[axis]))  # evenly cut
     return tuple(extents)
+
+
+@lru_cache(maxsize=64)
+def _tiling(shape: Shape, reduced: tuple[int, ...], extents: Shape) -> tuple[list[Placed], Shape]:
+    """The tiles, and the shape of their results: one for each tile along a reduced axis."""
+    spans = list(map(_parallel.spans, shape, extents))
+    places = [_parallel.spans(len(s), 1) if axis in reduced else s for axis, s in enumerate(spans)]
+    tiles = zip(itertools.product(*spans), itertools.product(*places), strict=True)
+    return list(tiles), tuple([place[-1].stop for place in places])
+
+
+def _tile_size(itemsize: int) -> int:
+    return TILE if itemsize > 4 else 2 * TILE
 
 
 def _memory_order(values: list[Value], ndim: int) -> list[int]:
@@ -126,6 +141,8 @@ def _uninterrupted() -> Iterator[None]:
 
 def _combined(reduction: Reduction, partials: Value, axes: tuple[int, ...]) -> Value:
     """Join the results of the tiles along some axes."""
+    if all([partials.shape[axis] == 1 for axis in axes]):
+        return partials
     if reduction is SUM and partials.dtype.char in "fF":  # these few sums are worth more digits
         wide = partials.astype("d" if partials.dtype.char == "f" else "D")
         return SUM.host(wide, axes, True).astype(partials.dtype)
@@ -154,12 +171,13 @@ class _Pass:
         if self.reduction:
             self.axes = tuple(sorted(self.order.index(axis) for axis in root.params[0]))
         plain = self.reduction or isinstance(_kernel(root), np.ufunc)  # makes no temporaries
-        most = TILE if root.dtype.itemsize > 4 else 2 * TILE
+        most = _tile_size(root.dtype.itemsize)
         if plain and len(run.members) == 1 and not _is_float_sum(run):
             most *= 2
         if all([node.dtype.itemsize == 1 for node in (*run.inputs, *run.members)]):
             most *= 4
         self.extents = _tile_shape(self.shape, self.axes, most)
+        self.tiles, partials = _tiling(self.shape, self.axes, self.extents)
 
         self.targets: dict[int, Value] = {}
         self.donor: int | None = None
@@ -167,11 +185,7 @@ class _Pass:
         for member in self.kept[:-1]:
             self.targets[member] = np.empty(self.shape, run.members[member].dtype._numpy)
         if self.reduction:
-            shape = [
-                -(-n // self.extents[axis]) if axis in self.axes else n
-                for axis, n in enumerate(self.shape)
-            ]
-            self.partials = np.empty(shape, root.dtype._numpy)
+            self.partials = np.empty(partials, root.dtype._numpy)
         else:
             self.targets[last] = self._root_buffer(spare)
         self.steps = self._plan()
@@ -222,12 +236,12 @@ class _Pass:
             steps.append((_kernel(member), operands, member.params, buffer, self.targets.get(i)))
         return steps
 
-    def work(self, tiles: Iterator[Tile]) -> None:
+    def work(self, tiles: Iterator[Placed]) -> None:
         whole = _scratch(self.scratch)
         scratch: list[Value] = []
         fixed: list[Value] = []
         current = None
-        for tile in tiles:
+        for tile, place in tiles:
             shape = tuple([part.stop - part.start for part in tile])
             if shape != current:
                 current, size = shape, prod(shape)
@@ -251,20 +265,14 @@ class _Pass:
                         out[...] = result
                 slots.append(out)
             if self.reduction:
-                where: list[Any] = list(tile)
-                for axis in self.axes:
-                    index = tile[axis].start // self.extents[axis]
-                    where[axis] = slice(index, index + 1)
-                self.partials[tuple(where)] = self.reduction.host(slots[-1], self.axes, True)
+                self.partials[place] = self.reduction.host(slots[-1], self.axes, True)
 
     def finish(self) -> None:
         members = self.run.members
         back = [self.order.index(axis) for axis in range(len(self.order))]
         results = {member: x.transpose(back) for member, x in self.targets.items()}
         if self.reduction:
-            total = self.partials
-            if any([total.shape[axis] > 1 for axis in self.axes]):
-                total = _combined(self.reduction, total, self.axes)
+            total = _combined(self.reduction, self.partials, self.axes)
             results[len(members) - 1] = total.transpose(back).reshape(members[-1].shape)
         for member, value in results.items():
             members[member].host = value
@@ -320,13 +328,12 @@ def _in_one_tile(run: Run) -> None:
 
 def _in_tiles(run: Run, is_shared: bool) -> None:
     job = _Pass(run)
-    tiles = list(itertools.product(*map(_parallel.spans, job.shape, job.extents)))
     with nullcontext() if job.donor is None else _uninterrupted():
         try:
             if is_shared:
-                _parallel.share(job.work, tiles)
+                _parallel.share(job.work, job.tiles)
             else:
-                job.work(iter(tiles))
+                job.work(iter(job.tiles))
         except BaseException as error:
             if job.donor is not None:
                 name = run.members[-1].op.name
@@ -349,10 +356,10 @@ def pays_alone(reduction: Node, source: Node) -> bool:
 def sum_alone(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
     """A sum of a contiguous array of floats, rounded as a pass would, without planning one."""
     axes = tuple(sorted(axes))
-    tiles, shape = _tiles_of_sum(x.shape, axes, TILE if x.itemsize > 4 else 2 * TILE)
+    tiles, shape = _tiling(x.shape, axes, _tile_shape(x.shape, axes, _tile_size(x.itemsize)))
     total = np.empty(shape, x.dtype)
 
-    def work(mine: Iterator[tuple[Tile, Tile]]) -> None:
+    def work(mine: Iterator[Placed]) -> None:
         for tile, place in mine:
             total[place] = SUM.host(x[tile], axes, True)
 
@@ -360,20 +367,8 @@ def sum_alone(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
         _parallel.share(work, tiles)
     else:
         work(iter(tiles))
-    if any([shape[axis] > 1 for axis in axes]):
-        total = _combined(SUM, total, axes)
+    total = _combined(SUM, total, axes)
     return total if keepdims else total.squeeze(axes)
-
-
-@lru_cache(maxsize=64)
-def _tiles_of_sum(
-    shape: Shape, axes: tuple[int, ...], most: int
-) -> tuple[list[tuple[Tile, Tile]], Shape]:
-    """Each tile with its place among the partial sums, and the shape of those."""
-    spans = list(map(_parallel.spans, shape, _tile_shape(shape, axes, most)))
-    places = [_parallel.spans(len(s), 1) if axis in axes else s for axis, s in enumerate(spans)]
-    tiles = zip(itertools.product(*spans), itertools.product(*places), strict=True)
-    return list(tiles), tuple([place[-1].stop for place in places])
 
 
 def execute(run: Run) -> None:
