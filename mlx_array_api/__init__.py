@@ -7,7 +7,7 @@ from math import e, inf, nan, pi
 from ._backends import installation as _installation  # noqa: F401  (it must be first to load MLX)
 
 # isort: split
-from . import _numpy
+from . import _numpy, _old_pickles
 from ._api.creation import (
     arange,
     asarray,
@@ -126,9 +126,9 @@ from ._api.sorting import argsort, sort
 from ._api.statistics import cumulative_prod, cumulative_sum, max, mean, min, prod, std, sum, var
 from ._api.utility import all, any, diff
 from ._array.array import Array
-from ._config import config
-from ._devices import Device
-from ._dtypes import (
+from ._base.config import config
+from ._base.devices import Device
+from ._base.dtypes import (
     DType,
     bfloat16,
     bool,
@@ -148,7 +148,7 @@ from ._dtypes import (
 )
 from ._explain import explain
 from ._numpy import missing as _missing
-from ._runtime.observe import profile
+from ._runtime.profile import profile
 from ._show_config import show_config
 
 __version__ = "0.1.0"
@@ -347,6 +347,8 @@ __all__ = [
     "zeros",
     "zeros_like",
 ]
+
+_old_pickles.install()
 
 # What follows is imported when it is first used, so that importing the package stays quick.
 if _typing.TYPE_CHECKING:

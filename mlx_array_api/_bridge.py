@@ -11,20 +11,20 @@ from typing import Any
 
 import mlx.core as mx
 
-from . import _dtypes as dt
 from ._array import interop
 from ._array.array import wrap
 from ._array.handle import load
 from ._backends.registry import mlx_backend
-from ._config import default_device
-from ._devices import CPU, GPU
+from ._base import dtypes as dt
+from ._base.config import default_device
+from ._base.devices import CPU, GPU
+from ._base.shapes import check_limits
 from ._graph.convert import from_mlx
 from ._ir.locking import lock
 from ._primitives.base import Primitive, Result, Value
 from ._runtime.evaluate import evaluate
 from ._runtime.record import record_many
 from ._runtime.tracing import innermost
-from ._shapes import check_limits
 from ._transforms import stop_gradient, trees
 from ._transforms.arguments import function_name
 from ._transforms.batching import is_mapping

@@ -8,12 +8,12 @@ import sys
 import mlx.core as mx
 import numpy as np
 
-from . import _config, _devices
 from ._backends.installation import BUILD
+from ._base import config, devices
 
 
-def _describe(device: _devices.Device) -> str:
-    info = mx.device_info(mx.gpu if device is _devices.GPU else mx.cpu)
+def _describe(device: devices.Device) -> str:
+    info = mx.device_info(mx.gpu if device is devices.GPU else mx.cpu)
     return str(info.get("device_name") or platform.machine())
 
 
@@ -27,9 +27,9 @@ def show_config() -> None:
         "NumPy": np.__version__,
         "Python": platform.python_version(),
         "platform": platform.platform(),
-        **{f"device {device}": _describe(device) for device in _devices.available()},
-        "default device": _config.default_device().name,
-        "engine": _config.current().engine,
+        **{f"device {device}": _describe(device) for device in devices.available()},
+        "default device": config.default_device().name,
+        "engine": config.current().engine,
     }
     width = max(map(len, rows)) + 1
     print("\n".join(f"{name + ':':<{width}} {value}" for name, value in rows.items()))

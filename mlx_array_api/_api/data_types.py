@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from .. import _dtypes as dt
 from .._array.array import Array, as_array, wrap
 from .._array.handle import load
 from .._array.operands import WEAK
 from .._array.output import check_cast
-from .._devices import DeviceLike, as_device
-from .._dtypes import DType, Scalar
+from .._base import dtypes as dt
+from .._base.devices import DeviceLike, as_device
+from .._base.dtypes import DType, Scalar
+from .._base.shapes import check_order
 from .._graph.arithmetic import promote_all
 from .._graph.convert import cast, transfer
-from .._shapes import check_order
 
 
 @dataclass(frozen=True)

@@ -8,18 +8,18 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-from .. import _dtypes as dt
 from .._array.array import Array, as_array, wrap
 from .._array.operands import node_of, operand_of
 from .._array.output import deliver
-from .._dtypes import Scalar
+from .._base import dtypes as dt
+from .._base.dtypes import Scalar
+from .._base.shapes import as_int, broadcast
 from .._graph import arithmetic
 from .._graph.arithmetic import Operand, binary, unary
 from .._graph.convert import cast, constant
 from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._runtime.record import make
-from .._shapes import as_int, broadcast
 from .ufuncs import binary_ufunc, unary_ufunc
 
 _new = object.__new__

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import _dtypes as dt
 from .._array.array import Array, wrap
 from .._array.operands import node_of, to_node
 from .._array.output import deliver
-from .._devices import CPU
+from .._base import dtypes as dt
+from .._base.devices import CPU
+from .._base.shapes import as_axis, broadcast, with_length
 from .._graph import movement
 from .._graph.arithmetic import binary
 from .._graph.convert import cast
@@ -17,7 +18,6 @@ from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._primitives.indexing import GATHER
 from .._runtime.record import record
-from .._shapes import as_axis, broadcast, with_length
 
 
 def _arguments(name: str, x: Any, indices: Any, axis: int | None) -> tuple[Node, Node, int]:

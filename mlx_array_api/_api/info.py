@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import _devices
-from .. import _dtypes as dt
-from .._config import choose_device, default_device
-from .._devices import Device, DeviceLike, default_dtype
-from .._errors import reported_as
-from .._shapes import MAX_RANK
+from .._base import dtypes as dt
+from .._base.config import choose_device, default_device
+from .._base.devices import Device, DeviceLike, available, default_dtype
+from .._base.errors import reported_as
+from .._base.shapes import MAX_RANK
 from .data_types import isdtype
 
 
@@ -33,7 +32,7 @@ class Info:
 
     def devices(self) -> tuple[Device, ...]:
         """The devices of this machine."""
-        return _devices.available()
+        return available()
 
     def default_dtypes(self, *, device: DeviceLike | None = None) -> dict[str, dt.DType]:
         """The dtypes that Python numbers get: doubles on the CPU, single precision on a GPU."""

@@ -8,10 +8,10 @@ from math import prod
 from .._array.array import Array, as_array, wrap
 from .._array.operands import node_of
 from .._array.output import deliver
+from .._base.shapes import as_axes, as_axis, as_int, broadcast, check_limits
 from .._graph import movement, products
 from .._graph.arithmetic import conj
 from .._ir.node import Node
-from .._shapes import as_axes, as_axis, as_int, broadcast, check_limits
 
 
 def matmul(x1: Array, x2: Array, /, out: Array | None = None) -> Array:

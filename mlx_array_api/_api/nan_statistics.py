@@ -8,12 +8,12 @@ from __future__ import annotations
 from math import inf, nan
 from typing import Any
 
-from .. import _dtypes as dt
 from .._array.array import Array, as_array, wrap
 from .._array.operands import to_node
 from .._array.output import check_cast, deliver
-from .._dtypes import DType
-from .._shapes import Axes, broadcasts_to
+from .._base import dtypes as dt
+from .._base.dtypes import DType
+from .._base.shapes import Axes, broadcasts_to
 from . import searching, statistics
 from .data_types import astype
 from .elementwise import conj, isnan, maximum, minimum, real, sqrt

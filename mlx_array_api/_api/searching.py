@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any, Literal, overload
 
-from .. import _dtypes as dt
 from .._array.array import Array, wrap
 from .._array.keys import unravel
 from .._array.operands import node_of, operand_of
 from .._array.output import deliver
-from .._dtypes import Scalar
+from .._base import dtypes as dt
+from .._base.dtypes import Scalar
+from .._base.shapes import Axes, as_axis, reduced
 from .._graph import arithmetic, movement
 from .._graph.convert import cast, constant, full
 from .._graph.ranges import require_range
@@ -19,7 +20,6 @@ from .._primitives import reduction as rd
 from .._primitives.base import Primitive
 from .._primitives.sorting import SEARCHSORTED
 from .._runtime.record import record
-from .._shapes import Axes, as_axis, reduced
 from .statistics import reduction_arguments
 
 

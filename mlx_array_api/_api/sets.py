@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from .. import _dtypes as dt
 from .._array.array import Array, wrap
 from .._array.operands import node_of, operand_of
-from .._devices import GPU
-from .._dtypes import Scalar
+from .._base import dtypes as dt
+from .._base.devices import GPU
+from .._base.dtypes import Scalar
 from .._graph import movement
 from .._graph.arithmetic import binary, common_dtype
 from .._graph.convert import cast, full

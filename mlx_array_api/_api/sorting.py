@@ -5,7 +5,8 @@ from __future__ import annotations
 from .._array.array import Array, wrap
 from .._array.operands import node_of
 from .._backends.base import TINY_SIZE
-from .._devices import CPU
+from .._base.devices import CPU
+from .._base.shapes import as_axis
 from .._graph import movement
 from .._graph.arithmetic import binary
 from .._ir.node import Node
@@ -13,7 +14,6 @@ from .._primitives import elementwise as ew
 from .._primitives.indexing import SCATTER
 from .._primitives.sorting import ARGSORT, SORT
 from .._runtime.record import record
-from .._shapes import as_axis
 
 _CACHED = 2**22  # a GPU sorts more positions sooner than it scatters them beyond its cache
 

@@ -8,11 +8,12 @@ from __future__ import annotations
 from math import nan
 from typing import Any
 
-from .. import _dtypes as dt
 from .._array.array import Array, wrap
 from .._array.operands import node_of, operand_of, to_node
 from .._array.output import check_cast, deliver
-from .._dtypes import DType, DTypeLike
+from .._base import dtypes as dt
+from .._base.dtypes import DType, DTypeLike
+from .._base.shapes import Axes, as_axes, as_axis, as_float, broadcasts_to, reduced, with_length
 from .._graph import arithmetic, movement, reductions
 from .._graph.arithmetic import as_dtype, binary, squared_magnitude, unary
 from .._graph.convert import cast, full, transfer
@@ -22,7 +23,6 @@ from .._primitives import elementwise as ew
 from .._primitives import reduction as rd
 from .._primitives.base import Primitive
 from .._runtime.record import record
-from .._shapes import Axes, as_axes, as_axis, as_float, broadcasts_to, reduced, with_length
 
 #: How a reduction takes in one more element, and the element that would change nothing.
 _COMBINE = {

@@ -7,12 +7,12 @@ from functools import reduce
 from math import inf, prod
 from typing import Any
 
-from .. import _dtypes as dt
 from .._array.array import Array, as_array
 from .._array.operands import WEAK
 from .._array.output import deliver
-from .._dtypes import DTypeLike
-from .._shapes import Axes, as_axis, reduced
+from .._base import dtypes as dt
+from .._base.dtypes import DTypeLike
+from .._base.shapes import Axes, as_axis, reduced
 from . import statistics, utility
 from .creation import arange, asarray, empty_like, full
 from .manipulation import broadcast_to, concat, moveaxis, repeat, stack

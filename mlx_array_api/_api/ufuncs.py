@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from .. import _dtypes as dt
 from .._array.array import Array, as_array, wrap
 from .._array.operands import WEAK, operand_of
 from .._array.output import check_cast, deliver, target_of
-from .._dtypes import DTypeLike
+from .._base import dtypes as dt
+from .._base.dtypes import DTypeLike
+from .._base.shapes import broadcast
 from .._graph import arithmetic
-from .._shapes import broadcast
 from .ufunc_methods import UfuncMethods
 
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import _dtypes as dt
 from .._array.array import Array, as_array, wrap
 from .._array.operands import node_of
-from .._errors import reported_as
+from .._base import dtypes as dt
+from .._base.errors import reported_as
+from .._base.shapes import Axes, as_axis, as_int, with_length
 from .._graph import movement
 from .._graph.arithmetic import binary
 from .._primitives import elementwise as ew
 from .._primitives import reduction as rd
-from .._shapes import Axes, as_axis, as_int, with_length
 from .manipulation import broadcast_to, concat
 from .statistics import reduce_as_given
 

@@ -8,8 +8,9 @@ from math import prod
 from types import GenericAlias, ModuleType
 from typing import Any
 
-from .. import _dtypes as dt
-from .._devices import CPU, Device, DeviceLike, as_device
+from .._base import dtypes as dt
+from .._base.devices import CPU, Device, DeviceLike, as_device
+from .._base.shapes import Shape
 from .._graph.arithmetic import binary, unary
 from .._graph.convert import cast, full, transfer
 from .._graph.products import matmul
@@ -18,7 +19,6 @@ from .._ir.node import LENT, NUMBER, Node
 from .._primitives import elementwise as ew
 from .._runtime.record import frozen
 from .._runtime.scalars import combine, element
-from .._shapes import Shape
 from . import indexing, views
 from .at import At
 from .handle import View, load, store

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from .. import _dtypes as dt
+from .._base import dtypes as dt
 from .._graph.arithmetic import Operand, as_dtype, binary, negative_power, unary, where
 from .._graph.convert import cast, constant
 from .._graph.ranges import require_non_negative

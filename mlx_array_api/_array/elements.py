@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import _dtypes as dt
-from .._config import current
-from .._devices import CPU
+from .._base import dtypes as dt
+from .._base.config import current
+from .._base.devices import CPU
+from .._base.layouts import contiguous
 from .._graph import movement
 from .._ir import counters
 from .._ir.node import DATA, HOST_DATA, NUMBER, Node, leaf
 from .._ir.ownership import may_overwrite
-from .._layout import contiguous
 from .._runtime.evaluate import evaluate, quiet
 from .._runtime.scalars import is_at_hand, known, number
 from .handle import Handle, View, load, update

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import _dtypes as dt
-from .. import _parallel
 from .._backends.base import TINY_SIZE
-from .._devices import CPU, GPU, Device
+from .._base import dtypes as dt
+from .._base import parallel
+from .._base.devices import CPU, GPU, Device
+from .._base.layouts import Layout, contiguous
+from .._base.shapes import Shape, broadcasts_to
 from .._graph import movement
 from .._graph.arithmetic import binary, unary
 from .._graph.convert import bitcast, cast, transfer
@@ -19,14 +21,12 @@ from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import HOST_DATA, LENT, Node, leaf
 from .._ir.ownership import holds_alone, owns_buffer
-from .._layout import Layout, contiguous
 from .._primitives import elementwise as ew
 from .._primitives.base import Value
 from .._primitives.movement import UPDATE, VIEW, strided
 from .._runtime.evaluate import detach_small_views, evaluate, read
 from .._runtime.record import frozen, make
 from .._runtime.tracing import refuse_traced
-from .._shapes import Shape, broadcasts_to
 
 
 class Handle:
@@ -283,7 +283,7 @@ def _lend_whole(x: Handle) -> Any:
         buffer = read(x._node)
         if not (private and buffer.flags.c_contiguous):
             counters.copied(buffer.nbytes)
-            buffer = _parallel.copy(buffer)
+            buffer = parallel.copy(buffer)
         # Views of an array over a memoryview refer to that array, so it lives as long as any do.
         token = np.asarray(buffer.data)
         x._link = Loan(buffer, x._node.dtype, x._node.device, token)

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import _dtypes as dt
-from .._devices import CPU
+from .._base import dtypes as dt
+from .._base.devices import CPU
+from .._base.layouts import Layout, contiguous
+from .._base.shapes import Shape
 from .._graph import movement
 from .._graph.arithmetic import where
 from .._graph.convert import constant
 from .._graph.ranges import checked_index
 from .._ir.locking import lock
 from .._ir.node import Node
-from .._layout import Layout, contiguous
 from .._primitives.indexing import GATHER
 from .._runtime.record import record
-from .._shapes import Shape
 from . import elements, keys, scatter
 from .handle import Handle, View, as_view, assignable, load, store, update
 from .keys import Selection

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import _dtypes as dt
 from .._backends import dlpack
 from .._backends.base import Stored
 from .._backends.registry import mlx_backend
-from .._devices import CPU, GPU, Device, present
+from .._base import dtypes as dt
+from .._base.devices import CPU, GPU, Device, present
+from .._base.shapes import check_limits
 from .._graph.convert import from_numpy, numpy_dtype
 from .._ir import counters
 from .._ir.locking import lock
@@ -21,7 +22,6 @@ from .._primitives.base import Value
 from .._runtime.evaluate import evaluate, quietly, read
 from .._runtime.record import frozen
 from .._runtime.tracing import refuse_traced
-from .._shapes import check_limits
 from .handle import Handle, View, borrow, can_lend, lend, load, storage
 
 PICKLE_VERSION = 1

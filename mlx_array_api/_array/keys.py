@@ -9,17 +9,17 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from .. import _dtypes as dt
-from .. import _layout
-from .._devices import CPU
+from .._base import dtypes as dt
+from .._base import layouts
+from .._base.devices import CPU
+from .._base.layouts import Layout
+from .._base.shapes import MAX_RANK, Shape, broadcast
 from .._graph import movement
 from .._graph.arithmetic import binary
 from .._graph.convert import cast, constant
 from .._graph.ranges import checked_index, out_of_bounds
 from .._ir.node import Node
-from .._layout import Layout
 from .._primitives import elementwise as ew
-from .._shapes import MAX_RANK, Shape, broadcast
 from .handle import Handle
 from .operands import to_node
 
@@ -225,7 +225,7 @@ def advanced(layout: Layout, key: tuple[Any, ...]) -> Selection:
     start = positions[0]
     if places[-1] - places[0] >= len(places):  # separated by a slice: the new axes come first
         others = [a for a in range(len(result[0])) if a not in positions]
-        result, start = _layout.permute(result, positions + others), 0
+        result, start = layouts.permute(result, positions + others), 0
     for first, mask in reversed(whole_masks):
         width = max(len(mask.shape), 1)
         flat = movement.flat_nonzero(mask)
@@ -233,7 +233,7 @@ def advanced(layout: Layout, key: tuple[Any, ...]) -> Selection:
         low, high = start + first, start + first + width
         merged = None
         if mask.size:
-            merged = _layout.reshape(result, (*result[0][:low], mask.size, *result[0][high:]))
+            merged = layouts.reshape(result, (*result[0][:low], mask.size, *result[0][high:]))
         if merged is None:
             indices[first : first + width] = unravel(flat, result[0][low:high])
         else:

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from math import prod
 from typing import TYPE_CHECKING, Any
 
-from .. import _dtypes as dt
+from .._base import dtypes as dt
+from .._base.shapes import as_shape
 from .._graph import movement
 from .._graph.convert import full
 from .._ir.locking import lock
-from .._shapes import as_shape
 from . import interop
 from .flat import Flat
 from .handle import Handle, Loan, View, as_view, load, storage

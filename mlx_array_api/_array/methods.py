@@ -6,8 +6,8 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING, Any
 
-from .._dtypes import DTypeLike
-from .._shapes import Axes, is_column_major
+from .._base.dtypes import DTypeLike
+from .._base.shapes import Axes, is_column_major
 from .handle import as_view
 from .output import deliver
 

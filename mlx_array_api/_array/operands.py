@@ -8,14 +8,14 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from .. import _dtypes as dt
-from .._config import choose_device
-from .._devices import CPU, GPU, Device, default_dtype
+from .._base import dtypes as dt
+from .._base.config import choose_device
+from .._base.devices import CPU, GPU, Device, default_dtype
+from .._base.shapes import MAX_RANK
 from .._graph import movement
 from .._graph.arithmetic import Operand, common_dtype
 from .._graph.convert import cast, from_mlx, from_numpy, numpy_dtype, to_numpy, transfer
 from .._ir.node import Node
-from .._shapes import MAX_RANK
 from .handle import Handle, load
 
 #: Python's own scalars adapt to the other operand's precision. NumPy's scalars do not.

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import _dtypes as dt
-from .._shapes import broadcasts_to
+from .._base import dtypes as dt
+from .._base.shapes import broadcasts_to
 from .handle import Handle
 
 if TYPE_CHECKING:

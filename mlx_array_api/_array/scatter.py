@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from math import prod
 
+from .._base.layouts import contiguous
+from .._base.shapes import Shape, broadcast
 from .._graph import movement
 from .._graph.arithmetic import binary
 from .._graph.convert import cast, constant
 from .._ir.node import Node
-from .._layout import contiguous
 from .._primitives import elementwise as ew
 from .._primitives.base import Primitive
 from .._primitives.indexing import GATHER, SCATTER, gathered_shape
@@ -16,7 +17,6 @@ from .._primitives.sorting import SEARCHSORTED, SORT
 from .._runtime.evaluate import read
 from .._runtime.record import record
 from .._runtime.tracing import refuse_traced
-from .._shapes import Shape, broadcast
 from .handle import View, shared_buffer, store
 from .keys import Selection, unravel
 

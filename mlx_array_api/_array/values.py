@@ -10,14 +10,14 @@ import operator
 import pickle
 from typing import Any
 
-from .. import _dtypes as dt
-from .._devices import CPU
+from .._base import dtypes as dt
+from .._base.devices import CPU
+from .._base.shapes import is_column_major
 from .._graph.convert import bitcast
 from .._ir.node import NUMBER, TRACED
 from .._primitives.base import Value
 from .._runtime.evaluate import read
 from .._runtime.tracing import note_read, refuse_traced
-from .._shapes import is_column_major
 from .handle import Handle, load
 
 

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .. import _dtypes as dt
-from .. import _layout
+from .._base import dtypes as dt
+from .._base import layouts
+from .._base.layouts import Layout
+from .._base.shapes import Shape
 from .._graph import movement
 from .._graph.convert import bitcast
 from .._ir.node import Node
-from .._layout import Layout
 from .._primitives import elementwise as ew
-from .._shapes import Shape
 from .handle import Handle, View, as_view, load
 
 
 def permute(x: Handle, axes: Sequence[int]) -> View:
     source = as_view(x)
-    return source.moved(_layout.permute(source.layout, axes))
+    return source.moved(layouts.permute(source.layout, axes))
 
 
 def reverse_axes(x: Handle) -> View:
@@ -29,7 +29,7 @@ def reverse_axes(x: Handle) -> View:
 def reshape(x: Handle, shape: Shape) -> View | Node:
     """A view if the strides allow one, and otherwise a copy."""
     source = as_view(x)
-    layout = _layout.reshape(source.layout, shape)
+    layout = layouts.reshape(source.layout, shape)
     return movement.reshape(load(x), shape) if layout is None else source.moved(layout)
 
 

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from .. import _dtypes as dt
+from .._base import dtypes as dt
+from .._base.layouts import Layout
 from .._ir.node import Node, Place, Route
 from .._ir.program import Run
-from .._layout import Layout
 from .._primitives.base import Kernel, Primitive, Value
 from . import memory
 

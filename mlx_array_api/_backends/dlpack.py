@@ -6,7 +6,7 @@ import ctypes
 from ctypes import POINTER, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
 from typing import Any
 
-from .. import _dtypes as dt
+from .._base import dtypes as dt
 
 HOST = (1, 0)
 _IS_COPIED = 2

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .._shapes import Shape
+from .._base.shapes import Shape
 
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _WORTH_PROBING = 2**20

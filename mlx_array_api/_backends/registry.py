@@ -7,8 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .. import _devices
-from .._devices import CPU, GPU, Device
+from .._base.devices import CPU, GPU, Device, present
 from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import Place
@@ -39,7 +38,7 @@ class _Backends(dict[Place, Backend]):
 
 backends = _Backends(host=Host(), cpu=Cpu(linux=installation.IS_LINUX))
 if installation.HAS_GPU:
-    _devices.present.append(GPU)
+    present.append(GPU)
 
 
 def mlx_backend(device: Device) -> MlxBackend:
@@ -61,18 +60,18 @@ def synchronize() -> None:
 @contextmanager
 def using(*replacements: Backend) -> Iterator[None]:
     """Put other back ends in their places for a while, on all threads."""
-    before, devices = dict(backends), _devices.present[:]
+    before, devices = dict(backends), present[:]
     synchronize()
     backends.update({backend.place: backend for backend in replacements})
     if "gpu" in backends:
-        _devices.present[:] = CPU, GPU
+        present[:] = CPU, GPU
     try:
         yield
     finally:
         synchronize()
         backends.clear()
         backends.update(before)
-        _devices.present[:] = devices
+        present[:] = devices
 
 
 def _quiesce() -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import mlx.core as mx
 import numpy as np
 
-from .. import _dtypes as dt
+from .._base import dtypes as dt
 from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import NUMBER, TRACED, Node

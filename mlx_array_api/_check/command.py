@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from .. import _devices
+from .._base.devices import available
 from .._show_config import show_config
 from .runner import all_checks, run
 
@@ -31,7 +31,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     check.add_argument(
         "--device",
-        choices=[device.name for device in _devices.available()],
+        choices=[device.name for device in available()],
         help="only this device",
     )
     check.add_argument(
@@ -72,7 +72,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             parser.error(f"there is no check {pattern!r}; names begin with {kinds}")
     names = [name for name in all_checks() if any(fnmatchcase(name, each) for each in patterns)]
     show_config()
-    devices = [options.device] if options.device else [each.name for each in _devices.available()]
+    devices = [options.device] if options.device else [each.name for each in available()]
     failures = sum([_check_device(each, names, options.jobs, options.timeout) for each in devices])
     print(f"\nFAILED: {failures} of {len(names) * len(devices)} checks" if failures else "\nOK")
     return int(failures > 0)

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _config
-from .. import _dtypes as dt
 from .._backends.base import TINY_SIZE
+from .._base import config
+from .._base import dtypes as dt
 from .._graph.convert import cast
 from .._ir.node import Node
 from .._primitives import elementwise as ew
@@ -115,14 +115,14 @@ def _alone(op: ew.Elementwise) -> None:
         if np.dtype(dtype).kind not in op.kinds:
             continue
         operands = _operands(op, dtype, _SIZE)
-        with _config.override(engine="mlx", fusion="off"):
+        with config.override(engine="mlx", fusion="off"):
             result = _record(op, operands)
         _judge(op, "not fused", result, operands)
 
 
 def _fused(ops: list[ew.Elementwise], engine: str, size: int) -> None:
     operands = [_operands(op, _fused_dtype(op), size) for op in ops]
-    with _config.override(engine=engine, fusion="now" if engine == "mlx" else "auto"):
+    with config.override(engine=engine, fusion="now" if engine == "mlx" else "auto"):
         results = list(map(_record, ops, operands))
         # One reader of them all makes them one run, and they are kept as its outputs.
         truths = [cast(result, dt.bool) for result in results]

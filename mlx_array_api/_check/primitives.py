@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import mlx.core as mx
 import numpy as np
 
-from .. import _config
-from .. import _dtypes as dt
 from .._api.creation import asarray
+from .._base import config
+from .._base import dtypes as dt
 from .._bridge import lift
 from .._ir.node import DATA, PICK
 from .._primitives.base import REGISTRY, Kernel, Value
@@ -262,7 +262,7 @@ def _check(name: str) -> None:
             shapes = [x.shape for x in case.operands]
             scale = float(np.abs(case.expected).max()) if case.ulps else 0
             for engine in ("mlx", "auto"):
-                with _config.override(engine=engine):
+                with config.override(engine=engine):
                     result = _run(name, case)
                 what = f"{name} of {dtype} {shapes}, with engine={engine!r}"
                 compare(what, result, case.expected, case.ulps, scale)

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .. import _config
+from .._base import config
 from . import elementwise, primitives, timings, traps
 from .values import Check, WrongValue
 
@@ -35,7 +35,7 @@ def all_checks() -> dict[str, Check]:
 
 def run_here(name: str, device: str) -> Outcome:
     try:
-        with _config.config(device=device), np.errstate(all="ignore"):
+        with config.config(device=device), np.errstate(all="ignore"):
             return Outcome(name, "passed", all_checks()[name]() or "")
     except WrongValue as error:
         return Outcome(name, "WRONG", str(error))

@@ -11,7 +11,7 @@ import numpy as np
 
 import mlx_array_api as xp
 
-from .. import _config
+from .._base import config
 from .._primitives.base import Kernel, Value
 from .values import Check, WrongValue, compare, sample, widened
 
@@ -156,7 +156,7 @@ _TRAPS: tuple[Check, ...] = (
 
 
 def _on_mlx(trap: Check) -> str | None:
-    with _config.override(engine="mlx"):
+    with config.override(engine="mlx"):
         return trap()
 
 

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from math import inf, prod
 from typing import Any, TypeAlias
 
-from .. import _dtypes as dt
 from .._backends.base import TINY_SIZE
-from .._config import default_device
-from .._devices import CPU, default_dtype
+from .._base import dtypes as dt
+from .._base.config import default_device
+from .._base.devices import CPU, default_dtype
+from .._base.shapes import broadcast
 from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._primitives.movement import FULL
 from .._runtime.record import make, record
 from .._runtime.scalars import apply, combine
-from .._shapes import broadcast
 from .convert import cast, constant, transfer
 from .ranges import require_non_negative
 

@@ -9,13 +9,14 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from .. import _dtypes as dt
-from .. import _parallel
 from .._backends.base import TINY_SIZE
 from .._backends.registry import mlx_backend
-from .._config import current
-from .._devices import CPU, Device
-from .._errors import ComplexWarning, warn
+from .._base import dtypes as dt
+from .._base import parallel
+from .._base.config import current
+from .._base.devices import CPU, Device
+from .._base.errors import ComplexWarning, warn
+from .._base.shapes import MAX_RANK, Shape, check_limits
 from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import HOST_DATA, Node, leaf
@@ -25,7 +26,6 @@ from .._primitives.movement import BITCAST, FULL, TRANSFER
 from .._runtime.evaluate import quietly
 from .._runtime.record import make, record
 from .._runtime.tracing import refuse_mlx_tracer
-from .._shapes import MAX_RANK, Shape, check_limits
 
 _MAX_CONSTANTS = 512
 _constants: list[dict[Any, Node]] = [{} for _ in dt.ALL]
@@ -99,7 +99,7 @@ def from_numpy(name: str, array: Value, dtype: dt.DType, device: Device, *, fres
                     return mlx_backend(target).from_numpy(array, dtype, device)
     if not fresh:
         counters.copied(array.nbytes)
-        array = _parallel.copy(array) if array.flags.c_contiguous else array.copy(order="K")
+        array = parallel.copy(array) if array.flags.c_contiguous else array.copy(order="K")
     return leaf(array, dtype, device, HOST_DATA)
 
 

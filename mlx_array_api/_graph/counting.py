@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import _dtypes as dt
 from .._backends.registry import backends
-from .._config import current
-from .._devices import GPU
+from .._base import dtypes as dt
+from .._base.config import current
+from .._base.devices import GPU
 from .._ir.node import HOST_DATA, TRACED, Node, leaf
 from .._primitives import elementwise as ew
 from .._primitives.base import Value

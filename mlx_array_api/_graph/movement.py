@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import prod
 
-from .. import _dtypes as dt
-from .. import _layout
 from .._backends.registry import backends
-from .._devices import GPU, Device
+from .._base import dtypes as dt
+from .._base import layouts
+from .._base.devices import GPU, Device
+from .._base.layouts import Layout, contiguous
+from .._base.shapes import MAX_RANK, Shape, check_limits
 from .._ir.node import Node
-from .._layout import Layout, contiguous
 from .._primitives.elementwise import BITWISE_INVERT, LOGICAL_NOT
 from .._primitives.indexing import GATHER, NONZERO
 from .._primitives.movement import CONCAT, IOTA, VIEW
@@ -18,7 +19,6 @@ from .._primitives.reduction import COUNT
 from .._runtime import scalars
 from .._runtime.evaluate import evaluate, read
 from .._runtime.record import make, record
-from .._shapes import MAX_RANK, Shape, check_limits
 from .ranges import inherit_bounds
 
 _KEPT_POSITIONS = 2**23  # bytes
@@ -32,14 +32,14 @@ def view(x: Node, layout: Layout) -> Node:
         # One element needs none of the copies that the views before it might. SciPy reads
         # reshape(x, -1)[0] of most arrays that it is given.
         while x.op is VIEW and (inputs := x.inputs) is not None:
-            x, layout = inputs[0], ((), (), _layout.locate(x.params[0], layout[2]))
+            x, layout = inputs[0], ((), (), layouts.locate(x.params[0], layout[2]))
         if scalars.is_at_hand(x):
             return scalars.number(x.host.flat[layout[2]], x.dtype)
     size = prod(shape)
     if size == x.size and x.op is VIEW and (inputs := x.inputs) and size < inputs[0].size:
         # To reshape a slice is to slice its base, which the result then need not keep alive.
-        is_reshape = _layout.reshape(layout, (size,)) == ((size,), (1,), 0)
-        direct = _layout.reshape(x.params[0], shape) if is_reshape else None
+        is_reshape = layouts.reshape(layout, (size,)) == ((size,), (1,), 0)
+        direct = layouts.reshape(x.params[0], shape) if is_reshape else None
         if direct is not None:
             node = make(VIEW, (inputs[0],), (direct,), shape, size, x.dtype)
             node.serial = x.serial  # it is due when the slice was
@@ -56,7 +56,7 @@ def flatten(x: Node) -> Node:
 
 
 def permute(x: Node, axes: Sequence[int]) -> Node:
-    return view(x, _layout.permute(contiguous(x.shape), axes))
+    return view(x, layouts.permute(contiguous(x.shape), axes))
 
 
 def transpose(x: Node) -> Node:
@@ -66,16 +66,16 @@ def transpose(x: Node) -> Node:
 
 
 def narrow(x: Node, axis: int, start: int, stop: int) -> Node:
-    return view(x, _layout.narrow(contiguous(x.shape), axis, start, stop - start))
+    return view(x, layouts.narrow(contiguous(x.shape), axis, start, stop - start))
 
 
 def flip(x: Node, axis: int) -> Node:
     length = x.shape[axis]
-    return view(x, _layout.narrow(contiguous(x.shape), axis, length - 1, length, -1))
+    return view(x, layouts.narrow(contiguous(x.shape), axis, length - 1, length, -1))
 
 
 def broadcast_to(x: Node, shape: Shape) -> Node:
-    return x if shape == x.shape else view(x, _layout.broadcast(contiguous(x.shape), shape))
+    return x if shape == x.shape else view(x, layouts.broadcast(contiguous(x.shape), shape))
 
 
 def concat(parts: Sequence[Node], axis: int) -> Node:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from math import prod
 
-from .. import _dtypes as dt
-from .._devices import CPU
+from .._base import dtypes as dt
+from .._base.devices import CPU
+from .._base.shapes import broadcast
 from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._primitives import reduction as rd
 from .._primitives.matmul import MATMUL
 from .._runtime.record import make
-from .._shapes import broadcast
 from .arithmetic import binary
 from .convert import cast, full
 from .movement import reshape

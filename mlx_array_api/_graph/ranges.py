@@ -6,8 +6,8 @@ import operator
 from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
-from .. import _dtypes as dt
-from .._devices import GPU
+from .._base import dtypes as dt
+from .._base.devices import GPU
 from .._ir.node import NUMBER, TRACED, Node
 from .._primitives import elementwise as ew
 from .._primitives.base import Primitive

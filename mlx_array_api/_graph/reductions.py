@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from math import nan, prod
 
-from .. import _dtypes as dt
 from .._backends.registry import backends
-from .._devices import GPU
+from .._base import dtypes as dt
+from .._base.devices import GPU
+from .._base.shapes import reduced
 from .._ir.node import TRACED, Node
 from .._primitives import elementwise as ew
 from .._primitives import reduction as rd
 from .._primitives.variance import VARIANCE
 from .._runtime.record import make
-from .._shapes import reduced
 from .arithmetic import binary, squared_magnitude
 from .convert import cast, constant, full
 

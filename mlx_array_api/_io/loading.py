@@ -11,15 +11,15 @@ from typing import IO, Any, NoReturn, Self
 
 import numpy as np
 
-from .. import _dtypes as dt
 from .._array.array import Array, wrap
-from .._config import choose_device
-from .._devices import Device, DeviceLike
+from .._base import dtypes as dt
+from .._base.config import choose_device
+from .._base.devices import Device, DeviceLike
+from .._base.shapes import as_int, check_limits
 from .._graph.convert import bitcast, from_numpy, numpy_dtype
 from .._ir.node import HOST_DATA
 from .._primitives.base import REGISTRY, Primitive, Value, like_first
 from .._runtime.record import make
-from .._shapes import as_int, check_limits
 from . import safetensors
 from .files import PATHS, File, Snapshot, reading
 from .members import BFLOAT16_BITS, Member, index_npz, is_bfloat16, read_npy

@@ -8,8 +8,8 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from .._base.shapes import Shape
 from .._primitives.base import Value
-from .._shapes import Shape
 
 #: NumPy has no bfloat16. MLX and ml_dtypes write its bits as this opaque dtype, and so do we.
 BFLOAT16_BITS = np.dtype("V2")

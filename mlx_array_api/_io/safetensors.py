@@ -13,8 +13,8 @@ from typing import IO, Any
 
 import numpy as np
 
+from .._base.shapes import Shape, as_shape
 from .._primitives.base import Value
-from .._shapes import Shape, as_shape
 from .members import BFLOAT16_BITS, Member
 
 METADATA = "__metadata__"

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import _dtypes as dt
 from .._array.array import Array
 from .._array.operands import to_node
-from .._devices import CPU
+from .._base import dtypes as dt
+from .._base.devices import CPU
 from .._graph.convert import bitcast
 from .._ir.node import Node
 from .._primitives.base import Value

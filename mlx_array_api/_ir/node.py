@@ -6,12 +6,12 @@ import weakref
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from .._config import Fusion
-from .._devices import Device
-from .._dtypes import DType
+from .._base.config import Fusion
+from .._base.devices import Device
+from .._base.dtypes import DType
+from .._base.shapes import Shape
 from .._primitives.base import Primitive, Value
 from .._primitives.movement import VIEW
-from .._shapes import Shape
 
 #: The host, or one of MLX's two streams.
 Place = Literal["host", "cpu", "gpu"]

@@ -8,8 +8,8 @@ from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from .._base.shapes import Shape
 from .._primitives.base import Primitive
-from .._shapes import Shape
 from .node import Node
 from .ownership import counts, others, others_of_each
 

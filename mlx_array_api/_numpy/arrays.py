@@ -13,11 +13,11 @@ from .._api.elementwise import isfinite
 from .._api.manipulation import permute_dims
 from .._array.array import Array, as_array
 from .._array.handle import Loan, View, as_view, lend, storage
-from .._devices import DeviceLike
-from .._dtypes import DTypeLike
-from .._errors import reported_as
+from .._base.devices import DeviceLike
+from .._base.dtypes import DTypeLike
+from .._base.errors import reported_as
+from .._base.shapes import Axes, Shape, as_axes, as_int, check_order
 from .._primitives.elementwise import IMAG
-from .._shapes import Axes, Shape, as_axes, as_int, check_order
 
 __all__ = [
     "array",

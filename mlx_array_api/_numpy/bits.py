@@ -5,7 +5,6 @@ from __future__ import annotations
 from math import inf, nan
 from typing import Any
 
-from .. import _dtypes as dt
 from .._api import elementwise as each
 from .._api.data_types import finfo
 from .._api.manipulation import broadcast_arrays
@@ -13,7 +12,8 @@ from .._api.searching import where
 from .._api.ufuncs import binary_ufunc, unary_ufunc
 from .._array.array import Array, as_array
 from .._array.operands import WEAK
-from .._shapes import broadcast
+from .._base import dtypes as dt
+from .._base.shapes import broadcast
 from .elementwise import several_outputs
 from .operands import promoted
 

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import _dtypes as dt
 from .._api.creation import asarray, zeros_like
 from .._api.elementwise import equal, isfinite, isnan
 from .._array.array import Array, as_array, wrap
 from .._array.operands import WEAK, to_node
 from .._array.output import deliver
-from .._devices import CPU
-from .._errors import reported_as
+from .._base import dtypes as dt
+from .._base.devices import CPU
+from .._base.errors import reported_as
 
 __all__ = [
     "allclose",

@@ -5,7 +5,6 @@ from __future__ import annotations
 from math import inf, log, pi
 from typing import Any
 
-from .. import _dtypes as dt
 from .._api import elementwise as each
 from .._api.data_types import finfo
 from .._api.searching import where
@@ -13,6 +12,7 @@ from .._api.ufuncs import binary_ufunc, unary_ufunc
 from .._array.array import Array, as_array, wrap
 from .._array.operands import operand_of
 from .._array.output import deliver
+from .._base import dtypes as dt
 from .._graph.arithmetic import as_dtype, binary, common_dtype
 from .._primitives.elementwise import COMPLEX
 from .operands import promoted

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import _dtypes as dt
 from .._array.array import Array, as_array, wrap
 from .._array.operands import WEAK, operand_of
-from .._config import default_device
+from .._base import dtypes as dt
+from .._base.config import default_device
+from .._base.shapes import broadcast
 from .._graph.arithmetic import as_dtype, common_dtype, promote_all
 from .._graph.convert import cast, transfer
 from .._ir.node import Node
-from .._shapes import broadcast
 
 
 def promoted(name: str, kinds: str, *given: Any) -> tuple[list[Array], dt.DType]:

@@ -21,7 +21,7 @@ from numpy import (
 
 from .._array.array import as_array
 from .._array.handle import load
-from .._errors import warn
+from .._base.errors import warn
 from .._runtime.evaluate import read
 
 __all__ = [

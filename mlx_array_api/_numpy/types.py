@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _dtypes as dt
 from .._array.array import Array
+from .._base import dtypes as dt
 
 __all__ = [
     "False_",

@@ -9,8 +9,8 @@ from typing import Any, Protocol, TypeAlias
 import mlx.core as mx
 import numpy as np
 
-from .._dtypes import DType
-from .._shapes import Shape
+from .._base.dtypes import DType
+from .._base.shapes import Shape
 
 #: An `mx.array` in a lowering, an `np.ndarray` in a host kernel.
 Value: TypeAlias = Any

@@ -9,8 +9,8 @@ from typing import Any, Literal
 import mlx.core as mx
 import numpy as np
 
-from .. import _dtypes as dt
-from .._shapes import broadcast
+from .._base import dtypes as dt
+from .._base.shapes import broadcast
 from . import complex_math, real_math
 from .base import Kernel, Primitive, Result, Spec, Value, is_complex, to_complex
 from .complex_math import by_kind, circular, in_wider

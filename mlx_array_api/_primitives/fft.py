@@ -5,9 +5,9 @@ from __future__ import annotations
 import mlx.core as mx
 import numpy as np
 
-from .. import _dtypes as dt
-from .. import _parallel
-from .._shapes import Shape, with_length
+from .._base import dtypes as dt
+from .._base import parallel
+from .._base.shapes import Shape, with_length
 from .base import Primitive, Result, Spec, Value
 
 
@@ -17,8 +17,8 @@ def _host_pass(kind: str, x: Value, length: int, axis: int, norm: str, spare: bo
     dtype = x.real.dtype if kind == "irfft" else np.promote_types(x.dtype, np.complex64)
     result = x if spare and (x.shape, x.dtype) == (shape, dtype) else np.empty(shape, dtype)
     # A transform costs about as much as several passes, so smaller parts are worth a thread.
-    cuts = _parallel.parts(with_length(shape, axis, 8 * length), (axis,))
-    _parallel.each(lambda cut: kernel(x[cut], length, axis, norm, result[cut]), cuts)
+    cuts = parallel.parts(with_length(shape, axis, 8 * length), (axis,))
+    parallel.each(lambda cut: kernel(x[cut], length, axis, norm, result[cut]), cuts)
     return result
 
 

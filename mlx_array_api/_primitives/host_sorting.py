@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .. import _parallel
+from .._base import parallel
 from .base import Value
 
 _SHARED = 2**17  # from here on, these use several threads
@@ -31,12 +31,12 @@ def _unstable_sort(x: Value, axis: int) -> Value:
         return table[0].repeat(np.bincount(table[1]))
     if x.size < _SHARED:
         return np.sort(x, axis)
-    result = _parallel.copy(x)
-    cuts = _parallel.parts(x.shape, (axis,))
-    if x.ndim == 1 and _parallel.thread_count() > 1:
+    result = parallel.copy(x)
+    cuts = parallel.parts(x.shape, (axis,))
+    if x.ndim == 1 and parallel.thread_count() > 1:
         result.partition(x.size // 2)
         cuts = [(slice(x.size // 2),), (slice(x.size // 2, None),)]
-    _parallel.each(lambda cut: result[cut].sort(axis), cuts)
+    parallel.each(lambda cut: result[cut].sort(axis), cuts)
     return result
 
 
@@ -103,7 +103,7 @@ def argsort(x: Value, axis: int, stable: bool, length: int) -> Value:
         x = x.astype(np.float32)
     if x.size < _SHARED or x.ndim == 1:
         return _argsort_part(x, axis, stable)
-    return _parallel.by_parts(
+    return parallel.by_parts(
         lambda part: _argsort_part(part, axis, stable), x, x.shape, np.int64, (axis,)
     )
 
@@ -113,4 +113,4 @@ def searchsorted(ordered: Value, x: Value, side: str) -> Value:
         return ordered.searchsorted(table[0], side).take(table[1], mode="wrap")
     if x.size < _SHARED:
         return ordered.searchsorted(x, side)
-    return _parallel.by_parts(lambda part: ordered.searchsorted(part, side), x, x.shape, np.int64)
+    return parallel.by_parts(lambda part: ordered.searchsorted(part, side), x, x.shape, np.int64)

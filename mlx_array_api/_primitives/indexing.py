@@ -14,9 +14,9 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from .. import _dtypes as dt
-from .. import _parallel
-from .._shapes import Shape, broadcast
+from .._base import dtypes as dt
+from .._base import parallel
+from .._base.shapes import Shape, broadcast
 from .base import REGISTRY, Kernel, Primitive, Result, Value, is_float, like_first
 from .reduction import CUMSUM
 
@@ -43,8 +43,8 @@ def _host_gather(x: Value, *args: Any) -> Value:
     if axis or not index.ndim or index.size * (x.size // len(x)) < _SHARED_GATHER:
         return x.take(index, axis, None, "wrap")
     result = np.empty((*index.shape, *x.shape[1:]), x.dtype)
-    cuts = _parallel.parts(result.shape, range(1, result.ndim))
-    _parallel.each(lambda cut: x.take(index[cut], 0, result[cut], "wrap"), cuts)
+    cuts = parallel.parts(result.shape, range(1, result.ndim))
+    parallel.each(lambda cut: x.take(index[cut], 0, result[cut], "wrap"), cuts)
     return result
 
 
@@ -100,7 +100,7 @@ def _write_scatter(x: Value, values: Value, *args: Any) -> None:
 
 def _host_scatter(x: Value, values: Value, *args: Any) -> Value:
     *indices, axis, mode = args
-    result = _parallel.copy(x)
+    result = parallel.copy(x)
     if mode == "set":
         _write_scatter(result, values, *args)
     else:

@@ -11,9 +11,9 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from .. import _dtypes as dt
-from .. import _parallel
-from .._errors import LinAlgError
+from .._base import dtypes as dt
+from .._base import parallel
+from .._base.errors import LinAlgError
 from . import host_tall, triangular
 from .base import Kernel, Primitive, Result, Spec, Value, along, like_first
 
@@ -30,14 +30,14 @@ def _shared(kernel: Kernel) -> Kernel:
         if x.size < _SHARED_STACK or x.shape[-2] * x.shape[-1] > _ONE_THREAD:
             return kernel(x, *args)
         axis = int(np.argmax(x.shape[:-2]))
-        spans = _parallel.spans(x.shape[axis], -(-x.shape[axis] // _parallel.thread_count()))
+        spans = parallel.spans(x.shape[axis], -(-x.shape[axis] // parallel.thread_count()))
         results: list[Any] = [None] * len(spans)
 
         def work(i: int) -> None:
             cut = along(axis, spans[i])
             results[i] = kernel(*[y[cut] if isinstance(y, np.ndarray) else y for y in (x, *args)])
 
-        _parallel.each(work, range(len(spans)))
+        parallel.each(work, range(len(spans)))
         if isinstance(results[0], np.ndarray):
             return np.concatenate(results, axis)
         return [np.concatenate(pieces, axis) for pieces in zip(*results, strict=True)]

@@ -8,8 +8,8 @@ from math import prod
 import mlx.core as mx
 import numpy as np
 
-from .. import _parallel
-from .._shapes import broadcast
+from .._base import parallel
+from .._base.shapes import broadcast
 from .base import Kernel, Primitive, Result, Spec, Value, is_complex, to_complex
 from .reduction import mlx_sum
 
@@ -75,8 +75,8 @@ def _in_blocks(x: Value, rows: int) -> Value:
 def _host_tall(a: Value, b: Value, rows: int) -> Value:
     result = np.empty((len(a), b.shape[1]), a.dtype)
     blocks, targets = _in_blocks(a, rows), _in_blocks(result, rows)
-    cuts = _parallel.parts(blocks.shape, (1, 2))
-    _parallel.each(lambda cut: np.matmul(blocks[cut], b, out=targets[cut]), cuts)
+    cuts = parallel.parts(blocks.shape, (1, 2))
+    parallel.each(lambda cut: np.matmul(blocks[cut], b, out=targets[cut]), cuts)
     done = len(blocks) * rows
     np.matmul(a[done:], b, out=result[done:])
     return result
@@ -86,8 +86,8 @@ def _host_long_sum(a: Value, b: Value, rows: int) -> Value:
     """``a.T @ b``, for two tall matrices."""
     left, right = _in_blocks(a, rows), _in_blocks(b, rows)
     partials = np.empty((len(left), a.shape[1], b.shape[1]), a.dtype)
-    cuts = _parallel.parts(max(left, right, key=np.size).shape, (1, 2))
-    _parallel.each(lambda cut: np.matmul(left[cut].mT, right[cut], out=partials[cut]), cuts)
+    cuts = parallel.parts(max(left, right, key=np.size).shape, (1, 2))
+    parallel.each(lambda cut: np.matmul(left[cut].mT, right[cut], out=partials[cut]), cuts)
     done = len(left) * rows
     while len(partials) > 1:  # pairwise
         half = len(partials) // 2
@@ -100,10 +100,10 @@ def _host_stack(a: Value, b: Value) -> Value:
     """BLAS gives a small matrix one thread, so share the stack."""
     result = np.empty(_rule(a, b)[0], a.dtype)
     a, b = (np.broadcast_to(x, (*result.shape[:-2], *x.shape[-2:])) for x in (a, b))
-    cuts = _parallel.parts(result.shape, (result.ndim - 2, result.ndim - 1))
+    cuts = parallel.parts(result.shape, (result.ndim - 2, result.ndim - 1))
     is_short = b.shape[-1] == 1 and max(a.shape[-2:]) <= _SHORT_VECTOR
     multiply: Kernel = partial(np.einsum, "...ij,...jk->...ik") if is_short else np.matmul
-    _parallel.each(lambda cut: multiply(a[cut], b[cut], out=result[cut]), cuts)
+    parallel.each(lambda cut: multiply(a[cut], b[cut], out=result[cut]), cuts)
     return result
 
 

@@ -9,10 +9,10 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from .. import _dtypes as dt
-from .. import _parallel
-from .._layout import Layout, Slicing, as_slicing
-from .._shapes import Shape, with_length
+from .._base import dtypes as dt
+from .._base import parallel
+from .._base.layouts import Layout, Slicing, as_slicing
+from .._base.shapes import Shape, with_length
 from .base import Primitive, Result, Spec, Value, like_first
 
 # A small view is copied out of a large buffer, so that the buffer can be freed or overwritten.
@@ -58,13 +58,13 @@ def _host_view(x: Value, layout: Layout) -> Value:
     if x.flags.c_contiguous:
         view = strided(x, layout)
     elif (slicing := as_slicing(x.shape, layout)) is None:
-        view = strided(_parallel.copy(x), layout)
+        view = strided(parallel.copy(x), layout)
     else:
         if slicing.frame != x.shape and x.size > _COPIED_VIEW:
             try:
                 x = x.reshape(slicing.frame, copy=False)
             except ValueError:
-                x = _parallel.copy(x)
+                x = parallel.copy(x)
         view = _sliced(x, slicing).reshape(slicing.shape)
         if slicing.shape != layout[0]:
             view = np.broadcast_to(view, layout[0])
@@ -89,13 +89,13 @@ def _mlx_update(x: Value, values: Value, layout: Layout) -> Value:
 
 def _write_update(x: Value, values: Value, layout: Layout) -> None:
     if layout[0]:
-        _parallel.assign(strided(x, layout), values)
+        parallel.assign(strided(x, layout), values)
     else:
         x.flat[layout[2]] = values
 
 
 def _host_update(x: Value, values: Value, layout: Layout) -> Value:
-    result = _parallel.copy(x)
+    result = parallel.copy(x)
     _write_update(result, values, layout)
     return result
 
@@ -107,18 +107,18 @@ def _concat_rule(*args: Any) -> Result:
 
 def _host_concat(*args: Any) -> Value:
     *pieces, axis = args
-    if sum([piece.nbytes for piece in pieces]) < _parallel.SHARED_COPY:
+    if sum([piece.nbytes for piece in pieces]) < parallel.SHARED_COPY:
         return np.concatenate(pieces, axis)
     result = np.empty(_concat_rule(*args)[0], pieces[0].dtype)
-    cuts = _parallel.parts(result.shape, (axis,))
-    _parallel.each(lambda cut: np.concatenate([x[cut] for x in pieces], axis, result[cut]), cuts)
+    cuts = parallel.parts(result.shape, (axis,))
+    parallel.each(lambda cut: np.concatenate([x[cut] for x in pieces], axis, result[cut]), cuts)
     return result
 
 
 def _host_full(value: Value, shape: Shape) -> Value:
     if not any(value.tobytes()):
         return np.zeros(shape, value.dtype)  # untouched pages cost nothing
-    return _parallel.assign(np.empty(shape, value.dtype), value)
+    return parallel.assign(np.empty(shape, value.dtype), value)
 
 
 def _bitcast_rule(x: Spec, dtype: dt.DType) -> Result:

@@ -7,10 +7,10 @@ from math import prod
 import mlx.core as mx
 import numpy as np
 
-from .. import _dtypes as dt
-from .. import _parallel
-from .._dtypes import DType
-from .._shapes import Shape
+from .._base import dtypes as dt
+from .._base import parallel
+from .._base.dtypes import DType
+from .._base.shapes import Shape
 from . import threefry
 from .base import REGISTRY, Primitive, Value
 from .threefry import LOW_WORD
@@ -59,9 +59,9 @@ def _host_random_below(key: int, shape: Shape, span: int) -> Value:
         found.append(part.start + np.flatnonzero(product.astype(np.uint32) > 2**32 - span))
         product >>= 32
 
-    _parallel.each(multiply, _parallel.spans(size, _CHUNK))
+    parallel.each(multiply, parallel.spans(size, _CHUNK))
     doubtful = np.concatenate(found)
-    for part in _parallel.spans(doubtful.size, _CHUNK):
+    for part in parallel.spans(doubtful.size, _CHUNK):
         places, carry = doubtful[part], np.uint64(0)
         for word in (*[threefry.words_at(key + k, pairs, places) for k in (0, 1)], leading[places]):
             carry = (word.astype(np.uint64) * span + carry) >> 32

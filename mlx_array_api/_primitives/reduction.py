@@ -10,9 +10,9 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from .. import _dtypes as dt
-from .. import _parallel
-from .._shapes import Shape, reduced
+from .._base import dtypes as dt
+from .._base import parallel
+from .._base.shapes import Shape, reduced
 from .base import (
     Kernel,
     Primitive,
@@ -233,13 +233,13 @@ def _arg_reduction(name: str, locate: Kernel, host: Kernel) -> Primitive:
             return host(x, axis)
         if x.ndim > 1:
             shape = reduced(x.shape, (axis,), True)
-            found = _parallel.by_parts(
+            found = parallel.by_parts(
                 lambda part: host(part, axis, keepdims=True), x, shape, np.int64, (axis,)
             )
             return found.squeeze(axis)
-        spans = _parallel.spans(length, _SHARED_SEARCH // 2)
+        spans = parallel.spans(length, _SHARED_SEARCH // 2)
         best = np.empty(len(spans), np.int64)
-        _parallel.each(lambda i: best.put(i, spans[i].start + host(x[spans[i]])), range(len(spans)))
+        parallel.each(lambda i: best.put(i, spans[i].start + host(x[spans[i]])), range(len(spans)))
         return best[host(x[best])]
 
     return Primitive(name, rule, lowering, host_kernel)

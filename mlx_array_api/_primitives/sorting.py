@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import mlx.core as mx
 
-from .. import _dtypes as dt
+from .._base import dtypes as dt
 from . import host_sorting
 from .base import Primitive, Value, is_complex, like_first, orderable
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from .. import _parallel
+from .._base import parallel
 from .base import CACHE_LINE, Value, aligned_bytes
 
 LOW_WORD = 2**32 - 1
@@ -98,5 +98,5 @@ def words(key: int, pairs: int) -> Value:
             _encrypt(_keys(key), a, b, spare)
             result[span], result[pairs:][span] = a, b
 
-    _parallel.share(fill, _parallel.spans(pairs, _CHUNK))
+    parallel.share(fill, parallel.spans(pairs, _CHUNK))
     return result

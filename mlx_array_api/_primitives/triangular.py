@@ -9,7 +9,7 @@ from __future__ import annotations
 import mlx.core as mx
 import numpy as np
 
-from .._errors import LinAlgError
+from .._base.errors import LinAlgError
 from .base import Value, is_complex
 from .elementwise import DIVIDE
 

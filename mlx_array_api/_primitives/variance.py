@@ -10,7 +10,7 @@ from math import prod
 import mlx.core as mx
 import numpy as np
 
-from .._shapes import reduced
+from .._base.shapes import reduced
 from .base import Primitive, Value
 from .reduction import mlx_sum
 

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable
 from itertools import chain
 
 from .._backends.registry import backends
-from .._devices import GPU
+from .._base.devices import GPU
 from .._ir.node import SIZEABLE, Node, allocated
 from .._ir.ownership import others, others_of_each
 from .fuse import by_serial

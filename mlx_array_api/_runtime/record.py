@@ -9,12 +9,13 @@ from weakref import ref
 
 import numpy as np
 
-from .. import _dtypes as dt
 from .._backends import memory
 from .._backends.base import HUGE_SIZE, SLACK, TINY_SIZE, Stored
 from .._backends.registry import backends
-from .._config import current
-from .._devices import CPU, GPU, Device
+from .._base import dtypes as dt
+from .._base.config import current
+from .._base.devices import CPU, GPU, Device
+from .._base.shapes import MAX_RANK, Shape, check_limits
 from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import (
@@ -33,7 +34,6 @@ from .._ir.node import (
 from .._primitives.base import Primitive
 from .._primitives.elementwise import Elementwise
 from .._primitives.movement import VIEW
-from .._shapes import MAX_RANK, Shape, check_limits
 from . import budget, routing, tracing
 from .budget import watched
 from .evaluate import compute_tiny, evaluate, quiet, read, review

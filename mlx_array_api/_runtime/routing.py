@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cache, lru_cache
 
-from .. import _dtypes as dt
 from .._backends.base import HIGH_RANK, HUGE_SIZE, TINY_SIZE, Backend, Row
 from .._backends.registry import backends
-from .._config import Fusion, Settings
-from .._devices import GPU
+from .._base import dtypes as dt
+from .._base.config import Fusion, Settings
+from .._base.devices import GPU
 from .._ir import counters
 from .._ir.node import IN_GPU_RUN, ON_CPU, ON_GPU, Node, Route
 from .._primitives.base import Primitive

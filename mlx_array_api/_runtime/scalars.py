@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _dtypes as dt
-from .._config import current
-from .._devices import CPU
+from .._base import dtypes as dt
+from .._base.config import current
+from .._base.devices import CPU
 from .._ir import counters
 from .._ir.node import DATA, NUMBER, Node
 from .._primitives import elementwise as ew

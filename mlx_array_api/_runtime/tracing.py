@@ -16,10 +16,10 @@ from typing import Any, Self
 
 import mlx.core as mx
 
-from .._errors import warn
+from .._base.errors import warn
+from .._base.shapes import Shape
 from .._ir.node import DATA, TRACED, UNSTABLE, Node
 from .._primitives.base import Value
-from .._shapes import Shape
 from .callers import asker
 
 _levels = count()

@@ -10,13 +10,14 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-from .. import _dtypes as dt
+from .._base import dtypes as dt
+from .._base.layouts import Layout, contiguous, narrow
+from .._base.shapes import Shape
 from .._graph import movement
 from .._graph.arithmetic import binary, conj, unary, where
 from .._graph.convert import bitcast, constant
 from .._graph.products import matmul
 from .._ir.node import Node
-from .._layout import Layout, contiguous, narrow
 from .._primitives import elementwise as ew
 from .._primitives import indexing as ix
 from .._primitives import movement as mv
@@ -24,7 +25,6 @@ from .._primitives import reduction as rd
 from .._primitives.fft import FFT, IFFT, IRFFT, RFFT
 from .._primitives.matmul import MATMUL
 from .._runtime.record import record
-from .._shapes import Shape
 from .nodes import sum_to, zeros_like
 from .rules import ADJOINTS, define_rules
 from .view_adjoints import spread

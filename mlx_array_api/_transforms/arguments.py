@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._array.operands import WEAK, to_node
+from .._base.shapes import as_axis, as_int
 from .._runtime.record import frozen
 from .._runtime.tracing import innermost
-from .._shapes import as_axis, as_int
 from . import trees
 from .nodes import convert_like, is_inexact
 from .opaque import Changes, Nodes

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from math import prod
 from typing import Any
 
+from .._base.layouts import Layout
+from .._base.shapes import Shape
 from .._graph import movement
 from .._graph.products import matmul
 from .._ir.node import Node
-from .._layout import Layout
 from .._primitives import indexing as ix
 from .._primitives import movement as mv
 from .._primitives import reduction as rd
@@ -21,7 +22,6 @@ from .._primitives.elementwise import Elementwise
 from .._primitives.fft import FFT, IFFT, IRFFT, RFFT
 from .._primitives.matmul import MATMUL
 from .._primitives.sorting import ARGSORT, SEARCHSORTED, SORT
-from .._shapes import Shape
 from .nodes import move_axis, replay, zeros_like
 from .rules import BATCH_RULES, define_rules
 

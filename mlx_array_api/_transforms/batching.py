@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NoReturn
 
+from .._base.shapes import Shape
 from .._graph import movement
 from .._ir.node import Node
 from .._runtime.tracing import Tracer
-from .._shapes import Shape
 from . import batch_rules
 from .nodes import operands, sum_to, validate
 from .opaque import Changes, Nodes, Opaque, Transform

@@ -10,7 +10,6 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-from .. import _dtypes as dt
 from .._api.creation import ones_like, zeros_like
 from .._api.elementwise import isnan, sign
 from .._api.indexing import take_along_axis
@@ -19,6 +18,8 @@ from .._api.searching import where
 from .._api.sorting import argsort
 from .._array.array import Array, wrap
 from .._array.handle import load
+from .._base import dtypes as dt
+from .._base.shapes import reduced
 from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._primitives import indexing as ix
@@ -30,7 +31,6 @@ from .._primitives.matmul import MATMUL
 from .._primitives.polynomial import POLYNOMIAL
 from .._primitives.sorting import SORT
 from .._runtime.record import record
-from .._shapes import reduced
 from . import nodes
 from .rules import DERIVATIVES, SLOPES, define_rules
 from .slopes import chain, scale, total

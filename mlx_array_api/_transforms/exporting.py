@@ -13,10 +13,10 @@ from typing import Any, NoReturn
 import mlx.core as mx
 import numpy as np
 
-from .. import _dtypes as dt
 from .._array import interop
 from .._array.array import Array, wrap
 from .._array.operands import to_node
+from .._base import dtypes as dt
 from .._ir.locking import lock
 from .._ir.node import Node
 from .._primitives.base import Value

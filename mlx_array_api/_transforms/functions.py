@@ -7,7 +7,7 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
 from .._array.array import Array
-from .._config import override
+from .._base.config import override
 from .._graph import movement
 from .._graph.convert import constant
 from . import trees

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, ParamSpec
 
-from .. import _dtypes as dt
 from .._api.creation import eye
 from .._array.array import wrap
 from .._array.handle import load
+from .._base import dtypes as dt
 from .._graph import movement
 from .._graph.convert import cast, transfer
 from .._ir.node import Node

@@ -9,11 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from .._array.array import wrap
+from .._base.layouts import contiguous
 from .._graph import movement
 from .._graph.arithmetic import common_dtype
 from .._graph.convert import cast
 from .._ir.node import Node
-from .._layout import contiguous
 from . import trees
 from .arguments import results_of
 from .batching import mapping

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .. import _dtypes as dt
 from .._api.creation import arange, eye, tril, triu
 from .._api.data_types import finfo
 from .._api.elementwise import floor, isfinite, log2
@@ -13,6 +12,7 @@ from .._api.manipulation import concat
 from .._api.searching import where
 from .._array.array import Array, wrap
 from .._array.handle import load
+from .._base import dtypes as dt
 from .._ir.node import TRACED, Node
 from .._primitives import linalg as la
 from .._runtime.record import frozen, record, record_many

@@ -10,7 +10,7 @@ from .._api.data_types import finfo
 from .._api.indexing import take_along_axis
 from .._api.searching import where
 from .._array.array import Array
-from .._errors import LinAlgError
+from .._base.errors import LinAlgError
 from .._graph import movement
 from .._graph.arithmetic import conj
 from .._ir.node import Node

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from math import inf, prod
 from typing import Any
 
+from .._base.shapes import Shape
 from .._graph import movement
 from .._graph.arithmetic import binary, real, unary
 from .._graph.convert import cast, constant, transfer
@@ -17,7 +18,6 @@ from .._primitives.movement import FULL
 from .._primitives.reduction import SUM
 from .._runtime.evaluate import evaluate
 from .._runtime.record import frozen, make, record_many
-from .._shapes import Shape
 
 
 def operands(node: Node) -> list[Node]:

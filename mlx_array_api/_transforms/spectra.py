@@ -20,7 +20,6 @@ from functools import partial
 from math import nan, sqrt
 from weakref import WeakValueDictionary
 
-from .. import _dtypes as dt
 from .._api.creation import arange, ones_like, tril, zeros
 from .._api.data_types import finfo
 from .._api.elementwise import exp, isfinite, maximum
@@ -28,6 +27,7 @@ from .._api.searching import where
 from .._api.statistics import cumulative_sum
 from .._array.array import Array, wrap
 from .._array.handle import load
+from .._base import dtypes as dt
 from .._ir.node import TRACED, Node
 from .._primitives import linalg as la
 from .._primitives.base import Primitive

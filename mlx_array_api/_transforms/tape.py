@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NoReturn, Protocol
 
+from .._base.shapes import reduced
 from .._graph import movement
 from .._graph.arithmetic import binary, conj
 from .._ir.node import TRACED, Node
@@ -18,7 +19,6 @@ from .._primitives.movement import CONCAT, VIEW
 from .._primitives.reduction import SUM
 from .._runtime.evaluate import evaluate
 from .._runtime.tracing import Trace, Tracer, traced
-from .._shapes import reduced
 from .nodes import convert_like, fitted, is_inexact, scaled, sum_to, zeros_like
 from .opaque import Changes, Nodes
 from .rules import ADJOINTS

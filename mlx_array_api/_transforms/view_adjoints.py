@@ -9,12 +9,12 @@ from operator import itemgetter
 
 import numpy as np
 
-from .. import _dtypes as dt
+from .._base import dtypes as dt
+from .._base.layouts import Layout, contiguous, narrow
 from .._graph import movement
 from .._graph.arithmetic import binary
 from .._graph.convert import from_numpy
 from .._ir.node import Node
-from .._layout import Layout, contiguous, narrow
 from .._primitives import elementwise as ew
 from .._primitives.indexing import ACCUMULATE
 from .._primitives.movement import UPDATE

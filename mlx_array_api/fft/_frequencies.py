@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from .. import _dtypes as dt
 from .._api.creation import arange, resolve
 from .._api.manipulation import roll
 from .._api.searching import where
 from .._array.array import Array, as_array
-from .._devices import DeviceLike
-from .._shapes import as_axes, as_float, as_int
+from .._base import dtypes as dt
+from .._base.devices import DeviceLike
+from .._base.shapes import as_axes, as_float, as_int
 
 
 def _frequencies(name: str, n: int, d: Any, dtype: Any, device: Any, *, half: bool) -> Array:

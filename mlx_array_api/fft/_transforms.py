@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from .. import _dtypes as dt
 from .._array.array import Array, as_array, wrap
 from .._array.operands import node_of
 from .._array.output import deliver
+from .._base import dtypes as dt
+from .._base.shapes import as_axes, as_int, as_ints, check_limits
 from .._graph.convert import cast, full
 from .._primitives.base import Primitive
 from .._primitives.fft import FFT, IFFT, IRFFT, RFFT
 from .._runtime.record import record
-from .._shapes import as_axes, as_int, as_ints, check_limits
 
 #: Which direction is divided by the length; "ortho" divides both by its square root.
 Norm = Literal["backward", "ortho", "forward"] | None

@@ -4,8 +4,7 @@ Functions work on stacks, over the last two axes.
 """
 
 from .._api.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
-from .._errors import LinAlgError
-from . import _factorizations
+from .._base.errors import LinAlgError
 from ._exponential import expm
 from ._factorizations import (
     cholesky,
@@ -26,9 +25,6 @@ from ._products import cross, diagonal, matrix_power, outer, trace
 from ._spectral import cond, lstsq, matrix_rank, pinv
 from ._tensors import multi_dot, tensorinv, tensorsolve
 from ._triangular import cho_factor, cho_solve, lu, solve_triangular
-
-# The pickles of release 0.1.0 look for these two there.
-vars(_factorizations).update(matrix_rank=matrix_rank, pinv=pinv)
 
 __all__ = [
     "LinAlgError",

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import _dtypes as dt
 from .._array.operands import node_of
-from .._errors import LinAlgError
+from .._base import dtypes as dt
+from .._base.errors import LinAlgError
+from .._base.shapes import broadcast
 from .._graph import movement
 from .._graph.convert import cast
 from .._ir.node import Node
-from .._shapes import broadcast
 
 
 def matrices(name: str, x: Any, *, square: bool = False) -> Node:

@@ -11,12 +11,12 @@ from functools import reduce
 from math import comb, nan, perm
 from operator import add
 
-from .. import _dtypes as dt
 from .._api.creation import tril, triu, zeros_like
 from .._api.elementwise import ceil, exp, floor, isfinite, log2, maximum
 from .._api.searching import where
 from .._array.array import Array, wrap
-from .._errors import reported_as
+from .._base import dtypes as dt
+from .._base.errors import reported_as
 from .._transforms.composed import with_derivative
 from .._transforms.functions import stop_gradient
 from .._transforms.matrices import greatest, on_diagonal, unit_of

@@ -9,15 +9,16 @@ from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
-from .. import _dtypes as dt
 from .._api.creation import eye
 from .._array.array import Array, wrap
 from .._array.operands import node_of
-from .._errors import reported_as
+from .._base import dtypes as dt
+from .._base.errors import reported_as
 from .._graph import movement
 from .._graph.arithmetic import conj
 from .._graph.convert import full
 from .._ir.node import HOST_DATA, Node, leaf
+from .._old_pickles import moved_from
 from .._primitives import linalg as la
 from .._primitives.base import Primitive
 from .._runtime.evaluate import evaluate
@@ -207,3 +208,6 @@ def svdvals(x: Array, /) -> Array:
         with reported_as("svdvals"):
             return careful_factors(la.SVD, node)[1]
     return wrap(_now(la.SVDVALS, (node,)))
+
+
+__getattr__ = moved_from(__name__)

@@ -5,17 +5,17 @@ from __future__ import annotations
 from math import inf, nan
 from typing import Any, Literal
 
-from .. import _dtypes as dt
 from .._api.manipulation import moveaxis
 from .._api.searching import count_nonzero, where
 from .._array.array import Array, as_array, wrap
 from .._array.handle import load
-from .._errors import reported_as
+from .._base import dtypes as dt
+from .._base.errors import reported_as
+from .._base.shapes import Axes, as_axes, as_float, reduced
 from .._graph.arithmetic import squared_magnitude, unary
 from .._graph.reductions import reduce
 from .._primitives import elementwise as ew
 from .._primitives.reduction import SUM
-from .._shapes import Axes, as_axes, as_float, reduced
 from .._transforms.composed import with_derivative
 from .._transforms.matrices import differentiations, power_of_two
 from .._transforms.step import scale

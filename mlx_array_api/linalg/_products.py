@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from .. import _layout
 from .._api.creation import eye
 from .._api.linear_algebra import axis_last
 from .._api.manipulation import broadcast_to, moveaxis, stack
@@ -11,9 +10,10 @@ from .._array import views
 from .._array.array import Array, as_array, wrap, wrap_any
 from .._array.handle import as_view
 from .._array.operands import node_of
-from .._dtypes import DType
-from .._errors import LinAlgError, reported_as
-from .._shapes import as_int, broadcast
+from .._base import layouts
+from .._base.dtypes import DType
+from .._base.errors import LinAlgError, reported_as
+from .._base.shapes import as_int, broadcast
 from ._factorizations import inv
 
 
@@ -32,7 +32,7 @@ def _diagonal(name: str, x: Array, offset: int) -> Array:
     source = as_view(as_array(name, x))
     if len(source.shape) < 2:
         raise ValueError(f"{name}: needs at least two dimensions, got shape {source.shape}")
-    layout = _layout.diagonal(source.layout, as_int(name, "offset", offset))
+    layout = layouts.diagonal(source.layout, as_int(name, "offset", offset))
     return wrap_any(views.follower(source, layout))
 
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 from math import inf, nan
 from typing import Any, Literal
 
-from .. import _dtypes as dt
 from .._api.creation import zeros
 from .._api.data_types import finfo
 from .._api.elementwise import isfinite, isnan
 from .._api.searching import count_nonzero, where
 from .._array.array import Array, as_array, wrap
 from .._array.handle import load
-from .._errors import LinAlgError, reported_as
+from .._base import dtypes as dt
+from .._base.errors import LinAlgError, reported_as
+from .._base.shapes import as_float, broadcast
 from .._graph.arithmetic import squared_magnitude
-from .._shapes import as_float, broadcast
 from .._transforms.composed import with_derivative
 from .._transforms.matrices import (
     adjoint,

@@ -8,8 +8,8 @@ from math import prod
 from .._api.manipulation import moveaxis
 from .._array.array import Array, as_array
 from .._array.output import deliver
-from .._errors import LinAlgError, reported_as
-from .._shapes import as_axes, as_int
+from .._base.errors import LinAlgError, reported_as
+from .._base.shapes import as_axes, as_int
 from ._factorizations import inv, solve
 
 

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 from typing import Literal
 
-from .. import _dtypes as dt
 from .._api.creation import arange, eye, tril, triu
 from .._api.indexing import take_along_axis
 from .._api.manipulation import broadcast_to
 from .._api.searching import where
 from .._api.sorting import argsort
 from .._array.array import Array, wrap
-from .._errors import LinAlgError, reported_as
+from .._base import dtypes as dt
+from .._base.errors import LinAlgError, reported_as
 from .._transforms.matrices import adjoint, greatest, lu_factor, substitute
 from ._arguments import matrices, system
 from ._factorizations import cholesky

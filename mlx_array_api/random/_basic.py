@@ -5,15 +5,15 @@ from __future__ import annotations
 from functools import partial
 from math import inf, prod
 
-from .. import _dtypes as dt
 from .._api import elementwise as xp
 from .._api.creation import resolve
 from .._api.data_types import astype
 from .._api.searching import where
 from .._array.array import Array
-from .._devices import CPU, DeviceLike
-from .._dtypes import DType
-from .._shapes import as_shape
+from .._base import dtypes as dt
+from .._base.devices import CPU, DeviceLike
+from .._base.dtypes import DType
+from .._base.shapes import as_shape
 from ._parameters import (
     Parameter,
     Size,

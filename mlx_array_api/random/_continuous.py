@@ -7,13 +7,13 @@ from math import pi, sqrt
 
 import numpy as np
 
-from .. import _dtypes as dt
 from .._api import elementwise as xp
 from .._api.data_types import astype
 from .._api.searching import where
 from .._array.array import Array
-from .._devices import DeviceLike
-from .._dtypes import DType
+from .._base import dtypes as dt
+from .._base.devices import DeviceLike
+from .._base.dtypes import DType
 from .._transforms.composed import with_derivative, with_slopes
 from . import _counts, _gamma
 from ._draw import Draw, begin, until_accepted

@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import _dtypes as dt
 from .._api import elementwise as xp
 from .._api.creation import asarray
 from .._api.data_types import astype
 from .._api.searching import searchsorted, where
 from .._api.statistics import max as greatest
 from .._array.array import Array
+from .._base import dtypes as dt
 from .._transforms import stop_gradient
 from ._draw import Draw, pick, until_accepted
 from ._parameters import is_traced, possibly

@@ -6,7 +6,7 @@ from math import log
 
 from .._api import elementwise as xp
 from .._array.array import Array
-from .._devices import DeviceLike
+from .._base.devices import DeviceLike
 from . import _counts, _gamma
 from ._counts import TABULATED_VARIANCE
 from ._draw import Draw, begin_counts, until_accepted

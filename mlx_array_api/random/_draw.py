@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from math import ceil, log, prod, sqrt
 from typing import Any
 
-from .. import _dtypes as dt
 from .._api import elementwise as xp
 from .._api.creation import arange
 from .._api.data_types import astype
@@ -16,13 +15,14 @@ from .._api.searching import argmax, searchsorted, where
 from .._api.statistics import cumulative_sum
 from .._array.array import Array, wrap
 from .._array.handle import load
-from .._config import choose_device
-from .._devices import CPU, Device, DeviceLike
-from .._dtypes import DType
+from .._base import dtypes as dt
+from .._base.config import choose_device
+from .._base.devices import CPU, Device, DeviceLike
+from .._base.dtypes import DType
+from .._base.shapes import Shape
 from .._graph import movement
 from .._primitives.indexing import GATHER
 from .._runtime.record import record
-from .._shapes import Shape
 from ._parameters import Rule, at_hand, check, floating, home, real_parameter, result_shape
 from ._stream import Stream, is_eager, one_float
 

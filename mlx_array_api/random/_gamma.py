@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import _dtypes as dt
 from .._api import elementwise as xp
 from .._api.searching import where
 from .._array.array import Array
-from .._devices import CPU
+from .._base import dtypes as dt
+from .._base.devices import CPU
 from .._runtime.evaluate import quietly
 from .._transforms import stop_gradient
 from .._transforms.composed import with_slopes

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _dtypes as dt
-from .._devices import CPU
-from .._shapes import as_int
+from .._base import dtypes as dt
+from .._base.devices import CPU
+from .._base.shapes import as_int
 from .._transforms.batching import is_mapping, note_generator
 from ._continuous import Continuous
 from ._discrete import Discrete

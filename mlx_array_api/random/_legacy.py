@@ -6,11 +6,11 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from .. import _dtypes as dt
 from .._array.array import Array
-from .._devices import DeviceLike
-from .._dtypes import DType
-from .._errors import reported_as
+from .._base import dtypes as dt
+from .._base.devices import DeviceLike
+from .._base.dtypes import DType
+from .._base.errors import reported_as
 from ._draw import begin
 from ._generator import Generator
 from ._parameters import ANY, Parameter, Size, anywhere

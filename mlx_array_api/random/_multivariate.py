@@ -10,9 +10,9 @@ from .._api.data_types import finfo
 from .._api.manipulation import broadcast_to, concat, reshape, stack
 from .._api.searching import where
 from .._array.array import Array
-from .._devices import DeviceLike
-from .._dtypes import DType
-from .._errors import reported_as, warn
+from .._base.devices import DeviceLike
+from .._base.dtypes import DType
+from .._base.errors import reported_as, warn
 from .._transforms.composed import with_derivative
 from ..linalg import cholesky, eigh
 from . import _counts, _gamma

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .. import _dtypes as dt
 from .._api.creation import resolve
 from .._api.data_types import astype, finfo
 from .._api.utility import any as any_true
@@ -15,11 +14,12 @@ from .._array.array import Array, wrap
 from .._array.handle import load
 from .._array.operands import node_of, to_node
 from .._array.output import deliver, target_of
-from .._devices import Device, DeviceLike
-from .._dtypes import DType
+from .._base import dtypes as dt
+from .._base.devices import Device, DeviceLike
+from .._base.dtypes import DType
+from .._base.shapes import Shape, as_shape, broadcast, broadcasts_to
 from .._ir.node import TRACED
 from .._runtime.scalars import known
-from .._shapes import Shape, as_shape, broadcast, broadcasts_to
 from ._stream import is_eager, one_float
 
 #: A real number, or anything that makes an array of them.

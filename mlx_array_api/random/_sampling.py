@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from .. import _dtypes as dt
 from .._api import elementwise as xp
 from .._api.creation import zeros
 from .._api.manipulation import concat, reshape
@@ -18,9 +17,10 @@ from .._api.statistics import cumulative_sum
 from .._array.array import Array, wrap
 from .._array.operands import to_node
 from .._array.output import deliver
-from .._config import choose_device
-from .._devices import Device, DeviceLike
-from .._shapes import Shape, as_axis, as_int
+from .._base import dtypes as dt
+from .._base.config import choose_device
+from .._base.devices import Device, DeviceLike
+from .._base.shapes import Shape, as_axis, as_int
 from .._transforms import stop_gradient
 from ._basic import Basic
 from ._draw import most_events, pick, pick_along

@@ -9,15 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from .. import _dtypes as dt
 from .._api import elementwise as xp
 from .._api.data_types import astype, finfo
 from .._api.manipulation import concat, reshape
 from .._array.array import Array, wrap
 from .._array.operands import to_node
-from .._config import current, default_device, override
-from .._devices import CPU, Device
-from .._dtypes import DType
+from .._base import dtypes as dt
+from .._base.config import current, default_device, override
+from .._base.devices import CPU, Device
+from .._base.dtypes import DType
+from .._base.shapes import Shape, check_limits
 from .._ir.locking import lock
 from .._ir.node import HOST_DATA, Node, leaf
 from .._primitives import threefry
@@ -25,7 +26,6 @@ from .._primitives.random import NARROW_SPAN, RANDOM_BELOW, RANDOM_BITS
 from .._primitives.threefry import LOW_WORD
 from .._runtime.record import record
 from .._runtime.scalars import number
-from .._shapes import Shape, check_limits
 from .._transforms.batching import for_each_example, is_mapping
 
 #: Single numbers are computed ahead for this many keys at once.

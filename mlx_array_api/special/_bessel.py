@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._array.array import Array
-from .._dtypes import Scalar
+from .._base.dtypes import Scalar
 from ._recording import apply
 
 

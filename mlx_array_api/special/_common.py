@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import _dtypes as dt
 from .._array.array import Array, wrap
 from .._array.handle import load
 from .._array.operands import node_of, operand_of
+from .._base import dtypes as dt
+from .._base.shapes import broadcast
 from .._graph.arithmetic import as_dtype, common_dtype
 from .._ir.node import Node
 from .._primitives.polynomial import POLYNOMIAL
 from .._runtime.record import record
-from .._shapes import broadcast
 
 
 def _loop_dtype(name: str, dtype: dt.DType, kinds: str) -> dt.DType:

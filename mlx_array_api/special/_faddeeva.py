@@ -8,12 +8,12 @@ from math import factorial, inf, pi, sqrt
 
 import numpy as np
 
-from .. import _dtypes as dt
 from .._api import elementwise as xp
 from .._api.data_types import astype
 from .._api.searching import where
 from .._array.array import Array, wrap
 from .._array.handle import load
+from .._base import dtypes as dt
 from .._graph.arithmetic import binary
 from .._primitives.elementwise import COMPLEX
 from ._common import polynomial

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from math import log, nan, pi
 
-from .. import _dtypes as dt
 from .._api.data_types import astype
 from .._api.searching import where
 from .._api.utility import any as any_
 from .._array.array import Array, wrap
 from .._array.handle import load
 from .._array.operands import node_of
-from .._dtypes import Scalar
+from .._base import dtypes as dt
+from .._base.dtypes import Scalar
 from .._ir.node import TRACED
 from ._common import argument
 from ._recording import apply

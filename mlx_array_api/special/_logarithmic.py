@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from .. import _dtypes as dt
 from .._api.data_types import astype
 from .._array.array import Array, as_array
-from .._dtypes import Scalar
+from .._base import dtypes as dt
+from .._base.dtypes import Scalar
 from ._recording import apply
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import cache
 from typing import Any
 
-from .. import _dtypes as dt
 from .._array.array import Array, wrap
 from .._array.handle import Handle, load
 from .._array.operands import operand_of
-from .._devices import CPU, GPU
+from .._base import dtypes as dt
+from .._base.devices import CPU, GPU
 from .._graph.convert import cast, transfer
 from .._ir.node import TRACED, Node
 from .._primitives.elementwise import Elementwise

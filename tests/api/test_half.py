@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api import _config
 from mlx_array_api._api import elementwise
+from mlx_array_api._base import config
 from tests.support import DTYPES, LARGE, array, assert_same, sample
 
 pytestmark = pytest.mark.usefixtures("engine")
@@ -141,9 +141,9 @@ def test_fused_arithmetic_rounds_as_numpy_does(size):
 
 def test_a_compiled_kernel_rounds_as_separate_ones_do(half):
     x = data(999, half)
-    with _config.override(engine="mlx", fusion="now"):
+    with config.override(engine="mlx", fusion="now"):
         fused = (x * 3 + 0.1) / 7 - x
-    with _config.override(fusion="off"):
+    with config.override(fusion="off"):
         assert wide(fused).tobytes() == wide((x * 3 + 0.1) / 7 - x).tobytes()
 
 

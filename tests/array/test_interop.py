@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api._devices import GPU
+from mlx_array_api._base.devices import GPU
 from tests.support import DTYPES, LARGE, array, assert_same, sample
 
 

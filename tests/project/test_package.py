@@ -17,7 +17,7 @@ from tests.support import ROOT, run_script
 PACKAGE = "mlx_array_api"
 #: A module may import from its own layer and from those before it.
 LAYERS = [
-    "_errors _dtypes _devices _config _shapes _layout _parallel",
+    "_base _old_pickles",
     "_primitives",
     "_ir",
     "_backends",

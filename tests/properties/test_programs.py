@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 
 import mlx_array_api as xp
-from mlx_array_api import _config
+from mlx_array_api._base import config
 from tests.properties.programs import LARGE_SHAPES, SMALL_SHAPES, programs
 from tests.support import assert_same
 
@@ -19,7 +19,7 @@ def check(program, modes):
     with np.errstate(all="ignore"):
         expected = program.run(np, skipped)
     for engine, fusion in modes:
-        with _config.override(engine=engine, fusion=fusion):
+        with config.override(engine=engine, fusion=fusion):
             results = program.run(xp, skipped)
         for (result, _), (value, rounded) in zip(results[::-1], expected[::-1], strict=True):
             assert_same(result, value, ulps=8 * rounded, scale=rounded and 1)

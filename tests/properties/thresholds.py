@@ -23,7 +23,7 @@ BY_MODULE = {
     "_runtime.record": {"_COPIED_SIZE": 8, "_SMALL_VIEW": 2, "_UNWATCHED_SIZE": 0},
     "_runtime.budget": {"_BYTES_PER_LOOK": 0, "_MOST_SHARED": 0},
     "_array.scatter": {"_LEAST_SIZE": 2, "_FEW": 1},
-    "_parallel": {"_PART_SIZE": 8, "SHARED_COPY": 64},
+    "_base.parallel": {"_PART_SIZE": 8, "SHARED_COPY": 64},
     "_primitives.movement": {"_COPIED_VIEW": 32},
     "_primitives.elementwise": {"_BRANCHLESS_SIZE": 8},
     "_primitives.indexing": {"_SHARED_GATHER": 8},

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api._devices import CPU
+from mlx_array_api._base.devices import CPU
 from mlx_array_api._ir import ownership
 from mlx_array_api._ir.node import HOST_DATA, leaf
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api._config import override
+from mlx_array_api._base.config import override
 from tests.support import DTYPES, assert_same
 
 OPERATORS = "add sub mul truediv mod pow eq ne lt ge"

@@ -9,8 +9,8 @@ import pytest
 import scipy.special
 
 import mlx_array_api as xp
-from mlx_array_api import _config
 from mlx_array_api._array.handle import load
+from mlx_array_api._base import config
 from tests.support import COMPLEX, FLOATS, LARGE, array, assert_same, default_device, sample
 from tools.special_cases import EXACT
 
@@ -61,7 +61,7 @@ def test_accuracy(name, dtype, large):
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_coefficients_keep_their_digits_in_a_compiled_kernel(dtype):
     x, exact = cases("ndtri", dtype)
-    with _config.override(engine="mlx", fusion="now"):
+    with config.override(engine="mlx", fusion="now"):
         assert_accurate("ndtri", x, xp.special.ndtri(array(x)), exact)
 
 

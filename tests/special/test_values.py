@@ -9,7 +9,7 @@ import pytest
 import scipy.special
 
 import mlx_array_api as xp
-from mlx_array_api import _config
+from mlx_array_api._base import config
 from mlx_array_api._primitives.special import kernels
 from mlx_array_api._primitives.special.arrays import Arrays
 from mlx_array_api._primitives.special.catalog import IN_SCIPY
@@ -178,7 +178,7 @@ def test_large_arrays_broadcast_and_fuse(name, engine):
 
 def test_a_loop_is_kept_out_of_compiled_runs():
     a = np.array([0.5, 3, 40])
-    with _config.override(engine="mlx", fusion="now"):
+    with config.override(engine="mlx", fusion="now"):
         result = -xp.special.gammainc(-array(-a), -array(-a))
         assert_same(result, -scipy.special.gammainc(a, a), ulps=16)
 

@@ -7,17 +7,17 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from ... import _dtypes as dt
 from ..._array import interop
 from ..._array.array import Array, wrap, wrap_any
 from ..._array.handle import as_view, load
 from ..._array.operands import WEAK, foreign_array, to_node
 from ..._backends import dlpack
-from ..._devices import CPU, DeviceLike, as_device
-from ..._dtypes import DTypeLike
+from ..._base import dtypes as dt
+from ..._base.devices import CPU, DeviceLike, as_device
+from ..._base.dtypes import DTypeLike
+from ..._base.shapes import check_order
 from ..._graph.convert import bitcast
 from ..._runtime.tracing import refuse_mlx_tracer
-from ..._shapes import check_order
 
 _NEVER_FOREIGN = frozenset({Array, np.ndarray, list, *WEAK})
 

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from ... import _dtypes as dt
 from ..._array.array import Array, as_array, wrap
 from ..._array.operands import WEAK, to_node
-from ..._config import choose_device
-from ..._devices import Device, DeviceLike, as_device, default_dtype
-from ..._dtypes import DType, DTypeLike, Scalar
+from ..._base import dtypes as dt
+from ..._base.config import choose_device
+from ..._base.devices import Device, DeviceLike, as_device, default_dtype
+from ..._base.dtypes import DType, DTypeLike, Scalar
+from ..._base.shapes import Shape, as_shape, broadcasts_to, check_order
 from ..._graph import convert, movement
 from ..._primitives.movement import FULL
 from ..._runtime.record import record
-from ..._shapes import Shape, as_shape, broadcasts_to, check_order
 
 
 def resolve(name: str, dtype: Any, device: DeviceLike | None, kind: str) -> tuple[DType, Device]:

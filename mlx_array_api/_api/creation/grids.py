@@ -6,13 +6,14 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal, overload
 
-from ... import _dtypes as dt
-from ... import _layout
 from ..._array.array import Array, as_array, wrap
 from ..._array.handle import load
 from ..._array.operands import WEAK, node_of
-from ..._devices import CPU, GPU, Device, DeviceLike
-from ..._dtypes import DType, DTypeLike
+from ..._base import dtypes as dt
+from ..._base import layouts
+from ..._base.devices import CPU, GPU, Device, DeviceLike
+from ..._base.dtypes import DType, DTypeLike
+from ..._base.shapes import as_axis, as_int, broadcast, check_limits
 from ..._graph import convert, movement
 from ..._graph.arithmetic import Operand, as_dtype, binary, common_dtype, unary, where
 from ..._graph.convert import cast, constant, transfer
@@ -21,7 +22,6 @@ from ..._primitives import elementwise as ew
 from ..._primitives.movement import UPDATE
 from ..._runtime.record import record
 from ..._runtime.tracing import refuse_traced
-from ..._shapes import as_axis, as_int, broadcast, check_limits
 from ..manipulation import moveaxis
 from .filled import resolve
 
@@ -124,7 +124,7 @@ def _spaced(name: str, start: Any, stop: Any, num: Any, endpoint: bool, device: 
     node = binary(ew.ADD, binary(ew.MULTIPLY, steps, step), first)
     # The ends are set, for the span may have overflowed, and the last step been rounded.
     for row, end in [(0, first), (count, last)][: min(num, 1 + bool(endpoint))]:
-        layout = _layout.narrow(_layout.contiguous(node.shape), 0, row, 1)
+        layout = layouts.narrow(layouts.contiguous(node.shape), 0, row, 1)
         node = record(UPDATE, (node, end), layout)
     return node
 

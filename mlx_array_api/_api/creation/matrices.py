@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from ... import _layout
 from ..._array import views
 from ..._array.array import Array, as_array, wrap, wrap_any
 from ..._array.handle import as_view, load
 from ..._array.operands import node_of
-from ..._devices import Device, DeviceLike
-from ..._dtypes import DTypeLike
+from ..._base import layouts
+from ..._base.devices import Device, DeviceLike
+from ..._base.dtypes import DTypeLike
+from ..._base.shapes import Shape, as_int, as_shape, check_order
 from ..._graph import movement
 from ..._graph.arithmetic import binary, where
 from ..._graph.convert import constant, full
@@ -18,13 +19,12 @@ from ..._ir.node import Node
 from ..._primitives import elementwise as ew
 from ..._primitives.movement import UPDATE
 from ..._runtime.record import record
-from ..._shapes import Shape, as_int, as_shape, check_order
 from .filled import resolve
 
 
 def _on_diagonal(name: str, values: Node, shape: Shape, k: int, device: Device) -> Array:
     result = full(name, shape, 0, values.dtype, device)
-    layout = _layout.diagonal(_layout.contiguous(shape), k)
+    layout = layouts.diagonal(layouts.contiguous(shape), k)
     return wrap(record(UPDATE, (result, values), layout) if layout[0][0] else result)
 
 
@@ -52,7 +52,7 @@ def diag(x: Array, /, k: int = 0) -> Array:
     x, k = as_array("diag", x), as_int("diag", "k", k)
     if x.ndim == 2:
         source = as_view(x)
-        return wrap_any(views.follower(source, _layout.diagonal(source.layout, k)))
+        return wrap_any(views.follower(source, layouts.diagonal(source.layout, k)))
     if x.ndim != 1:
         raise ValueError(f"diag: Input must be 1- or 2-d, got shape {x.shape}")
     shape = as_shape("diag", (x.size + abs(k),) * 2)

@@ -6,11 +6,19 @@ from collections.abc import Iterable, Sequence
 from math import prod
 from typing import Any
 
-from ... import _dtypes as dt
-from ... import _layout
 from ..._array.array import Array, wrap
 from ..._array.operands import node_of
 from ..._array.output import check_cast, deliver
+from ..._base import dtypes as dt
+from ..._base import layouts
+from ..._base.shapes import (
+    Axes,
+    as_axis,
+    as_ints,
+    as_shape,
+    check_limits,
+    with_length,
+)
 from ..._graph import movement
 from ..._graph.arithmetic import common_dtype
 from ..._graph.convert import cast
@@ -20,14 +28,6 @@ from ..._primitives.reduction import CUMSUM, MIN
 from ..._primitives.sorting import SEARCHSORTED
 from ..._runtime.evaluate import read
 from ..._runtime.record import record
-from ..._shapes import (
-    Axes,
-    as_axis,
-    as_ints,
-    as_shape,
-    check_limits,
-    with_length,
-)
 
 
 def _promoted(name: str, arrays: Sequence[Array], dtype: dt.DTypeLike, casting: str) -> list[Node]:
@@ -146,7 +146,7 @@ def tile(x: Array, /, reps: int | tuple[int, ...]) -> Array:
     ndim = max(len(counts), len(node.shape))
     counts, shape = ((1,) * (ndim - len(s)) + s for s in (counts, node.shape))
     result = check_limits("tile", tuple(c * n for c, n in zip(counts, shape, strict=True)))
-    strides = _layout.contiguous(shape)[1]
+    strides = layouts.contiguous(shape)[1]
     # Before each axis goes one that repeats it. Axes of length one are left out, to bound the rank.
     axes = [
         pair

@@ -5,13 +5,12 @@ from __future__ import annotations
 from functools import lru_cache
 from math import prod
 
-from ... import _layout
 from ..._array import views
 from ..._array.array import Array, as_array, wrap, wrap_any
 from ..._array.handle import View, as_view, load
-from ..._graph import movement
-from ..._layout import Layout
-from ..._shapes import (
+from ..._base import layouts
+from ..._base.layouts import Layout
+from ..._base.shapes import (
     Axes,
     Shape,
     as_axes,
@@ -25,11 +24,12 @@ from ..._shapes import (
     reduced,
     with_length,
 )
+from ..._graph import movement
 
 
 def _broadcast(x: Array, shape: Shape) -> Array:
     source = as_view(x)
-    return wrap_any(views.follower(source, _layout.broadcast(source.layout, shape)))
+    return wrap_any(views.follower(source, layouts.broadcast(source.layout, shape)))
 
 
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
@@ -89,7 +89,7 @@ def flip(x: Array, /, axis: Axes = None) -> Array:
     source = as_view(as_array("flip", x))
     layout, shape = source.layout, source.shape
     for a in as_axes("flip", axis, len(shape)):
-        layout = _layout.narrow(layout, a, shape[a] - 1, shape[a], -1)
+        layout = layouts.narrow(layout, a, shape[a] - 1, shape[a], -1)
     return wrap_any(source.moved(layout))
 
 
@@ -98,7 +98,7 @@ def _moved(layout: Layout, old: tuple[int, ...], new: tuple[int, ...]) -> Layout
     order = [axis for axis in range(len(layout[0])) if axis not in old]
     for position, axis in sorted(zip(new, old, strict=True)):
         order.insert(position, axis)
-    return _layout.permute(layout, order)
+    return layouts.permute(layout, order)
 
 
 def moveaxis(

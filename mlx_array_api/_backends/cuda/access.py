@@ -10,9 +10,9 @@ from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
-from ... import _layout
-from ..._layout import Layout
-from ..._shapes import Shape
+from ..._base import layouts
+from ..._base.layouts import Layout
+from ..._base.shapes import Shape
 
 
 class Access(NamedTuple):
@@ -25,7 +25,7 @@ class Access(NamedTuple):
 
 
 def whole(shape: Shape) -> Access:
-    return Access((0,) * len(shape), _tidy(_layout.contiguous(shape)), shape)
+    return Access((0,) * len(shape), _tidy(layouts.contiguous(shape)), shape)
 
 
 def _tidy(layout: Layout) -> Layout:
@@ -109,7 +109,7 @@ def widened(shape: Shape, access: Access) -> Access:
 
 
 def broadcast(own: Shape, shape: Shape) -> Layout:
-    return _layout.broadcast(_layout.contiguous(own), shape)
+    return layouts.broadcast(layouts.contiguous(own), shape)
 
 
 class Box(NamedTuple):

@@ -11,9 +11,9 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from ... import _dtypes as dt
-from ..._devices import GPU, Device
-from ..._errors import warn
+from ..._base import dtypes as dt
+from ..._base.devices import GPU, Device
+from ..._base.errors import warn
 from ..._ir.node import LENT, ON_GPU, PICK, Node, leaf
 from ..._ir.ownership import holds_alone, others
 from ..._ir.program import Program, Run

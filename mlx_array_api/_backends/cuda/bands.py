@@ -9,8 +9,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from math import prod
 
-from ... import _layout
-from ..._shapes import Shape
+from ..._base import layouts
+from ..._base.shapes import Shape
 from .access import agree
 from .body import Body, Load
 from .source import TERMS
@@ -40,7 +40,7 @@ class Bands:
         if not cuts:
             return None
         cut, lanes = cuts[0], self.block[1]
-        length, dense = prod(shape[cut:]), _layout.contiguous(shape)[1]
+        length, dense = prod(shape[cut:]), layouts.contiguous(shape)[1]
         if length > lanes * TERMS or not body.gathered.isdisjoint(self.written):
             return None
         if self.was_short and length < lanes and self.rows > self.block[0] * _FEW_BLOCKS:
@@ -62,5 +62,5 @@ def _stays_in_row(shape: Shape, cut: int, load: Load, length: int) -> bool:
     reaches = [(n - 1) * step for n, step in zip(shape[cut:], load.strides[cut:], strict=True)]
     first = load.offset + sum([reach for reach in reaches if reach < 0])
     last = load.offset + sum([reach for reach in reaches if reach > 0])
-    steps = _layout.contiguous((*shape[:cut], length))[1]
+    steps = layouts.contiguous((*shape[:cut], length))[1]
     return first >= 0 and last < length and agree(shape[:cut], load.strides, steps)

@@ -6,12 +6,12 @@ import struct
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ... import _dtypes as dt
+from ..._base import dtypes as dt
+from ..._base.layouts import Layout
+from ..._base.shapes import Shape
 from ..._ir.node import DATA
-from ..._layout import Layout
 from ..._primitives.indexing import GATHER
 from ..._primitives.movement import CONCAT, FULL, IOTA, UPDATE, VIEW
-from ..._shapes import Shape
 from . import access as ac
 from . import expressions
 from .access import Access

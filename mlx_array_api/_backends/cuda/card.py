@@ -18,10 +18,10 @@ from typing import Any, NoReturn
 import mlx.core as mx
 import numpy as np
 
-from ... import _dtypes as dt
-from ... import _parallel
+from ..._base import dtypes as dt
+from ..._base import parallel
+from ..._base.shapes import Shape
 from ..._primitives.base import Value
-from ..._shapes import Shape
 from . import replies
 from .cache import KernelCache
 from .driver import Driver
@@ -153,7 +153,7 @@ class Card:
         return binary
 
     def build_all(self, sources: Sequence[str]) -> list[bytes]:
-        _parallel.each(self.build, list(dict.fromkeys(sources)))
+        parallel.each(self.build, list(dict.fromkeys(sources)))
         return [self.build(source) for source in sources]
 
     def launch(
@@ -315,7 +315,7 @@ class Card:
         if self._relay is None:
             self._relay = self.driver.host_memory(_RELAY_BYTES)
         data = value.reshape(-1).view(np.uint8)
-        for span in _parallel.spans(data.size, _RELAY_BYTES):
+        for span in parallel.spans(data.size, _RELAY_BYTES):
             yield span.start, data[span], self._relay[: span.stop - span.start]
 
     def upload(self, value: Value, target: Allocation) -> Value:
@@ -324,7 +324,7 @@ class Card:
         if nbytes > _SMALL_UPLOAD:
             (address,), (result,) = self.locate([], [target])
             for offset, part, relay in self._relays(value):
-                _parallel.assign(relay, part)
+                parallel.assign(relay, part)
                 self.driver.copy(address + offset, relay.ctypes.data, part.nbytes)
             return result
         if self._uploaded + nbytes > _UPLOAD_BYTES:
@@ -342,7 +342,7 @@ class Card:
             (address,), _ = self.locate([array])
             for offset, part, relay in self._relays(result):
                 self.driver.copy(relay.ctypes.data, address + start + offset, part.nbytes)
-                _parallel.assign(part, relay)
+                parallel.assign(part, relay)
         else:
             self._ask(_SEND, [array], [TOKEN], [start, nbytes], THREADS)
             result.reshape(-1).view(np.uint8)[:] = self._mailbox[_REPLY : _REPLY + nbytes]

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import prod
 
-from ... import _dtypes as dt
+from ..._base import dtypes as dt
 from . import replies
 from .card import THREADS, Allocation, allocation
 from .source import Kernel

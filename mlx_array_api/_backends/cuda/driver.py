@@ -16,8 +16,8 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
+from ..._base.shapes import Shape
 from ..._primitives.base import Value
-from ..._shapes import Shape
 from ..mlx.streams import stream
 
 _SEEN_BY_ALL_DEVICES = 3  # the flags "portable" and "device map"

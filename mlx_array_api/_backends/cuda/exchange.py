@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ... import _dtypes as dt
-from ... import _layout
+from ..._base import dtypes as dt
+from ..._base import layouts
 from .. import dlpack
 from .card import MAX_SIZE, Card, allocation
 from .strided import Buffer, Strided
@@ -24,7 +24,7 @@ def receive(card: Card, x: Any) -> Strided | None:
     capsule = x.__dlpack__(stream=_DEFAULT_STREAM)  # which then waits for the producer's work
     tensor = dlpack.tensor_of(capsule)
     dtype, shape = tensor.dtype(), tuple(tensor.shape[: tensor.ndim]) if tensor.ndim else ()
-    strides = _layout.contiguous(shape)[1]
+    strides = layouts.contiguous(shape)[1]
     if shape and tensor.strides:
         strides = tuple(tensor.strides[: tensor.ndim])
     reaches = [(n - 1) * stride for n, stride in zip(shape, strides, strict=True)]

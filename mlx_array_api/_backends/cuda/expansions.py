@@ -7,8 +7,9 @@ from functools import lru_cache, reduce
 from math import prod
 from typing import Any
 
-from ... import _dtypes as dt
-from ... import _layout
+from ..._base import dtypes as dt
+from ..._base import layouts
+from ..._base.shapes import Shape, broadcast, reduced
 from ..._ir.program import Program, Step
 from ..._primitives import elementwise as ew
 from ..._primitives.base import Primitive
@@ -16,7 +17,6 @@ from ..._primitives.matmul import MATMUL
 from ..._primitives.movement import FULL, VIEW
 from ..._primitives.reduction import SUM
 from ..._primitives.variance import VARIANCE
-from ..._shapes import Shape, broadcast, reduced
 from .card import MAX_SIZE
 
 _UNROLLED_TERMS = 4
@@ -52,7 +52,7 @@ class _Builder:
         shape = broadcast(op.name, *[self.specs[k][0] for k in operands])
         return self.step((op, operands, (), shape, self.specs[operands[0]][1]))
 
-    def view(self, x: int, layout: _layout.Layout) -> int:
+    def view(self, x: int, layout: layouts.Layout) -> int:
         return self.step((VIEW, (x,), (layout,), layout[0], self.specs[x][1]))
 
     def cast(self, x: int, dtype: dt.DType) -> int:
@@ -69,9 +69,9 @@ class _Builder:
 def _product(build: _Builder, result: Shape, a: int, b: int) -> int:
     left, right, products = _as_matrices(build.specs[a][0], build.specs[b][0])
     *batch, rows, columns, terms = products
-    *steps_a, down, a_term = _layout.broadcast(_layout.contiguous(left), (*batch, rows, terms))[1]
-    *steps_b, b_term, across = _layout.broadcast(
-        _layout.contiguous(right), (*batch, terms, columns)
+    *steps_a, down, a_term = layouts.broadcast(layouts.contiguous(left), (*batch, rows, terms))[1]
+    *steps_b, b_term, across = layouts.broadcast(
+        layouts.contiguous(right), (*batch, terms, columns)
     )[1]
     # The axis that stood in for a vector's is left out again.
     kept = [True] * len(batch) + [len(build.specs[x][0]) > 1 for x in (a, b)]
@@ -105,7 +105,7 @@ def _variance(
     Their difference cancels at most as many digits as the count has, which doubles can spare.
     """
     shape = build.specs[x][0]
-    first = build.view(x, (reduced(shape, axes, True), _layout.contiguous(shape)[1], 0))
+    first = build.view(x, (reduced(shape, axes, True), layouts.contiguous(shape)[1], 0))
     gap = build.apply(ew.SUBTRACT, build.cast(x, dt.float64), build.cast(first, dt.float64))
     total, squares = (build.sum(k, axes, result) for k in (gap, build.apply(ew.SQUARE, gap)))
     excess = build.times(build.apply(ew.SQUARE, total), 1 / prod([shape[axis] for axis in axes]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import reduce
 from typing import Any, NamedTuple
 
-from ... import _dtypes as dt
+from ..._base import dtypes as dt
 from ..._primitives import reduction as rd
 from ..._primitives.base import Primitive
 from . import complex_math, special

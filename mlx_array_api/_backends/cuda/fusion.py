@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 from math import prod
 from typing import Any, NamedTuple
 
-from ... import _dtypes as dt
-from ... import _layout
+from ..._base import dtypes as dt
+from ..._base import layouts
+from ..._base.shapes import Shape
 from ..._ir.node import DATA
 from ..._ir.program import Program
 from ..._primitives import elementwise as ew
@@ -20,7 +21,6 @@ from ..._primitives.base import Primitive
 from ..._primitives.indexing import GATHER
 from ..._primitives.movement import CONCAT, FULL, IOTA, TRANSFER, UPDATE, VIEW
 from ..._primitives.special.catalog import ENTRIES
-from ..._shapes import Shape
 from . import access as ac
 from .access import Access
 from .expressions import FOLDED
@@ -108,7 +108,7 @@ class Fusion:
         slot = self.slots[index]
         return self.slots[slot.operands[0]].shape if slot.op in FOLDED else slot.shape
 
-    def gathered(self, index: int, strides: Shape, offset: int) -> _layout.Layout:
+    def gathered(self, index: int, strides: Shape, offset: int) -> layouts.Layout:
         """Where a gather would read if all its indices were 0, given its source's strides."""
         _, operands, (axis,), shape, _ = self.slots[index]
         after = strides[axis + len(operands) - 1 :]
@@ -132,7 +132,7 @@ class Fusion:
         if op is CONCAT:
             parts, corner = [], [0] * len(shape)
             for own in shapes:
-                box = ac.Box(tuple(corner), own, _layout.contiguous(own)[1], 0)
+                box = ac.Box(tuple(corner), own, layouts.contiguous(own)[1], 0)
                 parts.append(ac.within(shape, box, access))
                 corner[params[0]] += own[params[0]]
             return parts

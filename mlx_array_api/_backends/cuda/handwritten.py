@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ... import _dtypes as dt
+from ..._base import dtypes as dt
 from .card import THREADS
 from .prelude import complete
 from .strided import Strided

@@ -12,8 +12,8 @@ from typing import Any
 
 import mlx.core as mx
 
-from ... import _dtypes as dt
-from ... import _layout
+from ..._base import dtypes as dt
+from ..._base import layouts
 from ..._ir.node import Node
 from ..._primitives.base import Primitive
 from ..._primitives.indexing import ACCUMULATE, ACCUMULATE_IN_TURN, NONZERO, SCATTER
@@ -34,7 +34,7 @@ def _update(card: Card, node: Node, x: Strided, values: Strided) -> Strided:
 def _bitcast(card: Card, node: Node, x: Strided) -> Strided:
     # A slice of one of MLX's arrays may start between two of the wider items.
     x = x.dense() if x.buffer.private else x.copy()
-    return Strided(card, x.buffer, _layout.contiguous(node.shape), node.dtype)
+    return Strided(card, x.buffer, layouts.contiguous(node.shape), node.dtype)
 
 
 def _concat(card: Card, node: Node, *parts: Strided) -> Strided:

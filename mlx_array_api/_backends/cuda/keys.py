@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ... import _dtypes as dt
+from ..._base import dtypes as dt
 
 _FRACTION_BITS = {dt.float16: 10, dt.bfloat16: 7, dt.float32: 23, dt.float64: 52}
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from math import prod
 
-from ... import _dtypes as dt
+from ..._base import dtypes as dt
+from ..._base.layouts import Layout
 from ..._ir.node import Node
-from ..._layout import Layout
 from ..._primitives.base import Value
 from ..._primitives.movement import VIEW
 from ..base import Row

@@ -8,10 +8,10 @@ from itertools import count
 from math import prod
 from typing import Any, NamedTuple
 
-from ... import _dtypes as dt
-from ... import _layout
+from ..._base import dtypes as dt
+from ..._base import layouts
+from ..._base.shapes import Shape
 from ..._ir.program import Program
-from ..._shapes import Shape
 from . import chains, expressions, source
 from .bands import Bands
 from .body import Body, Load, Place, Writer, locate
@@ -57,8 +57,8 @@ def memory_order(shape: Shape, patterns: Sequence[Shape]) -> tuple[int, ...]:
 
 
 def _strides_in(order: tuple[int, ...], shape: Shape) -> Shape:
-    frame = _layout.contiguous(tuple([shape[axis] for axis in order]))
-    return _layout.permute(frame, [order.index(axis) for axis in range(len(shape))])[1]
+    frame = layouts.contiguous(tuple([shape[axis] for axis in order]))
+    return layouts.permute(frame, [order.index(axis) for axis in range(len(shape))])[1]
 
 
 class _Planner:
@@ -110,7 +110,7 @@ class _Planner:
                 # Results keep their operands' order, as in NumPy, if their readers allow it.
                 strides = _strides_in(order, shape)
                 if self.row_major or not fusion.can_lie(index, strides):
-                    strides = _layout.contiguous(shape)[1]
+                    strides = layouts.contiguous(shape)[1]
                 body.stores.append((name, slot.dtype.name, strides))
                 outputs.append(self._place(index, strides))
         bands, self.bands = self.bands, None
@@ -130,7 +130,7 @@ class _Planner:
             bands = Bands(fusion.sizes[folded[0]], kernel.block)
             bands = None if bands.axes(body, group.axes) is None else bands
         while kernel.parts > 1:  # each further kernel folds the partial results of the last
-            shape, strides, _ = _layout.contiguous((fusion.sizes[folded[0]], kernel.parts))
+            shape, strides, _ = layouts.contiguous((fusion.sizes[folded[0]], kernel.parts))
             further = Body(shape)
             for _, type_, fold in body.folds:
                 buffer = self.new_buffer()
@@ -152,7 +152,7 @@ class _Planner:
         stores = [buffer for buffer, _ in outputs]
         for index in folded:
             shape = self.fusion.slots[index].shape
-            outputs.append(self._place(index, _layout.contiguous(shape)[1]))
+            outputs.append(self._place(index, layouts.contiguous(shape)[1]))
         self._launch(body, kernel, outputs)
         self.bands = bands
         if bands:

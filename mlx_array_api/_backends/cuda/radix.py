@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from ... import _dtypes as dt
+from ..._base import dtypes as dt
 from ..._primitives.base import Value
 from . import keys
 from .card import THREADS, TOKEN, Card, allocation, halves

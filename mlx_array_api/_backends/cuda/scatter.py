@@ -11,14 +11,14 @@ from functools import cache, lru_cache
 from math import prod
 from typing import NamedTuple
 
-from ... import _dtypes as dt
+from ..._base import dtypes as dt
+from ..._base.shapes import Shape, broadcast
 from ..._ir.node import Node
 from ..._primitives import reduction as rd
 from ..._primitives.base import REGISTRY, Value
 from ..._primitives.indexing import NONZERO, gathered_shape
 from ..._primitives.movement import IOTA
 from ..._primitives.sorting import ARGSORT
-from ..._shapes import Shape, broadcast
 from . import expressions
 from .card import MAX_SIZE, THREADS, TOKEN, Allocation, Card, allocation, as_int32
 from .handwritten import RESIDENT_BLOCKS, bits_of, kernel, parts_of, unsigned

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 
-from ... import _dtypes as dt
+from ..._base import dtypes as dt
 from ..._ir.node import Node
 from ..._primitives.base import Value
 from ..._primitives.sorting import ARGSORT

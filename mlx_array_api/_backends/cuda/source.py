@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from math import prod
 from typing import NamedTuple
 
-from ... import _dtypes as dt
-from ..._shapes import Shape
+from ..._base import dtypes as dt
+from ..._base.shapes import Shape
 from .body import Body, Load
 from .card import MAX_SIZE, THREADS
 from .prelude import complete

@@ -10,15 +10,15 @@ from math import prod
 import mlx.core as mx
 import numpy as np
 
-from ... import _dtypes as dt
-from ... import _layout
+from ..._base import dtypes as dt
+from ..._base import layouts
+from ..._base.layouts import Layout
+from ..._base.shapes import Shape
 from ..._ir import counters
 from ..._ir.locking import lock
 from ..._ir.program import Program
-from ..._layout import Layout
 from ..._primitives.base import Value
 from ..._primitives.elementwise import CAST
-from ..._shapes import Shape
 from ..base import Stored
 from . import plain, plans, source
 from .access import agree, broadcast, compose, whole
@@ -41,7 +41,7 @@ class Buffer:
 
 @lru_cache(maxsize=4096)
 def _is_row_major(shape: Shape, strides: Shape) -> bool:
-    return agree(shape, strides, _layout.contiguous(shape)[1])
+    return agree(shape, strides, layouts.contiguous(shape)[1])
 
 
 @lru_cache(maxsize=1024)
@@ -71,15 +71,15 @@ class Strided(Stored):
     @classmethod
     def over(cls, card: Card, array: Value, shape: Shape, dtype: dt.DType) -> Strided:
         """The value whose elements a new array holds in row-major order."""
-        return cls(card, Buffer(array), _layout.contiguous(shape), dtype)
+        return cls(card, Buffer(array), layouts.contiguous(shape), dtype)
 
     @classmethod
     def upload(cls, card: Card, value: Value, dtype: dt.DType) -> Strided:
         counters.copied(value.nbytes)
-        layout = _layout.contiguous(value.shape)
+        layout = layouts.contiguous(value.shape)
         if value.flags.f_contiguous and not value.flags.c_contiguous and value.size <= MAX_SIZE:
             value = value.T
-            layout = _layout.permute(_layout.contiguous(value.shape), range(value.ndim)[::-1])
+            layout = layouts.permute(layouts.contiguous(value.shape), range(value.ndim)[::-1])
         value = np.asarray(value, order="C")
         head = value.reshape(-1)[:1].copy() if value.size else None
         if dtype is dt.bfloat16:  # which the host holds, exactly, as float32
@@ -147,7 +147,7 @@ class Strided(Stored):
         return self.view(whole(shape).layout)
 
     def permute(self, axes: tuple[int, ...]) -> Strided:
-        return Strided(self.card, self.buffer, _layout.permute(self.layout, axes), self.dtype)
+        return Strided(self.card, self.buffer, layouts.permute(self.layout, axes), self.dtype)
 
     def broadcast_to(self, shape: Shape) -> Strided:
         return self.view(broadcast(self.shape, shape))
@@ -186,7 +186,7 @@ class Strided(Stored):
         shape, strides, offset = self.layout
         if _is_row_major(shape, strides) and array.size <= MAX_SIZE:
             return array.reshape(-1)[offset : offset + self.size].reshape(shape)
-        if _layout.as_slicing(array.shape, self.layout) is None:
+        if layouts.as_slicing(array.shape, self.layout) is None:
             return self.copy().as_mlx()
         return plain.view(array, self.layout)
 
@@ -195,7 +195,7 @@ class Strided(Stored):
         """The value of an MLX array that others may hold too. Use our stream."""
         array = mx.contiguous(array)
         card.unstarted.append(array)
-        return cls(card, Buffer(array, private=False), _layout.contiguous(array.shape), dtype)
+        return cls(card, Buffer(array, private=False), layouts.contiguous(array.shape), dtype)
 
 
 def execute(

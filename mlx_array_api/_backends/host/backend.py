@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ... import _dtypes as dt
+from ..._base import dtypes as dt
 from ..._ir.node import Node
 from ..._ir.ownership import others, owns_buffer
 from ..._ir.program import Run

@@ -13,14 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from ... import _parallel
+from ..._base import parallel
+from ..._base.shapes import Shape
 from ..._ir.node import Node
 from ..._ir.ownership import COUNTS_ARE_EXACT, others, owns_buffer
 from ..._ir.program import Run
 from ..._primitives.base import Kernel, Value, aligned_bytes
 from ..._primitives.elementwise import Elementwise
 from ..._primitives.reduction import ALL, ANY, SUM, Reduction
-from ..._shapes import Shape
 from ..values import host_value
 
 #: The most doubles in a tile: smaller ones lose more to handing over the GIL than the cache
@@ -56,8 +56,8 @@ def _tile_shape(shape: Shape, reduced: tuple[int, ...], most: int) -> Shape:
 @lru_cache(maxsize=64)
 def _tiling(shape: Shape, reduced: tuple[int, ...], extents: Shape) -> tuple[list[Placed], Shape]:
     """The tiles, and the shape of their results: one for each tile along a reduced axis."""
-    spans = list(map(_parallel.spans, shape, extents))
-    places = [_parallel.spans(len(s), 1) if axis in reduced else s for axis, s in enumerate(spans)]
+    spans = list(map(parallel.spans, shape, extents))
+    places = [parallel.spans(len(s), 1) if axis in reduced else s for axis, s in enumerate(spans)]
     tiles = zip(itertools.product(*spans), itertools.product(*places), strict=True)
     return list(tiles), tuple([place[-1].stop for place in places])
 
@@ -331,7 +331,7 @@ def _in_tiles(run: Run, is_shared: bool) -> None:
     with nullcontext() if job.donor is None else _uninterrupted():
         try:
             if is_shared:
-                _parallel.share(job.work, job.tiles)
+                parallel.share(job.work, job.tiles)
             else:
                 job.work(iter(job.tiles))
         except BaseException as error:
@@ -350,7 +350,7 @@ def pays_alone(reduction: Node, source: Node) -> bool:
         return source.host is None or not source.host.flags.c_contiguous  # else see `sum_alone`
     if reduction.size == 1 and reduction.op in (ALL, ANY):
         return False
-    return source.nbytes >= 2 * _SHARED and _parallel.thread_count() > 1
+    return source.nbytes >= 2 * _SHARED and parallel.thread_count() > 1
 
 
 def sum_alone(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
@@ -364,7 +364,7 @@ def sum_alone(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
             total[place] = SUM.host(x[tile], axes, True)
 
     if x.nbytes >= (_SHARED if len(axes) == x.ndim else _SHARED // 2):
-        _parallel.share(work, tiles)
+        parallel.share(work, tiles)
     else:
         work(iter(tiles))
     total = _combined(SUM, total, axes)

@@ -9,6 +9,7 @@ from typing import Any
 
 import mlx.core as mx
 
+from ..._base.shapes import Shape, with_length
 from ..._primitives import elementwise as ew
 from ..._primitives import fft, real_math
 from ..._primitives.base import Kernel, Primitive, Value, along
@@ -16,7 +17,6 @@ from ..._primitives.special.arrays import Arrays
 from ..._primitives.special.catalog import ENTRIES
 from ..._primitives.special.kernels import on_arrays
 from ..._primitives.special.numbers import Number
-from ..._shapes import Shape, with_length
 from ..mlx import gpu_lowerings
 
 #: Up to this length MLX transforms two real rows at once, as the parts of one complex row.

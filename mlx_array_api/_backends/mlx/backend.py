@@ -13,8 +13,8 @@ from typing import Any, NoReturn
 
 import mlx.core as mx
 
-from ... import _dtypes as dt
-from ..._devices import Device
+from ..._base import dtypes as dt
+from ..._base.devices import Device
 from ..._ir import counters
 from ..._ir.node import LENT, ON_CPU, ON_GPU, PICK, Node, leaf
 from ..._ir.ownership import others

@@ -9,7 +9,7 @@ from functools import cache
 from math import prod
 from typing import Any
 
-from ... import _dtypes as dt
+from ..._base import dtypes as dt
 from ..._ir.program import Program
 from ..._primitives import elementwise as ew
 from ..._primitives.base import Kernel, Primitive, Value

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ... import _dtypes as dt
+from ..._base import dtypes as dt
 from ..._ir.node import Node
 from .. import memory
 from . import compiled, rows

@@ -8,7 +8,7 @@ from typing import Any
 
 import mlx.core as mx
 
-from ... import _dtypes as dt
+from ..._base import dtypes as dt
 from ..._ir.node import Node
 from ..._primitives.base import Kernel, Primitive
 from .. import base, memory

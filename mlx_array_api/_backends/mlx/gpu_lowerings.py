@@ -8,8 +8,8 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from ... import _dtypes as dt
-from ..._layout import Layout, as_slicing
+from ..._base import dtypes as dt
+from ..._base.layouts import Layout, as_slicing
 from ..._primitives import complex_math, indexing, matmul, real_math
 from ..._primitives import elementwise as ew
 from ..._primitives.base import Kernel, Primitive, Value, along, to_complex

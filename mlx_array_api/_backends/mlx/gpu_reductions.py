@@ -7,10 +7,10 @@ from math import prod
 
 import mlx.core as mx
 
+from ..._base.shapes import reduced
 from ..._primitives import reduction as rd
 from ..._primitives.base import Kernel, Primitive, Value, along, is_complex, orderable
 from ..._primitives.reduction import split
-from ..._shapes import reduced
 
 # On a GPU MLX gives each row of a scan, an argmax or a reduction to one block of threads. That
 # leaves the card idle when rows are few and long, and the threads idle when they are very short.

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import mlx.core as mx
 
+from ..._base.shapes import Shape
 from ..._primitives.base import Value
 from ..._primitives.reduction import SUM
-from ..._shapes import Shape
 from .gpu_reductions import LOWERINGS
 
 _LEAST_ROWS = 4096

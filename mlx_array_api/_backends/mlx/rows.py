@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ... import _dtypes as dt
+from ..._base import dtypes as dt
 from ..._ir.node import Node
 from ..._primitives.base import Primitive
 from ..._primitives.elementwise import Elementwise

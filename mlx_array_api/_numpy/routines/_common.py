@@ -6,12 +6,12 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar
 
-from ... import _dtypes as dt
 from ..._array.array import Array, as_array, wrap
 from ..._array.handle import load
 from ..._array.operands import to_node
-from ..._devices import CPU, GPU, Device
-from ..._errors import reported_as
+from ..._base import dtypes as dt
+from ..._base.devices import CPU, GPU, Device
+from ..._base.errors import reported_as
 from ..._graph import movement
 from ..._graph.arithmetic import promote_all
 from ..._graph.convert import cast, transfer

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from ... import _dtypes as dt
 from ..._api.creation import full
 from ..._api.searching import where as select_where
 from ..._array.array import Array
 from ..._array.operands import WEAK
 from ..._array.output import check_cast
-from ..._shapes import as_axis
+from ..._base import dtypes as dt
+from ..._base.shapes import as_axis
 from ._common import (
     as_type,
     beside,

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from ... import _dtypes as dt
 from ..._api.creation import zeros
 from ..._api.manipulation import concat, moveaxis
 from ..._array.array import Array
-from ..._shapes import as_int
+from ..._base import dtypes as dt
+from ..._base.shapes import as_int
 from ._common import as_type, flat, gather, iota, routine
 from .rearranging import along_or_flat
 

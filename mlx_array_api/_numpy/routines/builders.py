@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from ... import _dtypes as dt
 from ..._api.creation import arange, asarray, linspace
 from ..._api.manipulation import concat, moveaxis
 from ..._array.array import Array
 from ..._array.operands import WEAK
-from ..._errors import reported_as
+from ..._base import dtypes as dt
+from ..._base.errors import reported_as
 from ..._graph.arithmetic import promote_all
 from ._common import array, arrays, as_type, common_type
 from .index_helpers import dense, spread

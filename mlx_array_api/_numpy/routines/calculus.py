@@ -5,7 +5,6 @@ from __future__ import annotations
 from math import pi
 from typing import Any
 
-from ... import _dtypes as dt
 from ..._api.elementwise import isfinite, isinf, isnan
 from ..._api.indexing import take_along_axis
 from ..._api.manipulation import concat, moveaxis
@@ -15,7 +14,8 @@ from ..._api.utility import diff
 from ..._array.array import Array
 from ..._array.operands import WEAK
 from ..._array.output import check_cast
-from ..._shapes import Axes, as_axes, as_axis
+from ..._base import dtypes as dt
+from ..._base.shapes import Axes, as_axes, as_axis
 from ._common import (
     array,
     arrays,

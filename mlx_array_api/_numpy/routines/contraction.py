@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ... import _dtypes as dt
 from ..._api.manipulation import permute_dims
 from ..._array.array import Array, wrap_any
 from ..._array.handle import as_view
 from ..._array.output import check_cast, deliver, target_of
-from ..._shapes import Shape, as_int
+from ..._base import dtypes as dt
+from ..._base.shapes import Shape, as_int
 from ._common import arrays, as_type, common_type, routine
 
 _LETTERS = ascii_uppercase + ascii_lowercase

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from ... import _dtypes as dt
 from ..._api.creation import zeros
 from ..._api.elementwise import conj, isfinite
 from ..._api.manipulation import concat
 from ..._api.searching import where
 from ..._array.array import Array
+from ..._base import dtypes as dt
 from ._common import as_type, gather, iota, known, promoted, routine
 from .joining import with_rank
 from .strides import sliding_window_view

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ... import _dtypes as dt
 from ..._api.creation import asarray, diag, eye, linspace, ones, ones_like, tril
 from ..._api.elementwise import log10, sign
 from ..._api.manipulation import broadcast_arrays, moveaxis, stack
 from ..._array.array import Array
 from ..._array.operands import WEAK
-from ..._devices import CPU
-from ..._shapes import as_shape
+from ..._base import dtypes as dt
+from ..._base.devices import CPU
+from ..._base.shapes import as_shape
 from ._common import array, as_type, flat, known, promoted, routine
 from .index_helpers import indices
 

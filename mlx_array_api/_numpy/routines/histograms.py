@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from ... import _dtypes as dt
 from ..._api.creation import linspace, zeros
 from ..._api.data_types import finfo
 from ..._api.elementwise import isfinite
@@ -15,11 +14,12 @@ from ..._api.sorting import sort
 from ..._api.utility import diff
 from ..._array.array import Array, wrap
 from ..._array.handle import load
-from ..._devices import CPU
+from ..._base import dtypes as dt
+from ..._base.devices import CPU
+from ..._base.shapes import as_int, as_shape
 from ..._graph.counting import CELLS, counts_quickly
 from ..._primitives.indexing import ACCUMULATE
 from ..._runtime.record import record
-from ..._shapes import as_int, as_shape
 from ._common import (
     array,
     arrays,

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ... import _dtypes as dt
 from ..._api.creation import arange, asarray, ones, zeros
 from ..._api.manipulation import broadcast_to, stack
 from ..._api.searching import nonzero
 from ..._array.array import Array, wrap
 from ..._array.handle import load
 from ..._array.keys import unravel
-from ..._devices import Device
-from ..._shapes import as_int, as_ints, as_shape
+from ..._base import dtypes as dt
+from ..._base.devices import Device
+from ..._base.shapes import as_int, as_ints, as_shape
 from ._common import array, arrays, gather, in_range, integers, iota, routine
 
 # These three deal in Python's slices and integers alone.

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
-from ... import _dtypes as dt
 from ..._api.manipulation import concat
 from ..._array.array import Array
 from ..._array.output import check_cast
-from ..._shapes import MAX_RANK, as_axis, as_ints
+from ..._base import dtypes as dt
+from ..._base.shapes import MAX_RANK, as_axis, as_ints
 from ._common import array, arrays, as_type, cut, routine
 
 

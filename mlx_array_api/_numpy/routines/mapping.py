@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable
 from math import prod
 from typing import Any
 
-from ... import _dtypes as dt
 from ..._api.creation import asarray, zeros
 from ..._api.manipulation import broadcast_to, expand_dims, moveaxis
 from ..._array.array import Array
-from ..._shapes import Shape, as_axis, as_ints, broadcast
+from ..._base import dtypes as dt
+from ..._base.shapes import Shape, as_axis, as_ints, broadcast
 from ._common import array, arrays, beside, is_traced
 
 _CORE = r"\((?:\w+(?:,\w+)*)?\)"

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from ... import _dtypes as dt
 from ..._api.creation import full
 from ..._api.elementwise import conj, sqrt
 from ..._api.manipulation import concat, expand_dims, moveaxis
 from ..._array.array import Array
 from ..._array.output import deliver
-from ..._shapes import Axes, as_axes
+from ..._base import dtypes as dt
+from ..._base.shapes import Axes, as_axes
 from ._common import array, arrays, as_type, beside, common_type, known, routine
 from .joining import with_rank
 from .products import diagonal

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from ... import _dtypes as dt
 from ..._api.indexing import take_along_axis
 from ..._api.sorting import argsort, sort
 from ..._array.array import Array
-from ..._shapes import as_axis, as_ints
+from ..._base import dtypes as dt
+from ..._base.shapes import as_axis, as_ints
 from ._common import array, arrays, as_type, routine
 from .rearranging import along_or_flat
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..._api.creation import full, linspace
 from ..._api.manipulation import broadcast_to, concat, flip, moveaxis
 from ..._array.array import Array, as_array
-from ..._shapes import as_axis, with_length
+from ..._base.shapes import as_axis, with_length
 from ._common import as_type, converted, cut, gather, iota, routine
 from .quantiles import median
 

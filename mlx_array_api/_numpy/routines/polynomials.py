@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.exceptions import RankWarning
 
-from ... import _dtypes as dt
 from ... import linalg
 from ..._api.creation import eye, ones, zeros, zeros_like
 from ..._api.data_types import finfo
@@ -17,8 +16,9 @@ from ..._api.manipulation import concat, stack
 from ..._api.sorting import sort
 from ..._array.array import Array
 from ..._array.operands import WEAK
-from ..._errors import warn
-from ..._shapes import as_int
+from ..._base import dtypes as dt
+from ..._base.errors import warn
+from ..._base.shapes import as_int
 from ._common import (
     array,
     arrays,

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from ... import _dtypes as dt
 from ... import linalg
 from ..._api.elementwise import conj
 from ..._api.linear_algebra import tensordot
 from ..._api.manipulation import moveaxis
 from ..._array.array import Array
 from ..._array.output import deliver
-from ..._shapes import as_axis
+from ..._base import dtypes as dt
+from ..._base.shapes import as_axis
 from ._common import array, arrays, flat, routine
 from .joining import with_rank
 

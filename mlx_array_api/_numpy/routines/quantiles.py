@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ... import _dtypes as dt
 from ..._api import elementwise
 from ..._api.creation import asarray, full
 from ..._api.elementwise import isnan
@@ -17,8 +16,9 @@ from ..._api.searching import where
 from ..._api.sorting import argsort, sort
 from ..._array.array import Array
 from ..._array.output import deliver
+from ..._base import dtypes as dt
+from ..._base.shapes import Axes, Shape, as_axes, reduced
 from ..._graph.arithmetic import promote_all
-from ..._shapes import Axes, Shape, as_axes, reduced
 from ._common import array, as_type, beside, gather, inexact, known, routine
 from .moments import fitted_weights
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-from ... import _dtypes as dt
 from ..._api.creation import arange, full, ones, zeros
 from ..._api.manipulation import concat, flip, moveaxis, swapaxes, tile
 from ..._api.searching import nonzero
 from ..._api.sorting import argsort
 from ..._array.array import Array, wrap
 from ..._array.handle import load
+from ..._base import dtypes as dt
+from ..._base.shapes import Axes, as_axes, as_axis, as_int, as_shape, with_length
 from ..._graph.ranges import out_of_bounds, require_range
-from ..._shapes import Axes, as_axes, as_axis, as_int, as_shape, with_length
 from ._common import (
     array,
     as_type,

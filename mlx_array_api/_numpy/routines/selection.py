@@ -7,7 +7,6 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from ... import _dtypes as dt
 from ..._api.creation import asarray, zeros, zeros_like
 from ..._api.data_types import result_type
 from ..._api.indexing import take_along_axis
@@ -16,6 +15,7 @@ from ..._api.searching import nonzero, where
 from ..._array.array import Array
 from ..._array.operands import WEAK
 from ..._array.output import deliver
+from ..._base import dtypes as dt
 from ._common import (
     array,
     arrays,

@@ -5,7 +5,6 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-from ... import _dtypes as dt
 from ..._api.creation import full, ones, zeros_like
 from ..._api.elementwise import isnan
 from ..._api.manipulation import concat, moveaxis
@@ -14,7 +13,8 @@ from ..._api.sets import isin
 from ..._api.sorting import argsort, sort
 from ..._api.utility import diff
 from ..._array.array import Array
-from ..._shapes import as_axis
+from ..._base import dtypes as dt
+from ..._base.shapes import as_axis
 from ._common import array, arrays, flat, gather, iota, routine
 from .ordering import lexsort
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from math import inf
 from typing import Any
 
-from ... import _dtypes as dt
 from ..._api.elementwise import isnan
 from ..._api.nan_statistics import filled
 from ..._api.searching import argmax, argmin
 from ..._array.array import Array
 from ..._array.output import deliver
+from ..._base import dtypes as dt
 from ._common import array, known, routine
 
 

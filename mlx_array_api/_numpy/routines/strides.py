@@ -9,8 +9,8 @@ from typing import Any
 from ..._array import views
 from ..._array.array import Array, wrap_any
 from ..._array.handle import View, as_view
-from ..._layout import Layout, contiguous
-from ..._shapes import Axes, as_axis, as_ints, as_shape, check_limits
+from ..._base.layouts import Layout, contiguous
+from ..._base.shapes import Axes, as_axis, as_ints, as_shape, check_limits
 from ._common import array, flat, routine
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ... import _dtypes as dt
 from ..._array.array import Array, as_array
+from ..._base import dtypes as dt
 from ._common import as_type
 
 

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from math import pi
 from typing import Any
 
-from ... import _dtypes as dt
 from ... import special
 from ..._api.creation import arange, full, ones
 from ..._api.creation.filled import resolve
 from ..._api.elementwise import cos, exp, sqrt
 from ..._array.array import Array
-from ..._shapes import as_float
+from ..._base import dtypes as dt
+from ..._base.shapes import as_float
 from ._common import array, as_type, routine
 
 

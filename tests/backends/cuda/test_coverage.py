@@ -3,8 +3,8 @@
 import pytest
 
 import mlx_array_api as xp  # noqa: F401  (defines every primitive)
-from mlx_array_api import _dtypes as dt
 from mlx_array_api._backends.cuda import backend, expressions, kernels, rows
+from mlx_array_api._base import dtypes as dt
 from mlx_array_api._primitives.base import REGISTRY
 from mlx_array_api._primitives.elementwise import Elementwise
 from mlx_array_api._primitives.special.catalog import ENTRIES

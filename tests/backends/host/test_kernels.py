@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api import _parallel
 from mlx_array_api._backends import registry
 from mlx_array_api._backends.mlx.cpu import Cpu
+from mlx_array_api._base import parallel
 from tests.support import assert_same, sample
 
 SHAPES = [(1_100_003,), (80_001, 4), (4, 80_001), (6_003, 50), (7, 701, 60), (1_100, 1_031)]
@@ -76,13 +76,13 @@ def test_sums_do_not_depend_on_the_number_of_threads(monkeypatch):
     x = xp.asarray(sample(1_000_003, "float32"))
     shared = float(xp.sum(x * x))
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    assert _parallel.thread_count() == 1
+    assert parallel.thread_count() == 1
     assert float(xp.sum(x * x)) == shared
 
 
 def test_an_error_on_any_thread_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
-        _parallel.each(lambda item: 1 / item, range(-500, 500))
+        parallel.each(lambda item: 1 / item, range(-500, 500))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api import _config
+from mlx_array_api._base import config
 from tests.support import array, assert_same, sample
 
 
@@ -26,7 +26,7 @@ def every_step_kept(m, x, steps):
 @pytest.mark.parametrize("program", [piecewise, every_step_kept])
 def test_a_run_with_more_operands_than_buffers(program, steps):
     data = np.abs(np.tanh(sample(500, "float32")))
-    with _config.override(fusion="now"), xp.profile() as profile:
+    with config.override(fusion="now"), xp.profile() as profile:
         results = program(xp, array(data), steps)
         xp.eval(results[0])
     assert profile.fused_runs
@@ -53,7 +53,7 @@ def test_fusion_does_not_bring_in_fast_math(call):
     x, y = (array(np.abs(sample(500, "float32", seed)) + 0.25) for seed in (0, 1))
 
     def compute(fusion):
-        with _config.override(fusion=fusion):
+        with config.override(fusion=fusion):
             return call(x * 2, y * 2) * 2
 
     assert_same(compute("now"), np.array(compute("off")), ulps=8, scale=1)
@@ -64,7 +64,7 @@ def test_log1p_is_accurate_and_still_fuses():
     data = np.concatenate([np.expm1(sample(2000, "float32") * 5), rest], dtype="float32")
     with np.errstate(all="ignore"):
         expected = np.log1p(data.astype("float64")).astype("float32")
-    with _config.override(fusion="now"):
+    with config.override(fusion="now"):
         result = -xp.log1p(-array(-data))
     assert "pending operations: 3, fused runs: 1" in xp.explain(result)
     assert_same(result, -expected, ulps=3)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api import _config
+from mlx_array_api._base import config
 from tests.properties.programs import data
 from tests.support import array, assert_same
 
@@ -26,7 +26,7 @@ def test_special_values(dtype, unary, binary):
     x, y = (array(data((2000,), dtype, seed)) for seed in (1, 2))
 
     def compute(fusion):
-        with _config.override(engine="mlx", fusion=fusion):
+        with config.override(engine="mlx", fusion=fusion):
             results = [getattr(xp, name)(x) for name in unary.split()]
             results += [getattr(xp, name)(x, y) for name in binary.split()]
             xp.eval(sum(results[1:], results[0]))  # joins them in few kernels, for each is slow
@@ -41,7 +41,7 @@ def test_special_values(dtype, unary, binary):
 
 
 def test_constants_and_overflow():
-    with _config.override(engine="mlx", fusion="now"):
+    with config.override(engine="mlx", fusion="now"):
         most = array([2**31 - 1], "int32")
         assert_same((most + 1) > most, [False])
         assert bool(xp.signbit((array([1], "float32") * -0.0) * 1)[0])

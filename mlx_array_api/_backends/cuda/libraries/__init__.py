@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from .... import _dtypes as dt
+from ...._base import dtypes as dt
 from ...._ir.node import Node
 from ...._primitives import fft
 from ...._primitives import linalg as la

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from .... import _dtypes as dt
-from ...._errors import warn
+from ...._base import dtypes as dt
+from ...._base.errors import warn
+from ...._base.shapes import Shape
 from ...._primitives.base import Value
-from ...._shapes import Shape
 from ..card import Card, allocation
 from ..strided import Strided
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from .... import _dtypes as dt
-from .... import _layout
-from ...._errors import LinAlgError
+from ...._base import dtypes as dt
+from ...._base import layouts
+from ...._base.errors import LinAlgError
 from ...._ir.node import Node
 from ...._primitives.linalg import DET
 from ..card import Card
@@ -200,7 +200,7 @@ def _solve_in_parts(a: Strided, b: Strided) -> Strided:
     _, n, sides = b.shape
     k = _PART + (n + 1) % 2  # rows of an odd length
     parts = -(-sides // k)
-    inputs = [relaid(x, _layout.broadcast(x.layout, (parts, *x.shape[1:]))) for x in (a, b)]
+    inputs = [relaid(x, layouts.broadcast(x.layout, (parts, *x.shape[1:]))) for x in (a, b)]
     outputs, arrays = {"out": ((k, n), b.dtype)}, {"a": ("W", n * (n + k))}
     (x,) = teams.launch(
         _FUNCTIONS, _SOLVE_IN_PARTS, inputs, outputs, arrays, True, n=n, k=k, sides=sides
@@ -221,7 +221,7 @@ def solve(card: Card, node: Node, a: Strided, b: Strided) -> Strided:
     else:
         x = sides = transposed(b).copy()
         if not matrices.layout[1][0]:  # one matrix for all
-            matrices = relaid(matrices, _layout.narrow(matrices.layout, 0, 0, 1))
+            matrices = relaid(matrices, layouts.narrow(matrices.layout, 0, 0, 1))
             sides = reshaped(x, (1, count * k, n))
         x, singular = transposed(x), _factorise(matrices, sides)[2]
     if singular:

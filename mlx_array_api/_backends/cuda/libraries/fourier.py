@@ -12,12 +12,12 @@ from functools import cache, lru_cache
 from math import prod
 from typing import NamedTuple
 
-from .... import _dtypes as dt
-from .... import _layout
+from ...._base import dtypes as dt
+from ...._base import layouts
+from ...._base.shapes import Shape
 from ...._ir.node import Node
 from ...._primitives.base import Primitive
 from ...._primitives.fft import FFT, IFFT, IRFFT, RFFT
-from ...._shapes import Shape
 from ..card import THREADS, Allocation, Card, allocation
 from ..strided import Buffer, Strided
 from .calls import libraries, workspace
@@ -133,12 +133,12 @@ class _Stage(NamedTuple):
     function: str
     direction: tuple[int, ...]
     result: Allocation
-    layout: _layout.Layout
+    layout: layouts.Layout
     dtype: dt.DType
 
 
 def _stage(
-    op: Primitive, sizes: dict[int, int], factor: float, given: _layout.Layout, dtype: dt.DType
+    op: Primitive, sizes: dict[int, int], factor: float, given: layouts.Layout, dtype: dt.DType
 ) -> _Stage:
     """`sizes` has the length of the signal along each axis, the real one last."""
     (shape, strides, _), real = given, [*sizes][-1:] if op in (RFFT, IRFFT) else []
@@ -154,9 +154,9 @@ def _stage(
     interleaved = not real and batch > 1 and long[: len(axes)] == axes
     order = axes + others if interleaved else others + axes
 
-    def laid_out(lengths: list[int]) -> _layout.Layout:
-        frame = _layout.contiguous(tuple([lengths[axis] for axis in order]))
-        return _layout.permute(frame, [order.index(axis) for axis in range(len(shape))])
+    def laid_out(lengths: list[int]) -> layouts.Layout:
+        frame = layouts.contiguous(tuple([lengths[axis] for axis in order]))
+        return layouts.permute(frame, [order.index(axis) for axis in range(len(shape))])
 
     dense = laid_out(wanted)[1]
     fits = all([wanted[k] <= shape[k] and strides[k] == dense[k] for k in long])

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from functools import lru_cache
 from math import prod
 
-from .... import _dtypes as dt
-from .... import _layout
+from ...._base import dtypes as dt
+from ...._base import layouts
+from ...._base.layouts import Layout
+from ...._base.shapes import Shape, broadcast
 from ...._ir.node import Node
-from ...._layout import Layout
-from ...._shapes import Shape, broadcast
 from ...base import HIGH_RANK
 from ..card import MAX_SIZE, THREADS, Card, allocation
 from ..strided import Strided
@@ -134,18 +134,18 @@ def _recipe(
     a = ((1, *a_shape), (0, *a_strides), 0) if len(a_shape) == 1 else a
     b = ((*b_shape, 1), (*b_strides, 0), 0) if len(b_shape) == 1 else b
     batch = broadcast("matmul", a_shape[:-2], b_shape[:-2])
-    if len(b_shape) <= 2 and (tall := _layout.reshape(a, (prod(a[0][:-1]), a_shape[-1]))):
+    if len(b_shape) <= 2 and (tall := layouts.reshape(a, (prod(a[0][:-1]), a_shape[-1]))):
         a, batch = tall, ()
     # MLX calls cuBLAS without a wait, but not for doubles.
     mlx_serves = not dt.is_double(dtype) and dtype.kind in "fc" and len(batch) < HIGH_RANK - 1
     given, stacks = [], []
     for x in (a, b):
-        whole, shape = _layout.broadcast(x, (*batch, *x[0][-2:])), (prod(batch), *x[0][-2:])
-        stack = _layout.reshape(whole, shape)
+        whole, shape = layouts.broadcast(x, (*batch, *x[0][-2:])), (prod(batch), *x[0][-2:])
+        stack = layouts.reshape(whole, shape)
         if mlx_serves and not stack and prod(shape[1:]) > _NARROW:  # too large to copy
             return None
         given.append(stack or whole)
-        stacks.append(stack or _layout.contiguous(shape))
+        stacks.append(stack or layouts.contiguous(shape))
     method = _own_method(dtype, *stacks)
     if method is None and mlx_serves:
         return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .... import _dtypes as dt
+from ...._base import dtypes as dt
 from ...._ir.node import Node
 from ..card import Card
 from ..strided import Strided

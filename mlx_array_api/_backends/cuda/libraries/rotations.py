@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from functools import cache
 
-from .... import _dtypes as dt
+from ...._base import dtypes as dt
 from ..strided import Strided
 from . import reflections, teams
 

@@ -6,8 +6,8 @@ from ctypes import addressof, c_double
 
 import numpy as np
 
-from .... import _dtypes as dt
-from ...._errors import LinAlgError
+from ...._base import dtypes as dt
+from ...._base.errors import LinAlgError
 from ...._ir.node import Node
 from ...._primitives.base import Value
 from ...._primitives.elementwise import CONJ

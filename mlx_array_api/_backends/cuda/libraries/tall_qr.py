@@ -15,7 +15,7 @@ from functools import cache
 
 import numpy as np
 
-from .... import _dtypes as dt
+from ...._base import dtypes as dt
 from ...._primitives.reduction import SUM
 from ..card import allocation
 from ..handwritten import parts_of

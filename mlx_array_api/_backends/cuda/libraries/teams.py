@@ -15,9 +15,9 @@ from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
-from .... import _dtypes as dt
+from ...._base import dtypes as dt
+from ...._base.shapes import Shape
 from ...._primitives.base import Value
-from ...._shapes import Shape
 from ..card import Allocation, Card, allocation, halves
 from ..strided import Strided
 from .calls import workspace

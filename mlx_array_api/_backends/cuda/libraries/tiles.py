@@ -8,10 +8,10 @@ from __future__ import annotations
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from .... import _dtypes as dt
-from ...._layout import Layout
+from ...._base import dtypes as dt
+from ...._base.layouts import Layout
+from ...._base.shapes import Shape
 from ...._primitives.reduction import SUM
-from ...._shapes import Shape
 from ..card import MAX_SIZE, allocation
 from ..handwritten import parts_of
 from ..strided import Strided

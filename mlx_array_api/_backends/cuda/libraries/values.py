@@ -7,13 +7,13 @@ from math import prod
 
 import numpy as np
 
-from .... import _dtypes as dt
-from .... import _layout
+from ...._base import dtypes as dt
+from ...._base import layouts
+from ...._base.shapes import Shape
 from ...._ir.program import Program, Step
 from ...._primitives.base import Value
 from ...._primitives.elementwise import ABS, MULTIPLY
 from ...._primitives.reduction import MAX, SUM
-from ...._shapes import Shape
 from .. import plans
 from ..card import THREADS, Card, allocation
 from ..prelude import complete
@@ -32,12 +32,12 @@ extern "C" __global__ void kernel(const T* in, T* out, int start, int step, int 
 }}"""
 
 
-def relaid(x: Strided, layout: _layout.Layout) -> Strided:
+def relaid(x: Strided, layout: layouts.Layout) -> Strided:
     return Strided(x.card, x.buffer, layout, x.dtype)
 
 
 def reshaped(x: Strided, shape: Shape) -> Strided:
-    layout = _layout.reshape(x.layout, shape)
+    layout = layouts.reshape(x.layout, shape)
     return reshaped(x.copy(), shape) if layout is None else relaid(x, layout)
 
 
@@ -51,7 +51,7 @@ def transposed(stack: Strided) -> Strided:
 
 
 def cut(x: Strided, axis: int, length: int) -> Strided:
-    return relaid(x, _layout.narrow(x.layout, axis, 0, length))
+    return relaid(x, layouts.narrow(x.layout, axis, 0, length))
 
 
 def padded(x: Strided, shape: Shape) -> Strided:

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import mlx.core as mx
 
-from ._devices import CPU, GPU, Device, DeviceLike, as_device, name_of, present
+from .devices import CPU, GPU, Device, DeviceLike, as_device, name_of, present
 
 Engine = Literal["auto", "mlx"]
 #: "auto" compiles a CPU run once it is hot, "now" at once; "off" runs operations one by one.

@@ -8,7 +8,7 @@ from functools import lru_cache
 from math import prod
 from typing import Any, TypeAlias
 
-from ._errors import AxisError
+from .errors import AxisError
 
 Shape: TypeAlias = tuple[int, ...]
 Axes: TypeAlias = int | tuple[int, ...] | None

@@ -1,4 +1,4 @@
-"""Profiles. Pickles name `Profile` by this module's path."""
+"""Profiles: what ran inside a block, and for which line of the user's."""
 
 from __future__ import annotations
 

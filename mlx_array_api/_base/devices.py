@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import mlx.core as mx
 
-from . import _dtypes as dt
+from . import dtypes as dt
 
 #: One of our devices, its name, or MLX's device.
 DeviceLike: TypeAlias = Any

@@ -11,10 +11,13 @@ from numpy.linalg import LinAlgError
 __all__ = ["AxisError", "ComplexWarning", "LinAlgError", "reported_as", "warn"]
 
 
+_PACKAGE = __name__.partition(".")[0]
+
+
 def warn(message: str, category: type[Warning]) -> None:
     """Warn at the first line outside this package, however deep the call is."""
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == _PACKAGE:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
 

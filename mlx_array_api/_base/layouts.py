@@ -11,7 +11,7 @@ from functools import lru_cache
 from math import gcd, prod
 from typing import NamedTuple, TypeAlias
 
-from ._shapes import Shape
+from .shapes import Shape
 
 #: shape, strides, offset. A plain tuple, because one is made for every subscript.
 Layout: TypeAlias = tuple[Shape, tuple[int, ...], int]

@@ -1,0 +1,1 @@
+"""Rules that need no arrays: dtypes, shapes, layouts, devices, settings, errors and threads."""
