@@ -250,5 +250,5 @@ class EmulatedDriver:
     def finish(self):
         pass
 
-    def is_on_card(self, address):
+    def is_on_device(self, address):
         return True

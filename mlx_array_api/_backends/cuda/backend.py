@@ -32,7 +32,7 @@ from ..values import KEEP_BOTH, host_value
 from . import exchange, plans, rows
 from .access import box_of
 from .cache import KernelCache, private_folder
-from .card import MAX_SIZE, Card
+from .context import MAX_SIZE, Context
 from .driver import Driver
 from .expansions import is_fused_product
 from .expressions import FOLDED
@@ -91,11 +91,11 @@ class Cuda(Gpu):
 
     def __init__(self, driver: Driver, kernels: KernelCache) -> None:
         super().__init__(driver.stream)
-        self.card = Card(driver, kernels)
+        self.context = Context(driver, kernels)
         trial = np.arange(5, dtype=np.float64)
-        if Strided.upload(self.card, trial, dt.float64).download().tolist() != trial.tolist():
+        if Strided.upload(self.context, trial, dt.float64).download().tolist() != trial.tolist():
             raise RuntimeError("a trial kernel gave a wrong result")
-        self.card.fail = self.fail
+        self.context.fail = self.fail
         #: Whether MLX's cache may hold buffers in the host's memory.
         self._cache_is_mixed = True
         #: Buffers that other libraries have let go of.
@@ -113,7 +113,7 @@ class Cuda(Gpu):
 
     def after_fork(self) -> None:
         super().after_fork()
-        self.card.forget_replies()  # a child does not inherit pinned memory
+        self.context.forget_replies()  # a child does not inherit pinned memory
 
     # Values
 
@@ -126,12 +126,12 @@ class Cuda(Gpu):
     def copy_in(self, value: Value, dtype: dt.DType) -> Strided:
         check_process("asarray")
         self._clean_cache()
-        return Strided.upload(self.card, value, dtype)
+        return Strided.upload(self.context, value, dtype)
 
     def _clean_cache(self) -> None:
         if count := len(self._returned):
-            self.card.wait()  # which gives this thread a context
-            self.card.driver.finish()
+            self.context.wait()  # which gives this thread a context
+            self.context.driver.finish()
             del self._returned[:count]
         if self._cache_is_mixed:
             self._cache_is_mixed = False
@@ -141,13 +141,13 @@ class Cuda(Gpu):
         if not array.size or dtype is dt.float64:
             return super().from_mlx(array, dtype, device)
         with mx.stream(self.stream):
-            value = Strided.from_mlx(self.card, array, dtype)
+            value = Strided.from_mlx(self.context, array, dtype)
         if array.nbytes > KEEP_BOTH and array.size <= MAX_SIZE:
-            (address,), _ = self.card.locate([value.array])
-            if not self.card.driver.is_on_card(address):
+            (address,), _ = self.context.locate([value.array])
+            if not self.context.driver.is_on_device(address):
                 self._clean_cache()
                 value = value.copy()
-                self.card.wait()
+                self.context.wait()
         return leaf(value, dtype, device, ON_GPU)
 
     def watch(self, array: Value) -> None:
@@ -156,7 +156,7 @@ class Cuda(Gpu):
 
     def upload(self, node: Node) -> Strided:
         held = node.mlx
-        if type(held) is Strided and held.card is self.card:
+        if type(held) is Strided and held.context is self.context:
             return held
         value = self.copy_in(host_value(node), node.dtype)
         if node.route is not LENT and (held is None or node.device is GPU):
@@ -176,14 +176,14 @@ class Cuda(Gpu):
             is_ours = value.buffer.private and node.size <= MAX_SIZE
             array = (value.copy() if is_ours else value).as_mlx()
             value.buffer.private &= is_ours
-        self.card.start()
-        self.card.reclaim()
+        self.context.start()
+        self.context.reclaim()
         mx.eval(array)
         return array
 
     def from_dlpack(self, x: Any) -> Node | None:
         self._clean_cache()
-        value = exchange.receive(self.card, x)
+        value = exchange.receive(self.context, x)
         return None if value is None else leaf(value, value.dtype, GPU, ON_GPU)
 
     def to_dlpack(self, node: Node, max_version: tuple[int, int] | None) -> Any:
@@ -206,7 +206,7 @@ class Cuda(Gpu):
         return _is_fused(node)
 
     def _prepare(self, program: Program) -> plans.Plan:
-        return plans.make(self.card, program, reply=True)
+        return plans.make(self.context, program, reply=True)
 
     def _learn(self, key: tuple[Any, ...], program: Program) -> plans.Plan:
         if len(self._plans) >= _MAX_PLANS:
@@ -225,7 +225,7 @@ class Cuda(Gpu):
                 signature.append((node.dtype._index, node.shape, None))
             else:
                 value = node.mlx
-                if type(value) is not Strided or value.card is not self.card:
+                if type(value) is not Strided or value.context is not self.context:
                     value = self.upload(node)
                 _, strides, offset = value.layout
                 buffers[len(arguments)] = value.buffer
@@ -242,10 +242,10 @@ class Cuda(Gpu):
         buffers: dict[int, Buffer] = {}
         arguments: list[Any] = []
         key: tuple[Any, ...] = node.op, node.params
-        card = self.card
+        context = self.context
         for source in node.inputs or ():
             value = source.mlx
-            if type(value) is not Strided or value.card is not card or source.size == 1:
+            if type(value) is not Strided or value.context is not context or source.size == 1:
                 return False
             _, strides, offset = value.layout
             buffers[len(arguments)] = value.buffer
@@ -255,18 +255,18 @@ class Cuda(Gpu):
             step = node.op, (*buffers,), node.params, node.shape, node.dtype._index
             plan = self._learn(key, Program(key[2:], (step,), (0,)))
         self.reserve(node, plan.nbytes)
-        at_once = plan.nbytes > _LONG_WORK and card.is_idle
-        self.enqueue(node, execute(card, plan, buffers, arguments, None, at_once)[0])
+        at_once = plan.nbytes > _LONG_WORK and context.is_idle
+        self.enqueue(node, execute(context, plan, buffers, arguments, None, at_once)[0])
         return True
 
     def _execute(
         self, node: Node, plan: plans.Plan, buffers: dict[int, Buffer], arguments: list[Any]
     ) -> list[Strided]:
         if len(plan.steps) > _PACED_LAUNCHES:
-            return execute(self.card, plan, buffers, arguments, partial(self.reserve, node))
+            return execute(self.context, plan, buffers, arguments, partial(self.reserve, node))
         self.reserve(node, plan.nbytes)
-        at_once = plan.nbytes > _LONG_WORK and self.card.is_idle
-        return execute(self.card, plan, buffers, arguments, None, at_once)
+        at_once = plan.nbytes > _LONG_WORK and self.context.is_idle
+        return execute(self.context, plan, buffers, arguments, None, at_once)
 
     # Single nodes
 
@@ -287,7 +287,7 @@ class Cuda(Gpu):
                 first = [self._writable(inputs)] if node.op.write else []
                 values = first + [self.upload(source) for source in inputs[len(first) :]]
                 with mx.stream(self.stream):
-                    result = kernel(self.card, node, *values)
+                    result = kernel(self.context, node, *values)
         self.enqueue(node, self._lower(node) if result is None else result)
 
     def _writable(self, inputs: tuple[Node, ...]) -> Strided:
@@ -323,7 +323,7 @@ class Cuda(Gpu):
             result = self.kernel(node)(*[value.as_mlx() for value in values], *node.params)
             several = isinstance(result, list | tuple)
             results = [
-                Strided.from_mlx(self.card, array, dt.as_dtype(node.op.name, array.dtype))
+                Strided.from_mlx(self.context, array, dt.as_dtype(node.op.name, array.dtype))
                 for array in (result if several else [result])
             ]
         if node.op is not MATMUL:  # any other result might be a view of an input
@@ -349,14 +349,18 @@ class Cuda(Gpu):
     def start(self, wait: bool) -> None:
         """Nobody waits here: a download does, and so does `xp.eval`. They also start short work."""
         base.in_flight.add(self)
-        if not wait or self.queued_bytes > _SHORT_WORK or len(self.card.unstarted) > _MAX_UNSTARTED:
-            self.card.start()
+        if (
+            not wait
+            or self.queued_bytes > _SHORT_WORK
+            or len(self.context.unstarted) > _MAX_UNSTARTED
+        ):
+            self.context.start()
 
     def expect_wait(self) -> None:
-        self.card.close()
+        self.context.close()
 
     def synchronize(self) -> None:
-        self.card.wait()
+        self.context.wait()
         self._busy_bytes = 0
         base.in_flight.discard(self)
 

@@ -15,7 +15,7 @@ from ..._primitives.movement import CONCAT, FULL, IOTA, UPDATE, VIEW
 from . import access as ac
 from . import expressions
 from .access import Access
-from .card import as_int32
+from .context import as_int32
 from .expressions import FOLDED, Fold
 from .fusion import INDIRECT, Fusion, Group, work_of
 

@@ -14,7 +14,7 @@ from math import prod
 
 from ..._base import dtypes as dt
 from . import replies
-from .card import THREADS, Allocation, allocation
+from .context import THREADS, Allocation, allocation
 from .source import Kernel
 
 _MAX_KERNELS, _MAX_LINES, _MAX_WORDS, _MAX_SHARED = 8, 600, 400, 2**15

@@ -123,7 +123,7 @@ class Driver:
             status = self.libraries.cuStreamSynchronize(None)
         self._check("finish its work", status)
 
-    def is_on_card(self, address: int) -> bool:
+    def is_on_device(self, address: int) -> bool:
         kind = c_int()
         self.libraries.cuPointerGetAttribute(byref(kind), _MEMORY_TYPE, c_void_p(address))
         return kind.value == _DEVICE_MEMORY

@@ -12,14 +12,14 @@ import numpy as np
 from ..._base import dtypes as dt
 from ..._base import layouts
 from .. import dlpack
-from .card import MAX_SIZE, Card, allocation
+from .context import MAX_SIZE, Context, allocation
 from .strided import Buffer, Strided
 
 DEVICE = (2, 0)
 _DEFAULT_STREAM = 1
 
 
-def receive(card: Card, x: Any) -> Strided | None:
+def receive(context: Context, x: Any) -> Strided | None:
     """A copy of a foreign array on the card, or None if it is empty or too large."""
     capsule = x.__dlpack__(stream=_DEFAULT_STREAM)  # which then waits for the producer's work
     tensor = dlpack.tensor_of(capsule)
@@ -31,10 +31,10 @@ def receive(card: Card, x: Any) -> Strided | None:
     before, length = -sum([reach for reach in reaches if reach < 0]), sum(map(abs, reaches)) + 1
     if 0 in shape or length > MAX_SIZE:
         return None
-    (address,), (array,) = card.locate([], [allocation((length,), dtype)])
+    (address,), (array,) = context.locate([], [allocation((length,), dtype)])
     start = tensor.data + tensor.byte_offset - before * dtype.itemsize
-    card.driver.copy(address, start, length * dtype.itemsize)
-    value = Strided(card, Buffer(array), (shape, strides, before), dtype)
+    context.driver.copy(address, start, length * dtype.itemsize)
+    value = Strided(context, Buffer(array), (shape, strides, before), dtype)
     return value.copy() if length > value.size else value
 
 
@@ -58,7 +58,7 @@ class _Lent:
 def send(value: Strided, max_version: Any, returned: list[Buffer]) -> Any:
     """A capsule for a finished copy. Its buffer ends in `returned`, as kernels may read on."""
     value = value.copy()
-    (address,), _ = value.card.locate([value.array])
+    (address,), _ = value.context.locate([value.array])
     capsule = np.asarray(_Lent(value, address, returned)).__dlpack__(max_version=max_version)
     tensor = dlpack.tensor_of(capsule)
     tensor.device[:] = DEVICE

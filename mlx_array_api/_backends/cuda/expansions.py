@@ -17,7 +17,7 @@ from ..._primitives.matmul import MATMUL
 from ..._primitives.movement import FULL, VIEW
 from ..._primitives.reduction import SUM
 from ..._primitives.variance import VARIANCE
-from .card import MAX_SIZE
+from .context import MAX_SIZE
 
 _UNROLLED_TERMS = 4
 _SMALL_WORK = 2**20  # multiplications that cost less than a launch of their own

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._base import dtypes as dt
-from .card import THREADS
+from .context import THREADS
 from .prelude import complete
 from .strided import Strided
 

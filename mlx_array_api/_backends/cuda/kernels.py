@@ -22,22 +22,22 @@ from ..._primitives.random import RANDOM_BITS
 from ..._primitives.reduction import CUMPROD, CUMSUM
 from ..._primitives.sorting import ARGSORT, SEARCHSORTED, SORT
 from . import libraries, random, scans, scatter, sorting
-from .card import Card
+from .context import Context
 from .strided import Strided
 
 
-def _update(card: Card, node: Node, x: Strided, values: Strided) -> Strided:
+def _update(context: Context, node: Node, x: Strided, values: Strided) -> Strided:
     x.view(node.params[0]).assign(values)
     return x
 
 
-def _bitcast(card: Card, node: Node, x: Strided) -> Strided:
+def _bitcast(context: Context, node: Node, x: Strided) -> Strided:
     # A slice of one of MLX's arrays may start between two of the wider items.
     x = x.dense() if x.buffer.private else x.copy()
-    return Strided(card, x.buffer, layouts.contiguous(node.shape), node.dtype)
+    return Strided(context, x.buffer, layouts.contiguous(node.shape), node.dtype)
 
 
-def _concat(card: Card, node: Node, *parts: Strided) -> Strided:
+def _concat(context: Context, node: Node, *parts: Strided) -> Strided:
     """More parts than one kernel should choose among. MLX copies them one by one, as bits."""
     (axis,), doubles = node.params, dt.is_double(node.dtype)
     rows = []
@@ -49,8 +49,8 @@ def _concat(card: Card, node: Node, *parts: Strided) -> Strided:
             array = part.dense().as_mlx()
         rows.append(array.reshape(*node.shape[:axis], -1) if axis else array.reshape(-1))
     joined = mx.concatenate(rows, -1)
-    card.unstarted.append(joined)
-    return Strided.over(card, joined, node.shape, node.dtype)
+    context.unstarted.append(joined)
+    return Strided.over(context, joined, node.shape, node.dtype)
 
 
 KERNELS: dict[Primitive, Callable[..., Any]] = {

@@ -15,8 +15,8 @@ from ..._ir.program import Program
 from . import chains, expressions, source
 from .bands import Bands
 from .body import Body, Load, Place, Writer, locate
-from .card import Allocation, Card, allocation
 from .chains import Launch
+from .context import Allocation, Context, allocation
 from .expansions import expand
 from .expressions import FOLDED
 from .fusion import Fusion, Group
@@ -161,7 +161,7 @@ class _Planner:
             bands.written |= {buffer: length if buffer in stores else 1 for buffer, _ in outputs}
 
 
-def make(card: Card, program: Program, row_major: bool = False, reply: bool = False) -> Plan:
+def make(context: Context, program: Program, row_major: bool = False, reply: bool = False) -> Plan:
     """With `reply`, small outputs reach the host unasked, so nothing may overwrite them.
 
     An output that is hardly read may then be left out, since that is for a run, where it can wait.
@@ -175,7 +175,7 @@ def make(card: Card, program: Program, row_major: bool = False, reply: bool = Fa
     ]
     kept = {place.buffer for _, place, _ in outputs}
     launches = list(chains.join(planner.launches, kept, reply))
-    binaries = card.build_all([launch.kernel.text for launch in launches])
+    binaries = context.build_all([launch.kernel.text for launch in launches])
     steps: list[Step] = []
     read: set[int] = set()
     for launch, binary in zip(launches[::-1], binaries[::-1], strict=True):

@@ -13,7 +13,7 @@ import numpy as np
 from ..._base import dtypes as dt
 from ..._primitives.base import Value
 from . import keys
-from .card import THREADS, TOKEN, Card, allocation, halves
+from .context import THREADS, TOKEN, Context, allocation, halves
 from .handwritten import RESIDENT_BLOCKS, kernel, parts_of, unsigned
 from .strided import Strided
 
@@ -227,7 +227,7 @@ def _survey(dtype: dt.DType) -> str:
     return kernel(keys.definitions(dtype), parameters, _SURVEY)
 
 
-def _varying_bytes(card: Card, x: Strided) -> tuple[int, range]:
+def _varying_bytes(context: Context, x: Strided) -> tuple[int, range]:
     """The least key, and the shifts of the bytes in which keys differ once that is taken off.
 
     Labels and counts need one or two passes instead of eight, which is worth waiting for.
@@ -237,15 +237,15 @@ def _varying_bytes(card: Card, x: Strided) -> tuple[int, range]:
     blocks = min(parts_of(x.size, 16 * THREADS), RESIDENT_BLOCKS)
     found = np.empty((blocks, 3), np.uint64)
     results = [allocation(found.shape, dt.uint64)]
-    (array,) = card.launch(card.build(_survey(x.dtype)), [x.array], results, [x.size], blocks)
-    card.download(array, 0, found)
+    (array,) = context.launch(context.build(_survey(x.dtype)), [x.array], results, [x.size], blocks)
+    context.download(array, 0, found)
     least, greatest = int(found[:, 0].min()), int(found[:, 1].max())
     differing = int(np.bitwise_or.reduce(found[:, 2]))
     lowest = (differing & -differing).bit_length() - 1
     return least, range(lowest, (greatest - least).bit_length(), 8) or range(1)
 
 
-def sort_rows(card: Card, x: Strided, gives_order: bool) -> Value:
+def sort_rows(context: Context, x: Strided, gives_order: bool) -> Value:
     """The sorted rows of a dense real array, or the int64 positions that sort them."""
     length = x.shape[-1]
     rows, tiles = x.size // length, parts_of(length, _each(x.dtype) * THREADS)
@@ -253,24 +253,24 @@ def sort_rows(card: Card, x: Strided, gives_order: bool) -> Value:
     chunk_tiles = parts_of(tiles, _FEW_CHUNKS if few else RESIDENT_BLOCKS)
     chunks = parts_of(tiles, chunk_tiles)
     counts = [allocation((rows * n, _DIGITS), dt.uint32) for n in (tiles, chunks)]
-    count, move = map(card.build, _sources(x.dtype, gives_order))
-    least, shifts = _varying_bytes(card, x)
+    count, move = map(context.build, _sources(x.dtype, gives_order))
+    least, shifts = _varying_bytes(context, x)
     array = order = x.array
     for shift in shifts:
         scalars = [length, tiles, chunks, chunk_tiles, *halves(least), shift]
-        in_chunk, by_chunk = card.launch(count, [array], counts, scalars, rows * chunks)
+        in_chunk, by_chunk = context.launch(count, [array], counts, scalars, rows * chunks)
         if chunks > _FEW_CHUNKS:
-            add_up = card.build(_ADD_UP)
-            (by_chunk,) = card.launch(add_up, [by_chunk], counts[1:], [chunks], rows * 32)
+            add_up = context.build(_ADD_UP)
+            (by_chunk,) = context.launch(add_up, [by_chunk], counts[1:], [chunks], rows * 32)
         inputs, results = [array, in_chunk, by_chunk], [allocation(x.shape, x.dtype)]
         if gives_order:
             is_last = shift == shifts[-1]
             positions = allocation(x.shape, dt.int64 if is_last else dt.uint32)
             results = [TOKEN if is_last else results[0], positions]
             scalars += [int(shift == shifts[0]), int(is_last)]
-            array, order = card.launch(move, [*inputs, order], results, scalars, rows * tiles)
+            array, order = context.launch(move, [*inputs, order], results, scalars, rows * tiles)
         else:
-            (array,) = card.launch(move, inputs, results, scalars, rows * tiles)
+            (array,) = context.launch(move, inputs, results, scalars, rows * tiles)
         if x.size >= _WORTH_STARTING:
-            card.start()
+            context.start()
     return order if gives_order else array

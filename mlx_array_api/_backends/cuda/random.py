@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._ir.node import Node
-from .card import THREADS, Card, allocation, as_int32, halves
+from .context import THREADS, Context, allocation, as_int32, halves
 from .handwritten import kernel, parts_of, unsigned
 from .strided import Strided
 
@@ -27,9 +27,11 @@ if (i + half < words) out[i + half] = b;
 )
 
 
-def random_bits(card: Card, node: Node) -> Strided:
+def random_bits(context: Context, node: Node) -> Strided:
     words = node.nbytes // 4
     half = parts_of(words, 2)
     grid = [*halves(node.params[0]), half, as_int32(words)], parts_of(half, THREADS)
-    (array,) = card.launch(card.build(_THREEFRY), [], [allocation(node.shape, node.dtype)], *grid)
-    return Strided.over(card, array, node.shape, node.dtype)
+    (array,) = context.launch(
+        context.build(_THREEFRY), [], [allocation(node.shape, node.dtype)], *grid
+    )
+    return Strided.over(context, array, node.shape, node.dtype)

@@ -10,7 +10,7 @@ from ..._primitives.movement import FULL, TRANSFER, UPDATE, VIEW
 from ..._primitives.reduction import Reduction
 from ..base import Row, has_dtype, to_cpu
 from . import complex_math, libraries, scatter
-from .card import MAX_SIZE
+from .context import MAX_SIZE
 from .strided import Strided
 
 _PLAIN = frozenset({Elementwise, Reduction, VIEW, FULL, UPDATE, TRANSFER, NONZERO, GATHER, SCATTER})

@@ -14,7 +14,7 @@ from ..._base import dtypes as dt
 from ..._ir.node import Node
 from ..._primitives.base import Value
 from ..._primitives.reduction import CUMPROD
-from .card import THREADS, Allocation, Card, allocation
+from .context import THREADS, Allocation, Context, allocation
 from .handwritten import RESIDENT_BLOCKS, kernel, parts_of, swap_with_last, unsigned
 from .strided import Strided
 
@@ -248,13 +248,13 @@ def _cut(rows: int, length: int, tile: int) -> tuple[int, int]:
     return parts_of(length, span), span
 
 
-def _row_totals(card: Card, scan: _Scan, x: Value, rows: int, *cut: int) -> Value:
-    binary = card.build(_source(scan, _ROW_TOTALS, "length parts span", "Sum"))
-    return card.launch(binary, [x], [scan.totals(rows * cut[1])], cut, rows * cut[1])[0]
+def _row_totals(context: Context, scan: _Scan, x: Value, rows: int, *cut: int) -> Value:
+    binary = context.build(_source(scan, _ROW_TOTALS, "length parts span", "Sum"))
+    return context.launch(binary, [x], [scan.totals(rows * cut[1])], cut, rows * cut[1])[0]
 
 
 def _scan_rows(
-    card: Card, scan: _Scan, x: Value, rows: int, length: int, result: Allocation
+    context: Context, scan: _Scan, x: Value, rows: int, length: int, result: Allocation
 ) -> Value:
     tile = scan.each * THREADS
     if length <= 4 * tile or 2 * rows >= RESIDENT_BLOCKS:
@@ -263,14 +263,20 @@ def _scan_rows(
         parts, span, blocks, totals = 1, together * length, parts_of(rows, together), x
     else:
         parts, span = _cut(rows, length, tile)
-        blocks, totals = rows * parts, _row_totals(card, scan, x, rows, length, parts, span)
-    binary = card.build(_source(scan, _ROWS, "size length parts span"))
+        blocks, totals = rows * parts, _row_totals(context, scan, x, rows, length, parts, span)
+    binary = context.build(_source(scan, _ROWS, "size length parts span"))
     scalars = [rows * length, length, parts, span]
-    return card.launch(binary, [x, totals], [result], scalars, blocks)[0]
+    return context.launch(binary, [x, totals], [result], scalars, blocks)[0]
 
 
 def _scan_columns(
-    card: Card, scan: _Scan, x: Value, columns: int, length: int, inner: int, result: Allocation
+    context: Context,
+    scan: _Scan,
+    x: Value,
+    columns: int,
+    length: int,
+    inner: int,
+    result: Allocation,
 ) -> Value:
     wanted = RESIDENT_BLOCKS * THREADS // columns
     serial = wanted < 8 or length <= 4 * _SERIAL
@@ -279,30 +285,32 @@ def _scan_columns(
     count = columns * parts
     grid = [count, length, inner, parts, span], parts_of(count, THREADS)
     if parts > 1:
-        binary = card.build(_source(scan, _COLUMNS, names, "Sum"))
-        (totals,) = card.launch(binary, [x], [scan.totals(count)], *grid)
-        totals = _scan_rows(card, scan.of_totals(), totals, columns, parts, scan.totals(count))
-    return card.launch(card.build(_source(scan, _COLUMNS, names)), [x, totals], [result], *grid)[0]
+        binary = context.build(_source(scan, _COLUMNS, names, "Sum"))
+        (totals,) = context.launch(binary, [x], [scan.totals(count)], *grid)
+        totals = _scan_rows(context, scan.of_totals(), totals, columns, parts, scan.totals(count))
+    return context.launch(
+        context.build(_source(scan, _COLUMNS, names)), [x, totals], [result], *grid
+    )[0]
 
 
-def cumulative(card: Card, node: Node, x: Strided) -> Strided:
+def cumulative(context: Context, node: Node, x: Strided) -> Strided:
     (axis,), scan = node.params, _scan_of(x.dtype, node.op is CUMPROD)
     length, inner = x.shape[axis], prod(x.shape[axis + 1 :])
     lines = x.size // length
     if inner >= _NARROW or (inner > 1 and length <= _SERIAL):
         result = allocation(x.shape, x.dtype)
-        array = _scan_columns(card, scan, x.dense().array, lines, length, inner, result)
-        return Strided.over(card, array, x.shape, x.dtype)
+        array = _scan_columns(context, scan, x.dense().array, lines, length, inner, result)
+        return Strided.over(context, array, x.shape, x.dtype)
     x = swap_with_last(x, axis).dense()
-    array = _scan_rows(card, scan, x.array, lines, length, allocation(x.shape, x.dtype))
-    return swap_with_last(Strided.over(card, array, x.shape, x.dtype), axis)
+    array = _scan_rows(context, scan, x.array, lines, length, allocation(x.shape, x.dtype))
+    return swap_with_last(Strided.over(context, array, x.shape, x.dtype), axis)
 
 
-def nonzero(card: Card, node: Node, mask: Strided) -> Strided:
+def nonzero(context: Context, node: Node, mask: Strided) -> Strided:
     scan, array = _scan_of(dt.bool, False), mask.dense().array
     parts, span = _cut(1, mask.size, _MASK_TILE)
-    totals = _row_totals(card, scan, array, 1, mask.size, parts, span) if parts > 1 else array
-    binary = card.build(_source(scan, _POSITIONS, "size span", "int64"))
+    totals = _row_totals(context, scan, array, 1, mask.size, parts, span) if parts > 1 else array
+    binary = context.build(_source(scan, _POSITIONS, "size span", "int64"))
     results = [allocation(node.shape, dt.int64)]
-    (result,) = card.launch(binary, [array, totals], results, [mask.size, span], parts)
-    return Strided.over(card, result, node.shape, dt.int64)
+    (result,) = context.launch(binary, [array, totals], results, [mask.size, span], parts)
+    return Strided.over(context, result, node.shape, dt.int64)

@@ -20,7 +20,7 @@ from ..._primitives.indexing import NONZERO, gathered_shape
 from ..._primitives.movement import IOTA
 from ..._primitives.sorting import ARGSORT
 from . import expressions
-from .card import MAX_SIZE, THREADS, TOKEN, Allocation, Card, allocation, as_int32
+from .context import MAX_SIZE, THREADS, TOKEN, Allocation, Context, allocation, as_int32
 from .handwritten import RESIDENT_BLOCKS, bits_of, kernel, parts_of, unsigned
 from .sorting import sort_rows
 from .strided import Strided
@@ -222,7 +222,7 @@ class _Selection:
         stop = axis + len(indices)
         writers = broadcast("index", *[index.shape for index in indices])
         selected = (*shape[:axis], *writers, *shape[stop:])
-        self.card = values.card
+        self.context = values.context
         self.size, self.count, self.places = prod(selected), prod(writers), prod(shape[axis:stop])
         if not self.size:
             return
@@ -252,9 +252,9 @@ class _Selection:
         **more: int,
     ) -> Value:
         """`inputs` has further arrays by their declarations, and `more` further scalars."""
-        card, arrays = self.card, ", ".join([*inputs, result[0]])
-        binary = card.build(_source(self.form, head, arrays, body, " ".join(more)))
-        return (card.overwrite if overwrites else card.launch)(
+        context, arrays = self.context, ", ".join([*inputs, result[0]])
+        binary = context.build(_source(self.form, head, arrays, body, " ".join(more)))
+        return (context.overwrite if overwrites else context.launch)(
             binary,
             [*self.arrays, *inputs.values()],
             [result[1]],
@@ -268,7 +268,9 @@ def _never_repeats(index: Node) -> bool:
     return op is NONZERO or op is IOTA or (op is ARGSORT and len(index.shape) == 1)
 
 
-def scatter(card: Card, node: Node, x: Strided, values: Strided, *indices: Strided) -> Strided:
+def scatter(
+    context: Context, node: Node, x: Strided, values: Strided, *indices: Strided
+) -> Strided:
     chosen = _Selection(node, values, indices)
     size, count, head = chosen.size, chosen.count, f"typedef {bits_of(x.dtype)} T;"
     if not size:
@@ -315,11 +317,11 @@ def _atomics(dtype: dt.DType, mode: str) -> str:
 
 
 def _update_in_turn(chosen: _Selection, x: Strided, mode: str) -> None:
-    card, count = chosen.card, chosen.count
+    context, count = chosen.context, chosen.count
     head = f"typedef {x.dtype} T;\n{_join(x.dtype, mode)}"
     result = "unsigned* wanted", allocation((count,), dt.uint32)
     wanted = chosen.launch(head, f"{_EACH_WRITER}wanted[j] = place_of(j);", {}, count, result)
-    order = sort_rows(card, Strided.over(card, wanted, (count,), dt.uint32), True).array
+    order = sort_rows(context, Strided.over(context, wanted, (count,), dt.uint32), True).array
     inputs = {"T* x": x.array, "const unsigned* wanted": wanted, "const int64* order": order}
     chosen.launch(head, _UPDATE_IN_TURN, inputs, chosen.size)
 
@@ -337,12 +339,14 @@ def _update_at_once(chosen: _Selection, x: Strided, mode: str) -> None:
     chosen.launch(head, _UPDATE_BINS, inputs, blocks * THREADS, bins=x.size, copies=copies)
 
 
-def accumulate(card: Card, node: Node, x: Strided, values: Strided, *indices: Strided) -> Strided:
+def accumulate(
+    context: Context, node: Node, x: Strided, values: Strided, *indices: Strided
+) -> Strided:
     chosen, x, mode = _Selection(node, values, indices), x.copy(), node.params[1]
     if chosen.size:
         in_any_order = mode == "add" or (mode in _FOLDS and x.dtype.kind != "c")
         (_update_at_once if in_any_order else _update_in_turn)(chosen, x, mode)
-        card.start()  # nothing else has read the copy, and whatever does will come after this
+        context.start()  # nothing else has read the copy, and whatever does will come after this
     return x
 
 

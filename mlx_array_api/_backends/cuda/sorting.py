@@ -9,7 +9,7 @@ from ..._ir.node import Node
 from ..._primitives.base import Value
 from ..._primitives.sorting import ARGSORT
 from . import keys, radix
-from .card import THREADS, Card, allocation
+from .context import THREADS, Context, allocation
 from .handwritten import bits_of, kernel, parts_of, swap_with_last, unsigned
 from .strided import Strided
 
@@ -122,51 +122,51 @@ def _searcher(dtype: dt.DType) -> str:
     return kernel(keys.definitions(dtype), parameters, _SEARCH)
 
 
-def _sort_short_rows(card: Card, x: Strided, gives_order: bool) -> Value:
+def _sort_short_rows(context: Context, x: Strided, gives_order: bool) -> Value:
     length = x.shape[-1]
     rows, bits = x.size // length, (length - 1).bit_length()
     # A block has from one warp to THREADS threads, unless a single row needs more.
     items = max(2**bits, 8 * 32, min(2 ** (bits + (rows - 1).bit_length()), 8 * THREADS))
     results = [allocation(x.shape, dt.int64 if gives_order else x.dtype)]
     grid = [rows, length, bits, int(gives_order)], parts_of(rows, items >> bits), items // 8
-    return card.launch(card.build(_bitonic(x.dtype)), [x.array], results, *grid)[0]
+    return context.launch(context.build(_bitonic(x.dtype)), [x.array], results, *grid)[0]
 
 
-def _take(card: Card, x: Strided, order: Strided) -> Strided:
+def _take(context: Context, x: Strided, order: Strided) -> Strided:
     grid = [x.size, x.shape[-1]], parts_of(x.size, THREADS)
-    binary, results = card.build(_taker(bits_of(x.dtype))), [allocation(x.shape, x.dtype)]
-    (array,) = card.launch(binary, [x.array, order.array], results, *grid)
-    return Strided.over(card, array, x.shape, x.dtype)
+    binary, results = context.build(_taker(bits_of(x.dtype))), [allocation(x.shape, x.dtype)]
+    (array,) = context.launch(binary, [x.array, order.array], results, *grid)
+    return Strided.over(context, array, x.shape, x.dtype)
 
 
-def _complex_order(card: Card, x: Strided) -> Strided:
+def _complex_order(context: Context, x: Strided) -> Strided:
     """Sort by the second half of the keys, and then by the first."""
     half = dt.uint32 if x.dtype is dt.complex64 else dt.uint64
-    binary, results = card.build(_splitter(x.dtype)), [allocation(x.shape, half)] * 2
-    arrays = card.launch(binary, [x.array], results, [x.size], parts_of(x.size, THREADS))
-    first, second = (Strided.over(card, array, x.shape, half) for array in arrays)
-    order = sort_rows(card, second, True)
-    return _take(card, order, sort_rows(card, _take(card, first, order), True))
+    binary, results = context.build(_splitter(x.dtype)), [allocation(x.shape, half)] * 2
+    arrays = context.launch(binary, [x.array], results, [x.size], parts_of(x.size, THREADS))
+    first, second = (Strided.over(context, array, x.shape, half) for array in arrays)
+    order = sort_rows(context, second, True)
+    return _take(context, order, sort_rows(context, _take(context, first, order), True))
 
 
-def sort_rows(card: Card, x: Strided, gives_order: bool) -> Strided:
+def sort_rows(context: Context, x: Strided, gives_order: bool) -> Strided:
     """The sorted rows of a dense array, or the positions that sort them."""
     if x.dtype.kind == "c":
-        order = _complex_order(card, x)
-        return order if gives_order else _take(card, x, order)
+        order = _complex_order(context, x)
+        return order if gives_order else _take(context, x, order)
     method = _sort_short_rows if x.shape[-1] <= _SHORT_ROW else radix.sort_rows
     dtype = dt.int64 if gives_order else x.dtype
-    return Strided.over(card, method(card, x, gives_order), x.shape, dtype)
+    return Strided.over(context, method(context, x, gives_order), x.shape, dtype)
 
 
-def sort(card: Card, node: Node, x: Strided) -> Strided:
+def sort(context: Context, node: Node, x: Strided) -> Strided:
     axis = node.params[0]
-    result = sort_rows(card, swap_with_last(x, axis).dense(), node.op is ARGSORT)
+    result = sort_rows(context, swap_with_last(x, axis).dense(), node.op is ARGSORT)
     return swap_with_last(result, axis)
 
 
-def searchsorted(card: Card, node: Node, table: Strided, x: Strided) -> Strided:
+def searchsorted(context: Context, node: Node, table: Strided, x: Strided) -> Strided:
     arrays, results = [table.dense().array, x.dense().array], [allocation(x.shape, dt.int64)]
     grid = [x.size, table.size, int(node.params[0] == "right")], parts_of(x.size, THREADS)
-    (array,) = card.launch(card.build(_searcher(x.dtype)), arrays, results, *grid)
-    return Strided.over(card, array, x.shape, dt.int64)
+    (array,) = context.launch(context.build(_searcher(x.dtype)), arrays, results, *grid)
+    return Strided.over(context, array, x.shape, dt.int64)

@@ -23,7 +23,7 @@ from ..base import Stored
 from . import plain, plans, source
 from .access import agree, broadcast, compose, whole
 from .body import Body, Load
-from .card import MAX_SIZE, TOKEN, Card, allocation
+from .context import MAX_SIZE, TOKEN, Context, allocation
 from .replies import SERIAL_BITS
 
 
@@ -45,36 +45,36 @@ def _is_row_major(shape: Shape, strides: Shape) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _copier(card: Card, shape: Shape, strides: Shape, given: int, wanted: int) -> plans.Step:
+def _copier(context: Context, shape: Shape, strides: Shape, given: int, wanted: int) -> plans.Step:
     step = CAST, (0,), (dt.ALL[wanted],), shape, wanted
     program = Program(((given, shape, strides),), (step,), (0,))
-    return plans.make(card, program, row_major=True).steps[0]
+    return plans.make(context, program, row_major=True).steps[0]
 
 
 @lru_cache(maxsize=1024)
 def _writer(
-    card: Card, dtype: str, shape: Shape, given: Shape, target: Shape
+    context: Context, dtype: str, shape: Shape, given: Shape, target: Shape
 ) -> tuple[bytes, list[int], int]:
     """A kernel, its numbers and its blocks."""
     body = Body(shape, {0: dtype}, [0])
     body.stores.append((body.register(Load(dtype, 0, given, 0)), dtype, target))
     kernel = source.mapping(body, plans.memory_order(shape, [target]), in_place=0)
-    return card.build(kernel.text), body.numbers[:-1], kernel.blocks
+    return context.build(kernel.text), body.numbers[:-1], kernel.blocks
 
 
 class Strided(Stored):
-    __slots__ = ("buffer", "card", "dtype", "layout")
+    __slots__ = ("buffer", "context", "dtype", "layout")
 
-    def __init__(self, card: Card, buffer: Buffer, layout: Layout, dtype: dt.DType) -> None:
-        self.card, self.buffer, self.layout, self.dtype = card, buffer, layout, dtype
+    def __init__(self, context: Context, buffer: Buffer, layout: Layout, dtype: dt.DType) -> None:
+        self.context, self.buffer, self.layout, self.dtype = context, buffer, layout, dtype
 
     @classmethod
-    def over(cls, card: Card, array: Value, shape: Shape, dtype: dt.DType) -> Strided:
+    def over(cls, context: Context, array: Value, shape: Shape, dtype: dt.DType) -> Strided:
         """The value whose elements a new array holds in row-major order."""
-        return cls(card, Buffer(array), layouts.contiguous(shape), dtype)
+        return cls(context, Buffer(array), layouts.contiguous(shape), dtype)
 
     @classmethod
-    def upload(cls, card: Card, value: Value, dtype: dt.DType) -> Strided:
+    def upload(cls, context: Context, value: Value, dtype: dt.DType) -> Strided:
         counters.copied(value.nbytes)
         layout = layouts.contiguous(value.shape)
         if value.flags.f_contiguous and not value.flags.c_contiguous and value.size <= MAX_SIZE:
@@ -84,8 +84,10 @@ class Strided(Stored):
         head = value.reshape(-1)[:1].copy() if value.size else None
         if dtype is dt.bfloat16:  # which the host holds, exactly, as float32
             value = np.asarray(value.view(np.uint32) >> 16, np.uint16)
-        array = card.upload(value, allocation(value.shape, dtype))
-        return cls(card, Buffer(array, head=None if dtype is dt.bfloat16 else head), layout, dtype)
+        array = context.upload(value, allocation(value.shape, dtype))
+        return cls(
+            context, Buffer(array, head=None if dtype is dt.bfloat16 else head), layout, dtype
+        )
 
     @property
     def shape(self) -> Shape:
@@ -108,13 +110,13 @@ class Strided(Stored):
     def copy(self, dtype: dt.DType | None = None) -> Strided:
         """A dense value in a new buffer."""
         (shape, strides, offset), dtype = self.layout, dtype or self.dtype
-        step = _copier(self.card, shape, strides, self.dtype._index, dtype._index)
+        step = _copier(self.context, shape, strides, self.dtype._index, dtype._index)
         launch = step.launch
         scalars = [offset, *launch.numbers]
-        (array,) = self.card.launch(
+        (array,) = self.context.launch(
             step.binary, [self.array], launch.allocations, scalars, launch.kernel.blocks
         )
-        return Strided.over(self.card, array, shape, dtype)
+        return Strided.over(self.context, array, shape, dtype)
 
     def dense(self) -> Strided:
         return self if self.is_dense else self.copy()
@@ -130,7 +132,7 @@ class Strided(Stored):
             composed = layout[0], layout[1], layout[2] + offset
         else:
             composed = compose(self.layout, layout)
-        return composed and Strided(self.card, self.buffer, composed, self.dtype)
+        return composed and Strided(self.context, self.buffer, composed, self.dtype)
 
     def known(self) -> Value:
         if self.size > 1:
@@ -138,7 +140,7 @@ class Strided(Stored):
         head, reply = self.buffer.head, self.buffer.reply
         if reply:
             with lock:
-                return self.download() if self.card.has_replied(reply[0]) else None
+                return self.download() if self.context.has_replied(reply[0]) else None
         if head is None or self.layout[2] or head.dtype != self.dtype._numpy:
             return None
         return head.reshape(self.shape)
@@ -147,7 +149,7 @@ class Strided(Stored):
         return self.view(whole(shape).layout)
 
     def permute(self, axes: tuple[int, ...]) -> Strided:
-        return Strided(self.card, self.buffer, layouts.permute(self.layout, axes), self.dtype)
+        return Strided(self.context, self.buffer, layouts.permute(self.layout, axes), self.dtype)
 
     def broadcast_to(self, shape: Shape) -> Strided:
         return self.view(broadcast(self.shape, shape))
@@ -156,20 +158,20 @@ class Strided(Stored):
         """Overwrite the elements. Nothing else may need the old ones, nor may `values` show any."""
         shape, strides, offset = self.layout
         _, given, start = values.broadcast_to(shape).layout
-        binary, numbers, blocks = _writer(self.card, self.dtype.name, shape, given, strides)
+        binary, numbers, blocks = _writer(self.context, self.dtype.name, shape, given, strides)
         arrays = [values.array, self.array]
-        self.card.overwrite(binary, arrays, [TOKEN], [start, *numbers, offset], blocks)
+        self.context.overwrite(binary, arrays, [TOKEN], [start, *numbers, offset], blocks)
 
     def download(self) -> Value:
-        (shape, strides, offset), card, reply = self.layout, self.card, self.buffer.reply
+        (shape, strides, offset), context, reply = self.layout, self.context, self.buffer.reply
         halves = self.dtype is dt.bfloat16
         dtype, size = np.uint16 if halves else self.dtype._numpy, self.dtype.itemsize
-        if reply and card.await_reply(reply[0]):
-            start = card.ring.start(reply[0]) + reply[1] + offset * size
+        if reply and context.await_reply(reply[0]):
+            start = context.ring.start(reply[0]) + reply[1] + offset * size
             steps = [size * stride for stride in strides]
-            result = np.ndarray(shape, dtype, card.ring.memory, start, steps).copy()
+            result = np.ndarray(shape, dtype, context.ring.memory, start, steps).copy()
         elif _is_row_major(shape, strides):
-            card.download(self.array, offset * size, result := np.empty(shape, dtype))
+            context.download(self.array, offset * size, result := np.empty(shape, dtype))
         else:
             return self.copy().download()
         if counters.active:
@@ -191,15 +193,15 @@ class Strided(Stored):
         return plain.view(array, self.layout)
 
     @classmethod
-    def from_mlx(cls, card: Card, array: Value, dtype: dt.DType) -> Strided:
+    def from_mlx(cls, context: Context, array: Value, dtype: dt.DType) -> Strided:
         """The value of an MLX array that others may hold too. Use our stream."""
         array = mx.contiguous(array)
-        card.unstarted.append(array)
-        return cls(card, Buffer(array, private=False), layouts.contiguous(array.shape), dtype)
+        context.unstarted.append(array)
+        return cls(context, Buffer(array, private=False), layouts.contiguous(array.shape), dtype)
 
 
 def execute(
-    card: Card,
+    context: Context,
     plan: plans.Plan,
     buffers: dict[int, Buffer],
     arguments: Sequence[Sequence[int]],
@@ -222,20 +224,20 @@ def execute(
         for index in launch.reads:
             arrays.append(buffers[index].array)
         if launch.is_chain:
-            scalars += card.ring_address
-            scalars.append((serial := card.next_serial()) & SERIAL_BITS)
+            scalars += context.ring_address
+            scalars.append((serial := context.next_serial()) & SERIAL_BITS)
             if launch.counts:
-                arrays.append(card.counters)
+                arrays.append(context.counters)
         kernel = launch.kernel
-        outputs = card.driver.launch(
+        outputs = context.driver.launch(
             step.binary, arrays, step.shapes, step.dtypes, scalars, kernel.blocks, kernel.threads, 0
         )
         if step.is_final or pace:
-            card.unstarted.append(outputs[0])
+            context.unstarted.append(outputs[0])
         if launch.replied:
-            card.replier = outputs[0], serial
+            context.replier = outputs[0], serial
         if at_once and step is plan.steps[-1]:
-            card.start()  # before the books are kept, for the card is idle
+            context.start()  # before the books are kept, for the card is idle
         for k, index in enumerate(launch.writes):
             buffers[index] = Buffer(outputs[k])
         for index, offset in launch.replied:
@@ -246,5 +248,5 @@ def execute(
     for _, (index, layout), dtype in plan.outputs:
         if index < len(arguments):
             layout = layout[0], layout[1], layout[2] + arguments[index][0]
-        results.append(Strided(card, buffers[index], layout, dtype))
+        results.append(Strided(context, buffers[index], layout, dtype))
     return results

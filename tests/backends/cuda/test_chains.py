@@ -13,14 +13,14 @@ pytestmark = pytest.mark.usefixtures("backend")
 @pytest.fixture
 def launched(backend, monkeypatch):
     """The blocks of each kernel that is launched from now on."""
-    seen, launch = [], backend.card.driver.launch
-    assert backend.card.counters.size == replies.SLOTS  # which uploads them
+    seen, launch = [], backend.context.driver.launch
+    assert backend.context.counters.size == replies.SLOTS  # which uploads them
 
     def noting(*arguments):
         seen.append(arguments[5])
         return launch(*arguments)
 
-    monkeypatch.setattr(backend.card.driver, "launch", noting)
+    monkeypatch.setattr(backend.context.driver, "launch", noting)
     return seen
 
 
@@ -159,7 +159,7 @@ def test_long_work_on_an_idle_card_starts_before_the_books_are_kept(backend, mon
     x, unstarted, enqueue = on_card(data), [], backend.enqueue
 
     def noting(*arguments):
-        unstarted.append(len(backend.card.unstarted))
+        unstarted.append(len(backend.context.unstarted))
         enqueue(*arguments)
 
     monkeypatch.setattr("mlx_array_api._backends.cuda.backend._LONG_WORK", 0)

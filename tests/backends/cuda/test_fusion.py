@@ -17,7 +17,7 @@ def launches(backend, monkeypatch):
     """How many kernels read or write a whole array, for a function that evaluates some."""
 
     def count(result, size):
-        seen, launch = [], backend.card.driver.launch
+        seen, launch = [], backend.context.driver.launch
 
         def noting(binary, inputs, shapes, *rest):
             sizes = [x.size for x in inputs] + [np.prod(shape) for shape in shapes]
@@ -25,7 +25,7 @@ def launches(backend, monkeypatch):
             return launch(binary, inputs, shapes, *rest)
 
         with monkeypatch.context() as patch:
-            patch.setattr(backend.card.driver, "launch", noting)
+            patch.setattr(backend.context.driver, "launch", noting)
             xp.async_eval(result)
         return sum(seen)
 
@@ -96,7 +96,7 @@ def test_numbers_that_the_host_holds_need_no_launch(backend, monkeypatch):
     x = xp.asarray(sample((600, 500), "float32"))
     total = xp.sum(x)
     value = float(total)
-    monkeypatch.setattr(backend.card.driver, "launch", None)
+    monkeypatch.setattr(backend.context.driver, "launch", None)
     with xp.config(engine="auto"):
         assert bool(xp.any(xp.reshape(x, (-1,))[0]))
         assert float(xp.where(total > value, 0, -total / xp.asarray(2.0))) == -value / 2

@@ -14,7 +14,7 @@ from tests.support import assert_same, sample
 
 
 @pytest.fixture(autouse=True, scope="module")
-def card():
+def context():
     if installation.HAS_METAL:
         pytest.skip("these are CUDA's kernels")
     with nullcontext() if installation.HAS_GPU else standing_in("cuda"):
@@ -206,16 +206,16 @@ def test_subnormal_terms_are_added():
 @pytest.mark.parametrize("size", [(), 1, 7, (30, 41)])
 @pytest.mark.parametrize("dtype", [xp.float32, xp.float64])
 def test_a_seed_gives_the_same_draws_as_on_the_cpu(dtype, size):
-    card, cpu = (xp.random.default_rng(3).random(size, dtype, device=d) for d in ("gpu", "cpu"))
-    check(card, np.asarray(cpu))
+    context, cpu = (xp.random.default_rng(3).random(size, dtype, device=d) for d in ("gpu", "cpu"))
+    check(context, np.asarray(cpu))
 
 
 def test_doubles_are_made_on_the_card():
     check(xp.linspace(0, 1, 99, dtype=xp.float64, device="gpu"), np.linspace(0, 1, 99), ulps=2)
-    card, cpu = (
+    context, cpu = (
         xp.random.default_rng(3).standard_normal(99, xp.float64, device=d) for d in ("gpu", "cpu")
     )
-    check(card, np.asarray(cpu), ulps=8, scale=1)
+    check(context, np.asarray(cpu), ulps=8, scale=1)
 
 
 @pytest.mark.parametrize("places", [3, 700, 3000, 9000])

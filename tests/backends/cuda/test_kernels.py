@@ -295,10 +295,10 @@ def test_work_that_is_under_way_is_bounded(cuda, monkeypatch):
     backend = registry.backends["gpu"]
     monkeypatch.setattr(backend, "early_bytes", 2**20)
     monkeypatch.setattr(backend, "most_busy", 2**24)
-    waits, card = [], backend.card
-    start, wait = card.start, card.wait
-    monkeypatch.setattr(card, "start", lambda: (waits.append(False), start()))
-    monkeypatch.setattr(card, "wait", lambda: (waits.append(True), wait()))
+    waits, context = [], backend.context
+    start, wait = context.start, context.wait
+    monkeypatch.setattr(context, "start", lambda: (waits.append(False), start()))
+    monkeypatch.setattr(context, "wait", lambda: (waits.append(True), wait()))
     a = sample(SIZE, "int32")
     x = on_gpu(a)
     for _ in range(40):

@@ -30,8 +30,8 @@ OBLONGS = [(2, 5, 3), (3, 6), (teams.MANY, 3, 3), (2, 70, 66), (66, 70), (2, 600
 
 @pytest.fixture(autouse=True, scope="module")
 def gpu():
-    card = nullcontext() if installation.HAS_CUDA else standins.standing_in("cuda")
-    with card, xp.config(device="gpu"):
+    context = nullcontext() if installation.HAS_CUDA else standins.standing_in("cuda")
+    with context, xp.config(device="gpu"):
         yield
 
 
@@ -318,7 +318,7 @@ def test_transforms_of_views_with_any_lengths(name):
 
 
 def test_work_starts_only_after_the_libraries_that_it_reads(monkeypatch):
-    card, events = registry.backends["gpu"].card, []
+    context, events = registry.backends["gpu"].context, []
     data = sample((8, 6), "complex64")
     x = xp.asarray(data)
     xp.eval(x + 1)
@@ -328,12 +328,12 @@ def test_work_starts_only_after_the_libraries_that_it_reads(monkeypatch):
         monkeypatch.setattr(owner, name, lambda *args: events.append(name) or real(*args))
 
     note(mx, "async_eval")
-    note(card.driver, "finish")
+    note(context.driver, "finish")
     xp.eval(xp.fft.fft2(x))
-    assert events == ["async_eval", "finish"] and not card.lent
+    assert events == ["async_eval", "finish"] and not context.lent
     events.clear()
     close(xp.fft.ifft2(xp.fft.fft2(x)), data, "float32")
-    assert events == ["async_eval", "finish"] * 2 + ["async_eval"] and not card.lent
+    assert events == ["async_eval", "finish"] * 2 + ["async_eval"] and not context.lent
 
 
 def test_a_loop_over_many_lengths_keeps_few_plans():
@@ -341,10 +341,10 @@ def test_a_loop_over_many_lengths_keeps_few_plans():
     x = xp.asarray(data)
     for n in range(2, 300):
         close(xp.fft.fft(x[:n]), np.fft.fft(data[:n]), "float32", ulps=32)
-    card = registry.backends["gpu"].card
-    assert len(card.resources[fourier._plan]) == fourier.MAX_PLANS
+    context = registry.backends["gpu"].context
+    assert len(context.resources[fourier._plan]) == fourier.MAX_PLANS
     if not installation.HAS_CUDA:
-        assert len(card.driver.libraries.plans) == fourier.MAX_PLANS
+        assert len(context.driver.libraries.plans) == fourier.MAX_PLANS
 
 
 @pytest.mark.parametrize(
@@ -373,8 +373,8 @@ def test_a_librarys_failure_is_raised_and_loses_nothing(status, error):
     (backend,) = standins.cuda.__wrapped__()
     with registry.using(backend):
         x = xp.asarray(data)
-        backend.card.driver.libraries.statuses["cusolverDnDgetrf"] = status
+        backend.context.driver.libraries.statuses["cusolverDnDgetrf"] = status
         with pytest.raises(error, match=f"cusolverDnDgetrf failed, with status {status}"):
             xp.linalg.inv(x)
-        backend.card.driver.libraries.statuses.clear()
+        backend.context.driver.libraries.statuses.clear()
         close(xp.linalg.inv(x), np.linalg.inv(data), "float64")

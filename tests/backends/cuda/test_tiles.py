@@ -16,7 +16,7 @@ def whole_numbers(shape, dtype):
 
 
 def stored(x):
-    return Strided.upload(registry.backends["gpu"].card, x, getattr(xp, x.dtype.name))
+    return Strided.upload(registry.backends["gpu"].context, x, getattr(xp, x.dtype.name))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -6,7 +6,7 @@ import pytest
 import mlx_array_api as xp
 from mlx_array_api._backends import dlpack, installation
 from mlx_array_api._backends.cuda import cache
-from mlx_array_api._backends.cuda.card import Card
+from mlx_array_api._backends.cuda.context import Context
 from tests.support import assert_same, sample
 
 pytestmark = pytest.mark.usefixtures("backend")
@@ -38,8 +38,8 @@ def test_results_stay_in_the_cards_memory_after_reads(backend):
         np.array(x + 1)
         np.array(xp.to_mlx(x + 2))
         xp.eval(y := x * 2)
-        addresses, _ = backend.card.locate([x._node.mlx.array, y._node.mlx.array])
-        assert all(map(backend.card.driver.is_on_card, addresses))
+        addresses, _ = backend.context.locate([x._node.mlx.array, y._node.mlx.array])
+        assert all(map(backend.context.driver.is_on_device, addresses))
 
 
 class Foreign:
@@ -89,17 +89,17 @@ SOURCE = 'extern "C" __global__ void kernel(int* out) { *out = 7; }'
 def test_kernels_are_kept_on_disk_and_a_damaged_one_is_rebuilt(
     backend, tmp_path, monkeypatch, damage
 ):
-    driver, compiled = backend.card.driver, []
+    driver, compiled = backend.context.driver, []
     compile = driver.compile
     monkeypatch.setattr(driver, "compile", lambda text: compiled.append(text) or compile(text))
-    Card(driver, cache.KernelCache(tmp_path)).build(SOURCE)
+    Context(driver, cache.KernelCache(tmp_path)).build(SOURCE)
     (entry,) = tmp_path.iterdir()
     if damage:
         entry.write_bytes(damage(entry.read_bytes()))
     for _ in range(2):
-        card = Card(driver, cache.KernelCache(tmp_path))
-        (out,) = card.launch(card.build(SOURCE), [], [((4,), xp.int32._mlx)], [], 1, 1)
-        card.download(out, 0, result := np.zeros(1, "int32"))
+        context = Context(driver, cache.KernelCache(tmp_path))
+        (out,) = context.launch(context.build(SOURCE), [], [((4,), xp.int32._mlx)], [], 1, 1)
+        context.download(out, 0, result := np.zeros(1, "int32"))
         assert result == 7
     assert compiled.count(SOURCE) == (2 if damage else 1)
 

@@ -13,7 +13,7 @@ from ...._primitives.base import Primitive
 from ...._primitives.matmul import MATMUL
 from ... import registry
 from ...base import to_cpu
-from ..card import MAX_SIZE
+from ..context import MAX_SIZE
 from . import elimination, fourier, products, reflections, spectra
 from .calls import libraries
 
@@ -44,7 +44,7 @@ _LEAST_EIG = 128
 def _without(*names: str) -> Callable[[Node], bool]:
     def test(node: Node) -> bool:
         backend: Any = registry.backends["gpu"]
-        return any(map(libraries(backend.card).lacks, names))
+        return any(map(libraries(backend.context).lacks, names))
 
     return test
 

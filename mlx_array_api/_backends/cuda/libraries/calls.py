@@ -17,7 +17,7 @@ from ...._base import dtypes as dt
 from ...._base.errors import warn
 from ...._base.shapes import Shape
 from ...._primitives.base import Value
-from ..card import Card, allocation
+from ..context import Context, allocation
 from ..strided import Strided
 
 LOWER, UPPER = 0, 1
@@ -87,7 +87,7 @@ def _symbol(name: str, dtype: dt.DType) -> str:
 class Libraries:
     """The functions and handles for one card."""
 
-    def __init__(self, card: Card) -> None:
+    def __init__(self, context: Context) -> None:
         self._functions: dict[tuple[str, dt.DType], Any] = {}
         self._handles: dict[str, int] = {}
         self._missing: set[str] = set()
@@ -96,7 +96,7 @@ class Libraries:
             try:
                 for name, codes in signatures.items():
                     for dtype in _LETTERS:
-                        function = getattr(card.driver.libraries, _symbol(name, dtype))
+                        function = getattr(context.driver.libraries, _symbol(name, dtype))
                         function.argtypes = [_TYPES[code] for code in codes.replace(" ", "")]
                         self._functions[name, dtype] = function
             except AttributeError:
@@ -142,15 +142,15 @@ class Libraries:
 
     def generic_work(self, name: str, *arguments: Any) -> tuple[int, Value]:
         """How many bytes of workspace such a function needs on the card, and that for the host."""
-        card, host = c_size_t(), c_size_t()
-        self.generic(f"{name}_bufferSize", *arguments, addressof(card), addressof(host))
-        return card.value, np.empty(host.value, np.uint8)
+        context, host = c_size_t(), c_size_t()
+        self.generic(f"{name}_bufferSize", *arguments, addressof(context), addressof(host))
+        return context.value, np.empty(host.value, np.uint8)
 
 
-def libraries(card: Card) -> Libraries:
-    if Libraries not in card.resources:
-        card.resources[Libraries] = Libraries(card)
-    found: Libraries = card.resources[Libraries]
+def libraries(context: Context) -> Libraries:
+    if Libraries not in context.resources:
+        context.resources[Libraries] = Libraries(context)
+    found: Libraries = context.resources[Libraries]
     return found
 
 
@@ -178,7 +178,7 @@ class Located:
     def read(self) -> Value:
         """A dense value, such as a function's status codes, after the calls made so far."""
         result = np.empty(self.value.shape, self.value.dtype._numpy)
-        self.value.card.driver.copy(result.ctypes.data, self.address, result.nbytes)
+        self.value.context.driver.copy(result.ctypes.data, self.address, result.nbytes)
         return result
 
 
@@ -190,32 +190,32 @@ def workspace(nbytes: int) -> tuple[Shape, dt.DType]:
     return (nbytes // 2**12 + 1, 2**9), dt.uint64
 
 
-def _locate(card: Card, items: Sequence[Item]) -> list[Located]:
+def _locate(context: Context, items: Sequence[Item]) -> list[Located]:
     values = [item for item in items if isinstance(item, Strided)]
     wanted = [item for item in items if not isinstance(item, Strided)]
-    addresses, arrays = card.locate([x.array for x in values], [allocation(*x) for x in wanted])
-    values += [Strided.over(card, array, *x) for array, x in zip(arrays, wanted, strict=False)]
+    addresses, arrays = context.locate([x.array for x in values], [allocation(*x) for x in wanted])
+    values += [Strided.over(context, array, *x) for array, x in zip(arrays, wanted, strict=False)]
     return list(map(Located, values, addresses))
 
 
 @contextmanager
-def located(card: Card, *items: Item) -> Iterator[Sequence[Located]]:
+def located(context: Context, *items: Item) -> Iterator[Sequence[Located]]:
     """Wait for values, and allocate those that follow them as shapes and dtypes.
 
     Libraries may be called inside, and have finished afterwards.
     """
-    found = _locate(card, items)
+    found = _locate(context, items)
     try:
         yield found
     finally:
-        card.driver.finish()
+        context.driver.finish()
 
 
-def lent(card: Card, *items: Item) -> Sequence[Located]:
+def lent(context: Context, *items: Item) -> Sequence[Located]:
     """Like `located`, for calls that use no other memory, and whose end the host need not see.
 
     Make them before the next launch. The card waits for them before it starts further work.
     """
-    found = _locate(card, items)
-    card.lent += [x.value.array for x in found]
+    found = _locate(context, items)
+    context.lent += [x.value.array for x in found]
     return found

@@ -9,7 +9,7 @@ from ...._base import layouts
 from ...._base.errors import LinAlgError
 from ...._ir.node import Node
 from ...._primitives.linalg import DET
-from ..card import Card
+from ..context import Context
 from ..strided import Strided
 from . import teams
 from .calls import AS_IS, LOWER, RIGHT, UPPER, constant, lent, libraries, located
@@ -182,12 +182,12 @@ GRID(i, 0, n, j, 0, n) out[i * n + j] = T(a[i * w + j]);
 
 def _factorise(x: Strided, b: Strided | None = None) -> tuple[Strided, Strided, bool]:
     """Packed LU factors, row exchanges, and whether a pivot is zero. Solves for the rows of `b`."""
-    card, dtype, (count, m, n) = x.card, x.dtype, x.shape
-    library = libraries(card)
+    context, dtype, (count, m, n) = x.context, x.dtype, x.shape
+    library = libraries(context)
     size = library.work_size("getrf", dtype, m, n, None, m)
     values = [transposed(x).copy(), *([] if b is None else [b])]
     wanted = ((count, 1, min(m, n)), dt.int32), ((count, 2), dt.int32), ((size,), dtype)
-    with located(card, *values, *wanted) as (a, *sides, swaps, status, work):
+    with located(context, *values, *wanted) as (a, *sides, swaps, status, work):
         for i in range(count):
             library.solver("getrf", dtype, m, n, a[i], m, work.address, swaps[i], status[i])
             for side in sides:
@@ -208,7 +208,7 @@ def _solve_in_parts(a: Strided, b: Strided) -> Strided:
     return transposed(cut(reshaped(x, (1, parts * k, n)), 1, sides))
 
 
-def solve(card: Card, node: Node, a: Strided, b: Strided) -> Strided:
+def solve(context: Context, node: Node, a: Strided, b: Strided) -> Strided:
     matrices, b = as_stack(a), as_stack(b)
     count, n, k = b.shape
     if teams.suits(b, n * (n + k), _ALONE, _STACKED):
@@ -229,7 +229,7 @@ def solve(card: Card, node: Node, a: Strided, b: Strided) -> Strided:
     return reshaped(x, node.shape)
 
 
-def solve_triangular(card: Card, node: Node, a: Strided, b: Strided) -> Strided:
+def solve_triangular(context: Context, node: Node, a: Strided, b: Strided) -> Strided:
     a, b, dtype = as_stack(a), as_stack(b), b.dtype
     (count, n, k), (lower, unit) = b.shape, map(int, node.params)
     if teams.suits(b, n * (n + k), _ALONE, _STACKED):
@@ -241,13 +241,13 @@ def solve_triangular(card: Card, node: Node, a: Strided, b: Strided) -> Strided:
         return reshaped(x, node.shape)
     # To cuBLAS both are transposed, so the triangle is the other one, and stands on the right.
     how = RIGHT, UPPER if lower else LOWER, AS_IS, unit, k, n, constant(1, dtype)
-    matrices, result = lent(card, a.dense(), b.copy())
+    matrices, result = lent(context, a.dense(), b.copy())
     for i in range(count):
-        libraries(card).blas("trsm_v2", dtype, *how, matrices[i], n, result[i], k)
+        libraries(context).blas("trsm_v2", dtype, *how, matrices[i], n, result[i], k)
     return reshaped(result.value, node.shape)
 
 
-def lu_factor(card: Card, node: Node, x: Strided) -> list[Strided]:
+def lu_factor(context: Context, node: Node, x: Strided) -> list[Strided]:
     stack, (m, n) = as_stack(x), x.shape[-2:]
     if teams.suits(stack, 2 * m * n, _ALONE, _STACKED):
         outputs = {"packed": ((m, n), x.dtype), "rows": ((m,), dt.int64)}
@@ -260,7 +260,7 @@ def lu_factor(card: Card, node: Node, x: Strided) -> list[Strided]:
     return [reshaped(packed, x.shape), reshaped(rows, x.shape[:-1])]
 
 
-def determinant(card: Card, node: Node, x: Strided) -> Strided | list[Strided]:
+def determinant(context: Context, node: Node, x: Strided) -> Strided | list[Strided]:
     stack, n, logs = as_stack(x), x.shape[-1], int(node.op is not DET)
     if teams.suits(stack, 2 * n * n, _ALONE, _STACKED):
         body, inputs, arrays = _DETERMINANT, [stack], {"a": ("W", n * n)}
@@ -274,11 +274,11 @@ def determinant(card: Card, node: Node, x: Strided) -> Strided | list[Strided]:
 
 
 def _large_cholesky(x: Strided) -> tuple[Strided, bool]:
-    card, dtype, (count, n, _) = x.card, x.dtype, x.shape
-    library = libraries(card)
+    context, dtype, (count, n, _) = x.context, x.dtype, x.shape
+    library = libraries(context)
     size = library.work_size("potrf", dtype, LOWER, n, None, n)
     wanted = ((count,), dt.int32), ((size,), dtype)
-    with located(card, transposed(x).copy(), *wanted) as (a, status, work):
+    with located(context, transposed(x).copy(), *wanted) as (a, status, work):
         for i in range(count):
             library.solver("potrf", dtype, LOWER, n, a[i], n, work.address, size, status[i])
         stopped = status.read() != 0
@@ -290,7 +290,7 @@ def _large_cholesky(x: Strided) -> tuple[Strided, bool]:
     return transposed(triangle(factors, lower=False)), False
 
 
-def cholesky(card: Card, node: Node, x: Strided) -> Strided:
+def cholesky(context: Context, node: Node, x: Strided) -> Strided:
     stack, n = as_stack(x), x.shape[-1]
     if teams.suits(stack, 2 * n * n, _CHOLESKY_ALONE, _STACKED):
         outputs, arrays = {"out": ((n, n), x.dtype)}, {"a": ("W", n * (n | 1))}

@@ -18,7 +18,7 @@ from ...._base.shapes import Shape
 from ...._ir.node import Node
 from ...._primitives.base import Primitive
 from ...._primitives.fft import FFT, IFFT, IRFFT, RFFT
-from ..card import THREADS, Allocation, Card, allocation
+from ..context import THREADS, Allocation, Context, allocation
 from ..strided import Buffer, Strided
 from .calls import libraries, workspace
 from .values import typed
@@ -95,15 +95,17 @@ def _preparer(dtype: dt.DType, rank: int, mirrored: int | None) -> str:
     return typed(text.replace("FINISH", finish), dtype)
 
 
-def _plan(card: Card, kind: int, lengths: Shape, batch: int, interleaved: bool) -> tuple[int, int]:
+def _plan(
+    context: Context, kind: int, lengths: Shape, batch: int, interleaved: bool
+) -> tuple[int, int]:
     """A plan, and the bytes of its workspace. That comes from MLX, so idle plans hold little."""
-    plans: dict[object, tuple[int, int]] = card.resources.setdefault(_plan, {})
-    key, call = (kind, lengths, batch, interleaved), libraries(card).call
+    plans: dict[object, tuple[int, int]] = context.resources.setdefault(_plan, {})
+    key, call = (kind, lengths, batch, interleaved), libraries(context).call
     if key in plans:
         plans[key] = plans.pop(key)
         return plans[key]
     if len(plans) >= MAX_PLANS:
-        card.reclaim()
+        context.reclaim()
         call("cufftDestroy", plans.pop(next(iter(plans)))[0])
     plan, nbytes, sizes = c_int(), c_size_t(), (c_longlong * len(lengths))(*lengths)
     layout = (addressof(sizes), batch, 1) if interleaved else (None, 1, 1)
@@ -203,26 +205,26 @@ def _stages(
     return stages
 
 
-def _run(card: Card, stage: _Stage, x: Strided) -> Strided:
+def _run(context: Context, stage: _Stage, x: Strided) -> Strided:
     array, start = x.buffer.array, x.layout[2]
     skipped = start * x.dtype.itemsize
     if stage.prepares or skipped % _ALIGNMENT:
-        binary, scalars, skipped = card.build(stage.source), [start, *stage.scalars], 0
-        (array,) = card.launch(binary, [array], stage.prepared, scalars, stage.blocks)
+        binary, scalars, skipped = context.build(stage.source), [start, *stage.scalars], 0
+        (array,) = context.launch(binary, [array], stage.prepared, scalars, stage.blocks)
     if stage.problem[1]:
-        plan, nbytes = _plan(card, *stage.problem)
+        plan, nbytes = _plan(context, *stage.problem)
         outputs = [stage.result, allocation(*workspace(nbytes))]
-        (given, result, work), arrays = card.locate([array], outputs)
+        (given, result, work), arrays = context.locate([array], outputs)
         if given % 8:  # a slice of one of MLX's arrays
-            return _run(card, stage._replace(prepares=True), x)
-        card.lent += array, *arrays
-        call, array = libraries(card).call, arrays[0]
+            return _run(context, stage._replace(prepares=True), x)
+        context.lent += array, *arrays
+        call, array = libraries(context).call, arrays[0]
         call("cufftSetWorkArea", plan, work)
         call(stage.function, plan, given + skipped, result, *stage.direction)
-    return Strided(card, Buffer(array), stage.layout, stage.dtype)
+    return Strided(context, Buffer(array), stage.layout, stage.dtype)
 
 
-def transform(card: Card, node: Node, x: Strided) -> Strided:
+def transform(context: Context, node: Node, x: Strided) -> Strided:
     for stage in _stages(node.op, node.params, x.layout[0], x.layout[1], x.dtype):
-        x = _run(card, stage, x)
+        x = _run(context, stage, x)
     return x

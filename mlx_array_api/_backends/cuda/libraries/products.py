@@ -12,7 +12,7 @@ from ...._base.layouts import Layout
 from ...._base.shapes import Shape, broadcast
 from ...._ir.node import Node
 from ...base import HIGH_RANK
-from ..card import MAX_SIZE, THREADS, Card, allocation
+from ..context import MAX_SIZE, THREADS, Context, allocation
 from ..strided import Strided
 from . import tiles
 from .calls import AS_IS, TRANSPOSED, constant, lent, libraries
@@ -44,21 +44,21 @@ extern "C" __global__ void kernel(const T* a, const T* b, T* out,
 
 def _by_cells(a: Strided, b: Strided) -> Strided:
     """A thread for each element of the result."""
-    card, dtype = a.card, a.dtype
+    context, dtype = a.context, a.dtype
     (count, rows, terms), columns = a.shape, b.shape[2]
     shape, size = (count, rows, columns), count * rows * columns
     if dtype.kind in "iu":  # unsigned, which may wrap around
         total = dt.uint64 if dtype.itemsize == 8 else dt.uint32
     else:
         total = dt.widened(dtype)
-    (array,) = card.launch(
-        card.build(typed(f"typedef {total} Sum;{_BY_CELLS}", dtype)),
+    (array,) = context.launch(
+        context.build(typed(f"typedef {total} Sum;{_BY_CELLS}", dtype)),
         [a.array, b.array],
         [allocation(shape, dtype)],
         [*where_is(a), *where_is(b), size, rows, columns, terms],
         -(-size // THREADS),
     )
-    return Strided.over(card, array, shape, dtype)
+    return Strided.over(context, array, shape, dtype)
 
 
 def _by_reduction(a: Strided, b: Strided) -> Strided:
@@ -82,10 +82,10 @@ def _operand(x: Strided) -> tuple[Strided, int, int]:
 
 
 def _by_cublas(a: Strided, b: Strided) -> Strided:
-    card, dtype = a.card, a.dtype
+    context, dtype = a.context, a.dtype
     (count, rows, terms), columns = a.shape, b.shape[2]
     (a, a_operation, a_leading), (b, b_operation, b_leading) = _operand(a), _operand(b)
-    left, right, result = lent(card, a, b, ((count, rows, columns), dtype))
+    left, right, result = lent(context, a, b, ((count, rows, columns), dtype))
     # The transpose of a product is the product of the transposes, in the other order.
     head = b_operation, a_operation, columns, rows, terms, constant(1, dtype)
     first, second = [right.address, b_leading], [left.address, a_leading]
@@ -95,9 +95,9 @@ def _by_cublas(a: Strided, b: Strided) -> Strided:
         second.append(a.layout[1][0])
         last += rows * columns, count
     name = "gemmStridedBatched" if count > 1 else "gemm_v2"
-    libraries(card).blas(name, dtype, *head, *first, *second, *last)
+    libraries(context).blas(name, dtype, *head, *first, *second, *last)
     if result.value.size > MAX_SIZE:  # which MLX may be given as it is
-        card.reclaim()
+        context.reclaim()
     return result.value
 
 
@@ -152,7 +152,7 @@ def _recipe(
     return method or (_by_cublas if dt.widened(dtype) is dtype else _by_cells), given[0], given[1]
 
 
-def matmul(card: Card, node: Node, a: Strided, b: Strided) -> Strided | None:
+def matmul(context: Context, node: Node, a: Strided, b: Strided) -> Strided | None:
     recipe = _recipe(a.dtype, *a.layout[:2], *b.layout[:2])
     if recipe is None:
         return None

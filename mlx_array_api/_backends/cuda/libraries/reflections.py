@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...._base import dtypes as dt
 from ...._ir.node import Node
-from ..card import Card
+from ..context import Context
 from ..strided import Strided
 from . import tall_qr, teams
 from .calls import libraries, located
@@ -93,21 +93,21 @@ GRID(i, 0, k, j, 0, n) r[i * n + j] = T(i <= j ? times(a[i * n + j], back) : W(0
 
 
 def _by_cusolver(x: Strided, k: int, with_q: bool) -> list[Strided]:
-    card, dtype, (count, m, n) = x.card, x.dtype, x.shape
-    library, steps, scales = libraries(card), min(m, n), safe_scales(peaks(x))
+    context, dtype, (count, m, n) = x.context, x.dtype, x.shape
+    library, steps, scales = libraries(context), min(m, n), safe_scales(peaks(x))
     size = max(
         library.work_size("geqrf", dtype, m, n, None, m),
         library.work_size("orgqr", dtype, m, k, steps, None, m, None),
     )
     columns = padded(transposed(scaled(x, 1 / scales)), (count, max(n, k), m))
     wanted = ((count, steps), dtype), ((1,), dt.int32), ((size,), dtype)
-    with located(card, columns, *wanted) as (a, taus, status, work):
+    with located(context, columns, *wanted) as (a, taus, status, work):
         rest = work.address, size, status.address
         for i in range(count):
             library.solver("geqrf", dtype, m, n, a[i], m, taus[i], *rest)
     r = triangle(cut(cut(transposed(columns), 1, k), 2, n), lower=False)
     if with_q:
-        with located(card, r):  # which must be copied before Q takes its place
+        with located(context, r):  # which must be copied before Q takes its place
             for i in range(count):
                 library.solver("orgqr", dtype, m, k, steps, a[i], m, taus[i], *rest)
     return [transposed(cut(columns, 1, k)), scaled(r, scales)]
@@ -131,6 +131,6 @@ def factors(
     return _by_cusolver(x, k, with_q)
 
 
-def qr(card: Card, node: Node, x: Strided) -> list[Strided]:
+def qr(context: Context, node: Node, x: Strided) -> list[Strided]:
     results = factors(as_stack(x), *node.params)
     return [reshaped(result, (*x.shape[:-2], *result.shape[1:])) for result in results]

@@ -12,7 +12,7 @@ from ...._ir.node import Node
 from ...._primitives.base import Value
 from ...._primitives.elementwise import CONJ
 from ...._primitives.linalg import EIG, EIGH, SVD
-from ..card import THREADS, Card, allocation
+from ..context import THREADS, Context, allocation
 from ..strided import Strided
 from . import reflections, rotations, teams
 from .calls import DATA_TYPES, LOWER, Located, libraries, located, workspace
@@ -77,29 +77,29 @@ def _scales(x: Strided) -> Value | None:
 
 def _without_dust(x: Strided, factors: Value) -> Strided:
     """A new stack, from a dense one and a factor for each matrix."""
-    card, real = x.card, dt.real_of(x.dtype)
-    (array,) = card.launch(
-        card.build(typed(_WITHOUT_DUST, x.dtype)),
-        [x.array, Strided.upload(card, factors.astype(real._numpy), real).array],
+    context, real = x.context, dt.real_of(x.dtype)
+    (array,) = context.launch(
+        context.build(typed(_WITHOUT_DUST, x.dtype)),
+        [x.array, Strided.upload(context, factors.astype(real._numpy), real).array],
         [allocation(x.shape, x.dtype)],
         [x.size, x.shape[2]],
         -(-x.size // THREADS),
     )
-    return Strided.over(card, array, x.shape, x.dtype)
+    return Strided.over(context, array, x.shape, x.dtype)
 
 
 def _large_eigh(node: Node, x: Strided, vectors: int) -> list[Strided] | None:
-    card, dtype, (count, n, _) = x.card, x.dtype, x.shape
+    context, dtype, (count, n, _) = x.context, x.dtype, x.shape
     columns = triangle(transposed(x), lower=False)
     magnitudes = peaks(columns)
     if not np.isfinite(magnitudes).all():
         return None
     least = 2 - np.finfo(magnitudes.dtype).maxexp
     scales = np.ldexp(1.0, np.maximum(np.frexp(magnitudes)[1] - _PEAK_EXPONENT, least))
-    library = libraries(card)
+    library = libraries(context)
     size = library.work_size("syevd", dtype, vectors, LOWER, n, None, n, None)
     wanted = ((count, n), dt.real_of(dtype)), ((count,), dt.int32), ((size,), dtype)
-    with located(card, _without_dust(columns, 1 / scales), *wanted) as (a, values, status, work):
+    with located(context, _without_dust(columns, 1 / scales), *wanted) as (a, values, status, work):
         for i in range(count):
             rest = values[i], work.address, size, status[i]
             library.solver("syevd", dtype, vectors, LOWER, n, a[i], n, *rest)
@@ -107,7 +107,7 @@ def _large_eigh(node: Node, x: Strided, vectors: int) -> list[Strided] | None:
     return [scaled(values.value, scales), transposed(a.value)]
 
 
-def eigh(card: Card, node: Node, x: Strided) -> Strided | list[Strided]:
+def eigh(context: Context, node: Node, x: Strided) -> Strided | list[Strided]:
     stack, vectors = as_stack(x), node.op is EIGH
     if teams.suits(stack, x.shape[-1] ** 2, *_EIGH_LIMITS):
         results = rotations.eigh(stack, vectors)
@@ -121,9 +121,9 @@ def _svd_by_polar(x: Strided, k: int) -> list[Strided] | None:
 
     In single precision it nearly always has to, so this computes in double.
     """
-    card, (count, m, n) = x.card, x.shape
+    context, (count, m, n) = x.context, x.shape
     dtype = dt.complex128 if x.dtype.kind == "c" else dt.float64
-    library, real, error = libraries(card), dt.real_of(dtype), c_double()
+    library, real, error = libraries(context), dt.real_of(dtype), c_double()
     kind = DATA_TYPES[dtype]
 
     def problem(a: int | None, s: int | None, u: int | None, v: int | None) -> tuple[object, ...]:
@@ -132,7 +132,7 @@ def _svd_by_polar(x: Strided, k: int) -> list[Strided] | None:
     nbytes, host = library.generic_work("gesvdp", *problem(None, None, None, None))
     results = ((count, n), real), ((count, k, m), dtype), ((count, n, n), dtype)
     wanted = *results, ((count,), dt.int32), workspace(nbytes)
-    with located(card, transposed(x).copy(dtype), *wanted) as (a, s, u, v, status, work):
+    with located(context, transposed(x).copy(dtype), *wanted) as (a, s, u, v, status, work):
         for i in range(count):
             rest = work.address, nbytes, host.ctypes.data, host.size, status[i], addressof(error)
             library.generic("gesvdp", *problem(a[i], s[i], u[i], v[i]), *rest)
@@ -149,13 +149,13 @@ def _svd_by_polar(x: Strided, k: int) -> list[Strided] | None:
 
 
 def _svd_by_iteration(node: Node, x: Strided, k: int) -> list[Strided]:
-    card, dtype, (count, m, n) = x.card, x.dtype, x.shape
-    library, real = libraries(card), dt.real_of(dtype)
+    context, dtype, (count, m, n) = x.context, x.dtype, x.shape
+    library, real = libraries(context), dt.real_of(dtype)
     size = library.work_size("gesvd", dtype, m, n)
     job = ord("N" if not k else "A" if k == m else "S")
     results = ((count, n), real), ((count, k, m), dtype), ((count, n * (k > 0), n), dtype)
     wanted = *results, ((count,), dt.int32), ((size,), dtype), ((5 * n,), real)
-    with located(card, transposed(x).copy(), *wanted) as (a, s, u, vh, status, work, spare):
+    with located(context, transposed(x).copy(), *wanted) as (a, s, u, vh, status, work, spare):
         for i in range(count):
             rest = u[i], m, vh[i], n, work.address, size, spare.address, status[i]
             library.solver("gesvd", dtype, job, job, m, n, a[i], m, s[i], *rest)
@@ -182,7 +182,7 @@ def _svd(node: Node, x: Strided, k: int) -> list[Strided] | None:
     return [u, scaled(s, scales), vh]
 
 
-def svd(card: Card, node: Node, x: Strided) -> Strided | list[Strided]:
+def svd(context: Context, node: Node, x: Strided) -> Strided | list[Strided]:
     stack, (m, n) = as_stack(x), x.shape[-2:]
     k = 0 if node.op is not SVD else max(m, n) if node.params[0] else min(m, n)
     results = _svd(node, stack if m >= n else transposed(stack), k)
@@ -194,22 +194,22 @@ def svd(card: Card, node: Node, x: Strided) -> Strided | list[Strided]:
 
 
 def _unpacked(packed: Strided, values: Strided) -> Strided:
-    card, dtype, size = values.card, values.dtype, packed.size
-    (array,) = card.launch(
-        card.build(typed(_UNPACK, dtype)),
+    context, dtype, size = values.context, values.dtype, packed.size
+    (array,) = context.launch(
+        context.build(typed(_UNPACK, dtype)),
         [packed.array, values.array],
         [allocation(packed.shape, dtype)],
         [size, packed.shape[2]],
         -(-size // THREADS),
     )
-    return Strided.over(card, array, packed.shape, dtype)
+    return Strided.over(context, array, packed.shape, dtype)
 
 
-def eig(card: Card, node: Node, x: Strided) -> Strided | list[Strided]:
+def eig(context: Context, node: Node, x: Strided) -> Strided | list[Strided]:
     stack, dtype, vectors = as_stack(x), x.dtype, int(node.op is EIG)
     if (scales := _scales(stack)) is None:
         return _finished(node, x, None)
-    (count, n, _), library, wide = stack.shape, libraries(card), dt.complex_of(dtype)
+    (count, n, _), library, wide = stack.shape, libraries(context), dt.complex_of(dtype)
     kind = DATA_TYPES[dtype]
 
     def problem(a: int | None, w: int | None, v: int | None) -> tuple[object, ...]:
@@ -218,7 +218,7 @@ def eig(card: Card, node: Node, x: Strided) -> Strided | list[Strided]:
     nbytes, host = library.generic_work("geev", *problem(None, None, None))
     columns = transposed(scaled(stack, 1 / scales)).copy()
     wanted = ((count, n), wide), ((count, n * vectors, n), dtype), ((count,), dt.int32)
-    with located(card, columns, *wanted, workspace(nbytes)) as (a, w, v, status, work):
+    with located(context, columns, *wanted, workspace(nbytes)) as (a, w, v, status, work):
         for i in range(count):
             rest = work.address, nbytes, host.ctypes.data, host.size, status[i]
             library.generic("geev", *problem(a[i], w[i], v[i]), *rest)

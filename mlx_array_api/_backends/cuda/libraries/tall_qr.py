@@ -17,7 +17,7 @@ import numpy as np
 
 from ...._base import dtypes as dt
 from ...._primitives.reduction import SUM
-from ..card import allocation
+from ..context import allocation
 from ..handwritten import parts_of
 from ..strided import Strided
 from . import teams, tiles
@@ -237,12 +237,12 @@ def _source(text: str, dtype: dt.DType, sets: int, by_rows: bool) -> str:
 
 def _binary(text: str, x: Strided) -> bytes:
     (_, _, n), (_, down, across), _ = x.layout
-    return x.card.build(_source(text, x.dtype, parts_of(n, 4), abs(across) < abs(down)))
+    return x.context.build(_source(text, x.dtype, parts_of(n, 4), abs(across) < abs(down)))
 
 
 def _gram(x: Strided) -> Strided:
     """The products of the columns, as a matrix, or as 16 numbers for each pair of sets."""
-    card, (count, m, n) = x.card, x.shape
+    context, (count, m, n) = x.context, x.shape
     if n > _OWN_COLUMNS:
         x = x if x.dtype is dt.float64 else x.copy(dt.float64)
         return tiles.multiply(transposed(x), x)
@@ -251,7 +251,7 @@ def _gram(x: Strided) -> Strided:
     span = rows * min(parts_of(count * m, rows * _BLOCKS), _MAX_STAGES)
     parts = parts_of(m, span)
     shape = (count, 16, pairs) if parts == 1 else (count, parts, 16, pairs)
-    (array,) = card.launch(
+    (array,) = context.launch(
         _binary(_GRAM, x),
         [x.array],
         [allocation(shape, dt.float64)],
@@ -259,16 +259,16 @@ def _gram(x: Strided) -> Strided:
         count * parts,
         _GRAM_THREADS,
     )
-    sums = Strided.over(card, array, shape, dt.float64)
+    sums = Strided.over(context, array, shape, dt.float64)
     total = SUM, (0,), ((1,), False), (count, 16, pairs), dt.float64._index
     return sums if parts == 1 else fused([sums], total)
 
 
 def _divided(x: Strided, factor: Strided, seed: int, noisy: bool) -> Strided:
-    card, (count, m, n) = x.card, x.shape
+    context, (count, m, n) = x.context, x.shape
     parts = min(parts_of(m, _DIVIDE_THREADS), parts_of(_BLOCKS, count))
     noise = noisy * (2.0**-23 if x.dtype is dt.float32 else 2.0**-52) / m**0.5
-    (array,) = card.launch(
+    (array,) = context.launch(
         _binary(_DIVIDE, x),
         [x.array, factor.array],
         [allocation((count, n, m), x.dtype)],
@@ -276,16 +276,16 @@ def _divided(x: Strided, factor: Strided, seed: int, noisy: bool) -> Strided:
         count * parts,
         _DIVIDE_THREADS,
     )
-    return transposed(Strided.over(card, array, (count, n, m), x.dtype))
+    return transposed(Strided.over(context, array, (count, n, m), x.dtype))
 
 
 def _divided_by_cublas(x: Strided, factor: Strided) -> Strided:
     """To cuBLAS both are transposed, so the triangle is a lower one, and stands on the left."""
-    card, (count, m, n) = x.card, x.shape
+    context, (count, m, n) = x.context, x.shape
     how = LEFT, LOWER, AS_IS, 0, n, m, constant(1, dt.float64)
-    triangles, result = lent(card, factor, x.copy(dt.float64))
+    triangles, result = lent(context, factor, x.copy(dt.float64))
     for i in range(count):
-        libraries(card).blas("trsm_v2", dt.float64, *how, triangles[i], n, result[i], n)
+        libraries(context).blas("trsm_v2", dt.float64, *how, triangles[i], n, result[i], n)
     return result.value if x.dtype is dt.float64 else result.value.copy(x.dtype)
 
 

@@ -18,7 +18,7 @@ from typing import NamedTuple
 from ...._base import dtypes as dt
 from ...._base.shapes import Shape
 from ...._primitives.base import Value
-from ..card import Allocation, Card, allocation, halves
+from ..context import Allocation, Context, allocation, halves
 from ..strided import Strided
 from .calls import workspace
 from .values import typed, where_is
@@ -86,19 +86,19 @@ def suits(stack: Strided, cells: int, alone: int, stacked: int) -> bool:
     return cells <= (stacked if stack.shape[0] >= _LEAST_STACK else alone)
 
 
-def _flag(card: Card) -> tuple[Value, list[int]]:
+def _flag(context: Context) -> tuple[Value, list[int]]:
     """A word of the host's memory, and its address."""
-    if _flag not in card.resources:
-        flag = card.driver.host_memory(4).view("int32")
-        card.resources[_flag] = flag, halves(flag.ctypes.data)
-    found: tuple[Value, list[int]] = card.resources[_flag]
+    if _flag not in context.resources:
+        flag = context.driver.host_memory(4).view("int32")
+        context.resources[_flag] = flag, halves(flag.ctypes.data)
+    found: tuple[Value, list[int]] = context.resources[_flag]
     return found
 
 
 def has_failed(result: Strided) -> bool:
     """Wait for the kernel that was launched last with `checked`, and say if it called `FAIL`."""
-    result.card.locate([result.array])
-    return bool(_flag(result.card)[0][0])
+    result.context.locate([result.array])
+    return bool(_flag(result.context)[0][0])
 
 
 @lru_cache(maxsize=1024)
@@ -251,7 +251,7 @@ def launch(
         crowded: whether the text has work for `_CROWD`, with a thread for nearly every cell.
         sizes: further integers for the body.
     """
-    card, count = inputs[0].card, inputs[0].shape[0]
+    context, count = inputs[0].context, inputs[0].shape[0]
     source, results, allocations, room, numbers, blocks, threads = _recipe(
         functions,
         body,
@@ -262,10 +262,10 @@ def launch(
         tuple(sizes.items()),
         crowded,
     )
-    flag, address = _flag(card)
+    flag, address = _flag(context)
     if checked:
         flag[0] = 0
     scalars = [*address, count, room, *[n for x in inputs for n in where_is(x)], *numbers]
     given = [x.array for x in inputs]
-    made = card.launch(card.build(source), given, allocations, scalars, blocks, threads)
-    return [Strided.over(card, x, *result) for x, result in zip(made, results, strict=False)]
+    made = context.launch(context.build(source), given, allocations, scalars, blocks, threads)
+    return [Strided.over(context, x, *result) for x, result in zip(made, results, strict=False)]

@@ -12,7 +12,7 @@ from ...._base import dtypes as dt
 from ...._base.layouts import Layout
 from ...._base.shapes import Shape
 from ...._primitives.reduction import SUM
-from ..card import MAX_SIZE, allocation
+from ..context import MAX_SIZE, allocation
 from ..handwritten import parts_of
 from ..strided import Strided
 from .values import fused, typed, where_is
@@ -160,17 +160,17 @@ def suits(dtype: dt.DType, a: Layout, b: Layout) -> bool:
 
 
 def multiply(a: Strided, b: Strided) -> Strided:
-    card, dtype = a.card, a.dtype
+    context, dtype = a.context, a.dtype
     source, shape, numbers, blocks, threads, _ = _tiling(dtype, *a.layout[:2], *b.layout[:2])
-    (array,) = card.launch(
-        card.build(source),
+    (array,) = context.launch(
+        context.build(source),
         [a.array, b.array],
         [allocation(shape, dtype)],
         [*where_is(a), *where_is(b), *numbers],
         blocks,
         threads,
     )
-    result = Strided.over(card, array, shape, dtype)
+    result = Strided.over(context, array, shape, dtype)
     if len(shape) == 3:
         return result
     return fused([result], (SUM, (0,), ((1,), False), (shape[0], *shape[2:]), dtype._index))

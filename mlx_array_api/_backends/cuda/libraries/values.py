@@ -15,7 +15,7 @@ from ...._primitives.base import Value
 from ...._primitives.elementwise import ABS, MULTIPLY
 from ...._primitives.reduction import MAX, SUM
 from .. import plans
-from ..card import THREADS, Card, allocation
+from ..context import THREADS, Context, allocation
 from ..prelude import complete
 from ..strided import Strided, execute
 
@@ -33,7 +33,7 @@ extern "C" __global__ void kernel(const T* in, T* out, int start, int step, int 
 
 
 def relaid(x: Strided, layout: layouts.Layout) -> Strided:
-    return Strided(x.card, x.buffer, layout, x.dtype)
+    return Strided(x.context, x.buffer, layout, x.dtype)
 
 
 def reshaped(x: Strided, shape: Shape) -> Strided:
@@ -58,7 +58,7 @@ def padded(x: Strided, shape: Shape) -> Strided:
     """A new dense value, with zeros after those of `x`."""
     if shape == x.shape:
         return x.copy()
-    zero = Strided.upload(x.card, np.zeros((), x.dtype._numpy), x.dtype)
+    zero = Strided.upload(x.context, np.zeros((), x.dtype._numpy), x.dtype)
     result = zero.broadcast_to(shape).copy()
     relaid(result, (x.shape, *result.layout[1:])).assign(x)
     return result
@@ -77,24 +77,24 @@ def typed(text: str, dtype: dt.DType) -> str:
 
 def triangle(stack: Strided, lower: bool) -> Strided:
     """A new dense stack, with zeros outside one triangle."""
-    card, size = stack.card, stack.size
-    (array,) = card.launch(
-        card.build(typed(_TRIANGLE, stack.dtype)),
+    context, size = stack.context, stack.size
+    (array,) = context.launch(
+        context.build(typed(_TRIANGLE, stack.dtype)),
         [stack.array],
         [allocation(stack.shape, stack.dtype)],
         [*where_is(stack), size, *stack.shape[1:], int(lower)],
         -(-size // THREADS),
     )
-    return Strided.over(card, array, stack.shape, stack.dtype)
+    return Strided.over(context, array, stack.shape, stack.dtype)
 
 
 def fused(values: list[Strided], *steps: Step) -> Strided:
     """The last step of a program over some values."""
-    card: Card = values[0].card
+    context: Context = values[0].context
     inputs = tuple([(x.dtype._index, *x.layout[:2]) for x in values])
-    plan = _plan(card, Program(inputs, steps, (len(steps) - 1,)))
+    plan = _plan(context, Program(inputs, steps, (len(steps) - 1,)))
     buffers = {index: x.buffer for index, x in enumerate(values)}
-    return execute(card, plan, buffers, [x.layout[2:] for x in values])[0]
+    return execute(context, plan, buffers, [x.layout[2:] for x in values])[0]
 
 
 def sum_of_products(a: Strided, b: Strided, axis: int) -> Strided:
@@ -123,5 +123,5 @@ def scaled(x: Strided, factors: Value) -> Strided:
     if (factors == 1).all():
         return x
     column = factors.astype(x.dtype._numpy).reshape(-1, *[1] * (len(x.shape) - 1))
-    other = Strided.upload(x.card, column, x.dtype).broadcast_to(x.shape)
+    other = Strided.upload(x.context, column, x.dtype).broadcast_to(x.shape)
     return fused([x, other], (MULTIPLY, (0, 1), (), x.shape, x.dtype._index))

@@ -104,7 +104,7 @@ def _raise(error: Exception) -> NoReturn:
     raise error
 
 
-class Card:
+class Context:
     """One GPU. Every MLX array that is given to it must be row-major. Hold the lock."""
 
     def __init__(self, driver: Driver, kernels: KernelCache) -> None:
