@@ -15,10 +15,10 @@ from .._array.array import Array, wrap
 from .._array.handle import load
 from .._ir.node import TRACED
 from .._runtime.record import frozen
+from .chain_rule import chain
 from .nodes import fitted, is_inexact
 from .opaque import Changes, Nodes, Opaque
-from .rules import Slope
-from .step import chain
+from .rules import Partial
 
 F = TypeVar("F", bound=Callable[..., Array])
 
@@ -60,8 +60,11 @@ def with_derivative(rule: Callable[..., Array | None]) -> Callable[[F], F]:
     return decorate
 
 
-def with_slopes(*slopes: Slope) -> Callable[[F], F]:
-    """Differentiate an elementwise function by a ``slope(out, *inputs, **keywords)`` per input."""
+def with_partials(*partials: Partial) -> Callable[[F], F]:
+    """Differentiate an elementwise function by a ``partial(out, *inputs, **keywords)`` each."""
     return with_derivative(
-        lambda out, inputs, changes, **keywords: chain(slopes, out, inputs, changes, **keywords)
+        lambda out, inputs, changes, **keywords: chain(partials, out, inputs, changes, **keywords)
     )
+
+
+with_slopes = with_partials

@@ -1,8 +1,8 @@
 """How the results of each primitive change with its inputs.
 
-A rule takes a `Step` and the primitive's parameters, and returns the change in the result: None
-for no change, and a list for several results. It must be linear in the changes that it is given,
-and use on them only primitives that have an adjoint.
+A rule takes an `Application` and the primitive's parameters, and returns the change in the result:
+None for no change, and a list for several results. It must be linear in the changes that it is
+given, and use on them only primitives that have an adjoint.
 """
 
 from __future__ import annotations
@@ -32,51 +32,56 @@ from .._primitives.polynomial import POLYNOMIAL
 from .._primitives.sorting import SORT
 from .._runtime.record import record
 from . import nodes
-from .rules import DERIVATIVES, SLOPES, define_rules
-from .slopes import chain, scale, total
-from .step import Step, not_differentiable, products_of_others, shifted
+from .chain_rule import (
+    Application,
+    chain,
+    not_differentiable,
+    products_of_others,
+    scale,
+    shifted,
+    total,
+)
+from .rules import DERIVATIVES, PARTIALS, define_rules
 
 
-def linear(step: Step, *params: Any) -> Array:
+def linear(app: Application, *params: Any) -> Array:
     """The primitive itself, applied to the changes. Indices and masks stay as they are."""
-    inputs = [
-        load(step.change(i) if x.dtype.kind in "fc" else x) for i, x in enumerate(step.inputs)
-    ]
-    return wrap(nodes.replay(step.node, inputs)[0])
+    inputs = [load(app.change(i) if x.dtype.kind in "fc" else x) for i, x in enumerate(app.inputs)]
+    return wrap(nodes.replay(app.node, inputs)[0])
 
 
-def _elementwise(step: Step, *params: Any) -> Array | None:
-    return chain(SLOPES[step.node.op], step.out, [*step.inputs, *params], step.changes)
+def _elementwise(app: Application, *params: Any) -> Array | None:
+    return chain(PARTIALS[app.node.op], app.out, [*app.inputs, *params], app.changes)
 
 
-def _abs(step: Step) -> Array:
-    return scale(step.change(0), sign(step.inputs[0]).conj()).real
+def _abs(app: Application) -> Array:
+    return scale(app.change(0), sign(app.inputs[0]).conj()).real
 
 
-def _sign(step: Step) -> Array | None:
-    if step.out.dtype.kind != "c":
+def _sign(app: Application) -> Array | None:
+    if app.out.dtype.kind != "c":
         return None
-    turn = (step.change(0) * step.out.conj()).imag  # only the part across the radius counts
-    return scale(turn, 1j * step.out / abs(step.inputs[0]))
+    turn = (app.change(0) * app.out.conj()).imag  # only the part across the radius counts
+    return scale(turn, 1j * app.out / abs(app.inputs[0]))
 
 
-def _polynomial(step: Step, coefficients: tuple[float, ...]) -> Array:
+def _polynomial(app: Application, coefficients: tuple[float, ...]) -> Array:
     degree = len(coefficients) - 1
     lowered = tuple(c * (degree - i) for i, c in enumerate(coefficients[:-1]))
     if degree == 1:
-        return scale(step.change(0), lowered[0])
-    return scale(step.change(0), wrap(record(step.node.op, (load(step.inputs[0]),), lowered)))
+        return scale(app.change(0), lowered[0])
+    return scale(app.change(0), wrap(record(app.node.op, (load(app.inputs[0]),), lowered)))
 
 
-def _bitcast(step: Step, dtype: dt.DType) -> Array:
-    source = step.inputs[0].dtype
+def _bitcast(app: Application, dtype: dt.DType) -> Array:
+    source = app.inputs[0].dtype
     if dt.real_of(source) is not dt.real_of(dtype):
         raise not_differentiable("view", f"it takes the bits of {source} for {dtype}")
-    return linear(step)
+    return linear(app)
 
 
-def _matmul(step: Step) -> Array | None:
-    (a, b), (da, db) = step.inputs, step.changes
+def _matmul(app: Application) -> Array | None:
+    (a, b), (da, db) = app.inputs, app.changes
     return total(None if da is None else da @ b, None if db is None else a @ db)
 
 
@@ -85,25 +90,25 @@ def _hits(x: Array, extreme: Array) -> Array:
     return ((x == extreme) | isnan(x)).astype(x.real.dtype)
 
 
-def _extreme(step: Step, axes: tuple[int, ...], keepdims: bool) -> Array:
-    x = step.inputs[0]
-    hits = _hits(x, step.out.reshape(reduced(x.shape, axes, True)))
+def _extreme(app: Application, axes: tuple[int, ...], keepdims: bool) -> Array:
+    x = app.inputs[0]
+    hits = _hits(x, app.out.reshape(reduced(x.shape, axes, True)))
     shares = hits / hits.sum(axes, keepdims=True)
-    return scale(step.change(0), shares).sum(axes, keepdims=keepdims)
+    return scale(app.change(0), shares).sum(axes, keepdims=keepdims)
 
 
-def _prod(step: Step, axes: tuple[int, ...], keepdims: bool) -> Array:
+def _prod(app: Application, axes: tuple[int, ...], keepdims: bool) -> Array:
     def rows(x: Array) -> Array:
         length = prod(x.shape[axis] for axis in axes)
-        return moveaxis(x, axes, tuple(range(-len(axes), 0))).reshape(*step.out.shape, length)
+        return moveaxis(x, axes, tuple(range(-len(axes), 0))).reshape(*app.out.shape, length)
 
-    return scale(rows(step.change(0)), products_of_others(rows(step.inputs[0]))).sum(-1)
+    return scale(rows(app.change(0)), products_of_others(rows(app.inputs[0]))).sum(-1)
 
 
-def _cumulative_prod(step: Step, axis: int) -> Array:
+def _cumulative_prod(app: Application, axis: int) -> Array:
     # Solve change[i] = x[i] * change[i - 1] + out[i - 1] * dx[i] by doubling, without dividing.
-    factors = step.inputs[0]
-    change = scale(step.change(0), shifted(step.out, axis, 1, ones_like))
+    factors = app.inputs[0]
+    change = scale(app.change(0), shifted(app.out, axis, 1, ones_like))
     reach = 1
     while reach < factors.shape[axis]:
         change = change + scale(shifted(change, axis, reach, zeros_like), factors)
@@ -112,15 +117,15 @@ def _cumulative_prod(step: Step, axis: int) -> Array:
     return change
 
 
-def _sort(step: Step, axis: int) -> Array:
-    return take_along_axis(step.change(0), argsort(step.inputs[0], axis=axis), axis=axis)
+def _sort(app: Application, axis: int) -> Array:
+    return take_along_axis(app.change(0), argsort(app.inputs[0], axis=axis), axis=axis)
 
 
-def _accumulate(step: Step, axis: int, mode: str) -> Array | None:
+def _accumulate(app: Application, axis: int, mode: str) -> Array | None:
     if mode == "add":
-        return linear(step)
-    x, values = step.inputs[:2]
-    indices = [load(index) for index in step.inputs[2:]]
+        return linear(app)
+    x, values = app.inputs[:2]
+    indices = [load(index) for index in app.inputs[2:]]
 
     def pick(source: Array) -> Array:
         return wrap(record(ix.GATHER, (load(source), *indices), axis))
@@ -129,13 +134,13 @@ def _accumulate(step: Step, axis: int, mode: str) -> Array | None:
         return wrap(record(ix.ACCUMULATE, (load(start), load(terms), *indices), axis, how))
 
     if mode in ("minimum", "maximum"):
-        old, new = _hits(x, step.out), _hits(values, pick(step.out))
-        return combine(scale(step.change(0), old), scale(step.change(1), new)) / combine(old, new)
+        old, new = _hits(x, app.out), _hits(values, pick(app.out))
+        return combine(scale(app.change(0), old), scale(app.change(1), new)) / combine(old, new)
 
     # Repeated products, quotients and powers all act as one, by the product of their values.
     product = combine(ones_like(x), values, "multiply")
     change = None
-    if step.changes[1] is not None:
+    if app.changes[1] is not None:
         is_zero = values == 0
         safe, zeros = where(is_zero, 1, values), where(is_zero, values, 0)
         own = is_zero.astype(dt.int32)
@@ -144,8 +149,8 @@ def _accumulate(step: Step, axis: int, mode: str) -> Array | None:
         lone = where(other_zeros == 1, pick(combine(zeros_like(x), zeros)) - zeros, 0)
         others = pick(combine(ones_like(x), safe, "multiply")) / safe
         others = where(other_zeros == 0, others, others * lone)
-        change = combine(zeros_like(x), scale(step.change(1), others))
-    return chain(SLOPES[REGISTRY[mode]], step.out, (x, product), (step.changes[0], change))
+        change = combine(zeros_like(x), scale(app.change(1), others))
+    return chain(PARTIALS[REGISTRY[mode]], app.out, (x, product), (app.changes[0], change))
 
 
 define_rules(
@@ -179,16 +184,16 @@ def tangents(
     op = node.op
     if not nodes.is_inexact(node) and op is not mv.BITCAST:
         return [None] * len(results)
-    rule = _elementwise if op in SLOPES else DERIVATIVES.get(op)
+    rule = _elementwise if op in PARTIALS else DERIVATIVES.get(op)
     if rule is None:
         raise not_differentiable(op.name, "it has no rule for its derivative")
-    step = Step(
+    app = Application(
         node,
         [wrap(result) for result in results],
         [wrap(source) for source in inputs],
         [None if change is None else wrap(change) for change in changes],
     )
-    found: Any = rule(step, *node.params)
+    found: Any = rule(app, *node.params)
     return [
         None if change is None else nodes.fitted(load(change), result)
         for change, result in zip(found if len(results) > 1 else [found], results, strict=True)

@@ -22,7 +22,7 @@ from . import derivatives, trees
 from .arguments import results_of
 from .nodes import is_inexact, known, replay, validate, zeros_like
 from .opaque import Changes, Nodes, Opaque, Transform
-from .rules import DERIVATIVES, SLOPES
+from .rules import DERIVATIVES, PARTIALS
 from .tape import Call, Edge, Tape
 
 #: These have no derivative at zero, but their squares do.
@@ -66,7 +66,7 @@ class Forward(Transform):
     def apply(self, node: Node) -> Nodes:
         op, given = node.op, node.inputs or ()
         inputs, tangents = self.split(given)
-        if op not in SLOPES and DERIVATIVES.get(op) is not derivatives.linear:
+        if op not in PARTIALS and DERIVATIVES.get(op) is not derivatives.linear:
             results = validate(op, replay(node, inputs))
             found = self._pairs(results, self._tangents(node, results, inputs, tangents))
         else:  # there is one result, and we know its shape
@@ -97,7 +97,7 @@ class Forward(Transform):
     def _simple_tangent(
         self, node: Node, value: Node, inputs: Nodes, tangents: Changes
     ) -> Node | None:
-        """For a primitive that is linear or has slopes."""
+        """For a primitive that is linear or elementwise."""
         return derivatives.tangents(node, [value], inputs, tangents)[0]
 
     def read(self, tracer: Tracer) -> Value:
@@ -163,25 +163,25 @@ class Reverse(Forward):
         if _twins.get() is not None:
             (value,), inputs = self._kept(node, [value], inputs)
         tape = self.tape
-        if (slopes := SLOPES.get(node.op)) is None:
+        if (partials := PARTIALS.get(node.op)) is None:
             return tape.linear(node, inputs, tangents)
-        if node.op is ew.MULTIPLY:  # the commonest step, whose slopes are at hand
+        if node.op is ew.MULTIPLY:  # the commonest step, whose partials are at hand
             (x, y), (dx, dy) = inputs, tangents
             if dx is None or dy is None:
                 return tape.scaled(node, [(dx, y)] if dx else [(dy, x)] if dy else [])
             if dx is not dy or x is not y:
                 return tape.scaled(node, [(dx, y), (dy, x)])
-            slopes, inputs = SLOPES[ew.SQUARE], [x]
+            partials, inputs = PARTIALS[ew.SQUARE], [x]
         arrays = None
         terms: list[tuple[Node, Node | float]] = []
-        for position, slope in enumerate(slopes):
-            if (tangent := tangents[position]) is None or slope is None:
+        for position, rule in enumerate(partials):
+            if (tangent := tangents[position]) is None or rule is None:
                 continue
-            if not callable(slope):
-                terms.append((tangent, slope))
+            if not callable(rule):
+                terms.append((tangent, rule))
                 continue
             arrays = arrays or [wrap(value), *map(wrap, inputs), *node.params]
-            found = slope(*arrays)
+            found = rule(*arrays)
             terms.append((tangent, load(found) if isinstance(found, Array) else found))
         return tape.scaled(node, terms) if terms else None
 

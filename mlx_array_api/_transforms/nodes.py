@@ -90,19 +90,19 @@ def known(x: Node) -> float | None:
     return value if 0 < abs(value) < inf else None
 
 
-def scaled(change: Node, slope: Node | float) -> Node:
-    """A change times a slope, where zero wins over infinity. Either may be left unbroadcast."""
-    if change.shape and isinstance(slope, Node) and slope.shape:
-        return binary(ew.SCALE, change, slope)
-    first, second = known(change), known(slope) if isinstance(slope, Node) else slope
+def scaled(change: Node, partial: Node | float) -> Node:
+    """A change times a partial, where zero wins over infinity. Either may be left unbroadcast."""
+    if change.shape and isinstance(partial, Node) and partial.shape:
+        return binary(ew.SCALE, change, partial)
+    first, second = known(change), known(partial) if isinstance(partial, Node) else partial
     if second == 1:
         return change
     if first and second:
         return constant("scale", first * second, change.dtype)
-    if first == 1 and isinstance(slope, Node) and slope.dtype is change.dtype:
-        return slope
+    if first == 1 and isinstance(partial, Node) and partial.dtype is change.dtype:
+        return partial
     if second == -1:
         return unary(ew.NEGATIVE, change)
     # A plain product is quicker, and the same if one factor is an ordinary number.
     plain = (first or (second and abs(second) < inf)) and change.dtype.kind == "f"
-    return binary(ew.MULTIPLY if plain else ew.SCALE, change, slope)
+    return binary(ew.MULTIPLY if plain else ew.SCALE, change, partial)

@@ -15,17 +15,17 @@ from .._primitives.elementwise import Elementwise
 
 #: The partial derivative along one input, from the result, all the inputs and the parameters.
 #: A constant one may be given as a number, and None stands for zero.
-Slope = Callable[..., Array | float] | float | None
+Partial = Callable[..., Array | float] | float | None
 
-SLOPES: dict[Primitive, tuple[Slope, ...]] = {}
+PARTIALS: dict[Primitive, tuple[Partial, ...]] = {}
 DERIVATIVES: dict[Primitive, Callable[..., Any]] = {}
 ADJOINTS: dict[Primitive, Callable[..., Node]] = {}
 BATCH_RULES: dict[Primitive, Callable[..., list[Node]]] = {}
 
 
-def define_slopes(op: Elementwise, *slopes: Slope) -> None:
-    """Give an elementwise primitive all that the transforms need: a slope for each input."""
-    SLOPES[op] = slopes
+def define_partials(op: Elementwise, *partials: Partial) -> None:
+    """Give an elementwise primitive all that the transforms need: a derivative for each input."""
+    PARTIALS[op] = partials
 
 
 def define_rules(

@@ -32,12 +32,12 @@ from .._ir.node import TRACED, Node
 from .._primitives import linalg as la
 from .._primitives.base import Primitive
 from .._runtime.record import record_many
+from .chain_rule import Application, not_differentiable, scale
 from .differentiation import Reverse
 from .functions import stop_gradient
 from .matrices import adjoint, from_lower, on_diagonal, traces
 from .nodes import validate
 from .opaque import Changes, Nodes, Opaque
-from .step import Step, not_differentiable, scale
 
 #: In epsilons: values this close may differ by rounding alone,
 TIE = 8
@@ -84,9 +84,9 @@ def _diagonal_of(x: Array) -> Array:
     return where(on_diagonal(x), x.real, 0).sum(-1)
 
 
-def eigh_changes(step: Step) -> list[Array]:
-    values, vectors = step.results
-    inner = adjoint(vectors) @ from_lower(step.change(0)) @ vectors
+def eigh_changes(app: Application) -> list[Array]:
+    values, vectors = app.results
+    inner = adjoint(vectors) @ from_lower(app.change(0)) @ vectors
     return [_diagonal_of(inner), vectors @ _turns(inner, values)]
 
 
@@ -95,8 +95,8 @@ def _require_reduced(x: Array, full: bool) -> None:
         raise not_differentiable("svd", "the extra vectors of full_matrices=True are arbitrary")
 
 
-def svd_changes(step: Step, full: bool) -> list[Array]:
-    change, (u, values, vh) = step.change(0), step.results
+def svd_changes(app: Application, full: bool) -> list[Array]:
+    change, (u, values, vh) = app.change(0), app.results
     _require_reduced(change, full)
     v = adjoint(vh)
     inner = adjoint(u) @ change @ v

@@ -70,7 +70,7 @@ class Entry(Protocol):
 
 @dataclass(slots=True)
 class Scaled:
-    """An elementwise step: the sum of tangents times slopes."""
+    """An elementwise step: the sum of tangents times partials."""
 
     result: Node
     terms: list[tuple[Node, Node | float]]
@@ -79,15 +79,15 @@ class Scaled:
         if (back := cotangents.take(self.result)) is None:
             return
         shape = self.result.shape
-        for source, slope in self.terms:
-            if type(slope) is Node and slope.dtype.kind == "c":
-                slope = conj(slope)
+        for source, partial in self.terms:
+            if type(partial) is Node and partial.dtype.kind == "c":
+                partial = conj(partial)
             if source.shape == shape:
-                term = back if slope == 1 else scaled(back, slope)
-            elif slope == -1:  # after the sum, there is less to negate
-                term = scaled(sum_to(movement.broadcast_to(back, shape), source.shape), slope)
+                term = back if partial == 1 else scaled(back, partial)
+            elif partial == -1:  # after the sum, there is less to negate
+                term = scaled(sum_to(movement.broadcast_to(back, shape), source.shape), partial)
             else:
-                term = sum_to(movement.broadcast_to(scaled(back, slope), shape), source.shape)
+                term = sum_to(movement.broadcast_to(scaled(back, partial), shape), source.shape)
             cotangents.add(source, term)
 
 
@@ -171,7 +171,7 @@ class Tape(Trace):
         return traced(Tracer(self, like.shape, like.size, None), like)
 
     def scaled(self, like: Node, terms: list[tuple[Node, Node | float]]) -> Node:
-        """The sum of tangents times slopes."""
+        """The sum of tangents times partials."""
         result = self.tangent(like)
         self.entries.append(Scaled(result, terms))
         return result

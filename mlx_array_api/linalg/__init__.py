@@ -5,6 +5,7 @@ Functions work on stacks, over the last two axes.
 
 from .._api.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
 from .._base.errors import LinAlgError
+from . import _derivatives  # noqa: F401  (it defines rules)
 from ._exponential import expm
 from ._factorizations import (
     cholesky,

@@ -16,9 +16,9 @@ from .._graph.arithmetic import squared_magnitude, unary
 from .._graph.reductions import reduce
 from .._primitives import elementwise as ew
 from .._primitives.reduction import SUM
+from .._transforms.chain_rule import scale
 from .._transforms.composed import with_derivative
 from .._transforms.matrices import differentiations, power_of_two
-from .._transforms.step import scale
 from ._factorizations import svdvals
 
 
@@ -39,23 +39,23 @@ def _change_in_norm(
 ) -> Array:
     (x,), (change,) = inputs, changes
     at_zero = out == 0
-    slopes = x / where(at_zero, 1, out)
+    partials = x / where(at_zero, 1, out)
     if order != 2:
-        slopes = scale(slopes, abs(slopes) ** (order - 2))
-    slopes = where(at_zero, kink, slopes)
-    return scale(change, slopes.conj()).real.sum(axes, keepdims=True)
+        partials = scale(partials, abs(partials) ** (order - 2))
+    partials = where(at_zero, kink, partials)
+    return scale(change, partials.conj()).real.sum(axes, keepdims=True)
 
 
 @with_derivative(_change_in_norm)
 def _scaled_norm(x: Array, *, axes: tuple[int, ...], order: float, kink: float) -> Array:
-    """The slopes are in range even where the powers are not, so this pays for a second pass."""
+    """The partials are in range even where the powers are not, so this pays for a second pass."""
     size = abs(x)
     unit = power_of_two((size.max if order > 0 else size.min)(axes, keepdims=True))
     return unit * _root_of_sum(x / unit, axes, True, order)
 
 
 def _differentiable_norm(x: Array, axes: tuple[int, ...], keepdims: bool, order: float) -> Array:
-    # At zero the slope is taken as 0, like that of abs. But no second derivative may rest on that.
+    # At zero the gradient is taken as 0, as for abs. But no second derivative may rest on that.
     kink = 0 if differentiations(x) == 1 else nan
     node = load(
         _scaled_norm(x, axes=axes, order=order, kink=kink).reshape(reduced(x.shape, axes, keepdims))

@@ -80,7 +80,7 @@ def _change_in_inverse(a: Array, inverse: Array, change: Array, inverted: Array)
     to_columns = (inverse @ adjoint(inverse)) @ adjoint(change)
     inner = inverse @ change
     to_rows = adjoint(inner) @ inverse
-    # At full rank these terms vanish, but their rounding errors would swamp the smaller slopes.
+    # At full rank these terms vanish, but their rounding errors would swamp the smaller ones.
     rank = count_nonzero(inverted, axis=-1)[..., None, None]
     beyond_columns = where(rank == a.shape[-2], 0, to_columns - (to_columns @ a) @ inverse)
     beyond_rows = where(rank == a.shape[-1], 0, to_rows - inverse @ a @ to_rows)
@@ -116,7 +116,7 @@ _smooth_solution = with_derivative(_solution_rule)(_factored_solution)
 
 
 def _inverted(values: Array, kept: Array) -> Array:
-    if differentiations(values):  # the slope of a reciprocal is the first to leave the range
+    if differentiations(values):  # the derivative of a reciprocal is the first to leave the range
         unit = power_of_two(values)
         return where(kept, 1 / (values / unit) / unit, 0)
     return where(kept, 1 / values, 0)

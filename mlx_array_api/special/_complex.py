@@ -8,8 +8,9 @@ from math import pi, sqrt
 from .._api.elementwise import exp, isnan, log, log1p
 from .._api.searching import where
 from .._array.array import Array
-from .._transforms.composed import with_slopes
-from .._transforms.special_slopes import slopes_of
+from .._transforms.composed import with_partials
+from . import _partials  # noqa: F401  (it fills in PARTIALS)
+from ._calls import COMPOSED, PARTIALS
 from ._faddeeva import erf, erfc, erfcx, log_ndtr, ndtr
 
 
@@ -33,4 +34,4 @@ _FUNCTIONS: list[Callable[..., Array]] = [
     *(erf, erfc, erfcx, ndtr, log_ndtr),
     *(erf_density, normal_density, xlogy, xlog1py),
 ]
-COMPOSED = {each.__name__: with_slopes(*slopes_of(each.__name__))(each) for each in _FUNCTIONS}
+COMPOSED.update({f.__name__: with_partials(*PARTIALS[f.__name__])(f) for f in _FUNCTIONS})

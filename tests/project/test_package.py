@@ -68,7 +68,7 @@ def test_imports_point_one_way():
 
 def test_imports_at_the_top_of_modules_form_no_cycle():
     graph = {module: imports_of(module, ast.iter_child_nodes) for module in MODULES}
-    assert list(TopologicalSorter(graph).static_order())[-1] == f"{PACKAGE}.__main__"
+    assert set(TopologicalSorter(graph).static_order()) == MODULES.keys()
 
 
 def code_of(path):

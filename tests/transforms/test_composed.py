@@ -5,13 +5,13 @@ import pytest
 
 import mlx_array_api as xp
 from mlx_array_api._transforms import stop_gradient
-from mlx_array_api._transforms.composed import with_derivative, with_slopes
+from mlx_array_api._transforms.composed import with_derivative, with_partials
 from tests.support import array, assert_same
 
 pytestmark = pytest.mark.usefixtures("engine")
 
 
-@with_slopes(lambda out, x, *, rate: rate * rounded_exp(x, rate=rate))
+@with_partials(lambda out, x, *, rate: rate * rounded_exp(x, rate=rate))
 def rounded_exp(x, *, rate):
     """Its own code has no slope anywhere."""
     return xp.round(xp.exp(rate * x) * 2**40) / 2**40

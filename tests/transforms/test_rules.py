@@ -138,10 +138,10 @@ def test_the_cases_reach_every_rule(monkeypatch):
             if op in CORE:
                 watched.add((table, op))
                 monkeypatch.setitem(getattr(rules, table), op, spy((table, op), rule))
-    for op, each in rules.SLOPES.items():
+    for op, each in rules.PARTIALS.items():
         if op in CORE and any(map(callable, each)):
-            watched.add(("SLOPES", op))
-            monkeypatch.setitem(rules.SLOPES, op, tuple(spy(("SLOPES", op), s) for s in each))
+            watched.add(("PARTIALS", op))
+            monkeypatch.setitem(rules.PARTIALS, op, tuple(spy(("PARTIALS", op), s) for s in each))
     for name, kind in EVERY:
         case = CASES[name]
         xp.vmap(gradient_of(case.function))(*arrays(case.point(kind, 0, (1,))))
@@ -159,7 +159,7 @@ def test_every_primitive_has_its_rules():
     for name in REGISTRY.keys() - never_traced:
         op = REGISTRY[name]
         assert isinstance(op, Elementwise) or op in rules.BATCH_RULES, name
-        if op not in {*rules.DERIVATIVES, *rules.SLOPES} and name not in discrete | refused:
+        if op not in {*rules.DERIVATIVES, *rules.PARTIALS} and name not in discrete | refused:
             assert isinstance(op, Elementwise), name
             assert op.results, name
             assert all(dtype is None or dtype.kind in "biu" for dtype in op.results), name

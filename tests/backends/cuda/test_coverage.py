@@ -8,7 +8,7 @@ from mlx_array_api._base import dtypes as dt
 from mlx_array_api._primitives.base import REGISTRY
 from mlx_array_api._primitives.elementwise import Elementwise
 from mlx_array_api._primitives.special.catalog import ENTRIES
-from mlx_array_api.special._recording import _primitive
+from mlx_array_api.special._recording import primitive
 
 #: States of a node, and what the back end itself does.
 NOT_KERNELS = {"data", "failed", "pick", "check_range"}
@@ -37,7 +37,7 @@ def is_handled(op, dtype):
 
 def forgotten():
     for name in ENTRIES:  # each is defined when it is first used
-        _primitive(name)
+        primitive(name)
     pairs = [(op, dtype) for op in REGISTRY.values() for dtype in dt.ALL if takes(op, dtype)]
     return {(op.name, dtype.name) for op, dtype in pairs if not is_handled(op, dtype)}
 

@@ -1,7 +1,7 @@
 """The partial derivatives of the elementwise primitives.
 
-A slope whose own formula would cancel, overflow or meet a kink when it is differentiated has
-slopes of its own, so that second derivatives are as accurate as first ones.
+One whose own formula would cancel, overflow or meet a kink when it is differentiated has
+partials of its own, so that second derivatives are as accurate as first ones.
 """
 
 from __future__ import annotations
@@ -13,12 +13,10 @@ from .._api.searching import where
 from .._array.array import Array
 from .._array.handle import load
 from .._primitives import elementwise as ew
-from .composed import with_slopes
+from .chain_rule import scale
+from .composed import with_partials
 from .nodes import known
-from .rules import SLOPES
-from .step import chain, scale, total
-
-__all__ = ["chain", "scale", "total"]
+from .rules import PARTIALS
 
 
 def _share(x: Array, y: Array) -> Array:
@@ -26,11 +24,11 @@ def _share(x: Array, y: Array) -> Array:
     return where(x == y, 0.5, (x > y).astype(x.real.dtype))
 
 
-def _logistic_slope(out: Array, gap: Array) -> Array:
+def _logistic_derivative(out: Array, gap: Array) -> Array:
     return out * _logistic(-gap)
 
 
-@with_slopes(_logistic_slope)
+@with_partials(_logistic_derivative)
 def _logistic(gap: Array) -> Array:
     return 1 / (1 + xp.exp(-gap))
 
@@ -49,9 +47,9 @@ def _cosine_across(out: Array, x: Array, y: Array, norm: Array) -> Array:
     return -scale(out, scale(_cosine(y, x, norm), 1 / norm))
 
 
-@with_slopes(_cosine_along, _cosine_across, None)
+@with_partials(_cosine_along, _cosine_across, None)
 def _cosine(x: Array, y: Array, norm: Array) -> Array:
-    """x / hypot(x, y), and 0 at the origin. The first two slopes account for `norm`."""
+    """x / hypot(x, y), and 0 at the origin. The first two derivatives account for `norm`."""
     return where(xp.isinf(x), xp.sign(x), scale(x, 1 / norm))
 
 
@@ -64,15 +62,15 @@ def _over_norm_across(out: Array, x: Array, y: Array) -> Array:
     return -2 * scale(out, _over_norm(y, x))
 
 
-@with_slopes(_over_norm_along, _over_norm_across)
+@with_partials(_over_norm_along, _over_norm_across)
 def _over_norm(x: Array, y: Array) -> Array:
     """x / (x**2 + y**2)."""
     norm = xp.hypot(x, y)
     return _cosine(x, y, norm) / norm
 
 
-@with_slopes(lambda out, x: -2 * out * xp.tanh(x))
-def _tanh_slope(x: Array) -> Array:
+@with_partials(lambda out, x: -2 * out * xp.tanh(x))
+def _tanh_derivative(x: Array) -> Array:
     """1 - tanh(x)**2 loses every digit once tanh rounds to 1."""
     if x.dtype.kind == "c":
         small = xp.exp(-2 * where(x.real < 0, -x, x))
@@ -81,28 +79,28 @@ def _tanh_slope(x: Array) -> Array:
     return xp.square(2 / (grown + 1 / grown))
 
 
-@with_slopes(lambda out, x: x * out * out * out)
-def _asin_slope(x: Array) -> Array:
+@with_partials(lambda out, x: x * out * out * out)
+def _asin_derivative(x: Array) -> Array:
     return 1 / (xp.sqrt(1 - x) * xp.sqrt(1 + x))
 
 
-@with_slopes(lambda out, x: -2 * scale(x, out) * out)
-def _atan_slope(x: Array) -> Array:
+@with_partials(lambda out, x: -2 * scale(x, out) * out)
+def _atan_derivative(x: Array) -> Array:
     return 1 / (1 + x * x)
 
 
-@with_slopes(lambda out, x: -scale(x, out) * out * out)
-def _asinh_slope(x: Array) -> Array:
+@with_partials(lambda out, x: -scale(x, out) * out * out)
+def _asinh_derivative(x: Array) -> Array:
     return 1 / (xp.sqrt(1 + x * x) if x.dtype.kind == "c" else xp.hypot(x, 1.0))
 
 
-@with_slopes(lambda out, x: -scale(x, out) * out * out)
-def _acosh_slope(x: Array) -> Array:
+@with_partials(lambda out, x: -scale(x, out) * out * out)
+def _acosh_derivative(x: Array) -> Array:
     return 1 / (xp.sqrt(x - 1) * xp.sqrt(x + 1))
 
 
-@with_slopes(lambda out, x: 2 * x * out * out)
-def _atanh_slope(x: Array) -> Array:
+@with_partials(lambda out, x: 2 * x * out * out)
+def _atanh_derivative(x: Array) -> Array:
     return 1 / ((1 - x) * (1 + x))
 
 
@@ -111,13 +109,13 @@ def _reciprocal(x: Array) -> Array | float:
     return 1 / value if value and 1e-4 < abs(value) < 1e30 else 1 / x
 
 
-def _power_slope(x: Array, y: Array) -> Array | float:
+def _power_derivative(x: Array, y: Array) -> Array | float:
     if (power := known(load(y))) is None:
         return scale(y, x ** (y - 1))
     return 1.0 if power == 1 else power * (x if power == 2 else x ** (power - 1))
 
 
-SLOPES.update(
+PARTIALS.update(
     {
         ew.ADD: (1.0, 1.0),
         ew.SUBTRACT: (1.0, -1.0),
@@ -127,7 +125,10 @@ SLOPES.update(
         ew.DIVIDE: (lambda out, x, y: _reciprocal(y), lambda out, x, y: -out / y),
         ew.SQUARE: (lambda out, x: 2 * x,),
         ew.SQRT: (lambda out, x: 0.5 / out,),
-        ew.POW: (lambda out, x, y: _power_slope(x, y), lambda out, x, y: scale(out, xp.log(x))),
+        ew.POW: (
+            lambda out, x, y: _power_derivative(x, y),
+            lambda out, x, y: scale(out, xp.log(x)),
+        ),
         ew.REMAINDER: (1.0, lambda out, x, y: -(x // y)),
         ew.MAXIMUM: (lambda out, x, y: _share(x, y), lambda out, x, y: _share(y, x)),
         ew.MINIMUM: (lambda out, x, y: _share(y, x), lambda out, x, y: _share(x, y)),
@@ -153,15 +154,15 @@ SLOPES.update(
         ew.SIN: (lambda out, x: xp.cos(x),),
         ew.COS: (lambda out, x: -xp.sin(x),),
         ew.TAN: (lambda out, x: 1 + out * out,),
-        ew.ASIN: (lambda out, x: _asin_slope(x),),
-        ew.ACOS: (lambda out, x: -_asin_slope(x),),
-        ew.ATAN: (lambda out, x: _atan_slope(x),),
+        ew.ASIN: (lambda out, x: _asin_derivative(x),),
+        ew.ACOS: (lambda out, x: -_asin_derivative(x),),
+        ew.ATAN: (lambda out, x: _atan_derivative(x),),
         ew.SINH: (lambda out, x: xp.cosh(x),),
         ew.COSH: (lambda out, x: xp.sinh(x),),
-        ew.TANH: (lambda out, x: _tanh_slope(x),),
-        ew.ASINH: (lambda out, x: _asinh_slope(x),),
-        ew.ACOSH: (lambda out, x: _acosh_slope(x),),
-        ew.ATANH: (lambda out, x: _atanh_slope(x),),
+        ew.TANH: (lambda out, x: _tanh_derivative(x),),
+        ew.ASINH: (lambda out, x: _asinh_derivative(x),),
+        ew.ACOSH: (lambda out, x: _acosh_derivative(x),),
+        ew.ATANH: (lambda out, x: _atanh_derivative(x),),
         ew.FLOOR: (None,),
         ew.CEIL: (None,),
         ew.TRUNC: (None,),

@@ -14,11 +14,11 @@ from .._array.handle import load
 from .._ir.node import Node
 from .._primitives.base import along
 from .nodes import scaled
-from .rules import Slope
+from .rules import Partial
 
 
 @dataclass(slots=True)
-class Step:
+class Application:
     """One use of a primitive, with the change in each input: None where there is none."""
 
     node: Node
@@ -54,9 +54,9 @@ def products_of_others(x: Array) -> Array:
     return before(x) * flip(before(flip(x, axis=-1)), axis=-1)
 
 
-def scale(change: Array, slope: Array | float) -> Array:
+def scale(change: Array, partial: Array | float) -> Array:
     """A product in which zero wins over infinity and NaN."""
-    return wrap(scaled(load(change), load(slope) if isinstance(slope, Array) else slope))
+    return wrap(scaled(load(change), load(partial) if isinstance(partial, Array) else partial))
 
 
 def total(*terms: Array | None) -> Array | None:
@@ -66,7 +66,7 @@ def total(*terms: Array | None) -> Array | None:
 
 
 def chain(
-    slopes: Sequence[Slope],
+    partials: Sequence[Partial],
     out: Array,
     inputs: Sequence[Any],
     changes: Sequence[Array | None],
@@ -76,8 +76,8 @@ def chain(
     """The change in an elementwise result, by the chain rule."""
     return total(
         *[
-            scale(change, slope(out, *inputs, **keywords) if callable(slope) else slope)
-            for slope, change in zip(slopes, changes, strict=True)
-            if slope is not None and change is not None
+            scale(change, partial(out, *inputs, **keywords) if callable(partial) else partial)
+            for partial, change in zip(partials, changes, strict=True)
+            if partial is not None and change is not None
         ]
     )

@@ -14,10 +14,9 @@ from .._api.creation import full_like
 from .._api.searching import where
 from .._array.array import Array
 from .._primitives.special.catalog import DIFFERENTIATED, ENTRIES, name_of
-from ..special._recording import call
-from .rules import Slope
-from .slopes import scale
-from .step import not_differentiable
+from .._transforms.chain_rule import not_differentiable, scale
+from .._transforms.rules import Partial
+from ._calls import PARTIALS, call
 
 Rule = Callable[..., Array]
 
@@ -28,29 +27,29 @@ def _quotient(x: Array, y: Array) -> Array:
 
 
 def _of(name: str) -> Rule:
-    """The slope that is another entry of the catalog, of the same arguments."""
+    """The derivative that is another entry of the catalog, of the same arguments."""
     return lambda out, *inputs: call(name, *inputs)
 
 
-def _negated(slopes: tuple[Rule | None, ...]) -> tuple[Rule | None, ...]:
-    def negate(slope: Rule) -> Rule:
-        return lambda *args: -slope(*args)
+def _negated(partials: tuple[Rule | None, ...]) -> tuple[Rule | None, ...]:
+    def negate(derivative: Rule) -> Rule:
+        return lambda *args: -derivative(*args)
 
-    return tuple([slope and negate(slope) for slope in slopes])
+    return tuple([derivative and negate(derivative) for derivative in partials])
 
 
-def _inverse(slopes: tuple[Rule | None, ...]) -> tuple[Rule | None, ...]:
-    """The slopes of a function's inverse in its last argument, by the implicit function theorem."""
-    *others, last = slopes
+def _inverse(partials: tuple[Rule | None, ...]) -> tuple[Rule | None, ...]:
+    """The partials of a function's inverse in its last argument, by implicit differentiation."""
+    *others, last = partials
 
     def by_value(out: Array, *inputs: Array) -> Array:
         assert last is not None
         return 1 / last(inputs[-1], *inputs[:-1], out)
 
-    def by_parameter(slope: Rule) -> Rule:
-        return lambda out, *x: -scale(slope(x[-1], *x[:-1], out), by_value(out, *x))
+    def by_parameter(derivative: Rule) -> Rule:
+        return lambda out, *x: -scale(derivative(x[-1], *x[:-1], out), by_value(out, *x))
 
-    return (*[slope and by_parameter(slope) for slope in others], by_value)
+    return (*[derivative and by_parameter(derivative) for derivative in others], by_value)
 
 
 def _polygamma(n: int, x: Array) -> Array:
@@ -79,8 +78,8 @@ def _pseudo_huber_by_delta(out: Array, delta: Array, r: Array) -> Array:
 def _pseudo_huber_by_residual(out: Array, delta: Array, r: Array) -> Array:
     inside = abs(r) < delta
     ratio = _quotient(where(inside, r, delta), where(inside, delta, r))
-    slope = where(inside, r, delta * xp.sign(r)) / xp.sqrt(1 + ratio * ratio)
-    return where(delta < 0, nan, slope)
+    derivative = where(inside, r, delta * xp.sign(r)) / xp.sqrt(1 + ratio * ratio)
+    return where(delta < 0, nan, derivative)
 
 
 def _binomial_density(out: Array, k: Array, n: Array, p: Array) -> Array:
@@ -126,7 +125,7 @@ _TAILS: dict[str, tuple[Rule | None, ...]] = {
         lambda out, k, n, p: call("beta_density", xp.trunc(n), xp.trunc(k) + 1, p),
     ),
 }
-_TAILS |= {f"{name}c": _negated(slopes) for name, slopes in _TAILS.items()}
+_TAILS |= {f"{name}c": _negated(partials) for name, partials in _TAILS.items()}
 _INVERTS = {
     **{f"{name}inv": name for name in ("gammainc", "gammaincc", "betainc", "betaincc")},
     **{f"{name}i": name for name in ("fdtr", "pdtr", "bdtr")},
@@ -134,7 +133,7 @@ _INVERTS = {
     "stdtrit": "stdtr",
 }
 
-_SLOPES: dict[str, tuple[Slope, ...]] = {
+_CLOSED_FORMS: dict[str, tuple[Partial, ...]] = {
     **_TAILS,
     **{name: _inverse(_TAILS[forward]) for name, forward in _INVERTS.items()},
     "erf": (_of("erf_density"),),
@@ -174,7 +173,7 @@ _SLOPES: dict[str, tuple[Slope, ...]] = {
         lambda out, n, k: out * call("psi_gap", k + 1, n - 2 * k),
     ),
     "i0": (_of("i1"),),
-    # At its kink the two slopes are averaged, as for abs, and the curvature is that of both sides.
+    # At its kink the two sides are averaged, as for abs, and the curvature is that of both.
     "i0e": (lambda out, x: where(x == 0, 1.5 * x, call("i0e_d0", x)),),
     "j0": (lambda out, x: -call("j1", x),),
     "k0": (lambda out, x: -call("k1", x),),
@@ -207,15 +206,15 @@ _SLOPES: dict[str, tuple[Slope, ...]] = {
 
 
 def _zeta_by_shift(by: tuple[int, ...], s: Array, q: Array) -> Array:
-    slope = -s * call(name_of("zeta", by), s + 1, q)
-    return slope - len(by) * call(name_of("zeta", by[1:]), s + 1, q) if by else slope
+    derivative = -s * call(name_of("zeta", by), s + 1, q)
+    return derivative - len(by) * call(name_of("zeta", by[1:]), s + 1, q) if by else derivative
 
 
 def _density(name: str) -> Rule:
     return lambda by, *inputs: call(name_of(name, by), *inputs)
 
 
-#: For the last argument of what dual numbers differentiate only by the others: the slope of the
+#: For the last argument of what dual numbers differentiate only by the others: the partial of the
 #: derivative by some of those.
 _BY_LAST: dict[str, Rule] = {
     "gammainc": _density("gamma_density"),
@@ -227,13 +226,13 @@ _BY_LAST: dict[str, Rule] = {
 }
 
 
-def slopes_of(name: str) -> tuple[Slope, ...]:
-    if name in _SLOPES:
-        return _SLOPES[name]
+def _partials_of(name: str) -> tuple[Partial, ...]:
+    if name in _CLOSED_FORMS:
+        return _CLOSED_FORMS[name]
     entry = ENTRIES[name]
 
     def along(position: int) -> Rule:
-        def slope(out: Array, *inputs: Array) -> Array:
+        def derivative(out: Array, *inputs: Array) -> Array:
             if position not in DIFFERENTIATED[entry.function]:
                 return _BY_LAST[entry.function](entry.by, *inputs)
             further = name_of(entry.function, (*entry.by, position))
@@ -241,6 +240,9 @@ def slopes_of(name: str) -> tuple[Slope, ...]:
                 raise not_differentiable(entry.function, "its rules end at the second order")
             return call(further, *inputs)
 
-        return slope
+        return derivative
 
     return tuple(map(along, range(entry.arity)))
+
+
+PARTIALS.update({name: _partials_of(name) for name in ENTRIES})

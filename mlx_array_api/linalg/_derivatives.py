@@ -1,10 +1,9 @@
-"""The derivatives, adjoints and batch rules of the matrix factorisations. See `rules`."""
+"""The derivatives, adjoints and batch rules of the matrix factorisations. See `_transforms`."""
 
 from __future__ import annotations
 
 from math import nan
 
-from .. import linalg
 from .._api.creation import arange, tril, triu, zeros_like
 from .._api.data_types import finfo
 from .._api.indexing import take_along_axis
@@ -16,9 +15,16 @@ from .._graph.arithmetic import conj
 from .._ir.node import Node
 from .._primitives import linalg as la
 from .._runtime.record import record
-from .adjoints import input_of
-from .batch_rules import stacked
-from .matrices import (
+from .._transforms.adjoints import input_of
+from .._transforms.batch_rules import stacked
+from .._transforms.chain_rule import (
+    Application,
+    not_differentiable,
+    products_of_others,
+    scale,
+    total,
+)
+from .._transforms.matrices import (
     adjoint,
     change_in_lu,
     from_lower,
@@ -28,74 +34,74 @@ from .matrices import (
     unchecked_inverse,
     unit_of,
 )
-from .rules import define_rules
-from .slopes import scale, total
-from .spectra import TIE, eigh_changes, svd_changes
-from .step import Step, not_differentiable, products_of_others
+from .._transforms.rules import define_rules
+from .._transforms.spectra import TIE, eigh_changes, svd_changes
+from ._factorizations import det, eig, eigh, inv, solve, svd
+from ._products import diagonal
 
 
-def _solve(step: Step, name: str) -> Array:
-    da, db = step.changes
-    residual = total(db, None if da is None else -(da @ step.out))
+def _solve(app: Application, name: str) -> Array:
+    da, db = app.changes
+    residual = total(db, None if da is None else -(da @ app.out))
     assert residual is not None
-    return linalg.solve(step.inputs[0], residual)
+    return solve(app.inputs[0], residual)
 
 
-def _solve_triangular(step: Step, lower: bool, unit_diagonal: bool) -> Array:
-    da, db = step.changes
+def _solve_triangular(app: Application, lower: bool, unit_diagonal: bool) -> Array:
+    da, db = app.changes
     if da is not None:
         da = tril(da, k=-int(unit_diagonal)) if lower else triu(da, k=int(unit_diagonal))
-    residual = total(db, None if da is None else -(da @ step.out))
+    residual = total(db, None if da is None else -(da @ app.out))
     assert residual is not None
-    return substitute(step.inputs[0], residual, lower, unit_diagonal)
+    return substitute(app.inputs[0], residual, lower, unit_diagonal)
 
 
-def _lu_factor(step: Step) -> list[Array | None]:
-    packed, order = step.results
-    return [change_in_lu(packed, order, step.change(0)), None]
+def _lu_factor(app: Application) -> list[Array | None]:
+    packed, order = app.results
+    return [change_in_lu(packed, order, app.change(0)), None]
 
 
-def _cholesky(step: Step) -> Array:
-    lower = step.out
-    inner = substitute(lower, adjoint(substitute(lower, from_lower(step.change(0)), True)), True)
+def _cholesky(app: Application) -> Array:
+    lower = app.out
+    inner = substitute(lower, adjoint(substitute(lower, from_lower(app.change(0)), True)), True)
     return tril(lower @ where(on_diagonal(inner), inner / 2, tril(inner)))
 
 
 def _cofactors(x: Array) -> Array:
-    """The slopes of the determinant, even of a singular matrix."""
-    u, values, vh = linalg.svd(x)
-    turn = (linalg.det(u) * linalg.det(vh))[..., None, None]
+    """The derivatives of the determinant, even of a singular matrix."""
+    u, values, vh = svd(x)
+    turn = (det(u) * det(vh))[..., None, None]
     return turn * ((u * products_of_others(values)[..., None, :]) @ vh).conj()
 
 
-def _det(step: Step) -> Array:
-    x = step.inputs[0]
+def _det(app: Application) -> Array:
+    x = app.inputs[0]
     try:
-        inverse = linalg.inv(x)
+        inverse = inv(x)
     except LinAlgError:
-        slopes = _cofactors(x)
+        derivatives = _cofactors(x)
     else:
-        # The determinant may be out of range where its slopes are not: give it their size.
+        # The determinant may be out of range where its derivatives are not: give it their size.
         unit = unit_of(inverse)
         first_row = arange(x.shape[-1], device=x.device)[:, None] == 0
-        slopes = linalg.det(where(first_row, x * unit, x))[..., None, None] * (inverse.mT / unit)
-    return scale(step.change(0), slopes).sum((-2, -1))
+        derivatives = det(where(first_row, x * unit, x))[..., None, None] * (inverse.mT / unit)
+    return scale(app.change(0), derivatives).sum((-2, -1))
 
 
-def _slogdet(step: Step) -> list[Array]:
-    x, (sign, logarithm) = step.inputs[0], step.results
-    # A singular matrix has infinite slopes, and must not spoil the others in its stack.
+def _slogdet(app: Application) -> list[Array]:
+    x, (sign, logarithm) = app.inputs[0], app.results
+    # A singular matrix has infinite derivatives, and must not spoil the others in its stack.
     singular = (sign == 0)[..., None, None]
-    inverse = linalg.inv(where(singular, on_diagonal(x).astype(x.dtype), x))
-    change = scale(step.change(0), where(singular, nan, inverse.mT)).sum((-2, -1))
+    inverse = inv(where(singular, on_diagonal(x).astype(x.dtype), x))
+    change = scale(app.change(0), where(singular, nan, inverse.mT)).sum((-2, -1))
     if x.dtype.kind == "c":
         return [change.imag * (1j * sign), change.real]
     return [zeros_like(logarithm), change]
 
 
-def _eigvalsh(step: Step) -> Array:
-    vectors = linalg.eigh(step.inputs[0]).eigenvectors
-    return (vectors.conj() * (from_lower(step.change(0)) @ vectors)).sum(-2).real
+def _eigvalsh(app: Application) -> Array:
+    vectors = eigh(app.inputs[0]).eigenvectors
+    return (vectors.conj() * (from_lower(app.change(0)) @ vectors)).sum(-2).real
 
 
 def _in_eigenbasis(vectors: Array, change: Array) -> Array:
@@ -105,37 +111,37 @@ def _in_eigenbasis(vectors: Array, change: Array) -> Array:
     return where(sound, inverse, nan) @ change @ vectors
 
 
-def _eigvals(step: Step) -> Array:
-    values, vectors = linalg.eig(step.inputs[0])
-    changes = linalg.diagonal(_in_eigenbasis(vectors, step.change(0)))
+def _eigvals(app: Application) -> Array:
+    values, vectors = eig(app.inputs[0])
+    changes = diagonal(_in_eigenbasis(vectors, app.change(0)))
     # LAPACK need not give the values in the same order when it is asked for the vectors too.
-    distance = abs(step.out[..., :, None] - values[..., None, :])
+    distance = abs(app.out[..., :, None] - values[..., None, :])
     slack = finfo(values.dtype).eps ** 0.5 * abs(values).max(-1)[..., None, None]
     nearest = (distance - slack * on_diagonal(distance)).argmin(-1)
     own = arange(values.shape[-1], device=values.device)
     return take_along_axis(changes, where(slack[..., 0] > 0, nearest, own), axis=-1)
 
 
-def _eig(step: Step) -> list[Array]:
-    values, vectors = step.results
-    inner = _in_eigenbasis(vectors, step.change(0))
-    gaps, diagonal = values[..., None, :] - values[..., :, None], on_diagonal(inner)
+def _eig(app: Application) -> list[Array]:
+    values, vectors = app.results
+    inner = _in_eigenbasis(vectors, app.change(0))
+    gaps, own = values[..., None, :] - values[..., :, None], on_diagonal(inner)
     tied = abs(gaps) <= TIE * finfo(values.dtype).eps * abs(values).max(-1)[..., None, None]
-    change = vectors @ where(diagonal, 0, inner / where(diagonal, 1, where(tied, nan, gaps)))
+    change = vectors @ where(own, 0, inner / where(own, 1, where(tied, nan, gaps)))
     # Each vector keeps its unit length, and its greatest element stays real.
     stretch = (vectors.conj() * change).real.sum(-2, keepdims=True)
     pivot = abs(vectors.real).argmax(-2, keepdims=True)
     turn = (take_along_axis(change, pivot, axis=-2) / take_along_axis(vectors, pivot, axis=-2)).imag
-    return [linalg.diagonal(inner), change - vectors * (stretch + 1j * turn)]
+    return [diagonal(inner), change - vectors * (stretch + 1j * turn)]
 
 
-def _svdvals(step: Step) -> Array:
-    u, _, vh = linalg.svd(step.inputs[0], full_matrices=False)
-    return (u.conj() * (step.change(0) @ adjoint(vh))).sum(-2).real
+def _svdvals(app: Application) -> Array:
+    u, _, vh = svd(app.inputs[0], full_matrices=False)
+    return (u.conj() * (app.change(0) @ adjoint(vh))).sum(-2).real
 
 
-def _qr(step: Step, complete: bool) -> list[Array]:
-    change, (q, r) = step.change(0), step.results
+def _qr(app: Application, complete: bool) -> list[Array]:
+    change, (q, r) = app.change(0), app.results
     rows, columns = change.shape[-2:]
     if complete and rows > columns:
         raise not_differentiable("qr", "the extra columns of mode='complete' are arbitrary")
