@@ -28,7 +28,7 @@ LAYERS = [
     "linalg fft special random _transforms _bridge _io _explain _lazy _show_config",
     "_numpy lib",
     "__init__",
-    "_check __main__",
+    "scipy _check __main__",
 ]
 LAYER_OF = {name: index for index, layer in enumerate(LAYERS) for name in layer.split()}
 MODULES = {
