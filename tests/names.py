@@ -21,7 +21,9 @@ def check_docstrings(owner, names):
 def check_module(module, names):
     names = sorted(names.split())
     assert sorted(module.__all__) == names, set(module.__all__) ^ set(names) or "a name is twice"
-    assert set(visible(module)) <= set(names), set(visible(module)) - set(names)
+    # Once imported, `scipy` is an attribute. A star import must not shadow SciPy with it.
+    unlisted = set(visible(module)) - set(names) - {"scipy"}
+    assert not unlisted, unlisted
     check_docstrings(module, names)
 
 
