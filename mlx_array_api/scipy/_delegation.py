@@ -141,9 +141,13 @@ def call(
     handover.write_back()
     if handover.device is None and why is None:
         return result
+
+    def converted(item: Any) -> Any:  # NumPy's scalars stay where they are fields or indices
+        return handover.take(item) if isinstance(item, np.inexact) else from_scipy(item, handover)
+
     if isinstance(result, np.generic):
         return handover.take(result)
-    return from_scipy(result, handover)
+    return tuple(map(converted, result)) if type(result) is tuple else converted(result)
 
 
 def _accepts(function: Callable[..., Any], args: Any, kwargs: Any) -> bool:
