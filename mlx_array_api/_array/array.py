@@ -19,11 +19,12 @@ from .._ir.node import LENT, NUMBER, Node
 from .._primitives import elementwise as ew
 from .._runtime.record import frozen
 from .._runtime.scalars import combine, element
-from . import indexing, views
+from . import foreign, indexing, views
 from .at import At
-from .handle import View, load, store
+from .handle import View, is_number, load, store
 from .memory import Memory
 from .methods import Methods
+from .numbers import Numbers, repeats
 from .operands import OPERAND_TYPES, WEAK, operand_of, to_node
 from .protocols import Protocols
 from .values import Values
@@ -38,6 +39,18 @@ def wrap(node: Node) -> Array:
     array = _new(Array)
     array._node = frozen(node) if node.route is LENT else node
     return array
+
+
+def wrap_mutable(node: Node) -> Array:
+    """As `wrap`, for the functions whose 0-d result is an array in NumPy, and not a scalar."""
+    array = _new(Array)
+    array._node, array._mutable = frozen(node) if node.route is LENT else node, True
+    return array
+
+
+def wrap_like(x: Array, node: Node) -> Array:
+    """As `wrap`, for a copy or a conversion of `x`: a number only if `x` is one."""
+    return wrap(node) if node.shape or is_number(x) else wrap_mutable(node)
 
 
 def wrap_any(value: Node | View) -> Array:
@@ -57,16 +70,27 @@ def _operate(op: ew.Elementwise, x: Array, other: Any, reflected: bool = False) 
     if type(other) is Array:
         other = other._node or other._link.read(other)
     elif type(other) not in WEAK:
+        if foreign.takes_over(type(other)):
+            return foreign.operate(op.name, x, other, reflected)
         if not isinstance(other, OPERAND_TYPES):
+            return _with_no_operand(op, x, other)
+        if op is ew.MULTIPLY and repeats(x, other):
             return NotImplemented
         other = operand_of(op.name, other)
     node = x._node or x._link.read(x)
     array = _new(Array)
     if node.route is NUMBER and (result := combine(op, node, other, reflected)):
-        array._node = result
+        array._node, array._mutable = result, False  # an unset slot is slow to read
     else:
         array._node = binary(op, other, node) if reflected else binary(op, node, other)
     return array
+
+
+def _with_no_operand(op: ew.Elementwise, x: Array, other: Any) -> Array:
+    """As in NumPy, `==` and `!=` compare each element with any object, such as None."""
+    if op not in (ew.EQUAL, ew.NOT_EQUAL) or (equal := foreign.is_equal(x, other)) is None:
+        return NotImplemented
+    return wrap(full(op.name, x.shape, equal is (op is ew.EQUAL), dt.bool, x.device))
 
 
 def _assign_result(name: str, x: Array, result: Array) -> Array:
@@ -75,7 +99,7 @@ def _assign_result(name: str, x: Array, result: Array) -> Array:
     node, spec = load(result), x._node or x._link
     if node.shape != spec.shape:
         if not spec.shape and x._node is not None:
-            return result  # it stands for one of NumPy's scalars, which `+=` replaces
+            return result  # NumPy raises, but of a 0-d array this can only mean a new one
         raise ValueError(
             f"{name}: non-broadcastable output operand with shape {spec.shape} doesn't match "
             f"the broadcast shape {node.shape}"
@@ -91,12 +115,11 @@ def _assign_result(name: str, x: Array, result: Array) -> Array:
 
 
 def _in_place(op: ew.Elementwise, x: Array, other: Any) -> Array:
+    if x._node and not x._node.shape and not getattr(x, "_mutable", False):
+        return _operate(op, x, other)  # a number is replaced, as NumPy's scalars are
+    if type(other) is not Array and type(other) not in WEAK and foreign.takes_over(type(other)):
+        return foreign.operate_in_place(op.name, x, other)
     with lock:
-        if x._node and x._node.route is NUMBER:  # as in ``x[i] += v``
-            total = combine(op, x._node, other._node if type(other) is Array else other, False)
-            if total and total.dtype is x._node.dtype:
-                x._node = total
-                return x
         result = _operate(op, x, other)
         old = x._node or x._link
         new = None if result is NotImplemented else result._node
@@ -113,6 +136,10 @@ def _in_place(op: ew.Elementwise, x: Array, other: Any) -> Array:
 def _product(a: Any, b: Any) -> Array:
     if type(a) is Array is type(b):
         return wrap(matmul(a._node or a._link.read(a), b._node or b._link.read(b)))
+    if foreign.takes_over(type(a)):
+        return foreign.operate("matmul", b, a, True)
+    if foreign.takes_over(type(b)):
+        return foreign.operate("matmul", a, b, False)
     if not (isinstance(a, OPERAND_TYPES) and isinstance(b, OPERAND_TYPES)):
         return NotImplemented
     left = load(a) if type(a) is Array else to_node("matmul", a, None, CPU)
@@ -120,7 +147,7 @@ def _product(a: Any, b: Any) -> Array:
     return wrap(matmul(left, right))
 
 
-class Array(Methods, Memory, Values, Protocols):
+class Array(Methods, Memory, Values, Protocols, Numbers):
     """An n-dimensional array whose operations wait until a value is read.
 
     Make one with `asarray` or another creation function. It has the members that the array API
@@ -129,7 +156,7 @@ class Array(Methods, Memory, Values, Protocols):
 
     __module__ = _PACKAGE  # pickles name the public path
     __slots__ = ()
-    __hash__ = None  # type: ignore[assignment]
+    __hash__ = Numbers.__hash__  # defining `__eq__` would remove it
 
     __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
 
@@ -228,17 +255,17 @@ class Array(Methods, Memory, Values, Protocols):
         if stream is not None:
             raise ValueError(f"to_device: streams are not supported, got {stream!r}")
         target = as_device("to_device", device)
-        return self if target is self.device else wrap(transfer(load(self), target))
+        return self if target is self.device else wrap_like(self, transfer(load(self), target))
 
     def copy(self, order: str = "C") -> Array:
         """An independent array with the same values. Memory is copied only if one is changed."""
-        return wrap(load(self))
+        return wrap_like(self, load(self))
 
     def __copy__(self) -> Array:
-        return wrap(load(self))
+        return wrap_like(self, load(self))
 
     def __deepcopy__(self, memo: Any) -> Array:
-        return wrap(load(self))
+        return wrap_like(self, load(self))
 
     def view(self, dtype: dt.DTypeLike = None) -> Array:
         """A view of the same bytes, as another dtype if one is given."""
@@ -249,7 +276,7 @@ class Array(Methods, Memory, Values, Protocols):
         node = self._node
         array = _new(Array)
         if node is not None and node.host is not None and (node := element(node, key)):
-            array._node = node
+            array._node, array._mutable = node, False
         elif isinstance(item := indexing.get_item(self, key), View):
             array._node, array._link = None, item
         else:
@@ -297,6 +324,8 @@ class Array(Methods, Memory, Values, Protocols):
         return _product(other, self)
 
     def __imatmul__(self, other: Any, /) -> Array:
+        if foreign.takes_over(type(other)):
+            return foreign.operate_in_place("matmul", self, other)
         return _assign_result("matmul", self, _product(self, other))
 
     def __divmod__(self, other: Any, /) -> tuple[Array, Array]:

@@ -35,9 +35,23 @@ class Handle:
     Hot paths read it as ``x._node or x._link.read(x)``.
     """
 
-    __slots__ = ("__weakref__", "_link", "_node")
+    __slots__ = ("__weakref__", "_link", "_mutable", "_node")
     _node: Node | None
     _link: View | Loan
+    #: True of a 0-d array that is no number (`numbers.py`). It may be left unset, which is false.
+    _mutable: bool
+
+
+def is_number(x: Handle) -> bool:
+    """Whether the array stands for one of NumPy's scalars."""
+    return x._node is not None and not x._node.shape and not getattr(x, "_mutable", False)
+
+
+def _boxed(x: Handle) -> Handle:
+    """A 0-d array with the value of a number, to view or to lend in its place."""
+    array = object.__new__(type(x))
+    array._node, array._mutable = x._node, True
+    return array
 
 
 def load(x: Handle) -> Node:
@@ -105,6 +119,10 @@ class View:
         #: If it is large or on a GPU, the node of its last read, which reads share while pending.
         self.shown: weakref.ref[Node] | None = None
 
+    @property
+    def strides(self) -> tuple[int, ...]:
+        return self.layout[1]
+
     def moved(self, layout: Layout) -> View:
         return View(self.base, layout, self.carrier, self.device, self.part, self.detaches)
 
@@ -147,7 +165,7 @@ class View:
     def write(self, owner: Handle | None, value: Node) -> None:
         if self.detaches:
             assert owner is not None
-            owner._node = _replacement(value, self)
+            owner._node, owner._mutable = _replacement(value, self), True
             del self.base
             return
         if 0 in self.shape:
@@ -233,11 +251,13 @@ def shared_buffer(x: Handle) -> Value | None:
     return link.buffer
 
 
-def as_view(x: Handle) -> View:
-    """The view that a view of `x` starts from."""
+def as_view(x: Handle, to_assign: bool = False) -> View:
+    """The view that a view of `x` starts from. Only an assignment into a number reaches it."""
     spec = x._node or x._link
     if type(spec) is View and not spec.detaches:
         return spec
+    if not spec.shape and not to_assign and is_number(x):
+        x = _boxed(x)
     return View(x, contiguous(spec.shape), spec.dtype, spec.device)
 
 
@@ -295,10 +315,10 @@ def lend(x: Handle) -> Value:
     """A NumPy array over the memory of `x`, for which `can_lend` holds."""
     # No caller may keep the node in a local, or it would look shared and be copied.
     if x._node is not None or not isinstance(view := x._link, View):
-        return _lend_whole(x)[...]
+        return _lend_whole(_boxed(x) if is_number(x) else x)[...]
     base = lend(view.base)
     window = view.window(base if base.flags.c_contiguous else np.ascontiguousarray(base))
-    if view.detaches or not base.flags.writeable:
+    if view.detaches or not (base.flags.writeable and base.flags.c_contiguous):
         window.flags.writeable = False
     return window
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from .._base import dtypes as dt
 from .._base.devices import CPU
 from .._base.layouts import Layout, contiguous
@@ -13,13 +15,13 @@ from .._graph.arithmetic import where
 from .._graph.convert import constant
 from .._graph.ranges import checked_index
 from .._ir.locking import lock
-from .._ir.node import Node
-from .._primitives.indexing import GATHER
-from .._runtime.record import record
+from .._ir.node import NUMBER, Node
 from . import elements, keys, scatter
 from .handle import Handle, View, as_view, assignable, load, store, update
 from .keys import Selection
+from .numbers import is_integer_number
 from .operands import WEAK, to_node
+from .picks import Pick, gather
 
 
 def _resolve(source: View, key: Any) -> tuple[View | None, tuple[Any, ...]]:
@@ -91,26 +93,55 @@ def _whole_mask(shape: Shape, key: Any) -> Node | None:
     return mask if mask and mask.dtype is dt.bool and mask.shape == shape and mask.size else None
 
 
+def _with_integers(key: Any) -> tuple[Any, ...] | None:
+    """A subscript whose only arrays are integer numbers, with an `int` for each that is known."""
+    items, found = [], False
+    for item in key if type(key) is tuple else (key,):
+        if isinstance(item, Handle):
+            if not is_integer_number(item):
+                return None
+            node, found = load(item), True
+            if node.route is NUMBER:
+                item = int(node.number)
+            elif node.host is not None and not node.depth:
+                item = int(node.host)
+        elif not (item is None or item is ... or type(item) in (int, slice)):
+            if not isinstance(item, np.integer):
+                return None
+            item = int(item)
+        items.append(item)
+    return tuple(items) if found else None
+
+
+def _by_numbers(x: Handle, key: tuple[Any, ...]) -> Node | View:
+    """What integer numbers select: a view, as by `int`s, even if they are pending."""
+    source = as_view(x)
+    view, key = _resolve(source, key)
+    if view is None:
+        selection = keys.advanced(source.layout, key)
+        view = Pick(source.moved(selection.layout), selection)
+    return view if view.shape or ... in key else view.read()
+
+
 def get_item(x: Handle, key: Any) -> Node | View:
     node = x._node
     first = key[0] if type(key) is tuple and key else key
     if type(first) is not slice and first is not ... and (place := elements.locate(x, key)):
         return elements.get(*place)
     if node is not None and (layout := _direct(node, key)) is not None:
-        if layout[0] or key is ...:
+        if node.shape and layout[0]:
             return View(x, layout, node.dtype, node.device)
         if type(key) is tuple and not key:
             return node
+    if (integers := _with_integers(key)) is not None:
+        return _by_numbers(x, integers)
     if (found := _along_one_axis((node or x._link).shape, key)) is not None:
         return movement.take(load(x), *found)
     source = as_view(x)
     view, key = _resolve(source, key)
     if view is None:
         selection = keys.advanced(source.layout, key)
-        chosen = source.moved(selection.layout).read()
-        if len(selection.indices) == 1:
-            return movement.take(chosen, selection.indices[0], selection.axis)
-        return record(GATHER, (chosen, *selection.indices), selection.axis)
+        return gather(source.moved(selection.layout), selection)
     if view.shape or ... in key:
         return view
     return view.read()  # NumPy gives a scalar here, which later writes do not change
@@ -129,7 +160,7 @@ def _is_same_window(view: View, value: Any) -> bool:
         return False
     other = value._link
     return (
-        isinstance(other, View)
+        type(other) is View
         and other.base is view.base
         and other.layout == view.layout
         and other.carrier is view.carrier
@@ -146,7 +177,7 @@ def select(x: Handle, key: Any, single: bool) -> tuple[View, Selection | Node | 
 
     That is nothing, index arrays or, if they are all to get a `single` value, perhaps a mask.
     """
-    source = as_view(x)
+    source = as_view(x, to_assign=True)
     if not single and (found := _along_one_axis(source.shape, key)) is not None:
         return source, Selection(source.layout, [found[0]], found[1])
     view, key = _resolve(source, key)
@@ -181,6 +212,7 @@ def set_item(x: Handle, key: Any, value: Any, /) -> None:
         if x._node is not None and (layout := _direct(x._node, key)) is not None:
             _set_region(x, x._node, layout, value)
             return
+        key = _with_integers(key) or key
         single = is_single(value)
         if single and x._node is not None and (mask := _whole_mask(x._node.shape, key)):
             store(x, where(mask, value_for("setitem", value, x._node.dtype, ()), x._node))

@@ -18,7 +18,7 @@ from .._graph.convert import full
 from .._ir.locking import lock
 from . import interop
 from .flat import Flat
-from .handle import Handle, Loan, View, as_view, load, storage
+from .handle import Handle, Loan, View, as_view, is_number, load, storage
 
 if TYPE_CHECKING:
     from .array import Array
@@ -73,7 +73,7 @@ def _is_packed(axes: list[tuple[int, int]], step: int) -> bool:
 
 
 def _window(x: Handle) -> View:
-    return x._link if x._node is None and isinstance(x._link, View) else as_view(x)
+    return x._link if x._node is None and isinstance(x._link, View) else as_view(x, True)
 
 
 class Memory(Handle):
@@ -83,7 +83,7 @@ class Memory(Handle):
     def strides(self) -> tuple[int, ...]:
         """The bytes from one element to the next along each axis, in a row-major base."""
         view = _window(self)
-        return tuple([stride * view.carrier.itemsize for stride in view.layout[1]])
+        return tuple([stride * view.carrier.itemsize for stride in view.strides])
 
     @property
     def base(self) -> Any:
@@ -107,6 +107,8 @@ class Memory(Handle):
         spec = self._node or self._link
         if isinstance(spec, View) or spec.dtype is dt.bfloat16:
             raise ValueError("setflags: cannot set the flag WRITEABLE of a view, or of bfloat16")
+        if is_number(self):
+            return
         dtype, device = spec.dtype, spec.device
         del spec  # or the node would look shared, and be copied
         with lock:
@@ -135,11 +137,13 @@ class Memory(Handle):
 
     def _reshape_in_place(self: Any, shape: Any) -> None:
         with lock:
+            self._mutable = True
             shape = self.reshape(shape, copy=False).shape
             if self._node is None and isinstance(view := self._link, View):
                 if view.detaches:
                     self._node = movement.reshape(load(self), shape)
                 else:
+                    self._link = view = view.moved(view.layout)  # whose position is known
                     self._link = view.moved(self.reshape(shape)._link.layout)
             else:
                 self._node = movement.reshape(self._own_node("shape"), shape)
@@ -162,7 +166,7 @@ class Memory(Handle):
                 raise ValueError("resize: cannot resize an array that has views; use xp.resize")
             zeros = full("resize", (max(size - node.size, 0),), 0, node.dtype, node.device)
             kept = movement.narrow(movement.concat([node, zeros], 0), 0, 0, size)
-            self._node = movement.reshape(kept, target)
+            self._node, self._mutable = movement.reshape(kept, target), True
 
     def byteswap(self: Any, inplace: bool = False) -> Array:
         """The elements with the bytes of each number reversed."""

@@ -86,4 +86,4 @@ class Protocols(Handle):
         return interop.get_state(self)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._node = interop.from_state(state)
+        self._node, self._mutable = interop.from_state(state), True

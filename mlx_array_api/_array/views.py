@@ -9,25 +9,32 @@ from .._base import layouts
 from .._base.layouts import Layout
 from .._base.shapes import Shape
 from .._graph import movement
+from .._graph.arithmetic import unary
 from .._graph.convert import bitcast
 from .._ir.node import Node
 from .._primitives import elementwise as ew
-from .handle import Handle, View, as_view, load
+from .handle import Handle, View, as_view, is_number, load
 
 
-def permute(x: Handle, axes: Sequence[int]) -> View:
+def permute(x: Handle, axes: Sequence[int]) -> View | Node:
+    if not axes and is_number(x):
+        return load(x)
     source = as_view(x)
     return source.moved(layouts.permute(source.layout, axes))
 
 
-def reverse_axes(x: Handle) -> View:
+def reverse_axes(x: Handle) -> View | Node:
     source = as_view(x)
     shape, strides, offset = source.layout
+    if not shape and is_number(x):
+        return load(x)
     return source.moved((shape[::-1], strides[::-1], offset))
 
 
 def reshape(x: Handle, shape: Shape) -> View | Node:
     """A view if the strides allow one, and otherwise a copy."""
+    if not shape and is_number(x):
+        return load(x)
     source = as_view(x)
     layout = layouts.reshape(source.layout, shape)
     return movement.reshape(load(x), shape) if layout is None else source.moved(layout)
@@ -42,8 +49,10 @@ def follower(source: View, layout: Layout) -> View | Node:
     return view
 
 
-def part(x: Handle, which: ew.Elementwise) -> View:
+def part(x: Handle, which: ew.Elementwise) -> View | Node:
     """The real or imaginary part of a complex array."""
+    if is_number(x):
+        return unary(which, load(x))
     source = as_view(x)
     return View(source.base, source.layout, source.carrier, source.device, which)
 

@@ -1,0 +1,96 @@
+"""Single numbers: the 0-d arrays that stand where NumPy has scalars.
+
+A 0-d array that holds its own node is a number, unless it was made 0-d on purpose, as by `asarray`
+or `zeros`, and so is marked `_mutable`. That costs other operations nothing, and keeps one class
+for all. A number stays lazy, and can be assigned into, as SciPy does. Otherwise it is a value:
+
+- ``v += w`` makes a new number, and its views and loans are of a copy (`handle.py`).
+- An integer subscripts as an `int` does (`indexing.py`), and repeats a list.
+- It hashes, and passes `isinstance`, as Python's number of the same value does.
+"""
+
+from __future__ import annotations
+
+import numbers
+import operator
+from copy import copy
+from typing import Any
+
+from .._base import dtypes as dt
+from .._ir.node import TRACED
+from .handle import Handle, is_number
+
+
+@numbers.Integral.register
+class Integer:
+    """What an integer number gives as its `__class__`."""
+
+
+@numbers.Real.register
+class Floating:
+    """What a real number narrower than Python's `float` gives as its `__class__`."""
+
+
+@numbers.Complex.register
+class ComplexFloating:
+    """What a complex number narrower than Python's `complex` gives as its `__class__`."""
+
+
+_BY_KIND = {"b": None, "i": Integer, "u": Integer, "f": Floating, "c": ComplexFloating}
+_BUILT_IN = {dt.float64: float, dt.complex128: complex}
+_CLASSES = [_BUILT_IN.get(dtype, _BY_KIND[dtype.kind]) for dtype in dt.ALL]
+
+
+def is_integer_number(x: Any) -> bool:
+    return isinstance(x, Handle) and is_number(x) and x._node.dtype.kind in "iu"  # type: ignore[union-attr]
+
+
+def repeats(x: Handle, other: Any) -> bool:
+    """Whether ``x * other`` is the repetition of a sequence, which Python does by `__index__`."""
+    return isinstance(other, list | tuple) and is_integer_number(x)
+
+
+class Numbers(Handle):
+    __slots__ = ()
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        # `isinstance` asks here once the true type has failed. C code goes by the true type alone,
+        # so it never takes a pending number for a float whose value it can read from memory.
+        node = self._node
+        if node is None or node.shape or getattr(self, "_mutable", False):
+            return type(self)
+        return _CLASSES[node.dtype._index] or type(self)
+
+    def __dir__(self) -> list[str]:
+        return dir(type(self))  # the default goes by `__class__`
+
+    def __hash__(self: Any) -> int:
+        if not is_number(self):
+            raise TypeError("hash: unhashable type: only single numbers hash, not arrays")
+        if self._node.route is TRACED and self._node.dtype.kind in "fc":
+            # A cache would answer with what it had made of another number, and of its derivative.
+            raise TypeError(f"hash: unhashable number, traced by {self._node.mlx.trace.name}")
+        value = self.item()
+        return hash(value) if value == value else object.__hash__(self)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        if not is_number(self):
+            return super().__reduce_ex__(protocol)
+        array = copy(self)
+        array._mutable = True
+        return operator.getitem, (array, ())
+
+    @property
+    def numerator(self: Any) -> int:
+        """An integer number as an `int`, as `numbers.Rational` asks."""
+        if not is_integer_number(self):
+            raise AttributeError("numerator: only an integer number has one")
+        return operator.index(self)
+
+    @property
+    def denominator(self) -> int:
+        """1, for an integer number."""
+        if not is_integer_number(self):
+            raise AttributeError("denominator: only an integer number has one")
+        return 1
