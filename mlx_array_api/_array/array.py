@@ -8,9 +8,11 @@ from math import prod
 from types import GenericAlias, ModuleType
 from typing import Any
 
+import numpy as np
+
 from .._base import dtypes as dt
 from .._base.devices import CPU, Device, DeviceLike, as_device
-from .._base.shapes import Shape
+from .._base.shapes import Shape, as_shape
 from .._graph.arithmetic import binary, unary
 from .._graph.convert import cast, full, transfer
 from .._graph.products import matmul
@@ -160,8 +162,20 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
 
     __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        raise TypeError("Array: make arrays with asarray or another creation function")
+    def __init__(
+        self,
+        shape: int | Shape,
+        dtype: dt.DTypeLike = None,
+        buffer: None = None,
+        offset: int = 0,
+        strides: None = None,
+        order: str | None = None,
+    ) -> None:
+        """As NumPy's `ndarray`, this is `empty`."""
+        if buffer is not None or offset or strides is not None:
+            raise TypeError("Array: takes no buffer, offset or strides; use frombuffer or asarray")
+        made = sys.modules[_PACKAGE].empty(as_shape("Array", shape), dtype, order or "C")
+        self._node, self._mutable = load(made), True
 
     @property
     def shape(self) -> Shape:
@@ -267,8 +281,12 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
     def __deepcopy__(self, memo: Any) -> Array:
         return wrap_like(self, load(self))
 
-    def view(self, dtype: dt.DTypeLike = None) -> Array:
+    def view(self, dtype: dt.DTypeLike = None, type: Any = None) -> Array:
         """A view of the same bytes, as another dtype if one is given."""
+        if dtype is Array or dtype is np.ndarray:
+            dtype = None
+        if type not in (None, Array, np.ndarray):
+            raise TypeError(f"view: an array cannot be viewed as {type!r}; it has no subclasses")
         target = self.dtype if dtype is None else dt.as_dtype("view", dtype)
         return wrap_any(views.reinterpret(self, target))
 

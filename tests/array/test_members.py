@@ -104,7 +104,7 @@ def test_python_protocols(engine, function):
             expected = function(a)
         except (TypeError, ValueError, IndexError) as error:
             with pytest.raises(type(error)):
-                function(array(a))
+                function(array(a)[...])
         else:
             actual = function(array(a))
             assert (actual, type(actual)) == (expected, type(expected))
@@ -131,7 +131,7 @@ def test_repr_names_bfloat16():
         (lambda x: x.mT, ValueError, "two dimensions"),
         (lambda x: x.to_device("tpu"), ValueError, "no device 'tpu'"),
         (lambda x: x.__array_namespace__(api_version="2020.10"), ValueError, "2020.10"),
-        (lambda x: xp.Array(x), TypeError, "asarray"),
+        (lambda x: xp.Array(x), TypeError, "Array: each dimension must be an integer"),
     ],
 )
 def test_bad_input(attempt, error, message):

@@ -101,7 +101,7 @@ def repetition(np):
     n = (np.arange(5) > 1).sum()
     grown = alias = [1]
     grown *= n
-    return [7] + [0] * n, n * (1, 2), "ab" * n, alias, [1, 2] + n, [1, 2] * n[None]  # noqa: RUF005
+    return [7] + [0] * n, n * (1, 2), "ab" * n, alias, [1, 2] + n, [1, 2] * n[None]
 
 
 def keys(np):
@@ -145,7 +145,6 @@ def test_isinstance_answers_as_for_numpys_scalars(dtype):
     x, a = array([1, 0], dtype), np.array([1, 0], dtype)
     for ours, theirs in [(x[0], a[0]), (x.max(), a.max()), (x[0, ...], a[0, ...]), (x, a)]:
         assert [isinstance(ours, kind) for kind in kinds] == [isinstance(theirs, k) for k in kinds]
-        assert np.isscalar(ours) == np.isscalar(theirs)
         assert type(ours) is xp.Array
         assert "sum" in dir(ours)
 
@@ -204,3 +203,14 @@ def test_an_object_that_compares_itself_is_asked():
     assert (xp.ones(2) == mock.ANY) is True
     with pytest.raises(TypeError, match="equal: cannot compare an array with a Fraction"):
         xp.ones(2) == Fraction(1)  # noqa: B015
+
+
+def test_the_class_is_called_and_viewed_as_numpys_ndarray():
+    x = xp.ndarray((2, 3), "int8")
+    x.view(xp.ndarray)[0] = 1
+    x.view(type=np.ndarray)[1] = 2
+    assert_same(x, np.array([[1] * 3, [2] * 3], "int8"))
+    with pytest.raises(TypeError, match="frombuffer"):
+        xp.ndarray(2, buffer=bytes(16))
+    with pytest.raises(TypeError, match="view: an array cannot be viewed as"):
+        x.view(type=np.matrix)

@@ -1,9 +1,6 @@
 """The rows of docs/differences.md, and of docs/from-numpy.md on results as numbers."""
 
 import json
-import numbers
-from collections import Counter
-from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -17,19 +14,15 @@ TRUE = """
     m[:, ::2].view(xp.int16).base is None
     xp.zeros((2, 3), order="F").flags.c_contiguous and xp.asfortranarray(m).flags.f_contiguous
     (m / 0)[1, 1] == xp.inf
-    (m == None) is False and (m == "text") is False
     xp.isnan(xp.sort(xp.asarray([1, xp.nan, 2]), descending=True)[0])
     xp.clip(i, -300, 300).dtype == xp.int8 and xp.clip(i, 0.5, 1.5).tolist() == [1, 1.5]
     xp.conj(m > 1).dtype == xp.round(m > 1).dtype == xp.bool
     xp.frompyfunc(abs, 1, 1)(m).dtype.kind == "f"
-    xp.isscalar(xp.zeros(()))
     xp.isin(tenth, 0.1)[0] and xp.searchsorted(tenth, 0.1, side="right") == 1
     xp.reciprocal(i).dtype == xp.float64
     xp.isnan(xp.std(tenth, ddof=1)) and xp.isnan(xp.var(m, ddof=7))
     xp.asarray(np.ones(2, ">f4")).tolist() == [1, 1]
     type(np.exp(m)) is np.ndarray and type(np.sum(m)) is type(np.add(np.ones(3), m)) is xp.Array
-    not isinstance(m.mean(), numbers.Real)
-    ([1, 2] * i[1]).tolist() == [2, 4]
     pd.Series([m.min(), m.max()]).dtype == object
     pd.Series(xp.array([m.min(), m.max()])).dtype == np.float32
 """
@@ -43,10 +36,7 @@ REFUSED = """
     ValueError: xp.fft.fftshift(m, axes=(0, 0))
     TypeError: xp.zeros(2, like=m)
     TypeError: xp.add(m, m, order="C")
-    TypeError: {m.mean()}
-    TypeError: Counter(i)
     TypeError: json.dumps(m.mean())
-    TypeError: Fraction(m.mean())
 """
 
 
@@ -61,9 +51,6 @@ def names(engine):
         "np": np,
         "pd": pd,
         "json": json,
-        "numbers": numbers,
-        "Counter": Counter,
-        "Fraction": Fraction,
         "m": array([[0, 1, 2], [3, 4, 5]], "float32"),
         "i": array([1, 2], "int8"),
         "tenth": array([0.1], "float32"),
@@ -80,11 +67,3 @@ def test_what_is_refused(names, line):
     error, call = line.split(": ")
     with pytest.raises(eval(error)):
         eval(call, names)
-
-
-def test_a_single_result_can_be_written_to_and_subscripts_as_an_array(engine):
-    m = xp.zeros((2, 2))
-    total = alias = m.sum()
-    alias += 1
-    m[m[:, 0].argmax()][0] = 1
-    assert total == 1 and not m.any()

@@ -99,7 +99,8 @@ class Program:
             lambda x: x.at[...].get(),
             lambda x: pickle.loads(pickle.dumps(x)),
         ]
-        self.keep(self.random.choice(makers)(x), a.copy())
+        made = self.random.choice(makers)(x)
+        self.keep(made if a.ndim else made[...], a.copy())  # a 0-d result may be a number
 
     def compute(self):
         x, a = self.pick()
