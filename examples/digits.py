@@ -74,7 +74,8 @@ def main():
     sklearn.set_config(array_api_dispatch=True)
     images, labels = load_digits(return_X_y=True)
     device = mlx_array_api.__array_namespace_info__().default_device()
-    dtype, tolerance = (np.float64, 1e-9) if device.name == "cpu" else (np.float32, 5e-3)
+    dtype = np.dtype(mlx_array_api.asarray(1.0).dtype)  # float64, unless the default was changed
+    tolerance = 1e-9 if dtype == np.float64 else 5e-3
     images, labels = np.tile(images.astype(dtype), (copies, 1)), np.tile(labels, copies)
 
     print(f"{len(images):,} digits of 8 x 8 pixels, {images.dtype} on {device.name}\n")

@@ -53,9 +53,8 @@ def main():
     scaler = StandardScaler().fit(train)
     train, test = scaler.transform(train), scaler.transform(test)
 
-    # From lists, the data gets the device's default precision: float32 on a GPU.
-    model = fit(xp.asarray(train.tolist()), xp.asarray(train_labels))
-    predicted = xp.argmax(scores(model, xp.asarray(test.tolist())), axis=1)
+    model = fit(xp.asarray(train), xp.asarray(train_labels))
+    predicted = xp.argmax(scores(model, xp.asarray(test)), axis=1)
     print(f"test accuracy {xp.mean(predicted == test_labels):.3f}")
 
     reference = LogisticRegression(tol=1e-10).fit(train, train_labels)

@@ -29,6 +29,7 @@ def show_config() -> None:
         "platform": platform.platform(),
         **{f"device {device}": _describe(device) for device in devices.available()},
         "default device": config.default_device().name,
+        "default float": config.current().default_float.name,
         "engine": config.current().engine,
     }
     width = max(map(len, rows)) + 1

@@ -61,5 +61,5 @@ def run(page):
 
 
 if __name__ == "__main__":
-    with xp.config(device="cpu"):  # the pages show the CPU's default dtypes
+    with xp.config(device="cpu"):  # the pages show arrays as the CPU prints them
         sys.exit(1 if run(Path(sys.argv[1])) else 0)

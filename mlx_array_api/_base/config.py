@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import mlx.core as mx
 
+from . import dtypes as dt
 from .devices import CPU, GPU, Device, DeviceLike, as_device, name_of, present
 
 Engine = Literal["auto", "mlx"]
@@ -23,6 +24,7 @@ class Settings:
     engine: str
     device: Device | None = None
     fusion: Fusion = "auto"
+    default_float: dt.DType = dt.float64
 
 
 def _checked_engine(name: str, engine: str) -> str:
@@ -31,9 +33,19 @@ def _checked_engine(name: str, engine: str) -> str:
     return engine
 
 
+def _checked_float(name: str, dtype: Any) -> dt.DType:
+    for allowed in (dt.float64, dt.float32):
+        if allowed == dtype:
+            return allowed
+    raise ValueError(f"{name}: the default float must be 'float64' or 'float32', not {dtype!r}")
+
+
 def _from_environment() -> Settings:
-    variable = "MLX_ARRAY_API_ENGINE"
-    return Settings(_checked_engine(variable, os.environ.get(variable) or "auto"))
+    engine, real = "MLX_ARRAY_API_ENGINE", "MLX_ARRAY_API_DEFAULT_FLOAT"
+    return Settings(
+        _checked_engine(engine, os.environ.get(engine) or "auto"),
+        default_float=_checked_float(real, os.environ.get(real) or "float64"),
+    )
 
 
 _DEFAULT = _from_environment()
@@ -51,7 +63,7 @@ def override(**changes: Any) -> Iterator[None]:
 
 
 def config(
-    *, engine: Engine | None = None, device: DeviceLike | None = None
+    *, engine: Engine | None = None, device: DeviceLike | None = None, default_float: Any = None
 ) -> AbstractContextManager[None]:
     """Change settings for the operations that this thread records inside a ``with`` block.
 
@@ -59,13 +71,32 @@ def config(
         engine: ``"auto"`` uses host kernels wherever they are measurably faster; ``"mlx"`` uses
             them only for what MLX cannot compute. ``MLX_ARRAY_API_ENGINE`` sets the default.
         device: where new arrays are made. The default follows MLX's default device.
+        default_float: ``float64``, as in NumPy, or ``float32``: the precision of arrays that are
+            made from Python's floats and complex numbers, or without a ``dtype``.
+            ``MLX_ARRAY_API_DEFAULT_FLOAT`` sets the default.
     """
     changes: dict[str, Any] = {}
     if engine is not None:
         changes["engine"] = _checked_engine("config", engine)
     if device is not None:
         changes["device"] = as_device("config", device)
+    if default_float is not None:
+        changes["default_float"] = _checked_float("config", default_float)
     return override(**changes)
+
+
+def default_dtype(kind: str) -> dt.DType:
+    """The dtype that Python's scalars of a kind get, on every device."""
+    if kind == "f":
+        return current().default_float
+    if kind == "c":
+        return dt.complex_of(current().default_float)
+    return dt.bool if kind == "b" else dt.int64
+
+
+def double_floats() -> AbstractContextManager[None]:
+    """For converting Python's floats that will meet doubles, and so must keep all their digits."""
+    return override(default_float=dt.float64)
 
 
 def default_device() -> Device:

@@ -86,8 +86,6 @@ def as_device(name: str, obj: DeviceLike) -> Device:
 
 def default_dtype(device: Device, kind: str) -> dt.DType:
     """The dtype that Python scalars of a kind get on a device."""
-    if kind == "f":
-        return dt.float32 if device is GPU else dt.float64
-    if kind == "c":
-        return dt.complex64 if device is GPU else dt.complex128
-    return dt.bool if kind == "b" else dt.int64
+    from . import config
+
+    return config.default_dtype(kind)

@@ -10,7 +10,6 @@ import mlx_array_api as xp
 from tests.support import COMPLEX, DTYPES, FLOATS, INTEGERS, array
 
 INFO = xp.__array_namespace_info__()
-DEFAULTS = {"cpu": (xp.float64, xp.complex128), "gpu": (xp.float32, xp.complex64)}
 each_device = pytest.mark.parametrize("target", INFO.devices(), ids=str)
 
 
@@ -48,9 +47,15 @@ def test_the_cpu_lists_numpys_dtypes(kind):
     assert INFO.dtypes(device="cpu", kind=kind) == np.__array_namespace_info__().dtypes(kind=kind)
 
 
+@pytest.fixture(params=[(xp.float64, xp.complex128), (xp.float32, xp.complex64)], ids=str)
+def defaults(request):
+    with xp.config(default_float=request.param[0]):
+        yield request.param
+
+
 @each_device
-def test_python_numbers_get_the_default_dtypes_of_the_device(target):
-    real, complex_ = DEFAULTS[str(target)]
+def test_python_numbers_get_the_default_dtypes_on_every_device(target, defaults):
+    real, complex_ = defaults
     assert INFO.default_dtypes(device=target) == {
         "real floating": real,
         "complex floating": complex_,

@@ -24,9 +24,9 @@ def place(x, primitive):
     return node.route.place
 
 
-def test_default_dtypes_are_single_and_all_data_goes_to_the_default_device(backend):
-    assert (xp.asarray([1.0]).dtype, xp.asarray([1.0]).device) == (xp.float32, "gpu")
-    assert xp.asarray(1j).dtype == xp.complex64
+def test_default_dtypes_are_double_and_all_data_goes_to_the_default_device(backend):
+    assert (xp.asarray([1.0]).dtype, xp.asarray([1.0]).device) == (xp.float64, "gpu")
+    assert xp.asarray(1j).dtype == xp.complex128
     assert xp.arange(3).dtype == xp.int64
     double = xp.asarray(np.array([1 / 3]))
     assert (double.dtype, double.device) == (xp.float64, "gpu")

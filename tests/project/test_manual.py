@@ -85,11 +85,11 @@ def gpu(request):
         yield request.param
 
 
-def test_doubles_go_to_the_gpu_and_python_floats_stay_single(gpu):
+def test_doubles_and_python_floats_go_to_the_gpu(gpu):
     x = xp.asarray(np.arange(5.0))
     assert (x.device, x.dtype) == ("gpu", xp.float64)
     assert "float64" in xp.__array_namespace_info__().dtypes(device="gpu")
-    assert xp.asarray([0.1], device=x.device).dtype == xp.float32
+    assert xp.asarray([0.1], device=x.device).dtype == xp.float64
     with xp.profile() as seen:
         xp.eval(y := x * x)
     assert y.device == "gpu" and bool(seen.off_device) == (gpu == "metal")

@@ -72,8 +72,6 @@ def test_the_program_gives_the_same_results(release, key, expected, on_cpu):
 def test_seeds_keep_their_values_on_every_device(release, key, expected, engine):
     # Maths libraries round logarithms and cosines differently, and a GPU fuses multiply and add.
     inexact = "normal" in key or ("uniform" in key and default_device() != "cpu")
-    if default_device() != "cpu":  # where Python's floats would be float32
-        key = f"x, v = xp.astype(x, xp.float64), xp.astype(v, xp.float64); {key}"
     assert_alike(describe(run(key)), expected, 4 * inexact)
 
 

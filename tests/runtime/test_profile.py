@@ -206,7 +206,7 @@ def test_config_sets_the_device_of_new_arrays_only(chosen):
             floats = [xp.zeros(2), xp.asarray([1.5]), xp.random.default_rng(0).random(2)]
             others = [xp.arange(3), xp.eye(2), xp.frombuffer(b"a", xp.uint8), xp.fft.fftfreq(4)]
             assert {x.device for x in floats + others} == {chosen}
-            assert {x.dtype.name for x in floats} == {"float64" if chosen == "cpu" else "float32"}
+            assert {x.dtype.name for x in floats} == {"float64"}
             assert (old + 1).device == xp.zeros_like(old).device == outside
             assert xp.zeros(2, device="cpu").device == "cpu"
         assert default_device() == outside

@@ -75,9 +75,7 @@ def assert_agrees(actual, expected, ulps, single=False):
         assert actual == expected
     else:
         assert actual.device == default_device()
-        # On a GPU Python's floats are single, so results that are made from them alone are too.
-        narrow = single or (default_device() == "gpu" and actual.dtype in ("float32", "complex64"))
-        if narrow and expected.dtype.char in "dD":
+        if single and expected.dtype.char in "dD":
             expected = expected.astype(expected.dtype.char.replace("d", "f").replace("D", "F"))
         sizes = np.abs(expected[np.isfinite(expected)].astype(complex))
         assert_same(actual, expected, ulps, sizes.max(initial=0))
