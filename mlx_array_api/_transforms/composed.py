@@ -67,4 +67,10 @@ def with_partials(*partials: Partial) -> Callable[[F], F]:
     )
 
 
+@with_derivative(lambda out, inputs, changes: changes[0])
+def corrected(x: Array, better: Array) -> Array:
+    """The values `better`, which differ from `x` by rounding errors, with the derivative of `x`."""
+    return better
+
+
 with_slopes = with_partials

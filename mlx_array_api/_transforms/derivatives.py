@@ -7,7 +7,7 @@ given, and use on them only primitives that have an adjoint.
 
 from __future__ import annotations
 
-from math import prod
+from math import nan, prod
 from typing import Any
 
 from .._api.creation import ones_like, zeros_like
@@ -41,7 +41,7 @@ from .chain_rule import (
     shifted,
     total,
 )
-from .rules import DERIVATIVES, PARTIALS, define_rules
+from .rules import DERIVATIVES, PARTIALS, define_rules, higher_order
 
 
 def linear(app: Application, *params: Any) -> Array:
@@ -55,7 +55,11 @@ def _elementwise(app: Application, *params: Any) -> Array | None:
 
 
 def _abs(app: Application) -> Array:
-    return scale(app.change(0), sign(app.inputs[0]).conj()).real
+    (x,) = app.inputs
+    direction = sign(x).conj()
+    if higher_order.get():  # a smooth function of abs(x) has the derivatives of either side
+        direction = where(x == 0, nan if x.dtype.kind == "c" else 1, direction)
+    return scale(app.change(0), direction).real
 
 
 def _sign(app: Application) -> Array | None:

@@ -20,9 +20,9 @@ from .._runtime.record import frozen, make
 from .._runtime.tracing import Trace, Tracer, traced
 from . import derivatives, trees
 from .arguments import results_of
-from .nodes import is_inexact, known, replay, validate, zeros_like
+from .nodes import is_differentiated, is_inexact, known, replay, validate, zeros_like
 from .opaque import Changes, Nodes, Opaque, Transform
-from .rules import DERIVATIVES, PARTIALS
+from .rules import DERIVATIVES, PARTIALS, higher_order
 from .tape import Call, Edge, Tape
 
 #: These have no derivative at zero, but their squares do.
@@ -64,8 +64,17 @@ class Forward(Transform):
         return [self.pair(*both) for both in zip(values, tangents, strict=True)]
 
     def apply(self, node: Node) -> Nodes:
+        inputs, tangents = self.split(node.inputs or ())
+        if node.op not in _ROOTS or not any(map(is_differentiated, inputs)):
+            return self._apply(node, inputs, tangents)
+        token = higher_order.set(True)
+        try:
+            return self._apply(node, inputs, tangents)
+        finally:
+            higher_order.reset(token)
+
+    def _apply(self, node: Node, inputs: Nodes, tangents: Changes) -> Nodes:
         op, given = node.op, node.inputs or ()
-        inputs, tangents = self.split(given)
         if op not in PARTIALS and DERIVATIVES.get(op) is not derivatives.linear:
             results = validate(op, replay(node, inputs))
             found = self._pairs(results, self._tangents(node, results, inputs, tangents))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from .._api.creation import arange, eye, tril, triu
 from .._api.data_types import finfo
 from .._api.elementwise import floor, isfinite, log2
@@ -13,24 +11,18 @@ from .._api.searching import where
 from .._array.array import Array, wrap
 from .._array.handle import load
 from .._base import dtypes as dt
-from .._ir.node import TRACED, Node
+from .._ir.node import TRACED
 from .._primitives import linalg as la
 from .._runtime.record import frozen, record, record_many
 from .._runtime.tracing import Trace
 from .functions import stop_gradient
+from .nodes import layers
 from .opaque import Changes, Nodes, Opaque
-
-
-def _layers(node: Node) -> Iterator[Node]:
-    """A node, and what it stands for under each transform in turn."""
-    yield node
-    while node.route is TRACED and node.mlx.content:
-        yield (node := node.mlx.content[0])
 
 
 def traces(x: Array) -> list[Trace]:
     """The transforms that are following `x`."""
-    return [node.mlx.trace for node in _layers(load(x)) if node.route is TRACED]
+    return [node.mlx.trace for node in layers(load(x)) if node.route is TRACED]
 
 
 def differentiations(x: Array) -> int:
@@ -40,7 +32,7 @@ def differentiations(x: Array) -> int:
 
 def greatest(x: Array) -> int:
     """Read the greatest of some counts, if need be over all the examples of a `vmap`."""
-    *_, node = _layers(load(x))
+    *_, node = layers(load(x))
     return int(wrap(node).max()) if node.size else 0
 
 

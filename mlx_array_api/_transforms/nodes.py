@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import inf, prod
 from typing import Any
 
@@ -11,7 +11,7 @@ from .._graph import movement
 from .._graph.arithmetic import binary, real, unary
 from .._graph.convert import cast, constant, transfer
 from .._graph.reductions import reduce
-from .._ir.node import HOST_DATA, Node
+from .._ir.node import HOST_DATA, TRACED, Node
 from .._primitives import elementwise as ew
 from .._primitives.base import Primitive
 from .._primitives.movement import FULL
@@ -23,6 +23,17 @@ from .._runtime.record import frozen, make, record_many
 def operands(node: Node) -> list[Node]:
     """A new node's inputs, safe to keep: a transform uses them again later."""
     return [frozen(source) for source in node.inputs or ()]
+
+
+def layers(node: Node) -> Iterator[Node]:
+    """A node, and what it stands for under each transform in turn."""
+    yield node
+    while node.route is TRACED and node.mlx.content:
+        yield (node := node.mlx.content[0])
+
+
+def is_differentiated(node: Node) -> bool:
+    return any([x.route is TRACED and x.mlx.trace.differentiates for x in layers(node)])
 
 
 def replay(node: Node, inputs: Sequence[Node], *params: Any) -> list[Node]:

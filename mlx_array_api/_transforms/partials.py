@@ -16,7 +16,7 @@ from .._primitives import elementwise as ew
 from .chain_rule import scale
 from .composed import with_partials
 from .nodes import known
-from .rules import PARTIALS
+from .rules import PARTIALS, higher_order
 
 
 def _share(x: Array, y: Array) -> Array:
@@ -51,6 +51,11 @@ def _cosine_across(out: Array, x: Array, y: Array, norm: Array) -> Array:
 def _cosine(x: Array, y: Array, norm: Array) -> Array:
     """x / hypot(x, y), and 0 at the origin. The first two derivatives account for `norm`."""
     return where(xp.isinf(x), xp.sign(x), scale(x, 1 / norm))
+
+
+def _hypot_derivative(out: Array, x: Array, y: Array) -> Array:
+    cosine = _cosine(x, y, out)
+    return where(out == 0, math.nan, cosine) if higher_order.get() else cosine
 
 
 def _over_norm_along(out: Array, x: Array, y: Array) -> Array:
@@ -139,7 +144,7 @@ PARTIALS.update(
         ),
         ew.COPYSIGN: (lambda out, x, y: xp.sign(x) * xp.sign(out), None),
         ew.NEXTAFTER: (1.0, None),
-        ew.HYPOT: (lambda out, x, y: _cosine(x, y, out), lambda out, x, y: _cosine(y, x, out)),
+        ew.HYPOT: (_hypot_derivative, lambda out, x, y: _hypot_derivative(out, y, x)),
         ew.LOGADDEXP: (
             lambda out, x, y: _share_of_exp(x, y),
             lambda out, x, y: _share_of_exp(y, x),

@@ -6,6 +6,7 @@ The head of `derivatives`, `adjoints` and `batch_rules` says what a rule of each
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 from .._array.array import Array
@@ -21,6 +22,10 @@ PARTIALS: dict[Primitive, tuple[Partial, ...]] = {}
 DERIVATIVES: dict[Primitive, Callable[..., Any]] = {}
 ADJOINTS: dict[Primitive, Callable[..., Node]] = {}
 BATCH_RULES: dict[Primitive, Callable[..., list[Node]]] = {}
+
+#: Set while `abs` or `hypot` is differentiated more than once. A derivative of 0 at the kink would
+#: then hide the curvature of whatever is computed from the result.
+higher_order: ContextVar[bool] = ContextVar("higher_order", default=False)
 
 
 def define_partials(op: Elementwise, *partials: Partial) -> None:

@@ -35,7 +35,7 @@ from .._runtime.record import record_many
 from .chain_rule import Application, not_differentiable, scale
 from .differentiation import Reverse
 from .functions import stop_gradient
-from .matrices import adjoint, from_lower, on_diagonal, traces
+from .matrices import adjoint, from_lower, greatest, on_diagonal, traces
 from .nodes import validate
 from .opaque import Changes, Nodes, Opaque
 
@@ -74,9 +74,11 @@ def _turns(inner: Array, values: Array) -> Array:
     return where(diagonal, 0, inner / gaps)
 
 
-def _over_sums(skew: Array, values: Array) -> Array:
+def _over_sums(skew: Array, values: Array, idle: Array | None = None) -> Array:
     down, across = _pairs(values)
     sums = down + across
+    if idle is not None:
+        sums = where(idle[..., :, None] & idle[..., None, :], 1, sums)
     return skew / (sums if skew.dtype.kind == "c" else where(on_diagonal(skew), 1, sums))
 
 
@@ -173,7 +175,10 @@ def _svd_cotangent(results: list[Array], backs: list[Array], used: Array) -> Arr
     sizes = abs(u_back).max(-2) + abs(vh_back).max(-1)
     inner = _inner_cotangent(values, back, left + right, sizes, used)
     divisors = where(used[..., 0], values, 1)
-    result = u @ (inner + _over_sums(_skew(left - right), divisors)) @ vh
+    # A null vector that nothing depends on adds nothing, where the formula has zero over zero.
+    idle = (divisors == 0) & (sizes == 0) & (back == 0)
+    result = u @ (inner + _over_sums(_skew(left - right), divisors, idle)) @ vh
+    divisors = where(idle, 1, divisors)
     if u.shape[-2] > vh.shape[-1]:
         return result + ((u_back - u @ left) / divisors[..., None, :]) @ vh
     if u.shape[-2] < vh.shape[-1]:
@@ -193,6 +198,21 @@ def _reflections(values: Array, like: Array) -> Array:
     return on_diagonal(ties) - where(ties, 2 * normal[:, None] * normal.conj() / lengths, 0)
 
 
+def _null_turned(vectors: Array, values: Array, step: float) -> Array:
+    """Singular vectors, with those of zeros reflected within the whole null space.
+
+    ``U * S @ Vh`` gives null vectors no cotangent, although it depends on them. Once `U` and `Vh`
+    are in bases that have nothing special or in common, their values' cotangent shows that.
+    """
+    null = (values == 0)[..., None, :]
+    index = arange(1, vectors.shape[-2] + 1, dtype=values.dtype, device=values.device)[:, None]
+    normal, others = 1 + index * step % 1, where(null, 0, vectors)
+    for _ in range(2):  # once leaves rounding errors that a short remainder would magnify
+        normal = normal - others @ (adjoint(others) @ normal.astype(vectors.dtype))
+    along = adjoint(normal) @ vectors / (adjoint(normal) @ normal)
+    return where(null, vectors - 2 * normal * along, vectors)
+
+
 def _turned(op: Primitive, inputs: Nodes) -> Nodes:
     """The factors, then a flag whose cotangent says whether the vectors were used."""
     params = () if op is la.EIGH else (False,)
@@ -203,7 +223,10 @@ def _turned(op: Primitive, inputs: Nodes) -> Nodes:
     else:
         u, values, vh = found
         turn = _reflections(values, u)
-        found = [u @ turn, values, adjoint(turn) @ vh]
+        u, v = u @ turn, adjoint(vh) @ turn
+        if greatest(values == 0):
+            u, v = _null_turned(u, values, _GOLDEN), _null_turned(v, values, sqrt(2))
+        found = [u, values, adjoint(v)]
     flag = zeros((*values.shape[:-1], 1, 1), dtype=values.dtype, device=values.device)
     return [load(x) for x in (*found, flag)]
 

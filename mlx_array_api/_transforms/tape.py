@@ -10,21 +10,24 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NoReturn, Protocol
 
+from .._base.layouts import Layout
 from .._base.shapes import reduced
 from .._graph import movement
 from .._graph.arithmetic import binary, conj
 from .._ir.node import TRACED, Node
 from .._primitives.elementwise import ADD
+from .._primitives.indexing import GATHER
 from .._primitives.movement import CONCAT, VIEW
 from .._primitives.reduction import SUM
 from .._runtime.evaluate import evaluate
 from .._runtime.tracing import Trace, Tracer, traced
+from .lookup_adjoints import Lookup, accumulated
 from .nodes import convert_like, fitted, is_inexact, scaled, sum_to, zeros_like
 from .opaque import Changes, Nodes
 from .rules import ADJOINTS
-from .view_adjoints import Piece, spread_all
+from .view_adjoints import Piece, plus, spread_all
 
-_SMALL_VIEW = 8  # a view is small if its base has this many times its elements
+_SMALL_VIEW = 8  # a view or a lookup is small if its base has this many times its elements
 _MOST_WAITING = 4  # small views wait until they add up to this many times their base
 
 
@@ -34,8 +37,8 @@ class Cotangents:
     def __init__(self) -> None:
         #: Each has the dtype of its tangent, and broadcasts to its shape.
         self.sums: dict[Node, Node] = {}
-        #: The cotangents of small views that are not yet in the sum, and their total size.
-        self.pieces: dict[Node, tuple[list[Piece], int]] = {}
+        #: The cotangents of small views and lookups that are not yet in the sum, and their size.
+        self.parts: dict[Node, tuple[list[Piece | Lookup], int]] = {}
 
     def add(self, tangent: Node, term: Node) -> None:
         if term.dtype is not tangent.dtype or (
@@ -45,18 +48,34 @@ class Cotangents:
         sums = self.sums
         sums[tangent] = binary(ADD, sums[tangent], term) if tangent in sums else term
 
-    def add_piece(self, tangent: Node, piece: Piece) -> None:
-        pieces, size = self.pieces.get(tangent) or ([], 0)
-        pieces.append(piece)
-        self.pieces[tangent] = pieces, size + piece[1].size
+    def add_part(self, tangent: Node, part: Piece | Lookup) -> None:
+        parts, size = self.parts.get(tangent) or ([], 0)
+        parts.append(part)
+        self.parts[tangent] = parts, size + part[-1].size
         if size > _MOST_WAITING * tangent.size and (total := self.take(tangent)):
             self.sums[tangent] = total
 
+    def pass_lookups(self, view: Node, base: Node, layout: Layout) -> None:
+        """Let lookups in a view wait with its base, where those in like views join them."""
+        parts, _ = self.parts[view]
+        lookups = [part for part in parts if isinstance(part, Lookup) and part.layout is None]
+        if len(lookups) == len(parts):
+            del self.parts[view]
+            for lookup in lookups:
+                self.add_part(base, lookup._replace(layout=layout))
+
     def take(self, tangent: Node) -> Node | None:
         total = self.sums.pop(tangent, None)
-        if tangent in self.pieces:
-            return spread_all(total, tangent, self.pieces.pop(tangent)[0])
-        return total
+        if tangent not in self.parts:
+            return total
+        parts, _ = self.parts.pop(tangent)
+        pieces = [part for part in parts if not isinstance(part, Lookup)]
+        for layout, back in accumulated(tangent, [x for x in parts if isinstance(x, Lookup)]):
+            if layout is None:
+                total = plus(total, back)
+            else:
+                pieces.append((layout, back))
+        return spread_all(total, tangent, pieces)
 
     def take_whole(self, tangent: Node) -> Node | None:
         total = self.take(tangent)
@@ -100,10 +119,12 @@ class Linear:
     positions: list[int]
 
     def backward(self, cotangents: Cotangents) -> None:
-        if (back := cotangents.take(self.result)) is None:
-            return
         node, inputs = self.node, self.node.inputs or ()
         op, source = node.op, inputs[0]
+        if op is VIEW and self.result in cotangents.parts:
+            cotangents.pass_lookups(self.result, source, node.params[0])
+        if (back := cotangents.take(self.result)) is None:
+            return
         if op is SUM and (node.params[1] or not back.shape):
             return cotangents.add(source, back)
         back = fitted(back, node)
@@ -112,7 +133,9 @@ class Linear:
                 source, movement.reshape(back, reduced(source.shape, node.params[0], True))
             )
         elif op is VIEW and node.size * _SMALL_VIEW <= source.size:
-            cotangents.add_piece(source, (node.params[0], back))
+            cotangents.add_part(source, (node.params[0], back))
+        elif op is GATHER and node.size * _SMALL_VIEW <= source.size:
+            cotangents.add_part(source, Lookup(None, node.params[0], inputs[1:], back))
         elif op is CONCAT:
             (axis,), stop, wanted = node.params, 0, set(self.positions)
             for i, part in enumerate(inputs):
@@ -145,7 +168,7 @@ class Edge:
     """The edge of a checkpoint. Finish it, so that its values die before the next one's live."""
 
     def backward(self, cotangents: Cotangents) -> None:
-        pieces = [back for pieces, _ in cotangents.pieces.values() for _, back in pieces]
+        pieces = [part[-1] for parts, _ in cotangents.parts.values() for part in parts]
         evaluate(*[part for node in (*cotangents.sums.values(), *pieces) for part in _parts(node)])
 
 

@@ -24,10 +24,13 @@ from .._transforms.chain_rule import (
     scale,
     total,
 )
+from .._transforms.composed import with_derivative
+from .._transforms.functions import stop_gradient
 from .._transforms.matrices import (
     adjoint,
     change_in_lu,
     from_lower,
+    greatest,
     on_diagonal,
     over_upper,
     substitute,
@@ -67,25 +70,57 @@ def _cholesky(app: Application) -> Array:
     return tril(lower @ where(on_diagonal(inner), inner / 2, tril(inner)))
 
 
-def _cofactors(x: Array) -> Array:
-    """The derivatives of the determinant, even of a singular matrix."""
+def _cofactors_by_svd(x: Array) -> Array:
     u, values, vh = svd(x)
     turn = (det(u) * det(vh))[..., None, None]
     return turn * ((u * products_of_others(values)[..., None, :]) @ vh).conj()
 
 
-def _det(app: Application) -> Array:
-    x = app.inputs[0]
+def _change_by_svd(x: Array, change: Array) -> Array:
+    """The change in the cofactors. Those of a diagonal matrix need no division."""
+    u, values, vh = svd(x)
+    inner, own = adjoint(u) @ change @ adjoint(vh), on_diagonal(x)
+    # At [i, j], the product of all singular values but those two.
+    others = where(own, 0, products_of_others(where(own, 1, values[..., None, :])))
+    along = scale(where(own, inner, 0).sum(-2, keepdims=True), others).sum(-1, keepdims=True)
+    found = where(own, along, -scale(inner.mT, others))
+    return (det(u) * det(vh))[..., None, None] * (u.conj() @ found @ vh.conj())
+
+
+def _change_in_cofactors(out: Array, inputs: list[Array], changes: list[Array]) -> Array:
+    """By the inverse, which has derivatives at tied singular values, unless its terms cancel."""
+    (x,), (change,) = inputs, changes
+    held = stop_gradient(x)
+    sizes = [abs(m).max((-2, -1), keepdims=True) for m in (held, unchecked_inverse(held))]
+    sound = sizes[0] * sizes[1] < finfo(x.dtype).eps ** (-1 / 3)
+    inverse = unchecked_inverse(where(sound, x, on_diagonal(x).astype(x.dtype)))
+    relative = (inverse @ change).mT
+    trace = where(on_diagonal(x), relative, 0).sum((-2, -1), keepdims=True)
+    found = scale(trace, out) - where(sound, out, 0) @ relative
+    if not greatest(~sound):
+        return found
+    return where(sound, found, _change_by_svd(where(sound, held, x), change))
+
+
+@with_derivative(_change_in_cofactors)
+def _cofactors(x: Array) -> Array:
+    """The gradient of the determinant, even of a singular matrix."""
     try:
         inverse = inv(x)
     except LinAlgError:
-        derivatives = _cofactors(x)
-    else:
-        # The determinant may be out of range where its derivatives are not: give it their size.
-        unit = unit_of(inverse)
-        first_row = arange(x.shape[-1], device=x.device)[:, None] == 0
-        derivatives = det(where(first_row, x * unit, x))[..., None, None] * (inverse.mT / unit)
-    return scale(app.change(0), derivatives).sum((-2, -1))
+        return _cofactors_by_svd(x)
+    # Near a singular matrix the determinant and the inverse have large errors, which need not
+    # cancel. This measure of nearness does not depend on the scales of rows and columns.
+    if greatest(abs(x * inverse.mT) > finfo(x.dtype).eps ** (-1 / 3)):
+        return _cofactors_by_svd(x)
+    # The determinant may be out of range where the cofactors are not: give it their size.
+    unit = unit_of(inverse)
+    first_row = arange(x.shape[-1], device=x.device)[:, None] == 0
+    return det(where(first_row, x * unit, x))[..., None, None] * (inverse.mT / unit)
+
+
+def _det(app: Application) -> Array:
+    return scale(app.change(0), _cofactors(app.inputs[0])).sum((-2, -1))
 
 
 def _slogdet(app: Application) -> list[Array]:

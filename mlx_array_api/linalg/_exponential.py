@@ -17,7 +17,7 @@ from .._api.searching import where
 from .._array.array import Array, wrap
 from .._base import dtypes as dt
 from .._base.errors import reported_as
-from .._transforms.composed import with_derivative
+from .._transforms.composed import corrected
 from .._transforms.functions import stop_gradient
 from .._transforms.matrices import greatest, on_diagonal, unit_of
 from ._arguments import matrices
@@ -64,12 +64,6 @@ def _approximant(a: Array, degree: int) -> Array:
     return solve(even - odd, even + odd)
 
 
-@with_derivative(lambda out, inputs, changes: changes[0])
-def _corrected(x: Array, known: Array, exact: Array) -> Array:
-    """Better values for some elements. They are known only here, so the derivative is `x`'s."""
-    return where(known, exact, x)
-
-
 def expm(a: Array) -> Array:
     """The exponential of each matrix, as in `scipy.linalg`. One that is not finite gives NaN.
 
@@ -94,6 +88,7 @@ def expm(a: Array) -> Array:
         half = floor(halvings / 2)  # the whole factor may be too small for the dtype
         result = _approximant(a * 2.0**-half * 2.0 ** (half - halvings), degree)
     for left in reversed(range(greatest(halvings))):
-        squared = _corrected(result @ result, known, exp(rates * 2.0**-left))
+        squared = result @ result
+        squared = corrected(squared, where(known, exp(rates * 2.0**-left), stop_gradient(squared)))
         result = where(halvings > left, squared, result)
     return where(finite, result, nan)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any, TypeVar
 
@@ -52,8 +52,13 @@ def beside(x: Any, *others: Array) -> Array:
     return wrap(node)
 
 
+def representatives(operands: Iterable[Any]) -> list[Array]:
+    """One of our arrays for each dtype and device among the operands."""
+    return list({(x.dtype, x.device): x for x in operands if type(x) is Array}.values())
+
+
 def arrays(*operands: Any) -> list[Array]:
-    ours = [x for x in operands if type(x) is Array]
+    ours = representatives(operands)
     return [beside(x, *ours) for x in operands]
 
 

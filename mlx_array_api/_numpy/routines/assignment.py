@@ -11,6 +11,7 @@ from ..._array.operands import WEAK
 from ..._array.output import check_cast
 from ..._base import dtypes as dt
 from ..._base.shapes import as_axis
+from ..._ir.locking import lock
 from ._common import (
     as_type,
     beside,
@@ -68,6 +69,11 @@ def put_along_axis(arr: Array, indices: Any, values: Any, axis: int | None) -> N
     x[tuple(key)] = values
 
 
+def _write_where(x: Array, mask: Array, values: Array) -> None:
+    with lock:  # or the old values would undo what another thread writes meanwhile
+        x[...] = select_where(mask, values, x)
+
+
 def _mask(name: str, mask: Any, x: Array) -> Array:
     chosen = as_type(beside(mask, x), dt.bool)
     if chosen.size != x.size:
@@ -81,7 +87,7 @@ def putmask(a: Array, /, mask: Any, values: Any) -> None:
     x = _target("putmask", a)
     chosen, new = _mask("putmask", mask, x), converted(values, x)
     if new.size:
-        x[...] = select_where(chosen, resize(new, x.shape if new.size > 1 else ()), x)
+        _write_where(x, chosen, resize(new, x.shape if new.size > 1 else ()))
 
 
 @routine
@@ -91,7 +97,7 @@ def place(arr: Array, mask: Any, vals: Any) -> None:
     chosen, new = _mask("place", mask, x), flat(converted(vals, x))
     if new.size:
         turns = (chosen.cumsum() - 1) % new.size
-        x[...] = select_where(chosen, gather(new, turns).reshape(x.shape), x)
+        _write_where(x, chosen, gather(new, turns).reshape(x.shape))
     elif chosen.any():
         raise ValueError("place: Cannot insert from an empty array")
 
@@ -107,7 +113,7 @@ def copyto(dst: Array, src: Any, casting: str = "same_kind", where: Any = True) 
         return
     mask = beside(where, x)
     check_cast("copyto", mask.dtype, dt.bool, "safe")
-    x[...] = select_where(mask, converted(src, x), x)
+    _write_where(x, mask, converted(src, x))
 
 
 @routine

@@ -38,11 +38,12 @@ def _steps(spacing: Any, f: Array) -> Any:
     if type(spacing) in WEAK:
         return spacing
     points = inexact(beside(spacing, f))
+    points = as_type(points, common_type(points, f))
     if not points.ndim:
-        return as_type(points, f.dtype)
+        return points
     if points.shape != f.shape[:1]:
         raise ValueError(f"gradient: {points.shape} coordinates for an axis of length {len(f)}")
-    return lined_up(as_type(diff(points), f.dtype), 0, f.ndim)
+    return lined_up(diff(points), 0, f.ndim)
 
 
 def _end_slope(f: Array, near: Any, far: Any, order: int) -> Array:
@@ -59,9 +60,9 @@ def _slopes(f: Array, steps: Any, order: int) -> Array:
         # Between even steps the sample itself has no weight, even if it is not finite.
         middle = where((steps == steps[:1]).all() & ~isfinite(middle), 0, middle)
         inner = (
-            -after / (before * (before + after)) * f[:-2]
-            + (after - before) / (before * after) * middle
-            + before / (after * (before + after)) * f[2:]
+            -after / (before + after) / before * f[:-2]
+            + (after - before) / before / after * middle
+            + before / (before + after) / after * f[2:]
         )
         first, last = (steps[:1], steps[1:2]), (-steps[-1:], -steps[-2:-1])
     else:
@@ -90,7 +91,10 @@ def gradient(f: Any, *varargs: Any, axis: Axes = None, edge_order: int = 1) -> A
         if x.shape[a] <= edge_order:
             raise ValueError(f"gradient: axis {a} of {x.shape} needs {edge_order + 1} elements")
         samples = moveaxis(x, a, 0)
-        slopes = _slopes(samples, _steps(spacing, samples), edge_order)
+        steps = _steps(spacing, samples)
+        if isinstance(steps, Array):  # the terms cancel, so they need the spacing's precision
+            samples = as_type(samples, steps.dtype)
+        slopes = _slopes(samples, steps, edge_order)
         results.append(as_type(moveaxis(slopes, 0, a), dt.floating(given.dtype)))
     return results[0] if len(results) == 1 else tuple(results)
 
@@ -188,7 +192,7 @@ def unwrap(p: Any, discont: Any = None, axis: int = -1, *, period: Any = 2 * pi)
     half = period // 2 if whole else period / 2
     wrapped = (jumps + half) % period - half
     if not whole or period % 2 == 0:  # a jump of half a period keeps its sign
-        wrapped = where((wrapped == -half) & (jumps > 0), half, wrapped)
+        wrapped = where((wrapped == -half) & (jumps > 0), wrapped + period, wrapped)
     small = abs(jumps) < (period / 2 if discont is None else discont)
     turns = where(small, 0, wrapped - jumps).cumsum(axis, wrapped.dtype)
     return concat([cut(x, axis, 0, 1), cut(x, axis, 1, None) + turns], axis=axis)

@@ -11,7 +11,9 @@ from ..._array.array import Array
 from ..._array.output import deliver
 from ..._base import dtypes as dt
 from ..._base.shapes import Axes, as_axes
-from ._common import array, arrays, as_type, beside, common_type, known, routine
+from ..._transforms.composed import corrected
+from ..._transforms.matrices import power_of_two
+from ._common import array, arrays, as_type, beside, common_type, inexact, known, routine
 from .joining import with_rank
 from .products import diagonal
 
@@ -76,7 +78,40 @@ def _observation_weights(what: str, weights: Any, data: Array) -> Array:
         raise TypeError("cov: fweights must be integer")
     if known((w < 0).any()):
         raise ValueError(f"cov: {what} cannot be negative")
+    if what == "aweights" and w.size and not dt.is_double(data.dtype):
+        w = inexact(w)
+        w = w / power_of_two(w.max())  # only their ratios matter, and must stay in range
     return as_type(w, dt.real_of(data.dtype))
+
+
+def _variables(m: Any, y: Any, rowvar: bool, dtype: dt.DTypeLike) -> tuple[Array, dt.DType]:
+    """A row for each variable, in the dtype to work in; and the dtype that was given or asked."""
+    given = arrays(m) if y is None else arrays(m, y)
+    if any(x.ndim > 2 for x in given):
+        raise ValueError(f"cov: more than 2 dimensions in shapes {[x.shape for x in given]}")
+    dtype = dt.floating(common_type(*given)) if dtype is None else dt.as_dtype("cov", dtype)
+    rows = [with_rank(x if rowvar else x.T, 2) for x in given]
+    if not rowvar and y is not None and given[1].shape[:-1] == (1,):
+        rows[1] = given[1]  # NumPy takes a single row of y for one variable
+    return concat([as_type(x, dt.widened(dtype)) for x in rows]), dtype
+
+
+def _centred(data: Array, weights: Array | None = None) -> Array:
+    # NumPy works in doubles. In singles a second round removes the rounding error of the mean.
+    for _ in range(1 if dt.is_double(data.dtype) else 2):
+        data = data - average(data, 1, weights, keepdims=True)
+    return data
+
+
+def _mean_products(data: Array, weighted: Array, freedom: Any) -> Array:
+    if not dt.is_double(data.dtype):  # a sum may overflow where the mean does not
+        unit = (
+            2 * power_of_two(freedom)
+            if isinstance(freedom, Array)
+            else 2 ** data.shape[1].bit_length()
+        )
+        weighted, freedom = weighted / unit, freedom / unit
+    return data @ (conj(weighted) if weighted.dtype.kind == "c" else weighted).T / freedom
 
 
 @routine
@@ -93,45 +128,41 @@ def cov(
 ) -> Array:
     """The covariance matrix of the rows of `m` and `y`, or of their columns unless `rowvar`.
 
-    `fweights` count repeated observations, and `aweights` say how much each one matters. Floats
-    keep their precision.
+    `fweights` count repeated observations, and `aweights` say how much each one matters. Singles
+    keep their precision, and halves give singles, since squares soon leave their range.
     """
-    given = arrays(m) if y is None else arrays(m, y)
     if ddof is not None and ddof != int(ddof):
         raise ValueError(f"cov: ddof must be integer, not {ddof}")
-    if any(x.ndim > 2 for x in given):
-        raise ValueError(f"cov: more than 2 dimensions in shapes {[x.shape for x in given]}")
-    dtype = dt.floating(common_type(*given)) if dtype is None else dt.as_dtype("cov", dtype)
-    rows = [with_rank(x if rowvar else x.T, 2) for x in given]
-    if not rowvar and y is not None and given[1].shape[:-1] == (1,):
-        rows[1] = given[1]  # NumPy takes a single row of y for one variable
-    data = concat([as_type(x, dt.widened(dtype)) for x in rows])
+    data, asked = _variables(m, y, rowvar, dtype)
     ddof = int(not bias) if ddof is None else ddof
-    freedom: Any
     if fweights is None and aweights is None:
-        weighted = data = data - data.mean(1, keepdims=True)
-        freedom = max(data.shape[1] - ddof, 0)
+        data = _centred(data)
+        result = _mean_products(data, data, max(data.shape[1] - ddof, 0))
     else:
         f: Any = 1 if fweights is None else _observation_weights("fweights", fweights, data)
         a: Any = 1 if aweights is None else _observation_weights("aweights", aweights, data)
         w = f * a
-        mean, total = average(data, 1, w, True, keepdims=True)
-        data = data - mean
-        weighted, total = data * w, w.sum()
-        freedom = (total - ddof * (w * a).sum() / total).clip(0)
-    if weighted.dtype.kind == "c":
-        weighted = conj(weighted)
-    return as_type(data @ weighted.T / freedom, dtype).squeeze()
+        data, total = _centred(data, w), w.sum()
+        result = _mean_products(data, data * w, (total - ddof * (w * a).sum() / total).clip(0))
+    return (result if dtype is None else as_type(result, asked)).squeeze()
+
+
+def _within_one(c: Array) -> Array:
+    """Rounding errors clipped off. Perfect correlation is a smooth extreme, with a curvature."""
+    if c.dtype.kind == "c":
+        return _within_one(c.real) + 1j * _within_one(c.imag)
+    return corrected(c, c.clip(-1, 1))
 
 
 @routine
 def corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: dt.DTypeLike = None) -> Array:
     """Pearson's correlation coefficients of the rows, or of the columns unless `rowvar`."""
-    c = cov(x, y, rowvar, dtype=dtype)
-    if not c.ndim:
-        return c / c
+    data, dtype = _variables(x, y, rowvar, dtype)
+    data = _centred(data)
+    if data.size and not dt.is_double(data.dtype):  # which keeps the squares in range
+        data = data / power_of_two(abs(data).max(1, keepdims=True))
+    c = _mean_products(data, data, max(data.shape[1] - 1, 0))
+    if len(c) == 1:
+        return as_type(c / c, dtype).squeeze()
     spread = sqrt(diagonal(c).real)
-    c = c / spread[:, None] / spread
-    if c.dtype.kind == "c":
-        return c.real.clip(-1, 1) + 1j * c.imag.clip(-1, 1)
-    return c.clip(-1, 1)
+    return as_type(_within_one(c / spread[:, None] / spread), dtype)

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..._api.elementwise import isnan
 from ..._api.indexing import take_along_axis
+from ..._api.manipulation import concat, moveaxis
 from ..._api.sorting import argsort, sort
+from ..._api.statistics import cumulative_sum
 from ..._array.array import Array
 from ..._base import dtypes as dt
 from ..._base.shapes import as_axis, as_ints
-from ._common import array, arrays, as_type, routine
+from ._common import array, arrays, as_type, iota, lined_up, routine
 from .rearranging import along_or_flat
+
+_FEW_KEYS, _SHORT_KEY = 16, 1024
 
 
 def _partitioned(name: str, a: Any, kth: Any, axis: int | None) -> tuple[Array, int]:
@@ -39,9 +44,35 @@ def argpartition(a: Any, kth: Any, axis: int | None = -1, kind: str = "introsele
     return argsort(x, axis=axis)
 
 
+def _ranks(keys: Array) -> Array:
+    """For each element, how many distinct values along the last axis are less."""
+    order = argsort(keys)
+    ordered = take_along_axis(keys, order)
+    rises = (ordered[..., 1:] != ordered[..., :-1]) & ~isnan(ordered[..., :-1])
+    ranks = cumulative_sum(rises, axis=-1, dtype=dt.int64, include_initial=True)
+    return take_along_axis(ranks, argsort(order))
+
+
+def _merged(keys: Array) -> Array:
+    """One key that sorts as all of them do. Each round packs the ranks of several into one."""
+    bits = keys.shape[-1].bit_length()
+    count = 63 // bits
+    shifts = lined_up(iota(count, keys.device) * bits, 0, keys.ndim)
+    while len(keys) > 1:
+        ranks = _ranks(keys)
+        ranks = concat([ranks, *[ranks[-1:]] * (-len(keys) % count)])
+        keys = (ranks.reshape(-1, count, *keys.shape[1:]) << shifts).sum(1)
+    return keys[0]
+
+
 @routine
 def lexsort(keys: Any, axis: int = -1) -> Array:
     """The indices that sort by the last key, ties by the key before it, and so on."""
+    # A sort for each key is the least work, but with many short keys the calls cost more.
+    many = type(keys) is Array and keys.ndim > 1 and len(keys) > _FEW_KEYS
+    if many and keys.dtype.kind != "c" and 0 < keys[0].size < _SHORT_KEY:
+        axis = as_axis("lexsort", axis, keys.ndim - 1)
+        return moveaxis(argsort(_merged(moveaxis(keys, axis + 1, -1))), -1, axis)
     columns = arrays(*keys)
     if not columns:
         raise TypeError("lexsort: need sequence of keys with len > 0")

@@ -19,6 +19,9 @@ from ..._array.operands import WEAK
 from ..._base import dtypes as dt
 from ..._base.errors import warn
 from ..._base.shapes import as_int
+from ..._transforms.chain_rule import scale
+from ..._transforms.composed import with_derivative
+from ..._transforms.matrices import differentiations
 from ._common import (
     array,
     arrays,
@@ -105,14 +108,17 @@ def polymul(a1: Any, a2: Any) -> Any:
 
 @routine
 def polydiv(u: Any, v: Any) -> tuple[Any, Any]:
-    """The quotient and the remainder. That is evaluated, to drop leading terms below 1e-8."""
+    """The quotient and the remainder. That is evaluated, to drop leading terms below 1e-8.
+
+    Under a transform they stay, since they may have a derivative.
+    """
     rest, divisor = (inexact(p) for p in promoted(*_coefficients(u, v)))
     rest, terms = rest.copy(), []
     for start in range(rest.size - divisor.size + 1):
         terms.append(rest[start] / divisor[0])
         rest[start : start + divisor.size] -= terms[-1] * divisor
     rest = rest[min(len(terms), rest.size - 1) :]
-    while rest.size > 1 and known(abs(rest[0]) <= 1e-8):
+    while rest.size > 1 and not is_traced(rest) and abs(rest[0]) <= 1e-8:
         rest = rest[1:]
     return _as_given(stack(terms) if terms else _zeros(1, rest), u, v), _as_given(rest, u, v)
 
@@ -158,7 +164,7 @@ def polyint(p: Any, m: int = 1, k: Any = None) -> Any:
 @routine
 def poly(seq_of_zeros: Any) -> Array:
     """The monic polynomial with these roots, or a square matrix's characteristic polynomial."""
-    found = with_rank(array(seq_of_zeros), 1)
+    found = given = with_rank(array(seq_of_zeros), 1)
     if found.ndim == 2 and found.shape[0] == found.shape[1] and found.size:
         found = linalg.eigvals(found)
     elif found.ndim != 1:
@@ -167,17 +173,25 @@ def poly(seq_of_zeros: Any) -> Array:
     result, zero = ones(1, dtype=found.dtype, device=found.device), _zeros(1, found)
     for root in found:
         result = concat([result, zero]) - concat([zero, root * result])
-    if found.dtype.kind == "c" and known((sort(found) == sort(conj(found))).all()):
+    # Roots that pair up give real coefficients, but the derivative by one of them is complex.
+    if given.dtype.kind != "c" or (
+        not differentiations(given) and known((sort(found) == sort(conj(found))).all())
+    ):
         result = result.real.copy()
     return result if found.size else result[0]
 
 
-@routine
-def roots(p: Any) -> Array:
-    """The roots of a polynomial, which are real if all of them are. Evaluates `p`."""
-    given = trim_zeros(inexact(*_coefficients(p)), "f")
+def _change_in_roots(out: Array, inputs: list[Array], changes: list[Array]) -> Array:
+    """From ``p(root) == 0``, which also holds for the coefficients that were trimmed as zeros."""
+    (p,), (change,) = inputs, changes
+    return scale(change, -vander(out, p.size) / polyval(polyder(p), out)[:, None]).sum(-1)
+
+
+@with_derivative(_change_in_roots)
+def _roots(p: Array) -> Array:
+    given = trim_zeros(p, "f")
     core = trim_zeros(given, "b")
-    found = _zeros(0, given.real)
+    found = _zeros(0, given)
     if core.size > 1:
         companion = eye(core.size - 1, k=-1, dtype=core.dtype, device=core.device)
         companion[0] = -core[1:] / core[0]
@@ -185,6 +199,12 @@ def roots(p: Any) -> Array:
         if core.dtype.kind != "c" and known((found.imag == 0).all()):
             found = found.real
     return concat([found, _zeros(given.size - core.size, found)])
+
+
+@routine
+def roots(p: Any) -> Array:
+    """The roots of a polynomial, which are real if all of them are. Evaluates `p`."""
+    return _roots(inexact(*_coefficients(p)))
 
 
 def _check_samples(x: Array, y: Array, w: Array | None) -> None:
@@ -223,17 +243,17 @@ def polyfit(
     targets = as_type(values, wide).reshape(len(points), -1)
     if weights is not None:
         design, targets = design * weights[:, None], targets * weights[:, None]
-    scale = linalg.vector_norm(design, axis=0)
-    design = design / scale
+    norms = linalg.vector_norm(design, axis=0)
+    design = design / norms
     solution, residuals, rank, singular = linalg.lstsq(design, targets, rcond)
-    result = as_type(solution / scale[:, None], dtype).reshape(terms, *values.shape[1:])
+    result = as_type(solution / norms[:, None], dtype).reshape(terms, *values.shape[1:])
     if full:
         return result, as_type(residuals, real), rank, as_type(singular, real), rcond
     if known(rank < terms):
         warn("polyfit: Polyfit may be poorly conditioned", RankWarning)
     if not cov:
         return result
-    spread = linalg.inv(design.T @ design) / (scale[:, None] * scale)
+    spread = linalg.inv(design.T @ design) / (norms[:, None] * norms)
     spread = spread if values.ndim == 1 else spread[..., None]
     if cov != "unscaled":
         if len(points) <= terms:

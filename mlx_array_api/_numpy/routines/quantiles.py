@@ -19,7 +19,7 @@ from ..._array.output import deliver
 from ..._base import dtypes as dt
 from ..._base.shapes import Axes, Shape, as_axes, reduced
 from ..._graph.arithmetic import promote_all
-from ._common import array, as_type, beside, gather, inexact, known, routine
+from ._common import array, as_type, beside, gather, inexact, is_traced, known, routine
 from .moments import fitted_weights
 
 #: Hyndman and Fan's alpha and beta, for the methods that interpolate.
@@ -127,11 +127,15 @@ def _unweighted(samples: Array, q: Any, method: str, skip_nan: bool, dtype: dt.D
     count = _count(ordered, skip_nan)
     if isinstance(count, Array):
         q, count = asarray(q, device=samples.device), count.clip(1)
-    position = _position(q, count, method).clip(0, count - 1)
+    position = _position(q, count, method)
+    if method != "linear":  # which stays in range, and has a derivative in q up to its ends
+        position = position.clip(0, count - 1)
     if method in _PICKING:
         result = _pick(ordered, position)
     else:
         below = position // 1
+        if isinstance(q, Array) and is_traced(q):  # the last element ends the last interval
+            below = where((below == count - 1) & (below > 0), below - 1, below)
         low = as_type(_pick(ordered, below), dt.widened(dtype))
         high = as_type(_pick(ordered, (below + 1).clip(0, count - 1)), low.dtype)
         share = asarray(position - below, dtype=low.dtype, device=low.device)

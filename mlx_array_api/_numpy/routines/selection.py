@@ -26,6 +26,7 @@ from ._common import (
     gather,
     in_range,
     integers,
+    representatives,
     routine,
 )
 from .joining import with_rank
@@ -67,7 +68,7 @@ def extract(condition: Any, arr: Any) -> Array:
 
 def _alternatives(choices: Sequence[Any], chooser: Array) -> list[Array]:
     """The choices in their common dtype, to which Python's numbers adapt."""
-    ours = [x for x in choices if isinstance(x, Array)]
+    ours = representatives(choices)
     given = [x if type(x) in WEAK else beside(x, chooser, *ours) for x in choices]
     strong = any(isinstance(x, Array) for x in given)
     dtype = result_type(*given) if strong else beside(given, chooser).dtype

@@ -12,19 +12,24 @@ from ..._base import dtypes as dt
 from ._common import as_type
 
 
-def _read(read: Callable[..., Any], source: Any, dtype: Any, *args: Any, **options: Any) -> Array:
+def _read(read: Callable[..., Any], source: Any, dtype: Any, *args: Any, **options: Any) -> Any:
     ours = isinstance(dtype, dt.DType)
     found = read(source, dtype._numpy if ours else dtype, *args, **options)
+    if isinstance(found, list):  # the unpacked fields of a structured dtype
+        return [as_array(read.__name__, column) for column in found]
     result = as_array(read.__name__, found)
     return as_type(result, dtype) if ours else result
 
 
-def loadtxt(fname: Any, dtype: dt.DTypeLike = float, *args: Any, **options: Any) -> Array:
-    """A table of numbers from a text file. The arguments are those of `numpy.loadtxt`."""
+def loadtxt(fname: Any, dtype: dt.DTypeLike = float, *args: Any, **options: Any) -> Any:
+    """A table of numbers from a text file. The arguments are those of `numpy.loadtxt`.
+
+    A structured dtype needs ``unpack=True``, and gives a list of columns, each in its own dtype.
+    """
     return _read(np.loadtxt, fname, dtype, *args, **options)
 
 
-def genfromtxt(fname: Any, dtype: dt.DTypeLike = float, *args: Any, **options: Any) -> Array:
+def genfromtxt(fname: Any, dtype: dt.DTypeLike = float, *args: Any, **options: Any) -> Any:
     """A table of numbers with gaps from a text file. The arguments are `numpy.genfromtxt`'s."""
     return _read(np.genfromtxt, fname, dtype, *args, **options)
 

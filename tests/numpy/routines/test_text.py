@@ -32,3 +32,13 @@ def test_raw_bytes(tmp_path, dtype):
 def test_words_are_refused():
     with pytest.raises(TypeError, match="loadtxt"):
         xp.loadtxt(io.StringIO("a b"), dtype=str)
+
+
+@pytest.mark.parametrize("read", [xp.loadtxt, xp.genfromtxt])
+def test_unpacked_columns_keep_their_dtypes(read):
+    text = "1700000000000000001 0.5\n2 1.5"
+    stamps, values = read(io.StringIO(text), dtype="i8,f4", unpack=True)
+    assert_same(stamps, np.array([1700000000000000001, 2]))
+    assert_same(values, np.float32([0.5, 1.5]))
+    with pytest.raises(TypeError, match=read.__name__):
+        read(io.StringIO(text), dtype="i8,f4")
