@@ -4,6 +4,9 @@ Each line runs after `PRELUDE`, and its last expression is its result. Lines may
 new release, but one that a release has run must stay as it is.
 """
 
+from . import additions
+from .lines import each
+
 PRELUDE = """
 import copy, io, operator, pickle
 import mlx.core as mx, numpy as np, mlx_array_api as xp
@@ -35,54 +38,48 @@ def profiled():
 """
 
 
-def _each(template, names):
-    return [template.replace("@", name) for name in names.split()]
-
-
 _DTYPES = """bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64
     complex64 complex128"""
 
 _FUNCTIONS = [
-    *_each("xp.@, xp.astype(n, xp.@)", _DTYPES),
-    *_each("xp.@", "e pi inf nan newaxis __array_api_version__"),
-    *_each(
+    *each("xp.@, xp.astype(n, xp.@)", _DTYPES),
+    *each("xp.@", "e pi inf nan newaxis __array_api_version__"),
+    *each(
         "xp.@(x)",
         """abs acos asin asinh atan atanh ceil cos cosh exp expm1 floor isfinite isinf isnan log
         log1p log2 log10 matrix_transpose negative positive reciprocal round sign signbit sin sinh
         sqrt square tan tanh trunc""",
     ),
-    *_each("xp.@(z)", "abs conj real imag exp sqrt sign"),
-    *_each(
+    *each("xp.@(z)", "abs conj real imag exp sqrt sign"),
+    *each(
         "xp.@(x, v), xp.@(2, v)",
         """add atan2 copysign divide equal floor_divide greater greater_equal hypot less less_equal
         logaddexp maximum minimum multiply nextafter not_equal remainder subtract""",
     ),
-    *_each("xp.bitwise_@(n, 2)", "and or xor left_shift right_shift"),
-    *_each("xp.logical_@(x > 0.3, v > 0)", "and or xor"),
-    *_each(
-        "xp.@(x), xp.@(x, axis=1, keepdims=True)", "all any argmax argmin count_nonzero max min"
-    ),
-    *_each("xp.@(n), xp.@(x, axis=0, dtype=f32, keepdims=True)", "sum prod mean"),
-    *_each("xp.@(x, axis=1, correction=1, keepdims=True), xp.@(x, ddof=1)", "std var"),
-    *_each("xp.nan@(gaps, axis=1, keepdims=True)", "max min"),
-    *_each("xp.nan@(gaps, axis=1, dtype=f32, keepdims=True)", "mean prod sum"),
-    *_each("xp.nan@(gaps, axis=1, dtype=f32, ddof=1, keepdims=True)", "std var"),
-    *_each("xp.cumulative_@(x, axis=1, dtype=f32, include_initial=True)", "sum prod"),
-    *_each("xp.@(n), xp.@(x, axis=0, descending=True, stable=True)", "sort argsort"),
-    *_each("xp.unique_@(n)", "all counts inverse values"),
-    *_each("xp.@(2), xp.@(shape=(1, 2), dtype=f32, device=cpu)", "zeros ones"),
-    *_each("xp.@_like(n), xp.@_like(x, dtype=f32, device=cpu)", "zeros ones"),
-    *_each("xp.@(x, k=1)", "tril triu diag"),
-    *_each("xp.linalg.@(s)", "det eigvalsh inv matrix_transpose slogdet svdvals"),
-    *_each("xp.linalg.@(s, s + 1)", "matmul solve"),
-    *_each("xp.fft.@(z), xp.fft.@(z, n=4, axis=0, norm='ortho')", "fft ifft hfft irfft"),
-    *_each("xp.fft.@(v), xp.fft.@(x, n=4, axis=0, norm='forward')", "rfft ihfft"),
-    *_each("xp.fft.@(x + 1j, s=(2, 4), axes=(0, 1), norm='ortho')", "fftn ifftn irfftn"),
-    *_each("xp.fft.@(5), xp.fft.@(4, d=0.5, dtype=f32, device=cpu)", "fftfreq rfftfreq"),
-    *_each("xp.fft.@(x, axes=1)", "fftshift ifftshift"),
-    *_each("xp.special.@(x)", "entr erf erfc erfcx erfinv expit log_ndtr logit ndtr ndtri"),
-    *_each("xp.special.@(v, x)", "rel_entr xlog1py xlogy"),
-    *_each("xp.@(file, v, count=n); xp.load(reread())", "savez savez_compressed"),
+    *each("xp.bitwise_@(n, 2)", "and or xor left_shift right_shift"),
+    *each("xp.logical_@(x > 0.3, v > 0)", "and or xor"),
+    *each("xp.@(x), xp.@(x, axis=1, keepdims=True)", "all any argmax argmin count_nonzero max min"),
+    *each("xp.@(n), xp.@(x, axis=0, dtype=f32, keepdims=True)", "sum prod mean"),
+    *each("xp.@(x, axis=1, correction=1, keepdims=True), xp.@(x, ddof=1)", "std var"),
+    *each("xp.nan@(gaps, axis=1, keepdims=True)", "max min"),
+    *each("xp.nan@(gaps, axis=1, dtype=f32, keepdims=True)", "mean prod sum"),
+    *each("xp.nan@(gaps, axis=1, dtype=f32, ddof=1, keepdims=True)", "std var"),
+    *each("xp.cumulative_@(x, axis=1, dtype=f32, include_initial=True)", "sum prod"),
+    *each("xp.@(n), xp.@(x, axis=0, descending=True, stable=True)", "sort argsort"),
+    *each("xp.unique_@(n)", "all counts inverse values"),
+    *each("xp.@(2), xp.@(shape=(1, 2), dtype=f32, device=cpu)", "zeros ones"),
+    *each("xp.@_like(n), xp.@_like(x, dtype=f32, device=cpu)", "zeros ones"),
+    *each("xp.@(x, k=1)", "tril triu diag"),
+    *each("xp.linalg.@(s)", "det eigvalsh inv matrix_transpose slogdet svdvals"),
+    *each("xp.linalg.@(s, s + 1)", "matmul solve"),
+    *each("xp.fft.@(z), xp.fft.@(z, n=4, axis=0, norm='ortho')", "fft ifft hfft irfft"),
+    *each("xp.fft.@(v), xp.fft.@(x, n=4, axis=0, norm='forward')", "rfft ihfft"),
+    *each("xp.fft.@(x + 1j, s=(2, 4), axes=(0, 1), norm='ortho')", "fftn ifftn irfftn"),
+    *each("xp.fft.@(5), xp.fft.@(4, d=0.5, dtype=f32, device=cpu)", "fftfreq rfftfreq"),
+    *each("xp.fft.@(x, axes=1)", "fftshift ifftshift"),
+    *each("xp.special.@(x)", "entr erf erfc erfcx erfinv expit log_ndtr logit ndtr ndtri"),
+    *each("xp.special.@(v, x)", "rel_entr xlog1py xlogy"),
+    *each("xp.@(file, v, count=n); xp.load(reread())", "savez savez_compressed"),
     *"""
 xp.acosh(x + 1), xp.pow(x, v), xp.bitwise_invert(n), xp.logical_not(v > 0)
 isinstance(xp.__version__, str), isinstance(x, xp.Array), isinstance(f32, xp.DType)
@@ -159,17 +156,17 @@ RECEIVERS = {
 }
 
 _MEMBERS = [
-    *_each("x.@", "shape dtype device ndim size itemsize nbytes T mT"),
-    *_each("x.@(), x.@(axis=1, dtype=f32, out=None, keepdims=True)", "sum prod mean"),
-    *_each("x.@(1, f32), x.@(axis=1, dtype=f32, out=None, ddof=1, keepdims=True)", "var std"),
-    *_each("x.@(0), x.@(axis=1, out=None, keepdims=True)", "max min all any argmax argmin"),
-    *_each("x.@(), x.@(axis=1, dtype=f32, out=None)", "cumsum cumprod"),
-    *_each("x.@(), x.@(order='C')", "copy ravel flatten"),
-    *_each("at.@(2.0)", "set add subtract multiply divide power minimum maximum min max"),
-    *_each("finfo.@", "bits eps max min smallest_normal tiny dtype"),
-    *_each("iinfo.@", "bits max min dtype"),
-    *_each("profile = profiled(); profile.@ >= 0", "fused_runs evaluations bytes_copied"),
-    *_each("profile = profiled(); profile.@.total()", "operations reads exports"),
+    *each("x.@", "shape dtype device ndim size itemsize nbytes T mT"),
+    *each("x.@(), x.@(axis=1, dtype=f32, out=None, keepdims=True)", "sum prod mean"),
+    *each("x.@(1, f32), x.@(axis=1, dtype=f32, out=None, ddof=1, keepdims=True)", "var std"),
+    *each("x.@(0), x.@(axis=1, out=None, keepdims=True)", "max min all any argmax argmin"),
+    *each("x.@(), x.@(axis=1, dtype=f32, out=None)", "cumsum cumprod"),
+    *each("x.@(), x.@(order='C')", "copy ravel flatten"),
+    *each("at.@(2.0)", "set add subtract multiply divide power minimum maximum min max"),
+    *each("finfo.@", "bits eps max min smallest_normal tiny dtype"),
+    *each("iinfo.@", "bits max min dtype"),
+    *each("profile = profiled(); profile.@ >= 0", "fused_runs evaluations bytes_copied"),
+    *each("profile = profiled(); profile.@.total()", "operations reads exports"),
     *"""
 z.real, z.imag, z.conj(), z.conjugate(), v.at[1:].get(), at.get()
 x.to_device(cpu, stream=None), x.view(dtype=xp.int64), x.astype(dtype=f32, copy=False)
@@ -247,28 +244,28 @@ _FAULTS = ["v[3]", "x + n", "xp.sum(x, axis=2)", "xp.linalg.inv(s * 0)", "hash(v
 
 #: Every draw, in every dtype, from several kinds of seed. Large draws are sampled.
 DRAWS = [
-    *_each(
+    *each(
         "rng.random(3, xp.@), rng.uniform(-1, 5, 3, dtype=xp.@), rng.random(None, xp.@)",
         "float16 bfloat16 float32 float64",
     ),
-    *_each(
+    *each(
         "rng.standard_normal(3, xp.@), rng.normal(1, 2, (2, 2), dtype=xp.@)",
         "float16 bfloat16 float32 float64",
     ),
-    *_each(
+    *each(
         "rng.integers(2, size=5, dtype=xp.@), rng.integers(0, 1, None, xp.@, True)",
         "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64",
     ),
-    *_each(
+    *each(
         "xp.random.default_rng(@).integers(2**62, size=2)",
         "0 42 2**100 [1,2] np.random.SeedSequence(5)",
     ),
-    *_each(
+    *each(
         "[rng.@ for _ in range(70)][::9], rng.integers(1000)",
         """random(dtype=f32) random(dtype=xp.float64) uniform(1,3,dtype=xp.float64) integers(-5,99)
         normal(dtype=f32) normal(1,2,dtype=xp.float64) integers(2**50)""",
     ),
-    *_each(
+    *each(
         "rng.@[::30011]",
         """random(150001,f32) random(150001,xp.float64) standard_normal(150001,f32)
         standard_normal(150001,xp.float64) integers(-9,1000,150001) integers(0,2**40,150001)
@@ -278,15 +275,16 @@ DRAWS = [
     "rng.uniform(v, 3, dtype=xp.float64), rng.normal(v, x, dtype=xp.float64)",
     "rng.random(0, f32), rng.normal(size=0, dtype=f32), rng.integers(9, size=0), rng.integers(99)",
     "rng.permutation(7), rng.permutation(x, axis=1), rng.permutation([5, 6, 7])",
+    *additions.DRAWS,
 ]
 
-LINES = [*_FUNCTIONS, *_MEMBERS, *PROTOCOLS.values(), *_FAULTS]
+LINES = [*_FUNCTIONS, *_MEMBERS, *PROTOCOLS.values(), *_FAULTS, *additions.LINES]
 
 #: What users may have pickled. Each is stored in the oldest protocol and in the newest.
 PICKLED = [
-    *_each("xp.astype(n, xp.@), xp.@", _DTYPES),
-    *_each("xp.linalg.@(s)", "eig eigh qr slogdet svd"),
-    *_each("xp.unique_@(n)", "all counts inverse"),
+    *each("xp.astype(n, xp.@), xp.@", _DTYPES),
+    *each("xp.linalg.@(s)", "eig eigh qr slogdet svd"),
+    *each("xp.unique_@(n)", "all counts inverse"),
     "x.T, x[:, ::-2], x[0, 0], x[:0], xp.broadcast_to(v, (2, 3)), z.imag, x.view(xp.uint64)",
     "xp.exp(v), gaps, xp.asarray([0.1, 1e300, -0.0]), xp.asarray(np.ones(2), copy=False)",
     "device, xp.__array_namespace_info__()",
@@ -296,6 +294,7 @@ PICKLED = [
     "rng.normal(size=3); rng.integers(5); rng",
     "xp.explain(v), at",
     "xp.Array, xp.DType, xp.Device, xp.random.Generator, xp.linalg.LinAlgError",
+    *additions.PICKLED,
 ]
 
 DTYPES = _DTYPES.split()

@@ -1,8 +1,9 @@
 """Record what a release gives, into a folder named after its version. From this project's root:
 
-    PYTHONPATH=<a checkout of the release> python -P tests/releases/record.py
+    PYTHONPATH=<a checkout of the release> python -P tests/releases/record.py <version>
 
-A recorded folder is a promise, and is never recorded again with later code.
+A recorded folder is a promise, and is never recorded again with later code. It leaves out
+the entries that an earlier folder already has.
 """
 
 import base64
@@ -24,13 +25,18 @@ from releases.running import describe, outcome, run  # noqa: E402
 MODULES = {"xp": xp} | {f"xp.{x}": getattr(xp, x) for x in ("linalg", "fft", "special", "random")}
 #: Users meet these classes, but cannot make their instances.
 NOT_CALLED = ("xp.Array", "xp.DType", "xp.linalg.LinAlgError")
+#: The manual does not tell of these.
+INTERNAL = ("Archive.refused", "Profile.line")
 
 
 def parameters(function):
     """Those that may be given by position, with "/" for a hidden name; and those by keyword."""
     if not inspect.isroutine(function) and not inspect.isclass(function):
         return [[], []]
-    found = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    try:
+        found = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    except ValueError:  # one of NumPy's classes
+        return [[], []]
     found = [p for p in found if not p.name.startswith("_")]
     return [
         [
@@ -63,7 +69,7 @@ def surface():
     for variable, owner in program.RECEIVERS.items():
         cls = type(run(made.get(variable, variable)))
         found |= {f"{owner}.{name}": parameters(getattr(cls, name, None)) for name in members(cls)}
-    return found
+    return {name: x for name, x in found.items() if name not in INTERNAL}
 
 
 def pickles():
@@ -76,7 +82,7 @@ def pickles():
         f"{path}.{name}"
         for path, module in MODULES.items()
         for name in module.__all__
-        if inspect.isfunction(getattr(module, name))
+        if inspect.isfunction(x := getattr(module, name)) or isinstance(x, getattr(xp, "ufunc", ()))
     ]
     paths = {}
     for name in names:
@@ -102,12 +108,17 @@ def files(folder):
 
 
 def write(path, entries):
+    for earlier in HERE.glob(f"v*/{path.name}") if path.stem != "files" else ():
+        known = json.loads(earlier.read_text())
+        fixed = path.stem in ("results", "draws")  # the tests hold these to their first record
+        repeats = {k for k in entries.keys() & known.keys() if fixed or entries[k] == known[k]}
+        entries = {k: x for k, x in entries.items() if k not in repeats}
     lines = [f"{json.dumps(k)}: {json.dumps(x, separators=(',', ':'))}" for k, x in entries.items()]
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def main():
-    folder = HERE / f"v{xp.__version__}"
+    folder = HERE / f"v{sys.argv[1]}"
     folder.mkdir()
     objects, functions = pickles()
     write(folder / "surface.json", surface())

@@ -46,6 +46,8 @@ def describe(x):
         return {name: [describe(item) for item in x]}
     if isinstance(x, xp.DType | xp.Device | complex | bytes):
         return {name: str(x)}
+    if isinstance(x, np.dtype):
+        return describe(xp.dtype(x))
     if isinstance(x, type):
         return {"class": x.__name__}
     # Objects with a state are described by what they do. A later release may add fields.
@@ -56,6 +58,10 @@ def describe(x):
         return {name: [describe(getattr(x, field)) for field in fields]}
     if name == "Generator":
         return {name: [describe(x.integers(2**62)) for _ in range(3)]}
+    if name == "RandomState":
+        return {name: describe(x.randint(2**31, size=3))}
+    if name in ("poly1d", "vectorize"):
+        return {name: describe(x(xp.arange(2.0)))}
     if name == "Info":
         return {name: describe(x.default_dtypes(device="cpu"))}
     if name == "Updater":

@@ -18,6 +18,7 @@ from tests.support import default_device, run_script
 RELEASES = sorted(Path(__file__).parent.glob("v*"))
 EPSILON = {"bfloat16": 2.0**-7}
 EPSILON |= {x: np.finfo(x).eps for x in program.DTYPES if x.startswith(("float", "complex"))}
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 
 def read(release, name):
@@ -72,7 +73,8 @@ def test_the_program_gives_the_same_results(release, key, expected, on_cpu):
 def test_seeds_keep_their_values_on_every_device(release, key, expected, engine):
     # Maths libraries round logarithms and cosines differently, and a GPU fuses multiply and add.
     inexact = "normal" in key or ("uniform" in key and default_device() != "cpu")
-    assert_alike(describe(run(key)), expected, 4 * inexact)
+    ulps = 4 * inexact if release == RELEASES[0] else 64  # later draws go through several
+    assert_alike(describe(run(key)), expected, ulps)
 
 
 @recorded("pickles")
@@ -84,9 +86,10 @@ def test_pickles_open(release, key, expected, on_cpu):
         assert_alike([describe(loaded), describe(again)], [description] * 2)
 
 
-@recorded("functions")
-def test_pickled_functions_open(release, key, expected):
-    assert pickle.loads(expected.encode()).__name__ == key.rpartition(".")[2]
+@each_release
+def test_pickled_functions_open(release):
+    for name, stored in read(release, "functions").items():
+        assert pickle.loads(stored.encode()) is run(name), name
 
 
 @recorded("files")
@@ -113,30 +116,41 @@ def used_by(lines):
     return used
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_the_program_uses_every_name_and_keyword(release):
-    results = read(release, "results")
-    assert set(results) <= set(program.LINES)
-    used = used_by(line for line, result in results.items() if "raises" not in str(result))
+@each_release
+def test_the_program_uses_every_name(release):
+    """And every keyword of the first release. Later ones are checked against the signatures."""
+    assert set(read(release, "results")) <= set(program.LINES)
+    outcomes = {}
+    for each in RELEASES:
+        outcomes |= read(each, "results") | read(each, "draws")
+    used = used_by(line for line, result in outcomes.items() if "raises" not in str(result))
     unused = []
     for name, (_, keywords) in read(release, "surface").items():
         if name not in used:
             unused.append(name)
-        elif name.partition(".")[2].strip("_") not in program.PROTOCOLS or "__" not in name:
+        elif release == RELEASES[0] and not is_protocol(name):
             unused += [f"{name}({keyword}=)" for keyword in keywords if keyword not in used[name]]
     assert not unused
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_keywords_keep_their_positions(release):
+def is_protocol(name):
+    return "__" in name and name.partition(".")[2].strip("_") in program.PROTOCOLS
+
+
+@each_release
+def test_keywords_keep_their_names_and_positions(release):
     variables = {owner: variable for variable, owner in program.RECEIVERS.items()}
     moved = []
-    for name, (positional, _) in read(release, "surface").items():
+    for name, (positional, keywords) in read(release, "surface").items():
         owner, _, member = name.partition(".")
-        if set(positional) - {"/"} and member.strip("_") not in program.PROTOCOLS:
+        if {*positional, *keywords} - {"/"} and not is_protocol(name):
             signature = inspect.signature(run(f"{variables.get(owner, owner)}.{member}"))
             bound = signature.bind_partial(*positional).arguments
             moved += [f"{name}: {x}" for x in positional if x != "/" and bound.get(x) != x]
+            try:
+                signature.bind_partial(**dict.fromkeys(keywords))
+            except TypeError as error:
+                moved.append(f"{name}: {error}")
     assert not moved
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from functools import wraps
 from typing import Any, TypeVar
 
@@ -10,11 +11,12 @@ from ..._array.array import Array, as_array, wrap
 from ..._array.handle import load
 from ..._array.operands import to_node
 from ..._base import dtypes as dt
+from ..._base.config import double_floats
 from ..._base.devices import CPU, GPU, Device
 from ..._base.errors import reported_as
 from ..._graph import movement
 from ..._graph.arithmetic import promote_all
-from ..._graph.convert import cast, transfer
+from ..._graph.convert import cast
 from ..._graph.ranges import checked_index, require_range
 from ..._ir.node import TRACED
 
@@ -44,12 +46,8 @@ def beside(x: Any, *others: Array) -> Array:
     if type(x) is Array or not others:
         return array(x)
     device = GPU if any([other.device is GPU for other in others]) else CPU
-    node = to_node("asarray", x, None, device)
-    # Beside a double, Python's floats keep all their digits even on a GPU.
-    narrowed = device is GPU and node.dtype.kind in "fc" and not hasattr(x, "dtype")
-    if narrowed and any([dt.is_double(other.dtype) for other in others]):
-        node = transfer(to_node("asarray", x, None, CPU), device)
-    return wrap(node)
+    with double_floats() if any([dt.is_double(y.dtype) for y in others]) else nullcontext():
+        return wrap(to_node("asarray", x, None, device))
 
 
 def representatives(operands: Iterable[Any]) -> list[Array]:
