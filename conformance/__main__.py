@@ -1,17 +1,18 @@
-"""The command line: ``python -m conformance [official | downstream | page]``."""
+"""The command line: ``python -m conformance [official | downstream | numpy | page]``."""
 
 from __future__ import annotations
 
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
-from . import downstream, expected, official, page, report, runner
+from . import downstream, expected, numpy_suite, official, page, report, runner
 from .results import OURS, Result, SetupError, Target
 
-_COMMANDS = ("official", "downstream", "page")
+_COMMANDS = ("official", "downstream", "numpy", "page")
 _STANDINS = ("cuda", "plain-cuda", "metal")
 _EPILOG = (
     "Arguments after -- go to pytest, such as: -- -k fft. The exit status is 1 if a test fails "
@@ -33,7 +34,7 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--standin", choices=_STANDINS, help="a stand-in on the CPU to take for the device gpu")
     add("-n", "--workers", type=_positive, default=0, help="processes to use, by pytest-xdist")
     add("--sample", type=_positive, default=1, metavar="N", help="run a fixed one test in N")
-    add("--last-failed", action="store_true", help="run only what failed in the last whole run")
+    add("--last-failed", action="store_true", help="run only what failed last time")
     add("--timeout", type=_positive, default=600, help="seconds for one test (%(default)s)")
     add("--output", type=Path, default="build/conformance", help="for reports (%(default)s)")
 
@@ -66,6 +67,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     _add_run_options(command)
 
+    about = "run the numerical tests that ship with NumPy, with their np bound to this package"
+    command = commands.add_parser("numpy", help=about, description=about, epilog=_EPILOG)
+    command.add_argument("parts", nargs="*", help="such as lib, test_umath or lib/test_io (all)")
+    _add_run_options(command)
+
     about = "write docs/conformance.md and docs/conformance.html from the published results"
     command = commands.add_parser("page", help=about, description=about)
     command.add_argument("results", nargs="*", type=Path, help="JSON files to publish first")
@@ -94,28 +100,47 @@ def _suites(args: argparse.Namespace, target: Target) -> list[runner.Suite]:
 def _judge(result: Result) -> bool:
     """Print a run's verdict, and return whether it passed."""
     print(f"{result.suite}, {result.target.label}: {report.summary(result)}")
-    unexpected = expected.unexpected(result)
+    if result.suite == "numpy":
+        unexpected = result.failures.keys() - numpy_suite.causes(result).keys()
+        stale = {name for name in numpy_suite.listed() if not numpy_suite.matches(name, result)}
+    else:
+        unexpected = set(expected.unexpected(result))
+        stale = expected.causes(result).keys() - result.failures.keys()
     if result.failures:
         print(f"  {len(unexpected):,} of the failures are not expected.")
+    if result.suite == "numpy":
+        for test in sorted(unexpected):
+            print(f"  not expected: {test}: {result.failures[test]}")
     if not result.partial and "sample" not in result.settings:
-        for test in sorted(expected.causes(result).keys() - result.failures.keys()):
+        for test in sorted(stale):
             print(f"  listed as an expected failure, but did not fail: {test}")
     return not unexpected
 
 
+def _last_failures(name: str, target: Target, folder: Path) -> list[str]:
+    """The failures of a suite's latest run, whether that was whole or partial."""
+    paths = [folder / f"{Result(name, target, {}, {}, part).name}.json" for part in (False, True)]
+    latest = max(paths, key=lambda path: path.stat().st_mtime if path.exists() else 0)
+    return list(Result.load(latest).failures)
+
+
 def _run(args: argparse.Namespace, pytest_arguments: Sequence[str]) -> int:
     target = _target(args)
+    runs: dict[str, Callable[[Target, runner.Options], Result]]
+    if args.command == "numpy":
+        runs = {"numpy": partial(numpy_suite.run, args.parts)}
+    else:
+        runs = {suite.name: partial(runner.run, suite) for suite in _suites(args, target)}
     results = []
-    for suite in _suites(args, target):
+    for name, run in runs.items():
         options = runner.Options(args.workers, args.sample, args.timeout, (), pytest_arguments)
         if args.last_failed:
-            name = Result(suite.name, target, {}, {}).name
-            options.only = list(Result.load(args.output / f"{name}.json").failures)
+            options.only = _last_failures(name, target, args.output)
             if not options.only:
-                print(f"{suite.name}: nothing failed last time")
+                print(f"{name}: nothing failed last time")
                 continue
-        print(f"Running {suite.name} on {target.label}", flush=True)
-        results.append(result := runner.run(suite, target, options))
+        print(f"Running {name} on {target.label}", flush=True)
+        results.append(result := run(target, options))
         path = result.save(args.output).with_suffix(".md")
         path.write_text(report.markdown(result), "utf-8")
         print(f"Wrote {path} and its JSON.\n", flush=True)

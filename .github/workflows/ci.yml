@@ -21,7 +21,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-24.04, macos-15] # macos-15 is Apple silicon
-        steps: [oldest, newest ownership packages, official, downstream]
+        steps: [oldest, newest ownership packages, official, numpy downstream]
         include:
           - os: ubuntu-24.04
             steps: lint manual

@@ -164,11 +164,19 @@ def _lookup(obj: object) -> DType | None:
         return None
 
 
+def _why_not(obj: Any) -> str:
+    try:
+        lacking = obj is not None and np.dtype(obj).newbyteorder("=") not in FROM_NUMPY
+    except (TypeError, ValueError, SyntaxError):
+        return ""
+    return "; only booleans and numbers can be stored, up to double precision" if lacking else ""
+
+
 def as_dtype(name: str, obj: DTypeLike) -> DType:
     """Our dtype for one of ours, NumPy's, MLX's or Python's."""
     dtype = obj if type(obj) is DType else _lookup(obj)
     if dtype is None:
-        raise TypeError(f"{name}: {obj!r} is not a supported dtype")
+        raise TypeError(f"{name}: {obj!r} is not a supported dtype{_why_not(obj)}")
     return dtype
 
 
