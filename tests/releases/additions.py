@@ -105,7 +105,8 @@ xp.linalg.cho_solve((s, True), s), xp.linalg.multi_dot([s, s, x]), xp.linalg.ten
 xp.special.multigammaln(x + 1, 2), xp.grad(lambda a: cube(a, xp.stop_gradient(a)))(v)
 mx.grad(xp.mlx_function(cube))(mx.array([1.0, 2.0]))
 x.argpartition(1), n.choose(range(4)), v.compress([True, False]), x.partition(1), v.put(0, 4), x, v
-x.base is None, x[0].base is x, x.flags.c_contiguous, x.strides, x.flat[4], n.byteswap(), x.data.nbytes
+x.base is None, x[0].base is x
+x.flags.c_contiguous, x.strides, x.flat[4], n.byteswap(), x.data.nbytes
 x.ctypes.data > 0, x.setflags(write=True), v.resize(2), v
 x, n = v[0], n[0]; x.as_integer_ratio(), x.hex(), x.is_integer(), n.bit_count()
 profile = profiled(); [x is None for x in (profile.lines, profile.off_device, profile.seconds)]
