@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._array.array import Array, as_array, wrap
+from .._array.array import Array, as_array, wrap_like
 from .._array.handle import load
 from .._array.operands import WEAK
 from .._array.output import check_cast
@@ -119,7 +119,7 @@ def astype(
     target = spec.device if device is None else as_device("astype", device)
     if not copy and dtype is spec.dtype and target is spec.device:
         return x
-    return wrap(transfer(cast(load(x), dtype), target))
+    return wrap_like(x, transfer(cast(load(x), dtype), target))
 
 
 def can_cast(from_: DType | Array, /, to: DType, casting: str = "safe") -> bool:

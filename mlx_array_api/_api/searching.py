@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal, overload
 
-from .._array.array import Array, wrap
+from .._array.array import Array, wrap, wrap_mutable
 from .._array.keys import unravel
 from .._array.operands import node_of, operand_of
 from .._array.output import deliver
@@ -131,4 +131,4 @@ def where(
             raise TypeError("where: either both or neither of x1 and x2 must be given, not None")
         return nonzero(condition)
     mask = node_of("where", condition)
-    return wrap(arithmetic.where(mask, operand_of("where", x1), operand_of("where", x2)))
+    return wrap_mutable(arithmetic.where(mask, operand_of("where", x1), operand_of("where", x2)))

@@ -35,7 +35,7 @@ class Flat:
 
     def __setitem__(self, key: Any, value: Any) -> None:
         flat = self.base.reshape(-1)
-        if not isinstance(value, int | float | complex):
+        if type(value) not in (bool, int, float, complex):
             value = flat.__array_namespace__().asarray(value, flat.dtype)
             if value.ndim:  # NumPy repeats or cuts the values to fit
                 if not value.size:

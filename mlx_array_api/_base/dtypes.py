@@ -70,7 +70,8 @@ class DType:
             value = self._numpy.type(value, *imag)
         if isinstance(value, str | bytes):
             value = self._numpy.type(value)
-        return sys.modules[DType.__module__].asarray(value, self, copy=True)
+        array = sys.modules[DType.__module__].asarray(value, self, copy=True)
+        return array if array.shape else array[()]
 
     # NumPy's scalar types are classes, so annotations such as `float32 | None` must evaluate.
     def __or__(self, other: Any) -> Any:
@@ -112,8 +113,10 @@ for _name in NUMPY_ATTRIBUTES:
 
 def is_scalar(value: Any) -> builtins.bool:
     """Whether this is one of NumPy's scalars, or the 0-d array that we give in place of one."""
-    ours = type(value).__module__ == DType.__module__ and getattr(value, "shape", None) == ()
-    return (ours and type(value) is not DType) or isinstance(value, np.generic)
+    ours = type(value).__module__ == DType.__module__ and getattr(value, "_node", None)
+    if ours and not ours.shape:
+        return not getattr(value, "_mutable", False)
+    return isinstance(value, np.generic)
 
 
 bool = DType("bool", mx.bool_)

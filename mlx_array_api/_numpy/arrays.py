@@ -11,8 +11,8 @@ import numpy as np
 from .._api.creation import asarray
 from .._api.elementwise import isfinite
 from .._api.manipulation import permute_dims
-from .._array.array import Array, as_array
-from .._array.handle import Loan, View, as_view, lend, storage
+from .._array.array import Array, as_array, wrap_mutable
+from .._array.handle import Loan, View, as_view, lend, load, storage
 from .._base.devices import DeviceLike
 from .._base.dtypes import DTypeLike
 from .._base.errors import reported_as
@@ -110,7 +110,7 @@ def isfortran(a: Array) -> bool:
 def copy(a: Any, order: str = "K", subok: bool = False) -> Array:
     """An independent array with the same values."""
     check_order("copy", order)
-    return as_array("copy", a).copy()
+    return wrap_mutable(load(as_array("copy", a)))
 
 
 def ravel(a: Any, order: str = "C") -> Array:

@@ -123,7 +123,7 @@ def issubdtype(arg1: Any, arg2: Any) -> bool:
 
 def isscalar(element: Any) -> bool:
     """Whether this is a number, a string, or the 0-d array that stands for NumPy's scalar."""
-    return not element.shape if isinstance(element, Array) else np.isscalar(element)
+    return dt.is_scalar(element) if isinstance(element, Array) else np.isscalar(element)
 
 
 def promote_types(type1: dt.DTypeLike, type2: dt.DTypeLike, /) -> dt.DType:

@@ -8,8 +8,8 @@ import mlx.core as mx
 import numpy as np
 
 from ..._array import interop
-from ..._array.array import Array, wrap, wrap_any
-from ..._array.handle import as_view, load
+from ..._array.array import Array, wrap, wrap_any, wrap_mutable
+from ..._array.handle import as_view, is_number, load
 from ..._array.operands import WEAK, foreign_array, to_node
 from ..._backends import dlpack
 from ..._base import dtypes as dt
@@ -47,10 +47,12 @@ def asarray(
     if type(obj) is Array:
         spec = obj._node or obj._link
         if (dtype is None or dtype is spec.dtype) and (device is None or device is spec.device):
-            return wrap(load(obj)) if copy else obj
+            if copy is None and not spec.shape:
+                copy = is_number(obj)
+            return wrap_mutable(load(obj)) if copy else obj
     elif copy is False and isinstance(obj, mx.array):
         if dtype is None or dtype == obj.dtype:
-            return wrap(to_node("asarray", obj, None, device))
+            return wrap_mutable(to_node("asarray", obj, None, device))
     elif copy is False and type(obj) not in WEAK and not isinstance(obj, list | tuple | np.generic):
         array = foreign_array("asarray", obj)
         if (dtype is None or dtype == array.dtype) and device in (None, CPU):
@@ -64,7 +66,7 @@ def asarray(
         obj = _own(obj) if copy else obj
         if not isinstance(obj, mx.array) and (node := interop.from_gpu(obj)) is not None:
             obj = wrap(node)
-    return wrap(to_node("asarray", obj, dtype, device))
+    return wrap_mutable(to_node("asarray", obj, dtype, device))
 
 
 def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | None = None) -> Array:
@@ -77,19 +79,19 @@ def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | Non
     if isinstance(x, Array | mx.array):
         if copy is False and type(x) is Array:
             raise BufferError(f"from_dlpack: moving from {x.device} to {target} needs a copy")
-        return wrap(to_node("from_dlpack", _own(x) if copy else x, None, target))
+        return wrap_mutable(to_node("from_dlpack", _own(x) if copy else x, None, target))
     on_host = dlpack.device_pair(x.__dlpack_device__())[0] == dlpack.HOST[0]
     if copy is False and not (on_host and target in (None, CPU)):
         raise BufferError("from_dlpack: only the CPU's memory can be shared without a copy")
     if target is not CPU and (node := interop.from_gpu(x)) is not None:
-        return wrap(node)
+        return wrap_mutable(node)
     array, dtype = interop.from_capsule(interop.request_on_host(x, copy))
     if copy is False:
         if dtype is dt.bfloat16:
             raise BufferError("from_dlpack: bfloat16 cannot be shared without a copy")
         return interop.share("from_dlpack", array, Array)
     node = to_node("from_dlpack", array, None, target or (CPU if on_host else None))
-    return wrap(bitcast(node, dtype))
+    return wrap_mutable(bitcast(node, dtype))
 
 
 def _own(x: Any) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._array.array import Array, as_array, wrap
+from ..._array.array import Array, as_array, wrap_mutable
 from ..._array.operands import WEAK, to_node
 from ..._base import dtypes as dt
 from ..._base.config import choose_device
@@ -48,11 +48,13 @@ def _new(
 
 def _filled(name: str, shape: Shape, value: Any, dtype: DType, device: Device) -> Array:
     if type(value) in WEAK:
-        return wrap(convert.full(name, shape, value, dtype, device))
+        return wrap_mutable(convert.full(name, shape, value, dtype, device))
     node = to_node(name, value, dtype, device)
     if not broadcasts_to(node.shape, shape):
         raise ValueError(f"{name}: cannot broadcast a value of shape {node.shape} to {shape}")
-    return wrap(movement.broadcast_to(node, shape) if node.shape else record(FULL, (node,), shape))
+    return wrap_mutable(
+        movement.broadcast_to(node, shape) if node.shape else record(FULL, (node,), shape)
+    )
 
 
 def full(
