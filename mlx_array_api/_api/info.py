@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from .._base import dtypes as dt
-from .._base.config import choose_device, default_device
-from .._base.devices import Device, DeviceLike, available, default_dtype
+from .._base.config import choose_device, default_device, default_dtype
+from .._base.devices import Device, DeviceLike, available
 from .._base.errors import reported_as
 from .._base.shapes import MAX_RANK
 from .data_types import isdtype
@@ -35,10 +35,10 @@ class Info:
         return available()
 
     def default_dtypes(self, *, device: DeviceLike | None = None) -> dict[str, dt.DType]:
-        """The dtypes that Python numbers get: doubles on the CPU, single precision on a GPU."""
-        device = choose_device("default_dtypes", device)
+        """The dtypes that Python numbers get, which are the same on every device."""
+        choose_device("default_dtypes", device)
         kinds = {"real floating": "f", "complex floating": "c", "integral": "i", "indexing": "i"}
-        return {name: default_dtype(device, kind) for name, kind in kinds.items()}
+        return {name: default_dtype(kind) for name, kind in kinds.items()}
 
     def dtypes(
         self, *, device: DeviceLike | None = None, kind: str | tuple[str, ...] | None = None

@@ -7,8 +7,8 @@ from typing import Any
 from ..._array.array import Array, as_array, wrap_mutable
 from ..._array.operands import WEAK, to_node
 from ..._base import dtypes as dt
-from ..._base.config import choose_device
-from ..._base.devices import Device, DeviceLike, as_device, default_dtype
+from ..._base.config import choose_device, default_dtype
+from ..._base.devices import Device, DeviceLike, as_device
 from ..._base.dtypes import DType, DTypeLike, Scalar
 from ..._base.shapes import Shape, as_shape, broadcasts_to, check_order
 from ..._graph import convert, movement
@@ -18,10 +18,7 @@ from ..._runtime.record import record
 
 def resolve(name: str, dtype: Any, device: DeviceLike | None, kind: str) -> tuple[DType, Device]:
     """The dtype and device of a new array, either of which may be left to the default."""
-    if dtype is None:
-        target = choose_device(name, device)
-        return default_dtype(target, kind), target
-    dtype = dt.as_dtype(name, dtype)
+    dtype = default_dtype(kind) if dtype is None else dt.as_dtype(name, dtype)
     return dtype, choose_device(name, device)
 
 
