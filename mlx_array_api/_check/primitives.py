@@ -240,6 +240,32 @@ def _factors(name: str, dtype: str) -> Iterator[Case]:
         yield Case((h,), (), h, 256, lambda w, v: v * w @ np.linalg.inv(v))
 
 
+@_for("recurrence recurrence_from", _INEXACT)
+def _recurrence(name: str, dtype: str) -> Iterator[Case]:
+    x, zi = sample((2, 700), dtype), sample((2, 1, 1), dtype, 1) * (name != "recurrence")
+    b, a = np.array([[2, 0]], dtype), np.array([[1, -0.99]], dtype)
+    powers = widened(-a[0, 1]) ** np.arange(700)
+    y = powers * (zi[:, 0] + np.cumsum(2 * x / powers, 1))
+    if name == "recurrence":
+        yield Case((x, b, a), (), y, 64)
+    else:
+        yield Case((x, b, a, zi), (), np.c_[y, powers[1] * y[:, -1]], 64, _with_states)
+
+
+def _with_states(y: Value, states: Value) -> Value:
+    return np.c_[y, states[:, 0]]
+
+
+@_for("sparse_product", _INEXACT)
+def _sparse_product(name: str, dtype: str) -> Iterator[Case]:
+    a = np.tril(sample((70, 50), dtype), -3)
+    rows, columns = np.nonzero(a)
+    stored = a[rows, columns], columns, np.searchsorted(rows, np.arange(71))
+    for matrix, shape in [(a, (50,)), (a, (50, 3)), (a.T, (70,)), (a.T, (70, 3))]:
+        x = sample(shape, dtype, 1)
+        yield Case((*stored, x), (len(matrix), matrix is not a), widened(matrix) @ x, 16)
+
+
 @_for("random_bits", "uint32")
 def _random_bits(name: str, dtype: str) -> Iterator[Case]:
     # NumPy has no Threefry. These are the bits that a seed must give on every device.

@@ -5,7 +5,7 @@ writes the linear operations of those rules on a tape, and runs their `adjoints`
 only record nodes, so transforms nest, and what they return is as lazy as anything else.
 """
 
-from . import adjoints, partials  # noqa: F401  (they define rules)
+from . import adjoints, partials, recurrence_rules, sparse_rules  # noqa: F401  (they define rules)
 from .custom import custom_function
 from .exporting import mlx_function
 from .functions import checkpoint, compile, grad, jvp, stop_gradient, value_and_grad, vjp, vmap

@@ -38,12 +38,18 @@ def eig_conjugates_and_narrows():
     assert mx.linalg.eigvals(mx.eye(2, dtype=mx.float64)).dtype == mx.complex64
 
 
+def no_scan_with_feedback():
+    assert hasattr(mx, "cumsum")
+    assert not [name for name in dir(mx) for word in ("scan", "recur", "filter") if word in name]
+
+
 #: By each row's primitives and condition.
 EVIDENCE = {
     ("", "complex128"): no_complex128,
     ("solve lu_factor cholesky det slogdet qr", "complex64"): no_complex_factorisations,
     ("svd", "complex64, reduced, not square"): svd_is_always_full,
     ("eig eigvals", "always"): eig_conjugates_and_narrows,
+    ("recurrence recurrence_from", "always"): no_scan_with_feedback,
 }
 ROWS = [(row.primitives, row.when) for row in TABLE if row.reason in ("missing", "unsafe")]
 

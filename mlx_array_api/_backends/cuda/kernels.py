@@ -19,9 +19,11 @@ from ..._primitives.base import Primitive
 from ..._primitives.indexing import ACCUMULATE, ACCUMULATE_IN_TURN, NONZERO, SCATTER
 from ..._primitives.movement import BITCAST, CONCAT, UPDATE
 from ..._primitives.random import RANDOM_BITS
+from ..._primitives.recurrence import RECURRENCE, RECURRENCE_FROM
 from ..._primitives.reduction import CUMPROD, CUMSUM
 from ..._primitives.sorting import ARGSORT, SEARCHSORTED, SORT
-from . import libraries, random, scans, scatter, sorting
+from ..._primitives.sparse import SPARSE_PRODUCT
+from . import libraries, random, recurrence, scans, scatter, sorting, sparse
 from .context import Context
 from .strided import Strided
 
@@ -67,5 +69,8 @@ KERNELS: dict[Primitive, Callable[..., Any]] = {
     ACCUMULATE: scatter.accumulate,
     ACCUMULATE_IN_TURN: scatter.accumulate,
     RANDOM_BITS: random.random_bits,
+    RECURRENCE: recurrence.recurrence,
+    RECURRENCE_FROM: recurrence.recurrence,
+    SPARSE_PRODUCT: sparse.product,
     **libraries.KERNELS,
 }

@@ -9,7 +9,7 @@ from ..._primitives.indexing import GATHER, NONZERO, SCATTER
 from ..._primitives.movement import FULL, TRANSFER, UPDATE, VIEW
 from ..._primitives.reduction import Reduction
 from ..base import Row, has_dtype, to_cpu
-from . import complex_math, libraries, scatter
+from . import complex_math, libraries, recurrence, scatter
 from .context import MAX_SIZE
 from .strided import Strided
 
@@ -71,6 +71,12 @@ ROWS = (
         "2**31 elements or writes, or more",
         "Our kernels count in 32 bits",
         test=lambda node: is_huge(node) or scatter.is_huge(node),
+    ),
+    to_cpu(
+        "recurrence recurrence_from",
+        f"more than {recurrence.MOST_STATES} states, or 2**31 elements or more",
+        "A thread keeps a filter's states in registers, and our kernels count in 32 bits",
+        test=lambda node: recurrence.has_many_states(node) or is_huge(node),
     ),
     to_cpu(
         "lift", "float64", "A lifted function calls MLX, whose GPUs have no doubles", dt.float64

@@ -79,6 +79,12 @@ NECESSARY = (
         "always",
         "MLX conjugates complex eigenvectors and narrows float64 to complex64",
     ),
+    Row(
+        "missing",
+        "recurrence recurrence_from",
+        "always",
+        "MLX has no scan with feedback, and composing one takes several operations a sample",
+    ),
 )
 
 _COMPLEX_FUNCTIONS = (
@@ -94,6 +100,13 @@ GPU_GAPS = (
         "solve solve_triangular lu_factor cholesky det slogdet svd svdvals eigh eigvalsh",
         "always",
         "MLX factorises only on the CPU",
+        place="cpu",
+    ),
+    Row(
+        "gpu",
+        "recurrence recurrence_from",
+        "always",
+        "MLX has no scan with feedback",
         place="cpu",
     ),
     Row(
@@ -143,7 +156,7 @@ SLOW_ANYWHERE = (
     Row(
         "slow",
         "sum prod max min all any count_nonzero argmax argmin nonzero gather scatter accumulate "
-        "accumulate_in_turn",
+        "accumulate_in_turn sparse_product",
         "always",
         "MLX runs these on one core",
     ),
