@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from itertools import chain, islice
 from typing import Any
 
@@ -9,8 +10,8 @@ import mlx.core as mx
 import numpy as np
 
 from .._base import dtypes as dt
-from .._base.config import choose_device
-from .._base.devices import CPU, GPU, Device, default_dtype
+from .._base.config import choose_device, default_dtype, double_floats
+from .._base.devices import CPU, GPU, Device
 from .._base.shapes import MAX_RANK
 from .._graph import movement
 from .._graph.arithmetic import Operand, common_dtype
@@ -46,9 +47,9 @@ def _stack(
     homes = {(x._node or x._link).device for x in arrays if isinstance(x, Handle)}
     if device is None and homes:
         device = GPU if GPU in homes else CPU
-    # Beside a double, Python's floats keep all their digits even on a GPU.
     doubles = any([dt.is_double(dt.as_dtype(name, x.dtype)) for x in arrays])
-    parts = [to_node(name, item, dtype, CPU if doubles else device) for item in items]
+    with double_floats() if doubles else nullcontext():
+        parts = [to_node(name, item, dtype, device) for item in items]
     shapes = list(dict.fromkeys(part.shape for part in parts))
     if len(shapes) > 1:
         raise ValueError(
@@ -63,7 +64,7 @@ def _stack(
 def _from_python(name: str, obj: Any, dtype: dt.DType | None, device: Device | None) -> Node:
     device = device or choose_device(name, None)
     if dtype is None and type(obj) is float:
-        dtype = default_dtype(device, "f")
+        dtype = default_dtype("f")
     array = to_numpy(name, obj, dtype)
     if dtype is None:
         if array.dtype == object and all(type(item) in WEAK for item in array.flat):
@@ -76,7 +77,7 @@ def _from_python(name: str, obj: Any, dtype: dt.DType | None, device: Device | N
             obj = obj[0]
         # Python's floats have no precision of their own, but NumPy's in a list do.
         if dt.is_double(dtype) and not isinstance(obj, (np.ndarray, np.generic)):
-            dtype = default_dtype(device, dtype.kind)
+            dtype = default_dtype(dtype.kind)
     return from_numpy(name, array, dtype, device, fresh=True)
 
 
@@ -130,4 +131,7 @@ def operand_of(name: str, x: Any) -> Operand:
     """One of several operands. Foreign data leaves the choice of device to the others."""
     if isinstance(x, Handle):
         return x._node or x._link.read(x)
+    if isinstance(x, list | tuple):
+        with double_floats():
+            return to_node(name, x, None, CPU)
     return x if type(x) in WEAK else to_node(name, x, None, CPU)

@@ -14,7 +14,7 @@ from .._array.array import Array
 from .._base import dtypes as dt
 from .._base.devices import DeviceLike
 from .._base.dtypes import DType
-from .._transforms.composed import with_derivative, with_slopes
+from .._transforms.composed import with_derivative, with_partials
 from . import _counts, _gamma
 from ._draw import Draw, begin, until_accepted
 from ._parameters import (
@@ -63,7 +63,7 @@ def _wald_by_scale(out: Array, mean: Array, scale: Array, _: Array) -> Array:
     return (out - mean * _wald_by_mean(out, mean, scale, _)) / scale
 
 
-@with_slopes(_wald_by_mean, _wald_by_scale, None)
+@with_partials(_wald_by_mean, _wald_by_scale, None)
 def _wald_at_its_quantile(mean: Array, scale: Array, values: Array) -> Array:
     """The values, with derivatives that keep their place in the distribution."""
     return xp.positive(values)

@@ -14,7 +14,7 @@ from .._base import dtypes as dt
 from .._base.devices import CPU
 from .._runtime.evaluate import quietly
 from .._transforms import stop_gradient
-from .._transforms.composed import with_slopes
+from .._transforms.composed import with_partials
 from ._draw import Draw, most_tries, until_accepted
 from ._parameters import at_hand, possibly
 from ._stream import Stream, is_eager, one_float
@@ -74,7 +74,7 @@ def _slope(out: Array, shape: Array, _: Array) -> Array:
     return -call("gammainc_d0", shape, out) / call("gamma_density", shape, out)
 
 
-@with_slopes(_slope, None)
+@with_partials(_slope, None)
 def _at_its_quantile(shape: Array, values: Array) -> Array:
     """The values, which move with the shape so as to keep their place in the distribution."""
     return xp.positive(values)
