@@ -102,12 +102,16 @@ def _with_options(
     return deliver(name, result, out, casting, broadcasts=True)
 
 
-def _dressed(call: Any, plain: Any, nin: int, members: tuple[str, ...]) -> Any:
+def _dressed(
+    call: Any, plain: Any, nin: int, members: tuple[str, ...], identity: Any = None
+) -> Any:
     # Not `functools.wraps`, which would hide the further arguments from `inspect.signature`.
     for attribute in ("__module__", "__name__", "__qualname__", "__doc__"):
         setattr(call, attribute, getattr(plain, attribute))
     methods = UfuncMethods(call)
     call.nin, call.nout = nin, 1
+    if identity is not None:
+        methods.identity = identity
     for member in members:
         setattr(call, member, getattr(methods, member))
     return call
@@ -130,7 +134,9 @@ def unary_ufunc(plain: Callable[[Any], Array]) -> Unary:
     return _dressed(call, plain, 1, ("at",))
 
 
-def binary_ufunc(plain: Callable[[Any, Any], Array]) -> Binary:
+def binary_ufunc(plain: Callable[[Any, Any], Array], identity: Any = None) -> Binary:
+    """`identity` is for a function that is not one of NumPy's, whose own are known."""
+
     def call(
         x1: Array | dt.Scalar,
         x2: Array | dt.Scalar,
@@ -145,4 +151,5 @@ def binary_ufunc(plain: Callable[[Any, Any], Array]) -> Binary:
             return plain(x1, x2)
         return _with_options(plain, (x1, x2), out, where, dtype, casting)
 
-    return _dressed(call, plain, 2, ("accumulate", "at", "identity", "outer", "reduce", "reduceat"))
+    members = ("accumulate", "at", "identity", "outer", "reduce", "reduceat")
+    return _dressed(call, plain, 2, members, identity)
