@@ -68,7 +68,8 @@ class Binding:
         for name in _MAKING_METHODS:
             patch(xp.Array, name, _method_maker(name))
         for name, ufunc in _UFUNCS.items():  # files sort the ufuncs by NumPy's loops
-            patch(ufunc, "types", getattr(np, name).types, raising=False)
+            function = getattr(ufunc, "__func__", ufunc)
+            patch(function, "types", getattr(np, name).types, raising=False)
 
     def end_collecting(self) -> None:
         self.collecting = False

@@ -36,7 +36,4 @@ def frompyfunc(func: Callable[..., Any], /, nin: int, nout: int, *, identity: An
     apply.__name__ = f"{getattr(func, '__name__', 'function')} (vectorized)"
     if nout != 1 or nin > 2:
         return apply
-    function: Any = unary_ufunc(apply) if nin == 1 else binary_ufunc(apply)
-    if nin == 2:
-        function.identity = function.reduce.__self__.identity = identity
-    return function
+    return unary_ufunc(apply) if nin == 1 else binary_ufunc(apply, identity)
