@@ -1,0 +1,140 @@
+"""FIR filters by direct sums, which keep zeros exact and a NaN where it belongs.
+
+`filtered` gives ``y[m] = sum(x[i] * h[shift + m * down - i * up] for i)`` along the last axis.
+That is a convolution, between upsampling by `up` and downsampling by `down`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import gcd
+from typing import Any
+
+import numpy as np
+
+import mlx_array_api as xp
+
+from ..._array.array import Array, wrap
+from ..._array.handle import load
+from ..._base.devices import GPU
+from ..._graph import movement
+from ..._numpy.routines._common import gather, known
+from ._common import frames, stretch
+
+_FEW_TAPS = 16  # so many shifted copies are one fused pass
+_FEW_PRODUCTS = 2**16
+_PRODUCTS_AT_ONCE = 2**22
+_SAMPLES_AT_ONCE = 2**19
+_BLOCK = range(32, 129)  # how many samples a row of a block of the band has
+_MOST_WASTE = 32  # a matrix product is worth it up to this many terms for each that counts
+
+
+@dataclass(frozen=True)
+class _Filter:
+    h: Array
+    x: Array
+    up: int
+    down: int
+    mode: str
+    value: Any
+
+    @property
+    def terms(self) -> int:
+        """How many samples an output depends on."""
+        return -(-self.h.size // self.up)
+
+    @property
+    def period(self) -> tuple[int, int]:
+        """After how many inputs and outputs the same taps come round again."""
+        common = gcd(self.up, self.down)
+        return self.down // common, self.up // common
+
+    def inputs(self, shift: int, count: int) -> Array:
+        """So many samples, from the first that the output at `shift` depends on."""
+        start = shift // self.up - self.terms + 1
+        return stretch(self.x, start, start + count, self.mode, self.value)
+
+    def taps(self, lags: Any) -> Array:
+        """The taps at any lags, with zeros where there are none."""
+        lags = np.where((lags >= 0) & (lags < self.h.size), lags, self.h.size)
+        return gather(stretch(self.h, 0, self.h.size + 1), xp.asarray(lags, device=self.h.device))
+
+
+def _by_shifts(f: _Filter, shift: int, count: int) -> Array:
+    span, last = (count - 1) * f.down + 1, f.terms - 1
+    x = f.inputs(shift, span + last)
+    total = x[..., : span : f.down] * f.h[last]
+    for k in range(1, f.terms):
+        total = total + x[..., k : k + span : f.down] * f.h[last - k]
+    return total
+
+
+def _by_windows(f: _Filter, shift: int, count: int) -> Array:
+    if f.up == 1:
+        windows = frames(f.inputs(shift, (count - 1) * f.down + f.terms), f.terms, f.down)
+        return (windows * f.h[::-1]).sum(-1, f.x.dtype)
+    step, phases = f.period
+    phases = min(phases, count)
+    newest, lags = np.divmod(shift % f.up + f.down * np.arange(phases)[:, None], f.up)
+    rows, width, ages = -(-count // phases), int(newest[-1, 0]) + f.terms, np.arange(f.terms)
+    x = frames(f.inputs(shift, (rows - 1) * step + width), width, step)
+    windows = gather(x, xp.asarray(newest + ages, device=x.device), x.ndim - 1)
+    total = (windows * f.taps(lags + f.up * ages[::-1])).sum(-1)
+    return total.reshape(*x.shape[:-2], -1)[..., :count]
+
+
+def _by_blocks(f: _Filter, shift: int, count: int) -> Array:
+    """Rows of the signal times the blocks of a banded Toeplitz matrix."""
+    step, phases = f.period
+    periods = -(-min(max(f.terms - 1, _BLOCK[0]), _BLOCK[-1]) // step)
+    width, outputs = periods * step, periods * phases
+    places = shift % f.up + f.down * np.arange(outputs)
+    reach = int(places[-1]) // f.up + f.terms
+    blocks = -(-reach // width)
+    rows = -(-count // outputs) + blocks - 1
+    x = f.inputs(shift, rows * width).reshape(-1, width)
+    band = f.taps(places - f.up * (np.arange(reach)[:, None] - f.terms + 1))
+    total = None
+    for k in range(blocks):  # all the signals are one matrix, and the rows between them are dropped
+        block = band[k * width : (k + 1) * width]
+        term = x[k : len(x) - blocks + 1 + k, : len(block)] @ block
+        total = term if total is None else total + term
+    assert total is not None
+    layout = (f.x.size // f.x.shape[-1], count), (rows * outputs, 1), 0
+    return wrap(movement.view(load(total), layout)).reshape(*f.x.shape[:-1], count)
+
+
+def is_finite(*arrays: Array) -> bool:
+    """Reads the arrays. The zeros beside a band would spread an infinity or a NaN."""
+    return known(xp.isfinite(sum([x.sum() for x in arrays])))
+
+
+def filtered(
+    h: Array,
+    x: Array,
+    shift: int,
+    count: int,
+    rates: tuple[int, int] = (1, 1),
+    mode: str = "constant",
+    value: Any = 0,
+) -> Array:
+    """The first `count` outputs. `h` and `x` have one dtype, and `x` goes on as in `stretch`."""
+    f = _Filter(h, x, *rates, mode, value)
+    signals, (step, phases) = x.size // x.shape[-1], f.period
+    if signals * count * f.terms <= _FEW_PRODUCTS:
+        return _by_windows(f, shift, count)
+    if f.up == 1 and f.terms <= _FEW_TAPS:
+        return _by_shifts(f, shift, count)
+    method, at_once = _by_windows, _PRODUCTS_AT_ONCE // f.terms
+    suits_blocks = x.dtype.kind in "fc" and step <= _MOST_WASTE * f.terms and count >= _BLOCK[-1]
+    if suits_blocks and is_finite(x, h, xp.asarray(value)):
+        method, at_once = _by_blocks, _SAMPLES_AT_ONCE
+    if x.device is GPU:
+        return method(f, shift, count)
+    # Parts keep the temporaries small.
+    at_once = max(at_once // signals, 8 * max(phases, f.terms if method is _by_blocks else 1))
+    parts = [
+        method(f, shift + first * f.down, min(at_once, count - first))
+        for first in range(0, count, at_once)
+    ]
+    return xp.concat(parts, axis=-1)
