@@ -8,6 +8,7 @@ import stat
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import IO, Any, TypeAlias
 
 Path: TypeAlias = str | bytes | os.PathLike[str]
@@ -31,7 +32,10 @@ def reading(name: str, file: File) -> Iterator[IO[bytes]]:
             yield opened if opened.seekable() else io.BytesIO(opened.read())
     else:
         _require_binary(name, file, "read")
-        yield file if hasattr(file, "seekable") and file.seekable() else io.BytesIO(file.read())
+        if hasattr(file, "seekable") and file.seekable():
+            yield file
+        else:
+            yield io.BytesIO(b"".join(iter(partial(file.read, 2**20), b"")))
 
 
 class Snapshot(io.RawIOBase):

@@ -7,14 +7,16 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import prod
-from typing import IO, Any, NoReturn, Self
+from types import SimpleNamespace
+from typing import IO, Any, Literal, Self
 
 import numpy as np
 
 from .._array.array import Array, wrap
+from .._array.interop import share
 from .._base import dtypes as dt
 from .._base.config import choose_device
-from .._base.devices import Device, DeviceLike
+from .._base.devices import CPU, Device, DeviceLike
 from .._base.shapes import as_int, check_limits
 from .._graph.convert import bitcast, from_numpy, numpy_dtype
 from .._ir.node import HOST_DATA
@@ -34,13 +36,20 @@ class Archive(dict[str, Array]):
     #: For each member that cannot be an array, the error that asking for it raises.
     refused: dict[str, Exception] = {}  # noqa: RUF012
 
-    def __missing__(self, key: str) -> NoReturn:
+    def __missing__(self, key: str) -> Array:
+        if isinstance(key, str) and key.endswith(".npy") and key[:-4] in self:
+            return self[key[:-4]]
         raise self.refused.get(key) or KeyError(key)
 
     @property
     def files(self) -> list[str]:
         """The names of the arrays."""
         return list(self)
+
+    @property
+    def f(self) -> SimpleNamespace:
+        """The arrays as attributes."""
+        return SimpleNamespace(**self)
 
     def close(self) -> None:
         """Do nothing: the file was closed when it had been loaded."""
@@ -149,20 +158,52 @@ def _format_of(file: IO[bytes], label: str) -> str:
     raise ValueError(f"load: {label} is truncated, or is not a .npy, .npz or .safetensors file")
 
 
-def load(file: File, /, *, device: DeviceLike | None = None, return_metadata: bool = False) -> Any:
+def _mapped(file: File, label: str, mode: Any, device: Device | None) -> Array:
+    """An array over the pages of a ``.npy`` file, which are read when they are used."""
+    if not isinstance(file, PATHS):
+        raise ValueError("load: mmap_mode needs a path, not an open file")
+    with _reporting_damage(label, "npy"):
+        for each in ("r", mode):  # "r+" alone would pad a truncated file with zeros
+            array = np.asarray(np.load(os.fsdecode(file), each))
+    if array.dtype in dt.FROM_NUMPY and array.dtype != bool and device in (None, CPU):
+        return share("load", array, Array)
+    if mode == "r+":
+        raise ValueError(
+            f"load: writes cannot reach {label}, since its {array.dtype} data must be copied to "
+            f"be used on {device or CPU}"
+        )
+    return _adopt("load", array, device, fresh=False)
+
+
+def load(
+    file: File,
+    mmap_mode: Literal["r", "r+", "c"] | None = None,
+    allow_pickle: bool = False,
+    fix_imports: bool = True,
+    encoding: str = "ASCII",
+    *,
+    device: DeviceLike | None = None,
+    return_metadata: bool = False,
+) -> Any:
     """Read a path or a binary file: an array from ``.npy``, a dict from ``.npz`` or safetensors.
 
     The content tells the format. Arrays keep their dtypes, the file may change afterwards, and
-    nothing is ever unpickled. With `return_metadata` the result is a pair, whose second item is the
-    text that a safetensors file holds.
+    nothing is ever unpickled, whatever `allow_pickle` and its two options say. With `mmap_mode` a
+    ``.npy`` file is mapped into the CPU's memory, as in NumPy. With `return_metadata` the result is
+    a pair, whose second item is the text that a safetensors file holds.
     """
+    if mmap_mode not in (None, "r", "r+", "c"):
+        raise ValueError(f"load: mmap_mode must be 'r', 'r+', 'c' or None, not {mmap_mode!r}")
     target = choose_device("load", device)
     label = repr(os.fsdecode(file)) if isinstance(file, PATHS) else "the file"
     result: Array | Archive
     metadata: dict[str, str]
     with reading("load", file) as opened:
         kind = _format_of(opened, label)
-        if kind == "npy":
+        if kind == "npy" and mmap_mode:
+            asked = None if device is None else target
+            result, metadata = _mapped(file, label, mmap_mode, asked), {}
+        elif kind == "npy":
             with _reporting_damage(label, kind):
                 array = read_npy(opened)
             result, metadata = _adopt("load", array, target), {}

@@ -13,6 +13,7 @@ from .._primitives.base import Value
 
 #: NumPy has no bfloat16. MLX and ml_dtypes write its bits as this opaque dtype, and so do we.
 BFLOAT16_BITS = np.dtype("V2")
+_OBJECTS = "holds Python objects, which are never unpickled"
 
 
 class Member(NamedTuple):
@@ -27,7 +28,12 @@ def is_bfloat16(dtype: np.dtype[Any]) -> bool:
 
 
 def read_npy(file: IO[bytes]) -> Value:
-    return np.lib.format.read_array(file, allow_pickle=False)
+    try:
+        return np.lib.format.read_array(file, allow_pickle=False)
+    except ValueError as error:
+        if "Object arrays" not in str(error):  # NumPy blames allow_pickle, which would not help
+            raise
+        raise ValueError(f"it {_OBJECTS}; use numpy.load") from None
 
 
 def _read_zipped(archive: Any, name: str) -> Value:
@@ -44,7 +50,7 @@ def _describe(archive: Any, name: str, file: IO[bytes]) -> Member | Exception:
     read_header = formats.read_array_header_1_0 if is_first else formats.read_array_header_2_0
     shape, _, dtype = read_header(file)
     if dtype.hasobject:
-        return ValueError("holds Python objects, which are never unpickled")
+        return ValueError(_OBJECTS)
     return Member(shape, dtype, partial(_read_zipped, archive, name))
 
 

@@ -35,23 +35,26 @@ def _host_array(name: str, x: Any) -> Value:
     return read(node)
 
 
-def save(file: File, x: Array, /) -> None:
+def save(file: File, arr: Array, allow_pickle: bool = True) -> None:
     """Write an array in NumPy's ``.npy`` format, to a path or a binary file.
 
     A path gets the suffix if it lacks it. A failure leaves any old file at that path as it was.
+    Nothing is ever pickled, whatever `allow_pickle` says.
     """
-    if isinstance(x, Mapping):
+    if isinstance(arr, Mapping):
         raise TypeError("save: takes one array; use savez or save_safetensors for several")
-    array = _host_array("save", x)
+    array = _host_array("save", arr)
     with writing("save", file, ".npy") as opened:
         np.lib.format.write_array(opened, array, allow_pickle=False)
 
 
 def _save_archive(
-    name: str, file: File, unnamed: tuple[Array, ...], named: dict[str, Array], compress: bool
+    name: str, file: File, unnamed: tuple[Array, ...], named: dict[str, Any], compress: bool
 ) -> None:
     import zipfile
 
+    if type(named.get("allow_pickle")) is bool:  # NumPy's option, and not an array's name
+        del named["allow_pickle"]
     numbered = {f"arr_{i}": x for i, x in enumerate(unnamed)}
     if clashes := numbered.keys() & named.keys():
         raise ValueError(f"{name}: the keyword {min(clashes)} is taken by an unnamed array")

@@ -51,7 +51,9 @@ def outer(x1: Array, x2: Array, /) -> Array:
     """The matrix of all products of an element of one vector with an element of another."""
     a, b = as_array("outer", x1), as_array("outer", x2)
     if a.ndim != 1 or b.ndim != 1:
-        raise ValueError(f"outer: needs one-dimensional arrays, got {a.shape} and {b.shape}")
+        raise ValueError(
+            f"outer: Input arrays must be one-dimensional, got {a.shape} and {b.shape}"
+        )
     return a[:, None] * b
 
 

@@ -61,7 +61,7 @@ def matrix_rank(
     The default `rtol` is the longer side times the dtype's epsilon. `hermitian` is as in `svd`.
     """
     if tol is not None and rtol is not None:
-        raise ValueError(f"matrix_rank: tol={tol} and rtol={rtol} cannot both be set")
+        raise ValueError(f"matrix_rank: `tol` and `rtol` can't be both set. Got {tol} and {rtol}")
     x = as_array("matrix_rank", x)
     x = wrap(matrices("matrix_rank", x.reshape(1, x.size) if x.ndim < 2 else x))
     with reported_as("matrix_rank"):
@@ -142,7 +142,7 @@ def pinv(
     `rtol` and `hermitian` are as in `matrix_rank`, and `rcond` is NumPy's name for `rtol`.
     """
     if rcond is not None and rtol is not None:
-        raise ValueError(f"pinv: rcond={rcond} and rtol={rtol} cannot both be set")
+        raise ValueError(f"pinv: `rtol` and `rcond` can't be both set. Got {rtol} and {rcond}")
     rtol = rtol if rcond is None else rcond
     x = wrap(matrices("pinv", x, square=hermitian))
     x = from_lower(x) if hermitian else x
@@ -194,6 +194,8 @@ def cond(x: Array, p: float | Literal["fro", "nuc"] | None = None) -> Array:
     x = wrap(matrices("cond", x, square=not by_values))
     if 0 in x.shape[-2:]:
         raise LinAlgError(f"cond: is not defined on empty arrays, got shape {x.shape}")
+    finite, has_nan = isfinite(x).all((-2, -1)), isnan(x).any((-2, -1))
+    x = where(finite[..., None, None], x, 0)  # which `svd` takes, and whose ratio is NaN
     with reported_as("cond"):
         if by_values:
             values = svd(x, compute_uv=False)
@@ -205,4 +207,4 @@ def cond(x: Array, p: float | Literal["fro", "nuc"] | None = None) -> Array:
             singular = ~isfinite(inverse).all((-2, -1))
             inverse = where(singular[..., None, None], 0, inverse)
             ratio = where(singular, nan, matrix_norm(x, ord=p) * matrix_norm(inverse, ord=p))
-    return where(isnan(ratio) & ~isnan(x).any((-2, -1)), inf, ratio)
+    return where(isnan(ratio) & ~has_nan, inf, ratio)

@@ -202,5 +202,5 @@ def test_bad_input(name, args, error, offender):
 
 @pytest.mark.parametrize("function", [la.pinv, la.matrix_rank])
 def test_two_tolerances_are_refused(function):
-    with pytest.raises(ValueError, match="cannot both be set"):
+    with pytest.raises(ValueError, match="can't be both set"):
         function(M, 0.1, rtol=0.1)

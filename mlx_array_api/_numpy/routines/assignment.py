@@ -58,7 +58,11 @@ def put_along_axis(arr: Array, indices: Any, values: Any, axis: int | None) -> N
     index = beside(indices, x)
     if index.dtype.kind not in "iu":
         raise IndexError(f"{name}: `indices` must be an integer array, not {index.dtype}")
-    if index.ndim != (1 if axis is None else x.ndim):
+    if axis is None and index.ndim != 1:
+        raise ValueError(
+            f"{name}: with axis=None indices have a single dimension, not {index.ndim}"
+        )
+    if axis is not None and index.ndim != x.ndim:
         raise ValueError(f"{name}: indices of shape {index.shape} do not fit shape {x.shape}")
     if axis is None:
         put(x, index, full(index.shape, converted(values, x)))
@@ -121,7 +125,10 @@ def fill_diagonal(a: Array, val: Any, wrap: bool = False) -> None:
     """Write values along the main diagonal. With `wrap` it starts again down a tall matrix."""
     x = _target("fill_diagonal", a)
     if x.ndim < 2 or (x.ndim > 2 and len(set(x.shape)) > 1):
-        raise ValueError(f"fill_diagonal: needs a matrix or a cube, got shape {x.shape}")
+        raise ValueError(
+            f"fill_diagonal: must be at least 2-d, and beyond that have axes of equal length, not "
+            f"shape {x.shape}"
+        )
     values, side = converted(val, x), x.shape[1]
     if not x.size or not values.size:
         return

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..._api.creation import arange, asarray, linspace
@@ -11,7 +12,7 @@ from ..._array.operands import WEAK
 from ..._base import dtypes as dt
 from ..._base.errors import reported_as
 from ..._graph.arithmetic import promote_all
-from ._common import array, arrays, as_type, common_type
+from ._common import array, arrays, as_type
 from .index_helpers import dense, spread
 from .joining import with_rank
 
@@ -22,6 +23,14 @@ def _range(item: slice) -> Array:
     if array(step).dtype.kind == "c":
         return linspace(start, item.stop, int(abs(step)))
     return arange(start, item.stop, step)
+
+
+def _grid_dtype(items: Sequence[slice]) -> dt.DType:
+    """Python's numbers adapt to the others. An imaginary step counts as a float."""
+    parts = [x for item in items for x in (item.start, item.stop, item.step) if x is not None]
+    dtypes = [dt.real_of(array(x).dtype) for x in parts if type(x) not in WEAK]
+    scalars = [float if type(x) is complex else type(x) for x in parts if type(x) in WEAK]
+    return promote_all(dtypes, [int, *scalars])
 
 
 class _Grid:
@@ -38,8 +47,8 @@ class _Grid:
             vectors = [_range(item) for item in items]
         if isinstance(key, slice):
             return vectors[0]
-        floats = [x for x in vectors if x.dtype.kind in "fc"]
-        lines = spread([as_type(x, common_type(*floats or vectors)) for x in vectors])
+        dtype = _grid_dtype(items)
+        lines = spread([as_type(x, dtype) for x in vectors])
         return lines if self._name == "ogrid" else dense(lines)
 
 

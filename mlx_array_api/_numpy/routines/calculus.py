@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from math import pi
+from math import inf, nan, pi
 from typing import Any
+
+import numpy as np
 
 from ..._api.elementwise import isfinite, isinf, isnan
 from ..._api.indexing import take_along_axis
@@ -11,11 +13,13 @@ from ..._api.manipulation import concat, moveaxis
 from ..._api.searching import searchsorted, where
 from ..._api.sorting import argsort
 from ..._api.utility import diff
-from ..._array.array import Array
+from ..._array.array import Array, wrap
+from ..._array.handle import load
 from ..._array.operands import WEAK
-from ..._array.output import check_cast
 from ..._base import dtypes as dt
 from ..._base.shapes import Axes, as_axes, as_axis
+from ..._graph.arithmetic import binary
+from ..._primitives.elementwise import COMPLEX, SCALE
 from ._common import (
     array,
     arrays,
@@ -42,7 +46,10 @@ def _steps(spacing: Any, f: Array) -> Any:
     if not points.ndim:
         return points
     if points.shape != f.shape[:1]:
-        raise ValueError(f"gradient: {points.shape} coordinates for an axis of length {len(f)}")
+        raise ValueError(
+            f"gradient: spacings must be scalars or 1d with the length of their axis, {len(f)}, "
+            f"not of shape {points.shape}"
+        )
     return lined_up(diff(points), 0, f.ndim)
 
 
@@ -115,33 +122,46 @@ def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Array:
     """The differences of consecutive elements of the flattened array, between optional ends."""
     x = flat(array(ary))
 
-    def end(values: Any) -> list[Array]:
+    def end(what: str, values: Any) -> list[Array]:
         if values is None:
             return []
-        check_cast("ediff1d", beside(values, x).dtype, x.dtype, "same_kind")
-        return [flat(converted(values, x))]
+        given = beside(values, x)
+        if not np.can_cast(given.dtype._numpy, x.dtype._numpy, "same_kind"):
+            raise TypeError(
+                f"ediff1d: dtype of `{what}` must be compatible with {x.dtype}, not {given.dtype}"
+            )
+        return [flat(as_type(given, x.dtype))]
 
-    return concat([*end(to_begin), x[1:] - x[:-1], *end(to_end)])
+    return concat([*end("to_begin", to_begin), x[1:] - x[:-1], *end("to_end", to_end)])
 
 
-def _slope(start: Array, stop: Array, behind: Array, ahead: Array) -> Array:
+def _line(start: Array, stop: Array, behind: Array, ahead: Array) -> tuple[Array, Array]:
+    """The value of each segment beside its start, and its slope."""
     slope = (ahead - behind) / where(start == stop, 1, stop - start)
     # A segment that starts at an infinity stays there, unless it ends at the other.
-    return where(isinf(behind) & ~isnan(ahead) & (ahead != -behind), 0, slope)
+    level = (isinf(behind) & isinf(slope) & isfinite(ahead)) | ((ahead == behind) & isnan(slope))
+    endless = (start == -inf) & isfinite(stop)
+    lost = isinf(start) & isinf(stop) & (start != stop) & (ahead != behind)
+    base = where(endless & (slope == 0), ahead, behind)
+    return base, where(lost, nan, where(level, 0, slope))
 
 
 def _line_segments(x: Array, knots: Array, values: Array) -> Array:
+    if values.dtype.kind == "c":  # an infinity in one part must not spoil the other
+        parts = [load(_line_segments(x, knots, part)) for part in (values.real, values.imag)]
+        return wrap(binary(COMPLEX, *parts))
     segment = searchsorted(knots[1:], x, side="right")
-    start, behind = gather(knots, segment), gather(values, segment)
-    # The last knot starts a segment of no width. Slopes are found for whichever are fewer.
+    start = gather(knots, segment)
+    # The last knot starts a segment of no width. Lines are found for whichever are fewer.
     few = x.size < knots.size
     following = ((segment if few else iota(knots.size, knots.device)) + 1).clip(0, knots.size - 1)
     stop, ahead = gather(knots, following), gather(values, following)
     if few:
-        slope = _slope(start, stop, behind, ahead)
+        base, slope = _line(start, stop, gather(values, segment), ahead)
     else:
-        slope = gather(_slope(knots, stop, values, ahead), segment)
-    return behind + where((x == start) & ~isfinite(slope), 0, slope) * (x - start)
+        base, slope = (gather(each, segment) for each in _line(knots, stop, values, ahead))
+    # In this product zero wins over infinity and NaN.
+    return where(isnan(x), x, base + wrap(binary(SCALE, load(x - start), load(slope))))
 
 
 @routine
@@ -154,7 +174,7 @@ def interp(
     `period`. The result is float32 if the arrays all are.
     """
     at, knots, values = arrays(x, xp, fp)
-    if knots.ndim != 1 or knots.shape != values.shape or not knots.size:
+    if knots.ndim != 1 or knots.shape != values.shape or (at.size and not knots.size):
         raise ValueError(
             f"interp: xp and fp must be vectors of one length that are not empty, got shapes "
             f"{knots.shape} and {values.shape}"
@@ -164,9 +184,11 @@ def interp(
     dtype = dt.widened(dt.floating(common_type(at, knots, values)))
     at, knots = as_type(at, dt.real_of(dtype)), as_type(knots, dt.real_of(dtype))
     values = as_type(values, dtype)
+    if period == 0:
+        raise ValueError("interp: period must be a non-zero value")
+    if not at.size:
+        return as_type(at, dtype).copy()
     if period is not None:
-        if period == 0:
-            raise ValueError("interp: period must be a non-zero value")
         period, left, right = abs(period), None, None
         at, knots = at % period, knots % period
         order = argsort(knots)
@@ -174,9 +196,8 @@ def interp(
         knots = concat([knots[-1:] - period, knots, knots[:1] + period])
         values = concat([values[-1:], values, values[:1]])
     inside = where(at < knots[0], knots[0], where(at > knots[-1], knots[-1], at))
-    result = _line_segments(inside, knots, values)
-    if left is not None:
-        result = where(at < knots[0], converted(left, result), result)
+    result = where(at == -inf, values[0], _line_segments(inside, knots, values))
+    result = where(at < knots[0], values[0] if left is None else converted(left, result), result)
     if right is not None:
         result = where(at > knots[-1], converted(right, result), result)
     return result

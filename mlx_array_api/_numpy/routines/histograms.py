@@ -14,6 +14,7 @@ from ..._api.sorting import sort
 from ..._api.utility import diff
 from ..._array.array import Array, wrap
 from ..._array.handle import load
+from ..._array.operands import WEAK
 from ..._base import dtypes as dt
 from ..._base.devices import CPU
 from ..._base.shapes import as_int, as_shape
@@ -25,6 +26,7 @@ from ._common import (
     arrays,
     as_type,
     beside,
+    common_type,
     converted,
     flat,
     gather,
@@ -66,7 +68,9 @@ def _weights(weights: Any, x: Array) -> Array | None:
         return None
     w = beside(weights, x)
     if w.shape != x.shape:
-        raise ValueError(f"histogram: weights have shape {w.shape}, and the data {x.shape}")
+        raise ValueError(
+            f"histogram: weights must have the same shape as the data, {x.shape}, not {w.shape}"
+        )
     return flat(w)
 
 
@@ -92,8 +96,8 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Array:
 def digitize(x: Any, bins: Any, right: bool = False) -> Array:
     """The bin of each element, among edges that rise or fall. Evaluates `bins`."""
     values, edges = arrays(x, bins)
-    if values.dtype.kind == "c":
-        raise TypeError("digitize: x may not be complex")
+    if "c" in (values.dtype.kind, edges.dtype.kind):
+        raise TypeError("digitize: x and bins may not be complex")
     if edges.ndim != 1:
         raise ValueError(f"digitize: bins must be a vector, got shape {edges.shape}")
     side: Any = "left" if right else "right"
@@ -117,8 +121,10 @@ def _outer_edges(x: Array, limits: Any) -> tuple[Any, Any]:
     else:
         wrong = not -math.inf < first <= last < math.inf
         margin = 0.5 if first == last else 0
+    if wrong and first > last:
+        raise ValueError(f"histogram: max must be larger than min in the range [{first}, {last}]")
     if wrong:
-        raise ValueError(f"histogram: the range [{first}, {last}] is not finite and in order")
+        raise ValueError(f"histogram: the range [{first}, {last}] is not finite")
     return first - margin, last + margin
 
 
@@ -186,12 +192,14 @@ def _edges(x: Array, bins: Any, limits: Any, weighted: bool = False) -> Array:
     if count < 1:
         raise ValueError(f"histogram: `bins` must be positive, got {count}")
     first, last = _outer_edges(x, limits)
-    edges = linspace(first, last, count + 1, dtype=dt.floating(x.dtype), device=x.device)
+    typed = [beside(end, x) for end in (() if limits is None else limits) if type(end) not in WEAK]
+    dtype = dt.floating(common_type(x, *typed))
+    edges = linspace(first, last, count + 1, dtype=dtype, device=x.device)
     doubtful = isinstance(first, Array) or (
         last - first <= 4 * count * finfo(edges.dtype).eps * max(abs(first), abs(last))
     )
     if doubtful and known((edges[1:] <= edges[:-1]).any()):
-        raise ValueError(f"histogram: Too many bins for {edges.dtype} from {first} to {last}")
+        raise ValueError(f"histogram: Too many bins for data range [{first}, {last}] in {dtype}")
     return edges
 
 
@@ -287,6 +295,11 @@ def histogram2d(
     weights: Any = None,
 ) -> tuple[Array, Array, Array]:
     """The histogram of points in a plane, and its edges along `x` and along `y`."""
+    x, y = arrays(x, y)
+    if x.shape[:1] != y.shape[:1]:
+        raise ValueError(
+            f"histogram2d: x and y must have the same length. Got {x.shape}, {y.shape}"
+        )
     if _is_sequence(bins) and len(bins) != 2:
         bins = [bins, bins]
     counts, edges = histogramdd([x, y], bins, range, density, weights)

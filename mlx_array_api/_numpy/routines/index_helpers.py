@@ -74,12 +74,16 @@ def unravel_index(indices: Any, shape: Any, order: str = "C") -> tuple[Array, ..
     name = "unravel_index"
     shape = as_ints(name, "each dimension", shape)
     size, step = prod(shape), -1 if _is_column_major(name, order) else 1
+    if size >= 2**63:
+        raise ValueError(f"{name}: an array of shape {shape} is too big")
     positions = in_range(
         integers(name, "indices", indices),
         size,
         "raise",
         lambda i: ValueError(f"{name}: index {i} is out of bounds for array with size {size}"),
     )
+    if positions.ndim and not shape:
+        raise ValueError(f"{name}: multiple indices are not supported for 0d arrays")
     return tuple(map(wrap, unravel(load(positions), shape[::step])))[::step] if shape else ()
 
 
@@ -98,6 +102,8 @@ def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: s
         return ValueError(f"{name}: invalid entry {index} in coordinates for shape {dims}")
 
     axes = list(zip(arrays(*multi_index), dims, modes, strict=True))
+    if 0 in dims and all(index.size for index, _, _ in axes):
+        raise ValueError(f"{name}: an array of shape {dims} has no elements to index")
     result: Any = 0
     for index, length, how in axes[:: -1 if _is_column_major(name, order) else 1]:
         result = result * length + in_range(integers(name, "indices", index), length, how, invalid)
@@ -115,7 +121,9 @@ def diag_indices_from(arr: Any) -> tuple[Array, ...]:
     """The indices of the main diagonal of an array whose axes all have one length."""
     x = array(arr)
     if x.ndim < 2 or len(set(x.shape)) > 1:
-        raise ValueError(f"diag_indices_from: needs two or more equal axes, got shape {x.shape}")
+        raise ValueError(
+            f"diag_indices_from: must be at least 2-d with axes of equal length, not {x.shape}"
+        )
     return tuple(iota(len(x), x.device) for _ in x.shape)
 
 

@@ -47,7 +47,7 @@ def atleast_3d(*arys: Any) -> Any:
 
 def _pieces(tup: Iterable[Any], dtype: dt.DTypeLike = None, casting: Any = None) -> list[Array]:
     if not hasattr(tup, "__getitem__"):
-        raise TypeError(f"stack: the arrays must be a sequence, not {type(tup).__name__}")
+        raise TypeError(f"stack: arrays to stack must be a sequence, not {type(tup).__name__}")
     pieces = arrays(*tup)
     if dtype is None:
         return pieces

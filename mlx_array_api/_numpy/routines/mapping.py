@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from math import prod
 from typing import Any
+
+import numpy as np
 
 from ..._api.creation import asarray, zeros
 from ..._api.manipulation import broadcast_to, expand_dims, moveaxis
 from ..._array.array import Array
+from ..._array.operands import OPERAND_TYPES
 from ..._base import dtypes as dt
 from ..._base.shapes import Shape, as_axis, as_ints, broadcast
 from ._common import array, arrays, beside, is_traced
@@ -30,7 +33,10 @@ def apply_along_axis(
     if 0 in others:
         raise ValueError(f"apply_along_axis: there are no vectors along axis {axis} of {x.shape}")
     rows = vectors.reshape(prod(others), x.shape[axis])
-    results = beside([func1d(row, *args, **kwargs) for row in rows], x)
+    answers = [func1d(row, *args, **kwargs) for row in rows]
+    if any(isinstance(answer, np.ma.MaskedArray) for answer in answers):
+        raise TypeError("apply_along_axis: func1d gave a masked array, which would lose its mask")
+    results = beside(answers, x)
     own = results.shape[1:]
     results = results.reshape((*others, *own))
     return moveaxis(results, tuple(range(-len(own), 0)), tuple(range(axis, axis + len(own))))
@@ -60,8 +66,13 @@ def _loop_shape(shape: Shape, core: list[str], lengths: dict[str, int]) -> Shape
     """What precedes the core axes, whose lengths must agree with those seen so far."""
     extra = len(shape) - len(core)
     pairs = zip(core, shape[extra:], strict=False)
-    if extra < 0 or any(lengths.setdefault(name, n) != n for name, n in pairs):
-        raise ValueError(f"vectorize: shape {shape} does not fit core dimensions {core}, {lengths}")
+    if extra < 0:
+        raise ValueError(f"vectorize: shape {shape} does not have enough dimensions for {core}")
+    for name, n in pairs:
+        if lengths.setdefault(name, n) != n:
+            raise ValueError(
+                f"vectorize: inconsistent size for core dimension {name!r}: {n} and {lengths[name]}"
+            )
     return shape[:extra]
 
 
@@ -78,6 +89,13 @@ def _dtypes(
         answer = function(*scalars)
         firsts = answer if isinstance(answer, tuple) else [answer]
     return [beside(first, *inputs).dtype for first in firsts]
+
+
+def _is_array_like(x: Any) -> bool:
+    """Any other object is one element to NumPy, which every call gets."""
+    return hasattr(x, "__array__") or (
+        isinstance(x, (*OPERAND_TYPES, Sequence)) and type(x) is not str
+    )
 
 
 class vectorize:
@@ -115,6 +133,8 @@ class vectorize:
             return vectorize(pyfunc, self.otypes, self._doc, self.excluded, False, self.signature)
         given: dict[Any, Any] = dict(enumerate(args)) | kwargs
         keys = [key for key in given if key not in self.excluded]
+        if self.signature is None:
+            keys = [key for key in keys if _is_array_like(given[key])] or keys
         if not keys:
             return function(*args, **kwargs)
 
@@ -128,7 +148,7 @@ class vectorize:
     def _map(self, function: Callable[..., Any], inputs: list[Array]) -> Any:
         cores, outputs = self._cores or ([[]] * len(inputs), None)
         if len(cores) != len(inputs):
-            raise TypeError(f"vectorize: {len(inputs)} arguments for signature {self.signature}")
+            raise TypeError(f"vectorize: wrong number of positional arguments for {self.signature}")
         lengths: dict[str, int] = {}
         loops = [_loop_shape(x.shape, core, lengths) for x, core in zip(inputs, cores, strict=True)]
         shape = broadcast("vectorize", *loops)
@@ -157,7 +177,7 @@ class vectorize:
         self, shape: Shape, outputs: list[list[str]] | None, lengths: dict[str, int], like: Array
     ) -> Any:
         if not self.otypes or any(name not in lengths for core in outputs or () for name in core):
-            raise ValueError("vectorize: size 0 inputs need `otypes`, and no new core dimensions")
+            raise ValueError("vectorize: size 0 inputs need `otypes`, and no new output dimensions")
         results = [
             zeros((*shape, *[lengths[name] for name in core]), dtype=dtype, device=like.device)
             for dtype, core in zip(self.otypes, outputs or [[]] * len(self.otypes), strict=True)

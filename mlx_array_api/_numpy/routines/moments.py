@@ -26,7 +26,10 @@ def fitted_weights(name: str, weights: Any, x: Array, axes: tuple[int, ...] | No
     if axes is None:
         raise TypeError(f"{name}: Axis must be specified when shapes of a and weights differ")
     if w.shape != tuple(x.shape[axis] for axis in axes):
-        raise ValueError(f"{name}: weights of shape {w.shape} do not fit axes {axes} of {x.shape}")
+        raise ValueError(
+            f"{name}: Shape of weights must be consistent with shape of a along specified axis, "
+            f"but {w.shape} does not fit axes {axes} of {x.shape}"
+        )
     w = expand_dims(w, tuple(range(w.ndim, x.ndim)))
     return moveaxis(w, tuple(range(len(axes))), axes)
 

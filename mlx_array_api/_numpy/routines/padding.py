@@ -36,8 +36,8 @@ def _pairs(what: str, values: Any, ndim: int) -> Any:
         if isinstance(values, Array):
             return broadcast_to(values, (ndim, 2))
         return np.broadcast_to(np.array(values, dtype=object), (ndim, 2)).tolist()
-    except ValueError:
-        raise ValueError(f"pad: {what} must broadcast to shape {(ndim, 2)}") from None
+    except ValueError as error:
+        raise ValueError(f"pad: {what} must broadcast to shape {(ndim, 2)}: {error}") from None
 
 
 def _widths(pad_width: Any, ndim: int) -> list[list[int]]:
@@ -46,9 +46,9 @@ def _widths(pad_width: Any, ndim: int) -> list[list[int]]:
         pad_width = [_pairs("pad_width", by_axis.get(axis, 0), 1)[0] for axis in range(ndim)]
     widths = np.array(pad_width)
     if widths.dtype.kind not in "iu":
-        raise TypeError(f"pad: `pad_width` must be of integral type, not {widths.dtype}")
+        raise TypeError(f"pad: `pad_width` must be of integral type. It has {widths.dtype}")
     if (widths < 0).any():
-        raise ValueError(f"pad: `pad_width` can't contain negative values, got {pad_width}")
+        raise ValueError(f"pad: index can't contain negative values, got pad_width={pad_width}")
     return _pairs("pad_width", widths, ndim)
 
 
@@ -63,11 +63,16 @@ def _mirrored(x: Array, axis: int, width: int, skip: int, odd: bool) -> Array:
     return cut(x, axis, 0, width)
 
 
-def _statistic(x: Array, axis: int, mode: str, length: Any) -> Array:
-    if length is not None:
-        length = round(float(length))
-        if length < 0 or (not length and mode in ("maximum", "minimum")):
-            raise ValueError(f"pad: a stat_length of {length} yields no value for padding")
+def _stat_length(mode: str, given: Any) -> int | None:
+    length = None if given is None else round(float(given))
+    if length is not None and length < 0:
+        raise ValueError(f"pad: index can't contain negative values, got stat_length={given}")
+    if length == 0 and mode in ("maximum", "minimum"):
+        raise ValueError("pad: stat_length of 0 yields no value for padding")
+    return length
+
+
+def _statistic(x: Array, axis: int, mode: str, length: int | None) -> Array:
     value = _STATISTICS[mode](cut(x, axis, 0, length), axis, keepdims=True)
     return as_type(value.round() if x.dtype.kind in "iu" else value, x.dtype)
 
@@ -77,7 +82,9 @@ def _margin(x: Array, axis: int, width: int, mode: str, option: Any) -> Array:
     if mode in ("constant", "empty"):
         return broadcast_to(converted(option, x), shape)
     if not length:
-        raise ValueError(f"pad: can't extend empty axis {axis} using mode {mode!r}")
+        raise ValueError(
+            f"pad: can't extend empty axis {axis} using modes other than 'constant' or 'empty'"
+        )
     edge = cut(x, axis, 0, 1)
     if mode == "wrap":
         return gather(x, (iota(width, x.device) - width) % length, axis)
@@ -117,7 +124,7 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> Ar
                 mode(vectors[index], tuple(pair), axis, kwargs)
         return x
     if mode not in _OPTIONS:
-        raise ValueError(f"pad: mode {mode!r} is not supported; there are {', '.join(_OPTIONS)}")
+        raise ValueError(f"pad: mode '{mode}' is not supported; there are {', '.join(_OPTIONS)}")
     keyword, default = _OPTIONS[mode]
     if unsupported := kwargs.keys() - {keyword}:
         raise ValueError(f"pad: unsupported keyword arguments for mode {mode!r}: {unsupported}")
@@ -125,6 +132,8 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> Ar
     if mode in ("constant", "empty") and x.ndim > 1 and isinstance(option, int | float):
         return _framed(x, widths, option)
     options = _pairs(str(keyword), option, x.ndim)
+    if mode in _STATISTICS:
+        options = [[_stat_length(mode, length) for length in pair] for pair in options]
     for axis, (before, after) in enumerate(widths):
         parts = [x]
         if before:

@@ -295,6 +295,11 @@ class poly1d:
     def __getitem__(self, power: int) -> Array:
         return self.coeffs[-1 - power] if 0 <= power <= self.order else _zeros(1, self.coeffs)[0]
 
+    def __setitem__(self, power: int, value: Any) -> None:
+        if (missing := _order("poly1d", power) - self.order) > 0:
+            self.coeffs = concat([_zeros(missing, self.coeffs), self.coeffs])
+        self.coeffs[-1 - power] = value
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return self.coeffs.__array__(dtype, copy)
 

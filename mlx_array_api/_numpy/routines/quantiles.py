@@ -168,7 +168,8 @@ def _fractions(name: str, q: Any) -> tuple[Any, Shape]:
     q = as_type(q, dt.float64) if isinstance(q, Array) else np.asarray(q, np.float64)
     wrong = (~((q >= 0) & (q <= top))).any()
     if known(wrong) if isinstance(q, Array) else wrong:
-        raise ValueError(f"{name}: q must be in the range [0, {top}]")
+        what = "Percentiles" if top == 100 else "Quantiles"
+        raise ValueError(f"{name}: {what} must be in the range [0, {top}]")
     return q.reshape(-1) / top, q.shape
 
 

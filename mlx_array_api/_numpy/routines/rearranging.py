@@ -23,7 +23,6 @@ from ._common import (
     cut,
     flat,
     gather,
-    integers,
     iota,
     routine,
 )
@@ -80,8 +79,11 @@ def resize(a: Any, new_shape: Any) -> Array:
 
 
 @routine
-def trim_zeros(filt: Any, trim: str = "fb", axis: Axes = None) -> Array:
-    """A view without the zeros at the front ("f") and back ("b") of the axes. Evaluates `filt`."""
+def trim_zeros(filt: Any, trim: str = "fb", axis: Axes = None) -> Any:
+    """A view without the zeros at the front ("f") and back ("b") of the axes. Evaluates `filt`.
+
+    A flat list or tuple gives one of the same.
+    """
     x, trim = array(filt), trim.lower()
     if trim not in ("fb", "bf", "f", "b"):
         raise ValueError(f"trim_zeros: unexpected character(s) in `trim`: {trim!r}")
@@ -93,13 +95,23 @@ def trim_zeros(filt: Any, trim: str = "fb", axis: Axes = None) -> Array:
             continue
         start = int(used.argmax()) if "f" in trim else 0
         key[a] = slice(start, used.size - int(used[::-1].argmax()) if "b" in trim else None)
-    return x[(*key, ...)]
+    return filt[key[0]] if x.ndim == 1 and isinstance(filt, list | tuple) else x[(*key, ...)]
 
 
 def along_or_flat(name: str, a: Any, axis: int | None) -> tuple[Array, int]:
     """An array and its axis, where None means the flattened array."""
     x = array(a)
     return (flat(x), 0) if axis is None else (x, as_axis(name, axis, x.ndim))
+
+
+def _positions(name: str, obj: Any, x: Array) -> Array:
+    """Indices or a mask. An empty list counts as indices."""
+    given = beside(obj, x)
+    if given.dtype.kind in "biu":
+        return given
+    if given.size or hasattr(obj, "dtype"):
+        raise IndexError(f"{name}: indices must be integers or booleans, not {given.dtype}")
+    return as_type(given, dt.int64)
 
 
 @routine
@@ -112,11 +124,9 @@ def delete(arr: Any, obj: Any, axis: int | None = None) -> Array:
             raise out_of_bounds("delete", obj, axis, length)
         obj = slice(obj, obj + 1 or None)
     if not isinstance(obj, slice):
-        obj = beside(obj, x)
+        obj = _positions("delete", obj, x)
         if obj.dtype is dt.bool and obj.shape != (length,):
             raise ValueError(f"delete: a mask must have shape {(length,)}, not {obj.shape}")
-        if not obj.size:
-            return x.copy()
         obj = obj if obj.dtype is dt.bool else checked("delete", obj, axis, length)
     elif (span := range(length)[obj]).step == 1:
         rest = cut(x, axis, span.start + len(span), None)
@@ -139,10 +149,10 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Array:
     length, new = x.shape[axis], converted(values, x)
     if isinstance(obj, slice):
         obj = arange(*obj.indices(length), device=x.device)
-    given = beside(obj, x)
+    given = _positions("insert", obj, x)
     if given.ndim > 1 or (given.dtype is dt.bool and not given.ndim):
         raise ValueError(f"insert: obj must be one dimensional or an integer, not {given.shape}")
-    index = nonzero(given)[0] if given.dtype is dt.bool else integers("insert", "obj", obj, x)
+    index = nonzero(given)[0] if given.dtype is dt.bool else given
     if index.size == 1:
         new = with_rank(new, x.ndim)
         new = new if index.ndim else moveaxis(new, 0, axis)

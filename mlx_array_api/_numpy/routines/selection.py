@@ -116,10 +116,13 @@ def piecewise(x: Any, condlist: Any, funclist: Sequence[Any], *args: Any, **kw: 
     conditions = as_type(beside(condlist, x), dt.bool)
     listed = isinstance(condlist, list | tuple) and conditions.ndim > 1
     masks = list(conditions) if listed or conditions.ndim > x.ndim else [conditions]
-    if len(funclist) == len(masks) + 1:
+    count = len(masks)
+    if len(funclist) == count + 1:
         masks.append(~reduce(or_, masks))
     if len(funclist) != len(masks):
-        raise ValueError(f"piecewise: {len(funclist)} functions for {len(masks)} conditions")
+        raise ValueError(
+            f"piecewise: {count} or {count + 1} functions are expected, not {len(funclist)}"
+        )
     result = zeros_like(x)
     for mask, function in zip(masks, funclist, strict=True):
         if not callable(function):

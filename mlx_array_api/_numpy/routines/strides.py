@@ -53,8 +53,13 @@ def as_strided(
     strides: Sequence[int] | None = None,
     subok: bool = False,
     writeable: bool = True,
+    *,
+    check_bounds: bool | None = None,
 ) -> Array:
-    """A view with any shape and strides, in bytes, that stay within the array that `x` is of."""
+    """A view with any shape and strides, in bytes, that stay within the array that `x` is of.
+
+    That is always checked, whatever `check_bounds` says.
+    """
     name = "as_strided"
     x = array(x)
     source = as_view(x)
@@ -62,7 +67,7 @@ def as_strided(
     shape = x.shape if shape is None else as_shape(name, shape)
     if strides is not None:
         strides = as_ints(name, "each stride", strides)
-        if any(stride % itemsize for stride in strides):
+        if any(stride % itemsize for stride, n in zip(strides, shape, strict=False) if n > 1):
             raise ValueError(f"{name}: strides {strides} must be multiples of {itemsize} bytes")
         steps = tuple(stride // itemsize for stride in strides)
     elif x.ndim != len(shape) or steps == contiguous(x.shape)[1]:
@@ -75,5 +80,5 @@ def as_strided(
     spans = [(length - 1) * step for length, step in zip(shape, steps, strict=True)]
     first, last = (offset + sum(end(span, 0) for span in spans) for end in (min, max))
     if first < 0 or (last + 1) * itemsize > prod(base.shape) * base.dtype.itemsize:
-        raise ValueError(f"{name}: shape {shape} and strides {strides} reach outside the array")
+        raise ValueError(f"{name}: shape {shape} and strides {strides} reach out of bounds")
     return _overlapping(source, (shape, steps, offset), writeable)

@@ -12,13 +12,18 @@ from ..._base import dtypes as dt
 from ._common import as_type
 
 
+def _ours(name: str, found: Any) -> Any:
+    """The masked arrays that `usemask` asks for stay NumPy's."""
+    return found if isinstance(found, np.ma.MaskedArray) else as_array(name, found)
+
+
 def _read(read: Callable[..., Any], source: Any, dtype: Any, *args: Any, **options: Any) -> Any:
     ours = isinstance(dtype, dt.DType)
     found = read(source, dtype._numpy if ours else dtype, *args, **options)
     if isinstance(found, list):  # the unpacked fields of a structured dtype
-        return [as_array(read.__name__, column) for column in found]
-    result = as_array(read.__name__, found)
-    return as_type(result, dtype) if ours else result
+        return [_ours(read.__name__, column) for column in found]
+    result = _ours(read.__name__, found)
+    return as_type(result, dtype) if ours and type(result) is Array else result
 
 
 def loadtxt(fname: Any, dtype: dt.DTypeLike = float, *args: Any, **options: Any) -> Any:

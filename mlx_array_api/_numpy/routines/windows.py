@@ -61,4 +61,6 @@ def kaiser(M: int, beta: float) -> Array:
 def i0(x: Any) -> Array:
     """The modified Bessel function of the first kind, of order 0."""
     given = array(x)
+    if given.dtype.kind == "c":
+        raise TypeError("i0 not supported for complex values")
     return special.i0(as_type(given, dt.floating(given.dtype)))

@@ -42,3 +42,8 @@ def test_unpacked_columns_keep_their_dtypes(read):
     assert_same(values, np.float32([0.5, 1.5]))
     with pytest.raises(TypeError, match=read.__name__):
         read(io.StringIO(text), dtype="i8,f4")
+
+
+def test_a_mask_that_is_asked_for():
+    found = xp.genfromtxt(io.StringIO("1,\n,4"), delimiter=",", usemask=True)
+    assert found.tolist() == [[1, None], [None, 4]]
