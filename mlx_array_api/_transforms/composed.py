@@ -71,6 +71,3 @@ def with_partials(*partials: Partial) -> Callable[[F], F]:
 def corrected(x: Array, better: Array) -> Array:
     """The values `better`, which differ from `x` by rounding errors, with the derivative of `x`."""
     return better
-
-
-with_slopes = with_partials

@@ -13,6 +13,8 @@ from ..._base import dtypes as dt
 from ..._base.shapes import MAX_RANK, as_axis, as_ints
 from ._common import array, arrays, as_type, cut, routine
 
+_FEW = 32  # more vectors are joined end to end, which saves giving each a new axis
+
 
 def with_rank(x: Array, ndim: int) -> Array:
     """A view with axes of length one in front, if `x` has fewer than `ndim`."""
@@ -57,10 +59,21 @@ def _pieces(tup: Iterable[Any], dtype: dt.DTypeLike = None, casting: Any = None)
     return [as_type(x, dtype) for x in pieces]
 
 
+def _are_many_vectors(pieces: list[Array]) -> bool:
+    return len(pieces) > _FEW and pieces[0].ndim == 1 and len({x.shape for x in pieces}) == 1
+
+
+def _as_rows(vectors: list[Array]) -> Array:
+    return concat(vectors).reshape(len(vectors), vectors[0].size).copy()
+
+
 @routine
 def vstack(tup: Sequence[Any], *, dtype: dt.DTypeLike = None, casting: str = "same_kind") -> Array:
     """The arrays joined along the first axis, with vectors as rows."""
-    return concat([with_rank(x, 2) for x in _pieces(tup, dtype, casting)])
+    pieces = _pieces(tup, dtype, casting)
+    return (
+        _as_rows(pieces) if _are_many_vectors(pieces) else concat([with_rank(x, 2) for x in pieces])
+    )
 
 
 @routine
@@ -79,7 +92,10 @@ def dstack(tup: Sequence[Any]) -> Array:
 @routine
 def column_stack(tup: Sequence[Any]) -> Array:
     """The arrays joined along the second axis, with vectors as columns."""
-    return concat([x if x.ndim > 1 else x.reshape(x.size, 1) for x in _pieces(tup)], axis=1)
+    pieces = _pieces(tup)
+    if _are_many_vectors(pieces):
+        return _as_rows(pieces).T.copy()
+    return concat([x if x.ndim > 1 else x.reshape(x.size, 1) for x in pieces], axis=1)
 
 
 @routine
