@@ -10,11 +10,11 @@ import builtins
 import importlib
 import json
 import os
-import pkgutil
+import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Generator
-from functools import wraps
+from functools import cache, wraps
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -22,7 +22,6 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api import scipy as ours
 from mlx_array_api.scipy import _delegation
 
 from ..journal import Plan
@@ -48,9 +47,14 @@ class _Thread(threading.local):
 _thread = _Thread()
 
 
+@cache
+def _selection() -> Selection:
+    return Selection.of(Plan.current().suite.removeprefix("scipy."))
+
+
 def _as_numpy(result: Any, given: list[Any]) -> Any:
     if type(result) is xp.Array and not any(result is x for x in given):
-        return np.array(result)[()]
+        return np.array(result)[()] if _selection().gives_scalars else np.array(result)
     if type(result) in (tuple, list):
         return type(result)(_as_numpy(item, given) for item in result)
     return result
@@ -72,10 +76,23 @@ def _counted(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
+def _attribute(owner: Any, name: str) -> Any:
+    value = object.__getattribute__(owner, name)
+    if _gives_numpy and type(value) is xp.Array and _is_test(sys._getframe(1).f_globals):
+        return np.asarray(value)
+    return value
+
+
+def _is_test(scope: dict[str, Any] | None) -> bool:
+    module = (scope or {}).get("__name__") or ""
+    return module.startswith("scipy.") and ".tests." in module
+
+
 def _count_methods(cls: type, done: set[type]) -> None:
     for base in cls.__mro__:
         if base not in done and base.__module__.startswith(f"{OURS}.scipy"):
             done.add(base)
+            base.__getattribute__ = _attribute  # type: ignore[assignment,method-assign]
             for name, member in list(vars(base).items()):
                 is_public = not name.startswith("_") or name in _WRAPPED_DUNDERS
                 if is_public and isinstance(member, FunctionType):
@@ -83,11 +100,10 @@ def _count_methods(cls: type, done: set[type]) -> None:
 
 
 def _find_substitutes() -> None:
-    for found in pkgutil.walk_packages(ours.__path__, f"{ours.__name__}."):
-        importlib.import_module(found.name)
     capabilities = importlib.import_module("scipy._lib._array_api").xp_capabilities_table
     done: set[type] = set()
-    for module, names in list(_delegation.COMPUTED.items()):
+    for module, names in _delegation.computed_names().items():
+        module = f"scipy.{module}"
         for name in names:
             theirs = getattr(importlib.import_module(module), name, None)
             own = getattr(importlib.import_module(f"{OURS}.{module}"), name)
@@ -95,8 +111,13 @@ def _find_substitutes() -> None:
                 continue
             if isinstance(own, FunctionType):
                 own = _counted(own)
+                setattr(sys.modules[f"{OURS}.{module}"], name, own)  # where pickle looks for it
             else:
                 _count_methods(own if isinstance(own, type) else type(own), done)
+            if isinstance(own, type):  # tests are parametrised by private constants
+                for constant in vars(theirs).keys() - set(dir(own)):
+                    if constant.isupper():
+                        setattr(own, constant, getattr(theirs, constant))
             _substitutes[id(theirs)] = own
             if theirs in capabilities:  # the tests' marks look it up
                 capabilities[own] = capabilities[theirs]
@@ -129,9 +150,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
     def import_for_tests(name: str, scope: Any = None, *args: Any, **kwargs: Any) -> Any:
         module = real_import(name, scope, *args, **kwargs)
-        importer = (scope or {}).get("__name__") or ""
-        is_test = importer.startswith("scipy.") and ".tests." in importer
-        return _substitute(module) if is_test else module
+        return _substitute(module) if _is_test(scope) else module
 
     def note_handover(handover: Any, name: str) -> None:
         _thread.fell_through = name
@@ -162,8 +181,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    selection = Selection.of(Plan.current().suite.removeprefix("scipy."))
-    items[:] = [item for item in items if selection.holds(item.nodeid)]
+    items[:] = [item for item in items if _selection().holds(item.nodeid)]
 
 
 @pytest.hookimpl(wrapper=True)

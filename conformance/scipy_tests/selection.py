@@ -30,6 +30,8 @@ class Selection:
     files: list[str]
     select: str = ""
     leave_out: str = ""
+    #: Whether the module gives NumPy's scalars, and not arrays with no axes.
+    gives_scalars: bool = True
     failures: list[dict[str, Any]] = field(default_factory=list)
 
     @classmethod

@@ -22,7 +22,7 @@ def operand(x: Any, beside: Array | None = None) -> Array:
     device = None if beside is None else beside.device
     try:
         return xp.asarray(x, device=device)
-    except (TypeError, OverflowError):
+    except (TypeError, ValueError, OverflowError):
         raise Unsupported("data that is not numbers of our dtypes") from None
 
 
@@ -39,3 +39,14 @@ def as_dtype(dtype: Any) -> dt.DType:
     if (found := dt.FROM_NUMPY.get(np.dtype(dtype))) is None:
         raise Unsupported(f"dtype {np.dtype(dtype)}")
     return found
+
+
+def constant(x: Any) -> Any:
+    """A small argument as NumPy's array, without its derivative. This reads it."""
+    return np.array(xp.stop_gradient(x) if type(x) is Array else x)
+
+
+def write(result: Array, out: Any) -> Any:
+    """Fill an array that the caller gave for the result, be it ours or NumPy's."""
+    out[...] = result if type(out) is Array else np.asarray(result)
+    return out

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import importlib
 import inspect
+import pkgutil
 import sys
 from collections.abc import Callable
 from functools import partial, singledispatch, wraps
@@ -46,8 +47,8 @@ class Handover:
         self.name = name
         #: Where the results belong, once one of our arrays has been seen.
         self.device: Device | None = None
-        #: Our array and NumPy's, by the identity of each.
-        self.pairs: dict[int, tuple[Array, Any]] = {}
+        #: The caller's array and SciPy's, by the identity of each.
+        self.pairs: dict[int, tuple[Any, Any]] = {}
         #: The arrays that were copied, with what the copy held.
         self.copies: list[tuple[Array, Any, bytes]] = []
 
@@ -76,6 +77,8 @@ class Handover:
 @singledispatch
 def to_scipy(value: Any, handover: Handover) -> Any:
     """An argument as SciPy takes it. Our classes register their conversions."""
+    if type(value) is Array:  # not registered, since a single number claims a scalar's class
+        return handover.give(value)
     if type(value) in (tuple, list):
         items = [to_scipy(item, handover) for item in value]
         is_same = all([new is old for new, old in zip(items, value, strict=True)])
@@ -83,12 +86,13 @@ def to_scipy(value: Any, handover: Handover) -> Any:
     if type(value) is dict:
         entries = {key: to_scipy(item, handover) for key, item in value.items()}
         return value if all([entries[key] is value[key] for key in value]) else entries
+    if isinstance(value, np.ndarray):  # which stays itself if it comes back, as ``out`` does
+        handover.pairs[id(value)] = value, value
     if type(value) is Delegate:
         return value.__wrapped__
     return value
 
 
-to_scipy.register(Array, lambda x, handover: handover.give(x))
 to_scipy.register(dt.DType, lambda dtype, handover: np.dtype(dtype._numpy))
 
 
@@ -271,3 +275,11 @@ class ModuleFinder:
     def exec_module(self, module: ModuleType) -> None:
         module.__doc__ = f"{module.__name__.removeprefix(_PREFIX)}, through NumPy."
         vars(module)["__getattr__"] = rest_from_scipy(module.__name__)
+
+
+def computed_names() -> dict[str, list[str]]:
+    """All that we compute, by the module's name within SciPy."""
+    package = sys.modules[__package__]
+    for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        importlib.import_module(found.name)
+    return {name.removeprefix("scipy."): names for name, names in sorted(COMPUTED.items()) if names}

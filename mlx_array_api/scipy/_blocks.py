@@ -1,0 +1,44 @@
+"""Compute a result a few rows at a time, where its temporaries would outgrow it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import prod
+
+import mlx_array_api as xp
+
+from .._array.array import Array
+from .._base.devices import GPU
+from .._base.shapes import Shape
+
+#: The temporaries of a block may always have so many elements, since a block has its own cost.
+_LEAST = 2**19
+_LEAST_ON_GPU = 2**24
+
+
+def fuses(x: Array) -> bool:
+    """Whether work on views, broadcasts and gathers of `x` is done with no temporaries."""
+    return x.device is GPU
+
+
+def in_blocks(
+    compute: Callable[[int, int], Array], shape: Shape, temporaries: int, like: Array
+) -> Array:
+    """Join ``compute(start, stop)``, which gives those rows of a result of this shape.
+
+    `temporaries` is how many elements it stores for each one of the result. The blocks keep
+    them to half the result.
+    """
+    size = prod(shape)
+    allowed = max(size // 2, _LEAST_ON_GPU if like.device is GPU else _LEAST)
+    if size * temporaries <= allowed:
+        return compute(0, shape[0])
+    rows = max(allowed * shape[0] // (size * temporaries), 1)
+    result = None
+    for start in range(0, shape[0], rows):
+        part = compute(start, min(start + rows, shape[0]))
+        if result is None:
+            result = xp.empty(shape, dtype=part.dtype, device=part.device)
+        result[start : start + rows] = part
+    assert result is not None
+    return result

@@ -1,0 +1,98 @@
+"""An array extended past its edges, and the neighbours of each element as views of that."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+import mlx_array_api as xp
+
+from ..._array.array import Array
+from ..._base.shapes import Shape, with_length
+from ..._numpy.routines._common import cut, gather
+
+_MODES = {
+    **{mode: mode for mode in ("reflect", "mirror", "nearest", "wrap", "constant")},
+    "grid-mirror": "reflect",
+    "grid-wrap": "wrap",
+    "grid-constant": "constant",
+}
+#: A window of up to this length is combined in one step, and a longer one from such steps.
+_DIRECT, _RADIX = 16, 8
+
+
+def boundary(name: str, mode: Any) -> str:
+    """One of the five ways to extend an array."""
+    if isinstance(mode, list | tuple):
+        raise RuntimeError(f"{name}: A sequence of modes is not supported")
+    if not isinstance(mode, str) or mode not in _MODES:
+        raise RuntimeError(f"{name}: boundary mode not supported: {mode!r}")
+    return _MODES[mode]
+
+
+def folded(index: Any, length: int, mode: str) -> Any:
+    """The element that any position shows, where an axis repeats. It takes NumPy's arrays too."""
+    if mode == "wrap" or length == 1:
+        return index % length
+    last = 2 * length - (1 if mode == "reflect" else 2)
+    index = index % (2 * length if mode == "reflect" else last)
+    return index + (index >= length) * (last - 2 * index)
+
+
+def _margin(x: Array, axis: int, start: int, stop: int, mode: str, cval: Any) -> Array:
+    """The positions from `start` to `stop`, which all lie on one side of the array."""
+    length, shape = x.shape[axis], with_length(x.shape, axis, stop - start)
+    if mode == "constant":
+        return xp.broadcast_to(xp.asarray(cval, dtype=x.dtype, device=x.device), shape)
+    if mode == "nearest":
+        return xp.broadcast_to(cut(x, axis, 0, 1) if start < 0 else cut(x, axis, -1, None), shape)
+    if stop - start >= length:
+        index = folded(np.arange(start, stop), length, mode)
+        return gather(x, xp.asarray(index, device=x.device), axis)
+    first, last = folded(start, length, mode), folded(stop - 1, length, mode)
+    step = 1 if first <= last else -1
+    return cut(x, axis, first, last + step if last + step >= 0 else None, step)
+
+
+def extended(x: Array, shape: Shape, centres: Sequence[int], mode: str, cval: Any) -> Array:
+    """`x` with the margins that a kernel of this shape reaches."""
+    for axis, (taps, before) in enumerate(zip(shape, centres, strict=True)):
+        if taps > 1:
+            length, after = x.shape[axis], taps - 1 - before
+            left = [_margin(x, axis, -before, 0, mode, cval)] if before else []
+            right = [_margin(x, axis, length, length + after, mode, cval)] if after else []
+            x = xp.concat([*left, x, *right], axis=axis)
+    return x
+
+
+def extended_along(x: Array, axis: int, taps: int, centre: int, mode: str, cval: Any) -> Array:
+    shape = with_length((1,) * x.ndim, axis, taps)
+    return extended(x, shape, with_length((0,) * x.ndim, axis, centre), mode, cval)
+
+
+def neighbour(padded: Array, shape: Shape, tap: Sequence[int]) -> Array:
+    """What one element of a kernel lies on, for each element of the result."""
+    spans = zip(tap, padded.shape, shape, strict=True)
+    return padded[tuple([slice(i, i + length - taps + 1) for i, length, taps in spans])]
+
+
+def sliding(combine: Callable[[Array, Array], Array], padded: Array, axis: int, size: int) -> Array:
+    """Combine each `size` consecutive elements, in a time that grows as its logarithm."""
+    count = padded.shape[axis] - size + 1
+    parts: list[Array] = []
+    start, width = 0, 1  # an element of `padded` stands for `width` of the original
+    while size:
+        size, digit = (0, size) if size <= _DIRECT else divmod(size, _RADIX)
+        parts += [
+            cut(padded, axis, i, i + count) for i in range(start, start + digit * width, width)
+        ]
+        start += digit * width
+        if size:
+            rest = padded.shape[axis] - (_RADIX - 1) * width
+            steps = range(0, _RADIX * width, width)
+            padded = reduce(combine, [cut(padded, axis, i, i + rest) for i in steps])
+            width *= _RADIX
+    return reduce(combine, parts)
