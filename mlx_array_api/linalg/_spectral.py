@@ -125,7 +125,7 @@ def _inverted(values: Array, kept: Array) -> Array:
 def _drops_only_noise(x: Array, rtol: float | Array | None) -> bool:
     usual = max(_rounding(x), 1e-15)  # NumPy's default is a common argument
     return bool(x.size) and (
-        rtol is None or (issubclass(type(rtol), int | float) and rtol <= usual)
+        rtol is None or (issubclass(type(rtol), int | float) and bool(rtol <= usual))
     )
 
 
