@@ -17,6 +17,7 @@ nav:
       - Getting started: getting-started.md
       - Coming from NumPy: from-numpy.md
       - SciPy and scikit-learn: scipy-and-scikit-learn.md
+      - SciPy on the device: scipy.md
       - Laziness and explain: laziness.md
       - Copies, views and at[]: copies-and-views.md
       - Devices and dtypes: devices-and-dtypes.md

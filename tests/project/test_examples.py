@@ -11,12 +11,12 @@ import pytest
 from tests.support import ROOT
 
 
-def run_example(name, engine="auto"):
+def run_example(name, engine="auto", arguments=()):
     path = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     environment = {**os.environ, "PYTHONPATH": path, "MLX_ARRAY_API_ENGINE": engine}
     del environment["SCIPY_ARRAY_API"]  # an example must set what it needs
     done = subprocess.run(
-        [sys.executable, ROOT / "examples" / name],
+        [sys.executable, ROOT / "examples" / name, *arguments],
         env=environment,
         capture_output=True,
         text=True,
@@ -38,3 +38,10 @@ def test_larger_than_memory():
     array, allowed, used = map(int, re.findall(r"(\d+) MB", output))
     assert 0 < used <= allowed < array
     assert "from mlx_array_api, agree with NumPy" in output
+
+
+@pytest.mark.skipif(not find_spec("PIL"), reason="needs Pillow, from the `examples` extra")
+def test_deblur(tmp_path):
+    output = run_example("deblur.py", arguments=[tmp_path / "both.png"])
+    before, after = map(float, re.findall(r"(\S+) dB", output))
+    assert after > before + 1 and (tmp_path / "both.png").stat().st_size
