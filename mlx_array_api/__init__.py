@@ -8,6 +8,7 @@ from ._backends import installation as _installation  # noqa: F401  (it must be 
 
 # isort: split
 from . import _numpy, _old_pickles
+from ._api import dispatch as _dispatch
 from ._api.creation import (
     arange,
     asarray,
@@ -349,6 +350,7 @@ __all__ = [
 ]
 
 _old_pickles.install()
+_dispatch.publish(globals())
 
 # What follows is imported when it is first used, so that importing the package stays quick.
 if _typing.TYPE_CHECKING:
@@ -394,7 +396,7 @@ else:
         elif home := _HOMES.get(name) or (
             not name.startswith("_") and _transform_homes().get(name)
         ):
-            value = getattr(_import(home), name)
+            value = _dispatch.public(__name__, getattr(_import(home), name))
         else:
             raise _missing.error_for(name)
         globals()[name] = value

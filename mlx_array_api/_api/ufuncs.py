@@ -1,21 +1,33 @@
 """Give an elementwise function the arguments and the methods of a NumPy ufunc.
 
-The result is still a plain function, since an object with `__call__` would slow every call.
+The result is a bound method. That is as quick to call as a function, which an object with
+`__call__` is not, and like NumPy's ufuncs it binds no `self` as an attribute of a class.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from types import MethodType
 from typing import Any, Protocol
 
 from .._array.array import Array, as_array, wrap
+from .._array.handle import load
 from .._array.operands import WEAK, operand_of
 from .._array.output import check_cast, deliver, target_of
 from .._base import dtypes as dt
 from .._base.dtypes import DTypeLike
 from .._base.shapes import broadcast
 from .._graph import arithmetic
+from .._ir.locking import lock
+from .._ir.node import Node
+from .._runtime.record import frozen
+from .dispatch import PLAIN, as_ufunc
 from .ufunc_methods import UfuncMethods
+
+_PACKAGE = __name__.partition(".")[0]
+_DEFAULTS = {"out": None, "where": True, "dtype": None, "casting": "same_kind"}
 
 
 class Unary(Protocol):
@@ -69,16 +81,30 @@ def _converted(name: str, x: Any, dtype: dt.DType, casting: str) -> Any:
     return wrap(arithmetic.as_dtype(name, operand, dtype))
 
 
+def _where_kept(name: str, mask: Node, x: Any) -> Any:
+    """An operand with ones for the elements that are dropped, which so can raise no error, and
+    put no NaN into a derivative."""
+    if type(x) in WEAK:
+        return x
+    node = operand_of(name, x)
+    broadcast(name, mask.shape, node.shape)  # type: ignore[union-attr]
+    return wrap(arithmetic.where(mask, node, True))
+
+
 def _with_options(
     plain: Callable[..., Array],
-    operands: tuple[Any, ...],
-    out: Any,
-    where: Any,
-    dtype: DTypeLike,
-    casting: str,
+    *operands: Any,
+    out: Any = None,
+    where: Any = True,
+    dtype: DTypeLike = None,
+    casting: str = "same_kind",
 ) -> Array:
     name = plain.__name__
-    out = target_of(name, out)
+    out, mask = target_of(name, out), None
+    if where is not True:
+        mask = frozen(load(as_array(name, where)))
+        check_cast(name, mask.dtype, dt.bool, "safe")
+        operands = tuple([_where_kept(name, mask, x) for x in operands])
     if dtype is None:
         result = plain(*operands)
     else:
@@ -90,16 +116,44 @@ def _with_options(
         if result.dtype.kind != dtype.kind:
             raise TypeError(f"{name}: gives {result.dtype}, and cannot give {dtype}")
         result = result.astype(dtype, copy=False)
-    if where is not True:
-        mask = as_array(name, where)
-        check_cast(name, mask.dtype, dt.bool, "safe")
-        if out is not None:
-            check_cast(name, result.dtype, dt.as_dtype(name, out.dtype), casting)
-            result = result.astype(out.dtype, copy=False)
-        broadcast(name, mask.shape, result.shape, () if out is None else out.shape)
+    if mask is None:
+        return deliver(name, result, out, casting, broadcasts=True)
+    if out is not None:
+        check_cast(name, result.dtype, dt.as_dtype(name, out.dtype), casting)
+        result = result.astype(out.dtype, copy=False)
+    broadcast(name, mask.shape, result.shape, () if out is None else out.shape)
+    with lock:  # all of `out` is read and written, while other threads may write to parts of it
         chosen = [operand_of(name, x) for x in (result, False if out is None else out)]
-        result = wrap(arithmetic.where(mask._node or mask._link.read(mask), *chosen))
-    return deliver(name, result, out, casting, broadcasts=True)
+        return deliver(name, wrap(arithmetic.where(mask, *chosen)), out, casting, broadcasts=True)
+
+
+def _in_general(plain: Any, operands: tuple[Any, ...], *values: Any) -> Array:
+    """A call with options. Only those that were given go on: pandas and pint refuse others."""
+    given = zip(_DEFAULTS.items(), values, strict=True)
+    options = {key: value for (key, default), value in given if value is not default}
+    return as_ufunc(plain.__name__, partial(_with_options, plain), *operands, **options)
+
+
+class _Namespace:
+    """What every ufunc is a method of. A method is pickled as its owner and its name."""
+
+    def __reduce__(self) -> Any:
+        return import_module, (_PACKAGE,)
+
+    def __deepcopy__(self, memo: Any) -> _Namespace:
+        return self
+
+    def __repr__(self) -> str:
+        return _PACKAGE
+
+
+_NAMESPACE = _Namespace()
+
+
+def _method(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
+    call = partial(as_ufunc, name, method)
+    call.__doc__, call.__wrapped__ = method.__doc__, method  # type: ignore[attr-defined]
+    return call
 
 
 def _dressed(
@@ -108,17 +162,21 @@ def _dressed(
     # Not `functools.wraps`, which would hide the further arguments from `inspect.signature`.
     for attribute in ("__module__", "__name__", "__qualname__", "__doc__"):
         setattr(call, attribute, getattr(plain, attribute))
-    methods = UfuncMethods(call)
     call.nin, call.nout = nin, 1
+    ufunc = MethodType(call, _NAMESPACE)
+    methods = UfuncMethods(ufunc)
     if identity is not None:
         methods.identity = identity
     for member in members:
-        setattr(call, member, getattr(methods, member))
-    return call
+        found = getattr(methods, member)
+        name = f"{plain.__name__}.{member}"
+        setattr(call, member, _method(name, found) if callable(found) else found)
+    return ufunc
 
 
 def unary_ufunc(plain: Callable[[Any], Array]) -> Unary:
     def call(
+        _: _Namespace,
         x: Array,
         /,
         out: Array | None = None,
@@ -128,8 +186,8 @@ def unary_ufunc(plain: Callable[[Any], Array]) -> Unary:
         casting: str = "same_kind",
     ) -> Array:
         if out is None and where is True and dtype is None:
-            return plain(x)
-        return _with_options(plain, (x,), out, where, dtype, casting)
+            return plain(x) if type(x) in PLAIN else as_ufunc(plain.__name__, plain, x)
+        return _in_general(plain, (x,), out, where, dtype, casting)
 
     return _dressed(call, plain, 1, ("at",))
 
@@ -138,6 +196,7 @@ def binary_ufunc(plain: Callable[[Any, Any], Array], identity: Any = None) -> Bi
     """`identity` is for a function that is not one of NumPy's, whose own are known."""
 
     def call(
+        _: _Namespace,
         x1: Array | dt.Scalar,
         x2: Array | dt.Scalar,
         /,
@@ -148,8 +207,10 @@ def binary_ufunc(plain: Callable[[Any, Any], Array], identity: Any = None) -> Bi
         casting: str = "same_kind",
     ) -> Array:
         if out is None and where is True and dtype is None:
-            return plain(x1, x2)
-        return _with_options(plain, (x1, x2), out, where, dtype, casting)
+            if type(x1) in PLAIN and type(x2) in PLAIN:
+                return plain(x1, x2)
+            return as_ufunc(plain.__name__, plain, x1, x2)
+        return _in_general(plain, (x1, x2), out, where, dtype, casting)
 
     members = ("accumulate", "at", "identity", "outer", "reduce", "reduceat")
     return _dressed(call, plain, 2, members, identity)

@@ -50,8 +50,8 @@ def takes_over(kind: type) -> bool:
 
 def operate(name: str, x: Handle, other: Any, reflected: bool) -> Any:
     """An operator of `x` and an operand that takes over."""
-    if not isinstance(other, np.ndarray):
-        return NotImplemented  # its own operator may keep our array, and so stay lazy
+    if hasattr(other, "__array__") and not hasattr(other, "__array_function__"):
+        return NotImplemented  # labels: xarray's own operator keeps our array, and so stays lazy
     function, ours = getattr(operator, f"__{_OPERATORS[name]}__"), interop.to_numpy(name, x)
     return function(other, ours) if reflected else function(ours, other)
 

@@ -15,7 +15,7 @@ BEYOND = {*linalg_rows.BEYOND.split(), *fft_rows.TWO_AXES.split()}
 
 def _is_chapter(function):
     """Whether a function comes from one of the standard's chapters or extensions."""
-    _, package, *rest = function.__module__.split(".")
+    _, package, *rest = inspect.unwrap(function).__module__.split(".")
     return package in ("_api", "linalg", "fft") and rest not in (["info"], ["nan_statistics"])
 
 
@@ -24,7 +24,7 @@ FUNCTIONS = {
     for prefix, module in {"": xp, "linalg.": xp.linalg, "fft.": xp.fft}.items()
     for name in module.__all__
     if prefix or name not in HOMES
-    if inspect.isfunction(function := getattr(module, name))
+    if inspect.isroutine(function := getattr(module, name))
     and _is_chapter(function)
     and name not in BEYOND
 }

@@ -22,7 +22,7 @@ HALVES = [xp.float16, xp.bfloat16]
 ELEMENTWISE = [
     name
     for name, function in vars(elementwise).items()
-    if name in xp.__all__ and inspect.isfunction(function) and not name.startswith("bitwise")
+    if name in xp.__all__ and inspect.isroutine(function) and not name.startswith("bitwise")
 ]
 ELEMENTWISE.remove("nextafter")
 

@@ -89,7 +89,7 @@ def test_pickles_open(release, key, expected, on_cpu):
 @each_release
 def test_pickled_functions_open(release):
     for name, stored in read(release, "functions").items():
-        assert pickle.loads(stored.encode()) is run(name), name
+        assert inspect.unwrap(pickle.loads(stored.encode())) is inspect.unwrap(run(name)), name
 
 
 @recorded("files")
