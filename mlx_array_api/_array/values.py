@@ -17,18 +17,18 @@ from .._graph.convert import bitcast
 from .._ir.node import NUMBER, TRACED
 from .._primitives.base import Value
 from .._runtime.evaluate import read
-from .._runtime.tracing import note_read, refuse_traced
+from .._runtime.tracing import refuse_cut, refuse_traced
 from .handle import Handle, load
 
 
 def _leaving(name: str, x: Handle) -> Value:
     node = x._node or x._link.read(x)
     if node.route is TRACED:
-        note_read(name, node)
+        refuse_cut(name, node)
     return read(node)
 
 
-def _scalar(name: str, x: Handle, has_slope: bool = False) -> Any:
+def _scalar(name: str, x: Handle, has_derivative: bool = False) -> Any:
     node = x._node or x._link.read(x)
     if node.route is NUMBER:
         return float(node.number) if node.dtype is dt.float64 else node.number.item()
@@ -37,8 +37,8 @@ def _scalar(name: str, x: Handle, has_slope: bool = False) -> Any:
             f"{name}: only 0-dimensional arrays can be converted to Python scalars, "
             f"not one of shape {node.shape}"
         )
-    if has_slope and node.route is TRACED:
-        note_read(name, node)
+    if has_derivative and node.route is TRACED:
+        refuse_cut(name, node)
     return read(node).item()
 
 
@@ -124,7 +124,7 @@ class Values(Handle):
 
     def hex(self) -> str:
         """A 0-d floating array in hexadecimal, as `float.hex` gives it."""
-        return float.hex(_scalar("hex", self))
+        return float.hex(_scalar("hex", self, True))
 
     def tofile(self: Any, file: Any, sep: str = "", format: str = "%s") -> None:
         """Write the elements with no header: as bytes, or as text with `sep` between them."""

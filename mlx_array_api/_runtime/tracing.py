@@ -16,11 +16,10 @@ from typing import Any, Self
 
 import mlx.core as mx
 
-from .._base.errors import warn
 from .._base.shapes import Shape
 from .._ir.node import DATA, TRACED, UNSTABLE, Node
 from .._primitives.base import Value
-from .callers import asker
+from .callers import asker, keeps_no_float, line
 
 _levels = count()
 
@@ -117,13 +116,14 @@ def lower(node: Node) -> Node:
     return node
 
 
-def note_read(name: str, node: Node) -> None:
-    """Warn that a value is about to leave as Python's floats, if a derivative stays behind."""
-    if node.route is TRACED and (trace := node.mlx.trace).differentiates and trace.running:
-        warn(
-            f"{name}: {trace.name} takes the result for a constant, so the derivative may be "
-            "wrong. Keep the value an array, or call stop_gradient on it if this is meant",
-            UserWarning,
+def refuse_cut(name: str, node: Node) -> None:
+    """Raise before a traced value leaves as Python's floats, if a derivative would stay behind."""
+    trace = node.mlx.trace
+    if trace.differentiates and trace.running and not keeps_no_float():
+        raise TypeError(
+            f"{name}: {trace.name} would lose track of this traced array at {line()}, and give a "
+            "wrong derivative. Keep the value an array or, if a constant is meant, call "
+            "stop_gradient on it first"
         )
 
 

@@ -23,7 +23,7 @@ def test_every_function_has_a_case():
     [
         (lambda x: (x**3, 1j * x), "right"),
         (lambda x: x * (x if isinstance(x, np.ndarray) else xp.stop_gradient(x)), "wrong"),
-        (lambda x: (x, float(x[0])), "warns"),
+        (lambda x: (x, float(x[0])), "raises"),
         (np.sin, "raises"),
     ],
 )

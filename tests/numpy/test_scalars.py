@@ -43,12 +43,6 @@ def test_a_result_is_used_as_a_number(value):
         x[None].is_integer()
 
 
-@pytest.mark.parametrize("leave", [float, complex, lambda x: x.item(), lambda x: x.tolist()])
-def test_a_float_that_leaves_grad_is_warned_of(leave):
-    with pytest.warns(UserWarning, match="grad takes the result for a constant"):
-        xp.grad(lambda x: x * leave(x).real)(array(2.0))
-
-
 def test_a_truth_value_or_an_integer_leaves_grad_quietly():
     assert xp.grad(lambda x: x * int(x) * bool(x))(array(2.0)) == 2
 

@@ -1,5 +1,6 @@
-"""Python's floats cut a derivative, and say so."""
+"""Python's floats would cut a derivative, and so are refused."""
 
+import logging
 import math
 
 import numpy as np
@@ -29,11 +30,15 @@ TRANSFORMS = [
 
 @pytest.mark.parametrize("cut", CUTS)
 @pytest.mark.parametrize("transform", TRANSFORMS)
-def test_a_cut_warns_at_the_callers_line(cut, transform):
-    with pytest.warns(UserWarning, match="for a constant.*stop_gradient") as caught:
-        slope = transform(lambda x: x * cut(x).real)(array(3.0))
-    assert [w.filename for w in caught] == [__file__]
-    assert float(slope) == cut(array(3.0)).real
+def test_a_cut_raises_and_names_the_line(cut, transform):
+    with pytest.raises(TypeError, match=r"lose track .*test_reads.py:\d+, .*stop_gradient"):
+        transform(lambda x: x * cut(x).real)(array(3.0))
+
+
+def test_a_float_that_is_kept_on_its_way_to_an_integer_is_a_cut():
+    kept = []
+    with pytest.raises(TypeError, match="stop_gradient"):
+        xp.grad(lambda x: int(kept.append(float(x)) or 1) * x * kept[0])(array(3.0))
 
 
 @pytest.mark.parametrize(
@@ -43,6 +48,9 @@ def test_a_cut_warns_at_the_callers_line(cut, transform):
         int,
         lambda x: (x > 0).item(),
         lambda x: f"{x:.1f}",
+        lambda x: "%.1f and %g" % (x, x),  # noqa: UP031
+        lambda x: logging.makeLogRecord({"msg": "%.1f", "args": (x,)}).getMessage(),
+        lambda x: math.ceil(3 / (2 * math.log10(x))),
         lambda x: float(xp.stop_gradient(x)),
     ],
 )
@@ -52,13 +60,12 @@ def test_what_loses_nothing_is_quiet(read):
     assert seen == [read(array(2.0))]
 
 
-def test_a_cut_inside_a_library_warns():
+def test_a_cut_inside_a_library_raises():
     x = array([1.0, 2.0, 3.0])
-    with config_context(array_api_dispatch=True), pytest.warns(UserWarning, match="^float: grad"):
+    with config_context(array_api_dispatch=True), pytest.raises(TypeError, match=r"^float: grad"):
         xp.grad(lambda p: mean_squared_error(0 * x, p) + xp.sum(p * p))(x)
-    with pytest.warns(UserWarning, match="^float: grad") as caught:
+    with pytest.raises(TypeError, match=r"^float: grad .*scipy.*_morestats.py"):
         xp.grad(stats.boxcox_llf)(array(0.5), x)
-    assert "scipy" in caught[0].filename
 
 
 @pytest.mark.parametrize("function", [fft.dct, special.ellipk])
