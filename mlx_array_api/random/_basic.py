@@ -99,7 +99,7 @@ class Basic(Stream):
         dtype, device = floating("normal", dtype, home(device, loc, scale))
         mean, deviation = (real_parameter("normal", x, dtype, device) for x in (loc, scale))
         shape = result_shape("normal", size, mean, deviation)
-        if anywhere(scale < 0 if isinstance(scale, int | float) else deviation < 0):
+        if anywhere(scale < 0 if type(scale) in (int, float) else deviation < 0):
             raise ValueError(f"normal: scale < 0, got {scale}")
         return astype(mean + deviation * self._gaussian("normal", shape, mean.dtype, device), dtype)
 

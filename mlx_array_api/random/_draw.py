@@ -88,7 +88,7 @@ def begin(
     arrays = []
     for label, (value, rule) in parameters.items():
         arrays.append(real_parameter(name, value, dtype, device))
-        check(name, label, value if isinstance(value, int | float) else arrays[-1], rule)
+        check(name, label, value if type(value) in (int, float) else arrays[-1], rule)
     shape = result_shape(name, size, *arrays)
     return Draw(name, stream, shape, dtype, dt.widened(dtype), device), arrays
 

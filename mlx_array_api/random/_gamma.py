@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._api import elementwise as xp
+from .._api.data_types import finfo
 from .._api.searching import where
 from .._array.array import Array
 from .._base import dtypes as dt
@@ -105,7 +106,19 @@ def log_gamma(draw: Draw, shape: Array) -> Array:
     return xp.log(values) if shrink is None else xp.log(values) + shrink
 
 
+def _enlarged(greatest: Array, *shapes: Array) -> tuple[Array, ...]:
+    """Shapes so small that even the logarithms of all their variables would overflow, made larger.
+
+    One variable dwarfs the others at either size, and only the ratios of the shapes decide which.
+    """
+    tiny = greatest < 2.0**10 * finfo(greatest.dtype).smallest_normal
+    if not possibly(tiny):
+        return shapes
+    return tuple([where(tiny, shape * 2.0**60, shape) for shape in shapes])
+
+
 def ratio(draw: Draw, top: Array, bottom: Array) -> Array:
+    top, bottom = _enlarged(xp.maximum(top, bottom), top, bottom)
     (x, shrink_x), (y, shrink_y) = _factors(draw, top), _factors(draw, bottom)
     if shrink_x is None and shrink_y is None:
         return x / y
@@ -117,6 +130,7 @@ def ratio(draw: Draw, top: Array, bottom: Array) -> Array:
 
 
 def beta(draw: Draw, a: Array, b: Array) -> Array:
+    a, b = _enlarged(xp.maximum(a, b), a, b)
     (x, shrink_x), (y, shrink_y) = _factors(draw, a), _factors(draw, b)
     if shrink_x is not None or shrink_y is not None:
         gap = (0 * x if shrink_x is None else shrink_x) - (0 if shrink_y is None else shrink_y)
@@ -126,6 +140,7 @@ def beta(draw: Draw, a: Array, b: Array) -> Array:
 
 def in_proportion(draw: Draw, shape: Array) -> Array:
     """Variables that are scaled alike along the last axis, so that not all of them underflow."""
+    (shape,) = _enlarged(shape.max(axis=-1, keepdims=True), shape)
     values, shrink = _factors(draw, shape)
     if shrink is None:
         return values

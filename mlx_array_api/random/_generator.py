@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.random.bit_generator import ISeedSequence
 
 from .._base import dtypes as dt
 from .._base.devices import CPU
@@ -16,6 +17,7 @@ from ._multivariate import Multivariate
 from ._sampling import Sampling
 
 
+@ISeedSequence.register
 class Generator(Sampling, Continuous, Discrete, Multivariate):
     """A stream of random arrays. Make one with `default_rng`.
 
@@ -38,6 +40,26 @@ class Generator(Sampling, Continuous, Discrete, Multivariate):
             raise type(error)(f"default_rng: bad seed {seed!r}: {error}") from None
         self._seeds: np.random.SeedSequence = seed
         self._key = int(seed.generate_state(1, np.uint64)[0])
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        # SciPy and pandas take as `random_state` only what passes `isinstance` for NumPy's.
+        return np.random.Generator
+
+    def __dir__(self) -> list[str]:
+        return dir(type(self))
+
+    def __reduce__(self) -> Any:
+        return object.__new__, (type(self),), self.__getstate__()
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
+        """Draw a seed for one of NumPy's generators, as ``numpy.random.default_rng(rng)`` asks."""
+        words = self._bits("generate_state", (n_words,), dt.as_dtype("generate_state", dtype), CPU)
+        return np.array(words)
+
+    @property
+    def _bit_generator(self) -> np.random.BitGenerator:
+        return np.random.PCG64(self.generate_state(4))  # SciPy spawns its generators from this
 
     def spawn(self, n_children: int) -> list[Generator]:
         """New generators, independent of this one and of each other. Its stream is unchanged."""

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+import numpy as np
+
 from .._array.array import Array
 from .._base import dtypes as dt
 from .._base.devices import DeviceLike
@@ -39,6 +41,17 @@ class RandomState:
 
     def __init__(self, seed: Any = None) -> None:
         self.seed(seed)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        # scikit-learn takes as `random_state` only what passes `isinstance` for NumPy's.
+        return np.random.RandomState
+
+    def __dir__(self) -> list[str]:
+        return dir(type(self))
+
+    def __reduce__(self) -> Any:
+        return object.__new__, (type(self),), self.__getstate__()
 
     def seed(self, seed: Any = None) -> None:
         """Start again from a seed, as `default_rng` takes it."""
@@ -160,6 +173,16 @@ def _whole(bound: Any) -> Any:
 
 _state = RandomState()
 
+
+def seed(seed: Any = None) -> None:
+    """Start again from a seed. NumPy's global state is seeded too: other libraries draw from it."""
+    _state.seed(seed)
+    try:
+        np.random.seed(seed)
+    except (TypeError, ValueError):  # it takes only 32-bit words
+        np.random.seed(_state._generator._seeds.generate_state(4))
+
+
 beta = _state.beta
 binomial = _state.binomial
 bytes = _state.bytes
@@ -194,7 +217,6 @@ random = _state.random
 random_integers = _state.random_integers
 random_sample = _state.random_sample
 rayleigh = _state.rayleigh
-seed = _state.seed
 set_state = _state.set_state
 shuffle = _state.shuffle
 standard_cauchy = _state.standard_cauchy

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from math import log2, pi, prod
 from typing import Any
 
@@ -28,8 +28,8 @@ from .._runtime.record import record
 from .._runtime.scalars import number
 from .._transforms.batching import for_each_example, is_mapping
 
-#: Single numbers are computed ahead for this many keys at once.
-_AHEAD = 2**10
+#: Single numbers are computed ahead for so many keys at first, and for so many at most.
+_FIRST_AHEAD, _AHEAD = 2**6, 2**10
 #: So are normal draws of up to `_SHORT` elements, for fewer keys.
 _SHORT, _SHORT_AHEAD = 2**6, 2**7
 #: And so many candidates of a single number that is found by rejection.
@@ -101,38 +101,31 @@ def _box_muller(bits: Array, fractions: Array) -> Array:
     return concat([radius * _as_mlx_rounds(f, angle) for f in (xp.cos, xp.sin)], axis=-1)
 
 
-@lru_cache(maxsize=16)
-def _bits_ahead(block: int) -> Any:
-    """The uint64 that each key of a block gives alone. A last draw may need two keys more."""
-    words = threefry.words_of_keys(block * _AHEAD, _AHEAD + 2, 1)
-    return np.ascontiguousarray(words).view(np.uint64).ravel()
+def _bits_ahead(first: int, count: int, pairs: int = 1) -> Any:
+    """For each of `count` keys from `first` on, a row of the uint64 that it gives."""
+    return np.ascontiguousarray(threefry.words_of_keys(first, count, pairs)).view(np.uint64)
 
 
-@lru_cache(maxsize=16)
-def _integers_ahead(block: int) -> list[int]:
-    return _bits_ahead(block).tolist()
+def _integers_ahead(first: int, count: int, _: int) -> list[int]:
+    return _bits_ahead(first, count + 2).ravel().tolist()  # a last draw may need two keys more
 
 
-@lru_cache(maxsize=16)
-def _gaussians_ahead(block: int) -> list[float]:
-    bits = _on_cpu(_bits_ahead(block))
+def _gaussians_ahead(first: int, count: int, _: int) -> list[float]:
+    bits = _on_cpu(_bits_ahead(first, count + 1).ravel())
     radius, angle = _polar(bits[:-1], _to_fractions(bits[1:], dt.float64))
     return (radius * _as_mlx_rounds(xp.cos, angle)).tolist()
 
 
-@lru_cache(maxsize=16)
-def _short_gaussians_ahead(block: int, pairs: int) -> Any:
-    words = threefry.words_of_keys(block * _SHORT_AHEAD, _SHORT_AHEAD + 1, pairs)
-    bits = _on_cpu(np.ascontiguousarray(words).view(np.uint64))
+def _short_gaussians_ahead(first: int, count: int, pairs: int) -> Any:
+    bits = _on_cpu(_bits_ahead(first, count + 1, pairs))
     return np.array(_box_muller(bits[:-1], _to_fractions(bits[1:], dt.float64)))
 
 
-@lru_cache(maxsize=16)
-def _candidates_ahead(block: int, tries: int) -> tuple[Any, Any]:
-    """For each key of a block, how a draw of `tries` normal doubles starts, and then of levels."""
+def _candidates_ahead(first: int, count: int, tries: int) -> tuple[Any, Any]:
+    """For each key, how a draw of `tries` normal doubles starts, and then one of levels."""
 
     def bits(skipped: int, pairs: int) -> Array:
-        words = threefry.leading_words(block * _AHEAD + skipped, _AHEAD, pairs, 2 * _LEADING)
+        words = threefry.leading_words(first + skipped, count, pairs, 2 * _LEADING)
         return _on_cpu(np.ascontiguousarray(words).view(np.uint64))
 
     pairs = (tries + 1) // 2
@@ -144,8 +137,35 @@ def _candidates_ahead(block: int, tries: int) -> tuple[Any, Any]:
 class Stream:
     """Every draw of bits takes the next key. The `_one` methods give what a 0-d draw would."""
 
-    __slots__ = ("_key",)
+    __slots__ = ("_key", "_tables")
     _key: int
+    #: What has been computed ahead, by how: the first key, how many there are, and the values.
+    _tables: dict[tuple[Any, int], tuple[int, int, Any]]
+
+    def __getstate__(self) -> Any:
+        kept = [name for name in ("_key", "_seeds") if hasattr(self, name)]
+        return None, {name: getattr(self, name) for name in kept}
+
+    def _ahead(
+        self, compute: Callable[[int, int, int], Any], key: int, size: int = 1, most: int = _AHEAD
+    ) -> tuple[Any, int]:
+        """A table of draws that has a key's, and its place there.
+
+        Each stream has its own tables, which grow with use: so any number can draw in turn, and
+        one that draws little holds little.
+        """
+        try:
+            first, count, table = self._tables[compute, size]
+            if 0 <= key - first < count:
+                return table, key - first
+        except KeyError:
+            count = 0
+        except AttributeError:
+            self._tables, count = {}, 0
+        count = min(max(4 * count, _FIRST_AHEAD), most)
+        table = compute(key, count, size)
+        self._tables[compute, size] = key, count, table
+        return table, 0
 
     def _advance(self, count: int) -> int:
         with lock:
@@ -154,8 +174,8 @@ class Stream:
         return key
 
     def _one_word(self) -> int:
-        block, place = divmod(self._advance(1), _AHEAD)
-        return _integers_ahead(block)[place]
+        table, place = self._ahead(_integers_ahead, self._advance(1))
+        return table[place]
 
     def _one_fraction(self) -> float:
         return (self._one_word() >> 11) * 2.0**-53
@@ -164,8 +184,8 @@ class Stream:
         return min(((self._one_word() >> 1) + 0.5) * 2.0**-63, 1 - 2.0**-53)
 
     def _one_gaussian(self) -> float:
-        block, place = divmod(self._advance(2), _AHEAD)
-        return _gaussians_ahead(block)[place]
+        table, place = self._ahead(_gaussians_ahead, self._advance(2))
+        return table[place]
 
     def _one_accepted(
         self, tries: int, propose: Callable[[float, float, float], float | None], parameter: float
@@ -175,8 +195,7 @@ class Stream:
         If that is not among the leading few, the result is None and no key is taken.
         """
         with lock:
-            block, place = divmod(self._key, _AHEAD)
-            normal, levels = _candidates_ahead(block, tries)
+            (normal, levels), place = self._ahead(_candidates_ahead, self._key, tries)
             for turn in range(_LEADING):
                 value = propose(normal.item(place, turn), levels.item(place, turn), parameter)
                 if value is not None:
@@ -185,8 +204,8 @@ class Stream:
         return None
 
     def _one_below(self, span: int) -> int:
-        block, place = divmod(self._advance(3), _AHEAD)
-        a, b, c = _integers_ahead(block)[place : place + 3]
+        table, place = self._ahead(_integers_ahead, self._advance(3))
+        a, b, c = table[place : place + 3]
         return (a & LOW_WORD | (b & LOW_WORD) << 32 | (c & LOW_WORD) << 64) * span >> 96
 
     def _bits(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
@@ -214,8 +233,9 @@ class Stream:
         (size,) = check_limits(name, (prod(shape),))
         pairs = (size + 1) // 2
         if 0 < size <= _SHORT and dtype is dt.float64 and is_eager(device):
-            block, place = divmod(self._advance(2), _SHORT_AHEAD)
-            values = _short_gaussians_ahead(block, pairs)[place, :size].reshape(shape).copy()
+            key = self._advance(2)
+            table, place = self._ahead(_short_gaussians_ahead, key, pairs, _SHORT_AHEAD)
+            values = table[place, :size].reshape(shape).copy()
             return wrap(leaf(values, dtype, CPU, HOST_DATA))
         bits = self._bits(name, (pairs,), _word(dtype), device)
         draws = _box_muller(bits, self._fractions(name, (pairs,), dtype, device))

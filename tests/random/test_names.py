@@ -17,7 +17,7 @@ SHARED = """
     random rayleigh shuffle standard_cauchy standard_exponential standard_gamma standard_normal
     standard_t triangular uniform vonmises wald weibull zipf
 """
-GENERATOR = SHARED + "integers multivariate_hypergeometric permuted spawn"
+GENERATOR = SHARED + "generate_state integers multivariate_hypergeometric permuted spawn"
 LEGACY = SHARED + "get_state rand randint randn random_integers random_sample seed set_state"
 
 
@@ -31,7 +31,7 @@ def test_the_module_has_its_listed_names():
 def test_a_class_has_its_listed_members_with_numpys_arguments(name, members):
     ours, numpys = getattr(xp.random, name), getattr(np.random, name)
     check_class(ours, members)
-    for member in set(members.split()) - {"rand", "randn"}:
+    for member in set(members.split()) - {"generate_state", "rand", "randn"}:
         # Older builds of NumPy have signatures only at the head of their docstrings.
         head = getattr(numpys, member).__doc__.partition("(")[2].partition(")")[0]
         expected = re.findall(r"(?:^|,)\s*(\w+)", head)

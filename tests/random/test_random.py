@@ -12,6 +12,7 @@ import pytest
 from scipy import stats
 
 import mlx_array_api as xp
+from mlx_array_api._primitives import threefry
 from mlx_array_api.random import Generator, _basic, _stream, default_rng
 from tests.support import FLOATS, INTEGERS, LARGE, array, assert_same, default_device
 
@@ -325,3 +326,27 @@ def test_an_array_is_shuffled_in_whole_slices(rng):
 def test_bad_input_raises_at_the_call(call, error, message, rng):
     with pytest.raises(error, match=message):
         call(rng)
+
+
+def test_any_number_of_generators_draw_in_turn_at_the_same_cost(monkeypatch):
+    computed, words_of_keys = [], threefry.words_of_keys
+    monkeypatch.setattr(
+        threefry, "words_of_keys", lambda *args: computed.append(args) or words_of_keys(*args)
+    )
+    generators = default_rng(0).spawn(40)
+    with xp.config(device="cpu", engine="auto"):
+        draws = [[rng.random().item() for rng in generators] for _ in range(100)]
+        assert len(computed) == 2 * len(generators)
+        alone = default_rng(0).spawn(1)[0]
+        assert [row[0] for row in draws] == [alone.random().item() for _ in draws]
+    assert len(pickle.dumps(alone)) < 1000
+
+
+@pytest.mark.parametrize(("dtype", "tiny"), [(xp.float64, 1e-315), (xp.float32, 2e-38)])
+def test_shapes_near_zero_choose_a_corner_in_proportion(engine, dtype, tiny):
+    rng = default_rng(0)
+    shares = np.array(rng.dirichlet([tiny, 3 * tiny], 2000, dtype=dtype))
+    for first in (shares[:, 0], np.array(rng.beta(tiny, 3 * tiny, 2000, dtype=dtype))):
+        assert set(first) == {0, 1}
+        assert first.mean() == pytest.approx(0.25, abs=0.03)
+    assert (shares.sum(axis=1) == 1).all()
