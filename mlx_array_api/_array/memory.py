@@ -9,7 +9,7 @@ from __future__ import annotations
 import gc
 from dataclasses import dataclass, field
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._base import dtypes as dt
 from .._base.shapes import as_shape
@@ -19,9 +19,6 @@ from .._ir.locking import lock
 from . import interop
 from .flat import Flat
 from .handle import Handle, Loan, View, as_view, is_number, load, storage
-
-if TYPE_CHECKING:
-    from .array import Array
 
 _FLAG_LETTERS = {"C": "c_contiguous", "F": "f_contiguous", "O": "owndata", "W": "writeable"}
 
@@ -168,7 +165,7 @@ class Memory(Handle):
             kept = movement.narrow(movement.concat([node, zeros], 0), 0, 0, size)
             self._node, self._mutable = movement.reshape(kept, target), True
 
-    def byteswap(self: Any, inplace: bool = False) -> Array:
+    def byteswap(self: Any, inplace: bool = False) -> Any:
         """The elements with the bytes of each number reversed."""
         width = dt.real_of(self.dtype).itemsize
         backwards = self.flatten().view(dt.uint8).reshape(-1, width)[:, ::-1]

@@ -6,7 +6,7 @@ for all. A number stays lazy, and can be assigned into, as SciPy does. Otherwise
 
 - ``v += w`` makes a new number, and its views and loans are of a copy (`handle.py`).
 - An integer subscripts as an `int` does (`indexing.py`), and repeats a list.
-- It hashes, and passes `isinstance`, as Python's number of the same value does.
+- It hashes as Python's number of the same value does, and is an instance of `numbers.Real` or kin.
 """
 
 from __future__ import annotations
@@ -16,7 +16,6 @@ import operator
 from copy import copy
 from typing import Any
 
-from .._base import dtypes as dt
 from .._ir.node import TRACED
 from .handle import Handle, is_number
 
@@ -28,17 +27,15 @@ class Integer:
 
 @numbers.Real.register
 class Floating:
-    """What a real number narrower than Python's `float` gives as its `__class__`."""
+    """What a real number gives as its `__class__`."""
 
 
 @numbers.Complex.register
 class ComplexFloating:
-    """What a complex number narrower than Python's `complex` gives as its `__class__`."""
+    """What a complex number gives as its `__class__`."""
 
 
 _BY_KIND = {"b": None, "i": Integer, "u": Integer, "f": Floating, "c": ComplexFloating}
-_BUILT_IN = {dt.float64: float, dt.complex128: complex}
-_CLASSES = [_BUILT_IN.get(dtype, _BY_KIND[dtype.kind]) for dtype in dt.ALL]
 
 
 def is_integer_number(x: Any) -> bool:
@@ -55,12 +52,12 @@ class Numbers(Handle):
 
     @property  # type: ignore[misc]
     def __class__(self) -> Any:
-        # `isinstance` asks here once the true type has failed. C code goes by the true type alone,
-        # so it never takes a pending number for a float whose value it can read from memory.
+        # `isinstance` asks here once the true type has failed. It must not hear `float`, or
+        # array-api-extra, and so SciPy, would no longer take the number for an array.
         node = self._node
         if node is None or node.shape or getattr(self, "_mutable", False):
             return type(self)
-        return _CLASSES[node.dtype._index] or type(self)
+        return _BY_KIND[node.dtype.kind] or type(self)
 
     def __dir__(self) -> list[str]:
         return dir(type(self))  # the default goes by `__class__`

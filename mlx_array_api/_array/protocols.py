@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
 import numpy as np
@@ -39,8 +38,6 @@ class Protocols(Handle):
     __slots__ = ()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-        if buffers.dropped:
-            buffers.raise_dropped(self)
         return interop.to_numpy("__array__", self, dtype, copy)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
@@ -62,8 +59,21 @@ class Protocols(Handle):
             inputs = (convert(inputs[0], copy=False), *inputs[1:])
         return getattr(ufunc, method)(*map(convert, inputs), **kwargs)
 
-    def __buffer__(self, flags: int, /) -> memoryview:
-        return buffers.export(self, flags, sys._getframe().f_back)
+    __buffer__ = buffers.export
+    __array_interface__ = property(buffers.interface)
+
+    def to_numpy(self, dtype: Any = None, copy: bool = False) -> np.ndarray[Any, Any]:
+        """``numpy.asarray(x)``, or a copy, under the name by which Matplotlib and pandas ask."""
+        return interop.to_numpy("to_numpy", self, dtype, copy or None)
+
+    @property
+    def __numpy_dtype__(self: Any) -> np.dtype[Any]:
+        """This is what makes ``numpy.result_type(x)`` work."""
+        return self.dtype.__numpy_dtype__
+
+    # pandas knows arrays by this mark alone. With it, it takes ours for a wrapper round NumPy's,
+    # and so a mask for a mask, where it would look up True and False as labels.
+    _typ = "npy_extension"
 
     def __mlx_array__(self) -> Any:
         return interop.to_mlx(self)

@@ -8,6 +8,7 @@ from collections import Counter
 from fractions import Fraction
 from unittest import mock
 
+import array_api_extra as xpx
 import numpy as np
 import pytest
 
@@ -141,7 +142,7 @@ def test_a_program_gives_what_numpy_gives(program):
 
 @pytest.mark.parametrize("dtype", [*DTYPES, "float16"])
 def test_isinstance_answers_as_for_numpys_scalars(dtype):
-    kinds = [getattr(numbers, name) for name in numbers.__all__] + [bool, int, float, complex]
+    kinds = [getattr(numbers, name) for name in numbers.__all__]
     x, a = array([1, 0], dtype), np.array([1, 0], dtype)
     for ours, theirs in [(x[0], a[0]), (x.max(), a.max()), (x[0, ...], a[0, ...]), (x, a)]:
         assert [isinstance(ours, kind) for kind in kinds] == [isinstance(theirs, k) for k in kinds]
@@ -149,8 +150,9 @@ def test_isinstance_answers_as_for_numpys_scalars(dtype):
         assert "sum" in dir(ours)
 
 
-def test_compiled_code_does_not_take_a_number_for_a_python_float():
+def test_a_number_stays_an_array_to_libraries():
     v = (xp.arange(3.0) + 1).sum()
+    assert xpx.lazy_apply(lambda a: a + 1, v) == 7
     assert (np.array([v, 0.5]).tolist(), float.__add__(1.0, v)) == ([6, 0.5], NotImplemented)
     assert json.dumps(v, default=float) == "6.0"
 

@@ -18,6 +18,11 @@ PLOTS = {
     "imshow": lambda axes, x: axes.imshow(x),
     "contourf": lambda axes, x: axes.contourf(x),
     "axhline": lambda axes, x: axes.axhline(x.max()),
+    "boxplot of columns": lambda axes, x: axes.boxplot(x),
+    "hist of columns": lambda axes, x: axes.hist(x),
+    "violinplot of columns": lambda axes, x: axes.violinplot(x),
+    "color and alpha": lambda axes, x: axes.plot(x[0], color=abs(x[1, :3]) % 1, alpha=x.max() % 1),
+    "colors and alphas": lambda axes, x: axes.scatter(*x[:2], color=x.T[:, :3] % 1, alpha=x[2] % 1),
 }
 
 

@@ -42,3 +42,32 @@ def test_writing_to_an_array_leaves_its_source_alone():
     x = xp.asarray(column)
     x[0] = 9
     assert (x.tolist(), column.tolist()) == ([9, 2], [1, 2])
+
+
+USES = {
+    "mask": lambda frame, x: frame.a[x > 0],
+    "mask of rows": lambda frame, x: frame[x > 0],
+    "mask in loc": lambda frame, x: frame.loc[x > 0, "a"],
+    "mask in iloc": lambda frame, x: frame.iloc[x > 0],
+    "where": lambda frame, x: frame.a.where(x > 0),
+    "positions": lambda frame, x: frame.iloc[x.argsort()],
+    "labels": lambda frame, x: frame.a[x.argsort()],
+    "a number as a column": lambda frame, x: frame.assign(c=x.max()),
+    "operators": lambda frame, x: (x - frame.a) * x.max() + (frame.a > x),
+}
+
+
+@pytest.mark.parametrize("name", USES)
+def test_our_arrays_serve_as_numpys_do(name):
+    frame, data = pd.DataFrame({"a": [4.0, 5.0, 6.0]}, index=[1, 0, 2]), np.array([1.0, -2.0, 3.0])
+    assert USES[name](frame, array(data) * 1).equals(USES[name](frame, data))
+
+
+def test_what_takes_only_numpys_types_raises_and_has_a_way_round():
+    column, x = pd.Series([4.0, 5.0, 6.0]), array([1, 0, 1])
+    with pytest.raises(TypeError):
+        column.groupby(x)
+    with pytest.raises(TypeError):
+        column.iloc[x.argmin()]
+    assert column.groupby(x.to_numpy()).sum().tolist() == [5, 10]
+    assert column.iloc[int(x.argmin())] == 5

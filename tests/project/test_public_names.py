@@ -56,7 +56,7 @@ ARRAY = """
     dot dtype dump dumps fill flags flat flatten hex imag is_integer item itemsize mT max mean min
     nbytes ndim nonzero partition prod put ravel real repeat reshape resize round searchsorted
     setflags shape size sort squeeze std strides sum swapaxes take to_device tobytes tofile tolist
-    trace transpose var view
+    trace transpose var view denominator numerator to_numpy
 """
 DTYPE = """
     alignment base byteorder char descr fields flags hasobject isalignedstruct isbuiltin isnative

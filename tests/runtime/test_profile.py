@@ -95,7 +95,7 @@ def test_bytes_copied():
     with xp.profile() as coming:
         x = array(data)
     with xp.profile() as going:
-        np.array(x)
+        x.to_numpy(copy=True)
     assert coming.bytes_copied == data.nbytes
     assert going.bytes_copied == data.nbytes
 
