@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from mlx_array_api._numpy.testing import taking_our_arrays
 
 from . import scope
 
@@ -34,11 +35,13 @@ _OUR_CODES = "?bBhHiIlLqQnNpPefdFD"
 #: Tests that loop over all dtypes loop over ours.
 _DTYPE_LISTS = {
     "typecodes": {
-        group: "".join(code for code in codes if code in _OUR_CODES)
+        group: "".join(code for code in str(codes) if code in _OUR_CODES)
         for group, codes in np.typecodes.items()
     },
     "sctypes": {
-        group: [xp.dtype(each) for each in types if np.dtype(each).char in _OUR_CODES]
+        group: [
+            getattr(xp, np.dtype(each).name) for each in types if np.dtype(each).char in _OUR_CODES
+        ]
         for group, types in importlib.import_module("numpy._core").sctypes.items()
     },
 }
@@ -87,6 +90,8 @@ class Binding:
 
     def _module(self, real: ModuleType) -> ModuleType:
         name = real.__name__
+        if name == "numpy.ma.testutils":
+            return _for_our_arrays(real)
         if _KEPT.match(name) or name.partition(".")[0] != "numpy":
             return real
         if name not in self._modules:
@@ -159,7 +164,15 @@ def _method_maker(name: str) -> Any:
         return getattr(np.array(x), name)(*args, **kwargs)
 
     maker = _Maker(getattr(xp.Array, name), real)
-    return lambda *args, **kwargs: maker(*[a for a in args if a is not xp.Array], **kwargs)
+    return lambda *args, **kwargs: maker(*args, **kwargs)
+
+
+def _for_our_arrays(assertions: ModuleType) -> ModuleType:
+    """A module of assertions that know an array only by its class, to be given NumPy's."""
+    module = ModuleType(assertions.__name__)
+    for name, member in vars(assertions).items():
+        vars(module)[name] = taking_our_arrays(member) if "_equal" in name else member
+    return module
 
 
 def settle(value: Any) -> Any:
@@ -170,4 +183,4 @@ def settle(value: Any) -> Any:
 def has_other_dtype(value: Any) -> bool:
     """Whether this is NumPy's array, scalar or dtype of a kind that we lack."""
     dtype = value.dtype if isinstance(value, np.ndarray | np.generic) else value
-    return issubclass(type(dtype), np.dtype) and dtype.char not in _OUR_CODES
+    return issubclass(type(dtype), np.dtype) and not (dtype.char in _OUR_CODES and dtype.isnative)

@@ -24,6 +24,7 @@ from .binding import Binding, has_other_dtype, settle
 
 _binding = Binding()
 _TOO_SLOW = listed(run=False)
+_HOOKS = {word: rule for word, rule in scope.WORDS.items() if rule == scope.CLASSES}
 _TOOL = 3  # a number that `sys.monitoring` keeps for no other tool
 
 
@@ -53,12 +54,12 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
 def _rule_of_value(value: Any) -> str | None:
     if type(value) in (list, tuple):
         return next(filter(None, map(_rule_of_value, value)), None)
-    if id(value) in _binding.foreign:
-        return _binding.foreign[id(value)][1]
+    if found := _binding.foreign.get(id(value)) or _binding.foreign.get(id(type(value))):
+        return found[1]
     if type(value) is type and value is not xp.ndarray:
         if issubclass(value, xp.ndarray):
             return scope.CLASSES
-        return next((rule for word, rule in scope.WORDS.items() if word in vars(value)), None)
+        return next((rule for word, rule in _HOOKS.items() if word in vars(value)), None)
     return scope.DTYPES if has_other_dtype(value) else None
 
 
@@ -68,8 +69,11 @@ def _rule_of_function(function: FunctionType, owner: type | None) -> str | None:
     seen, pending = {function}, [function]
     while pending:
         current = pending.pop()
-        for name in [name for code in _codes(current.__code__) for name in code.co_names]:
-            value = current.__globals__.get(name, getattr(owner, name, None))
+        codes = list(_codes(current.__code__))
+        if any("__array_ufunc__" in code.co_consts for code in codes):
+            return scope.CLASSES
+        for name in [name for code in codes for name in code.co_names]:
+            value: Any = current.__globals__.get(name, getattr(owner, name, None))
             if rule := scope.WORDS.get(name) or _rule_of_value(value):
                 return rule
             own = inspect.isfunction(value) and value.__globals__ is function.__globals__

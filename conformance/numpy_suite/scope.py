@@ -8,9 +8,10 @@ MAX_CASES = 32
 
 DTYPES, INTERNALS, CLASSES, REPEATS = "other dtypes", "internals", "subclasses", "repeats"
 RULES = {
-    DTYPES: "It uses strings, objects, dates, structured dtypes or long double: it names one, or "
-    "asks us for an array of one.",
-    INTERNALS: "It uses a private name of NumPy's, one of its C test modules, or reference counts.",
+    DTYPES: "It uses strings, objects, dates, structured dtypes, long double or the other byte "
+    "order: it names one, or asks us for an array of one.",
+    INTERNALS: "It uses a private name of NumPy's or one of its C test modules, or examines "
+    "reference counts, sizes in memory, signatures or docstrings.",
     CLASSES: "It subclasses ndarray, uses matrix, or defines NumPy's hooks for overriding.",
     REPEATS: f"It is a further case of a test that has more than {MAX_CASES}. A hash of the name "
     "picks those that run, so that one test of 3,000 cases does not decide the share.",
@@ -52,16 +53,21 @@ NAMES = dict.fromkeys(
 ) | dict.fromkeys(["asmatrix", "bmat", "matlib", "matrix", "memmap"], CLASSES)
 
 #: Words that do so wherever a test has them.
-WORDS = dict.fromkeys(["getrefcount", "ctypeslib"], INTERNALS) | {
-    f"__array_{hook}__": CLASSES for hook in ("finalize", "function", "priority", "ufunc", "wrap")
-}
+WORDS = (
+    dict.fromkeys(["__doc__", "__text_signature__", "getrefcount", "getsizeof"], INTERNALS)
+    | dict.fromkeys(["inspect", "_implementation", "_warn_on_write", "ctypeslib"], INTERNALS)
+    | dict.fromkeys(["lapack_lite", "_get_strided_loop", "_resolve_dtypes_and_context"], INTERNALS)
+    | {f"__array_{x}__": CLASSES for x in ("finalize", "function", "priority", "ufunc", "wrap")}
+    | dict.fromkeys(["object", "Decimal", "Fraction"], DTYPES)
+)
 
 
 def is_refusal(error: BaseException) -> bool:
-    """Whether this is our error for a dtype that we lack, or for integers that need objects."""
+    """Whether this is our error for a dtype that we lack, or for data that needs objects."""
     if isinstance(error, OverflowError):
         return "too large for a 64-bit dtype" in str(error)
-    return isinstance(error, TypeError) and "only booleans and numbers can be stored" in str(error)
+    phrases = ("only booleans and numbers can be stored", "cannot make an array from")
+    return isinstance(error, TypeError) and any(phrase in str(error) for phrase in phrases)
 
 
 def leaves_out_file(module: str, stem: str) -> bool:

@@ -67,6 +67,18 @@ class FloatInfo:
         """The bits of the exponent."""
         return self.bits - self.nmant - 1
 
+    iexp = nexp
+
+    @property
+    def machep(self) -> int:
+        """The power of two that is `eps`."""
+        return -self.nmant
+
+    @property
+    def negep(self) -> int:
+        """The power of two that is `epsneg`."""
+        return -self.nmant - 1
+
     @property
     def maxexp(self) -> int:
         """The least power of two that overflows."""
@@ -93,7 +105,12 @@ def _dtype_of(name: str, obj: Any) -> DType:
         return obj
     if type(obj) is Array:
         return (obj._node or obj._link).dtype
-    return dt.as_dtype(name, obj if isinstance(obj, type) else getattr(obj, "dtype", obj))
+    spelling = obj if isinstance(obj, type) else getattr(obj, "dtype", obj)
+    return dt.as_dtype(name, dt.native(spelling))
+
+
+def _dtype_of_value(name: str, obj: Any) -> DType:
+    return dt.SCALAR_DEFAULTS.get(type(obj)) or _dtype_of(name, obj)
 
 
 def astype(
@@ -124,7 +141,7 @@ def astype(
 
 def can_cast(from_: DType | Array, /, to: DType, casting: str = "safe") -> bool:
     """Whether promotion would turn the first dtype into the second, or NumPy's rule allows it."""
-    source, to = _dtype_of("can_cast", from_), dt.as_dtype("can_cast", to)
+    source, to = _dtype_of("can_cast", from_), dt.as_dtype("can_cast", dt.native(to))
     if casting == "safe":
         return dt.promote(source, to) is to
     if casting in ("no", "equiv"):
@@ -144,7 +161,7 @@ def _float_info(name: str) -> FloatInfo:
 
 def finfo(type: DType | Array, /) -> FloatInfo:
     """The limits of a floating-point dtype: `bits`, `eps`, `max`, `min` and `smallest_normal`."""
-    dtype = _dtype_of("finfo", type)
+    dtype = _dtype_of_value("finfo", type)
     if dtype.kind not in "fc":
         raise ValueError(f"finfo: data type {dtype} is not inexact")
     return _float_info(dt.real_of(dtype).name)
@@ -158,7 +175,7 @@ def _integer_info(dtype: DType) -> IntegerInfo:
 
 def iinfo(type: DType | Array, /) -> IntegerInfo:
     """The limits of an integer dtype: `bits`, `max` and `min`."""
-    dtype = _dtype_of("iinfo", type)
+    dtype = _dtype_of_value("iinfo", type)
     if dtype.kind not in "iu":
         raise ValueError(f"iinfo: Invalid integer data type {dtype}")
     return _integer_info(dtype)
@@ -167,7 +184,7 @@ def iinfo(type: DType | Array, /) -> IntegerInfo:
 def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:
     """Whether a dtype matches another, a kind such as "real floating", or any of a tuple."""
     if type(dtype) is not DType:
-        dtype = dt.as_dtype("isdtype", dtype)
+        dtype = dt.as_dtype("isdtype", dt.native(dtype))
     if isinstance(kind, tuple):
         return any([isdtype(dtype, one) for one in kind])
     if not isinstance(kind, str):

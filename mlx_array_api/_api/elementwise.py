@@ -16,8 +16,6 @@ from .._base.dtypes import Scalar
 from .._base.shapes import as_int, broadcast
 from .._graph import arithmetic
 from .._graph.arithmetic import Operand, binary, unary
-from .._graph.convert import cast, constant
-from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._runtime.record import make
 from .ufuncs import binary_ufunc, unary_ufunc
@@ -45,22 +43,12 @@ def _to_whole(op: ew.Elementwise, x: Any) -> Array:
     return wrap(node if node.dtype.kind in "biu" else unary(op, node))
 
 
-def _limit(op: ew.Elementwise, bound: Operand, dtype: dt.DType) -> Node:
-    """One of `clip`'s bounds, in the dtype of the result unless it is of a higher kind."""
-    if not isinstance(bound, Node):
-        if type(bound) is int and dtype.kind in "iu":  # a bound that cannot bind may be any size
-            low, high = dt.integer_range(dtype)
-            bound = max(bound, low) if op is ew.MAXIMUM else min(bound, high)
-        return constant("clip", bound, dt.promote_scalar(dtype, type(bound)))
-    if bound.dtype.kind in "iu" and dtype.kind in "iu":  # saturate, where a cast would wrap
-        (low, high), (least, greatest) = dt.integer_range(dtype), dt.integer_range(bound.dtype)
-        if least < low:
-            bound = binary(ew.MAXIMUM, bound, low)
-        if greatest > high:
-            bound = binary(ew.MINIMUM, bound, high)
-    elif "buifc".index(bound.dtype.kind) > "buifc".index(dtype.kind):
-        return bound
-    return cast(bound, dtype)
+def _limit(op: ew.Elementwise, bound: Operand, own: dt.DType) -> Operand:
+    """One of `clip`'s bounds. A Python integer that cannot bind may be of any size."""
+    if type(bound) is int and own.kind in "iu":
+        low, high = dt.integer_range(own)
+        return max(bound, low) if op is ew.MAXIMUM else min(bound, high)
+    return bound
 
 
 @unary_ufunc
@@ -168,29 +156,34 @@ def clip(
     *,
     a_min: Array | Scalar | None = None,
     a_max: Array | Scalar | None = None,
+    dtype: dt.DTypeLike = None,
+    casting: str = "same_kind",
 ) -> Array:
     """Each element limited to the range from `min` to `max`. NaN in any of the three gives NaN.
 
-    The result has the dtype of `x`, unless `x` is an integer and a bound is floating. `a_min` and
-    `a_max` are NumPy's other names for the bounds.
+    Bounds promote with `x`, as in NumPy, whose other names for them are `a_min` and `a_max`.
     """
     if a_min is not None or a_max is not None:
         if (a_min is not None and min is not None) or (a_max is not None and max is not None):
             raise ValueError("clip: a bound is given under both of its names")
         min, max = min if a_min is None else a_min, max if a_max is None else a_max
+    if dtype is not None:
+        result = clip(x, min, max).astype(dt.as_dtype("clip", dtype), casting=casting)
+        return deliver("clip", result, out, casting, broadcasts=True)
     if out is not None:
-        return deliver("clip", clip(x, min, max), out)
+        return deliver("clip", clip(x, min, max), out, casting, broadcasts=True)
     node = node_of("clip", x)
-    limits = {
+    given = {
         op: _limit(op, operand_of("clip", bound), node.dtype)
         for op, bound in ((ew.MAXIMUM, min), (ew.MINIMUM, max))
         if bound is not None
     }
-    shape = broadcast("clip", node.shape, *[limit.shape for limit in limits.values()])
-    alike = [x for x in (node, *limits.values()) if x.dtype is node.dtype]
-    if len(alike) == 3 and ew.CLIP.results[node.dtype._index]:
-        return wrap(make(ew.CLIP, tuple(alike), (), shape, prod(shape), node.dtype))
-    for op, limit in limits.items():
+    dtype = arithmetic.common_dtype(node, *given.values())
+    node, *limits = nodes = [arithmetic.as_dtype("clip", x, dtype) for x in (node, *given.values())]
+    shape = broadcast("clip", *[each.shape for each in nodes])
+    if len(nodes) == 3 and ew.CLIP.results[dtype._index]:
+        return wrap(make(ew.CLIP, tuple(nodes), (), shape, prod(shape), dtype))
+    for op, limit in zip(given, limits, strict=True):
         node = binary(op, node, limit)
     return wrap(node)
 
@@ -417,8 +410,11 @@ def real(x: Array, /) -> Array:
 
 @unary_ufunc
 def reciprocal(x: Array, /) -> Array:
-    """``1 / x``. Integers give float64."""
-    return wrap(binary(ew.DIVIDE, 1, node_of("reciprocal", x)))
+    """``1 / x``. Integers are a TypeError, since NumPy rounds their reciprocals to zero."""
+    node = node_of("reciprocal", x)
+    if node.dtype.kind not in "fc":
+        raise TypeError(f"reciprocal: not supported for {node.dtype}; use 1 / x for floats")
+    return wrap(binary(ew.DIVIDE, 1, node))
 
 
 @binary_ufunc

@@ -7,17 +7,37 @@ from math import prod
 
 from .._array.array import Array, as_array, wrap
 from .._array.operands import node_of
-from .._array.output import deliver
+from .._array.output import check_cast, deliver
+from .._base.dtypes import DTypeLike, as_dtype
 from .._base.shapes import as_axes, as_axis, as_int, broadcast, check_limits
 from .._graph import movement, products
 from .._graph.arithmetic import conj
+from .._graph.convert import cast
 from .._ir.node import Node
+from .manipulation import expand_dims
 
 
-def matmul(x1: Array, x2: Array, /, out: Array | None = None) -> Array:
+def _typed(name: str, x: Array, dtype: DTypeLike, casting: str) -> Node:
+    node = node_of(name, x)
+    if dtype is None:
+        return node
+    check_cast(name, node.dtype, dtype := as_dtype(name, dtype), casting)
+    return cast(node, dtype)
+
+
+def matmul(
+    x1: Array,
+    x2: Array,
+    /,
+    out: Array | None = None,
+    *,
+    dtype: DTypeLike = None,
+    casting: str = "same_kind",
+) -> Array:
     """The matrix product ``x1 @ x2``, over stacks that broadcast. Integers are exact."""
-    result = wrap(products.matmul(node_of("matmul", x1), node_of("matmul", x2)))
-    return result if out is None else deliver("matmul", result, out)
+    a, b = _typed("matmul", x1, dtype, casting), _typed("matmul", x2, dtype, casting)
+    result = wrap(products.matmul(a, b))
+    return result if out is None else deliver("matmul", result, out, casting, broadcasts=True)
 
 
 def matrix_transpose(x: Array, /) -> Array:
@@ -58,11 +78,23 @@ def axis_last(name: str, x: Node, axis: int) -> Node:
     return movement.permute(x, [*(a for a in range(len(x.shape)) if a != axis), axis])
 
 
-def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
+def vecdot(
+    x1: Array,
+    x2: Array,
+    /,
+    out: Array | None = None,
+    *,
+    axis: int = -1,
+    keepdims: bool = False,
+    dtype: DTypeLike = None,
+) -> Array:
     """The dot product along an axis, with `x1` conjugated. The other axes broadcast."""
-    a, b = node_of("vecdot", x1), node_of("vecdot", x2)
+    a, b = (_typed("vecdot", x, dtype, "same_kind") for x in (x1, x2))
     left, right = axis_last("vecdot", a, axis), axis_last("vecdot", b, axis)
     if left.shape[-1] != right.shape[-1]:
         raise ValueError(f"vecdot: axis {axis} differs in length in shapes {a.shape} and {b.shape}")
     broadcast("vecdot", left.shape, right.shape)
-    return wrap(products.dot(conj(left), right, -1))
+    result = wrap(products.dot(conj(left), right, -1))
+    if keepdims:
+        result = expand_dims(result, axis)
+    return deliver("vecdot", result, out, broadcasts=True)

@@ -8,16 +8,15 @@ from __future__ import annotations
 from math import inf, nan
 from typing import Any
 
-from .._array.array import Array, as_array, wrap
-from .._array.operands import to_node
-from .._array.output import check_cast, deliver
+from .._array.array import Array, wrap
+from .._array.operands import node_of, to_node
+from .._array.output import deliver, wide_enough
 from .._base import dtypes as dt
 from .._base.dtypes import DType
-from .._base.shapes import Axes, broadcasts_to
+from .._base.shapes import Axes
 from . import searching, statistics
 from .data_types import astype
 from .elementwise import conj, isnan, maximum, minimum, real, sqrt
-from .manipulation import broadcast_to
 from .utility import all
 
 
@@ -29,11 +28,7 @@ def _arguments(name: str, x: Any, axis: Axes) -> tuple[Array, tuple[int, ...]]:
 def _skipped(name: str, x: Array, where: Any) -> Array:
     if where is True:
         return isnan(x)
-    mask = as_array(name, where)
-    check_cast(name, mask.dtype, dt.bool, "safe")
-    if not broadcasts_to(mask.shape, x.shape):
-        raise ValueError(f"{name}: cannot broadcast where of shape {mask.shape} to {x.shape}")
-    return isnan(x) | ~broadcast_to(mask, x.shape)
+    return isnan(x) | ~wrap(statistics.mask_of(name, where, node_of(name, x)))
 
 
 def _like(name: str, value: Any, x: Array) -> Array:
@@ -52,6 +47,7 @@ def _total(
 ) -> Array:
     x, axes = _arguments(name, x, axis)
     reduce, neutral = (statistics.sum, 0) if name == "nansum" else (statistics.prod, 1)
+    dtype = statistics.accumulator(name, x.dtype, dtype, out)
     result = reduce(filled(name, x, neutral, where), axis=axes, dtype=dtype, keepdims=keep)
     if initial is not None:
         first = _like(name, initial, result)
@@ -136,9 +132,11 @@ def nanmin(
     return deliver("nanmin", _extreme("nanmin", x, axis, keepdims, initial, where), out, "unsafe")
 
 
-def _widened(name: str, x: Array, dtype: DType | None) -> tuple[Array, DType]:
+def _widened(name: str, x: Array, dtype: DType | None, out: Any) -> tuple[Array, DType]:
     """`x` in the dtype that the arithmetic is done in, and the dtype of its mean."""
-    result = dt.floating(x.dtype) if dtype is None else dt.as_dtype(name, dtype)
+    if dtype is None:
+        dtype = wide_enough(name, dt.floating(x.dtype), out)
+    result = dt.as_dtype(name, dtype)
     if result.kind not in "fc":
         raise TypeError(f"{name}: dtype must be a floating-point type, not {result}")
     return astype(x, dt.widened(dt.promote(x.dtype, result)), copy=False), result
@@ -162,27 +160,29 @@ def nanmean(
 ) -> Array:
     """The mean of the elements that are not NaN, over the axes; NaN where there are none."""
     x, axes = _arguments("nanmean", x, axis)
-    x, dtype = _widened("nanmean", x, dtype)
+    x, dtype = _widened("nanmean", x, dtype, out)
     mean = _average(x, _skipped("nanmean", x, where), axes, 0, keepdims)
     return deliver("nanmean", astype(mean, dtype, copy=False), out)
 
 
-def _freedom(name: str, ddof: float, correction: float | None) -> float:
-    if ddof and correction is not None:
-        raise ValueError(f"{name}: give ddof={ddof} or correction={correction}, not both")
-    return float(correction or ddof)
-
-
 def _spread(
-    name: str, x: Any, axis: Axes, dtype: Any, ddof: float, keep: bool, where: Any, mean: Any
+    name: str,
+    x: Any,
+    axis: Axes,
+    dtype: Any,
+    out: Any,
+    ddof: float,
+    keep: bool,
+    where: Any,
+    mean: Any,
 ) -> Array:
     x, axes = _arguments(name, x, axis)
-    x, dtype = _widened(name, x, dtype)
+    x, dtype = _widened(name, x, dtype, out)
     skip = _skipped(name, x, where)
     # A skipped NaN must not reach the product, or it would spoil the derivative of the mean.
     center = _average(x, skip, axes, 0, True) if mean is None else _like(name, mean, x)
     deviations = searching.where(skip, 0, x - center)
-    variance = _average(real(deviations * conj(deviations)), skip, axes, ddof, keep)
+    variance = _average(real(deviations * conj(deviations)), skip, axes, float(ddof), keep)
     return astype(sqrt(variance) if name == "nanstd" else variance, dt.real_of(dtype), copy=False)
 
 
@@ -200,8 +200,10 @@ def nanvar(
     correction: float | None = None,
 ) -> Array:
     """The variance of the `n` elements that are not NaN; NaN unless ``n - ddof`` is positive."""
-    ddof = _freedom("nanvar", ddof, correction)
-    return deliver("nanvar", _spread("nanvar", x, axis, dtype, ddof, keepdims, where, mean), out)
+    ddof = statistics.freedom_taken("nanvar", ddof, correction)
+    return deliver(
+        "nanvar", _spread("nanvar", x, axis, dtype, out, ddof, keepdims, where, mean), out
+    )
 
 
 def nanstd(
@@ -218,5 +220,7 @@ def nanstd(
     correction: float | None = None,
 ) -> Array:
     """The standard deviation of the elements that are not NaN: the square root of `nanvar`."""
-    ddof = _freedom("nanstd", ddof, correction)
-    return deliver("nanstd", _spread("nanstd", x, axis, dtype, ddof, keepdims, where, mean), out)
+    ddof = statistics.freedom_taken("nanstd", ddof, correction)
+    return deliver(
+        "nanstd", _spread("nanstd", x, axis, dtype, out, ddof, keepdims, where, mean), out
+    )

@@ -115,8 +115,21 @@ def unique_values(x: Array, /) -> Array:
     return wrap(values)
 
 
-def isin(x1: Array | Scalar, x2: Array | Scalar, /, *, invert: bool = False) -> Array:
-    """Whether each element of `x1` equals some element of `x2`; the opposite if `invert`."""
+def isin(
+    x1: Array | Scalar,
+    x2: Array | Scalar,
+    /,
+    assume_unique: bool = False,
+    invert: bool = False,
+    *,
+    kind: str | None = None,
+) -> Array:
+    """Whether each element of `x1` equals some element of `x2`; the opposite if `invert`.
+
+    NumPy's `assume_unique` and `kind` only choose its method, and change nothing here.
+    """
+    if kind not in (None, "sort", "table"):
+        raise ValueError(f"isin: Invalid kind: {kind!r}. Please use None, 'sort' or 'table'")
     x, table = operand_of("isin", x1), operand_of("isin", x2)
     compare = ew.NOT_EQUAL if invert else ew.EQUAL
     if not isinstance(table, Node):

@@ -10,7 +10,7 @@ from typing import Any
 
 from .._array.array import Array, wrap
 from .._array.operands import node_of, operand_of, to_node
-from .._array.output import check_cast, deliver
+from .._array.output import check_cast, deliver, wide_enough
 from .._base import dtypes as dt
 from .._base.dtypes import DType, DTypeLike
 from .._base.shapes import Axes, as_axes, as_axis, as_float, broadcasts_to, reduced, with_length
@@ -42,16 +42,18 @@ def reduction_arguments(name: str, x: Any, axis: Axes) -> tuple[Node, tuple[int,
     return node, as_axes(name, axis, len(node.shape))
 
 
-def accumulator(name: str, source: DType, dtype: DTypeLike) -> DType:
+def accumulator(name: str, source: DType, dtype: DTypeLike, out: Any = None) -> DType:
     if dtype is not None:
         return dt.as_dtype(name, dtype)
     kind = source.kind
-    return dt.uint64 if kind == "u" else dt.int64 if kind in "bi" else source
+    dtype = dt.uint64 if kind == "u" else dt.int64 if kind in "bi" else source
+    return dtype if out is None else wide_enough(name, dtype, out)
 
 
 def mask_of(name: str, where: Any, x: Node) -> Node:
     """NumPy's `where` of a reduction, in the shape of `x`."""
-    mask = to_node(name, where, None, None if isinstance(where, Array) else x.device)
+    dtype = None if hasattr(where, "dtype") else dt.bool  # a list may hold 0 and 1
+    mask = to_node(name, where, dtype, None if isinstance(where, Array) else x.device)
     check_cast(name, mask.dtype, dt.bool, "safe")
     if not broadcasts_to(mask.shape, x.shape):
         raise ValueError(f"{name}: cannot broadcast where of shape {mask.shape} to {x.shape}")
@@ -90,7 +92,7 @@ def _total(
 ) -> Array:
     name = op.name
     node, axes = reduction_arguments(name, x, axis)
-    dtype = accumulator(name, node.dtype, dtype)
+    dtype = accumulator(name, node.dtype, dtype, out)
     if dtype is dt.bool:
         op = rd.ANY if op is rd.SUM else rd.ALL
     if initial is not None or where is not True:
@@ -195,7 +197,9 @@ def mean(
     node, axes = reduction_arguments("mean", x, axis)
     if dtype is None and out is None and where is True:
         return wrap(reductions.mean(node, axes, keepdims))
-    dtype = dt.floating(node.dtype) if dtype is None else dt.as_dtype("mean", dtype)
+    if dtype is None:
+        dtype = wide_enough("mean", dt.floating(node.dtype), out)
+    dtype = dt.as_dtype("mean", dtype)
     node = cast(node, dt.widened(dtype), "mean")
     if where is True:
         node = reductions.mean(node, axes, keepdims)
@@ -204,11 +208,18 @@ def mean(
     return deliver("mean", wrap(cast(node, dtype)), out, "unsafe")
 
 
+def freedom_taken(name: str, ddof: float, correction: float | None) -> float:
+    if ddof and correction:
+        raise ValueError(f"{name}: ddof and correction can't be provided simultaneously.")
+    return ddof or correction or 0.0
+
+
 def _spread(
     name: str,
     x: Any,
     axis: Axes,
     dtype: DTypeLike,
+    out: Any,
     ddof: Any,
     keepdims: bool,
     where: Any,
@@ -217,9 +228,9 @@ def _spread(
 ) -> Array:
     node, axes = reduction_arguments(name, x, axis)
     if ddof is not None:
-        if correction:
-            raise ValueError(f"{name}: give ddof={ddof} or correction={correction}, not both")
-        correction = ddof
+        correction = freedom_taken(name, ddof, correction)
+    if out is not None and dtype is None:
+        dtype = wide_enough(name, dt.real_of(dt.floating(node.dtype)), out)
     if type(correction) is not float:
         correction = as_float(name, "correction", correction)
     if dtype is None:
@@ -258,7 +269,7 @@ def var(
 
     `ddof` is NumPy's other name for `correction`. `mean` is the centre, if it is known already.
     """
-    result = _spread("var", x, axis, dtype, ddof, keepdims, where, mean, correction)
+    result = _spread("var", x, axis, dtype, out, ddof, keepdims, where, mean, correction)
     return result if out is None else deliver("var", result, out, "unsafe")
 
 
@@ -276,17 +287,17 @@ def std(
     correction: float = 0.0,
 ) -> Array:
     """The standard deviation over the axes: the square root of `var`."""
-    result = _spread("std", x, axis, dtype, ddof, keepdims, where, mean, correction)
+    result = _spread("std", x, axis, dtype, out, ddof, keepdims, where, mean, correction)
     return result if out is None else deliver("std", result, out, "unsafe")
 
 
-def _running(op: Primitive, x: Any, axis: int | None, dtype: DType | None, initial: bool) -> Array:
+def _running(op: Primitive, x: Any, axis: int | None, dtype: Any, out: Any, initial: bool) -> Array:
     node = node_of(op.name, x)
     if axis is None and len(node.shape) > 1:
         raise ValueError(f"{op.name}: an axis is required for an array of shape {node.shape}")
     node = movement.reshape(node, node.shape or (1,))
     axis = as_axis(op.name, 0 if axis is None else axis, len(node.shape))
-    dtype = accumulator(op.name, node.dtype, dtype)
+    dtype = accumulator(op.name, node.dtype, dtype, out)
     wide = dt.int64 if dtype is dt.bool else dt.widened(dtype)
     result = cast(record(op, (cast(cast(node, dtype, op.name), wide),), axis), dtype)
     if initial:
@@ -308,7 +319,7 @@ def cumulative_sum(
 ) -> Array:
     """Running sums along an axis, after a leading zero if `include_initial`."""
     return deliver(
-        "cumulative_sum", _running(rd.CUMSUM, x, axis, dtype, include_initial), out, "unsafe"
+        "cumulative_sum", _running(rd.CUMSUM, x, axis, dtype, out, include_initial), out, "unsafe"
     )
 
 
@@ -323,5 +334,5 @@ def cumulative_prod(
 ) -> Array:
     """Running products along an axis, after a leading one if `include_initial`."""
     return deliver(
-        "cumulative_prod", _running(rd.CUMPROD, x, axis, dtype, include_initial), out, "unsafe"
+        "cumulative_prod", _running(rd.CUMPROD, x, axis, dtype, out, include_initial), out, "unsafe"
     )

@@ -7,16 +7,24 @@ from functools import reduce
 from math import inf, prod
 from typing import Any
 
-from .._array.array import Array, as_array
+from .._array.array import Array, as_array, wrap
+from .._array.at import update
+from .._array.handle import load
+from .._array.keys import unravel
 from .._array.operands import WEAK
-from .._array.output import deliver
+from .._array.output import deliver, wide_enough
+from .._array.scatter import named_positions
 from .._base import dtypes as dt
 from .._base.dtypes import DTypeLike
-from .._base.shapes import Axes, as_axis, reduced
-from . import statistics, utility
+from .._base.shapes import Axes, Shape, as_axis, reduced
+from .._ir.locking import lock
+from .._primitives import elementwise as ew
+from . import segments, statistics, utility
 from .creation import arange, asarray, empty_like, full
 from .manipulation import broadcast_to, concat, moveaxis, repeat, stack
+from .searching import searchsorted
 from .searching import where as choose
+from .sets import unique_counts
 from .sorting import argsort
 
 _IDENTITIES: dict[str, Any] = {
@@ -45,7 +53,9 @@ _REDUCTIONS: dict[str, Callable[..., Array]] = {
 }
 _RUNNING = {"add": statistics.cumulative_sum, "multiply": statistics.cumulative_prod}
 #: These have a method of the same name in ``x.at[index]``.
-_UPDATES = ("add", "subtract", "multiply", "divide", "maximum", "minimum")
+_UPDATES = {
+    op.name: op for op in (ew.ADD, ew.SUBTRACT, ew.MULTIPLY, ew.DIVIDE, ew.MAXIMUM, ew.MINIMUM)
+}
 
 
 class UfuncMethods:
@@ -54,16 +64,19 @@ class UfuncMethods:
         self._name = function.__name__
         self.identity = _IDENTITIES.get(self._name)
 
-    def _operand(self, array: Any, dtype: DTypeLike) -> Array:
+    def _operand(self, array: Any, dtype: DTypeLike, out: Any) -> Array:
         """The array in the dtype that its elements are combined in."""
         x = as_array(self._name, array)
         if dtype is None and self._name in _RUNNING:
-            dtype = statistics.accumulator(self._name, x.dtype, None)
+            dtype = statistics.accumulator(self._name, x.dtype, None, out)
         elif dtype is None:
             none = x.reshape(-1)[:0]
             dtype = self._function(none, none).dtype
             if dtype is dt.bool and x.dtype is not dt.bool and self._name not in _IDENTITIES:
                 raise TypeError(f"{self._name}: cannot combine {x.dtype} with its own result, bool")
+            if dtype is not dt.bool:
+                wider = wide_enough(self._name, dtype, out)
+                dtype = wider if wider.kind == dtype.kind or self._name in _UPDATES else dtype
         return x.astype(dtype, copy=False)
 
     def _folded(self, rows: Array) -> Array:
@@ -86,7 +99,7 @@ class UfuncMethods:
     ) -> Array:
         """The elements over the axes, combined by the function."""
         name = f"{self._name}.reduce"
-        x = self._operand(array, dtype)
+        x = self._operand(array, dtype, out)
         axes = statistics.reduction_arguments(name, x, axis)[1]
         if self._name in _REDUCTIONS:
             typed = {"dtype": x.dtype} if self._name in _RUNNING else {}
@@ -97,7 +110,7 @@ class UfuncMethods:
             return deliver(
                 name, result if first is None else self._function(first, result), out, "unsafe"
             )
-        if len(axes) > 1 and self._name not in _ASSOCIATIVE:
+        if len(axes) > 1 and self._name not in _ASSOCIATIVE and self.identity is None:
             raise ValueError(f"{name}: the order matters, so at most one axis may be given")
         kept = reduced(x.shape, axes, False)
         count = prod([x.shape[a] for a in axes])
@@ -135,7 +148,7 @@ class UfuncMethods:
     ) -> Array:
         """Every partial result of `reduce` along an axis."""
         name = f"{self._name}.accumulate"
-        x = self._operand(array, dtype)
+        x = self._operand(array, dtype, out)
         axis = as_axis(name, axis, x.ndim)
         if self._name in _RUNNING:
             result = _RUNNING[self._name](x, axis=axis, dtype=x.dtype)
@@ -148,7 +161,7 @@ class UfuncMethods:
     ) -> Array:
         """`reduce` over the slice from each index to the next. Evaluates the indices."""
         name = f"{self._name}.reduceat"
-        x, starts = self._operand(array, dtype), as_array(name, indices)
+        x, starts = self._operand(array, dtype, out), as_array(name, indices)
         axis = as_axis(name, axis, x.ndim)
         rows = moveaxis(x, axis, 0)
         if starts.ndim != 1 or (starts.size and starts.dtype.kind not in "iu"):
@@ -156,17 +169,27 @@ class UfuncMethods:
         starts = starts.astype(dt.int64).to_device(x.device)
         if ((starts < 0) | (starts >= len(rows))).any():
             raise IndexError(f"{name}: an index is out of bounds for an axis of length {len(rows)}")
-        result = rows[starts]
-        further = (utility.diff(starts, append=len(rows)) - 1).clip(0)
-        if self._name in _UPDATES and starts.size:
-            slices = repeat(arange(starts.size, device=x.device), further)
-            shift = starts + 1 + further - further.cumsum()
-            rest = rows[arange(slices.size, device=x.device) + shift[slices]]
-            result = getattr(result.at[slices], self._name)(rest)
-        elif starts.size:
-            spans = zip(starts.tolist(), further.tolist(), strict=True)
-            result = stack([self._folded(rows[start : start + 1 + n]) for start, n in spans])
+        lengths = utility.diff(starts, append=len(rows)).clip(1)
+        result = self._reduced_at(rows, starts, lengths) if starts.size else rows[starts]
         return deliver(name, moveaxis(result, 0, axis), out, "unsafe")
+
+    def _reduced_at(self, rows: Array, starts: Array, lengths: Array) -> Array:
+        def joined(starts: Array, lengths: Array) -> Array:
+            shifts = starts - segments.starts_of(lengths)
+            if (shifts == shifts[0]).all():  # the slices follow one another already
+                return rows[int(starts[0]) :]
+            shifts = repeat(shifts, lengths)
+            return rows[arange(shifts.size, device=rows.device) + shifts]
+
+        if self._name == "add":
+            return segments.sums(joined(starts, lengths), lengths)
+        if self._name in _UPDATES:
+            slots = segments.owners(lengths - 1)
+            return getattr(rows[starts].at[slots], self._name)(joined(starts + 1, lengths - 1))
+        if self._name in _ASSOCIATIVE:
+            return segments.folded(self._function, joined(starts, lengths), lengths).copy()
+        spans = zip(starts.tolist(), lengths.tolist(), strict=True)
+        return stack([self._folded(rows[start : start + n]) for start, n in spans])
 
     def outer(self, a: Any, b: Any, /, **options: Any) -> Array:
         """The function of every pair of an element of `a` and one of `b`."""
@@ -180,19 +203,40 @@ class UfuncMethods:
             raise TypeError(f"{name}: the first operand must be an array, not {type(a).__name__}")
         if (b is None) != (self._function.nin == 1):  # type: ignore[attr-defined]
             raise ValueError(f"{name}: a second operand is {'needed' if b is None else 'too many'}")
-        x = as_array(name, a)
-        if self._name in _UPDATES and (
-            x.dtype.kind in "fc" or dt.same_kind(self._function(x.dtype(1), b).dtype, x.dtype)
-        ):
-            a[...] = getattr(x.at[indices], self._name)(b)
+        with lock:  # threads may update one array
+            x = as_array(name, a)
+            if x is not a:
+                self.at(x, indices, b)
+                a[...] = x
+            elif self._name in _UPDATES and (
+                x.dtype.kind in "fc" or dt.same_kind(self._function(x.dtype(1), b).dtype, x.dtype)
+            ):
+                update(name, _UPDATES[self._name], x, indices, b)
+            else:
+                self._at_in_general(x if x.ndim else x[None], x.shape, indices, b)
+
+    def _at_in_general(self, x: Array, shape: Shape, indices: Any, b: Any) -> None:
+        places = wrap(named_positions(shape, indices, x.device))
+        if not places.size:
             return
-        places = arange(x.size, device=x.device).reshape(x.shape)[indices]
-        others = [] if b is None else [broadcast_to(b, places.shape).reshape(-1)]
-        flat, order = x.flatten(), argsort(places.reshape(-1))
-        places, others = places.reshape(-1)[order], [other[order] for other in others]
-        while places.size:  # each round takes the first of the updates that are left of an element
-            first = utility.diff(places, prepend=-1) != 0
-            now = places[first]
-            flat[now] = self._function(flat[now], *[other[first] for other in others])
-            places, others = places[~first], [other[~first] for other in others]
-        a[...] = flat.reshape(x.shape)
+        order = argsort(places, None)
+        others = [] if b is None else [broadcast_to(b, places.shape).reshape(-1)[order]]
+        places, counts = unique_counts(places)
+        starts = segments.starts_of(counts)
+        key = tuple(map(wrap, unravel(load(places), x.shape)))
+        values = x[key]
+        if self._name in _ASSOCIATIVE and (
+            self._name.startswith("logical")
+            or self._function(values[:0], others[0][:0]).dtype.kind == x.dtype.kind
+        ):
+            other = others[0].astype(dt.promote(x.dtype, others[0].dtype))
+            x[key] = self._function(values, segments.folded(self._function, other, counts))
+            return
+        # Round n makes the nth update of the elements that have so many, which are put first.
+        busiest = argsort(counts, descending=True)
+        values, starts = values[busiest], starts[busiest]
+        rounds = arange(int(counts.max()), device=x.device)
+        for n, count in enumerate(searchsorted(-counts[busiest], -rounds).tolist()):
+            now = [other[starts[:count] + n] for other in others]
+            values[:count] = self._function(values[:count], *now)
+        x[tuple([index[busiest] for index in key])] = values

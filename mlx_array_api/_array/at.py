@@ -9,13 +9,14 @@ from .._base import dtypes as dt
 from .._graph.arithmetic import Operand, as_dtype, binary, negative_power, unary, where
 from .._graph.convert import cast, constant
 from .._graph.ranges import require_non_negative
+from .._ir.locking import lock
 from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._primitives.base import Primitive
 from .._primitives.indexing import ACCUMULATE, ACCUMULATE_IN_TURN
 from .._runtime.record import record
 from . import indexing, scatter
-from .handle import Handle, View, assignable, load
+from .handle import Handle, View, assignable, load, store
 from .keys import Selection
 from .operands import operand_of
 
@@ -43,6 +44,28 @@ def _updated(op: ew.Elementwise, x: Node, values: Node, choice: Selection | Node
     # Elements outside the mask are kept from `op`, or their NaNs would reach a gradient.
     inside = where(choice, x, constant(op.name, 1, x.dtype))
     return where(choice, binary(op, inside, values), x)
+
+
+def update(name: str, op: ew.Elementwise, x: Handle, key: Any, values: Any) -> None:
+    """Apply `op` to ``x[key]`` in place, once for each time that an element is named."""
+    operand: Operand = operand_of(name, values)
+    with lock:  # threads may update one array
+        view, choice = indexing.select(x, key, indexing.is_single(values))
+        shape = scatter.selected_shape(choice) if isinstance(choice, Selection) else view.shape
+        # A dry run on one element checks the dtypes, and finds the one that the work is done in.
+        dtype = binary(op, constant(name, 1, view.dtype), operand).dtype
+        if not dt.same_kind(dtype, view.dtype) and {dtype.kind, view.dtype.kind} != {"i", "u"}:
+            raise TypeError(f"{name}: cannot store a result of {dtype} in an array of {view.dtype}")
+        node = assignable(name, as_dtype(name, operand, dtype), dtype, shape)
+        if 0 in shape:
+            return
+        base = scatter.sparse_base(view, shape)
+        if base is not None and isinstance(choice, Selection):
+            primitive, mode, node = _accumulation(op, node)
+            store(view.base, scatter.accumulate(primitive, mode, base, choice, node))
+        else:
+            new = _updated(op, cast(view.read(), dtype), node, choice)
+            view.write(None, cast(new, view.dtype))
 
 
 class At(Generic[A]):
@@ -83,25 +106,8 @@ class Updater(Generic[A]):
         return result
 
     def _update(self, op: ew.Elementwise, values: Any) -> A:
-        name = f"at[].{'power' if op is ew.POW else op.name}"
         result = self._wrap(load(self._array))
-        view, choice = indexing.select(result, self._key, indexing.is_single(values))
-        shape = scatter.selected_shape(choice) if isinstance(choice, Selection) else view.shape
-        operand: Operand = operand_of(name, values)
-        # A dry run on one element checks the dtypes, and finds the one that the work is done in.
-        dtype = binary(op, constant(name, 1, view.dtype), operand).dtype
-        if not dt.same_kind(dtype, view.dtype) and {dtype.kind, view.dtype.kind} != {"i", "u"}:
-            raise TypeError(f"{name}: cannot store a result of {dtype} in an array of {view.dtype}")
-        node = assignable(name, as_dtype(name, operand, dtype), dtype, shape)
-        if 0 in shape:
-            return result
-        base = scatter.sparse_base(view, shape)
-        if base is not None and isinstance(choice, Selection):
-            primitive, mode, node = _accumulation(op, node)
-            result._node = scatter.accumulate(primitive, mode, base, choice, node)
-        else:
-            new = _updated(op, cast(view.read(), dtype), node, choice)
-            view.write(None, cast(new, view.dtype))
+        update(f"at[].{'power' if op is ew.POW else op.name}", op, result, self._key, values)
         return result
 
     def add(self, values: Any, /) -> A:

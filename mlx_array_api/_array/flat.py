@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from math import prod
+from typing import Any
 
-if TYPE_CHECKING:
-    from .array import Array
+from .._base import layouts
+from .._graph import movement
+from .._ir.locking import lock
+from .._ir.node import Node
+from .handle import as_view
+from .keys import unravel
+from .operands import WEAK, to_node
+from .scatter import named_positions
 
 
 class Flat:
@@ -14,53 +21,83 @@ class Flat:
     __slots__ = ("base", "index")
     __hash__ = None  # type: ignore[assignment]
 
-    def __init__(self, base: Array) -> None:
+    def __init__(self, base: Any) -> None:
         self.base = base
         self.index = 0
 
     def __len__(self) -> int:
-        return self.base.size
+        return prod(self.base.shape)
 
     def __iter__(self) -> Flat:
         return self
 
-    def __next__(self) -> Array:
+    def __next__(self) -> Any:
         if self.index >= self.base.size:
             raise StopIteration
         self.index += 1
         return self[self.index - 1]
 
-    def __getitem__(self, key: Any) -> Array:
-        return self.base.reshape(-1)[key].copy()
+    @property
+    def coords(self) -> tuple[int, ...]:
+        """The position of the next element."""
+        return self._coords(self.index)
+
+    def _coords(self, position: int) -> tuple[int, ...]:
+        coords = []
+        for length in self.base.shape[:0:-1]:
+            position, rest = divmod(position, length)
+            coords.append(rest)
+        return (position, *coords[::-1])[: self.base.ndim]
+
+    def _wrap(self, node: Node) -> Any:
+        array = object.__new__(type(self.base))
+        array._node = node
+        return array
+
+    def _located(self, key: Any) -> tuple[Any, Any]:
+        """An array through which writes reach the base, and its subscript for these elements."""
+        base, size = self.base, self.base.size
+        if type(key) is Flat:
+            key = key.copy()
+        if type(key) is int and -size <= key < size:
+            return base, self._coords(key % size)
+        if layouts.reshape(as_view(base, to_assign=True).layout, (size,)) is not None:
+            return base[None].reshape(-1), key
+        positions = named_positions((size,), key, base.device)
+        return base, tuple(map(self._wrap, unravel(positions, base.shape)))
+
+    def __getitem__(self, key: Any) -> Any:
+        array, key = self._located(key)
+        return array[key].copy()
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        flat = self.base.reshape(-1)
-        if type(value) not in (bool, int, float, complex):
-            value = flat.__array_namespace__().asarray(value, flat.dtype)
-            if value.ndim:  # NumPy repeats or cuts the values to fit
-                if not value.size:
+        values = None if type(value) in WEAK else to_node("flat", value, self.base.dtype)
+        with lock:
+            array, key = self._located(key)
+            if values is not None:
+                if not values.size:
                     return
-                shape = flat[key].shape
-                count = flat[key].size
-                if value.size < count:
-                    value = flat.__array_namespace__().tile(value.ravel(), -(-count // value.size))
-                value = value.reshape(-1)[:count].reshape(shape)
-        # A reshape that had to copy, or that of a broadcast, does not reach the array.
-        link = self.base._link if self.base._node is None else None
-        reaches = flat._node is None and not getattr(link, "detaches", False)
-        flat[key] = value
-        if not reaches:
-            self.base[...] = flat.reshape(self.base.shape)
+                if values.shape:
+                    values = _cycled(values, array[key].shape)
+                value = self._wrap(values)
+            array[key] = value
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return self.base.reshape(-1).__array__(dtype, copy)
 
-    def __eq__(self, other: Any) -> Array:  # type: ignore[override]
+    def __eq__(self, other: Any) -> Any:
         return self.copy() == other
 
-    def __ne__(self, other: Any) -> Array:  # type: ignore[override]
+    def __ne__(self, other: Any) -> Any:
         return self.copy() != other
 
-    def copy(self) -> Array:
+    def copy(self) -> Any:
         """The elements as a new vector."""
         return self.base.flatten()
+
+
+def _cycled(values: Node, shape: tuple[int, ...]) -> Node:
+    """The values repeated or cut to fill a shape, as NumPy assigns them."""
+    count = prod(shape)
+    rows = movement.broadcast_to(movement.flatten(values), (-(-count // values.size), values.size))
+    return movement.reshape(movement.narrow(movement.flatten(rows), 0, 0, count), shape)

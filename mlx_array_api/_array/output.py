@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,30 +10,45 @@ from .._base import dtypes as dt
 from .._base.shapes import broadcasts_to
 from .handle import Handle
 
-if TYPE_CHECKING:
-    from .array import Array
+A = TypeVar("A")
 
 
 def target_of(name: str, out: Any) -> Any:
     """The array that `out` names: ours or NumPy's, alone or in a tuple of one."""
     if type(out) is tuple and len(out) == 1:
         (out,) = out
+    if out is ...:  # NumPy's way to ask for a 0-d array, which a number passes for
+        return None
     if out is not None and not isinstance(out, Handle | np.ndarray):
         raise TypeError(f"{name}: out must be an array, not {type(out).__name__}")
     return out
 
 
 def deliver(
-    name: str, result: Array, out: Any, casting: str = "same_kind", broadcasts: bool = False
-) -> Array:
+    name: str, result: A, out: Any, casting: str = "same_kind", broadcasts: bool = False
+) -> A:
     """`result`, or `out` after the result is written to it."""
     if out is None or (out := target_of(name, out)) is None:
         return result
-    if out.shape != result.shape and not (broadcasts and broadcasts_to(result.shape, out.shape)):
-        raise ValueError(f"{name}: out has shape {out.shape}, not {result.shape}")
-    check_cast(name, result.dtype, dt.as_dtype(name, out.dtype), casting)
+    shape, dtype = result.shape, result.dtype  # type: ignore[attr-defined]
+    if out.shape != shape and not (broadcasts and broadcasts_to(shape, out.shape)):
+        raise ValueError(f"{name}: out has shape {out.shape}, not {shape}")
+    check_cast(name, dtype, dtype_of_out(name, out), casting)
     out[...] = result
     return out
+
+
+def dtype_of_out(name: str, out: Any) -> dt.DType:
+    return dt.as_dtype(name, dt.native(target_of(name, out).dtype))
+
+
+def wide_enough(name: str, dtype: dt.DType, out: Any) -> dt.DType:
+    """The dtype in which to reduce values of `dtype`, so that a wider `out` gets all its digits."""
+    if out is None or target_of(name, out) is None:
+        return dtype
+    target = dtype_of_out(name, out)
+    wider = dt.promote(dtype, target)
+    return dtype if wider.kind == "f" and {dtype.kind, target.kind} == {"i", "u"} else wider
 
 
 def check_cast(name: str, source: dt.DType, target: dt.DType, casting: Any) -> None:

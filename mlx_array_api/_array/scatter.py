@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from math import prod
+from typing import Any
 
+from .._base import dtypes as dt
+from .._base.devices import Device
 from .._base.layouts import contiguous
 from .._base.shapes import Shape, broadcast
 from .._graph import movement
 from .._graph.arithmetic import binary
-from .._graph.convert import cast, constant
+from .._graph.convert import cast, constant, transfer
 from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._primitives.base import Primitive
@@ -18,7 +21,7 @@ from .._runtime.evaluate import read
 from .._runtime.record import record
 from .._runtime.tracing import refuse_traced
 from .handle import View, shared_buffer, store
-from .keys import Selection, unravel
+from .keys import Selection, advanced, basic, normalize, unravel
 
 _LEAST_SIZE = 2**17  # a smaller array is copied sooner than positions are worked out
 _FEW = 64  # elements are few if the array has this many times more
@@ -37,7 +40,7 @@ def sparse_base(view: View, shape: Shape) -> Node | None:
     return base if base.size >= max(_LEAST_SIZE, _FEW * prod(shape)) else None
 
 
-def _positions(selection: Selection, base: Node) -> Node:
+def positions_of(selection: Selection, device: Device) -> Node:
     """Where each selected element lies in the row-major order of the base."""
     (lengths, strides, offset), indices, first = selection.layout, selection.indices, selection.axis
     last = first + len(indices)
@@ -48,7 +51,7 @@ def _positions(selection: Selection, base: Node) -> Node:
         if first <= axis < last:
             term, trailing = binary(ew.REMAINDER, indices[axis - first], length), after
         else:
-            term = movement.iota(length, base.device)
+            term = movement.iota(length, device)
             trailing = len(lengths) - axis - 1 + (middle - len(indices) if axis < first else 0)
         term = movement.reshape(term, term.shape + (1,) * trailing)
         if stride != 1:
@@ -56,6 +59,17 @@ def _positions(selection: Selection, base: Node) -> Node:
         total = term if total is None else binary(ew.ADD, total, term)
     assert total is not None
     return binary(ew.ADD, total, constant("index", offset, total.dtype)) if offset else total
+
+
+def named_positions(shape: Shape, key: Any, device: Device) -> Node:
+    """``arange(size).reshape(shape)[key]``, at a cost that does not grow with the size."""
+    key = normalize(key if isinstance(key, tuple) else (key,))
+    layout = basic(contiguous(shape), key)
+    if layout is None:
+        return positions_of(advanced(contiguous(shape), key), device)
+    if not layout[0]:
+        return transfer(constant("index", layout[2], dt.int64), device)
+    return positions_of(Selection(layout, [], 0), device)
 
 
 def assign(view: View, selection: Selection, shape: Shape, values: Node) -> None:
@@ -76,7 +90,7 @@ def assign(view: View, selection: Selection, shape: Shape, values: Node) -> None
         inputs = (view.read(), values, *selection.indices)
         view.write(None, record(SCATTER, inputs, selection.axis, "set"))
         return
-    places = unravel(_positions(selection, base), base.shape)
+    places = unravel(positions_of(selection, base.device), base.shape)
     store(view.base, record(SCATTER, (base, values, *places), 0, "set"))
 
 
@@ -85,7 +99,7 @@ def accumulate(op: Primitive, mode: str, base: Node, selection: Selection, value
 
     Unlike an update in place, the assignment does no harm if it is repeated after an interrupt.
     """
-    positions = _positions(selection, base)
+    positions = positions_of(selection, base.device)
     ordered = record(SORT, (movement.flatten(positions),), 0)
     places = unravel(ordered, base.shape)
     # All that go to one element meet in the first of its copies.

@@ -24,14 +24,14 @@ class DType:
     """The type of an array's elements. It equals and hashes as NumPy's dtype of the same name.
 
     It also has that dtype's attributes, and passes ``isinstance(dtype, np.dtype)``. Like NumPy's
-    scalar types, it converts what it is called with: ``float32(1)`` is a 0-d array.
+    scalar types, it converts what it is called with: ``float32(1)`` is a single number.
     """
 
     __module__ = "mlx_array_api"  # pickles name the public path
-    __slots__ = ("_hash", "_index", "_mlx", "_numpy", "itemsize", "kind", "name")
+    __slots__ = ("__name__", "_hash", "_index", "_mlx", "_numpy", "itemsize", "kind", "name")
 
     def __init__(self, name: str, mlx: mx.Dtype | None) -> None:
-        self.name = name
+        self.name = self.__name__ = name
         self._mlx: Any = mlx
         # NumPy has no bfloat16. On the host its values are held, exactly, as float32.
         brain = name == "bfloat16"
@@ -56,8 +56,19 @@ class DType:
 
     @property
     def type(self) -> Any:
-        """NumPy's scalar type of the same name."""
-        return self.__numpy_dtype__.type
+        """The scalar type, which is the dtype itself: ``x.dtype.type is float64``."""
+        return self
+
+    # With these `issubclass` takes a dtype for a class, as it does NumPy's scalar types.
+    @property
+    def __bases__(self) -> tuple[builtins.type, ...]:
+        return (np.floating if self is bfloat16 else self._numpy.type,)
+
+    def __subclasscheck__(self, other: Any) -> builtins.bool:
+        return other is self or (self is not bfloat16 and issubclass(other, self._numpy.type))
+
+    def __mro_entries__(self, bases: Any) -> tuple[builtins.type, ...]:
+        return self.__bases__
 
     @property  # type: ignore[misc]
     def __class__(self) -> Any:
@@ -167,12 +178,31 @@ def _lookup(obj: object) -> DType | None:
         return None
 
 
+def is_swapped(obj: Any) -> builtins.bool:
+    """Whether this names one of our dtypes in the other byte order."""
+    return native(obj) is not obj
+
+
+def native(obj: Any) -> Any:
+    """A spelling of a dtype in the machine's byte order, for where only values matter."""
+    if type(obj) is DType or not isinstance(obj, str | np.dtype):
+        return obj
+    try:
+        given = np.dtype(obj)
+    except (TypeError, ValueError, SyntaxError):
+        return obj
+    return obj if given.isnative else FROM_NUMPY.get(given.newbyteorder("="), obj)
+
+
 def _why_not(obj: Any) -> str:
     try:
-        lacking = obj is not None and np.dtype(obj).newbyteorder("=") not in FROM_NUMPY
+        lacking = type(obj) is list or (obj is not None and np.dtype(obj) not in FROM_NUMPY)
     except (TypeError, ValueError, SyntaxError):
         return ""
-    return "; only booleans and numbers can be stored, up to double precision" if lacking else ""
+    only = "; only booleans and numbers can be stored, "
+    if is_swapped(obj):
+        return only + "in the machine's byte order. To write the other, use x.byteswap()"
+    return only + "up to double precision" if lacking else ""
 
 
 def as_dtype(name: str, obj: DTypeLike) -> DType:

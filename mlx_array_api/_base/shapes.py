@@ -53,11 +53,14 @@ def check_order(name: str, order: Any) -> None:
         raise ValueError(f"{name}: order must be one of 'C', 'F', 'A' or 'K', not {order!r}")
 
 
-def is_column_major(name: str, order: str | None) -> bool:
+def is_column_major(name: str, order: str | None, shape: Shape | None = None) -> bool:
+    """Whether an array of this shape is to be read by columns."""
+    check_order(name, order)
     # "A" and "K" mean the order of the memory, which a pending array does not have.
-    if order not in ("C", "F", None):
+    is_vector = shape is not None and max(shape, default=1) >= prod(shape)
+    if order in ("A", "K", "a", "k") and not is_vector:
         raise ValueError(f"{name}: order must be 'C' or 'F', not {order!r}")
-    return order == "F"
+    return order in ("F", "f")
 
 
 def check_limits(name: str, shape: Shape) -> Shape:

@@ -24,17 +24,17 @@ MODULES = {
         logaddexp2 modf nan_to_num rad2deg radians real_if_close rint sinc
     """,
     "iterators": "broadcast nditer",
-    "modules": "dtypes emath exceptions testing typing",
+    "modules": "dtypes emath exceptions ma polynomial testing typing",
     "settings": """
         array2string array_repr array_str base_repr binary_repr errstate
         format_float_positional format_float_scientific get_printoptions geterr printoptions
         set_printoptions seterr
     """,
     "types": """
-        False_ True_ bool_ byte cdouble character complexfloating csingle double dtype flexible
-        floating generic half inexact int_ intc integer intp isscalar issubdtype long longlong
-        min_scalar_type number promote_types short signedinteger single ubyte ufunc uint uintc uintp
-        ulong ulonglong unsignedinteger ushort
+        False_ True_ bool_ byte cdouble character common_type complexfloating csingle double dtype
+        flatiter flexible floating generic half inexact int_ intc integer intp isscalar issubdtype
+        little_endian long longlong min_scalar_type number promote_types short signedinteger single
+        ubyte ufunc uint uintc uintp ulong ulonglong unsignedinteger ushort
     """,
     "vectorizing": "frompyfunc",
 }

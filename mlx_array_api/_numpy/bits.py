@@ -68,7 +68,9 @@ def spacing(x: Array, /) -> Array:
     """The step from each number to the next one away from zero."""
     (x,), dtype = promoted("spacing", "f", x)
     x = x.astype(dtype)
-    further = where(x < 0, each.nextafter(x, -inf), each.nextafter(x, inf))
+    further = each.nextafter(x, inf)
+    if dtype is not dt.float16:  # for which NumPy always steps upwards
+        further = where(x < 0, each.nextafter(x, -inf), further)
     return where(each.isinf(x), nan, further - x)
 
 

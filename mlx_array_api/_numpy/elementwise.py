@@ -5,6 +5,8 @@ from __future__ import annotations
 from math import inf, log, pi
 from typing import Any
 
+import numpy as np
+
 from .._api import elementwise as each
 from .._api.data_types import finfo
 from .._api.searching import where
@@ -64,7 +66,8 @@ def angle(z: Any, deg: bool = False) -> Array:
 def cbrt(x: Array, /) -> Array:
     """The real cube root."""
     (x,), dtype = promoted("cbrt", "f", x)
-    root = each.copysign(abs(x) ** (1 / 3), x)
+    sign = where(each.signbit(x), -1, 1).astype(x.dtype)  # `abs` would have no slope at zero
+    root = sign * (sign * x) ** (1 / 3)
     # One step of Newton's method makes up for the rounding of 1/3.
     better = root - (root - x / (root * root)) / 3
     return where(each.isfinite(better), better, root).astype(dtype)
@@ -173,9 +176,10 @@ def nan_to_num(
     x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
 ) -> Array:
     """`x` with NaN replaced, and the infinities too: by default with the largest numbers."""
+    target: Any = x if isinstance(x, Array | np.ndarray) and not copy else None
     x = as_array("nan_to_num", x)
     if x.dtype.kind not in "fc":
-        return x.copy() if copy else x
+        return x.copy() if target is None else target
     info = finfo(x.dtype)
 
     def mended(part: Array) -> Array:
@@ -188,7 +192,7 @@ def nan_to_num(
     result = mended(x.real)
     if x.dtype.kind == "c":
         result = wrap(binary(COMPLEX, result._node, mended(x.imag)._node))
-    return result if copy else deliver("nan_to_num", result, x)
+    return deliver("nan_to_num", result, target)
 
 
 def real_if_close(a: Any, tol: float = 100) -> Array:

@@ -23,6 +23,17 @@ class broadcast:
         self.iters = tuple([x.flat for x in broadcast_arrays(*arrays)])
         self.shape = self.iters[0].base.shape if arrays else ()
         self.size, self.ndim, self.numiter = prod(self.shape), len(self.shape), len(arrays)
+        self.nd = self.ndim
+
+    @property
+    def index(self) -> int:
+        """How many elements have been given."""
+        return self.iters[0].index if self.iters else 0
+
+    def reset(self) -> None:
+        """Go back to the first element."""
+        for flat in self.iters:
+            flat.index = 0
 
     def __iter__(self) -> Self:
         return self

@@ -16,9 +16,7 @@ _GROUPS = {
     "there is no extended precision, so use float64 or complex128": """
         clongdouble complex256 float128 longdouble
     """,
-    "use NaN with nanmean and its kin, where=, or the package marray": "ma",
-    "use polyfit and polyval, or numpy.polynomial": "polynomial",
-    "iterate over x.flat, ndindex or ndenumerate": "flatiter nested_iters",
+    "iterate over x.flat, ndindex or ndenumerate": "nested_iters",
     "use asarray(numpy.memmap(...), copy=False), which shares its memory": "memmap",
 }
 _ADVICE = {name: advice for advice, names in _GROUPS.items() for name in names.split()}

@@ -26,7 +26,10 @@ def __getattr__(name: str) -> Any:
         ("assert_raises", "assert_warns", "assert_no_")
     ):
         return member
+    return taking_our_arrays(member)
 
+
+def taking_our_arrays(member: Any) -> Any:
     @functools.wraps(member)
     def check(*args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from functools import reduce
+from types import GenericAlias
 from typing import Any
 
 import numpy as np
 
 from .._array.array import Array
+from .._array.flat import Flat
 from .._base import dtypes as dt
 
 __all__ = [
@@ -16,10 +19,12 @@ __all__ = [
     "byte",
     "cdouble",
     "character",
+    "common_type",
     "complexfloating",
     "csingle",
     "double",
     "dtype",
+    "flatiter",
     "flexible",
     "floating",
     "generic",
@@ -31,6 +36,7 @@ __all__ = [
     "intp",
     "isscalar",
     "issubdtype",
+    "little_endian",
     "long",
     "longlong",
     "min_scalar_type",
@@ -58,13 +64,14 @@ uint = uintp = ulong = ulonglong = dt.uint64
 half, single, double = dt.float16, dt.float32, dt.float64
 csingle, cdouble = dt.complex64, dt.complex128
 True_, False_ = np.True_, np.False_
+flatiter, little_endian = Flat, np.little_endian
 
 
 def _scalar_type(dtype: Any) -> Any:
     """The class that stands for a dtype in NumPy's hierarchy. bfloat16 is just `floating`."""
     if type(dtype) is _Abstract:
         return dtype.__base__
-    return np.floating if dtype is dt.bfloat16 else dtype.type if type(dtype) is dt.DType else dtype
+    return dtype.__bases__[0] if type(dtype) is dt.DType else dtype
 
 
 class _Abstract(type):
@@ -97,12 +104,18 @@ class _DTypes(type):
     def __instancecheck__(cls, value: Any) -> bool:
         return isinstance(value, dt.DType | np.dtype)
 
-    def __call__(cls, dtype: dt.DTypeLike, /) -> dt.DType:
+    def __call__(cls, dtype: dt.DTypeLike, align: bool = False, copy: bool = False) -> Any:
+        if dt.is_swapped(dtype):  # no array has it, but `frombuffer` and `fromfile` read it
+            return np.dtype(dtype)
+        if dt.is_scalar(dtype):
+            dtype = dtype.dtype
         return dt.float64 if dtype is None else dt.as_dtype("dtype", dtype)
 
 
 class dtype(metaclass=_DTypes):
     """``dtype("f4")`` is the `DType` of any spelling. Every dtype counts as an instance."""
+
+    __class_getitem__: Any = classmethod(GenericAlias)
 
 
 class _Ufuncs(type):
@@ -128,7 +141,13 @@ def isscalar(element: Any) -> bool:
 
 def promote_types(type1: dt.DTypeLike, type2: dt.DTypeLike, /) -> dt.DType:
     """The least dtype that both promote to."""
-    return dt.promote(dt.as_dtype("promote_types", type1), dt.as_dtype("promote_types", type2))
+    return dt.promote(*[dt.as_dtype("promote_types", dt.native(each)) for each in (type1, type2)])
+
+
+def common_type(*arrays: Any) -> dt.DType:
+    """The least floating dtype that holds the arrays' values. Integers count as float64."""
+    kinds = [dt.floating(dt.as_dtype("common_type", dt.native(x.dtype))) for x in arrays]
+    return reduce(dt.promote, kinds or [dt.float16])
 
 
 def min_scalar_type(a: Any, /) -> dt.DType:

@@ -222,7 +222,7 @@ ELEMENTWISE = [
     *rows("expm1 log1p tanh sign square", UNARY, ulps=4, dtypes=REAL),
     *rows("tanh sign square", ORDINARY_UNARY, ulps=6, dtypes=COMPLEX),
     *rows("expm1 log1p", ORDINARY_UNARY, ulps=4, normwise=True, dtypes=COMPLEX),
-    Row("reciprocal", UNARY, reference=lambda x: 1 / x, dtypes=REAL),
+    Row("reciprocal", UNARY, reference=lambda x: 1 / x, dtypes=FLOATS),
     Row("reciprocal", ORDINARY_UNARY, ulps=4, dtypes=COMPLEX),
     *rows("add subtract copysign nextafter remainder", BINARY),
     *rows("equal not_equal less less_equal greater greater_equal", BINARY),
@@ -449,11 +449,10 @@ def _sort(x, axis=-1, descending=False):
 
 
 def _argsort(x, axis=-1, descending=False):
-    """Stable in both directions, with NaN as the greatest value."""
+    """Stable in both directions, with NaN last."""
     if not descending:
         return np.argsort(x, axis, stable=True)
-    ranks = np.searchsorted(np.sort(x, axis=None), x)
-    return np.argsort(-ranks, axis, stable=True)
+    return np.argsort(-x if x.dtype.kind in "fc" else ~x, axis, stable=True)
 
 
 def _all_nan_alike(x):

@@ -126,7 +126,7 @@ def test_repr_names_bfloat16():
 @pytest.mark.parametrize(
     ("attempt", "error", "message"),
     [
-        (lambda x: x.ravel("K"), ValueError, "ravel: order"),
+        (lambda x: x.ravel("X"), ValueError, "ravel: order"),
         (lambda x: x.sum(out=xp.zeros(2)), ValueError, "sum: out has shape"),
         (lambda x: x.mT, ValueError, "two dimensions"),
         (lambda x: x.to_device("tpu"), ValueError, "no device 'tpu'"),

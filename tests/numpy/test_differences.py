@@ -14,12 +14,9 @@ TRUE = """
     m[:, ::2].view(xp.int16).base is None
     xp.zeros((2, 3), order="F").flags.c_contiguous and xp.asfortranarray(m).flags.f_contiguous
     (m / 0)[1, 1] == xp.inf
-    xp.isnan(xp.sort(xp.asarray([1, xp.nan, 2]), descending=True)[0])
-    xp.clip(i, -300, 300).dtype == xp.int8 and xp.clip(i, 0.5, 1.5).tolist() == [1, 1.5]
     xp.conj(m > 1).dtype == xp.round(m > 1).dtype == xp.bool
     xp.frompyfunc(abs, 1, 1)(m).dtype.kind == "f"
     xp.isin(tenth, 0.1)[0] and xp.searchsorted(tenth, 0.1, side="right") == 1
-    xp.reciprocal(i).dtype == xp.float64
     xp.isnan(xp.std(tenth, ddof=1)) and xp.isnan(xp.var(m, ddof=7))
     xp.asarray(np.ones(2, ">f4")).tolist() == [1, 1]
     type(np.exp(m)) is np.ndarray and type(np.sum(m)) is type(np.add(np.ones(3), m)) is xp.Array
@@ -32,7 +29,7 @@ REFUSED = """
     ValueError: m.flatten(order="K")
     ValueError: m[0].setflags(write=False)
     TypeError: xp.asarray(np.ma.masked_array([1, 2], [0, 1]))
-    OverflowError: xp.arange(120, 130, dtype=xp.int8)
+    TypeError: xp.reciprocal(i)
     ValueError: xp.fft.fftshift(m, axes=(0, 0))
     TypeError: xp.zeros(2, like=m)
     TypeError: xp.add(m, m, order="C")

@@ -18,6 +18,8 @@ from tests.support import default_device, run_script
 RELEASES = sorted(Path(__file__).parent.glob("v*"))
 EPSILON = {"bfloat16": 2.0**-7}
 EPSILON |= {x: np.finfo(x).eps for x in program.DTYPES if x.startswith(("float", "complex"))}
+#: What the changelog tells users to write instead.
+UPGRADES = {"dtype.type(": "np.dtype(dtype).type("}
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 
@@ -66,6 +68,8 @@ def assert_alike(actual, expected, ulps=0):
 
 @recorded("results")
 def test_the_program_gives_the_same_results(release, key, expected, on_cpu):
+    for old, new in UPGRADES.items():
+        key = key.replace(old, new)
     assert_alike(outcome(key) if "raises" in str(expected) else describe(run(key)), expected, 16)
 
 

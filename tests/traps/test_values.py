@@ -38,7 +38,7 @@ ELEMENTWISE = [
     (xp.equal, [(2**53 + 1, "uint64"), (2**53, "int64")], (False, "bool")),
     (xp.add, [(2**24 + 1, "int32"), (0, f4)], (2**24 + 1, f8)),
     (lambda x: x / 1, [(2**24 + 1, "int32")], (2**24 + 1, f8)),
-    (lambda x: xp.clip(x, array(0), array(3)), [(5, "int8")], (3, "int8")),
+    (lambda x: xp.clip(x, array(0), array(3)), [(5, "int8")], (3, "int64")),
     (lambda x: xp.clip(x, None, None), [(5, "int8")], (5, "int8")),
     (lambda x: (1 << x) + (1 & x) + (4 | x) + (1 ^ x), [(3, "int8")], (18, "int8")),
     (xp.copysign, [(2, f4), (-0.0, f4)], (-2, f4)),

@@ -41,6 +41,8 @@ def asarray(
     if order is not None:
         check_order("asarray", order)
     if dtype is not None:
+        if isinstance(obj, np.ndarray) and not obj.dtype.isnative:  # as from a FITS file
+            dtype = dt.native(dtype)
         dtype = dt.as_dtype("asarray", dtype)
     if device is not None:
         device = as_device("asarray", device)

@@ -41,10 +41,10 @@ def _number(name: str, value: Any) -> Any:
 
 
 def _whole_range(start: int, step: int, length: int, dtype: DType, device: Device) -> Node:
-    for end in (start, start + step * max(length - 1, 0)):
-        constant("arange", end, dtype)  # raises unless it fits
+    for first in (start, start + step):
+        constant("arange", first, dtype)  # raises unless it fits; later values wrap, as in NumPy
     node = movement.iota(length, device)
-    # The arithmetic wraps, which gives the right bits for every value that fits.
+    # The arithmetic wraps, which gives the right bits in any dtype.
     for op, number, neutral in ((ew.MULTIPLY, step, 1), (ew.ADD, start, 0)):
         if number != neutral:
             node = binary(op, node, (number + 2**63) % 2**64 - 2**63)
@@ -217,10 +217,11 @@ def logspace(
 ) -> Array:
     """``base ** linspace(start, stop, num)``. This is NumPy's function, not the standard's."""
     first, last, radix = given = _operands("logspace", start, stop, base)
-    if isinstance(radix, Node) and radix.shape:
-        raise ValueError(f"logspace: base must be a scalar, got shape {radix.shape}")
     dtype, device = _target("logspace", given, dtype, device)
-    node = binary(ew.POW, radix, _spaced("logspace", first, last, num, endpoint, device))
+    powers = _spaced("logspace", first, last, num, endpoint, device)
+    if isinstance(radix, Node) and (extra := len(radix.shape) - len(powers.shape) + 1) > 0:
+        powers = movement.reshape(powers, (powers.shape[0], *[1] * extra, *powers.shape[1:]))
+    node = binary(ew.POW, radix, powers)
     return _along("logspace", node, dtype, device, axis)
 
 

@@ -7,8 +7,8 @@ from math import prod
 from typing import Any
 
 from ..._array.array import Array, wrap
-from ..._array.operands import node_of
-from ..._array.output import check_cast, deliver
+from ..._array.operands import WEAK, node_of, operand_of
+from ..._array.output import check_cast, deliver, dtype_of_out
 from ..._base import dtypes as dt
 from ..._base import layouts
 from ..._base.shapes import (
@@ -24,20 +24,29 @@ from ..._graph.arithmetic import common_dtype
 from ..._graph.convert import cast
 from ..._graph.reductions import reduce
 from ..._ir.node import Node
-from ..._primitives.reduction import CUMSUM, MIN
+from ..._primitives.reduction import CUMSUM, MAX, MIN
 from ..._primitives.sorting import SEARCHSORTED
 from ..._runtime.evaluate import read
 from ..._runtime.record import record
 
 
-def _promoted(name: str, arrays: Sequence[Array], dtype: dt.DTypeLike, casting: str) -> list[Node]:
+def _promoted(
+    name: str, arrays: Sequence[Array], dtype: dt.DTypeLike, out: Any, casting: str
+) -> list[Node]:
     if not isinstance(arrays, (list, tuple, Iterable)):
         raise TypeError(f"{name}: expected a sequence of arrays, not {type(arrays).__name__}")
+    arrays = list(arrays)
     nodes = [node_of(name, x) for x in arrays]
     if not nodes:
         raise ValueError(f"{name}: need at least one array")
+    if out is not None:
+        if dtype is not None:
+            raise TypeError(f"{name}: only takes `out` or `dtype` as an argument, but got both")
+        dtype = dtype_of_out(name, out)
     if dtype is None:
-        dtype = common_dtype(*nodes)
+        # Only `concat` with no axis takes Python's numbers for what they are, and so as weak.
+        weak = name == "concat" and not WEAK.isdisjoint(map(type, arrays))
+        dtype = common_dtype(*([operand_of(name, x) for x in arrays] if weak else nodes))
     else:
         dtype = dt.as_dtype(name, dtype)
         for node in nodes:
@@ -55,7 +64,7 @@ def concat(
     casting: str = "same_kind",
 ) -> Array:
     """The arrays joined along an existing axis, or flattened and joined if `axis` is None."""
-    nodes = _promoted("concat", arrays, dtype, casting)
+    nodes = _promoted("concat", arrays, dtype, out, casting)
     if axis is None:
         nodes, axis = [movement.flatten(node) for node in nodes], 0
     first = nodes[0].shape
@@ -84,7 +93,7 @@ def stack(
     casting: str = "same_kind",
 ) -> Array:
     """Arrays of one shape, joined along a new axis."""
-    nodes = _promoted("stack", arrays, dtype, casting)
+    nodes = _promoted("stack", arrays, dtype, out, casting)
     first = nodes[0].shape
     for node in nodes:
         if node.shape != first:
@@ -122,10 +131,12 @@ def repeat(x: Array, /, repeats: int | Array, axis: int | None = None) -> Array:
             counts = cast(counts, dt.int64)
             ends = record(CUMSUM, (counts,), 0)
             last = movement.narrow(ends, 0, counts.size - 1, counts.size)
-            least, total = read(movement.concat([reduce(MIN, counts, (0,), True), last], 0))
+            extremes = [reduce(op, counts, (0,), True) for op in (MIN, MAX)]
+            least, most, total = read(movement.concat([*extremes, last], 0))
             if least < 0:
                 raise _negative_repeats(least)
-            if int(least) * counts.size == total:  # all are the same, as for ranks without ties
+            as_shape("repeat", most)  # with each count in bounds, the total has not wrapped
+            if least == most:  # all are the same, as for ranks without ties
                 return repeat(wrap(node), int(least), axis)
             positions = movement.iota(as_shape("repeat", total)[0], node.device)
             return wrap(movement.take(node, record(SEARCHSORTED, (ends, positions), "right"), axis))

@@ -5,7 +5,9 @@ from __future__ import annotations
 from functools import lru_cache
 from math import prod
 
-from ..._array import views
+import numpy as np
+
+from ..._array import interop, views
 from ..._array.array import Array, as_array, wrap, wrap_any
 from ..._array.handle import View, as_view, load
 from ..._base import layouts
@@ -150,9 +152,11 @@ def reshape(
     x: Array, /, shape: int | Shape, order: str = "C", *, copy: bool | None = None
 ) -> Array:
     """The same elements in another shape, of which one length may be -1. A view if possible."""
+    if copy is False and isinstance(x, np.ndarray):
+        x = interop.share("reshape", x, Array)
     x = as_array("reshape", x)
     lengths = as_ints("reshape", "each dimension", shape)
-    if order != "C" and is_column_major("reshape", order):
+    if order != "C" and is_column_major("reshape", order, x.shape):
         return reshape(x.T, lengths[::-1], copy=copy).T
     if (target := _completed((x._node or x._link).shape, lengths)) is None:
         raise ValueError(f"reshape: cannot reshape array of shape {x.shape} into shape {shape}")
