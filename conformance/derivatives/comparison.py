@@ -17,7 +17,7 @@ TOLERANCE = {"float64": 1e-6, "float32": 2e-3}
 _FLOOR = 1e-2
 _STEP = 2.0**-13
 
-Outcome = Literal["right", "raises", "warns", "wrong"]
+Outcome = Literal["right", "raises", "wrong"]
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def compare(case: Case, position: int) -> list[Finding]:
     findings = []
     for dtype in TOLERANCE:
         arrays = [xp.asarray(x.astype(dtype)) for x in point]
-        with warnings.catch_warnings(record=True, action="always") as caught:
+        with warnings.catch_warnings(action="ignore"):
             try:
                 found = np.array(xp.jacobian(vector, position)(*arrays)).reshape(expected.shape)
             except TypeError as refusal:
@@ -94,7 +94,5 @@ def compare(case: Case, position: int) -> list[Finding]:
                 findings.append(Finding("raises", message=str(refusal)))
                 continue
             error = _error(case, point, found, expected)
-        cuts = [str(w.message) for w in caught if "stop_gradient" in str(w.message)]
-        outcome: Outcome = "right" if error <= TOLERANCE[dtype] else "warns" if cuts else "wrong"
-        findings.append(Finding(outcome, error, cuts[0] if cuts else ""))
+        findings.append(Finding("right" if error <= TOLERANCE[dtype] else "wrong", error))
     return findings

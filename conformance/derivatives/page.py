@@ -13,7 +13,6 @@ from .survey import Row, Verdict, by_function
 _MEANINGS: dict[Verdict, str] = {
     "right": "Right in both precisions",
     "approximate": "As approximate as the function itself",
-    "warns": "SciPy calls `float` on the way: wrong, with a warning",
     "raises": "A `TypeError` that names the operation",
     "wrong": "Wrong, without a word",
 }
@@ -73,7 +72,7 @@ def markdown(rows: list[Row]) -> str:
     verdicts = by_function(rows)
     counts = Counter(verdicts.values())
     total, good = counts.total() - counts["compiled"], counts["right"] + counts["approximate"]
-    short = [r for r in rows if r.verdict in ("wrong", "warns", "raises")]
+    short = [r for r in rows if r.verdict in ("wrong", "raises")]
     unsurveyed = [name for name in population.functions() if name not in verdicts]
     compiled = [name for name in unsurveyed if not population.is_exempt(name)]
     compiled += [name for name, verdict in verdicts.items() if verdict == "compiled"]

@@ -10,9 +10,9 @@ from . import caveats, population
 from .cases import CASES
 from .comparison import TOLERANCE, Finding, compare
 
-Verdict = Literal["wrong", "warns", "raises", "compiled", "approximate", "right"]
+Verdict = Literal["wrong", "raises", "compiled", "approximate", "right"]
 #: The worst first.
-VERDICTS: tuple[Verdict, ...] = ("wrong", "warns", "raises", "compiled", "approximate", "right")
+VERDICTS: tuple[Verdict, ...] = ("wrong", "raises", "compiled", "approximate", "right")
 _APPROXIMATE = 100  # times the tolerance
 
 

@@ -226,7 +226,7 @@ def frombuffer(
     It has `count` elements, or all that there are, from `offset` bytes in. The byte order is the
     machine's, unless `dtype` is one of NumPy's that names another.
     """
-    ours = dt.as_dtype("frombuffer", dtype)
+    ours = dt.as_dtype("frombuffer", dt.native(dtype))
     stored = BFLOAT16_BITS if ours is dt.bfloat16 else ours._numpy
     if isinstance(dtype, np.dtype | str) and ours is not dt.bfloat16:
         stored = np.dtype(dtype)

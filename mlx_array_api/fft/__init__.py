@@ -1,5 +1,6 @@
 """The Fourier transforms of the standard and of NumPy. Results keep the precision of the input."""
 
+from .._api.dispatch import publish as _publish
 from ._frequencies import fftfreq, fftshift, ifftshift, rfftfreq
 from ._transforms import (
     fft,
@@ -38,3 +39,5 @@ __all__ = [
     "rfftfreq",
     "rfftn",
 ]
+
+_publish(globals())

@@ -3,6 +3,7 @@
 Functions work on stacks, over the last two axes.
 """
 
+from .._api.dispatch import publish as _publish
 from .._api.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
 from .._base.errors import LinAlgError
 from . import _derivatives  # noqa: F401  (it defines rules)
@@ -66,3 +67,5 @@ __all__ = [
     "vecdot",
     "vector_norm",
 ]
+
+_publish(globals())

@@ -6,6 +6,8 @@ SciPy calls these for our arrays, so they stay lazy, fused, differentiable and o
 import importlib as _importlib
 import typing as _typing
 
+from .._api.dispatch import publish as _publish
+
 __all__ = [
     "bdtr",
     "bdtrc",
@@ -155,6 +157,7 @@ else:
         for family in ("bessel", "distributions", "elementary", "gamma", "gaussian", "logarithmic"):
             found = vars(_importlib.import_module(f"._{family}", __name__))
             globals().update({each: found[each] for each in found.keys() & __all__})
+        _publish(globals())
         return globals()[name]
 
     def __dir__():

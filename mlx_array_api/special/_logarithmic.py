@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from .._api.data_types import astype
 from .._array.array import Array, as_array
+from .._array.output import deliver
 from .._base import dtypes as dt
 from .._base.dtypes import Scalar
 from ._recording import apply
 
 
-def expit(x: Array | float, /) -> Array:
-    """The logistic function, ``1 / (1 + exp(-x))``."""
-    return apply("expit", x)
+def expit(x: Array | float, /, out: Array | None = None) -> Array:
+    """The logistic function, ``1 / (1 + exp(-x))``. scikit-learn's networks pass `out`."""
+    return deliver("expit", apply("expit", x), out, broadcasts=True)
 
 
 def logit(p: Array | float, /) -> Array:

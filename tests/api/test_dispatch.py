@@ -34,6 +34,8 @@ WITH_UNITS = """
     np.clip(km, a_min=1500 * u.m, a_max=None)
     np.interp(1500 * u.m, km, np.arange(3.0))
     np.allclose(km, km.to("m"))
+    np.linalg.norm(km)
+    np.fft.fft(km)
     np.add.reduce(km)
     np.multiply.outer(km, np.ones(2))
     np.zeros_like(km, dtype=np.float32)

@@ -292,3 +292,9 @@ def test_real_functions_refuse_complex_numbers(name):
 def test_shapes_must_broadcast(name):
     with pytest.raises(ValueError, match=rf"{name}: .* \(2,\) \(3,\)"):
         getattr(xp.special, name)(xp.ones(2), xp.ones(3))
+
+
+def test_expit_in_place(engine):
+    x = array([0.0, np.inf])
+    assert xp.special.expit(x, out=x) is x
+    assert x.tolist() == [0.5, 1]

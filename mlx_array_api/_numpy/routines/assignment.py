@@ -116,7 +116,8 @@ def copyto(dst: Array, src: Any, casting: str = "same_kind", where: Any = True) 
         x[...] = src
         return
     mask = beside(where, x)
-    check_cast("copyto", mask.dtype, dt.bool, "safe")
+    if hasattr(where, "dtype"):
+        check_cast("copyto", mask.dtype, dt.bool, "safe")
     _write_where(x, mask, converted(src, x))
 
 

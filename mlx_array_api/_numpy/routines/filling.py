@@ -65,7 +65,8 @@ def geomspace(
     if type(start) in WEAK and type(stop) in WEAK:
         inferred = array(start * 1.0 + stop).dtype
         ends = [asarray(x, device=CPU).to_device(ends[0].device) for x in (start, stop)]
-    wide = dt.promote(inferred, dt.float64)
+    dtype = inferred if dtype is None else dt.as_dtype("geomspace", dtype)
+    wide = dt.promote(dt.promote(inferred, dtype), dt.float64)
     first, last = broadcast_arrays(*[as_type(x, wide) for x in ends])
     if known(((first == 0) | (last == 0)).any()):
         raise ValueError("geomspace: a geometric sequence cannot include zero")
@@ -76,7 +77,6 @@ def geomspace(
     result[:1] = first
     if endpoint and num > 1:
         result[-1] = last
-    dtype = inferred if dtype is None else dt.as_dtype("geomspace", dtype)
     return as_type(moveaxis(result, 0, axis), dtype)
 
 

@@ -8,7 +8,7 @@ from ..._api.creation import full
 from ..._api.elementwise import conj, sqrt
 from ..._api.manipulation import concat, expand_dims, moveaxis
 from ..._array.array import Array
-from ..._array.output import deliver
+from ..._array.output import deliver, wide_enough
 from ..._base import dtypes as dt
 from ..._base.shapes import Axes, as_axes
 from ..._transforms.composed import corrected
@@ -70,7 +70,8 @@ def average(
 def ptp(a: Any, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:
     """The greatest element less the least, over the axes."""
     x = array(a)
-    return deliver("ptp", x.max(axis, keepdims=keepdims) - x.min(axis, keepdims=keepdims), out)
+    most = as_type(x.max(axis, keepdims=keepdims), wide_enough("ptp", x.dtype, out))
+    return deliver("ptp", most - x.min(axis, keepdims=keepdims), out)
 
 
 def _observation_weights(what: str, weights: Any, data: Array) -> Array:

@@ -18,7 +18,11 @@ from .rearranging import along_or_flat
 _FEW_KEYS, _SHORT_KEY = 16, 1024
 
 
-def _partitioned(name: str, a: Any, kth: Any, axis: int | None) -> tuple[Array, int]:
+def _partitioned(
+    name: str, a: Any, kth: Any, axis: int | None, kind: str, order: Any
+) -> tuple[Array, int]:
+    if kind != "introselect" or order is not None:
+        raise ValueError(f"{name}: kind must be 'introselect' and order None: {kind!r}, {order!r}")
     x, axis = along_or_flat(name, a, axis)
     length = x.shape[axis]
     for k in as_ints(name, "kth", kth):
@@ -28,19 +32,23 @@ def _partitioned(name: str, a: Any, kth: Any, axis: int | None) -> tuple[Array, 
 
 
 @routine
-def partition(a: Any, kth: Any, axis: int | None = -1, kind: str = "introselect") -> Array:
+def partition(
+    a: Any, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None
+) -> Array:
     """A copy with the `kth` elements in their sorted places, the lesser ones before them.
 
     It is in fact sorted, which NumPy does not promise.
     """
-    x, axis = _partitioned("partition", a, kth, axis)
+    x, axis = _partitioned("partition", a, kth, axis, kind, order)
     return sort(x, axis=axis)
 
 
 @routine
-def argpartition(a: Any, kth: Any, axis: int | None = -1, kind: str = "introselect") -> Array:
+def argpartition(
+    a: Any, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None
+) -> Array:
     """The indices that `partition` an axis."""
-    x, axis = _partitioned("argpartition", a, kth, axis)
+    x, axis = _partitioned("argpartition", a, kth, axis, kind, order)
     return argsort(x, axis=axis)
 
 

@@ -125,4 +125,4 @@ def trace(
     out: Any = None,
 ) -> Array:
     """The sum along a diagonal of two axes."""
-    return deliver("trace", diagonal(a, offset, axis1, axis2).sum(-1, dtype), out)
+    return diagonal(a, offset, axis1, axis2).sum(-1, dtype, out)

@@ -15,7 +15,7 @@ from ..._api.manipulation import broadcast_to, moveaxis
 from ..._api.searching import where
 from ..._api.sorting import argsort, sort
 from ..._array.array import Array
-from ..._array.output import deliver
+from ..._array.output import deliver, wide_enough
 from ..._base import dtypes as dt
 from ..._base.shapes import Axes, Shape, as_axes, reduced
 from ..._graph.arithmetic import promote_all
@@ -62,7 +62,7 @@ def _spoiled(result: Array, ordered: Array) -> Array:
 def _median(name: str, a: Any, axis: Axes, out: Any, keepdims: bool) -> Array:
     x = array(a)
     axes = as_axes(name, axis, x.ndim)
-    shape, dtype = reduced(x.shape, axes, keepdims), dt.floating(x.dtype)
+    shape, dtype = reduced(x.shape, axes, keepdims), wide_enough(name, dt.floating(x.dtype), out)
     if not x.size:
         return deliver(name, full(shape, nan, dtype=dtype, device=x.device), out)
     ordered = sort(_samples(x, axes))

@@ -103,7 +103,7 @@ def choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Array:
     )[..., None]
     broadcast_arrays(index, table)  # for its error
     result = take_along_axis(with_rank(table, index.ndim), with_rank(index, table.ndim))
-    return deliver("choose", result[..., 0], out)
+    return deliver("choose", result[..., 0].copy(), out)
 
 
 def piecewise(x: Any, condlist: Any, funclist: Sequence[Any], *args: Any, **kw: Any) -> Array:

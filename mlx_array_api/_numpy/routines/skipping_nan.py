@@ -40,7 +40,7 @@ def nancumsum(
     a: Any, axis: int | None = None, dtype: dt.DTypeLike = None, out: Any = None
 ) -> Array:
     """Running sums along an axis or over the flattened array, with NaN counted as zero."""
-    return deliver("nancumsum", filled("nancumsum", array(a), 0).cumsum(axis, dtype), out)
+    return filled("nancumsum", array(a), 0).cumsum(axis, dtype, out)
 
 
 @routine
@@ -48,4 +48,4 @@ def nancumprod(
     a: Any, axis: int | None = None, dtype: dt.DTypeLike = None, out: Any = None
 ) -> Array:
     """Running products along an axis or over the flattened array, with NaN counted as one."""
-    return deliver("nancumprod", filled("nancumprod", array(a), 1).cumprod(axis, dtype), out)
+    return filled("nancumprod", array(a), 1).cumprod(axis, dtype, out)

@@ -28,6 +28,11 @@ np.mgrid[np.float32(0) : np.float32(1) : 0.25,], np.ogrid[np.int8(0) : 3, 0:2]
 np.ediff1d(np.array([1, 2], "i2"), to_end=2**16 + 4)
 np.vectorize(lambda how, x: x + len(how))("ab", v), np.vectorize(lambda f, x: f(x))(abs, v)
 p = np.poly1d(u); p[0] = 7; p[4] = 1; p.coeffs
+np.geomspace(-1, 1, 3, dtype=complex), np.partition(u, [0, 1], order=None)
+np.copyto(u, 7, where=[0, 1, 1]); u
+h = np.full((2, 2), 6e4, "f2"); np.trace(h, out=np.zeros((), "f4"))
+h = np.array([6e4, nan, 6e4], "f2"); np.nancumsum(h, out=np.zeros(3, "f4"))
+np.ptp(np.array([6e4, -6e4], "f2"), out=np.zeros((), "f4"))
 np.delete(v, []), np.insert(v, [], [])
 """)
 def test_values(call, engine):
@@ -38,6 +43,7 @@ def test_values(call, engine):
 np.delete(v, e)
 np.insert(v, [1.0, 2.0], 0)
 np.digitize(v, z)
+np.partition(v, 1, kind="heap")
 np.unravel_index([0], ())
 np.unravel_index(1, (2**32, 2**32))
 np.ravel_multi_index(([0], [0]), (2, 0), mode="clip")
