@@ -23,7 +23,7 @@ AS_NUMPY = """
     m[1].reshape(3, 1, order="A")
     np.isin(m, [1, 5], True, True)
     np.isin(m, [1, 5], assume_unique=True, kind="sort")
-    np.asarray([1, 0, 1]).choose(*m)
+    np.asarray([1, 0, 1]).choose(m)
     (m * 1j).conj(np.zeros((2, 3), complex))
     np.sum(m, where=[1, 0, 1])
     np.nansum(m, where=[1, 0, 1])
