@@ -21,7 +21,10 @@ def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     """The cross product of 3-vectors along an axis. The other axes broadcast."""
     a, b = (wrap(axis_last("cross", node_of("cross", x), axis)) for x in (x1, x2))
     if a.shape[-1] != 3 or b.shape[-1] != 3:
-        raise ValueError(f"cross: needs 3-dimensional vectors, got {a.shape[-1]} and {b.shape[-1]}")
+        raise ValueError(
+            "cross: input arrays must be (arrays of) 3-dimensional vectors, "
+            f"got {a.shape[-1]} and {b.shape[-1]}"
+        )
     broadcast("cross", a.shape, b.shape)
     with reported_as("cross"):
         parts = [a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in ((1, 2), (2, 0), (0, 1))]

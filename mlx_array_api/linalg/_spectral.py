@@ -207,4 +207,4 @@ def cond(x: Array, p: float | Literal["fro", "nuc"] | None = None) -> Array:
             singular = ~isfinite(inverse).all((-2, -1))
             inverse = where(singular[..., None, None], 0, inverse)
             ratio = where(singular, nan, matrix_norm(x, ord=p) * matrix_norm(inverse, ord=p))
-    return where(isnan(ratio) & ~has_nan, inf, ratio)
+    return wrap(load(where(isnan(ratio) & ~has_nan, inf, ratio)))  # a number, if it is one

@@ -47,7 +47,7 @@ def multi_dot(arrays: Sequence[Array], *, out: Array | None = None) -> Array:
             raise LinAlgError(f"multi_dot: Array must be two-dimensional, got shape {x.shape}")
     with reported_as("multi_dot"):
         result = _cheapest_product(factors).reshape(first.shape[:-1] + last.shape[1:])
-    return deliver("multi_dot", result, out)
+    return deliver("multi_dot", result if result.ndim else result[()], out)
 
 
 def tensorsolve(a: Array, b: Array, axes: Sequence[int] | None = None) -> Array:

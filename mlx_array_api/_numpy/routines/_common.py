@@ -92,6 +92,11 @@ def integers(name: str, what: str, x: Any, *others: Array) -> Array:
     return result if result.dtype.kind in "iu" else as_type(result, dt.int64)
 
 
+def or_number(x: Array) -> Array:
+    """A result that is a number if it has no axes, and not a 0-d array or view."""
+    return x if x.ndim else wrap(load(x))
+
+
 def flat(x: Array) -> Array:
     """A copy as one axis."""
     return wrap(movement.flatten(load(x)))

@@ -33,6 +33,7 @@ from ._common import (
     inexact,
     iota,
     lined_up,
+    or_number,
     routine,
 )
 
@@ -200,7 +201,7 @@ def interp(
     result = where(at < knots[0], values[0] if left is None else converted(left, result), result)
     if right is not None:
         result = where(at > knots[-1], converted(right, result), result)
-    return result
+    return or_number(result)
 
 
 @routine

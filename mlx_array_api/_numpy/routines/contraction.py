@@ -17,7 +17,7 @@ from ..._array.handle import as_view
 from ..._array.output import check_cast, deliver, target_of
 from ..._base import dtypes as dt
 from ..._base.shapes import Shape, as_int
-from ._common import arrays, as_type, common_type, routine
+from ._common import arrays, as_type, common_type, or_number, routine
 
 _LETTERS = ascii_uppercase + ascii_lowercase
 _NO_MEMORY_LIMIT = 2**62
@@ -192,7 +192,8 @@ def einsum(
         terms.append(result)
     if len(terms) != 1:
         raise ValueError(f"einsum: the path {optimize} leaves {len(terms)} operands")
-    return deliver("einsum", _arranged(_keeping(terms[0], output), output)[...], out, casting)
+    found = _arranged(_keeping(terms[0], output), output)
+    return deliver("einsum", or_number(found[...]), out, casting)
 
 
 @routine

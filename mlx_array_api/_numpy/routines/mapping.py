@@ -162,7 +162,9 @@ class vectorize:
         answers = list(map(function, *columns))
         groups = list(zip(*answers, strict=True)) if isinstance(answers[0], tuple) else [answers]
         if any(len(each) != len(groups) for each in (self.otypes, outputs) if each is not None):
-            raise ValueError(f"vectorize: {len(groups)} results do not fit otypes or the signature")
+            raise ValueError(
+                f"vectorize: wrong number of outputs for otypes or signature: {len(groups)}"
+            )
         dtypes = self.otypes or _dtypes(function, inputs, columns, [group[0] for group in groups])
         results = []
         for position, (group, dtype) in enumerate(zip(groups, dtypes, strict=True)):

@@ -13,7 +13,7 @@ from ..._base import dtypes as dt
 from ..._base.shapes import Axes, as_axes
 from ..._transforms.composed import corrected
 from ..._transforms.matrices import power_of_two
-from ._common import array, arrays, as_type, beside, common_type, inexact, known, routine
+from ._common import array, arrays, as_type, beside, common_type, inexact, known, or_number, routine
 from .joining import with_rank
 from .products import diagonal
 
@@ -63,7 +63,7 @@ def average(
         mean = as_type((x * w).sum(axes, keepdims=keepdims) / total, dtype)
     if not returned:
         return mean
-    return mean, full(mean.shape, total, dtype=mean.dtype, device=mean.device)
+    return mean, or_number(full(mean.shape, total, dtype=mean.dtype, device=mean.device))
 
 
 @routine
@@ -167,6 +167,6 @@ def corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: dt.DTypeLike 
         data = data / power_of_two(abs(data).max(1, keepdims=True))
     c = _mean_products(data, data, max(data.shape[1] - 1, 0))
     if len(c) == 1:
-        return as_type(c / c, dtype).squeeze()
+        return as_type(c / c, dtype)[0, 0]
     spread = sqrt(diagonal(c).real)
     return as_type(_within_one(c / spread[:, None] / spread), dtype)

@@ -19,7 +19,7 @@ from ..._array.output import deliver, wide_enough
 from ..._base import dtypes as dt
 from ..._base.shapes import Axes, Shape, as_axes, reduced
 from ..._graph.arithmetic import promote_all
-from ._common import array, as_type, beside, gather, inexact, is_traced, known, routine
+from ._common import array, as_type, beside, gather, inexact, is_traced, known, or_number, routine
 from .moments import fitted_weights
 
 #: Hyndman and Fan's alpha and beta, for the methods that interpolate.
@@ -64,7 +64,7 @@ def _median(name: str, a: Any, axis: Axes, out: Any, keepdims: bool) -> Array:
     axes = as_axes(name, axis, x.ndim)
     shape, dtype = reduced(x.shape, axes, keepdims), wide_enough(name, dt.floating(x.dtype), out)
     if not x.size:
-        return deliver(name, full(shape, nan, dtype=dtype, device=x.device), out)
+        return deliver(name, or_number(full(shape, nan, dtype=dtype, device=x.device)), out)
     ordered = sort(_samples(x, axes))
     count = _count(ordered, name == "nanmedian")
     if isinstance(count, int):
@@ -73,7 +73,7 @@ def _median(name: str, a: Any, axis: Axes, out: Any, keepdims: bool) -> Array:
     else:
         low, high = (inexact(_pick(ordered, index // 2)) for index in (count - 1, count))
         result = where(count % 2 == 1, low, (low + high) / 2)
-    return deliver(name, as_type(result, dtype).reshape(shape), out)
+    return deliver(name, or_number(as_type(result, dtype).reshape(shape)), out)
 
 
 @routine
@@ -196,13 +196,13 @@ def _quantile(
     if weights is not None and method != "inverted_cdf":
         raise ValueError(f"{name}: Only method 'inverted_cdf' supports weights, not {method!r}")
     if not x.size:
-        return deliver(name, full(shape, nan, dtype=dtype, device=x.device), out)
+        return deliver(name, or_number(full(shape, nan, dtype=dtype, device=x.device)), out)
     if weights is None:
         result = _unweighted(samples, q, method, skip_nan, dtype)
     else:
         weights = fitted_weights(name, weights, x, None if axis is None else axes)
         result = _weighted(samples, _samples(broadcast_to(weights, x.shape), axes), q, skip_nan)
-    return deliver(name, moveaxis(result, -1, 0).reshape(shape), out)
+    return deliver(name, or_number(moveaxis(result, -1, 0).reshape(shape)), out)
 
 
 @routine

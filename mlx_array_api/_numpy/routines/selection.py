@@ -26,6 +26,7 @@ from ._common import (
     gather,
     in_range,
     integers,
+    or_number,
     representatives,
     routine,
 )
@@ -103,7 +104,7 @@ def choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Array:
     )[..., None]
     broadcast_arrays(index, table)  # for its error
     result = take_along_axis(with_rank(table, index.ndim), with_rank(index, table.ndim))
-    return deliver("choose", result[..., 0].copy(), out)
+    return deliver("choose", or_number(result[..., 0].copy()), out)
 
 
 def piecewise(x: Any, condlist: Any, funclist: Sequence[Any], *args: Any, **kw: Any) -> Array:

@@ -14,7 +14,15 @@ from ._common import as_type
 
 def _ours(name: str, found: Any) -> Any:
     """The masked arrays that `usemask` asks for stay NumPy's."""
-    return found if isinstance(found, np.ma.MaskedArray) else as_array(name, found)
+    if isinstance(found, np.ma.MaskedArray):
+        return found
+    if found.dtype.kind not in "biufc":
+        advice = "give unpack=True, or use" if found.dtype.names else "use"
+        raise TypeError(
+            f"{name}: read {found.dtype}, but only booleans and numbers can be stored; {advice} "
+            f"numpy.{name}"
+        )
+    return as_array(name, found)
 
 
 def _read(read: Callable[..., Any], source: Any, dtype: Any, *args: Any, **options: Any) -> Any:

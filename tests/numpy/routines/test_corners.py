@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from tests.numpy.routines.tables import check, check_error, each
+from tests.numpy.routines.tables import check, check_error, each, run
 from tests.support import array, assert_same
 
 INF, NAN = np.inf, np.nan
@@ -52,6 +52,24 @@ np.histogram2d(v, u)
 """)
 def test_errors(call):
     check_error(call)
+
+
+@each("""
+np.median(v)
+np.nanquantile(v, 0.3)
+np.average(v, returned=True)[1]
+np.corrcoef(v)
+np.interp(0.5, t, v)
+np.einsum("i,i", v, w)
+np.choose(1, u)
+np.linalg.cond(q)
+np.linalg.multi_dot([v, w])
+""")
+def test_a_single_result_is_a_number(call):
+    result = total = run(call, xp, array)
+    total += 1
+    assert isinstance(result, float)
+    assert float(total) == pytest.approx(float(result) + 1)
 
 
 def test_a_mask_is_not_dropped():
