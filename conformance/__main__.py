@@ -100,19 +100,13 @@ def _suites(args: argparse.Namespace, target: Target) -> list[runner.Suite]:
 def _judge(result: Result) -> bool:
     """Print a run's verdict, and return whether it passed."""
     print(f"{result.suite}, {result.target.label}: {report.summary(result)}")
-    if result.suite == "numpy":
-        unexpected = result.failures.keys() - numpy_suite.causes(result).keys()
-        stale = {name for name in numpy_suite.listed() if not numpy_suite.matches(name, result)}
-    else:
-        unexpected = set(expected.unexpected(result))
-        stale = expected.causes(result).keys() - result.failures.keys()
+    unexpected = expected.unexpected(result)
     if result.failures:
         print(f"  {len(unexpected):,} of the failures are not expected.")
-    if result.suite == "numpy":
-        for test in sorted(unexpected):
-            print(f"  not expected: {test}: {result.failures[test]}")
+    for test in unexpected if result.target.namespace == OURS else ():
+        print(f"  not expected: {test}: {result.failures[test]}")
     if not result.partial and "sample" not in result.settings:
-        for test in sorted(stale):
+        for test in expected.stale(result):
             print(f"  listed as an expected failure, but did not fail: {test}")
     return not unexpected
 

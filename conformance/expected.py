@@ -1,7 +1,8 @@
-"""The failures whose cause is known, and lies outside this package."""
+"""The failures whose cause is known."""
 
 from __future__ import annotations
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -10,11 +11,22 @@ from .results import OURS, Result
 _LIST = Path(__file__).with_name("expected_failures.toml")
 
 
-def causes(result: Result) -> dict[str, str]:
-    """The cause of each test that is expected to fail in a run like this one."""
+def _listed_of_numpy() -> dict[str, str]:
+    return {
+        f"numpy/{file.replace('/', '/tests/')}.py::{test}": " ".join(entry["cause"].split())
+        for path in sorted(_LIST.parent.glob("numpy_suite/failures_*.toml"))
+        for entry in tomllib.loads(path.read_text("utf-8")).get("failure", [])
+        for file, _, test in (name.partition("::") for name in entry["tests"])
+    }
+
+
+def listed(result: Result) -> dict[str, str]:
+    """The cause of each name that is expected to fail in a run like this one."""
     target = result.target
     if target.namespace != OURS:
         return {}
+    if result.suite == "numpy":
+        return _listed_of_numpy()
     return {
         test: " ".join(entry["cause"].split())
         for entry in tomllib.loads(_LIST.read_text("utf-8")).get(result.suite, [])
@@ -23,6 +35,23 @@ def causes(result: Result) -> dict[str, str]:
         and entry.get("standin", target.standin) == target.standin
         for test in entry["tests"]
     }
+
+
+def _matches(name: str, result: Result) -> list[str]:
+    """The failures that a listed name stands for. In it `*` is any text."""
+    pattern = re.compile(re.escape(name).replace(r"\*", ".*"))
+    return list(filter(pattern.fullmatch, result.failures))
+
+
+def causes(result: Result) -> dict[str, str]:
+    """The cause of each failure that is listed."""
+    entries = listed(result).items()
+    return {test: cause for name, cause in entries for test in _matches(name, result)}
+
+
+def stale(result: Result) -> list[str]:
+    """The listed names that stand for no failure."""
+    return sorted(name for name in listed(result) if not _matches(name, result))
 
 
 def unexpected(result: Result) -> list[str]:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import html
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from . import chart, expected, report
+from .numpy_suite import scope
 from .results import OURS, OUTCOMES, Result, SetupError
 
 RESULTS = Path(__file__).with_name("results")
@@ -19,6 +21,7 @@ _TITLES = {
     "scipy": "SciPy",
     "scikit-learn": "scikit-learn",
     "array-api-extra": "array-api-extra",
+    "numpy": "NumPy",
 }
 _INTRODUCTION = (
     "The array API standard's own test suite, and the array API tests that ship with SciPy, "
@@ -31,6 +34,12 @@ _SHARE = (
     "On MLX is the share of evaluated operations that MLX computed. Under the mlx engine the rest "
     "is what MLX cannot compute, or not safely, such as complex128. Under auto it also includes "
     "arrays too small to repay a call into MLX, as nearly all in these tests are."
+)
+_NUMPY = (
+    "The numerical tests of NumPy's _core, lib, linalg and fft run unedited, with their np bound "
+    "to this package. Those that loop over NumPy's lists of dtypes loop over ours. An error must "
+    "have the wording that a test asks for. These rules leave tests out, whether or not they "
+    "would pass:"
 )
 _STANDIN = (
     "A stand-in is no GPU. The Metal one is our Metal back end on a Linux CPU, made to refuse and "
@@ -47,6 +56,7 @@ _CHECKOUT = (
 _COMMANDS = """\
 python -m conformance --engine mlx             # the official suite; --help lists the options
 python -m conformance downstream --engine mlx  # SciPy, scikit-learn and array-api-extra
+python -m conformance numpy                    # or a part: numpy lib/test_io -- -k savez
 python -m conformance --standin metal --max-examples 20
 python -m conformance --namespace numpy --max-examples 20
 python -m conformance downstream scipy --sample 10  # a fixed tenth of the tests
@@ -144,6 +154,35 @@ def _our_failures(results: Sequence[Result]) -> Iterator[Text | Table]:
         yield Table(["Test (engines)", "Message", "Cause"], rows, "failures")
 
 
+def _outcomes(results: Sequence[Result]) -> Iterator[Text | Table]:
+    yield _totals(results)
+    if any("sample" in result.settings for result in results):
+        yield Text("p", "A run with sample N took a fixed one test in N, to save time.")
+    yield _by_group(results)
+    yield from _our_failures(results)
+
+
+def _numpys(results: Sequence[Result]) -> Iterator[Text | Table]:
+    """NumPy's suite has too many failures to show each, and leaves tests out."""
+    first = results[0]
+    yield _totals([replace(result, settings={}) for result in results])
+    totals = first.totals
+    share = totals["passed"] / (totals["passed"] + totals["failed"])
+    yield Text("p", f"Of the tests that are in scope and not skipped, {share:.1%} pass.")
+    yield _by_group(results)
+    yield Text("h3", "Scope")
+    yield Text("p", _NUMPY)
+    rows = [[rule, f"{first.settings.get(rule, 0):,}", text] for rule, text in scope.RULES.items()]
+    yield Table(["Rule", "Tests", "A test is left out if"], rows)
+    rows = [[subject, ", ".join(files.split())] for subject, files in scope.FILES.items()]
+    yield Table(["Whole files are left out, and not counted, that test", "Files"], rows)
+    yield Text("h3", "Our failures")
+    yield Text("p", "conformance/numpy_suite/failures_*.toml names the tests under each cause.")
+    causes = expected.causes(first)
+    counts = Counter(causes.get(test, "Not expected.") for test in first.failures)
+    yield Table(["Tests", "Cause"], [[f"{n:,}", cause] for cause, n in counts.most_common()])
+
+
 def _versions(results: Sequence[Result]) -> str:
     found: dict[str, dict[str, None]] = {}
     for result in results:
@@ -161,11 +200,7 @@ def _blocks(suites: dict[str, list[Result]]) -> Iterator[Text | Table]:
         yield Text("p", _STANDIN)
     for title, results in suites.items():
         yield Text("h2", title)
-        yield _totals(results)
-        if any("sample" in result.settings for result in results):
-            yield Text("p", "A run with sample N took a fixed one test in N, to save time.")
-        yield _by_group(results)
-        yield from _our_failures(results)
+        yield from (_numpys if results[0].suite == "numpy" else _outcomes)(results)
         yield Text("p", _versions(results))
     yield Text("h2", "Running the suites")
     yield Text("pre", _COMMANDS)

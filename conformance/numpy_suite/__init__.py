@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import os
-import re
 import tempfile
-import tomllib
 from collections import Counter
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -68,28 +66,3 @@ def run(parts: Sequence[str], target: Target, options: runner.Options) -> Result
     result.settings |= Counter(left_out.values())
     result.partial = partial
     return result
-
-
-def listed(run: bool | None = None) -> dict[str, str]:
-    """The cause of each listed failure, by its name or by a pattern in which `*` is any text.
-
-    An entry with ``run = false`` names tests that take too long, and fail without being run.
-    """
-    return {
-        f"numpy/{file.replace('/', '/tests/')}.py::{test}": " ".join(entry["cause"].split())
-        for path in sorted(Path(__file__).parent.glob("failures_*.toml"))
-        for entry in tomllib.loads(path.read_text("utf-8")).get("failure", [])
-        if run in (None, entry.get("run", True))
-        for file, _, test in (name.partition("::") for name in entry["tests"])
-    }
-
-
-def matches(pattern: str, result: Result) -> list[str]:
-    """The failures of a run that a listed name stands for."""
-    expression = re.compile(re.escape(pattern).replace(r"\*", ".*"))
-    return list(filter(expression.fullmatch, result.failures))
-
-
-def causes(result: Result) -> dict[str, str]:
-    """The listed cause of each failure of a run that has one."""
-    return {test: cause for name, cause in listed().items() for test in matches(name, result)}

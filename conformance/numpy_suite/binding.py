@@ -30,7 +30,7 @@ _KEPT = re.compile(
 _HELPERS = {"normalize_axis_index", "normalize_axis_tuple"}
 #: Files make arrays of other dtypes as they are imported, to give to tests as parameters.
 _MAKERS = {"arange", "array", "can_cast", "dtype", "empty", "finfo", "full", "ones", "zeros"}
-_MAKING_METHODS = ("astype", "view", "__rsub__")
+_MAKING_METHODS = ("astype", "__rsub__")
 _OUR_CODES = "?bBhHiIlLqQnNpPefdFD"
 #: Tests that loop over all dtypes loop over ours.
 _DTYPE_LISTS = {
@@ -126,7 +126,7 @@ class Binding:
             return getattr(ours, name)
         if not hasattr(ours, name) and callable(real):
             return functools.wraps(real, updated=())(lambda *_, **__: getattr(ours, name))
-        if (ours is xp and name in _MAKERS) or name == "as_strided":
+        if ours is xp and name in _MAKERS:
             return _Maker(getattr(ours, name), real)
         return getattr(ours, name)
 
@@ -153,8 +153,8 @@ class _Maker:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         try:
             return self.ours(*args, **kwargs)
-        except (TypeError, OverflowError, ValueError) as error:
-            if not scope.is_refusal(error) and self.__name__ != "as_strided":
+        except (TypeError, OverflowError) as error:
+            if not scope.is_refusal(error):
                 raise
         return self.real(*args, **kwargs)
 

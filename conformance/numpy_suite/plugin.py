@@ -19,11 +19,10 @@ import pytest
 import mlx_array_api as xp
 
 from .. import journal
-from . import LEFT_OUT, listed, scope
+from . import LEFT_OUT, scope
 from .binding import Binding, has_other_dtype, settle
 
 _binding = Binding()
-_TOO_SLOW = listed(run=False)
 _HOOKS = {word: rule for word, rule in scope.WORDS.items() if rule == scope.CLASSES}
 _TOOL = 3  # a number that `sys.monitoring` keeps for no other tool
 
@@ -31,12 +30,18 @@ _TOOL = 3  # a number that `sys.monitoring` keeps for no other tool
 def pytest_configure() -> None:
     _binding.start()
     array: Any = xp.Array
-    array.__init_subclass__ = classmethod(lambda cls, **_: _binding.met.append(scope.CLASSES))
+    dtype: Any = xp.DType
+    array.__init_subclass__ = classmethod(_subclassed)
+    dtype.__mro_entries__ = lambda self, _: _subclassed(self) or self.__bases__
     # A refused dtype counts even if the test catches the error, and so passes.
     monitoring = vars(sys)["monitoring"]
     monitoring.use_tool_id(_TOOL, __name__)
     monitoring.register_callback(_TOOL, monitoring.events.RAISE, _raised)
     monitoring.set_events(_TOOL, monitoring.events.RAISE)
+
+
+def _subclassed(base: Any, **_: Any) -> Any:
+    _binding.met.append(scope.CLASSES)
 
 
 def _raised(code: CodeType, offset: int, error: BaseException) -> None:
@@ -52,6 +57,8 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
 
 
 def _rule_of_value(value: Any) -> str | None:
+    if type(value) is str:
+        return scope.WORDS.get(value) if value.startswith("_") else None
     if type(value) in (list, tuple):
         return next(filter(None, map(_rule_of_value, value)), None)
     if found := _binding.foreign.get(id(value)) or _binding.foreign.get(id(type(value))):
@@ -86,6 +93,8 @@ def _rule_of_function(function: FunctionType, owner: type | None) -> str | None:
 def _rule(item: Any) -> str | None:
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
     parameters.update({name: settle(value) for name, value in parameters.items()})
+    if item.nodeid.partition("::")[2] in scope.LONG_LOOPS:
+        return scope.LOOPS
     function = inspect.unwrap(item.function)
     return _rule_of_function(function, item.cls) or _rule_of_value([*parameters.values()])
 
@@ -112,10 +121,8 @@ def pytest_collection_modifyitems(items: list[Any]) -> None:
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_runtest_setup(item: pytest.Item) -> None:
+def pytest_runtest_setup() -> None:
     _binding.met.clear()
-    if item.nodeid in _TOO_SLOW:
-        pytest.fail("not run, since it takes too long", pytrace=False)
 
 
 @pytest.hookimpl(wrapper=True)

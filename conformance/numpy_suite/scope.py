@@ -6,15 +6,19 @@ MODULES = ("_core", "lib", "linalg", "fft")
 
 MAX_CASES = 32
 
-DTYPES, INTERNALS, CLASSES, REPEATS = "other dtypes", "internals", "subclasses", "repeats"
+DTYPES, INTERNALS, CLASSES = "other dtypes", "internals", "subclasses"
+REPEATS, LOOPS = "further cases", "long loops"
 RULES = {
     DTYPES: "It uses strings, objects, dates, structured dtypes, long double or the other byte "
     "order: it names one, or asks us for an array of one.",
     INTERNALS: "It uses a private name of NumPy's or one of its C test modules, or examines "
-    "reference counts, sizes in memory, signatures or docstrings.",
-    CLASSES: "It subclasses ndarray, uses matrix, or defines NumPy's hooks for overriding.",
+    "reference counts, addresses, sizes in memory, signatures or docstrings.",
+    CLASSES: "It subclasses ndarray or a scalar type, uses matrix or memmap, or defines "
+    "NumPy's hooks for overriding.",
     REPEATS: f"It is a further case of a test that has more than {MAX_CASES}. A hash of the name "
     "picks those that run, so that one test of 3,000 cases does not decide the share.",
+    LOOPS: "It loops in Python for over five seconds here. Tests that NumPy marks as slow are not "
+    "run either, nor counted.",
 }
 
 #: Whole files that are not run, by their subject.
@@ -42,6 +46,12 @@ FILES = {
     """,
 }
 
+LONG_LOOPS = """
+    TestAbsoluteNegative::test_abs_neg_blocked TestBaseMath::test_blocked
+    TestBool::test_count_nonzero TestEinsum::test_complex TestMethods::test_sort_degraded
+    TestModulus::test_float_modulus_exact TestTypes::test_leak test_copyto_permute
+""".split()  # noqa: SIM905
+
 #: Public names of NumPy's that put a test out of scope.
 NAMES = dict.fromkeys(
     """
@@ -55,7 +65,10 @@ NAMES = dict.fromkeys(
 #: Words that do so wherever a test has them.
 WORDS = (
     dict.fromkeys(["__doc__", "__text_signature__", "getrefcount", "getsizeof"], INTERNALS)
-    | dict.fromkeys(["inspect", "_implementation", "_warn_on_write", "ctypeslib"], INTERNALS)
+    | dict.fromkeys(
+        ["__array_interface__", "inspect", "_implementation", "_warn_on_write", "ctypeslib"],
+        INTERNALS,
+    )
     | dict.fromkeys(["lapack_lite", "_get_strided_loop", "_resolve_dtypes_and_context"], INTERNALS)
     | {f"__array_{x}__": CLASSES for x in ("finalize", "function", "priority", "ufunc", "wrap")}
     | dict.fromkeys(["object", "Decimal", "Fraction"], DTYPES)

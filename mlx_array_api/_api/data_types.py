@@ -128,7 +128,7 @@ def astype(
 
     The last three arguments are those of NumPy's method, which xarray passes on.
     """
-    x, dtype = as_array("astype", x), dt.as_dtype("astype", dtype)
+    x, dtype = as_array("astype", x), dt.as_dtype("astype", float if dtype is None else dtype)
     spec = x._node or x._link
     if order != "K" or casting != "unsafe":
         check_order("astype", order)

@@ -173,7 +173,7 @@ def _lookup(obj: object) -> DType | None:
     if isinstance(obj, str) and obj in BY_NAME:
         return BY_NAME[obj]
     try:
-        return FROM_NUMPY.get(np.dtype(obj).newbyteorder("="))
+        return FROM_NUMPY.get(np.dtype(obj))
     except (TypeError, ValueError, SyntaxError):
         return None
 

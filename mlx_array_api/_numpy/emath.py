@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._api import elementwise as each
+from .._api.dispatch import publish
 from .._array.array import Array, as_array
 from .._base import dtypes as dt
 
@@ -70,3 +71,6 @@ def arcsin(x: Any) -> Array:
 def arctanh(x: Any) -> Array:
     """The inverse hyperbolic tangent, complex if an element lies outside -1 to 1."""
     return each.atanh(_widened("arctanh", x, _beyond_one))
+
+
+publish(globals())

@@ -104,7 +104,11 @@ class _DTypes(type):
     def __instancecheck__(cls, value: Any) -> bool:
         return isinstance(value, dt.DType | np.dtype)
 
-    def __call__(cls, dtype: dt.DTypeLike, align: bool = False, copy: bool = False) -> Any:
+    def __call__(
+        cls, dtype: dt.DTypeLike, align: bool = False, copy: bool = False, metadata: Any = None
+    ) -> Any:
+        if metadata is not None:
+            raise TypeError("dtype: only booleans and numbers can be stored, with no metadata")
         if dt.is_swapped(dtype):  # no array has it, but `frombuffer` and `fromfile` read it
             return np.dtype(dtype)
         if dt.is_scalar(dtype):

@@ -122,7 +122,7 @@ def test_a_run_that_cannot_start_says_why(arguments, message, capsys):
 
 def test_only_listed_failures_of_our_own_namespace_are_expected():
     ours = Result("scipy", Target(engine="auto"), {}, {})
-    listed = next(iter(expected.causes(ours)))
+    listed = next(iter(expected.listed(ours)))
     ours.failures = {listed: "", "another": ""}
     assert expected.unexpected(ours) == ["another"]
     ours.target = Target("numpy")

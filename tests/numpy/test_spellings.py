@@ -19,6 +19,9 @@ AS_NUMPY = """
     m.argsort(kind="Stable")
     np.sort(m, 0, "m")
     m.flatten("f")
+    m.astype("int8").astype(None)
+    np.logspace(np.float16(0), np.float16(2), 5, dtype="float32")
+    np.asarray(big := numpy.arange(3, dtype=">i2"), big.dtype).astype(np.result_type(big))
     m[:, :1].ravel("K")
     m[1].reshape(3, 1, order="A")
     np.isin(m, [1, 5], True, True)
@@ -47,6 +50,8 @@ AS_NUMPY = """
 """
 REFUSED = """
     TypeError: np.concatenate([m], out=m, dtype=float)
+    TypeError: m.view(">f8")
+    TypeError: m.astype(np.dtype(">f4")).tobytes()
     TypeError: np.reciprocal(np.arange(3))
     ValueError: np.sort(m, kind="tim")
     ValueError: m.sort(order="x")

@@ -221,6 +221,8 @@ def logspace(
     powers = _spaced("logspace", first, last, num, endpoint, device)
     if isinstance(radix, Node) and (extra := len(radix.shape) - len(powers.shape) + 1) > 0:
         powers = movement.reshape(powers, (powers.shape[0], *[1] * extra, *powers.shape[1:]))
+    if dt.is_half(narrow := common_dtype(first, last, 1.0)):  # in which NumPy takes the powers
+        powers = cast(powers, narrow)
     node = binary(ew.POW, radix, powers)
     return _along("logspace", node, dtype, device, axis)
 
