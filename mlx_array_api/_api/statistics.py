@@ -209,7 +209,7 @@ def mean(
 
 
 def freedom_taken(name: str, ddof: float, correction: float | None) -> float:
-    if ddof and correction:
+    if ddof and correction is not None:
         raise ValueError(f"{name}: ddof and correction can't be provided simultaneously.")
     return ddof or correction or 0.0
 
@@ -228,7 +228,7 @@ def _spread(
 ) -> Array:
     node, axes = reduction_arguments(name, x, axis)
     if ddof is not None:
-        correction = freedom_taken(name, ddof, correction)
+        correction = freedom_taken(name, ddof, correction or None)
     if out is not None and dtype is None:
         dtype = wide_enough(name, dt.real_of(dt.floating(node.dtype)), out)
     if type(correction) is not float:
