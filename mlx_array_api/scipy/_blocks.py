@@ -16,7 +16,7 @@ _LEAST = 2**19
 _LEAST_ON_GPU = 2**24
 
 
-def fuses(x: Array) -> bool:
+def fuses(x: Array, gathers_rows: bool = False) -> bool:
     """Whether work on views, broadcasts and gathers of `x` is done with no temporaries."""
     return x.device is GPU
 
@@ -29,16 +29,16 @@ def in_blocks(
     `temporaries` is how many elements it stores for each one of the result. The blocks keep
     them to half the result.
     """
-    size = prod(shape)
+    size, length = prod(shape), shape[0]
     allowed = max(size // 2, _LEAST_ON_GPU if like.device is GPU else _LEAST)
     if size * temporaries <= allowed:
-        return compute(0, shape[0])
-    rows = max(allowed * shape[0] // (size * temporaries), 1)
+        return compute(0, length)
+    step = max(allowed * length // (size * temporaries), 1)
     result = None
-    for start in range(0, shape[0], rows):
-        part = compute(start, min(start + rows, shape[0]))
+    for start in range(0, length, step):
+        part = compute(start, min(start + step, length))
         if result is None:
             result = xp.empty(shape, dtype=part.dtype, device=part.device)
-        result[start : start + rows] = part
+        result[start : start + step] = part
     assert result is not None
     return result

@@ -1,5 +1,7 @@
 """ndimage gives SciPy's values, dtypes and errors."""
 
+import gc
+
 import numpy as np
 import pytest
 
@@ -116,6 +118,20 @@ def test_a_filter_reads_nothing_and_maps():
     assert not seen.evaluations and not xp.is_evaluated(smooth)
     mapped = xp.vmap(lambda image: ndimage.gaussian_filter(image, 1))(x)
     np.testing.assert_allclose(mapped, smooth, atol=1e-6)
+
+
+def test_resampling_keeps_nothing_but_its_result_alive():
+    gc.collect()
+    gc.disable()
+    try:
+        ndimage.rotate(array(IMAGE), 10)
+        gc.set_debug(gc.DEBUG_SAVEALL)
+        gc.collect()
+        assert not [x for x in gc.garbage if type(x) is xp.Array]  # these would be stored
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
+        gc.enable()
 
 
 def test_errors_are_scipys():

@@ -76,6 +76,14 @@ def test_cubic_splines(count, ends):
         assert_same(use(spline), use(theirs), 10_000, np.abs(use(theirs)).max())
 
 
+def test_many_points_find_their_intervals():
+    x, y = np.cumsum(0.1 + sample(11, "float64") ** 2), sample(11, "float64")
+    at = np.concatenate([x, [np.nan], np.linspace(-1, x[-1] + 1, 70_000)])
+    expected = scipy.interpolate.CubicSpline(x, y)(at, 3)  # which jumps at the knots
+    assert_same(interpolate.CubicSpline(x, y)(array(at), 3), expected, 10_000, 1)
+    agree("spatial.distance.cdist", sample((300, 10), "float64"), sample((250, 10), "float64", 1))
+
+
 def test_a_spline_has_scipys_other_methods_and_pickles():
     spline = pickle.loads(pickle.dumps(interpolate.CubicSpline([0, 1, 2], [-1, 0.25, 1])))
     roots = spline.roots()

@@ -74,17 +74,20 @@ def _cosine_2(x: Array, axis: int, scale: float, orthogonal: bool) -> Array:
     n = x.shape[axis]
     mixed = [cut(x, axis, 0, None, 2), xp.flip(cut(x, axis, 1, None, 2), axis=axis)]
     z = xp.fft.rfft(xp.concat(mixed, axis=axis), axis=axis)
-    z = z * _phases(x, axis, n // 2 + 1, -0.5 / n, scale=2 * scale)
-    y = xp.concat([z.real, -cut(z.imag, axis, (n - 1) // 2, 0, -1)], axis=axis)
-    return _ends_scaled(y, axis, sqrt(0.5)) if orthogonal else y
+    z = xp.concat([z, cut(z, axis, (n - 1) // 2, 0, -1)], axis=axis)
+    w = _phases(x, axis, n, 0.5 / n, scale=2 * scale).reshape(-1)
+    w = _ends_scaled(w, 0, sqrt(0.5)) if orthogonal else w
+    sines = xp.where(xp.arange(n, device=x.device) > n // 2, -w.imag, w.imag)  # for the conjugates
+    return z.real * lined_up(w.real, axis, x.ndim) + z.imag * lined_up(sines, axis, x.ndim)
 
 
 def _cosine_3(x: Array, axis: int, scale: float, orthogonal: bool) -> Array:
     n = x.shape[axis]
     low, middle = cut(x, axis, 0, n // 2 + 1), (n + 1) // 2
-    low = _ends_scaled(low, axis, sqrt(2)) if orthogonal else low
-    high = xp.concat([_zeros(x, axis, 1), -cut(x, axis, None, middle - 1, -1)], axis=axis)
-    z = _complex(low, high) * _phases(x, axis, n // 2 + 1, 0.5 / n, scale=scale)
+    high = xp.concat([_zeros(x, axis, 1), cut(x, axis, None, middle - 1, -1)], axis=axis)
+    w = _phases(x, axis, n // 2 + 1, 0.5 / n, scale=scale)
+    w = _ends_scaled(w, 0, sqrt(2)) if orthogonal else w
+    z = _complex(low * w.real + high * w.imag, low * w.imag - high * w.real)
     y = xp.fft.irfft(z, n, axis, "forward")
     return _interleaved(cut(y, axis, 0, middle), cut(y, axis, None, middle - 1, -1), axis)
 

@@ -52,6 +52,14 @@ def _coordinates(xi: Any, rank: int, beside: Array) -> Array:
     return xi.astype(dt.float64, copy=False)
 
 
+def _mixed(flat: Array, start: Array, steps: list[tuple[int, Array]]) -> Array:
+    """The weighted corners of the cells that begin at `start`."""
+    if not steps:
+        return gather(flat, start)
+    (stride, t), *later = steps
+    return _mixed(flat, start, later) * (1 - t) + _mixed(flat, start + stride, later) * t
+
+
 class RegularGridInterpolator:
     """A function from its `values` on a grid, which has ascending or descending `points` per axis.
 
@@ -143,13 +151,7 @@ class RegularGridInterpolator:
                     steps.append((stride, lined_up(fraction, 0, flat.ndim)))
                 start = start + index * stride
 
-        def mixed(offset: int, level: int) -> Array:
-            if level == len(steps):
-                return gather(flat, start + offset)
-            stride, t = steps[level]
-            return mixed(offset, level + 1) * (1 - t) + mixed(offset + stride, level + 1) * t
-
-        result = mixed(0, 0)
+        result = _mixed(flat, start, steps)
         if method == "linear":
             result = result.astype(xp.result_type(result, dt.float64), copy=False)
         is_outside = is_nan = xp.asarray(False, device=flat.device)
@@ -187,7 +189,7 @@ class RegularGridInterpolator:
         def rows(start: int, stop: int) -> Array:
             return self._at([points[start:stop, axis] for axis in range(rank)], method)
 
-        stored = 0 if fuses(points) else 4 * rank
+        stored = 0 if fuses(points, gathers_rows=bool(rest)) else 4 * rank
         result = in_blocks(rows, (len(points), *rest), stored, points)
         return result.reshape((*xi.shape[:-1], *rest))
 

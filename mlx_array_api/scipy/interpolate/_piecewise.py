@@ -10,16 +10,27 @@ import mlx_array_api as xp
 
 from ..._array.array import Array
 from ..._base import dtypes as dt
+from ..._base.devices import CPU
 from ..._numpy.routines._common import gather, lined_up
 from .._arguments import operand
 from .._blocks import fuses, in_blocks
 from .._delegation import Handover, call, original, to_scipy
 
+_MANY_POINTS = 2**16
+
 
 def interval_of(breaks: Array, x: Array) -> Array:
     """The interval that each point is in, or is nearest to. Each includes its start."""
-    found = xp.searchsorted(xp.stop_gradient(breaks), xp.stop_gradient(x), side="right")
-    return xp.clip(found - 1, 0, breaks.size - 2)
+    breaks, x, last = xp.stop_gradient(breaks), xp.stop_gradient(x), breaks.size - 2
+    if x.size < _MANY_POINTS or x.device is not CPU or not fuses(x):
+        return xp.clip(xp.searchsorted(breaks, x, side="right") - 1, 0, last)
+    # This bisection has no branches to mispredict, and fuses with the work on the interval.
+    depth = last.bit_length()
+    starts = xp.pad(breaks[:-1], (0, 2**depth - last - 1), constant_values=xp.nan)
+    index = xp.zeros(x.shape, dtype=dt.int64, device=x.device)
+    for power in reversed(range(depth)):
+        index = index + (gather(starts, index + 2**power) <= x).astype(dt.int64) * 2**power
+    return index
 
 
 def _horner(rows: list[Array], t: Array) -> Array:
@@ -68,7 +79,8 @@ class Piecewise:
             valid = points == points if extrapolate else (points >= first) & (points <= last)
             return xp.where(lined_up(valid, 0, c.ndim - 1), values, xp.nan)
 
-        return in_blocks(rows, (x.size, *c.shape[2:]), 0 if fuses(x) else len(c) + 2, x)
+        stored = 0 if fuses(x, gathers_rows=c.ndim > 2) else len(c) + 2
+        return in_blocks(rows, (x.size, *c.shape[2:]), stored, x)
 
     def __call__(self, x: Any, nu: int = 0, extrapolate: bool | str | None = None) -> Array:
         """The values, or those of the derivative of order `nu`."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..._numpy.routines._common import gather
 from .._arguments import as_dtype, constant, write
 from .._delegation import computed
 from ._arguments import real_input
-from ._windows import extended, neighbour
+from ._windows import neighbour
 
 
 def cross(ndim: int) -> Any:
@@ -42,35 +43,39 @@ def _roots(count: int, a: Array, b: Array) -> Array:
     return parent
 
 
-def components(mask: Array, structure: Any) -> tuple[Array, int]:
-    """Labels from 1, in the order of the components' first elements, and how many there are."""
-    ndim, box = mask.ndim, structure.shape
-    middle = (1,) * ndim
+def _runs(mask: Array, structure: Any) -> tuple[Array, Array, Array]:
+    """Each element's run, numbered from 1, and the two ends of the edges between runs."""
+    box, middle = (*structure.shape[:-1], 4), (1,) * (mask.ndim - 1)
+    padded = xp.pad(mask, [*[(1, 1)] * len(middle), (2, 1)], constant_values=False)
 
-    def shifted(x: Array, tap: Any) -> Array:
-        return neighbour(extended(x, box, middle, "constant", False), box, tap)
+    def shifted(tap: tuple[int, ...], back: int = 0) -> Array:
+        return neighbour(padded, box, (*tap[:-1], tap[-1] + 1 - back))
 
-    left = (*middle[1:], 0)
-    starts = mask & ~shifted(mask, left) if structure[left] else mask
-    index_dtype = dt.int32 if mask.size < 2**31 else dt.int64
-    run = xp.cumulative_sum(starts.reshape(-1), dtype=index_dtype)  # numbered from 1
-    steps = [int(np.prod(mask.shape[axis + 1 :])) for axis in range(ndim)]
-    a = [xp.zeros(0, dtype=index_dtype, device=mask.device)]
-    b = a.copy()
+    own, left = (*middle, 1), (*middle, 0)
+    starts = mask & ~shifted(left) if structure[left] else mask
+    run = xp.cumulative_sum(starts.reshape(-1), dtype=dt.int32 if mask.size < 2**31 else dt.int64)
+    steps = [prod(mask.shape[axis + 1 :]) for axis in range(mask.ndim)]
+    near = [xp.zeros(0, dtype=dt.int64, device=mask.device)]
+    far = near.copy()
     for tap in map(tuple, np.argwhere(structure).tolist()):
         if tap < left:
-            # Two runs that touch do so where one of them starts.
-            touches = (starts & shifted(mask, tap)) | (mask & shifted(starts, tap))
-            (places,) = xp.nonzero(touches.reshape(-1))
-            a.append(gather(run, places))
-            b.append(
-                gather(run, places + sum([(i - 1) * s for i, s in zip(tap, steps, strict=True)]))
-            )
-    count = int(run[-1]) + 1
-    root = _roots(count, xp.concat(a).astype(dt.int64), xp.concat(b).astype(dt.int64))
-    number = xp.cumulative_sum(root == xp.arange(count, device=mask.device), dtype=index_dtype) - 1
-    own_run = xp.where(mask, run.reshape(mask.shape), 0).astype(dt.int64)
-    return gather(gather(number, root), own_run), int(number[-1])
+            touches = mask & shifted(tap)
+            if structure[left]:  # the first place where two runs touch is enough
+                touches &= ~(shifted(own, back=1) & shifted(tap, back=1))
+            near += xp.nonzero(touches.reshape(-1))
+            far.append(near[-1] + sum([(i - 1) * step for i, step in zip(tap, steps, strict=True)]))
+    a, b = [gather(run, xp.concat(places)).astype(dt.int64) for places in (near, far)]
+    return run, a, b
+
+
+def components(mask: Array, structure: Any) -> tuple[Array, int]:
+    """Labels from 1, in the order of the components' first elements, and how many there are."""
+    run, a, b = _runs(mask, structure)
+    root = _roots(int(run[-1]) + 1, a, b)
+    is_root = root == xp.arange(root.size, device=mask.device)
+    number = xp.cumulative_sum(is_root, dtype=run.dtype) - 1
+    labels = gather(gather(number, root), run.reshape(mask.shape).astype(dt.int64))
+    return xp.where(mask, labels, 0), int(number[-1])
 
 
 @computed("ndimage")
@@ -89,7 +94,7 @@ def label(input: Any, structure: Any = None, output: Any = None) -> Any:
         raise ValueError(f"label: output shape not correct: {output.shape} is not {x.shape}")
     dtype = None if output is None else as_dtype(output.dtype if is_array else output)
     if x.ndim and x.size:
-        labels, count = components(x != 0, structure)
+        labels, count = components(x.astype(dt.bool, copy=False), structure)
     else:
         labels, count = (x != 0).astype(dt.int32), int(xp.any(x))
     if dtype is not None:

@@ -41,6 +41,11 @@ def _weighted(values: Iterable[Array], weights: Sequence[Array | None]) -> Array
     return reduce(operator.add, terms)
 
 
+def _widened(x: Array | None, flat: Array) -> Array | None:
+    """`x` with the axes that come along in a gather from `flat`."""
+    return x if x is None or flat.ndim == 1 else x.reshape(*x.shape, *[1] * (flat.ndim - 1))
+
+
 class _Spline:
     """The spline through an array along some axes, and what its values are to be delivered as."""
 
@@ -83,55 +88,55 @@ class _Spline:
         x = x.astype(self.dtype, copy=False)
         return x if where is None else xp.where(where, x, self.cval).astype(self.dtype, copy=False)
 
+    def _along(self, x: Array, axis: int, found: Taps, part: slice) -> Array:
+        def placed(vector: Array | None) -> Array | None:
+            return None if vector is None else lined_up(vector[part], axis, x.ndim)
+
+        pairs = zip(found.places, found.present, strict=True)
+        rows = [self._or_constant(gather(x, at[part], axis), placed(there)) for at, there in pairs]
+        return _weighted(rows, [*map(placed, found.weights)])
+
     def on_grid(self, lines: Sequence[Array]) -> Array:
         """The values at all combinations of one coordinate for each axis, an axis at a time."""
-        x, masks = self.values, []
-        for axis, line in enumerate(lines):
-            found = self._taps(line, axis)
+        found = [self._taps(line, axis) for axis, line in enumerate(lines)]
 
-            def placed(vector: Any, axis: int = axis) -> Any:
-                return None if vector is None else lined_up(vector, axis, len(lines))
+        def rows(start: int, stop: int) -> Array:
+            x, masks = self.values, []
+            for axis, each in enumerate(found):
+                part = slice(None) if axis else slice(start, stop)
+                x = self._along(x, axis, each, part)
+                masks += [] if each.valid is None else [lined_up(each.valid[part], axis, x.ndim)]
+            return self._or_constant(x, reduce(operator.and_, masks) if masks else None)
 
-            rows = [gather(x, places, axis) for places in found.places]
-            rows = [
-                self._or_constant(row, placed(p))
-                for row, p in zip(rows, found.present, strict=True)
-            ]
-            x = _weighted(rows, [*map(placed, found.weights)])
-            masks += [] if found.valid is None else [placed(found.valid)]
-        return self._or_constant(x, reduce(operator.and_, masks) if masks else None)
+        stored = 0 if fuses(self.values, gathers_rows=True) else self.order + 2
+        return in_blocks(rows, self.shape, stored, self.values)
+
+    def _summed(self, flat: Array, found: list[Taps], start: Array | None) -> Array:
+        """The sum over the taps of some last axes, whose places count elements of `flat`."""
+        own, *later = found
+        places = [offset if start is None else start + offset for offset in own.places]
+        parts = [self._summed(flat, later, at) if later else gather(flat, at) for at in places]
+        pairs = zip(parts, own.present, strict=True)
+        parts = [self._or_constant(x, _widened(there, flat)) for x, there in pairs]
+        return _weighted(parts, [_widened(weight, flat) for weight in own.weights])
 
     def _at(self, points: Sequence[Array]) -> Array:
         """The values at coordinates for the first axes. Any further axes come along."""
         lengths, rest = self.values.shape[: len(points)], self.values.shape[len(points) :]
         flat = self.values.reshape(-1, *rest)
         found = [self._taps(x, axis) for axis, x in enumerate(points)]
-        steps = [math.prod(lengths[axis + 1 :]) for axis in range(len(points))]
-        offsets = [
-            [p * s if s > 1 else p for p in f.places] for f, s in zip(found, steps, strict=True)
-        ]
-
-        def widened(x: Any) -> Any:
-            return x if x is None or not rest else x.reshape(*x.shape, *[1] * len(rest))
-
-        def summed(axis: int, start: Array | None) -> Array:
-            places = [offset if start is None else start + offset for offset in offsets[axis]]
-            is_last = axis == len(points) - 1
-            parts = [gather(flat, p) if is_last else summed(axis + 1, p) for p in places]
-            present = found[axis].present
-            parts = [self._or_constant(x, widened(p)) for x, p in zip(parts, present, strict=True)]
-            return _weighted(parts, [*map(widened, found[axis].weights)])
-
+        for axis, each in enumerate(found[:-1]):
+            each.places[:] = [at * math.prod(lengths[axis + 1 :]) for at in each.places]
         masks = [each.valid for each in found if each.valid is not None]
-        return self._or_constant(
-            summed(0, None), widened(reduce(operator.and_, masks)) if masks else None
-        )
+        valid = reduce(operator.and_, masks) if masks else None
+        return self._or_constant(self._summed(flat, found, None), _widened(valid, flat))
 
     def at_points(
         self, shape: Shape, rank: int, points: Callable[[int, int], list[Array]]
     ) -> Array:
         """The values of a result whose rows have the coordinates ``points(start, stop)``."""
-        is_fused = fuses(self.values) and (self.order + 1) ** rank <= _MOST_FUSED_TAPS
+        is_small = (self.order + 1) ** rank <= _MOST_FUSED_TAPS
+        is_fused = is_small and fuses(self.values, gathers_rows=rank < self.values.ndim)
         stored = 0 if is_fused else 4 * rank * (self.order + 1)
         return in_blocks(lambda *rows: self._at(points(*rows)), shape, stored, self.values)
 

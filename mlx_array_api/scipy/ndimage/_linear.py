@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
-from operator import add
+from operator import add, sub
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ import mlx_array_api as xp
 
 from ..._array.array import Array
 from ..._base import dtypes as dt
+from ..._base.devices import CPU
 from ..._base.shapes import with_length
 from ..._numpy.routines._common import cut, is_traced
 from .._arguments import constant, operand, operands
@@ -34,6 +35,7 @@ from ._windows import boundary, extended, extended_along, neighbour, sliding
 
 #: A kernel with more weights is one reduction over a view of all the windows.
 _MOST_SLICES = 64
+_LARGE = 2**16
 
 
 def _scaled(weight: Any, x: Array) -> Array:
@@ -55,42 +57,51 @@ def _reduced_windows(padded: Array, weights: Any, skips_zeros: bool) -> Array:
     return in_blocks(rows, shape, 0 if fuses(padded) else weights.size, padded)
 
 
-def _line_terms(views: list[Array], weights: list[Any]) -> list[Array]:
+def _line_terms(views: list[Array], weights: list[Any]) -> Iterator[Array]:
     """Where the weights are even or odd, two neighbours share a product."""
     half = len(weights) // 2
-    outer = list(zip(weights[:half], views, views[::-1], strict=False))
-    for sign in (1, -1):
+    for sign, pair in ((1, add), (-1, sub)):
         if len(weights) % 2 and weights[:half] == [sign * w for w in weights[:half:-1]]:
-            pairs = [_scaled(w, a + b if sign > 0 else a - b) for w, a, b in outer]
-            return [_scaled(weights[half], views[half]), *pairs]
-    return [_scaled(weights[i], views[i]) for i in range(-1, len(weights) - 1)]
+            yield _scaled(weights[half], views[half])
+            yield from (_scaled(weights[i], pair(views[i], views[~i])) for i in range(half))
+            return
+    yield from (_scaled(weights[i], views[i]) for i in range(-1, len(weights) - 1))
 
 
-def weighted_sum(padded: Array, weights: Any, is_line: bool, in_order: bool = False) -> Array:
+def _terms(padded: Array, weights: Any, is_line: bool) -> Iterator[Array]:
+    """They come one by one, so that each is added before the next is recorded."""
+    shape = weights.shape
+    if not isinstance(weights, np.ndarray):
+        weights = weights.astype(padded.dtype, copy=False)
+        for tap in np.ndindex(shape):
+            w, x = weights[tap], neighbour(padded, shape, tap)
+            yield w * (x if is_line else xp.where((w != 0) | xp.isfinite(x), x, 0))
+    elif is_line:
+        views = [neighbour(padded, shape, tap) for tap in np.ndindex(shape)]
+        yield from _line_terms(views, weights.ravel().tolist())
+    elif not weights.any():
+        yield xp.zeros_like(neighbour(padded, shape, (0,) * len(shape)))
+    else:
+        for w, tap in zip(weights.ravel().tolist(), np.ndindex(shape), strict=True):
+            if w:
+                yield _scaled(w, neighbour(padded, shape, tap))
+
+
+def _weighted_sum(padded: Array, weights: Any, is_line: bool, in_order: bool) -> Array:
     """The correlation with weights of as many axes, which are NumPy's if they are known.
 
     Unless the kernel `is_line`, a weight of 0 hides even a NaN. A result that will be truncated
     is summed `in_order`, since its last bit can decide between two integers.
     """
-    shape, is_known = weights.shape, isinstance(weights, np.ndarray)
-    has_derivative = is_traced(padded) or (not is_known and is_traced(weights))
+    is_known = isinstance(weights, np.ndarray)
     count = np.count_nonzero(weights) if is_known else weights.size
-    if count > _MOST_SLICES and not in_order and not has_derivative:
-        hides = not is_line and not (is_known and count == weights.size)
-        return _reduced_windows(padded, weights, hides)
-    taps = list(np.ndindex(shape))
-    if not is_known:
-        weights = weights.astype(padded.dtype, copy=False)
-        pairs = [(weights[tap], neighbour(padded, shape, tap)) for tap in taps]
-        terms = [
-            w * (x if is_line else xp.where((w != 0) | xp.isfinite(x), x, 0)) for w, x in pairs
-        ]
-    elif is_line:
-        terms = _line_terms([neighbour(padded, shape, t) for t in taps], weights.ravel().tolist())
-    else:
-        used = [(w, tap) for w, tap in zip(weights.ravel().tolist(), taps, strict=True) if w]
-        terms = [_scaled(w, neighbour(padded, shape, tap)) for w, tap in used]
-    return reduce(add, terms) if terms else xp.zeros_like(neighbour(padded, shape, taps[0]))
+    # The adjoint of overlapping windows is a scatter, and the CPU vectorises only the slices.
+    has_derivative = is_traced(padded) or (not is_known and is_traced(weights))
+    repays_slices = padded.device is CPU and padded.size >= _LARGE
+    if count <= _MOST_SLICES or in_order or has_derivative or repays_slices:
+        return reduce(add, _terms(padded, weights, is_line))
+    hides = not is_line and not (is_known and count == weights.size)
+    return _reduced_windows(padded, weights, hides)
 
 
 def _correlated(
@@ -105,7 +116,7 @@ def _correlated(
     if not x.size:
         return x.astype(dtype)
     padded = extended(x.astype(working_dtype(x.dtype, dtype)), weights.shape, centre, mode, cval)
-    return truncated(weighted_sum(padded, weights, is_line, dtype.kind in "biu"), dtype)
+    return truncated(_weighted_sum(padded, weights, is_line, dtype.kind in "biu"), dtype)
 
 
 def _correlate(

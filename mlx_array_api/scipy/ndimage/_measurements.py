@@ -8,9 +8,12 @@ import numpy as np
 
 import mlx_array_api as xp
 
-from ..._array.array import Array
+from ..._array.array import Array, wrap
+from ..._array.handle import load
 from ..._base import dtypes as dt
 from ..._numpy.routines._common import gather, lined_up
+from ..._primitives.indexing import ACCUMULATE
+from ..._runtime.record import record
 from .._arguments import constant, operand
 from .._delegation import Unsupported, computed
 from ._arguments import is_sequence
@@ -64,14 +67,17 @@ class _Regions(_Region):
             self.size = table.size + 1
         self.places = xp.asarray(places.reshape(asked.shape), dtype=dt.int64, device=x.device)
 
-    def _table(self, value: Any, dtype: dt.DType) -> Any:
-        return xp.full(self.size, value, dtype=dtype, device=self.x.device).at[self.slots]
+    def _gathered(self, kind: str, start: Any, values: Array) -> Array:
+        """As ``at[slots]`` would give it, but the slots are known to be in range."""
+        table = xp.full(self.size, start, dtype=values.dtype, device=self.x.device)
+        flat = load(values.reshape(-1) if values.ndim else values), load(self.slots.reshape(-1))
+        return wrap(record(ACCUMULATE, (load(table), *flat), 0, kind))
 
     def total(self, values: Array) -> Array:
-        return self._table(0, dt.float64).add(values.astype(dt.float64, copy=False))
+        return self._gathered("add", 0, values.astype(dt.float64, copy=False))
 
     def count(self) -> Array:
-        return self._table(0, dt.int64).add(1)
+        return self._gathered("add", 0, xp.ones((), dtype=dt.int64, device=self.x.device))
 
     def spread(self, totals: Array) -> Array:
         return gather(totals, self.slots)
@@ -88,7 +94,7 @@ class _Regions(_Region):
         has_number = self.total(x == x) > 0
         if kind == "min" and x.dtype.kind == "f":  # NaN sorts last
             x = xp.where(x == x, x, xp.inf)
-        found = getattr(self._table(start, x.dtype), kind)(x)
+        found = self._gathered("minimum" if kind == "min" else "maximum", start, x)
         if x.dtype.kind == "f":
             found = xp.where(has_number, found, xp.nan)
         return self.wanted(xp.where(self.count() > 0, found, x.dtype.type(0)))
@@ -134,7 +140,7 @@ def variance(input: Any, labels: Any = None, index: Any = None) -> Array:
     """The variance of the elements with each label."""
     regions = _regions(input, labels, index)
     x, count = regions.x, regions.count()
-    deviations = x - regions.spread(xp.nan_to_num(_ratio(regions.total(x), count)))
+    deviations = x - regions.spread(_ratio(regions.total(x), count))
     return regions.wanted(_ratio(regions.total(deviations * deviations.conj()), count))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import reduce
 from typing import Any
 
@@ -78,14 +78,12 @@ def _footprint(name: str, size: Any, footprint: Any) -> Any:
     return None if footprint is None else constant(footprint).astype(bool)
 
 
-def _raised(views: list[Array], heights: list[Array]) -> list[Array]:
-    if (dtype := views[0].dtype).kind == "f":
-        return [x + height.astype(dtype) for x, height in zip(views, heights, strict=True)]
-    if dtype.kind == "b":
+def _raised(views: list[Array], heights: list[Array]) -> Iterator[Array]:
+    if (dtype := views[0].dtype).kind == "b":
         raise Unsupported("a structure for booleans")
-    # As in SciPy, all sums but the first are done in the integer dtype, and may wrap round.
-    rest = [x + truncated(h, dtype) for x, h in zip(views[1:], heights[1:], strict=True)]
-    return [views[0] + heights[0], *rest]
+    for i, (x, height) in enumerate(zip(views, heights, strict=True)):
+        # As in SciPy, all sums of integers but the first are done in their dtype, and may wrap.
+        yield x + (truncated(height, dtype) if i or dtype.kind == "f" else height)
 
 
 def extreme(
@@ -137,9 +135,9 @@ def extreme(
     padded = extended(x, chosen.shape, centre, mode, _fill(x, mode, cval))
     taps = np.argwhere(np.flip(chosen) if dilates else chosen).tolist()
     views = [neighbour(padded, chosen.shape, tap) for tap in taps]
-    if heights is not None:
-        views = _raised(views, [heights[tuple(tap)] for tap in taps])
-    return truncated(reduce(pick, views), dtype)
+    if heights is None:
+        return truncated(reduce(pick, views), dtype)
+    return truncated(reduce(pick, _raised(views, [heights[tuple(tap)] for tap in taps])), dtype)
 
 
 def _extreme_filter(

@@ -82,7 +82,7 @@ def _modulo(x: Array, period: int) -> Array:
 def _near_the_array(x: Array, length: int, order: int, mode: str) -> Array:
     """Coordinates of the same values, at most one period from the start."""
     if mode in ("nearest", "grid-constant"):
-        return xp.clip(x, -order - 1, length + order)
+        return xp.minimum(xp.maximum(x, -order - 1), length + order)
     if mode == "constant":
         return xp.where((x >= 0) & (x <= length - 1), x, 0)
     if mode == "grid-wrap":

@@ -16,8 +16,8 @@ from .._arguments import operand
 from .._blocks import fuses, in_blocks
 from .._delegation import Unsupported
 
-#: With up to this many features, each is a term of an elementwise sum.
-_FEW_FEATURES = 8
+#: Each feature is a term of an elementwise sum if they are few, or the pairs repay recording that.
+_FEW_FEATURES, _MANY_PAIRS = 8, 2**16
 _ALIASES = {
     "chebyshev": "chebychev cheby cheb ch",
     "cityblock": "cblock cb c",
@@ -53,15 +53,15 @@ class Metric:
     def _weighted(self, values: Array, weights: Array) -> Array:
         return xp.where(weights > 0, values, 0) if self.takes_greatest else weights * values
 
-    def _total(self, term: Term, a: Array, b: Array) -> Array:
-        if len(a) > _FEW_FEATURES:
+    def _total(self, term: Term, a: Array, b: Array, by_terms: bool) -> Array:
+        if not by_terms:
             values = term(a[:, :, None], b[:, None, :])
             if self.weights is not None:
                 values = self._weighted(values, self.weights[:, None, None])
             return (xp.max if self.takes_greatest else xp.sum)(values, axis=0)
-        terms = [term(a[k, :, None], b[k]) for k in range(len(a))]
+        terms = (term(a[k, :, None], b[k]) for k in range(len(a)))
         if self.weights is not None:
-            terms = [self._weighted(x, self.weights[k]) for k, x in enumerate(terms)]
+            terms = (self._weighted(x, w) for x, w in zip(terms, self.weights, strict=True))
         return reduce(xp.maximum if self.takes_greatest else xp.add, terms)
 
     def by_feature(self, points: Array) -> Array:
@@ -69,11 +69,15 @@ class Metric:
         return self.prepare(points).T.reshape(-1).reshape(points.shape[::-1])
 
     def between(self, a: Array, b: Array) -> Array:
-        def rows(start: int, stop: int) -> Array:
-            return self.finish(*[self._total(term, a[:, start:stop], b) for term in self.terms])
+        shape = a.shape[1], b.shape[1]
+        is_large = shape[0] * shape[1] >= _MANY_PAIRS and not is_traced(a) and not is_traced(b)
+        by_terms = is_large or len(a) <= _FEW_FEATURES
 
-        stored = 0 if fuses(a) else len(a) if len(a) > _FEW_FEATURES else 2
-        return in_blocks(rows, (a.shape[1], b.shape[1]), stored, a)
+        def rows(start: int, stop: int) -> Array:
+            part = a[:, start:stop]
+            return self.finish(*[self._total(term, part, b, by_terms) for term in self.terms])
+
+        return in_blocks(rows, shape, 0 if fuses(a) else 2 if by_terms else len(a), a)
 
 
 def _squared(a: Array, b: Array) -> Array:
