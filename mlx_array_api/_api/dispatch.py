@@ -7,7 +7,7 @@ has too is wrapped here, once. Code inside the package calls the bare functions.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import cache, update_wrapper
+from functools import update_wrapper
 from importlib import import_module
 from importlib.util import find_spec
 from itertools import chain, islice
@@ -46,6 +46,9 @@ _ASKING = """
     reshape rollaxis round solve split squeeze std sum svd swapaxes take take_along_axis transpose
     trim_zeros var vsplit
 """.split()  # noqa: SIM905
+
+#: The wrapper of each function, which all its names share.
+_given_out: dict[FunctionType, Any] = {}
 
 
 def _in_lists(items: Iterable[Any]) -> set[type]:
@@ -107,8 +110,24 @@ def as_ufunc(name: str, ours: Callable[..., Any], *args: Any, **kwargs: Any) -> 
     return _call_theirs(name, getattr(getattr(np, ufunc), method or "__call__"), args, kwargs)
 
 
-@cache
-def _wrapped(function: FunctionType) -> Callable[..., Any]:
+def ufunc_attributes(name: str, nin: int) -> dict[str, Any]:
+    """Those of NumPy's ufunc of this name, if there is one, less the dtypes that we lack."""
+    theirs = getattr(np, name, None)
+    if not isinstance(theirs, np.ufunc):
+        return {"nin": nin, "nout": 1, "nargs": nin + 1, "signature": None}
+    types = [loop for loop in theirs.types if set(loop).isdisjoint("gGmMO")]
+    found = {key: getattr(theirs, key) for key in ("nin", "nout", "nargs", "signature")}
+    return found | {"types": types, "ntypes": len(types)}
+
+
+class _Unbound(staticmethod):  # type: ignore[type-arg]
+    """A function that binds no `self` as an attribute of a class, as NumPy's ufuncs do not."""
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+
+def _wrapped(function: FunctionType, module: str) -> Any:
     def call(*args: Any, **kwargs: Any) -> Any:
         for x in (*args, *kwargs.values()) if kwargs else args:
             if type(x) not in PLAIN and not (
@@ -119,13 +138,14 @@ def _wrapped(function: FunctionType) -> Callable[..., Any]:
 
     def carefully(args: Any, kwargs: dict[str, Any]) -> Any:
         given, name = (*args, *kwargs.values()), function.__name__
-        if _is_taken_over(given, True) and (theirs := _counterpart(call.__module__, name)):
+        if _is_taken_over(given, True) and (theirs := _counterpart(module, name)):
             is_asking = name in _ASKING or isinstance(theirs, np.ufunc)
             if _is_taken_over(given, is_asking):
                 return _call_theirs(name, theirs, args, kwargs)
         return function(*args, **kwargs)
 
-    return update_wrapper(call, function)
+    update_wrapper(call, function).__module__ = module  # where pickles will find the wrapper
+    return call
 
 
 def _counterpart(module: str, name: str) -> Any:
@@ -146,10 +166,12 @@ def public(module: str, member: Any) -> Any:
         return member
     if module == _PACKAGE and (member.__name__[0] == "_" or not hasattr(np, member.__name__)):
         return member
-    call = _wrapped(member)
-    if call.__module__ == member.__module__:  # pickles must name a module that has the wrapper
-        call.__module__ = module
-    return call
+    if member not in _given_out:
+        call = _given_out[member] = _wrapped(member, module)
+        if module == _PACKAGE and isinstance(getattr(np, member.__name__), np.ufunc):
+            _given_out[member] = _Unbound(call)
+            vars(_given_out[member]).update(ufunc_attributes(member.__name__, 0))
+    return _given_out[member]
 
 
 def publish(namespace: dict[str, Any]) -> None:

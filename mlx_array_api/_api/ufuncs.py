@@ -12,9 +12,8 @@ from importlib import import_module
 from types import MethodType
 from typing import Any, Protocol
 
-from .._array.array import Array, as_array, wrap
-from .._array.handle import load
-from .._array.operands import WEAK, operand_of
+from .._array.array import Array, wrap
+from .._array.operands import WEAK, operand_of, to_node
 from .._array.output import check_cast, deliver, target_of
 from .._base import dtypes as dt
 from .._base.dtypes import DTypeLike
@@ -23,7 +22,7 @@ from .._graph import arithmetic
 from .._ir.locking import lock
 from .._ir.node import Node
 from .._runtime.record import frozen
-from .dispatch import PLAIN, as_ufunc
+from .dispatch import PLAIN, as_ufunc, ufunc_attributes
 from .ufunc_methods import UfuncMethods
 
 _PACKAGE = __name__.partition(".")[0]
@@ -42,6 +41,8 @@ class Unary(Protocol):
         where: Any = True,
         dtype: DTypeLike = None,
         casting: str = "same_kind",
+        order: str = "K",
+        subok: bool = True,
     ) -> Array: ...
 
     def at(self, a: Any, indices: Any, /) -> None: ...
@@ -64,6 +65,8 @@ class Binary(Protocol):
         where: Any = True,
         dtype: DTypeLike = None,
         casting: str = "same_kind",
+        order: str = "K",
+        subok: bool = True,
     ) -> Array: ...
 
     def at(self, a: Any, indices: Any, b: Any, /) -> None: ...
@@ -102,7 +105,7 @@ def _with_options(
     name = plain.__name__
     out, mask = target_of(name, out), None
     if where is not True:
-        mask = frozen(load(as_array(name, where)))
+        mask = frozen(to_node(name, where, None if hasattr(where, "dtype") else dt.bool))
         check_cast(name, mask.dtype, dt.bool, "safe")
         operands = tuple([_where_kept(name, mask, x) for x in operands])
     if dtype is None:
@@ -162,7 +165,7 @@ def _dressed(
     # Not `functools.wraps`, which would hide the further arguments from `inspect.signature`.
     for attribute in ("__module__", "__name__", "__qualname__", "__doc__"):
         setattr(call, attribute, getattr(plain, attribute))
-    call.nin, call.nout = nin, 1
+    vars(call).update(ufunc_attributes(plain.__name__, nin))
     ufunc = MethodType(call, _NAMESPACE)
     methods = UfuncMethods(ufunc)
     if identity is not None:
@@ -184,6 +187,8 @@ def unary_ufunc(plain: Callable[[Any], Array]) -> Unary:
         where: Array | bool = True,
         dtype: DTypeLike = None,
         casting: str = "same_kind",
+        order: str = "K",
+        subok: bool = True,
     ) -> Array:
         if out is None and where is True and dtype is None:
             return plain(x) if type(x) in PLAIN else as_ufunc(plain.__name__, plain, x)
@@ -205,6 +210,8 @@ def binary_ufunc(plain: Callable[[Any, Any], Array], identity: Any = None) -> Bi
         where: Array | bool = True,
         dtype: DTypeLike = None,
         casting: str = "same_kind",
+        order: str = "K",
+        subok: bool = True,
     ) -> Array:
         if out is None and where is True and dtype is None:
             if type(x1) in PLAIN and type(x2) in PLAIN:

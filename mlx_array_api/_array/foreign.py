@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import numbers
 import operator
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -38,14 +39,16 @@ _OPERATORS = {
 }
 
 
-@lru_cache(maxsize=1024)
-def takes_over(kind: type) -> bool:
+def _takes_over(kind: type) -> bool:
     """Whether NumPy would let an operand of this type decide what a call gives."""
     if issubclass(kind, np.ndarray):
         return kind is not np.ndarray and not issubclass(kind, np.memmap)
     if issubclass(kind, Handle | np.generic):
         return False
     return bool(getattr(kind, "__array_ufunc__", None) or hasattr(kind, "__array_function__"))
+
+
+takes_over: Callable[[type], bool] = lru_cache(maxsize=1024)(_takes_over)
 
 
 def operate(name: str, x: Handle, other: Any, reflected: bool) -> Any:

@@ -20,7 +20,17 @@ from . import interop
 from .flat import Flat
 from .handle import Handle, Loan, View, as_view, is_number, load, storage
 
-_FLAG_LETTERS = {"C": "c_contiguous", "F": "f_contiguous", "O": "owndata", "W": "writeable"}
+_FLAG_LETTERS = {
+    "A": "aligned",
+    "B": "behaved",
+    "C": "c_contiguous",
+    "CA": "carray",
+    "F": "f_contiguous",
+    "FA": "farray",
+    "O": "owndata",
+    "W": "writeable",
+    "X": "writebackifcopy",
+}
 
 
 @dataclass
@@ -47,6 +57,22 @@ class Flags:
         return self.c_contiguous
 
     @property
+    def fortran(self) -> bool:
+        return self.f_contiguous
+
+    @property
+    def behaved(self) -> bool:
+        return self.writeable
+
+    @property
+    def carray(self) -> bool:
+        return self.writeable and self.c_contiguous
+
+    @property
+    def farray(self) -> bool:
+        return self.writeable and self.fnc
+
+    @property
     def forc(self) -> bool:
         return self.c_contiguous or self.f_contiguous
 
@@ -59,6 +85,11 @@ class Flags:
         if not key.isupper() or not hasattr(self, name):
             raise KeyError(f"flags: unknown flag {key!r}")
         return getattr(self, name)
+
+    def __setitem__(self, key: str, value: bool) -> None:
+        if key not in ("W", "WRITEABLE"):
+            raise KeyError(f"flags: {key!r} cannot be set")
+        self.writeable = value
 
 
 def _is_packed(axes: list[tuple[int, int]], step: int) -> bool:

@@ -76,7 +76,7 @@ def _is_rounding(frame: FrameType) -> bool:
     """Whether the frame is inside an expression such as ``math.ceil(math.log(x) / 2)``."""
     place = next(islice(frame.f_code.co_positions(), frame.f_lasti // 2, None))
     for parent in _roundings(frame.f_code.co_filename):
-        inner = [parent.args[0]]
+        inner: list[ast.AST] = [parent.args[0]]
         while inner:
             if _passes_on(node := inner.pop()):
                 assert isinstance(node, ast.expr)

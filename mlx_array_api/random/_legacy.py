@@ -183,6 +183,27 @@ def seed(seed: Any = None) -> None:
         np.random.seed(_state._generator._seeds.generate_state(4))
 
 
+def get_state(legacy: bool = True) -> Any:
+    """The place in our stream and in NumPy's global one, for `set_state`: a tuple, or a dict."""
+    ours = _state.get_state(legacy)
+    theirs: Any = np.random.get_state(legacy=False)
+    if "key" in theirs["state"]:  # as a list, so that states can be compared
+        theirs["state"]["key"] = theirs["state"]["key"].tolist()
+    return (*ours, theirs) if legacy else ours | {"numpy": theirs}
+
+
+def set_state(state: Any) -> None:
+    """Go back to a place that `get_state` gave."""
+    match state:
+        case (_, _, dict(theirs)):
+            _state.set_state(state[:2])
+        case {"numpy": dict(theirs)}:
+            _state.set_state(state)
+        case _:
+            return _state.set_state(state)
+    np.random.set_state(theirs)  # type: ignore[call-overload,unused-ignore]
+
+
 beta = _state.beta
 binomial = _state.binomial
 bytes = _state.bytes
@@ -193,7 +214,6 @@ exponential = _state.exponential
 f = _state.f
 gamma = _state.gamma
 geometric = _state.geometric
-get_state = _state.get_state
 gumbel = _state.gumbel
 hypergeometric = _state.hypergeometric
 laplace = _state.laplace
@@ -217,7 +237,6 @@ random = _state.random
 random_integers = _state.random_integers
 random_sample = _state.random_sample
 rayleigh = _state.rayleigh
-set_state = _state.set_state
 shuffle = _state.shuffle
 standard_cauchy = _state.standard_cauchy
 standard_exponential = _state.standard_exponential

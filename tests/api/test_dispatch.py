@@ -153,6 +153,9 @@ def test_a_call_that_is_handed_over_writes_to_our_arrays(dtype):
         lambda np, a: np.cumsum(a, axis=0, out=a),
         lambda np, a: np.clip(a, 2, 3, out=a),
         lambda np, a: np.matmul(a, a, out=a),
+        lambda np, a: np.nan_to_num(a, copy=False),
+        lambda np, a: np.nan_to_num(a, False),
+        lambda np, a: np.reshape(a, -1, copy=False).fill(0),
         lambda np, a: np.add.at(a, [0, 0], 1),
     ],
 )
@@ -162,18 +165,33 @@ def test_a_write_into_numpys_array_lands(write):
     np.testing.assert_array_equal(ours, theirs)
 
 
-@pytest.mark.parametrize("name", ["sum", "tanh", "median", "absolute", "concatenate"])
+@pytest.mark.parametrize("name", ["sum", "tanh", "median", "absolute", "concatenate", "matmul"])
 def test_a_public_function_can_be_pickled_copied_and_inspected(name):
     function = getattr(xp, name)
     assert pickle.loads(pickle.dumps(function)) == copy.deepcopy(function) == function
-    assert next(iter(inspect.signature(function).parameters)) in ("x", "a", "arrays")
+    assert next(iter(inspect.signature(function).parameters)) in ("x", "x1", "a", "arrays")
 
 
 def test_a_ufunc_binds_no_self():
     class Net:
         act, join = xp.tanh, xp.maximum
+        product, split = xp.matmul, xp.divmod
 
+    assert (Net().product([1], [2]), Net().split(7, 2)) == (2, (3, 1))
     assert (Net().act(0.0), Net.act(0.0), Net().join.reduce([1, 3])) == (0, 0, 3)
+
+
+@pytest.mark.parametrize("name", ["sin", "add", "matmul", "frexp"])
+def test_a_ufunc_has_numpys_attributes(name):
+    ours, theirs = getattr(xp, name), getattr(np, name)
+    for attribute in ("nin", "nout", "nargs", "signature"):
+        assert getattr(ours, attribute) == getattr(theirs, attribute)
+    assert set(ours.types) < set(theirs.types)
+    assert ours.ntypes == len(ours.types) > 0
+
+
+def test_a_ufunc_takes_a_list_as_mask_and_numpys_options_of_layout():
+    assert_same(xp.add([1, 2], 1, xp.zeros(2, int), where=[0, 2], order="C", subok=False), [0, 3])
 
 
 def test_an_element_that_where_drops_does_not_matter():

@@ -83,6 +83,15 @@ def test_a_seed_holds_for_other_libraries(seed):
     assert draws() == draws()
 
 
+@pytest.mark.parametrize("legacy", [True, False])
+def test_the_global_state_holds_for_other_libraries(legacy):
+    state = xp.random.get_state(legacy)
+    first = stats.norm.rvs(), xp.random.rand().item()
+    xp.random.set_state(state)
+    assert xp.random.get_state(legacy) == state
+    assert first == (stats.norm.rvs(), xp.random.rand().item())
+
+
 def test_a_seed_gives_other_libraries_what_numpys_would():
     xp.random.seed(3)
     assert np.random.rand() == np.random.RandomState(3).rand()

@@ -32,7 +32,7 @@ REFUSED = """
     TypeError: xp.reciprocal(i)
     ValueError: xp.fft.fftshift(m, axes=(0, 0))
     TypeError: xp.zeros(2, like=m)
-    TypeError: xp.add(m, m, order="C")
+    TypeError: xp.add(m, m, signature=None)
     TypeError: json.dumps(m.mean())
 """
 

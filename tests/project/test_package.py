@@ -66,8 +66,9 @@ def test_imports_point_one_way():
     assert not [(a, b) for a in graph for b in graph[a] if layer_of(b) > layer_of(a)]
 
 
-def test_imports_at_the_top_of_modules_form_no_cycle():
-    graph = {module: imports_of(module, ast.iter_child_nodes) for module in MODULES}
+def test_imports_form_no_cycle():
+    # Those inside functions, and those for type checkers alone, count too.
+    graph = {module: imports_of(module, ast.walk) for module in MODULES}
     assert set(TopologicalSorter(graph).static_order()) == MODULES.keys()
 
 
