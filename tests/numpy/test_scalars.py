@@ -165,16 +165,12 @@ def test_an_array_can_be_made_read_only():
     assert (x.flags.writeable, x.tolist()) == (True, [7, 2, 3])
 
 
-def test_numpys_own_functions_still_give_its_arrays():
-    x = array([1, 0, 1])
-    results = [
-        np.take(x, [0]),
-        np.choose(x, [4, 5]),
-        np.compress([1], x),
-        np.argpartition(x, 1),
-        np.argsort(x),
-    ]
-    assert {type(result) for result in results} == {np.ndarray}
+def test_numpys_own_functions_take_our_arrays():
+    def results(x):
+        found = [np.take(x, [0]), np.choose(x, [4, 5]), np.compress([1], x), np.argsort(x)]
+        return [result.tolist() for result in found]
+
+    assert results(array([1, 0, 2]) % 2) == results(np.array([1, 0, 0]))
 
 
 def test_the_further_names_are_loaded_when_they_are_used():

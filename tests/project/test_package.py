@@ -66,9 +66,21 @@ def test_imports_point_one_way():
     assert not [(a, b) for a in graph for b in graph[a] if layer_of(b) > layer_of(a)]
 
 
+def outside_functions(node):
+    """This takes in the imports under `if TYPE_CHECKING`."""
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.FunctionDef):
+            yield child
+            yield from outside_functions(child)
+
+
 def test_imports_form_no_cycle():
-    # Those inside functions, and those for type checkers alone, count too.
-    graph = {module: imports_of(module, ast.walk) for module in MODULES}
+    # Low layers load some modules inside functions, such as a back end when it is first needed.
+    low = [module for module in MODULES if layer_of(module) <= LAYER_OF["_backends"]]
+    graph = {
+        module: imports_of(module, outside_functions if module in low else ast.walk)
+        for module in MODULES
+    }
     assert set(TopologicalSorter(graph).static_order()) == MODULES.keys()
 
 

@@ -48,7 +48,7 @@ NUMPY = """
     right_shift rint set_printoptions seterr shape shares_memory short signedinteger sinc single
     size spacing testing transpose true_divide typing ubyte ufunc uint uintc uintp ulong ulonglong
     unsignedinteger ushort
-    broadcast dtypes emath nditer
+    broadcast common_type dtypes emath flatiter little_endian ma nditer polynomial
 """
 ARRAY = """
     T all any argmax argmin argpartition argsort as_integer_ratio astype at base bit_count
