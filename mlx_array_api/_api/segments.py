@@ -11,7 +11,8 @@ from .manipulation import repeat
 from .searching import where
 from .utility import diff
 
-_BLOCK = 32  # so many terms are added in turn, which loses no more digits than NumPy's blocks
+_SHORT = 16  # so many terms may be added in turn, as in the blocks of NumPy's own sum
+_BLOCK = 8  # the error of a long sum is that of a block, times the number of rounds
 
 
 def owners(lengths: Array) -> Array:
@@ -31,7 +32,7 @@ def sums(rows: Array, lengths: Array) -> Array:
     def totals(count: int, slots: Array) -> Array:
         return zeros((count, *rows.shape[1:]), rows.dtype, device=device).at[slots].add(rows)
 
-    while dtype.kind in "fc" and lengths.max() > _BLOCK:
+    while dtype.kind in "fc" and lengths.max() > _SHORT:
         # A new piece begins with each block and each segment. Where both do, a piece is zero.
         count = len(rows) // _BLOCK + lengths.size
         rows = totals(count, arange(len(rows), device=device) // _BLOCK + owners(lengths))
