@@ -17,6 +17,7 @@ from ..._base import dtypes as dt
 from ..._base.errors import warn
 from ..._base.shapes import Shape
 from .._arguments import as_dtype, operand, write
+from .._delegation import Unsupported
 
 
 def real_input(name: str, x: Any) -> Array:
@@ -62,6 +63,12 @@ def over_all_axes(name: str, what: str, kernel: Any, axes: Sequence[int], ndim: 
         )
     lengths = iter(kernel.shape)
     return kernel.reshape([next(lengths) if axis in axes else 1 for axis in range(ndim)])
+
+
+def require_in_order(axes: Sequence[int], ndim: int) -> None:
+    """In a dilation, SciPy pairs such axes with the footprint's in two ways at once."""
+    if len(axes) < ndim and list(axes) != sorted(axes):
+        raise Unsupported("some of the axes, out of order")
 
 
 def origins(name: str, origin: Any, axes: Sequence[int], ndim: int) -> list[int]:

@@ -15,7 +15,7 @@ from ..._base import dtypes as dt
 from ..._numpy.routines._common import gather
 from .._arguments import constant, operand
 from .._delegation import Unsupported, computed
-from ._arguments import Output, chosen_axes, origins, over_all_axes, real_input
+from ._arguments import Output, chosen_axes, origins, over_all_axes, real_input, require_in_order
 from ._components import components, cross, is_connectivity
 from ._windows import extended, neighbour, sliding
 
@@ -33,6 +33,7 @@ class _Element:
             raise RuntimeError(f"{name}: structure and input must have same dimensionality")
         if not chosen.size:
             raise RuntimeError(f"{name}: structure must not be empty")
+        require_in_order(axes, x.ndim)
         self.chosen = over_all_axes(name, "structure", chosen, axes, x.ndim)
         placed = list(zip(self.chosen.shape, origins(name, origin, axes, x.ndim), strict=True))
         self.centre = [length // 2 + shift for length, shift in placed]

@@ -29,6 +29,7 @@ from ._arguments import (
     over_all_axes,
     per_axis,
     real_input,
+    require_in_order,
     truncated,
 )
 from ._windows import boundary, extended, extended_along, neighbour, sliding
@@ -118,6 +119,8 @@ def extreme(
                 x = _extreme_along(name, pick, x, int(taps), axis, edge, cval, int(shift), dilates)
                 x = truncated(x, dtype)
         return truncated(x, dtype)
+    if dilates:
+        require_in_order(axes, x.ndim)
     heights = None if structure is None else operand(structure, x)
     if heights is not None:
         chosen = np.ones(heights.shape, bool) if chosen is None else chosen
