@@ -17,7 +17,7 @@ os.environ.setdefault("SCIPY_ARRAY_API", "1")  # SciPy reads this when it is fir
 
 import mlx.core as mx
 
-from . import contenders, measure, report
+from . import contenders, measure, npbench, report
 
 #: The module that holds each group's cases.
 GROUPS = {
@@ -52,7 +52,12 @@ def _machine(device: str) -> dict[str, str]:
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
-    add("groups", nargs="*", metavar="group", help=f"any of {', '.join(GROUPS)} (default: all)")
+    add(
+        "groups",
+        nargs="*",
+        metavar="group",
+        help=f"any of {', '.join(GROUPS)} (default: all); or npbench",
+    )
     add("--device", choices=["cpu", "gpu"], default="cpu")
     add("--cases", default="", metavar="REGEX", help="run only the cases whose names match")
     add("--peers", default="", metavar="REGEX", help="run only the peers whose names match")
@@ -69,6 +74,8 @@ def _arguments() -> argparse.Namespace:
 
 
 def main() -> int:
+    if sys.argv[1:2] == ["npbench"]:
+        return npbench.main(sys.argv[2:])
     options = _arguments()
     device = options.device
     chosen = contenders.available(device, options.peers)

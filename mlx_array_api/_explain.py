@@ -6,7 +6,7 @@ from typing import Literal
 
 from ._array.array import Array, as_array
 from ._array.handle import load
-from ._backends.registry import backends
+from ._base.devices import GPU
 from ._ir.locking import lock
 from ._ir.node import PICK, Node, pending_nodes
 from ._runtime import fuse
@@ -32,17 +32,18 @@ def _runs(root: Node) -> list[list[Node]]:
         if node.inputs is None or node in done:
             stack.pop()
             continue
-        backend = backends[node.route.place]
-        if backend.starts_run(node):
-            members, waiting = fuse.collect(stack, done)
-        else:
-            members = [node]
-            waiting = [x for x in node.inputs if x.inputs is not None and x not in done]
+        inputs = node.inputs
+        writes = fuse.is_written_through(node) and inputs[1] not in done
+        members, waiting = fuse.collect([inputs[1]] if writes else stack, done)
+        if writes and inputs[0].inputs is not None and inputs[0] not in done:
+            waiting = [inputs[0]]
         if waiting:
             stack += waiting
             continue
-        done.update(members)
-        runs += [run for run in fuse.split(members, backend)[::-1] if len(run) > 1]
+        found = fuse.split(members, members[-1].fuser) if members[-1].fuser else [members]
+        found[0] += [node] * writes
+        done.update(*found)
+        runs += [run for run in found[::-1] if len(run) > 1]
     return runs
 
 
@@ -54,14 +55,17 @@ def _operation(node: Node) -> str:
     return f"result {node.params[0]} of" if node.op is PICK else node.op.name
 
 
-def _engine(node: Node, root: Node) -> str:
-    """Where a node runs. In a run it follows the root."""
+def _engine(node: Node) -> str:
+    """Where a node runs."""
     route = node.route
-    if route.place != root.route.place:
-        return "host (slow: it is fused with host kernels)"
     if route.place == "host":
         return f"host ({route.reason}: {route.why})" if route.reason else "host"
     return f"mlx on {route.place}" + (f" ({route.why})" if route.why else "")
+
+
+def _state(node: Node) -> str:
+    is_away = node.device is GPU and node.mlx is None and node.size > 1
+    return "evaluated, on the host" if is_away else "evaluated"
 
 
 def _as_text(nodes: list[Node], names: dict[Node, str], runs: list[list[Node]]) -> str:
@@ -69,13 +73,10 @@ def _as_text(nodes: list[Node], names: dict[Node, str], runs: list[list[Node]]) 
     rows = []
     for node in names:
         if node.inputs is None:
-            rows.append((f"{names[node]} = data", _type(node), "evaluated"))
+            rows.append((f"{names[node]} = data", _type(node), _state(node)))
             continue
         call = f"{names[node]} = {_operation(node)}({', '.join(names[x] for x in node.inputs)})"
-        if node in number:
-            engine = f"{_engine(node, runs[number[node]][-1])}, fused in run {number[node] + 1}"
-        else:
-            engine = _engine(node, node)
+        engine = _engine(node) + (f", fused in run {number[node] + 1}" if node in number else "")
         rows.append((call, _type(node), engine))
     widths = [max(len(row[column]) for row in rows) for column in (0, 1)]
     lines = [f"{call:<{widths[0]}}  {kind:<{widths[1]}}  {engine}" for call, kind, engine in rows]
@@ -83,13 +84,12 @@ def _as_text(nodes: list[Node], names: dict[Node, str], runs: list[list[Node]]) 
 
 
 def _as_dot(names: dict[Node, str], runs: list[list[Node]]) -> str:
-    root_of = {node: run[-1] for run in runs for node in run}
     lines = ["digraph pending {", "  node [shape=box];"]
     for node, name in names.items():
         if node.inputs is None:
             lines.append(f'  "{name}" [label="{_type(node)}", shape=ellipse];')
             continue
-        engine = _engine(node, root_of.get(node, node)).partition(":")[0].replace("(", "- ")
+        engine = _engine(node).partition(":")[0].replace("(", "- ")
         label = f"{_operation(node)}\\n{_type(node)}\\n{engine.rstrip(')')}".replace('"', "'")
         lines.append(f'  "{name}" [label="{label}"];')
         lines += [f'  "{names[source]}" -> "{name}";' for source in node.inputs]

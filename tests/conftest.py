@@ -11,6 +11,7 @@ import pytest
 
 import mlx_array_api as xp
 from mlx_array_api._backends.installation import HAS_METAL
+from mlx_array_api._base.config import override
 from tests.standins import STANDINS, standing_in
 from tests.standins.metal_exceptions import reason_to_fail
 
@@ -45,3 +46,10 @@ def device(request):
 def engine(request, device):
     with xp.config(engine=request.param):
         yield request.param
+
+
+@pytest.fixture
+def lazily():
+    """Have small work wait, and stay on its device, as large work does."""
+    with override(small=0):
+        yield

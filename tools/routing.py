@@ -6,7 +6,7 @@ from mlx_array_api._backends import metal
 from mlx_array_api._backends.cuda import plain
 from mlx_array_api._backends.cuda import rows as cuda
 from mlx_array_api._backends.mlx import rows
-from mlx_array_api._runtime.routing import TINY_ROW
+from mlx_array_api._runtime.routing import CHECKED_ROW, SMALL_ROW, TINY_ROW
 
 PAGE = Path(__file__).parent.parent / "docs" / "routing.md"
 
@@ -15,7 +15,8 @@ _INTRODUCTION = """\
 # Routing
 
 An operation runs on MLX, on its array's device, unless a row below says otherwise. The first row
-that fits decides. A *host kernel* is NumPy's code for the same operation.
+that fits decides. A *host kernel* is NumPy's code for the same operation, or a loop that
+is compiled to give the same bits.
 
 The route is fixed when the operation is recorded, and `xp.explain(x)` shows that of everything
 that is pending for `x`. The names below are those of primitives, from which the public functions
@@ -25,7 +26,7 @@ are composed: `inv` is a `solve`, and `mean` is a `sum` and a `divide`.
 #: Each section's rows, its title, and what its rows do.
 _SECTIONS = [
     (
-        rows.NECESSARY,
+        (*rows.NECESSARY, CHECKED_ROW),
         "What MLX cannot compute",
         "On the CPU these go to a host kernel under both engines. Each row has a test on raw MLX\n"
         "in `tests/upstream/`, which fails once MLX closes the gap.",
@@ -47,7 +48,7 @@ _SECTIONS = [
         "rows above that hold for any of MLX's GPUs, and these.",
     ),
     (
-        (TINY_ROW, cuda.SCALARS, cuda.LABELS, *rows.SLOW),
+        (TINY_ROW, SMALL_ROW, cuda.LABELS, *rows.SLOW),
         "What a host kernel does faster",
         'These apply only under `engine="auto"`. The *slow* rows were measured on the CPU with\n'
         "MLX's Linux x86-64 build. They hold on a Mac too, unless they say *on Linux*.",

@@ -11,19 +11,20 @@ from typing import Any
 import numpy as np
 
 from .._base import dtypes as dt
+from .._base.config import current
 from .._base.devices import CPU, Device, DeviceLike, as_device
 from .._base.shapes import Shape, as_shape
 from .._graph.arithmetic import binary, unary
 from .._graph.convert import cast, full, transfer
 from .._graph.products import matmul
 from .._ir.locking import lock
-from .._ir.node import LENT, NUMBER, Node
+from .._ir.node import LENT, Node, computed
 from .._primitives import elementwise as ew
 from .._runtime.record import frozen
-from .._runtime.scalars import combine, element
 from . import foreign, indexing, views
 from .at import At
-from .handle import View, is_number, load, store
+from .handle import View, finish_write, is_number, load, store
+from .indexing import names_element
 from .memory import Memory
 from .methods import Methods
 from .numbers import Numbers, repeats
@@ -81,10 +82,8 @@ def _operate(op: ew.Elementwise, x: Array, other: Any, reflected: bool = False) 
         other = operand_of(op.name, other)
     node = x._node or x._link.read(x)
     array = _new(Array)
-    if node.route is NUMBER and (result := combine(op, node, other, reflected)):
-        array._node, array._mutable = result, False  # an unset slot is slow to read
-    else:
-        array._node = binary(op, other, node) if reflected else binary(op, node, other)
+    array._node = binary(op, other, node) if reflected else binary(op, node, other)
+    array._mutable = False  # an unset slot is slow to read
     return array
 
 
@@ -122,17 +121,23 @@ def _in_place(op: ew.Elementwise, x: Array, other: Any) -> Array:
     if type(other) is not Array and type(other) not in WEAK and foreign.takes_over(type(other)):
         return foreign.operate_in_place(op.name, x, other)
     with lock:
-        result = _operate(op, x, other)
-        old = x._node or x._link
-        new = None if result is NotImplemented else result._node
-        if new and new.shape == old.shape and new.dtype is old.dtype:
-            if type(old) is View:
-                old.write(x, new)
-                return x
-            if old is x._node and new.device is old.device and new.route is not LENT:
-                x._node = new
-                return x
-        return _assign_result(op.name, x, result)
+        result = _overwrite(op, x, other)
+        finish_write(x)
+        return result
+
+
+def _overwrite(op: ew.Elementwise, x: Array, other: Any) -> Array:
+    result = _operate(op, x, other)
+    old = x._node or x._link
+    new = None if result is NotImplemented else result._node
+    if new and new.shape == old.shape and new.dtype is old.dtype:
+        if type(old) is View:
+            old.write(x, new)
+            return x
+        if old is x._node and new.device is old.device and new.route is not LENT:
+            x._node = new
+            return x
+    return _assign_result(op.name, x, result)
 
 
 def _product(a: Any, b: Any) -> Array:
@@ -293,9 +298,16 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
     def __getitem__(self, key: Any, /) -> Array:
         node = self._node
         array = _new(Array)
-        if node is not None and node.host is not None and (node := element(node, key)):
-            array._node, array._mutable = node, False
-        elif isinstance(item := indexing.get_item(self, key), View):
+        is_ready = node is not None and node.host is not None and current().at_once
+        if is_ready and node and names_element(node, key):
+            try:
+                array._node = computed(node.host[key], (), 1, node.dtype, node.device)
+            except (IndexError, OverflowError):  # the usual way names the operation
+                pass
+            else:
+                array._mutable = False
+                return array
+        if isinstance(item := indexing.get_item(self, key), View):
             array._node, array._link = None, item
         else:
             array._node = frozen(item) if item.route is LENT else item

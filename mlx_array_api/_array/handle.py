@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import weakref
+from contextlib import suppress
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from .._backends.base import TINY_SIZE
 from .._base import dtypes as dt
 from .._base import parallel
-from .._base.devices import CPU, GPU, Device
+from .._base.config import current
+from .._base.devices import CPU, Device
 from .._base.layouts import Layout, contiguous
 from .._base.shapes import Shape, broadcasts_to
 from .._graph import movement
@@ -19,14 +20,17 @@ from .._graph.arithmetic import binary, unary
 from .._graph.convert import bitcast, cast, transfer
 from .._ir import counters
 from .._ir.locking import lock
-from .._ir.node import HOST_DATA, LENT, Node, leaf
-from .._ir.ownership import holds_alone, owns_buffer
+from .._ir.node import DATA, HOST_DATA, LENT, Node, leaf
+from .._ir.ownership import holds_alone, may_overwrite, owns_buffer
 from .._primitives import elementwise as ew
 from .._primitives.base import Value
-from .._primitives.movement import UPDATE, VIEW, strided
+from .._primitives.movement import UPDATE, strided
 from .._runtime.evaluate import detach_small_views, evaluate, read
 from .._runtime.record import frozen, make
 from .._runtime.tracing import refuse_traced
+
+#: A write to a pending array waits, until it lies this deep. Then a loop of them can go on at once.
+_DEEPEST_WRITE = 32
 
 
 class Handle:
@@ -75,9 +79,40 @@ def _replacement(value: Node, old: Node | View) -> Node:
     return transfer(movement.broadcast_to(frozen(value), old.shape), old.device)
 
 
-def update(x: Handle, old: Node, value: Node, layout: Layout) -> None:
-    """Overwrite a part of a plain array, whose node is `old`. Hold the lock."""
-    x._node = make(UPDATE, (old, value), (layout,), old.shape, old.size, old.dtype, old.device)
+def writable(x: Handle) -> Value | None:
+    """The host's buffer of a plain array, if a small write may go straight there. Hold the lock."""
+    if x._node is None or x._node.host is None or not (may_overwrite(x) and current().at_once):
+        return None
+    node = x._node
+    if not node.shape or node.dtype is dt.bfloat16:
+        return None
+    if node.op is not DATA or node.mlx is not None or node.dtype is dt.bool or node.__weakref__:
+        x._node = leaf(node.host, node.dtype, node.device, HOST_DATA)  # forget what was known of it
+    if counters.active:
+        counters.ran_at_once(UPDATE, node.device)
+    return node.host
+
+
+def update(x: Handle, value: Node, layout: Layout) -> None:
+    """Overwrite a part of a plain array. Hold the lock."""
+    is_small = value.host is not None and prod(layout[0]) <= current().at_once
+    if is_small and (buffer := writable(x)) is not None and buffer.flags.c_contiguous:
+        strided(buffer, layout)[...] = value.host
+    elif old := x._node:
+        x._node = make(UPDATE, (old, value), (layout,), old.shape, old.size, old.dtype, old.device)
+
+
+def finish_write(x: Handle) -> None:
+    """Do a write that was just recorded, unless it may yet be fused with other writes.
+
+    Then the next statement of a loop reads a stored array, and so is the same program each time.
+    """
+    node = x._node or (x._link.base._node if isinstance(x._link, View) else None)
+    if not (node and node.inputs and node.op.write and node.settings.at_once) or node.fuser:
+        return
+    if node.inputs[0].inputs is None or node.depth > _DEEPEST_WRITE:
+        with suppress(IndexError, ValueError):  # whoever reads the array is told
+            evaluate(node, wait=False)
 
 
 class View:
@@ -116,7 +151,7 @@ class View:
         self.device = device
         self.part = part
         self.detaches = detaches
-        #: If it is large or on a GPU, the node of its last read, which reads share while pending.
+        #: The node of its last read, which reads share while it is pending.
         self.shown: weakref.ref[Node] | None = None
 
     @property
@@ -141,15 +176,10 @@ class View:
         last = self.shown and self.shown()
         if last and (inputs := last.inputs) and inputs[0] is node:
             return last
-        shape = self.shape
-        if shape and (size := prod(shape)) < node.size:  # which leaves nothing to simplify
-            result = make(VIEW, (node,), (self.layout,), shape, size, node.dtype)
-        else:
-            result = movement.view(node, self.layout)
+        result = movement.view(node, self.layout)
         if self.part is not None:
             result = unary(self.part, result)
-        is_costly = result.size > TINY_SIZE or self.device is GPU
-        if is_costly and (inputs := result.inputs) and inputs[0] is node:
+        if (inputs := result.inputs) and inputs[0] is node:
             self.shown = weakref.ref(result)
         return result
 
@@ -179,7 +209,8 @@ class View:
             if value.size == whole.size and self.layout == contiguous(self.shape):
                 store(self.base, movement.reshape(value, whole.shape))
             else:
-                update(self.base, whole, value, self.layout)
+                del whole  # or it would look shared
+                update(self.base, value, self.layout)
             return
         whole = self._whole()
         if self.part is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from operator import setitem
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,10 @@ from .._graph.arithmetic import where
 from .._graph.convert import constant
 from .._graph.ranges import checked_index
 from .._ir.locking import lock
-from .._ir.node import NUMBER, Node
-from . import elements, keys, scatter
-from .handle import Handle, View, as_view, assignable, load, store, update
+from .._ir.node import Node
+from .._runtime.evaluate import quiet
+from . import keys, scatter
+from .handle import Handle, View, as_view, assignable, finish_write, load, store, update, writable
 from .keys import Selection
 from .numbers import is_integer_number
 from .operands import WEAK, to_node
@@ -37,30 +39,17 @@ def _resolve(source: View, key: Any) -> tuple[View | None, tuple[Any, ...]]:
 
 def _direct(node: Node, key: Any) -> Layout | None:
     """What a basic subscript selects of a plain array."""
-    shape = node.shape
-    if type(key) is tuple:
-        if len(key) == 2 == len(shape):  # a block of a matrix, as in every stencil
-            rows, columns = key
-            if type(rows) is slice is type(columns) and rows.step is columns.step is None:
-                height, width = shape
-                try:
-                    top, bottom, _ = rows.indices(height)
-                    left, right, _ = columns.indices(width)
-                    if top < bottom and left < right:
-                        return (bottom - top, right - left), (width, 1), top * width + left
-                except TypeError:
-                    pass  # the general path names the operation
-        return keys.basic(contiguous(shape), key)
-    if shape and type(key) is slice and key.step is None:
-        start, stop, _ = keys.bounds(key, shape[0])
-        length = stop - start if stop > start else 0
-        if len(shape) == 1:
-            return (length,), (1,), start
-        strides = contiguous(shape)[1]
-        return (length, *shape[1:]), strides, start * strides[0]
-    if isinstance(key, Handle):
-        return None
-    return keys.basic(contiguous(shape), (key,))
+    return keys.basic(contiguous(node.shape), key if type(key) is tuple else (key,))
+
+
+def names_element(node: Node, key: Any) -> bool:
+    """Whether a subscript is one of Python's integers for each axis."""
+    if type(key) is not tuple:
+        return type(key) is int and len(node.shape) == 1
+    for item in key:
+        if type(item) is not int:
+            return False
+    return len(key) == len(node.shape)
 
 
 def _along_one_axis(shape: Shape, key: Any) -> tuple[Node, int] | None:
@@ -101,9 +90,7 @@ def _with_integers(key: Any) -> tuple[Any, ...] | None:
             if not is_integer_number(item):
                 return None
             node, found = load(item), True
-            if node.route is NUMBER:
-                item = int(node.number)
-            elif node.host is not None and not node.depth:
+            if node.host is not None and not node.depth:
                 item = int(node.host)
         elif not (item is None or item is ... or type(item) in (int, slice)):
             if not isinstance(item, np.integer):
@@ -125,14 +112,11 @@ def _by_numbers(x: Handle, key: tuple[Any, ...]) -> Node | View:
 
 def get_item(x: Handle, key: Any) -> Node | View:
     node = x._node
-    first = key[0] if type(key) is tuple and key else key
-    if type(first) is not slice and first is not ... and (place := elements.locate(x, key)):
-        return elements.get(*place)
-    if node is not None and (layout := _direct(node, key)) is not None:
-        if node.shape and layout[0]:
+    if node is not None and (layout := _direct(node, key)) is not None and node.shape:
+        if layout[0]:
             return View(x, layout, node.dtype, node.device)
-        if type(key) is tuple and not key:
-            return node
+        if key is not ... and not (type(key) is tuple and ... in key):
+            return movement.view(node, layout)
     if (integers := _with_integers(key)) is not None:
         return _by_numbers(x, integers)
     if (found := _along_one_axis((node or x._link).shape, key)) is not None:
@@ -189,43 +173,59 @@ def select(x: Handle, key: Any, single: bool) -> tuple[View, Selection | Node | 
     return source.moved(selection.layout), selection
 
 
-def _set_region(x: Handle, old: Node, layout: Layout, value: Any) -> None:
-    """Assign to what a basic subscript selects of a plain array, whose node is `old`."""
-    new = value._node if isinstance(value, Handle) else None
-    if new and new.shape == layout[0] and new.dtype is old.dtype and 0 < new.size < old.size:
-        update(x, old, new, layout)
-    elif not _is_same_window(region := View(x, layout, old.dtype, old.device), value):
-        region.write(None, value_for("setitem", value, old.dtype, layout[0]))
+def _set_element(x: Handle, key: Any, value: Any) -> bool:
+    """Write a known number straight into the host's buffer, if NumPy converts it as we do."""
+    if isinstance(value, Handle):
+        value = (value._node or value._link.read(value)).host
+    assert x._node is not None
+    dtype, kind = x._node.dtype._numpy.type, type(value)
+    if (kind is dtype or kind in WEAK) and (buffer := writable(x)) is not None:
+        try:
+            if kind is dtype:
+                buffer[key] = value
+            else:
+                quiet().run(setitem, buffer, key, value)
+        except (IndexError, OverflowError, TypeError, ValueError):  # the usual way names the call
+            return False
+        return True
+    return False
+
+
+def _set_region(x: Handle, layout: Layout, value: Any) -> None:
+    """Assign to what a basic subscript selects of a plain array."""
+    assert x._node is not None
+    dtype, new = x._node.dtype, value._node if isinstance(value, Handle) else None
+    if new and new.shape == layout[0] and new.dtype is dtype and 0 < new.size < x._node.size:
+        update(x, new, layout)
+    elif not _is_same_window(region := View(x, layout, dtype, x._node.device), value):
+        region.write(None, value_for("setitem", value, dtype, layout[0]))
 
 
 def set_item(x: Handle, key: Any, value: Any, /) -> None:
     with lock:  # threads may write to different parts of one array
-        if type(key) is int and elements.overwrite_double(x, key, value):
-            return
-        first = key[0] if type(key) is tuple and key else key
-        if type(first) is not slice and (place := elements.locate(x, key)) is not None:
-            base, offset = place
-            if not elements.overwrite(base, offset, value):
-                dtype = (base._node or base._link).dtype
-                elements.put(base, offset, value_for("setitem", value, dtype, ()))
-            return
-        if x._node is not None and (layout := _direct(x._node, key)) is not None:
-            _set_region(x, x._node, layout, value)
-            return
-        key = _with_integers(key) or key
-        single = is_single(value)
-        if single and x._node is not None and (mask := _whole_mask(x._node.shape, key)):
-            store(x, where(mask, value_for("setitem", value, x._node.dtype, ()), x._node))
-            return
-        view, choice = select(x, key, single)
-        if choice is None:
-            if not _is_same_window(view, value):  # x[i] += v ends by assigning x[i] to itself
-                view.write(None, value_for("setitem", value, view.dtype, view.shape))
-        elif isinstance(choice, Node):
-            new = value_for("setitem", value, view.dtype, ())
-            view.write(None, where(choice, new, view.read()))
-        else:
-            shape = scatter.selected_shape(choice)
-            new = value_for("setitem", value, view.dtype, shape)
-            if 0 not in shape:
-                scatter.assign(view, choice, shape, new)
+        if not (x._node and names_element(x._node, key) and _set_element(x, key, value)):
+            _assign(x, key, value)
+            finish_write(x)
+
+
+def _assign(x: Handle, key: Any, value: Any) -> None:
+    if x._node is not None and (layout := _direct(x._node, key)) is not None:
+        _set_region(x, layout, value)
+        return
+    key = _with_integers(key) or key
+    single = is_single(value)
+    if single and x._node is not None and (mask := _whole_mask(x._node.shape, key)):
+        store(x, where(mask, value_for("setitem", value, x._node.dtype, ()), x._node))
+        return
+    view, choice = select(x, key, single)
+    if choice is None:
+        if not _is_same_window(view, value):  # x[i] += v ends by assigning x[i] to itself
+            view.write(None, value_for("setitem", value, view.dtype, view.shape))
+    elif isinstance(choice, Node):
+        new = value_for("setitem", value, view.dtype, ())
+        view.write(None, where(choice, new, view.read()))
+    else:
+        shape = scatter.selected_shape(choice)
+        new = value_for("setitem", value, view.dtype, shape)
+        if 0 not in shape:
+            scatter.assign(view, choice, shape, new)

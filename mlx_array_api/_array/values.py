@@ -14,7 +14,7 @@ from .._base import dtypes as dt
 from .._base.devices import CPU
 from .._base.shapes import is_column_major
 from .._graph.convert import bitcast
-from .._ir.node import NUMBER, TRACED
+from .._ir.node import TRACED
 from .._primitives.base import Value
 from .._runtime.evaluate import read
 from .._runtime.tracing import refuse_cut, refuse_traced
@@ -30,8 +30,8 @@ def _leaving(name: str, x: Handle) -> Value:
 
 def _scalar(name: str, x: Handle, has_derivative: bool = False) -> Any:
     node = x._node or x._link.read(x)
-    if node.route is NUMBER:
-        return float(node.number) if node.dtype is dt.float64 else node.number.item()
+    if node.host is not None and not node.shape:
+        return float(node.host) if node.dtype is dt.float64 else node.host.item()
     if node.shape:
         raise TypeError(
             f"{name}: only 0-dimensional arrays can be converted to Python scalars, "
@@ -71,8 +71,8 @@ class Values(Handle):
 
     def __bool__(self) -> bool:
         node = self._node or self._link.read(self)
-        if node.route is NUMBER:
-            return bool(node.number)
+        if node.host is not None and not node.shape:
+            return bool(node.host)
         if node.size != 1:
             raise ValueError(
                 f"bool: The truth value of an array of shape {node.shape} is ambiguous. "

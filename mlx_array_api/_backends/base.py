@@ -9,19 +9,24 @@ from typing import Any
 
 from .._base import dtypes as dt
 from .._base.layouts import Layout
+from .._compiler.targets import Target
 from .._ir.node import Node, Place, Route
-from .._ir.program import Run
-from .._primitives.base import Kernel, Primitive, Value
+from .._ir.program import Program, Run
+from .._primitives.base import Primitive, Value
 from . import memory
 
 #: With no more elements than this in any operand, NumPy is done before MLX has started.
 TINY_SIZE = 2**16
-HIGH_RANK = 8
-#: No row has a lower `least`, other than 0.
+#: From this size on, the rows that are marked `huge` are tested.
 HUGE_SIZE = 2**30
+HIGH_RANK = 8
 #: The bytes that pending work may keep alive for nothing: on the CPU, and as a share of a GPU's.
 SLACK = 2**21
 _GPU_SLACK = 1 / 1024
+_MAX_EXECUTABLES = 4096
+
+#: Gives the outputs of a run their values, given what `Backend.bind` found.
+Executable = Callable[[Run, Any], None]
 
 
 @dataclass(eq=False)
@@ -37,10 +42,8 @@ class Row:
     #: and only if this holds for the node.
     test: Callable[[Node], bool] | None = None
     place: Place = "host"
-    #: It applies only if an operand or the result has more than `HIGH_RANK` dimensions.
-    high_rank: bool = False
-    #: It applies only if an operand or the result has this many elements.
-    least: int = 0
+    #: Its test can hold only if an operand or the result has `HUGE_SIZE` elements.
+    huge: bool = False
     route: Route = field(init=False)
 
     def __post_init__(self) -> None:
@@ -65,60 +68,32 @@ class Backend(ABC):
     rows: tuple[Row, ...] = ()
     #: What the host computes faster, which counts only under ``engine="auto"``.
     slow_rows: tuple[Row, ...] = ()
-    #: The primitives that are recorded for it in place of a composition, which it does better.
-    composites: frozenset[Primitive] = frozenset()
-    #: Primitives, and classes of them, that no row binds and that join any run unless huge.
-    always_fused: frozenset[Primitive | type[Primitive]] = frozenset()
-    #: A run has no more members than this,
-    max_members = 64
-    #: and ends once this many whole arrays have been computed just to wait for it.
-    max_waiting = 4
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        #: By the keys of their programs.
+        self.executables: dict[Any, Executable] = {}
+
+    def remember(self, key: Any, executable: Executable) -> Executable:
+        if len(self.executables) >= _MAX_EXECUTABLES:
+            del self.executables[next(iter(self.executables))]
+        return self.executables.setdefault(key, executable)
 
     @abstractmethod
-    def kernel(self, node: Node) -> Kernel:
-        """The function that computes the node's primitive, from values that `upload` gave."""
+    def fuses(self, node: Node) -> bool:
+        """Whether a new node is computed in a run, which may hold just itself."""
 
     @abstractmethod
-    def starts_run(self, node: Node) -> bool:
-        """Whether a pending node is computed as the root of a run, which may hold just itself."""
+    def bind(self, run: Run) -> tuple[list[Any], Any]:
+        """What a program must know of each of a run's inputs, and what its executable is given."""
 
     @abstractmethod
-    def joins(self, node: Node, reader: Node) -> bool:
-        """Whether a pending node may be computed in the run that one of its readers is in."""
-
-    def joins_any_run(self, node: Node) -> bool:
-        """Whether a new node starts and joins runs, whatever its readers are."""
-        return False
-
-    def shares_run(self, node: Node, root: Node) -> bool:
-        """Whether a node that is due next may be computed in the run of one that is due now.
-
-        That saves a launch, and perhaps a pass over an input that both read.
-        """
-        return (
-            self.place == "gpu" == node.route.place
-            and self.starts_run(node)
-            and self.joins(node, root)
-            and self.joins(root, node)
-        )
+    def prepare(self, program: Program) -> Executable:
+        """Plan a program, once."""
 
     @abstractmethod
     def compute(self, node: Node) -> None:
-        """Give a node its value. Its inputs have theirs."""
-
-    @abstractmethod
-    def compute_run(self, run: Run) -> None:
-        """Give the outputs of a run their values. Its inputs have theirs.
-
-        A run of ten members or fewer may leave any but its root pending.
-        """
-
-    def dispatch(self, node: Node) -> bool:
-        """Compute a pending node that `joins_any_run` by a shorter way than a run, if there is one.
-
-        Its inputs may be pending too. Whether it was done.
-        """
-        return False
+        """Give its value to a node that is in no run. Its inputs have theirs."""
 
     @abstractmethod
     def upload(self, node: Node) -> Value:
@@ -165,10 +140,6 @@ class Stored:
     def show(self, layout: Layout) -> Stored | None:
         """A view, if that takes no work."""
 
-    @abstractmethod
-    def known(self) -> Value:
-        """A single element as a NumPy array, if the host has it already; or else None."""
-
 
 #: The back ends whose work has piled up, and those whose work nobody has waited for.
 queued: list[Backend] = []
@@ -178,6 +149,15 @@ in_flight: set[Backend] = set()
 def flush(wait: bool = True) -> None:
     while queued:
         queued[-1].flush(wait)
+
+
+def largest(node: Node, measure: Callable[[Node], int] = lambda x: x.size) -> int:
+    """The most elements, or the like, of a pending node and its inputs."""
+    return max([measure(each) for each in (node, *(node.inputs or ()))])
+
+
+def has_high_rank(node: Node) -> bool:
+    return largest(node, lambda x: len(x.shape)) > HIGH_RANK
 
 
 def has_dtype(node: Node, test: Callable[[dt.DType], Any]) -> bool:

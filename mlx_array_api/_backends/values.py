@@ -8,7 +8,7 @@ import numpy as np
 from .._base import dtypes as dt
 from .._ir import counters
 from .._ir.locking import lock
-from .._ir.node import NUMBER, TRACED, Node
+from .._ir.node import TRACED, Node
 from .._primitives.base import Value
 from . import base
 from .installation import check_process
@@ -22,10 +22,7 @@ def host_value(node: Node) -> Value:
     """The value as a NumPy array, which must not be changed. On the CPU this copies nothing."""
     value = node.host
     if value is not None:
-        return value
-    if node.route is NUMBER:
-        value = node.host = np.asarray(node.number)
-        return value
+        return value if node.shape else np.asarray(value)
     if node.route is TRACED:
         return np.asarray(node.mlx)  # its transform decides whether it may be read
     if counters.active and counters.should_time():

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import mlx.core as mx
@@ -15,7 +15,7 @@ from . import dtypes as dt
 from .devices import CPU, GPU, Device, DeviceLike, as_device, name_of, present
 
 Engine = Literal["auto", "mlx"]
-#: "auto" compiles a CPU run once it is hot, "now" at once; "off" runs operations one by one.
+#: "auto" compiles a CPU's kernel once it is hot, "now" at once; "off" runs operations one by one.
 Fusion = Literal["auto", "now", "off"]
 
 
@@ -25,6 +25,16 @@ class Settings:
     device: Device | None = None
     fusion: Fusion = "auto"
     default_float: dt.DType = dt.float64
+    #: Whether NumPy's kernels report floating-point errors, as `errstate` can ask.
+    raises: bool = False
+    #: NumPy computes this many elements in about the time that it takes to put them off.
+    small: int = 2**13
+    #: Work of this size is done at once, if the host has its operands.
+    at_once: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        is_free = self.engine == "auto" and not self.raises
+        object.__setattr__(self, "at_once", self.small if is_free else 0)
 
 
 def _checked_engine(name: str, engine: str) -> str:
@@ -60,6 +70,11 @@ def override(**changes: Any) -> Iterator[None]:
         yield
     finally:
         _settings.reset(token)
+
+
+def change(**changes: Any) -> None:
+    """As `override`, but for the rest of this thread, or of the innermost such block."""
+    _settings.set(replace(current(), **changes))
 
 
 def config(

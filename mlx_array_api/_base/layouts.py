@@ -89,15 +89,80 @@ def reshape(layout: Layout, target: Shape) -> Layout | None:
     return None if new is None else (target, new, offset)
 
 
-def locate(layout: Layout, position: int) -> int:
-    """The offset in the base of the view's element number `position`."""
+def tidy(layout: Layout) -> Layout:
+    """Equal accesses must compare equal, so an axis of length one has no stride."""
     shape, strides, offset = layout
-    axis = len(shape)
-    while position:
-        axis -= 1
-        position, index = divmod(position, shape[axis])
-        offset += index * strides[axis]
-    return offset
+    return shape, tuple([s * (n > 1) for n, s in zip(shape, strides, strict=True)]), offset
+
+
+def agree(shape: Shape, strides: Shape, wanted: Shape) -> bool:
+    """Whether two sets of strides visit the same elements of a shape."""
+    return all([n == 1 or a == b for n, a, b in zip(shape, strides, wanted, strict=False)])
+
+
+def _unravel(position: int, shape: Shape) -> list[int]:
+    coordinates = []
+    for length in reversed(shape):
+        position, index = divmod(position, length)
+        coordinates.append(index)
+    return coordinates[::-1]
+
+
+def coordinates_in(shape: Shape, layout: Layout) -> tuple[list[int], list[list[int]]] | None:
+    """A layout over `shape` as a first element, and a step through `shape` for each of its axes.
+
+    None if an axis wraps around, as it does in a flattened matrix.
+    """
+    lengths, strides, offset = tidy(layout)
+    start = _unravel(offset, shape)
+    steps = [
+        [b - a for a, b in zip(start, _unravel(offset + stride, shape), strict=True)]
+        for stride in strides
+    ]
+    for axis, length in enumerate(shape):
+        reaches = [step[axis] * (n - 1) for step, n in zip(steps, lengths, strict=True)]
+        low, high = sum([r for r in reaches if r < 0]), sum([r for r in reaches if r > 0])
+        if start[axis] + low < 0 or start[axis] + high >= length:
+            return None
+    return start, steps
+
+
+def dot(a: Sequence[int], b: Sequence[int]) -> int:
+    return sum([x * y for x, y in zip(a, b, strict=True)])
+
+
+@lru_cache(maxsize=4096)
+def compose(below: Layout, layout: Layout) -> Layout | None:
+    """A layout over the elements that `below` shows, as one over what lies under both."""
+    lengths: list[int] = []
+    strides: list[int] = []
+    for length, stride in zip(below[0], below[1], strict=True):
+        if length > 1:
+            if strides and strides[-1] == stride * length:  # evenly spaced, and so one axis
+                length *= lengths.pop()
+                strides.pop()
+            lengths.append(length)
+            strides.append(stride)
+    found = coordinates_in(tuple(lengths), layout)
+    if found is None:
+        return None
+    start, steps = found
+    return (
+        layout[0],
+        tuple([dot(step, strides) for step in steps]),
+        below[2] + dot(start, strides),
+    )
+
+
+@lru_cache(maxsize=1024)
+def is_one_to_one(shape: Shape, strides: Shape) -> bool:
+    """Whether each axis steps over all that the finer ones reach, so no element is shown twice."""
+    reach = 0
+    for stride, length in sorted(zip(map(abs, strides), shape, strict=True)):
+        if length > 1 and stride <= reach:
+            return False
+        reach += stride * (length - 1)
+    return True
 
 
 class Slicing(NamedTuple):

@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextvars
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from math import prod
 from pathlib import Path
 from queue import SimpleQueue
@@ -75,25 +76,27 @@ def share(work: Callable[[Iterator[T]], None], items: Sequence[T]) -> None:
     def assist(busy: threading.Lock, context: contextvars.Context) -> None:
         with busy:
             try:
-                if task:
-                    context.run(task[0], remaining)
+                for function in task[:]:
+                    context.run(function, remaining)
             except BaseException as error:
                 errors.append(error)
 
-    locks = [threading.Lock() for _ in range(helpers)]
-    for lock in locks:
-        context = contextvars.copy_context()  # carries NumPy's error state
-        _jobs.put(lambda lock=lock, context=context: assist(lock, context))  # type: ignore[misc]
-    try:
-        work(remaining)
-    finally:
-        for _ in remaining:  # after an error, leave the helpers nothing to do
-            pass
-        for lock in locks:
-            lock.acquire()
+    def wait() -> None:
         task.clear()
         for lock in locks:
-            lock.release()
+            with lock:
+                pass
+
+    locks = [threading.Lock() for _ in range(helpers)]
+    try:
+        for lock in locks:
+            _jobs.put(partial(assist, lock, contextvars.copy_context()))  # with NumPy's error state
+        work(remaining)
+        wait()
+    except BaseException:  # even after Ctrl-C, no helper may be left writing
+        deque(remaining, 0)
+        wait()
+        raise
     if errors:
         raise errors[0]
 

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from math import inf, prod
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-from .._backends.base import TINY_SIZE
+import numpy as np
+
 from .._base import dtypes as dt
-from .._base.config import default_device
+from .._base.config import current, default_device
 from .._base.devices import CPU, default_dtype
 from .._base.shapes import broadcast
-from .._ir.node import Node
+from .._ir import counters
+from .._ir.node import Node, computed
 from .._primitives import elementwise as ew
-from .._primitives.movement import FULL
+from .._primitives.base import Kernel
+from .._runtime.evaluate import quiet
 from .._runtime.record import make, record
-from .._runtime.scalars import apply, combine
 from .convert import cast, constant, transfer
 from .ranges import require_non_negative
 
@@ -53,8 +56,10 @@ def as_dtype(name: str, x: Operand, dtype: dt.DType) -> Node:
     return cast(x, dtype, name) if isinstance(x, Node) else constant(name, x, dtype)
 
 
-def _working_dtype(op: ew.Elementwise, operands: tuple[Operand, ...]) -> dt.DType:
-    dtype = common_dtype(*operands)
+def _working_dtype(op: ew.Elementwise, kinds: Sequence[dt.DType | type]) -> dt.DType:
+    """Given the dtypes of the operands that are nodes, and the types of the others."""
+    dtypes = [kind for kind in kinds if not isinstance(kind, type)]
+    dtype = promote_all(dtypes, [kind for kind in kinds if isinstance(kind, type)])
     if dtype.kind in op.kinds:
         return dtype
     if op.lift == "bool":
@@ -62,18 +67,41 @@ def _working_dtype(op: ew.Elementwise, operands: tuple[Operand, ...]) -> dt.DTyp
     if op.lift == "double" and dtype.kind in "biu":
         return dt.float64
     if op.lift == "float" and dtype.kind in "biu":
-        nodes = [x.dtype for x in operands if isinstance(x, Node) and x.dtype.kind != "b"]
-        return promote_all([dt.float16, *(nodes or [dtype])], ())
+        return promote_all([dt.float16, *([x for x in dtypes if x.kind != "b"] or [dtype])], ())
     if op.lift == "int8" and dtype is dt.bool:
         return dt.int8
-    given = " and ".join(
-        x.dtype.name if isinstance(x, Node) else type(x).__name__ for x in operands
-    )
+    given = " and ".join(kind.__name__ if isinstance(kind, type) else kind.name for kind in kinds)
     raise TypeError(f"{op.name}: not supported for {given}")
 
 
+class Form(NamedTuple):
+    """All that an operation's checks and promotion find, which is remembered."""
+
+    dtype: dt.DType
+    #: None if there is more to do than convert the operands and record one node.
+    result: dt.DType | None
+    #: NumPy's function, if that takes the operands as they are, and promotes as we do.
+    function: Kernel | None
+
+
+def _learn(op: ew.Elementwise, *key: int | type) -> Form:
+    """The form for operands that are each a dtype's index, or a type of Python's."""
+    kinds = [kind if isinstance(kind, type) else dt.ALL[kind] for kind in key]
+    dtype = _working_dtype(op, kinds)
+    result, function = op.results[dtype._index], None
+    ufunc = op.host if dtype.kind == "c" else op.real_ufunc
+    if result is not None and isinstance(ufunc, np.ufunc) and dt.bfloat16._index not in key:
+        given = [
+            np.dtype(k) if k is bool else k if isinstance(k, type) else k._numpy for k in kinds
+        ]
+        with suppress(TypeError):
+            if ufunc.resolve_dtypes((*given, None)) == (*[dtype._numpy] * len(key), result._numpy):
+                function = op.operator if op.operator and dtype.kind != "c" else ufunc
+    return op.forms.setdefault(key, Form(dtype, result, function))
+
+
 def _apply(op: ew.Elementwise, operands: tuple[Operand, ...]) -> Node:
-    dtype = _working_dtype(op, operands)
+    dtype = _working_dtype(op, [x.dtype if type(x) is Node else type(x) for x in operands])
     inputs = [as_dtype(op.name, x, dtype) for x in operands]
     if not any(isinstance(x, Node) for x in operands):
         inputs[0] = transfer(inputs[0], default_device())
@@ -90,46 +118,59 @@ def negative_power(value: int) -> Exception:
 
 
 def unary(op: ew.Elementwise, x: Node) -> Node:
-    dtype = op.results[x.dtype._index]
-    if dtype is None:
+    dtype, result, function = op.forms.get((x.dtype._index,)) or _learn(op, x.dtype._index)
+    if result is None:
         return _apply(op, (x,))
-    if not x.shape and (node := apply(op, x, dtype)):
-        return node
-    return make(op, (x,), (), x.shape, x.size, dtype)
+    if function and x.host is not None and x.size <= current().at_once:
+        if counters.active:
+            counters.ran_at_once(op, x.device)
+        return computed(quiet().run(function, x.host), x.shape, x.size, result, x.device)
+    return make(op, (x if x.dtype is dtype else cast(x, dtype),), (), x.shape, x.size, result)
 
 
 def binary(op: ew.Elementwise, x: Any, y: Any) -> Node:
-    # The usual cases first: one dtype that the primitive takes as it is.
-    if type(x) is Node:
-        if not x.shape and (node := combine(op, x, y, False)):
-            return node
-        dtype = x.dtype
-        result = op.results[dtype._index]
-        if result is not None:
-            if type(y) is Node:
-                if y.dtype is dtype and (op is not ew.POW or dtype.kind != "i"):
-                    if x.shape == y.shape or not y.shape:
-                        return make(op, (x, y), (), x.shape, x.size, result)
-                    shape = broadcast(op.name, x.shape, y.shape)
-                    return make(op, (x, y), (), shape, prod(shape), result)
-            elif (dtype.kind == "f" and type(y) is not complex) or (
-                type(y) is int
-                and dtype.kind in "iu"
-                and 0 <= y < (2**63 if dtype is dt.int64 else 128)  # it surely fits
-            ):
-                if op is ew.POW and y == 2:
-                    return make(ew.SQUARE, (x,), (), x.shape, x.size, result)
-                return make(op, (x, constant(op.name, y, dtype)), (), x.shape, x.size, result)
-    elif type(y) is Node:
-        if not y.shape and (node := combine(op, y, x, True)):
-            return node
-        result = op.results[y.dtype._index]
-        if result is not None and y.dtype.kind == "f" and type(x) is not complex:
-            return make(op, (constant(op.name, x, y.dtype), y), (), y.shape, y.size, result)
-    if op in ew.COMPARISONS:
+    key: tuple[Any, Any]
+    if type(x) is not Node:
+        if type(y) is not Node:
+            return _apply(op, (x, y))
+        a, b, key = x, y.host, (type(x), y.dtype._index)
+        shape, size, device = y.shape, y.size, y.device
+    else:
+        shape, size, device = x.shape, x.size, x.device
+        if type(y) is not Node:
+            a, b, key = x.host, y, (x.dtype._index, type(y))
+        else:
+            a, b, key = x.host, y.host, (x.dtype._index, y.dtype._index)
+            if y.shape and y.shape != shape:
+                shape = broadcast(op.name, shape, y.shape) if shape else y.shape
+                size = prod(shape)
+            if y.device is not CPU:
+                device = y.device
+    dtype, result, function = op.forms.get(key) or _learn(op, *key)
+    if result is None:
+        return _apply(op, (x, y))
+    if function and a is not None and b is not None and size <= current().at_once:
+        try:
+            value = quiet().run(function, a, b)
+        except OverflowError:  # the usual way names the operation
+            pass
+        else:
+            if counters.active:
+                counters.ran_at_once(op, device)
+            return computed(value, shape, size, result, device)
+    if op is ew.POW and type(y) is not Node and y == 2 and dtype is x.dtype and dtype.kind != "c":
+        return unary(ew.SQUARE, x)
+    if result is dt.bool and key[0] != key[1] and op in ew.COMPARISONS:
         x, y = _comparable(x, y)
         y, x = _comparable(y, x)
-    return _apply(op, (x, y))
+        return _apply(op, (x, y))
+    if type(x) is not Node or x.dtype is not dtype:
+        x = as_dtype(op.name, x, dtype)
+    if type(y) is not Node or y.dtype is not dtype:
+        y = as_dtype(op.name, y, dtype)
+    if op is ew.POW and dtype.kind == "i":
+        y = require_non_negative(y, negative_power)
+    return make(op, (x, y), (), shape, size, result)
 
 
 def _comparable(x: Operand, y: Operand) -> tuple[Operand, Operand]:
@@ -146,16 +187,7 @@ def _comparable(x: Operand, y: Operand) -> tuple[Operand, Operand]:
     return x, y
 
 
-def _unfilled(x: Operand, mask: Node) -> Operand:
-    """The one value of a `full` that is still pending, if the mask has its shape and device."""
-    if type(x) is Node and x.op is FULL and (inputs := x.inputs):
-        return inputs[0] if x.shape == mask.shape and x.device is mask.device else x
-    return x
-
-
 def where(mask: Node, x: Operand, y: Operand) -> Node:
-    if mask.size > TINY_SIZE and mask.device is CPU:  # which would fill an array to read it
-        x, y = _unfilled(x, mask), _unfilled(y, mask)
     if not (type(x) is Node and type(y) is Node and x.dtype is y.dtype):
         dtype = common_dtype(x, y)
         x, y = as_dtype("where", x, dtype), as_dtype("where", y, dtype)

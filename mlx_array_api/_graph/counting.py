@@ -32,7 +32,7 @@ _SHORT = 2**7  # so few come back with the kernel that makes them, and are read 
 
 def counts_quickly(x: Node) -> bool:
     """Whether `x` is on a GPU that has kernels of ours. MLX's make equal values wait in line."""
-    return x.device is GPU and ACCUMULATE in backends["gpu"].composites
+    return x.device is GPU and ACCUMULATE in backends["gpu"].target.composites
 
 
 def _held(value: Value, dtype: dt.DType) -> Node:

@@ -8,15 +8,15 @@ from math import prod
 from .._backends.registry import backends
 from .._base import dtypes as dt
 from .._base import layouts
+from .._base.config import current
 from .._base.devices import GPU, Device
 from .._base.layouts import Layout, contiguous
 from .._base.shapes import MAX_RANK, Shape, check_limits
-from .._ir.node import Node
+from .._ir.node import Node, computed
 from .._primitives.elementwise import BITWISE_INVERT, LOGICAL_NOT
 from .._primitives.indexing import GATHER, NONZERO
-from .._primitives.movement import CONCAT, IOTA, VIEW
+from .._primitives.movement import CONCAT, COPIED_VIEW, IOTA, VIEW
 from .._primitives.reduction import COUNT
-from .._runtime import scalars
 from .._runtime.evaluate import evaluate, read
 from .._runtime.record import make, record
 from .ranges import inherit_bounds
@@ -28,22 +28,18 @@ def view(x: Node, layout: Layout) -> Node:
     shape = layout[0]
     if shape == x.shape and layout == contiguous(shape):
         return x
-    if not shape:
-        # One element needs none of the copies that the views before it might. SciPy reads
-        # reshape(x, -1)[0] of most arrays that it is given.
-        while x.op is VIEW and (inputs := x.inputs) is not None:
-            x, layout = inputs[0], ((), (), layouts.locate(x.params[0], layout[2]))
-        if scalars.is_at_hand(x):
-            return scalars.number(x.host.flat[layout[2]], x.dtype)
     size = prod(shape)
-    if size == x.size and x.op is VIEW and (inputs := x.inputs) and size < inputs[0].size:
-        # To reshape a slice is to slice its base, which the result then need not keep alive.
-        is_reshape = layouts.reshape(layout, (size,)) == ((size,), (1,), 0)
-        direct = layouts.reshape(x.params[0], shape) if is_reshape else None
-        if direct is not None:
-            node = make(VIEW, (inputs[0],), (direct,), shape, size, x.dtype)
-            node.serial = x.serial  # it is due when the slice was
-            return node
+    # So few elements are copied out of a large array, which leaves nothing to keep track of.
+    is_ready = x.host is not None and x.mlx is None and not x.depth and x.shape
+    if is_ready and 0 < size <= COPIED_VIEW and size <= current().at_once:
+        return computed(VIEW.host(x.host, layout), shape, size, x.dtype, x.device)
+    # One view of the base needs none of the copies that two might, nor keeps the first alive.
+    inputs = x.inputs if x.op is VIEW and 0 < size <= x.size else None
+    if inputs and (direct := layouts.compose(x.params[0], layout)) is not None:
+        node = view(inputs[0], direct)
+        if node is not inputs[0]:
+            node.serial = x.serial  # it is due when the first was
+        return node
     return make(VIEW, (x,), (layout,), shape, size, x.dtype)
 
 

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from .._base import dtypes as dt
 from .._base.devices import GPU
-from .._ir.node import NUMBER, TRACED, Node
+from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._primitives.base import Primitive
 from .._primitives.indexing import CHECK_RANGE, GATHER, NONZERO, check_range
@@ -85,8 +85,8 @@ def require_range(x: Node, low: int, high: int, error: Callable[[int], Exception
         raise error(x.size - 1)
     if x.device is GPU and low <= (found := _bounds(x))[0] and found[1] <= high:
         return x
-    if (value := read(x) if x.route is NUMBER else x.host) is not None and x.route is not TRACED:
-        check_range(value, low, high, error)
+    if x.host is not None:
+        check_range(read(x), low, high, error)
         return x
     checked = record(CHECK_RANGE, (x,), low, high, error)
     if source.inputs is None:

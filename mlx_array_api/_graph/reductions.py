@@ -16,19 +16,17 @@ from .._runtime.record import make
 from .arithmetic import binary, squared_magnitude
 from .convert import cast, constant, full
 
-_IDENTITY = {rd.SUM: 0, rd.PROD: 1, rd.ALL: True, rd.ANY: False, rd.COUNT: 0}
-
 
 def reduce(op: rd.Reduction, x: Node, axes: tuple[int, ...], keepdims: bool = False) -> Node:
     shape = reduced(x.shape, axes, keepdims) if keepdims or len(axes) < len(x.shape) else ()
     dtype = dt.int64 if op is rd.COUNT else x.dtype
     if not x.size and not prod(x.shape[axis] for axis in axes):
-        if op not in _IDENTITY:
+        if op.identity is None:
             raise ValueError(
                 f"{op.name}: zero-size array to reduction operation which has no identity "
                 f"(shape {x.shape})"
             )
-        return full(op.name, shape, _IDENTITY[op], dtype, x.device)
+        return full(op.name, shape, op.identity, dtype, x.device)
     if not axes:
         return cast(x, dtype)
     if dtype is dt.float16 or dtype is dt.bfloat16:
@@ -53,7 +51,7 @@ def variance(x: Node, axes: tuple[int, ...], correction: float, keepdims: bool) 
     count = x.size if len(axes) == len(x.shape) else prod([x.shape[axis] for axis in axes])
     freedom = count - correction
     is_plain = x.dtype is dt.float32 and x.route is not TRACED and x.size and axes and freedom > 0
-    if is_plain and x.device is GPU and VARIANCE in backends["gpu"].composites:
+    if is_plain and x.device is GPU and VARIANCE in backends["gpu"].target.composites:
         shape = reduced(x.shape, axes, keepdims)
         return make(VARIANCE, (x,), (axes, keepdims, freedom), shape, x.size // count, x.dtype)
     squares = squared_magnitude(binary(ew.SUBTRACT, x, mean(x, axes, True)))

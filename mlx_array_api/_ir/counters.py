@@ -12,12 +12,16 @@ from types import FrameType
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
+from .._base.devices import GPU, Device
+from .._primitives.base import Primitive
 from .node import Node
 
 T = TypeVar("T")
 
 _PACKAGE = __name__.partition(".")[0]
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+
+SMALL_WORK = "The host is done before a GPU has started"
 
 #: The `Profile` of each open ``with xp.profile()`` block.
 active: list[Any] = []
@@ -90,6 +94,15 @@ def ran(nodes: Iterable[Node], place: str) -> None:
             for each, line in zip(active, _lines(site), strict=False):
                 each.off_device[f"{node.op.name}: {why}" if why else node.op.name] += 1
                 line.off_device += 1
+
+
+def ran_at_once(op: Primitive, device: Device) -> None:
+    """Small work was done on the host, with no node."""
+    for each in active:
+        each.operations["host"] += 1
+    for each, line in zip(active, _lines(), strict=False) if device is GPU else ():
+        each.off_device[f"{op.name}: {SMALL_WORK}"] += 1
+        line.off_device += 1
 
 
 def evaluated() -> None:

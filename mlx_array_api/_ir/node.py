@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import weakref
 from dataclasses import dataclass
+from itertools import count
 from typing import Any, Literal
 
-from .._base.config import Fusion
+from .._base.config import Settings
 from .._base.devices import Device
 from .._base.dtypes import DType
 from .._base.shapes import Shape
@@ -26,7 +27,7 @@ _PARTIAL_VIEW = 3  # a view does not keep a base alive that has this many times 
 
 @dataclass(slots=True)
 class _Allocated:
-    """What decides when to look for overdue work, which cannot grow unless buffers are made."""
+    """When to look for work that hoards memory. That cannot grow unless buffers are made."""
 
     #: About how many bytes of values were made since the last look.
     nbytes: int = 0
@@ -55,16 +56,11 @@ class Route:
     place: Place
     reason: str = ""
     why: str = ""
-    fusion: Fusion = "auto"
 
 
 ON_CPU = Route("cpu")
 ON_GPU = Route("gpu")
-#: For a node that its back end fuses with any other of this route, and need not be asked about.
-IN_GPU_RUN = Route("gpu")
 HOST_DATA = Route("host")
-#: A 0-d leaf on the CPU that holds its `number`. It gets a `host` only when that is asked for.
-NUMBER = Route("host")
 #: A leaf over memory that NumPy may change. It must not outlive the call that read it.
 LENT = Route("host")
 #: A leaf that holds a tracer of an MLX transform.
@@ -83,20 +79,23 @@ class Node:
         "depth",
         "device",
         "dtype",
+        "fuser",
         "host",
         "inputs",
         "mlx",
-        "number",
         "op",
         "params",
         "positions",
         "route",
         "serial",
+        "settings",
         "shape",
         "size",
         "small_views",
+        "visits",
     )
 
+    __weakref__: Any
     op: Primitive
     inputs: tuple[Node, ...] | None
     params: tuple[Any, ...]
@@ -105,12 +104,16 @@ class Node:
     dtype: DType
     device: Device
     route: Route
+    #: A NumPy array. A 0-d value may be NumPy's scalar, with which arithmetic is quicker.
     host: Value
     mlx: Value
-    #: A NumPy scalar, if the route is NUMBER.
-    number: Any
-    #: Rises in the order of recording. Only pending nodes need one.
+    #: Only pending nodes need these: the back end in whose runs it may be, if any; the settings
+    #: under which it was recorded; and a number that rises in the order of recording.
+    fuser: Any
+    settings: Settings
     serial: int
+    #: How often it has cost extra by not being stored, or not on the host.
+    visits: int
     #: The length of the longest pending path that ends here; or UNSTABLE.
     depth: int
     base: BaseRef
@@ -157,7 +160,7 @@ class Node:
     def fail(self, error: BaseException) -> None:
         """Make every read raise: the inputs are gone, and the value is garbage."""
         self.op, self.params, self.route = _FAILED, (error,), HOST_DATA
-        self.host = self.mlx = None
+        self.host = self.mlx = self.fuser = None
         self.inputs, self.depth, self.serial = (), 1, -1
 
 
@@ -175,17 +178,63 @@ _FAILED = Primitive("failed", _never, _never, _raise)
 PICK = Primitive("pick", _never, _never, _never)
 
 
+_next_serial = count().__next__
+
+
+def pending(
+    op: Primitive,
+    inputs: tuple[Node, ...],
+    params: tuple[Any, ...],
+    shape: Shape,
+    size: int,
+    dtype: DType,
+    device: Device,
+    settings: Settings,
+    depth: int,
+) -> Node:
+    """A node that has yet to get its route."""
+    node = Node()
+    node.op = op
+    node.inputs = inputs
+    node.params = params
+    node.shape = shape
+    node.size = size
+    node.dtype = dtype
+    node.device = device
+    node.settings = settings
+    node.depth = depth
+    node.serial = _next_serial()
+    node.host = node.mlx = node.fuser = None
+    node.visits = 0
+    return node
+
+
+def computed(value: Value, shape: Shape, size: int, dtype: DType, device: Device) -> Node:
+    """A node for a value on the host, which nobody may change."""
+    node = Node()
+    node.op = DATA
+    node.params = ()
+    node.route = HOST_DATA
+    node.shape = shape
+    node.size = size
+    node.dtype = dtype
+    node.device = device
+    node.host = value
+    node.inputs = node.mlx = None
+    node.depth = 0
+    if size >= SIZEABLE:
+        allocated.nbytes += size * dtype.itemsize
+    return node
+
+
 def leaf(value: Value, dtype: DType, device: Device, route: Route) -> Node:
     """A node for a finished value, which nobody may change unless the route is LENT."""
-    node = Node()
-    node.op, node.params, node.route = DATA, (), route
-    node.shape, node.size = tuple(value.shape), value.size
-    node.dtype, node.device = dtype, device
-    node.host, node.mlx = (value, None) if route.place == "host" else (None, value)
+    node = computed(value, tuple(value.shape), value.size, dtype, device)
+    node.route = route
+    if route.place != "host":
+        node.host, node.mlx = None, value
     if route is LENT or route is TRACED:
-        node.inputs, node.depth = None, UNSTABLE
-    else:
-        node.settle()
+        node.depth = UNSTABLE
     return node
 
 

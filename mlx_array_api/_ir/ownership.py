@@ -8,7 +8,7 @@ An extra reference, such as a debugger's, costs a copy and is never unsafe.
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from sys import getrefcount
 from typing import Any
 
@@ -30,9 +30,9 @@ def others_of_each(items: Sequence[Any]) -> list[int]:
     return [count - 2 for count in map(getrefcount, items)]
 
 
-def counts(items: Sequence[Any]) -> Iterator[int]:
-    """Numbers that change as those of `others_of_each` do."""
-    return map(getrefcount, items)
+def seen_beyond(items: Sequence[Any], uses: Sequence[int]) -> tuple[int, ...]:
+    """The places of the items that have more references, besides their list's, than `uses` says."""
+    return tuple([k for k, count in enumerate(map(getrefcount, items)) if count - 2 > uses[k]])
 
 
 def holds_alone(holder: Any, attribute: str) -> bool:
@@ -50,20 +50,17 @@ def may_overwrite(holder: Any) -> bool:
     )
 
 
-def owns_buffer(node: Node) -> bool:
-    """Whether the node's host buffer is contiguous, and nothing else can see it."""
-    if node.host is None or node.route is LENT or getrefcount(node.host) > 2:
-        return False
-    if not COUNTS_ARE_EXACT:
+def owns_buffer(node: Node, views: int = 0) -> bool:
+    """Whether the node's host buffer is contiguous, and nothing else sees it but so many views."""
+    if type(node.host) is not np.ndarray or node.route is LENT or not COUNTS_ARE_EXACT:
         return False
     flags = node.host.flags
-    if not (flags.forc and flags.writeable):
+    is_usable, is_owner = flags.forc and flags.writeable, flags.owndata
+    del flags  # which refers to the array in some versions of NumPy
+    if not is_usable or getrefcount(node.host) > 2 + views * is_owner:
         return False
-    return bool(
-        flags.owndata
-        or (
-            type(node.host.base) is np.ndarray
-            and getrefcount(node.host.base) == 2
-            and node.host.base.flags.owndata
-        )
+    return is_owner or (
+        type(node.host.base) is np.ndarray
+        and getrefcount(node.host.base) == 2 + views
+        and node.host.base.flags.owndata
     )

@@ -2,112 +2,95 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import chain
-from operator import attrgetter
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from .._base.dtypes import DType
 from .._base.shapes import Shape
-from .._primitives.base import Primitive
+from .._primitives.base import Kernel, Primitive, Value
 from .node import Node
-from .ownership import counts, others, others_of_each
+from .ownership import seen_beyond
 
-_OP, _PARAMS, _SHAPE, _DTYPE = map(attrgetter, ["op", "params", "shape", "dtype._index"])
 
-#: A member of a run: its primitive, the slots of its operands, its parameters, its shape, and the
-#: index of its dtype.
-Step = tuple[Primitive, tuple[int, ...], tuple[Any, ...], Shape, int]
+class Step(NamedTuple):
+    op: Primitive
+    #: Slots number the program's inputs, then its steps.
+    operands: tuple[int, ...]
+    params: tuple[Any, ...]
+    shape: Shape
+    dtype: DType
 
 
 class Program(NamedTuple):
-    """The key of every plan and kernel. Scalars are inputs, so it serves all their values."""
+    """What a back end prepares. Scalars and offsets are inputs, so it serves all their values."""
 
     #: For each input, whatever its back end must know to read it.
     inputs: tuple[Any, ...]
     steps: tuple[Step, ...]
-    #: The steps whose values are kept.
+    #: The steps whose values are kept. The last step is among them, and is called the root.
     outputs: tuple[int, ...]
+    #: The strides that the root must have, as when it goes straight into a part of an array.
+    result_strides: Shape | None = None
+
+    def interpret(
+        self, kernel_of: Callable[[Primitive], Kernel], inputs: Iterable[Value]
+    ) -> list[Value]:
+        """The outputs, by a kernel for each step."""
+        values = list(inputs)
+        kept = [len(values) + k for k in self.outputs]
+        last_use = {k: step for step in self.steps for k in step.operands}
+        for step in self.steps:
+            values.append(kernel_of(step.op)(*[values[k] for k in step.operands], *step.params))
+            for k in step.operands:
+                if last_use[k] is step and k not in kept:
+                    values[k] = None
+        return [values[k] for k in kept]
 
 
-@dataclass(slots=True)
 class Run:
-    """Nodes that are computed together. Slots number the inputs, then the members."""
+    """Pending nodes, in the program's order. It takes over the list, which must be their only one.
 
-    inputs: list[Node]
-    #: In the program's order. The last is called the root.
-    members: list[Node]
-    #: For each member in turn: its operands, its primitive and its parameters. An operand is a
-    #: member's index, or the complement of an input's.
-    _form: list[Any]
-    _wiring: list[tuple[int, ...]] | None = None
+    `write` is an update whose new values are the root's, if the back end may do that too.
+    """
 
-    @classmethod
-    def of(cls, members: list[Node]) -> Run:
-        """The run of some pending nodes. It takes over the list, which must be their only one."""
+    __slots__ = ("_form", "_uses", "inputs", "members", "result_strides", "write")
+
+    def __init__(self, members: list[Node], write: Node | None = None) -> None:
+        self.members, self.write = members, write
+        self.result_strides: Shape | None = None
+        self.inputs: list[Node] = []
+        #: For each member in turn: its operands, its primitive and its parameters. An operand is a
+        #: member's index, or the complement of an input's.
+        self._form: list[Any] = []
+        self._uses = uses = [0] * len(members)
         index: dict[Node, int] = {}
-        inputs: list[Node] = []
-        form: list[Any] = []
-        for k, node in enumerate(members):
+        form, inputs = self._form, self.inputs
+        for place, node in enumerate(members):
             for source in node.inputs or ():
-                if source not in index:
-                    index[source] = ~len(inputs)
+                k = index.get(source)
+                if k is None:
+                    k = index[source] = ~len(inputs)
                     inputs.append(source)
-                form.append(index[source])
-            index[node] = k
+                elif k >= 0:
+                    uses[k] += 1
+                form.append(k)
+            index[node] = place
             form.append(node.op)
             form.append(node.params)
-        return cls(inputs, members, form)
-
-    @property
-    def wiring(self) -> list[tuple[int, ...]]:
-        """For each member, the slots of its operands."""
-        if self._wiring is None:
-            first, wiring, slots = len(self.inputs), [], []
-            for item in self._form:
-                if type(item) is int:
-                    slots.append(~item if item < 0 else first + item)
-                elif type(item) is tuple:
-                    wiring.append(tuple(slots))
-                    slots.clear()
-            self._wiring = wiring
-        return self._wiring
+        uses[-1] = -1  # the root is always kept
 
     def key(self, inputs: Sequence[Any]) -> tuple[Any, ...]:
-        """Equal only for runs with equal programs, and quicker to make than those.
+        """The program in a flat form, which is quick to make. Shapes and dtypes follow from it.
 
-        The members' shapes and dtypes follow from the rest.
+        It keeps the members that others can still read. A miscount could only cost time, for a
+        member that is not kept stays pending.
         """
-        return *self._form, *inputs, *counts(self.members)
+        return seen_beyond(self.members, self._uses), self.result_strides, *inputs, *self._form
 
-    def program(self, inputs: tuple[Any, ...]) -> Program:
-        members = self.members
-        params, shapes, dtypes = map(_PARAMS, members), map(_SHAPE, members), map(_DTYPE, members)
-        steps = zip(map(_OP, members), self.wiring, params, shapes, dtypes, strict=True)
-        return Program(inputs, tuple(steps), tuple(self.outputs()))
-
-    def _uses(self) -> list[int]:
-        uses = [0] * (len(self.inputs) + len(self.members))
-        for slot in chain.from_iterable(self.wiring):
-            uses[slot] += 1
-        return uses
-
-    def outputs(self) -> list[int]:
-        """The members whose values must be kept: the root, and all that others can still read.
-
-        A miscount could only cost time, for a member that is not kept stays pending.
-        """
-        last = len(self.members) - 1
-        if not last:
-            return [0]
-        counts, uses = others_of_each(self.members), self._uses()[len(self.inputs) :]
-        return [i for i in range(last) if counts[i] > uses[i]] + [last]
-
-    def last_uses(self) -> dict[int, int]:
-        """For each slot that is read, the last member that reads it."""
-        return {slot: i for i, operands in enumerate(self.wiring) for slot in operands}
-
-    def dying_inputs(self) -> list[int]:
-        """The inputs that nothing but this run can read."""
-        uses = self._uses()
-        return [i for i in range(len(self.inputs)) if others(self.inputs, i) == uses[i]]
+    def program(self, key: tuple[Any, ...]) -> Program:
+        first, form, steps = len(self.inputs), iter(self._form), []
+        for node in self.members:
+            operands = [next(form) for _ in range(len(node.inputs or ()) + 2)][:-2]
+            slots = tuple([~k if k < 0 else first + k for k in operands])
+            steps.append(Step(node.op, slots, node.params, node.shape, node.dtype))
+        return Program(key[2 : 2 + first], tuple(steps), key[0], key[1])

@@ -5,6 +5,8 @@ Arrays are printed by NumPy, so its settings are ours.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -21,7 +23,7 @@ from numpy import (
 
 from .._array.array import as_array
 from .._array.handle import load
-from .._base.errors import warn
+from .._base import config
 from .._runtime.evaluate import read
 
 __all__ = [
@@ -41,15 +43,12 @@ __all__ = [
 ]
 
 
-def _check_actions(name: str, actions: dict[str, Any]) -> None:
-    if unheeded := sorted({*actions.values()} & {"raise", "call", "print", "log"}):
-        warn(
-            f"{name}: {unheeded[0]!r} applies only to NumPy's own arrays. Ours never report a "
-            "floating-point error, so test results with isfinite",
-            UserWarning,
-        )
+def _reports() -> bool:
+    """Whether NumPy is told to do more about some error than warn, which our arrays never do."""
+    return not {*geterr().values()} <= {"ignore", "warn"}
 
 
+@contextmanager
 def errstate(
     *,
     call: Any = None,
@@ -58,20 +57,21 @@ def errstate(
     over: Any = None,
     under: Any = None,
     invalid: Any = None,
-) -> np.errstate:
-    """NumPy's context, for its own arrays. Ours always act as under "ignore"."""
+) -> Iterator[None]:
+    """NumPy's context. If an error is to raise, call or log, NumPy does the arithmetic at once."""
     actions = {"all": all, "divide": divide, "over": over, "under": under, "invalid": invalid}
-    _check_actions("errstate", actions)
-    return np.errstate(**actions, **({} if call is None else {"call": call}))
+    with np.errstate(**actions, **({} if call is None else {"call": call})):  # noqa: SIM117
+        with config.override(raises=_reports()):
+            yield
 
 
 def seterr(
     all: Any = None, divide: Any = None, over: Any = None, under: Any = None, invalid: Any = None
 ) -> Any:
-    """Set NumPy's handling of errors in its own arrays, and return the old settings."""
-    actions = {"all": all, "divide": divide, "over": over, "under": under, "invalid": invalid}
-    _check_actions("seterr", actions)
-    return np.seterr(**actions)
+    """Set the handling of floating-point errors as `errstate` does, and return the old settings."""
+    old = np.seterr(all, divide, over, under, invalid)
+    config.change(raises=_reports())
+    return old
 
 
 def array2string(a: Any, *args: Any, **options: Any) -> str:

@@ -43,6 +43,12 @@ class Primitive:
     host: Any = field(repr=False)
     #: Peak memory of the lowering, as a multiple of its largest input or result.
     scratch: float = 1
+    #: About what it does for each element, in additions.
+    work: int = 2
+    #: It touches no more of its first input than it shows, or writes.
+    partial: bool = False
+    #: Its host kernel reports floating-point errors, as NumPy's function does.
+    signals: bool = False
     #: The lowering reads its inputs to validate them, since nothing may fail inside `mx.eval`.
     validates: bool = False
     #: A host kernel that overwrites its first input. Running it twice must do no harm.

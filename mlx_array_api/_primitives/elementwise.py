@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -20,6 +21,26 @@ from .real_math import comparison, extremum, in_double
 #: float64, int8 (for bool), or its truth value.
 Lift = Literal["float", "double", "int8", "bool"]
 
+_OPERATORS = {
+    np.add: operator.add,
+    np.subtract: operator.sub,
+    np.multiply: operator.mul,
+    np.divide: operator.truediv,
+    np.remainder: operator.mod,
+    np.negative: operator.neg,
+    np.equal: operator.eq,
+    np.less: operator.lt,
+    np.less_equal: operator.le,
+    np.not_equal: operator.ne,
+    np.greater: operator.gt,
+    np.greater_equal: operator.ge,
+    np.bitwise_and: operator.and_,
+    np.bitwise_or: operator.or_,
+    np.bitwise_xor: operator.xor,
+    np.left_shift: operator.lshift,
+    np.right_shift: operator.rshift,
+    np.abs: operator.abs,
+}
 _BRANCHLESS_SIZE = 2048  # below this, three passes cost more than the branches
 _RARE = 64  # a mask is nearly constant if one in this many elements differs
 
@@ -34,6 +55,10 @@ class Elementwise(Primitive):
     exact: bool = False
     #: The host kernel for real operands, where that is a plain ufunc and so may work in place.
     real_ufunc: np.ufunc | None = field(default=None, repr=False)
+    #: Python's operator, which gives the same for real numbers, and sooner for NumPy's scalars.
+    operator: Kernel | None = field(default=None, repr=False)
+    #: What promotion has found for the dtypes or types of some operands.
+    forms: dict[Any, Any] = field(default_factory=dict, repr=False)
     #: The result's dtype for each input dtype that needs no conversion, by `DType._index`.
     results: list[dt.DType | None] = field(default_factory=list, repr=False)
 
@@ -65,8 +90,10 @@ def define(
         for dtype in dt.ALL
     ]
     traits.setdefault("scratch", 1 if traits.get("exact") else 5)
+    traits.setdefault("work", 1 if traits.get("exact") else 12)
     if isinstance(host, np.ufunc):
-        traits["real_ufunc"] = host
+        traits |= {"real_ufunc": host, "operator": _OPERATORS.get(host)}
+    traits.setdefault("signals", gives != "bool")
     if complex_host is not None:
         host = _host_by_kind(host, complex_host)
     return Elementwise(name, rule, mlx, host, kinds=kinds, lift=lift, results=results, **traits)
@@ -149,7 +176,8 @@ def _host_clip(x: Value, low: Value, high: Value, out: Value = None) -> Value:
 
 def _host_scale(x: Value, y: Value, out: Value = None) -> Value:
     product = np.multiply(x, y)
-    return np.where((x == 0) | (y == 0), 0, product) if np.isnan(product).any() else product
+    lost = np.isnan(product)
+    return np.where(lost & ((x == 0) | (y == 0)), 0, product) if lost.any() else product
 
 
 def _mlx_abs(x: Value) -> Value:
@@ -172,6 +200,8 @@ CAST = Elementwise(
     lambda x, dtype: (x.shape, dtype),
     lambda x, dtype: real_math.cast(x, dtype._mlx),
     _host_cast,
+    work=1,
+    signals=True,
     exact=True,
 )
 WHERE = Elementwise(
@@ -179,6 +209,7 @@ WHERE = Elementwise(
     lambda mask, x, y: (broadcast("where", mask.shape, x.shape, y.shape), x.dtype),
     mx.where,
     _host_where,
+    work=1,
     exact=True,
 )
 #: ``minimum(maximum(x, low), high)`` of real numbers, for which the host has one pass.
@@ -194,7 +225,11 @@ MULTIPLY = _exact("multiply", mx.multiply, np.multiply, "biufc")
 #: A product in which zero wins over infinity and NaN. Array code often computes both sides of a
 #: `where`, and the side that was dropped must not spoil the derivative of the side that was kept.
 SCALE = define(
-    "scale", lambda x, y: mx.where((x == 0) | (y == 0), 0, x * y), _host_scale, exact=True
+    "scale",
+    lambda x, y: mx.where((x == 0) | (y == 0), 0, x * y),
+    _host_scale,
+    exact=True,
+    signals=False,
 )
 DIVIDE = _exact(
     "divide",
@@ -203,10 +238,11 @@ DIVIDE = _exact(
     "fc",
     "double",
     complex_host=complex_math.host_divide,
+    work=4,
 )
 NEGATIVE = _exact("negative", mx.negative, np.negative, "iufc")
 SQUARE = _exact("square", mx.square, np.square, "iufc", "int8")
-SQRT = _exact("sqrt", mx.sqrt, np.sqrt, "fc", "float")
+SQRT = _exact("sqrt", mx.sqrt, np.sqrt, "fc", "float", work=4)
 ABS = _exact("abs", _mlx_abs, np.abs, "biufc", gives="real")
 MAXIMUM = _exact("maximum", extremum(mx.maximum, mx.greater_equal), np.maximum, "biufc")
 MINIMUM = _exact("minimum", extremum(mx.minimum, mx.less_equal), np.minimum, "biufc")
@@ -265,7 +301,9 @@ SIGNBIT = define("signbit", real_math.signbit, np.signbit, "f", gives="bool")
 COPYSIGN = define("copysign", real_math.copysign, np.copysign, "f")
 NEXTAFTER = define("nextafter", real_math.nextafter, np.nextafter, "f", halves=True)
 HYPOT = define("hypot", real_math.hypot, np.hypot, "f")
-LOGADDEXP = define("logaddexp", in_double(real_math.logaddexp), _host_logaddexp, "f", scratch=9)
+LOGADDEXP = define(
+    "logaddexp", in_double(real_math.logaddexp), _host_logaddexp, "f", scratch=9, signals=False
+)
 ATAN2 = define("atan2", mx.arctan2, np.arctan2, "f")
 
 EXP = define("exp", in_double(mx.exp), np.exp)

@@ -129,7 +129,9 @@ def check_range(x: Value, low: int, high: int, error: Callable[[int], Exception]
     return x
 
 
-GATHER = Primitive("gather", _gather_rule, lambda x, *a: x[_key(a[:-1], a[-1])], _host_gather)
+GATHER = Primitive(
+    "gather", _gather_rule, lambda x, *a: x[_key(a[:-1], a[-1])], _host_gather, partial=True
+)
 # Two primitives over the same kernels, since only assignment may safely be done twice.
 SCATTER = Primitive(
     "scatter", like_first, _mlx_scatter, _host_scatter, scratch=2, write=_write_scatter

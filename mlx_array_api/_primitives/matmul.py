@@ -134,4 +134,4 @@ def _host(a: Value, b: Value) -> Value:
     return np.matmul(a, b)
 
 
-MATMUL = Primitive("matmul", _rule, with_vectors(_lowering), _host, scratch=4)
+MATMUL = Primitive("matmul", _rule, with_vectors(_lowering), _host, scratch=4, signals=True)

@@ -16,14 +16,14 @@ from .._base.shapes import Shape, with_length
 from .base import Primitive, Result, Spec, Value, like_first
 
 # A small view is copied out of a large buffer, so that the buffer can be freed or overwritten.
-_COPIED_VIEW = 4096
+COPIED_VIEW = 1024
 
 
 def strided(x: Value, layout: Layout) -> Value:
     """A layout's window on a C-contiguous NumPy array."""
     shape, strides, offset = layout
-    if len(shape) == x.ndim == 1 and strides[0] == 1:
-        return x[offset : offset + shape[0]]
+    if len(shape) == 1 and (step := strides[0]) > 0:  # NumPy slices sooner than it constructs
+        return x.ravel()[offset : offset + shape[0] * step : step]
     size = x.itemsize
     return np.ndarray(shape, x.dtype, x, offset * size, [stride * size for stride in strides])
 
@@ -44,7 +44,7 @@ def _mlx_view(x: Value, layout: Layout) -> Value:
     slicing = as_slicing(tuple(x.shape), layout)
     if slicing is None:
         return x.reshape(-1)[_positions(layout)]
-    small = x.size > _COPIED_VIEW and prod(slicing.shape) * 16 < _COPIED_VIEW
+    small = x.size > 4 * COPIED_VIEW and 4 * prod(slicing.shape) < COPIED_VIEW
     if x.ndim:
         x = _sliced(x, slicing)
     if small:
@@ -60,7 +60,7 @@ def _host_view(x: Value, layout: Layout) -> Value:
     elif (slicing := as_slicing(x.shape, layout)) is None:
         view = strided(parallel.copy(x), layout)
     else:
-        if slicing.frame != x.shape and x.size > _COPIED_VIEW:
+        if slicing.frame != x.shape and x.size > 4 * COPIED_VIEW:
             try:
                 x = x.reshape(slicing.frame, copy=False)
             except ValueError:
@@ -68,7 +68,7 @@ def _host_view(x: Value, layout: Layout) -> Value:
         view = _sliced(x, slicing).reshape(slicing.shape)
         if slicing.shape != layout[0]:
             view = np.broadcast_to(view, layout[0])
-    return view.copy() if view.size * 16 < min(x.size, _COPIED_VIEW) else view
+    return view.copy() if view.size <= COPIED_VIEW and x.size > 8 * COPIED_VIEW else view
 
 
 def _mlx_update(x: Value, values: Value, layout: Layout) -> Value:
@@ -132,6 +132,7 @@ FULL = Primitive(
     lambda value, shape: (shape, value.dtype),
     lambda value, shape: mx.full(shape, value, dtype=value.dtype),
     _host_full,
+    work=0,
 )
 # Only 0, 1, 2, ...: MLX's arange adds its step over and over, and drifts.
 IOTA = Primitive(
@@ -140,8 +141,18 @@ IOTA = Primitive(
     lambda length: mx.arange(length, dtype=mx.int64),
     lambda length: np.arange(length, dtype=np.int64),
 )
-VIEW = Primitive("view", lambda x, layout: (layout[0], x.dtype), _mlx_view, _host_view, scratch=0)
-UPDATE = Primitive("update", like_first, _mlx_update, _host_update, write=_write_update)
+VIEW = Primitive(
+    "view",
+    lambda x, layout: (layout[0], x.dtype),
+    _mlx_view,
+    _host_view,
+    scratch=0,
+    work=0,
+    partial=True,
+)
+UPDATE = Primitive(
+    "update", like_first, _mlx_update, _host_update, partial=True, write=_write_update
+)
 CONCAT = Primitive(
     "concat",
     _concat_rule,
@@ -155,4 +166,4 @@ BITCAST = Primitive(
     lambda x, dtype: np.asarray(x, order="C").view(dtype._numpy),
 )
 # MLX's memory is shared by its devices, so a transfer only changes the label.
-TRANSFER = Primitive("transfer", like_first, lambda x: x, lambda x: x)
+TRANSFER = Primitive("transfer", like_first, lambda x: x, lambda x: x, work=0)

@@ -28,5 +28,12 @@ def _host_polynomial(x: Value, coefficients: tuple[float, ...], out: Value = Non
 
 #: Horner's rule. The parameter holds two or more real coefficients, highest power first.
 POLYNOMIAL = Elementwise(
-    "polynomial", like_first, _mlx_polynomial, _host_polynomial, scratch=2, kinds="fc", exact=True
+    "polynomial",
+    like_first,
+    _mlx_polynomial,
+    _host_polynomial,
+    scratch=2,
+    work=1,
+    kinds="fc",
+    exact=True,
 )

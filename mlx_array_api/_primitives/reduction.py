@@ -13,6 +13,7 @@ import numpy as np
 from .._base import dtypes as dt
 from .._base import parallel
 from .._base.shapes import Shape, reduced
+from . import elementwise as ew
 from .base import (
     Kernel,
     Primitive,
@@ -38,9 +39,12 @@ _add_up: Kernel = np.add.reduce
 
 @dataclass(eq=False, slots=True)
 class Reduction(Primitive):
-    """A reduction that may be done piece by piece, the partial results joined by a ufunc."""
+    """A reduction that may be done piece by piece. Every target derives its kernel from this."""
 
-    combine: Any = field(default=np.add, repr=False)
+    #: Joins two partial results.
+    join: ew.Elementwise = field(default=ew.ADD, repr=False)
+    #: The result for no elements, if there is one.
+    identity: int | None = 0
 
 
 def split(x: Value, axis: int, block: int) -> tuple[Value, Value]:
@@ -182,13 +186,15 @@ def _host_reduce(combine: Any, x: Value, axes: tuple[int, ...], keepdims: bool) 
     return combine.reduce(x, axes, x.dtype, None, keepdims)
 
 
-def _reduction(name: str, mlx: Kernel, combine: Any) -> Reduction:
+def _reduction(name: str, mlx: Kernel, join: ew.Elementwise, identity: int | None) -> Reduction:
     return Reduction(
         name,
         lambda x, axes, keepdims: (reduced(x.shape, axes, keepdims), x.dtype),
         mlx,
-        _host_sum if combine is np.add else partial(_host_reduce, combine),
-        combine=combine,
+        _host_sum if join is ew.ADD else partial(_host_reduce, join.real_ufunc),
+        signals=identity in (0, 1) and join.kinds != "b",
+        join=join,
+        identity=identity,
     )
 
 
@@ -207,12 +213,12 @@ def _ordered(kernel: Kernel) -> Kernel:
     return lambda x, axes, keepdims: kernel(orderable(x), axes, keepdims)
 
 
-SUM = _reduction("sum", mlx_sum, np.add)
-PROD = _reduction("prod", lambda x, *how: mx.prod(x, *how).astype(x.dtype), np.multiply)
-MAX = _reduction("max", _ordered(mx.max), np.maximum)
-MIN = _reduction("min", _ordered(mx.min), np.minimum)
-ALL = _reduction("all", mx.all, np.logical_and)
-ANY = _reduction("any", mx.any, np.logical_or)
+SUM = _reduction("sum", mlx_sum, ew.ADD, 0)
+PROD = _reduction("prod", lambda x, *how: mx.prod(x, *how).astype(x.dtype), ew.MULTIPLY, 1)
+MAX = _reduction("max", _ordered(mx.max), ew.MAXIMUM, None)
+MIN = _reduction("min", _ordered(mx.min), ew.MINIMUM, None)
+ALL = _reduction("all", mx.all, ew.LOGICAL_AND, True)
+ANY = _reduction("any", mx.any, ew.LOGICAL_OR, False)
 COUNT = Reduction(
     "count_nonzero",
     lambda x, axes, keepdims: (reduced(x.shape, axes, keepdims), dt.int64),
@@ -250,12 +256,18 @@ ARGMAX = _arg_reduction("argmax", mx.argmax, np.ndarray.argmax)
 ARGMIN = _arg_reduction("argmin", mx.argmin, np.ndarray.argmin)
 
 
-def _scan(name: str, mlx: Kernel, host: np.ufunc) -> Primitive:
+def _scan(name: str, mlx: Kernel, reduction: Reduction) -> Primitive:
+    host: Any = reduction.join.real_ufunc
     return Primitive(
-        name, like_first, mlx, lambda x, axis: host.accumulate(x, axis, x.dtype), scratch=2
+        name,
+        like_first,
+        mlx,
+        lambda x, axis: host.accumulate(x, axis, x.dtype),
+        scratch=2,
+        signals=True,
     )
 
 
-CUMSUM = _scan("cumulative_sum", lambda x, axis: mx.cumsum(x, axis).astype(x.dtype), np.add)
+CUMSUM = _scan("cumulative_sum", lambda x, axis: mx.cumsum(x, axis).astype(x.dtype), SUM)
 # Not in blocks: a block's own product can overflow where the running product does not.
-CUMPROD = _scan("cumulative_prod", lambda x, axis: mx.cumprod(x, axis).astype(x.dtype), np.multiply)
+CUMPROD = _scan("cumulative_prod", lambda x, axis: mx.cumprod(x, axis).astype(x.dtype), PROD)

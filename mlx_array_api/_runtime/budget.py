@@ -1,7 +1,7 @@
 """Find the pending work that holds on to memory which NumPy would have freed by now.
 
-A node does not know its readers, so the nodes that touch sizeable data are watched. Work is overdue
-when the buffers that only it keeps alive outweigh its own results. Hold the lock.
+A node does not know its readers, so the nodes that touch sizeable data are watched. Work is
+computed unasked when the buffers that only it keeps alive outweigh its own results. Hold the lock.
 """
 
 from __future__ import annotations
@@ -63,7 +63,7 @@ def _uses(pending: list[Node]) -> Counter[Node]:
     return Counter(chain.from_iterable([node.inputs or () for node in pending]))
 
 
-def _worth_computing(held: list[Node], pending: list[Node], uses: Counter[Node]) -> list[Node]:
+def _to_free(held: list[Node], pending: list[Node], uses: Counter[Node]) -> list[Node]:
     """The nodes to compute so that `pending` lets go of `held`, if that frees enough."""
     nbytes = sum([node.nbytes for node in held])
     slack = backends["gpu" if held[-1].device is GPU and "gpu" in backends else "host"].slack()
@@ -84,7 +84,7 @@ def _worth_computing(held: list[Node], pending: list[Node], uses: Counter[Node])
     return results if nbytes > allowed else []
 
 
-def overdue() -> list[Node]:
+def worth_computing() -> list[Node]:
     """The pending nodes to compute now."""
     if not (nodes := prune()):
         allocated.nbytes = 0
@@ -94,10 +94,10 @@ def overdue() -> list[Node]:
     uses = _uses(nodes)
     read = [node for node in uses if node.inputs is None and node.size >= SIZEABLE]
     dead = [read[i] for i in range(len(read)) if others(read, i) - 1 <= uses[read[i]]]
-    return _worth_computing(dead, nodes, uses) if dead else []
+    return _to_free(dead, nodes, uses) if dead else []
 
 
-def bystanders(work: Collection[Node]) -> list[Node]:
+def other_readers(work: Collection[Node]) -> list[Node]:
     """The nodes to compute along with some work, or many of its steps would be kept for them."""
     if len(work) <= _MOST_SHARED or len(watched) <= _MOST_SHARED:
         return []
@@ -114,4 +114,4 @@ def bystanders(work: Collection[Node]) -> list[Node]:
     del node
     uses = _uses(_with_inputs(outside, inside))
     shared = [node for node in work if node in uses and node.size >= SIZEABLE]
-    return _worth_computing(shared, outside, uses) if len(shared) > _MOST_SHARED else []
+    return _to_free(shared, outside, uses) if len(shared) > _MOST_SHARED else []

@@ -7,37 +7,55 @@ from functools import lru_cache
 from operator import attrgetter
 
 from .._backends.base import Backend
-from .._backends.registry import backends
-from .._ir.node import IN_GPU_RUN, Node
+from .._ir.node import Node
 from .._primitives.base import Primitive
 from .._primitives.elementwise import Elementwise
+from .._primitives.movement import UPDATE
 from .._primitives.reduction import Reduction
 
-_MAX_ROOTS = 8
 _MAX_REDUCTIONS = 12  # in one run, unless they read little
 by_serial, _OP = attrgetter("serial"), attrgetter("op")
 
 
+def joins(node: Node, reader: Node) -> bool:
+    """Whether a pending node may be computed in the run that one of its readers is in."""
+    fuser = node.fuser
+    if fuser is None or fuser is not reader.fuser:
+        return False
+    return fuser.target.indexes or node.shape == reader.shape
+
+
+def is_written_through(node: Node) -> bool:
+    """Whether this is an update whose new values can be computed straight into their place."""
+    if node.op is not UPDATE or node.fuser is not None or (inputs := node.inputs) is None:
+        return False
+    value = inputs[1]
+    if value.inputs is None or value.fuser is None or value.route.place != node.route.place:
+        return False
+    is_plain = type(value.op) is Elementwise and value.shape == node.params[0][0]
+    return is_plain and value.fuser.target.writes_through and not value.visits
+
+
 def collect(stack: list[Node], done: Collection[Node] = ()) -> tuple[list[Node], list[Node]]:
-    """The nodes to fuse with the top of a stack, in the program's order, and what they wait for.
+    """The nodes to compute with the top of a stack, in the program's order, and what they wait for.
 
     The nodes in `done` are taken to be evaluated.
     """
-    root = stack[-1]
-    backend = backends[root.route.place]
-    members = [root]
-    for other in stack[-2 : -_MAX_ROOTS - 1 : -1] if len(stack) > 1 else ():
+    members, fuser = [stack[-1]], stack[-1].fuser
+    waiting: list[Node] = []
+    # Those that are due next come along, which saves a launch and perhaps a pass over an input.
+    for other in stack[-2 : -fuser.target.max_roots - 1 : -1] if fuser and len(stack) > 1 else ():
         if other.inputs is not None and other not in members and other not in done:
-            if not (other.route is IN_GPU_RUN is root.route or backend.shares_run(other, root)):
+            if not joins(other, members[0]):
                 break
             members.append(other)
     seen = {*members, *done}
-    waiting: list[Node] = []
+    any_shape = fuser if fuser is not None and fuser.target.indexes else False
     for node in members:
         for source in node.inputs or ():
             if source.inputs is not None and source not in seen:
                 seen.add(source)
-                if source.route is IN_GPU_RUN is node.route or backend.joins(source, node):
+                if source.fuser is any_shape or joins(source, node):
                     members.append(source)
                 else:
                     waiting.append(source)
@@ -69,9 +87,10 @@ def _crowded_at(members: list[Node], start: int, stop: int, slack: int) -> int |
 
 def split(members: list[Node], backend: Backend) -> list[list[Node]]:
     """Cut nodes that are in the program's order into runs. The first run comes last."""
-    if len(members) <= 2 * _MAX_REDUCTIONS <= backend.max_members:
+    most = backend.target.max_members
+    if len(members) <= 2 * _MAX_REDUCTIONS <= most:
         return [members]
-    runs, start, most = [], 0, backend.max_members
+    runs, start = [], 0
     while start < len(members):
         stop = min(start + most, len(members))
         if crowded := _crowded_at(members, start, stop, backend.slack()):

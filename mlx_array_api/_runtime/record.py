@@ -1,8 +1,7 @@
-"""Add nodes to the graph."""
+"""Add nodes to the graph. Work that would gain nothing from waiting is done at once."""
 
 from __future__ import annotations
 
-from itertools import count
 from math import prod
 from typing import Any
 from weakref import ref
@@ -14,15 +13,13 @@ from .._backends.base import HUGE_SIZE, SLACK, TINY_SIZE, Stored
 from .._backends.registry import backends
 from .._base import dtypes as dt
 from .._base.config import current
-from .._base.devices import CPU, GPU, Device
+from .._base.devices import CPU, Device
 from .._base.shapes import MAX_RANK, Shape, check_limits
 from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import (
     HOST_DATA,
-    IN_GPU_RUN,
     LENT,
-    ON_GPU,
     PICK,
     SIZEABLE,
     TRACED,
@@ -30,23 +27,20 @@ from .._ir.node import (
     Node,
     allocated,
     leaf,
+    pending,
 )
 from .._primitives.base import Primitive
 from .._primitives.elementwise import Elementwise
-from .._primitives.movement import VIEW
+from .._primitives.movement import UPDATE, VIEW
+from .._primitives.reduction import Reduction
 from . import budget, routing, tracing
 from .budget import watched
-from .evaluate import compute_tiny, evaluate, quiet, read, review
-from .routing import TINY
+from .evaluate import evaluate, quiet, read, review
 
 #: Pending work is evaluated unasked when a path grows this long.
 MAX_DEPTH = 1024
-_UNWATCHED_SIZE = 2**12
-_COPIED_SIZE = 2**13  # smaller arrays are cheap enough to copy on each write
 _SMALL_VIEW = 8  # a view is small if its base has this many times its elements
 _CHECKED_SIZE = 2**27  # smaller arrays are left to the check that precedes allocation
-
-_next_serial = count().__next__
 
 
 def make(
@@ -58,17 +52,8 @@ def make(
     dtype: dt.DType,
     device: Device | None = None,
 ) -> Node:
-    """A pending node, on `device` or else on the GPU if any input is."""
-    node = Node()
-    node.op = op
-    node.inputs = inputs
-    node.params = params
-    node.shape = shape
-    node.size = largest = size
-    node.dtype = dtype
-    node.host = node.mlx = None
-    depth = 0
-    where = CPU
+    """A node for a primitive's result, on `device` or else on the GPU if any input is."""
+    depth, largest, dtypes, where = 0, size, 1 << dtype._index, CPU
     for source in inputs:
         if source.depth > depth:
             depth = source.depth
@@ -76,133 +61,106 @@ def make(
             largest = source.size
         if source.device is not CPU:
             where = source.device
-    node.device = device = device or where
-    node.serial = _next_serial()
-    node.depth = depth + 1
+        dtypes |= 1 << source.dtype._index
     if not size:
-        return leaf(np.empty(shape, dtype._numpy), dtype, device, HOST_DATA)
+        return leaf(np.empty(shape, dtype._numpy), dtype, device or where, HOST_DATA)
+    settings = current()
+    node = pending(op, inputs, params, shape, size, dtype, device or where, settings, depth + 1)
     if depth >= UNSTABLE and TRACED in [source.route for source in inputs]:
         return tracing.lower(node)  # it is never computed, and needs no route
+    if settings.raises and op.signals and dtype is not dt.bfloat16:
+        return _checked(node)
 
-    settings = current()
-    if (
-        largest < SIZEABLE
-        and 0 < depth < MAX_DEPTH
-        and where is CPU is device
-        and settings.engine == "auto"
-        and dtype is not dt.bfloat16
-        and op.host is not None
-    ):  # where overhead is all the cost, skip what cannot apply
-        node.route = TINY
+    touched = largest
+    if op.partial and (part := prod(params[0][0]) if op is UPDATE else size) <= settings.at_once:
+        touched = part
+    route = node.route = routing.choose(node, touched, dtypes)
+    backend = backends[route.place]
+    if op is VIEW and _show(node, inputs[0]):
         return node
-    # Small arrays pile up only beneath results that are smaller still.
-    is_watched = largest >= SIZEABLE and (size < largest or size > _UNWATCHED_SIZE)
-    if op is VIEW:
-        base = inputs[0]
-        if largest > _COPIED_SIZE and size * _SMALL_VIEW <= largest:
-            base.add_small_view(node)
-            largest = size  # a view reads no more than it shows
-        if not depth and where is not CPU:
-            if size == 1 and base.host is not None:
-                largest = 1
-            elif isinstance(base.mlx, Stored) and _show(node, base):
-                return node
-    if (
-        device is GPU
-        and largest < _CHECKED_SIZE
-        and (largest > 1 or depth)
-        and settings.fusion == "auto"
-    ):
-        fused = backends["gpu"].always_fused
-        if op in fused or type(op) in fused:
-            node.route = IN_GPU_RUN
-        else:
-            node.route = routing.choose_on_gpu(node, settings, largest)
-    elif (
-        largest <= TINY_SIZE
-        and where is CPU is device
-        and settings.engine == "auto"
-        and dtype is not dt.bfloat16
-        and op.host is not None
-    ):
-        node.route = TINY
-        if not shape and not depth and type(op) is Elementwise:
-            quiet().run(compute_tiny, node)  # a single number is cheaper done than put off
-    else:
-        node.route = routing.choose(node, settings, largest)
-        if largest == 1 and not depth and node.route is TINY:
-            quiet().run(compute_tiny, node)
-        elif size >= _CHECKED_SIZE:
-            check_limits(op.name, shape)
-            if op is not VIEW:
-                memory.check_capacity(
-                    op.name, node.nbytes, shape, backends[node.route.place].capacity()
-                )
+    if settings.fusion != "off" and backend.fuses(node):
+        node.fuser = backend
+    elif not depth and route.place == "host" and _is_quick(node, largest if op.write else touched):
+        return _at_once(node)
+    if size >= _CHECKED_SIZE:
+        check_limits(op.name, shape)
+        if op is not VIEW:
+            memory.check_capacity(op.name, node.nbytes, shape, backend.capacity())
     if depth >= MAX_DEPTH:
         return _relieve(node)
-    if is_watched:
-        watched.append(ref(node))
-        if allocated.nbytes > SLACK:
-            review()
-        elif len(watched) > allocated.most_watched:
-            with lock:
-                budget.prune()
+    # Small arrays pile up only beneath results that are smaller still.
+    if largest >= SIZEABLE and (size < largest or size > settings.at_once):
+        _watch(node)
+    return node
+
+
+def _is_quick(node: Node, size: int) -> bool:
+    """Whether a node that is not fused is cheaper done than put off."""
+    at_once = node.settings.at_once
+    if size > (at_once if node.op.write or not at_once else TINY_SIZE):
+        return False
+    return all([source.host is not None for source in node.inputs or ()])
+
+
+def _at_once(node: Node) -> Node:
+    values = [x.host if x.shape else np.asarray(x.host) for x in node.inputs or ()]
+    node.host = quiet().run(node.op.host, *values, *node.params)
+    node.settle()
+    if counters.active:
+        counters.ran((node,), "host")
+    if allocated.nbytes > SLACK:
+        review()
+    return node
+
+
+def _checked(node: Node) -> Node:
+    """Compute a node under the caller's own state of NumPy, which then reports any error."""
+    node.route = routing.CHECKED
+    op, values = node.op, [read(x) for x in node.inputs or ()]
+    node.host = op.host(*values, *node.params)
+    if isinstance(op, Reduction) and not np.isfinite(node.host).all():  # ours may be silent
+        op.join.host.reduce(values[0], node.params[0])
+    elif isinstance(op, Elementwise) and op.operator and not node.shape and node.dtype.kind in "iu":
+        op.operator(*[x[()] for x in values])  # only NumPy's scalars report a wrap
+    node.settle()
+    if counters.active:
+        counters.ran((node,), "host")
     return node
 
 
 def _show(view: Node, base: Node) -> bool:
     """Evaluate a view at once if that takes no work, so that its offset is no part of a program."""
-    # A pending view of positions still shows that they need no check of their range.
-    if base.dtype is dt.int64 or max(view.size, base.size) >= HUGE_SIZE:
-        return False
-    value = view.mlx = base.mlx.show(view.params[0])
-    if value is not None:
-        view.route = ON_GPU
-        view.host = value.known() if view.size == 1 else None
-        if base.size >= SIZEABLE:
+    layout, place = view.params[0], view.route.place
+    host = base.host if place == "host" and not base.depth else None
+    # Reshaping what is not contiguous may copy it.
+    if host is not None and (
+        view.size < base.size or host.flags.c_contiguous or len(view.shape) == host.ndim
+    ):
+        view.host = VIEW.host(host if base.shape else np.asarray(host), layout)
+    # A pending view of positions on a GPU still shows that they need no check of their range.
+    is_wanted = (
+        view.size > 1 if view.host is not None else place == "gpu" and base.dtype is not dt.int64
+    )
+    if is_wanted and isinstance(base.mlx, Stored) and max(view.size, base.size) < HUGE_SIZE:
+        view.mlx = base.mlx.show(layout)
+    is_shown = view.mlx is not None or view.host is not None
+    if not is_shown or view.mlx is not None or view.host.base is not None:  # it is no copy
+        if view.size * _SMALL_VIEW <= base.size > view.settings.at_once:
+            base.add_small_view(view)
+        if is_shown and base.size >= SIZEABLE:
             view.follow(base)
+    if is_shown:
         view.depth, view.inputs = 0, None  # it takes no memory, so there is none to account for
-    return value is not None
+    return is_shown
 
 
-def record(
-    op: Primitive, inputs: tuple[Node, ...], *params: Any, device: Device | None = None
-) -> Node:
-    shape, dtype = op.rule(*inputs, *params)
-    if len(shape) > MAX_RANK:
-        check_limits(op.name, shape)
-    return make(op, inputs, params, shape, prod(shape), dtype, device)
-
-
-def record_many(op: Primitive, inputs: tuple[Node, ...], *params: Any) -> list[Node]:
-    """Record a primitive that has several results."""
-    results = op.rule(*inputs, *params)
-    size = max(1, *[prod(shape) for shape, _ in results])
-    parent = make(op, inputs, params, results[0][0], size, results[0][1])
-    nodes = []
-    for index, (shape, dtype) in enumerate(results):
-        if parent.route is TRACED:
-            nodes.append(leaf(parent.mlx[index], dtype, parent.device, TRACED))
-            continue
-        node = Node()
-        node.op, node.inputs, node.params = PICK, (parent,), (index,)
-        node.shape, node.size, node.dtype, node.device = shape, prod(shape), dtype, parent.device
-        node.route = HOST_DATA if parent.route.place == "host" else parent.route
-        node.host = node.mlx = None
-        node.serial = _next_serial()
-        node.depth = parent.depth + 1
-        if size >= SIZEABLE:
-            watched.append(ref(node))
-        nodes.append(node)
-    return nodes
-
-
-def frozen(node: Node) -> Node:
-    """The node itself, or a copy if it shows memory that NumPy may change."""
-    if node.route is not LENT:
-        return node
-    counters.copied(node.nbytes)
-    return leaf(node.host.copy(order="K"), node.dtype, node.device, HOST_DATA)
+def _watch(node: Node) -> None:
+    watched.append(ref(node))
+    if allocated.nbytes > SLACK:
+        review()
+    elif len(watched) > allocated.most_watched:
+        with lock:
+            budget.prune()
 
 
 def _relieve(node: Node) -> Node:
@@ -219,3 +177,41 @@ def _relieve(node: Node) -> Node:
     ):
         return leaf(read(node), node.dtype, node.device, LENT)
     return node
+
+
+def record(
+    op: Primitive, inputs: tuple[Node, ...], *params: Any, device: Device | None = None
+) -> Node:
+    shape, dtype = op.rule(*inputs, *params)
+    if len(shape) > MAX_RANK:
+        check_limits(op.name, shape)
+    return make(op, inputs, params, shape, prod(shape), dtype, device)
+
+
+def record_many(op: Primitive, inputs: tuple[Node, ...], *params: Any) -> list[Node]:
+    """Record a primitive that has several results."""
+    results = op.rule(*inputs, *params)
+    size = max(1, *[prod(shape) for shape, _ in results])
+    parent = make(op, inputs, params, results[0][0], size, results[0][1])
+    nodes, device = [], parent.device
+    for index, (shape, dtype) in enumerate(results):
+        if parent.route is TRACED:
+            node = leaf(parent.mlx[index], dtype, device, TRACED)
+        elif parent.host is not None:
+            node = leaf(np.asarray(parent.host[index]), dtype, device, HOST_DATA)
+        else:
+            spec = shape, prod(shape), dtype, device
+            node = pending(PICK, (parent,), (index,), *spec, parent.settings, parent.depth + 1)
+            node.route = HOST_DATA if parent.route.place == "host" else parent.route
+            if size >= SIZEABLE:
+                watched.append(ref(node))
+        nodes.append(node)
+    return nodes
+
+
+def frozen(node: Node) -> Node:
+    """The node itself, or a copy if it shows memory that NumPy may change."""
+    if node.route is not LENT:
+        return node
+    counters.copied(node.nbytes)
+    return leaf(node.host.copy(order="K"), node.dtype, node.device, HOST_DATA)

@@ -1,53 +1,57 @@
-"""Decide where a new node is computed, by the rows of the back ends that could take it."""
+"""Decide where a new node is computed. That depends on the program alone, and never on timing."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from functools import cache, lru_cache
+from contextlib import suppress
+from functools import lru_cache
 
-from .._backends.base import HIGH_RANK, HUGE_SIZE, TINY_SIZE, Backend, Row
+from .._backends.base import HUGE_SIZE, TINY_SIZE, Backend, Row
 from .._backends.registry import backends
 from .._base import dtypes as dt
-from .._base.config import Fusion, Settings
 from .._base.devices import GPU
 from .._ir import counters
-from .._ir.node import IN_GPU_RUN, ON_CPU, ON_GPU, Node, Route
+from .._ir.node import ON_CPU, ON_GPU, Node, Route
 from .._primitives.base import Primitive
+from .evaluate import read
+
+#: What the host does sooner than a GPU has started: so many elements times their work.
+_HOST_WORK, _LEAST_WORK = 2**17, 4
+#: A small step that must go to a GPU costs as much as fetching this many bytes. Any fetch costs as
+#: much as this many steps, for the GPU must be waited for.
+_STEP_BYTES, _FETCH_STEPS = 2**17, 32
 
 TINY_ROW = Row(
     "tiny",
     "",
-    f"no operand or result over {TINY_SIZE:,} elements",
+    f"on the CPU: no operand or result over {TINY_SIZE:,} elements",
     "MLX's round trip costs more than the work",
 )
-TINY = TINY_ROW.route
+SMALL_ROW = Row(
+    "tiny",
+    "",
+    f"on a GPU: up to {_HOST_WORK // _LEAST_WORK:,} elements, or fewer of costly work, if the host "
+    "has the operands or loops of such steps have paid for fetching them",
+    counters.SMALL_WORK,
+)
+CHECKED_ROW = Row(
+    "asked",
+    "",
+    'arithmetic under `errstate(...="raise")`',
+    "Only NumPy's kernels report floating-point errors",
+)
+TINY, SMALL, CHECKED = TINY_ROW.route, SMALL_ROW.route, CHECKED_ROW.route
 
 
 @lru_cache(maxsize=4096)
-def _candidates(
-    backend: Backend, op: Primitive, dtypes: int, high_rank: bool, huge: bool = False
-) -> tuple[tuple[Row, ...], ...]:
-    """The rows that may apply, binding ones and then slow ones, given a bit for each dtype."""
-
-    def matching(rows: tuple[Row, ...]) -> tuple[Row, ...]:
-        return tuple(
-            row
-            for row in rows
-            if row.covers(op)
-            and (row.dtype is None or dtypes >> row.dtype._index & 1)
-            and (high_rank or not row.high_rank)
-            and (huge or not row.least)
-        )
-
-    return matching(backend.rows), matching(backend.slow_rows)
-
-
-def choose_on_gpu(node: Node, settings: Settings, largest: int) -> Route:
-    """As `choose`, but quicker, for a node on the GPU that may fuse and is not huge."""
-    gpu = backends["gpu"]
-    if largest == 1 or _candidates(gpu, node.op, -1, True)[0]:
-        return choose(node, settings, largest)
-    return IN_GPU_RUN if gpu.joins_any_run(node) else ON_GPU
+def _rows(backend: Backend, op: Primitive, dtypes: int, slow: bool, huge: bool) -> tuple[Row, ...]:
+    """Those that may apply, given a bit for each dtype."""
+    return tuple(
+        row
+        for row in (backend.rows + backend.slow_rows if slow else backend.rows)
+        if row.covers(op)
+        and (row.dtype is None or dtypes >> row.dtype._index & 1)
+        and (huge or not row.huge)
+    )
 
 
 def _first(rows: tuple[Row, ...], node: Node, otherwise: Route) -> Route:
@@ -57,42 +61,50 @@ def _first(rows: tuple[Row, ...], node: Node, otherwise: Route) -> Route:
     return otherwise
 
 
-def choose(node: Node, settings: Settings, largest: int) -> Route:
-    """The route of a new node, whose largest operand or result has `largest` elements."""
-    if settings.fusion != "auto":
-        return _with_fusion(choose(node, Settings(settings.engine), largest), settings.fusion)
-    dtypes = 1 << node.dtype._index
-    high_rank = len(node.shape) > HIGH_RANK
-    for source in node.inputs or ():
-        dtypes |= 1 << source.dtype._index
-        if len(source.shape) > HIGH_RANK:
-            high_rank = True
+def _has_operands(node: Node, size: int) -> bool:
+    """Whether the host has the operands of a small node, or now fetches them.
+
+    Each step that an array keeps on the GPU counts against it. It is fetched once these steps have
+    cost what that does, so a loop neither stays on the wrong side nor goes to and fro.
+    """
+    inputs = node.inputs or ()
+    away = [x for x in inputs if x.host is None and (x.inputs is None or x.route.place == "gpu")]
+    if not away or size > node.settings.at_once:
+        return not away
+    for x in away:
+        x.visits = getattr(x, "visits", 0) + 1
+    if all([x.visits > _FETCH_STEPS + x.nbytes // _STEP_BYTES for x in away]):
+        with suppress(IndexError, ValueError):  # whoever reads the result is told
+            for x in away:
+                x.visits = 0
+                read(x)
+            return True
+    if node.op.write is not None:  # it is the same array
+        node.visits = away[0].visits if away[0] is inputs[0] else 0
+    elif not node.op.partial:
+        node.visits = min([x.visits for x in away])
+    return False
+
+
+def choose(node: Node, size: int, dtypes: int) -> Route:
+    """The route of a new node that touches `size` elements, given a bit for each of its dtypes."""
+    op = node.op
+    # NumPy has no bfloat16, so no host kernel can round to it.
+    is_free = (
+        node.settings.engine == "auto" and op.host is not None and node.dtype is not dt.bfloat16
+    )
     route = ON_CPU
     if node.device is GPU:
-        huge = largest >= HUGE_SIZE
-        binding, slow = _candidates(backends["gpu"], node.op, dtypes, high_rank, huge)
-        may_use_host = largest == 1 and settings.engine == "auto" and node.dtype is not dt.bfloat16
-        if may_use_host and _first(slow, node, ON_GPU) is not ON_GPU:
-            return TINY
-        if not binding:
-            return IN_GPU_RUN if not huge and backends["gpu"].joins_any_run(node) else ON_GPU
-        if huge:
-            binding = tuple([row for row in binding if row.least <= largest])
-        route = _first(binding, node, ON_GPU)
+        work = size * (op.work if op.work > _LEAST_WORK else _LEAST_WORK)
+        if work <= _HOST_WORK and is_free and node.settings.at_once and _has_operands(node, size):
+            return SMALL
+        if not (rows := _rows(backends["gpu"], op, dtypes, False, size >= HUGE_SIZE)):
+            return ON_GPU
+        route = _first(rows, node, ON_GPU)
         if counters.active and route is not ON_GPU:
             counters.leaves_device(node, route.why)
         if route.place != "cpu":
             return route
-    binding, slow = _candidates(backends["cpu"], node.op, dtypes, high_rank)
-    if binding:
-        route = _first(binding, node, route)
-    # NumPy has no bfloat16, so no host kernel can round to it.
-    has_kernel = node.op.host is not None and node.dtype is not dt.bfloat16
-    if route.place == "cpu" and has_kernel and settings.engine == "auto":
-        return TINY if largest <= TINY_SIZE else _first(slow, node, route)
-    return route
-
-
-@cache
-def _with_fusion(route: Route, fusion: Fusion) -> Route:
-    return route if route is TINY else replace(route, fusion=fusion)
+    if is_free and size <= TINY_SIZE:
+        return TINY
+    return _first(_rows(backends["cpu"], op, dtypes, is_free, False), node, route)

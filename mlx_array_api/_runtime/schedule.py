@@ -8,9 +8,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from .._backends.registry import backends
-from .._ir.node import IN_GPU_RUN, Node
-from .fuse import by_serial
-from .routing import TINY
+from .._ir.node import Node
+from .fuse import by_serial, is_written_through, joins
 
 
 class Graph(NamedTuple):
@@ -28,14 +27,10 @@ def survey(roots: list[Node]) -> Graph:
     ends = {root for root in roots if root.inputs is not None}
     nodes, seen, forks = list(ends), set(ends), set()
     for node in nodes:
-        route = node.route
-        backend = backends[route.place]
-        fuses = route is IN_GPU_RUN or (route is not TINY and backend.starts_run(node))
+        fused = node.inputs[1] if node.inputs and is_written_through(node) else None
         for source in node.inputs or ():
             if source.inputs is not None:
-                if not (
-                    fuses and (source.route is IN_GPU_RUN is route or backend.joins(source, node))
-                ):
+                if source is not fused and not joins(source, node):
                     ends.add(source)
                 if source in seen:
                     forks.add(source)
@@ -71,7 +66,7 @@ def schedule(graph: Graph) -> list[Node]:
                 elif source.inputs is not None and source.size >= node.size:
                     held += 1
             backend = backends[node.route.place]
-            most = backend.max_waiting
+            most = backend.target.max_waiting
             if held < most or stored - began < max((most - 1) * node.nbytes, backend.slack()):
                 put_off[node] = began, held if held < most else most
                 continue

@@ -19,7 +19,6 @@ from .._base.devices import Device, DeviceLike
 from .._base.dtypes import DType
 from .._base.shapes import Shape, as_shape, broadcast, broadcasts_to
 from .._ir.node import TRACED
-from .._runtime.scalars import known
 from ._stream import is_eager, one_float
 
 #: A real number, or anything that makes an array of them.
@@ -110,8 +109,8 @@ def at_hand(value: Any) -> float | None:
         return float(value)
     if kind is Array:
         node = load(value)
-        if node.dtype is dt.float64 and (number := known(node)) is not None:
-            return float(number)
+        if node.dtype is dt.float64 and not node.shape and node.host is not None:
+            return float(node.host)
     return None
 
 

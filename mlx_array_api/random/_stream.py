@@ -20,12 +20,11 @@ from .._base.devices import CPU, Device
 from .._base.dtypes import DType
 from .._base.shapes import Shape, check_limits
 from .._ir.locking import lock
-from .._ir.node import HOST_DATA, Node, leaf
+from .._ir.node import HOST_DATA, Node, computed, leaf
 from .._primitives import threefry
 from .._primitives.random import NARROW_SPAN, RANDOM_BELOW, RANDOM_BITS
 from .._primitives.threefry import LOW_WORD
 from .._runtime.record import record
-from .._runtime.scalars import number
 from .._transforms.batching import for_each_example, is_mapping
 
 #: Single numbers are computed ahead for so many keys at first, and for so many at most.
@@ -42,11 +41,11 @@ def is_eager(device: Any) -> bool:
 
 
 def one_float(value: float) -> Array:
-    return wrap(number(np.float64(value), dt.float64))
+    return wrap(computed(np.float64(value), (), 1, dt.float64, CPU))
 
 
 def one_integer(value: int) -> Array:
-    return wrap(number(np.int64(value), dt.int64))
+    return wrap(computed(np.int64(value), (), 1, dt.int64, CPU))
 
 
 def _on_cpu(values: Any) -> Array:

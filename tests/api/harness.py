@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from mlx_array_api._base.config import override
 from tests.support import DTYPES, LARGE, array, assert_same, default_device, sample
 
 #: In a call, the dtype under test.
@@ -92,7 +93,8 @@ def strided(values):
 def pending(values):
     """Our array with these values, not yet computed."""
     x = array(values)
-    return xp.where(array(True), x, x)
+    with override(small=0):
+        return xp.where(array(True), x, x)
 
 
 class Call:

@@ -30,6 +30,7 @@ def check(name, data, **options):
 
 @pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "float64", "complex64"])
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.usefixtures("lazily")
 def test_values(name, dtype, engine):
     data = with_gaps((5, 7), dtype)
     for options in [{}, {"axis": 0}, {"axis": -1, "keepdims": True}, {"axis": (0, 1)}]:
@@ -42,17 +43,20 @@ def test_large(name, engine):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.usefixtures("lazily")
 def test_infinities_are_not_skipped(name, engine):
     check(name, np.array([[np.inf, np.nan], [-np.inf, np.nan], [np.inf, 1], [-np.inf, 1]]), axis=1)
 
 
 @pytest.mark.parametrize("ddof", [1, 2.5, 4])
 @pytest.mark.parametrize("name", ["nanvar", "nanstd"])
+@pytest.mark.usefixtures("lazily")
 def test_ddof(name, ddof, engine):
     check(name, with_gaps((5, 7), "float64"), axis=1, ddof=ddof)
 
 
 @pytest.mark.parametrize("name", ["nansum", "nanprod", "nanmean"])
+@pytest.mark.usefixtures("lazily")
 def test_dtype(name, engine):
     check(name, with_gaps((5, 7), "float32"), axis=1, dtype=np.float64)
 

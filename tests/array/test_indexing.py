@@ -147,6 +147,7 @@ def test_bad_subscripts_raise_at_the_call(engine, key):
     assert not x.any()
 
 
+@pytest.mark.usefixtures("lazily")
 def test_a_pending_index_is_checked_on_every_read(engine):
     y = xp.arange(5)[xp.arange(3) * 10**9] + 1
     for _ in range(2):

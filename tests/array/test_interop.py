@@ -60,6 +60,7 @@ def test_a_loan_outlives_the_array(engine, cpu):
     np.testing.assert_array_equal(loan, np.arange(1, LARGE) * 2)
 
 
+@pytest.mark.usefixtures("lazily")
 def test_operations_wait_again_once_the_loan_is_gone(engine, cpu):
     x = xp.arange(4)
     loan = np.asarray(x)[1:]

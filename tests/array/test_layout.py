@@ -77,7 +77,9 @@ def chains(draw):
 def test_a_layout_addresses_numpys_elements(chain):
     base, layout, view = chain
     assert layout[0] == view.shape
-    assert [layouts.locate(layout, i) for i in range(view.size)] == view.ravel().tolist()
+    assert [
+        layouts.compose(layout, ((), (), i))[2] for i in range(view.size)
+    ] == view.ravel().tolist()
     if view.size and (slicing := layouts.as_slicing(base.shape, layout)) is not None:
         sliced = base.reshape(slicing.frame)[slicing.key].transpose(slicing.order)
         shown = np.broadcast_to(sliced.reshape(slicing.shape), view.shape)

@@ -55,6 +55,7 @@ def test_a_write_through_numpy_reaches_an_array_of_doubles(backend):
         ("accumulate", lambda x: x.at[[0, 0]].add(2)),
     ],
 )
+@pytest.mark.usefixtures("lazily")
 def test_what_a_gpu_can_run_stays_on_it_at_any_size(backend, primitive, call, size):
     assert place(call(on_gpu(size)), primitive) == "gpu"
 
@@ -80,6 +81,7 @@ def test_matrices_are_factorised_on_a_card_but_not_on_metal(backend):
     assert ("factorises" in xp.explain(result)) == (backend == "metal")
 
 
+@pytest.mark.usefixtures("lazily")
 def test_doubles_are_computed_on_a_card_but_not_on_metal(backend):
     assert place(xp.exp(on_gpu(9, "float64")), "exp") == ("gpu" if backend == "cuda" else "host")
 
@@ -100,6 +102,7 @@ def test_rows_measured_on_linux_do_not_apply_to_a_mac(backend):
     assert place(a @ a, "matmul") == ("cpu" if backend == "metal" else "host")
 
 
+@pytest.mark.usefixtures("lazily")
 def test_metal_fuses_only_large_runs(backend):
     assert "fused runs: 1" in xp.explain(xp.tanh(on_gpu(2**18) * 2 + 1))
     assert f"fused runs: {int(backend == 'cuda')}" in xp.explain(xp.tanh(on_gpu(16) * 2 + 1))
@@ -147,6 +150,7 @@ def test_a_long_transposed_view(backend):
 
 @pytest.mark.parametrize("shape", [(5000, 1), (5000, 7), (2, 4100, 3)])
 @pytest.mark.parametrize("scale", [1, 1e30, 1e-30])
+@pytest.mark.usefixtures("lazily")
 def test_tall_qr_is_lapacks(backend, shape, scale):
     data = sample(shape, "float32") * np.float32(scale)
     q, r = xp.linalg.qr(xp.asarray(data, device="gpu"))

@@ -21,6 +21,7 @@ OPERATIONS = {
 
 
 @pytest.mark.parametrize("name", OPERATIONS)
+@pytest.mark.usefixtures("lazily")
 def test_stays_lazy_and_agrees_with_numpy(name):
     data = sample((2, 4, 6), "float32")
     result = OPERATIONS[name](array(data) * 2)

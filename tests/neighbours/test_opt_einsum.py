@@ -10,6 +10,7 @@ opt_einsum = pytest.importorskip("opt_einsum")
 
 
 @pytest.mark.parametrize("subscripts", ["ij,jk,kl->li", "ii,ij,ij->i", "ij,kj,lj->"])
+@pytest.mark.usefixtures("lazily")
 def test_contract(subscripts, engine):
     data = [sample((4, 4), "float32", seed) for seed in range(3)]
     operands = [array(x) * 1 for x in data]

@@ -65,6 +65,7 @@ def labelled(data):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("name", OPERATIONS | READING)
+@pytest.mark.usefixtures("lazily")
 def test_stays_lazy_and_agrees_with_numpy(name, dtype):
     data = sample((6, 3), dtype)
     data[1, 2] = np.nan

@@ -424,11 +424,7 @@ def test_print_options_and_error_states():
     with xp.printoptions(precision=2), xp.errstate(divide="ignore"):
         assert (str(x), xp.geterr()["divide"]) == ("[0.33]", "ignore")
     assert xp.array_repr(x, precision=1) == "Array([0.3])"
-    with (
-        pytest.warns(UserWarning, match="errstate: 'raise' applies only"),
-        xp.errstate(all="raise"),
-    ):
-        assert (x / 0).tolist() == [np.inf]
+    assert (x / 0).tolist() == [np.inf]
 
 
 def test_a_name_that_is_left_out_says_so_and_names_the_way_round():

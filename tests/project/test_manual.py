@@ -85,6 +85,7 @@ def gpu(request):
         yield request.param
 
 
+@pytest.mark.usefixtures("lazily")
 def test_doubles_and_python_floats_go_to_the_gpu(gpu):
     x = xp.asarray(np.arange(5.0))
     assert (x.device, x.dtype) == ("gpu", xp.float64)

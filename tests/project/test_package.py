@@ -20,6 +20,7 @@ LAYERS = [
     "_base _old_pickles",
     "_primitives",
     "_ir",
+    "_compiler",
     "_backends",
     "_runtime",
     "_graph",
@@ -97,9 +98,9 @@ def modules_that_say(pattern):
     return {name for name, path in MODULES.items() if re.search(pattern, code_of(path))}
 
 
-def test_only_back_ends_name_cuda_or_metal():
+def test_only_back_ends_and_the_compiler_name_cuda_or_metal():
     naming = modules_that_say("(?i)cuda|metal")
-    assert {name.split(".")[1] for name in naming} == {"_backends"}
+    assert {name.split(".")[1] for name in naming} == {"_backends", "_compiler"}
 
 
 def test_one_module_reads_reference_counts():

@@ -14,7 +14,7 @@ from tests.standins import standing_in
 
 SHAPES = [*SMALL_SHAPES[2:], (101,), (9, 11), (3, 5, 7)]
 DTYPES = ["int64", "float32", "float64", "complex64", "complex128"]
-REUSE = ["_root_buffer", "_may_overwrite"]
+REUSE = ["_spare", "_may_overwrite"]
 
 
 def run_programs(count, length, modes):
@@ -29,7 +29,7 @@ def run_programs(count, length, modes):
 def test_random_programs_on_the_host():
     with on_host(), lowered() as taken:
         run_programs(150, 40, [("auto", "auto"), ("auto", "now")])
-    assert taken["_in_tiles"] > 100
+    assert taken["run"] > 100
     assert all([taken[name] > 10 for name in REUSE]) == ownership.COUNTS_ARE_EXACT
 
 
@@ -48,7 +48,7 @@ def test_aliasing(engine):
     with lowered() as taken:
         for seed in range(80):
             Program(seed, (4, 5, 6), DTYPES[seed % 5]).run(60)
-    assert taken["_volunteer"] > 0
+    assert taken["_compute_unasked"] > 0
 
 
 def test_aliasing_on_cuda():
@@ -63,5 +63,5 @@ def test_nothing_is_overwritten_where_counts_cannot_be_trusted(monkeypatch):
         run_programs(20, 40, [("auto", "now")])
         for seed in range(10):
             Program(seed, (4, 5, 6), DTYPES[seed % 5]).run(60)
-    assert taken["_in_tiles"] > 0
+    assert taken["run"] > 0
     assert not any([taken[name] for name in REUSE])

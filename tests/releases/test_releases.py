@@ -42,6 +42,12 @@ def on_cpu(engine):
         yield
 
 
+@pytest.fixture
+def on_mlx():
+    with xp.config(engine="mlx"):
+        yield
+
+
 def assert_alike(actual, expected, ulps=0):
     """Descriptions agree, the floats of an array to some epsilons of the largest."""
     assert type(actual) is type(expected), (actual, expected)
@@ -67,7 +73,9 @@ def assert_alike(actual, expected, ulps=0):
 
 
 @recorded("results")
-def test_the_program_gives_the_same_results(release, key, expected, on_cpu):
+def test_the_program_gives_the_same_results(release, key, expected, on_cpu, request):
+    if "explain(xp.exp(v))" in key:  # the changelog's upgrade step, for small work to wait
+        request.getfixturevalue("on_mlx")
     for old, new in UPGRADES.items():
         key = key.replace(old, new)
     assert_alike(outcome(key) if "raises" in str(expected) else describe(run(key)), expected, 16)

@@ -52,6 +52,7 @@ def test_an_evaluated_array_has_nothing_pending(engine):
     assert xp.explain(x) == "pending operations: 0, fused runs: 0\n%0 = data  int8[2]  evaluated"
 
 
+@pytest.mark.usefixtures("lazily")
 def test_the_host_is_given_with_its_reason():
     with xp.config(engine="auto", device="cpu"):
         assert "host (tiny: " in xp.explain(array([1.0]) + 1)
@@ -61,6 +62,7 @@ def test_the_host_is_given_with_its_reason():
 
 @pytest.mark.parametrize("size", [8, LARGE])
 @pytest.mark.parametrize("program", PROGRAMS)
+@pytest.mark.usefixtures("lazily")
 def test_the_forecast_comes_true(engine, program, size):
     result = PROGRAMS[program](array(sample(size, "float32")))
     with xp.profile() as profile:
@@ -78,6 +80,7 @@ def test_the_forecast_comes_true(engine, program, size):
     assert all(line.count('"') % 2 == 0 for line in dot.splitlines())
 
 
+@pytest.mark.usefixtures("lazily")
 def test_a_deep_graph_needs_no_recursion(engine):
     x = array([1.0, 2.0])
     for _ in range(1000):

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api._backends.host import tiles
+from mlx_array_api._backends.host import loops, tiles
 from tests.hosting import on_host
 from tests.isolation import isolated
+from tests.properties.thresholds import small_cpu
 from tests.runtime.test_recovery import interrupt_at
 from tests.standins import STANDINS, standing_in
 from tests.support import array, assert_same, sample
@@ -47,16 +48,26 @@ def test_a_kernel_that_runs_out_of_memory_leaves_all_pending(monkeypatch):
     assert (float(result), float(shared[0])) == (3 * SIZE, 2)
 
 
-def test_a_pass_that_fails_while_it_overwrites_its_input_loses_its_results(monkeypatch):
-    def refuse(*_):
-        raise MemoryError
+@pytest.mark.parametrize("failures", [1, 2])
+def test_a_kernel_that_fails_while_it_overwrites_its_input_is_finished_or_lost(
+    monkeypatch, failures
+):
+    calls, run = [], loops.Loop.all_but_last
 
-    with on_host():
-        result = xp.exp(xp.asarray(np.zeros(SIZE))) + 1
+    def fail_later(*args):
+        calls.append(None)
+        if 2 < len(calls) <= 2 + failures:
+            raise MemoryError
+        return run(*args)
+
+    with small_cpu(threaded_cost=2**60):
+        result = xp.asarray(np.arange(500.0), device="cpu") * 2 + 1
         with monkeypatch.context() as patch, pytest.raises(MemoryError):
-            patch.setattr(tiles, "_scratch", refuse)
+            patch.setattr(loops.Loop, "all_but_last", fail_later)
             xp.eval(result)
-        for dependant in (result, xp.sum(xp.sort(xp.sort(result))), result):
+        if failures == 1:
+            assert_same(result, np.arange(500.0) * 2 + 1)
+        for dependant in (result, xp.sum(xp.sort(result)), result) if failures == 2 else ():
             with pytest.raises(RuntimeError, match="add: stopped half way by MemoryError"):
                 xp.eval(dependant)
 

@@ -77,6 +77,7 @@ def test_only_reads_evaluate(engine, how, side):
 
 @pytest.mark.parametrize("size", [3, LARGE])
 @pytest.mark.parametrize("run", [xp.eval, xp.async_eval])
+@pytest.mark.usefixtures("lazily")
 def test_eval_takes_trees(engine, run, size):
     values = sample(size, "float32")
     a, b, c, other = (array(values) * factor for factor in (1, 2, 3, 4))
@@ -92,6 +93,7 @@ def test_eval_takes_trees(engine, run, size):
     assert_same(b, values * 2)
 
 
+@pytest.mark.usefixtures("lazily")
 def test_a_write_makes_an_array_pending_again(engine):
     x = array([1.0, 2.0])
     assert xp.is_evaluated(x)
@@ -101,6 +103,7 @@ def test_a_write_makes_an_array_pending_again(engine):
     assert (x.tolist(), before.tolist()) == ([5, 2], [2, 4])
 
 
+@pytest.mark.usefixtures("lazily")
 def test_operations_on_lent_memory_run_at_once(engine):
     with xp.config(device="cpu"):
         x = array([1.0, 2.0])
@@ -110,6 +113,7 @@ def test_operations_on_lent_memory_run_at_once(engine):
         assert not xp.is_evaluated(x + 1)
 
 
+@pytest.mark.usefixtures("lazily")
 def test_a_long_chain_is_evaluated_unasked(engine):
     x = array([0, 1], "int32")
     with xp.profile() as profile:
@@ -164,6 +168,7 @@ def tiny():
     return xp.asarray([1.0], device="cpu") + 1
 
 
+@pytest.mark.usefixtures("lazily")
 def test_config_nests_and_is_undone_by_an_error():
     with xp.config(engine="auto"):
         with pytest.raises(KeyError), xp.config(engine="mlx"):
@@ -180,6 +185,7 @@ def test_the_engine_is_chosen_when_an_operation_is_recorded():
         assert engine_of(lambda: x) == "mlx"
 
 
+@pytest.mark.usefixtures("lazily")
 def test_config_leaves_other_threads_alone():
     entered, done = threading.Event(), threading.Event()
 
@@ -206,7 +212,7 @@ def test_config_refuses_unknown_settings():
         xp.config(device="tpu")
 
 
-@pytest.mark.parametrize(("setting", "expected"), [("mlx", "mlx on cpu"), ("", "host (tiny")])
+@pytest.mark.parametrize(("setting", "expected"), [("mlx", "mlx on cpu"), ("", "evaluated")])
 def test_the_environment_sets_the_default_engine(setting, expected):
     assert expected in run_script("print(xp.explain(xp.ones(2, device='cpu')))", setting)
 

@@ -163,6 +163,7 @@ def test_lending_a_row_does_not_copy_the_matrix_for_pending_rows(engine):
     assert_same(matrix[:, 0], np.arange(200.0))
 
 
+@pytest.mark.usefixtures("lazily")
 def test_an_error_in_overdue_work_waits_for_its_reader(where):
     broken = xp.sum(fresh(xp)[xp.arange(3) * DATA.size])
     means, peak = measured(a_list_of_means, xp)

@@ -39,6 +39,7 @@ def test_recording_costs_nothing():
 
 
 @pytest.mark.parametrize("size", [3, LARGE])
+@pytest.mark.usefixtures("lazily")
 def test_each_operation_counts_once_under_the_engine_that_explain_names(size):
     x = ready(size)
     y = xp.sort(xp.exp(x * 2 + 1))
@@ -108,6 +109,7 @@ def test_sharing_memory_copies_nothing():
     assert profile.bytes_copied == 0
 
 
+@pytest.mark.usefixtures("lazily")
 def test_profiles_nest_and_stop_counting_after_an_error():
     x = ready(3)
     with xp.profile() as outer:
@@ -119,6 +121,7 @@ def test_profiles_nest_and_stop_counting_after_an_error():
     assert (inner.evaluations, outer.evaluations) == (1, 2)
 
 
+@pytest.mark.usefixtures("lazily")
 def test_other_threads_count_too():
     worker = threading.Thread(target=xp.eval, args=[ready(3) + 1])
     with xp.profile() as profile:
@@ -187,6 +190,7 @@ def test_transfers_and_work_that_left_the_gpu():
     assert "left the GPU:" in str(profile)
 
 
+@pytest.mark.usefixtures("lazily")
 def test_a_profile_pickled_without_times_still_prints():
     with xp.profile() as profile:
         xp.eval(ready(3) + 1)

@@ -15,6 +15,7 @@ PACKAGE = str(ROOT / "mlx_array_api")
 
 
 @pytest.mark.parametrize("size", [5, LARGE])
+@pytest.mark.usefixtures("lazily")
 def test_an_error_stays_with_its_dependants(engine, size):
     x = xp.arange(size)
     shared = x * 2

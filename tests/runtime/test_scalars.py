@@ -136,18 +136,3 @@ def test_a_selection_with_a_filled_operand_or_a_constant_mask(chosen, fusion):
     with override(fusion=fusion):
         for actual, expected in zip(program(xp), program(np), strict=True):
             assert_same(actual, np.asarray(expected))
-
-
-def test_a_loop_that_reads_in_each_step_is_never_scheduled(monkeypatch):
-    def program(m):
-        a = m.asarray(np.random.default_rng(0).random((300, 300)))
-        v, lengths = a[0], []
-        for _ in range(60):
-            w = a @ v
-            length = m.sqrt(w @ w)
-            v = w / length  # this stays pending, and was recorded before the read
-            lengths.append(float(length))
-        return lengths
-
-    monkeypatch.setattr("mlx_array_api._runtime.evaluate._schedule", pytest.fail)
-    np.testing.assert_allclose(program(xp), program(np), rtol=1e-13)

@@ -178,6 +178,7 @@ def test_scalars_and_empty_arrays(name):
 
 
 @pytest.mark.parametrize("name", UNARY + BINARY)
+@pytest.mark.usefixtures("lazily")
 def test_scipy_calls_ours_and_nothing_is_read(name):
     x = array([0.25, 0.5], "float32") + 0.125
     operands = [x] * (1 + (name in BINARY))
@@ -252,6 +253,7 @@ def test_derivatives_of_complex_numbers(name):
 
 
 @pytest.mark.parametrize("name", UNARY + BINARY)
+@pytest.mark.usefixtures("lazily")
 def test_one_node_is_recorded(name):
     x = array(np.full(100, 0.25))
     node = load(getattr(xp.special, name)(*[x] * (1 + (name in BINARY))))

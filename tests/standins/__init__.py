@@ -9,9 +9,9 @@ import pytest
 
 from mlx_array_api._backends import registry
 from mlx_array_api._backends.cuda.backend import Cuda
-from mlx_array_api._backends.cuda.cache import KernelCache, private_folder
 from mlx_array_api._backends.cuda.plain import PlainCuda
 from mlx_array_api._backends.mlx.cpu import Cpu
+from mlx_array_api._compiler.cache import KernelCache, private_folder
 from tests.standins.cuda import EmulatedDriver
 from tests.standins.libraries import Libraries
 from tests.standins.metal import strict_metal

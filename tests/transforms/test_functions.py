@@ -183,6 +183,7 @@ def test_memory_shared_with_numpy_is_read_when_it_is_used():
     assert_same(xp.grad(f)(shared), X)
 
 
+@pytest.mark.usefixtures("lazily")
 def test_transforms_are_lazy():
     x = array(sample((4, 3), "float64")) + 1
     with xp.profile() as profile:
@@ -285,7 +286,7 @@ def test_checkpoint_saves_memory():
 
 @pytest.mark.skipif(not shutil.which("g++"), reason="MLX compiles for the CPU with g++")
 def test_compile_compiles_at_once_and_captures_nothing(monkeypatch):
-    backends["cpu"].prepare.cache_clear()
+    backends["cpu"].executables.clear()
     compiled, compile_now = [], mx.compile
     monkeypatch.setattr(mx, "compile", lambda f, **how: compiled.append(f) or compile_now(f, **how))
     with xp.config(engine="mlx", device="cpu"):

@@ -109,6 +109,7 @@ def test_several_results():
     assert_close(xp.grad(loss)(array(data(3))), 6 * data(3))
 
 
+@pytest.mark.usefixtures("lazily")
 def test_nothing_runs_until_a_value_is_read():
     x = array(data(3)) + 1
     with xp.profile() as profile:

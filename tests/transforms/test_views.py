@@ -90,6 +90,7 @@ def test_many_small_views(layouts):
         lambda x: xp.sum(xp.stack([row**2 for row in x])),
     ],
 )
+@pytest.mark.usefixtures("lazily")
 def test_the_gradient_through_rows_makes_few_whole_arrays(function):
     x = array(sample((200, 3), "float64"))
     nodes = pending_nodes(load(xp.grad(function)(x)))

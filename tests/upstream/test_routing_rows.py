@@ -54,6 +54,7 @@ EVIDENCE = {
 ROWS = [(row.primitives, row.when) for row in TABLE if row.reason in ("missing", "unsafe")]
 
 
+@pytest.mark.usefixtures("lazily")
 def test_every_row_has_its_evidence():
     assert set(ROWS) == set(EVIDENCE)
 

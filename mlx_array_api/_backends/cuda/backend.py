@@ -14,12 +14,17 @@ import numpy as np
 from ..._base import dtypes as dt
 from ..._base.devices import GPU, Device
 from ..._base.errors import warn
+from ..._compiler import targets
+from ..._compiler.cache import KernelCache, private_folder
+from ..._compiler.decompose import is_light_product
+from ..._compiler.indexing import box_of
+from ..._compiler.partition import REDUCTIONS
 from ..._ir.node import LENT, ON_GPU, PICK, Node, leaf
 from ..._ir.ownership import holds_alone, others
-from ..._ir.program import Program, Run
+from ..._ir.program import Program, Run, Step
 from ..._primitives.base import Value
 from ..._primitives.elementwise import Elementwise
-from ..._primitives.indexing import ACCUMULATE, CHECK_RANGE, GATHER, check_range
+from ..._primitives.indexing import CHECK_RANGE, GATHER, check_range
 from ..._primitives.matmul import MATMUL
 from ..._primitives.movement import CONCAT, FULL, IOTA, TRANSFER, UPDATE, VIEW
 from ..._primitives.reduction import MAX, MIN
@@ -30,22 +35,17 @@ from ..mlx.backend import MlxBackend, latest
 from ..mlx.gpu import LARGE_WRITE, Gpu
 from ..values import KEEP_BOTH, host_value
 from . import exchange, plans, rows
-from .access import box_of
-from .cache import KernelCache, private_folder
 from .context import MAX_SIZE, Context
 from .driver import Driver
-from .expansions import is_fused_product
-from .expressions import FOLDED
 from .kernels import KERNELS
 from .plain import PlainCuda
 from .strided import Buffer, Strided, execute
 
-_ALWAYS_FUSED = frozenset({*FOLDED, VIEW, TRANSFER, FULL, IOTA, GATHER, VARIANCE})
-_MAX_PARTS = 12  # of a join that is fused
+_ALWAYS_FUSED = frozenset({*REDUCTIONS, TRANSFER, FULL, IOTA, GATHER, VARIANCE})
 _SHORT_WORK = 2**24  # bytes that the card moves sooner than MLX starts it
 _LONG_WORK = 2**26  # bytes that keep it busy for as long as a further start takes
 _MAX_UNSTARTED = 32
-_MAX_PLANS = 4096
+_FUSED_BASE = 256  # any view of so few elements is fused with them
 _PACED_LAUNCHES = 4  # a longer plan is started, and waited for, along the way
 _COPIED_SIZE = 2**18  # a smaller array is copied sooner than a write in place is launched
 #: How a scalar's bytes are cut into the 32-bit parameters of a kernel, by its size.
@@ -54,13 +54,15 @@ _WORDS = {
 }
 
 
-def _is_fused(node: Node) -> bool:
+def _is_fused(node: Node, target: targets.Target) -> bool:
     op, inputs = node.op, node.inputs
     if node.size > MAX_SIZE or (inputs and inputs[0].size > MAX_SIZE):
         return False
     if type(op) is Elementwise or op in _ALWAYS_FUSED:
         return True
     assert inputs is not None
+    if op is VIEW:
+        return inputs[0].size <= max(target.max_base_ratio * node.size, _FUSED_BASE)
     if op is UPDATE:
         box = box_of(node.shape, node.params[0], inputs[1].shape)
         return box is not None and (
@@ -73,24 +75,23 @@ def _is_fused(node: Node) -> bool:
         return (
             is_plain
             and inputs[1].size <= MAX_SIZE
-            and is_fused_product(inputs[0].shape, inputs[1].shape)
+            and is_light_product(inputs[0].shape, inputs[1].shape, MAX_SIZE)
         )
-    return op is CONCAT and len(inputs) <= _MAX_PARTS
+    return op is CONCAT and len(inputs) <= target.max_parts
 
 
 class Cuda(Gpu):
     name = "CUDA"
-    rows, slow_rows = rows.ROWS, (rows.SCALARS,)
+    rows = rows.ROWS
     lowerings = PlainCuda.lowerings
-    always_fused = _ALWAYS_FUSED | {Elementwise}
-    max_members = 256
-    max_waiting = 16
+    default_target = targets.CUDA
     early_bytes = 2**28
-    composites = frozenset({VARIANCE, ACCUMULATE})
     dlpack_device = exchange.DEVICE
 
-    def __init__(self, driver: Driver, kernels: KernelCache) -> None:
-        super().__init__(driver.stream)
+    def __init__(
+        self, driver: Driver, kernels: KernelCache, target: targets.Target | None = None
+    ) -> None:
+        super().__init__(driver.stream, target=target)
         self.context = Context(driver, kernels)
         trial = np.arange(5, dtype=np.float64)
         if Strided.upload(self.context, trial, dt.float64).download().tolist() != trial.tolist():
@@ -100,9 +101,7 @@ class Cuda(Gpu):
         self._cache_is_mixed = True
         #: Buffers that other libraries have let go of.
         self._returned: list[Buffer] = []
-        self.prepare = lru_cache(maxsize=_MAX_PLANS)(self._prepare)
-        #: The same plans, by a key that is quicker to make than a program.
-        self._plans: dict[Any, plans.Plan] = {}
+        self._plan = lru_cache(maxsize=256)(partial(plans.make, self.context, reply=True))
         self._capacity = super().capacity()
         #: Work that nobody has waited for may have about this many bytes.
         self.most_busy = self._capacity * self.share
@@ -196,25 +195,10 @@ class Cuda(Gpu):
 
     # Runs
 
-    def starts_run(self, node: Node) -> bool:
-        return _is_fused(node)
+    def fuses(self, node: Node) -> bool:
+        return _is_fused(node, self.target)
 
-    def joins(self, node: Node, reader: Node) -> bool:
-        return node.route.place == "gpu" and reader.route.fusion != "off" and _is_fused(node)
-
-    def joins_any_run(self, node: Node) -> bool:
-        return _is_fused(node)
-
-    def _prepare(self, program: Program) -> plans.Plan:
-        return plans.make(self.context, program, reply=True)
-
-    def _learn(self, key: tuple[Any, ...], program: Program) -> plans.Plan:
-        if len(self._plans) >= _MAX_PLANS:
-            self._plans.clear()
-        plan = self._plans[key] = self.prepare(program)
-        return plan
-
-    def compute_run(self, run: Run) -> None:
+    def bind(self, run: Run) -> tuple[list[Any], Any]:
         buffers: dict[int, Buffer] = {}
         arguments: list[Any] = []
         signature: list[Any] = []
@@ -231,35 +215,19 @@ class Cuda(Gpu):
                 buffers[len(arguments)] = value.buffer
                 arguments.append((offset,))
                 signature.append((node.dtype._index, node.shape, strides))
-        key, members = run.key(signature), run.members
-        plan = self._plans.get(key) or self._learn(key, run.program(tuple(signature)))
-        results = self._execute(members[-1], plan, buffers, arguments)
-        for k, value in enumerate(results):
-            self.enqueue(members[plan.outputs[k][0]], value)
+        return signature, (buffers, arguments)
 
-    def dispatch(self, node: Node) -> bool:
-        """A node of arrays that are on the card. The card idles until this has launched it."""
-        buffers: dict[int, Buffer] = {}
-        arguments: list[Any] = []
-        key: tuple[Any, ...] = node.op, node.params
-        context = self.context
-        for source in node.inputs or ():
-            value = source.mlx
-            if type(value) is not Strided or value.context is not context or source.size == 1:
-                return False
-            _, strides, offset = value.layout
-            buffers[len(arguments)] = value.buffer
-            arguments.append((offset,))
-            key += ((source.dtype._index, source.shape, strides),)
-        if (plan := self._plans.get(key)) is None:
-            step = node.op, (*buffers,), node.params, node.shape, node.dtype._index
-            plan = self._learn(key, Program(key[2:], (step,), (0,)))
-        self.reserve(node, plan.nbytes)
-        at_once = plan.nbytes > _LONG_WORK and context.is_idle
-        self.enqueue(node, execute(context, plan, buffers, arguments, None, at_once)[0])
-        return True
+    def prepare(self, program: Program) -> base.Executable:
+        plan = plans.make(self.context, program, self.target, reply=True)
 
-    def _execute(
+        def executable(run: Run, bound: Any) -> None:
+            results = self._launch(run.members[-1], plan, *bound)
+            for k, value in zip(program.outputs, results, strict=True):
+                self.enqueue(run.members[k], value)
+
+        return executable
+
+    def _launch(
         self, node: Node, plan: plans.Plan, buffers: dict[int, Buffer], arguments: list[Any]
     ) -> list[Strided]:
         if len(plan.steps) > _PACED_LAUNCHES:
@@ -298,7 +266,7 @@ class Cuda(Gpu):
         if not others(inputs, 0) and type(inputs[0].mlx) is Strided:
             alone = holds_alone(inputs[0], "mlx") and holds_alone(inputs[0].mlx, "buffer")
             if alone and inputs[0].mlx.buffer.private and inputs[0].mlx.is_dense:
-                inputs[0].mlx.buffer.head = inputs[0].mlx.buffer.reply = None
+                inputs[0].mlx.buffer.reply = None
                 return inputs[0].mlx
         return self.upload(inputs[0]).copy()
 
@@ -307,12 +275,12 @@ class Cuda(Gpu):
         if x.size > 1:
             one = (1,) * len(x.shape)
             steps = (
-                (MIN, (0,), everything, one, dtype),
-                (MAX, (0,), everything, one, dtype),
-                (CONCAT, (1, 2), (0,), (2, *one[1:]), dtype),
+                Step(MIN, (0,), everything, one, x.dtype),
+                Step(MAX, (0,), everything, one, x.dtype),
+                Step(CONCAT, (1, 2), (0,), (2, *one[1:]), x.dtype),
             )
             program = Program(((dtype, x.shape, x.layout[1]),), steps, (2,))
-            (ends,) = self._execute(node, self.prepare(program), {0: x.buffer}, [x.layout[2:]])
+            (ends,) = self._launch(node, self._plan(program), {0: x.buffer}, [x.layout[2:]])
         check_range((ends if x.size > 1 else x).download(), *node.params)
         return x
 

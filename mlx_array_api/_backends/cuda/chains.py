@@ -1,9 +1,9 @@
 """Join a kernel and the short ones after it into one launch, which also replies to the host.
 
 A launch costs the host more than a short kernel costs the card, and a read costs several launches.
-So each block goes on to the kernels that need only its own rows (see `bands`), and the block that
-finishes last does those that need only one block. It then copies the small results into the host's
-memory, where a read finds them.
+So each block goes on to the kernels that need only its own rows (see `row_blocks`), and the block
+that finishes last does those that need only one block. It then copies the small results into the
+host's memory, where a read finds them.
 """
 
 from __future__ import annotations
@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from math import prod
 
 from ..._base import dtypes as dt
+from ..._compiler.render.cuda import Kernel
 from . import replies
 from .context import THREADS, Allocation, allocation
-from .source import Kernel
 
 _MAX_KERNELS, _MAX_LINES, _MAX_WORDS, _MAX_SHARED = 8, 600, 400, 2**15
 #: Each block must say that it is done, which would slow down a kernel of many short ones.

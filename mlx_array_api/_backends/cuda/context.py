@@ -21,15 +21,24 @@ import numpy as np
 from ..._base import dtypes as dt
 from ..._base import parallel
 from ..._base.shapes import Shape
+from ..._compiler.cache import KernelCache
+from ..._compiler.render.cuda_body import MAX_SIZE, THREADS, as_int32
 from ..._primitives.base import Value
 from . import replies
-from .cache import KernelCache
 from .driver import Driver
 from .replies import SERIAL_BITS
 
-THREADS = 256
-#: Kernels count elements in 32 bits, and round a count up to whole blocks.
-MAX_SIZE = 2**31 - 2**16
+__all__ = [
+    "MAX_SIZE",
+    "THREADS",
+    "TOKEN",
+    "Allocation",
+    "Context",
+    "allocation",
+    "as_int32",
+    "halves",
+]
+
 _LEAST_BYTES = 16  # MLX keeps buffers of 8 bytes in the host's memory
 _MAX_AWAITED = 4  # arrays that the kernel which signals may take, to be started along with them
 _PATIENCE = 0.005  # seconds of watching for a signal, before the thread sleeps instead
@@ -63,11 +72,6 @@ extern "C" __global__ void kernel(const uint8* in, unsigned* unused, unsigned lo
 
 #: The shape and dtype of an MLX array.
 Allocation = tuple[Shape, mx.Dtype]
-
-
-def as_int32(value: int) -> int:
-    """MLX passes integers as signed, and kernels wrap them around."""
-    return (value + 2**31) % 2**32 - 2**31
 
 
 def halves(value: int) -> list[int]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..._base import dtypes as dt
+from ..._compiler.render.prelude import complete
 from .context import THREADS
-from .prelude import complete
 from .strided import Strided
 
 #: About as many blocks as a large card runs at once.

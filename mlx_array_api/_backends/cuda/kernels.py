@@ -17,7 +17,7 @@ from ..._base import layouts
 from ..._ir.node import Node
 from ..._primitives.base import Primitive
 from ..._primitives.indexing import ACCUMULATE, ACCUMULATE_IN_TURN, NONZERO, SCATTER
-from ..._primitives.movement import BITCAST, CONCAT, UPDATE
+from ..._primitives.movement import BITCAST, CONCAT, UPDATE, VIEW
 from ..._primitives.random import RANDOM_BITS
 from ..._primitives.recurrence import RECURRENCE, RECURRENCE_FROM
 from ..._primitives.reduction import CUMPROD, CUMSUM
@@ -56,6 +56,7 @@ def _concat(context: Context, node: Node, *parts: Strided) -> Strided:
 
 
 KERNELS: dict[Primitive, Callable[..., Any]] = {
+    VIEW: lambda context, node, x: x.view(*node.params),
     UPDATE: _update,
     BITCAST: _bitcast,
     CONCAT: _concat,

@@ -9,7 +9,7 @@ from ..._base.layouts import Layout
 from ..._ir.node import Node
 from ..._primitives.base import Value
 from ..._primitives.movement import VIEW
-from ..base import Row
+from ..base import Row, has_high_rank
 from ..mlx import rows
 from ..mlx.gpu import Gpu
 from ..mlx.gpu_lowerings import LOWERINGS, copy_in_halves
@@ -51,7 +51,7 @@ ROWS = (
         "more than 8 dimensions",
         "MLX's CUDA kernels hold a fixed number of strides",
         place="cpu",
-        high_rank=True,
+        test=has_high_rank,
     ),
 )
 
@@ -64,5 +64,5 @@ class PlainCuda(Gpu):
     def copy_in(self, value: Value, dtype: dt.DType) -> Value:
         return super().copy_in(value if value.flags.c_contiguous else value.copy(), dtype)
 
-    def starts_run(self, node: Node) -> bool:
+    def fuses(self, node: Node) -> bool:
         return False  # `mx.compile` needs the same compiler

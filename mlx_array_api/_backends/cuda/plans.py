@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 from math import prod
@@ -11,19 +10,20 @@ from typing import Any, NamedTuple
 from ..._base import dtypes as dt
 from ..._base import layouts
 from ..._base.shapes import Shape
+from ..._compiler import instructions as ins
+from ..._compiler.lowering import lower
+from ..._compiler.render import cuda
+from ..._compiler.render.cuda_body import Body, Load, body_of
+from ..._compiler.targets import CUDA, Target
 from ..._ir.program import Program
-from . import chains, expressions, source
-from .bands import Bands
-from .body import Body, Load, Place, Writer, locate
+from . import chains
 from .chains import Launch
 from .context import Allocation, Context, allocation
-from .expansions import expand
-from .expressions import FOLDED
-from .fusion import Fusion, Group
+from .row_blocks import RowBlocks
 
 
 @dataclass(slots=True)
-class Step:
+class Compiled:
     """A launch with its kernel compiled, and all else worked out that does not change."""
 
     launch: Launch
@@ -37,47 +37,22 @@ class Step:
 
 
 class Plan(NamedTuple):
-    steps: list[Step]
-    #: Which step of the program each output is, and where it lies. A layout over an input is
-    #: relative to that input's start.
-    outputs: list[tuple[int, Place, dt.DType]]
+    steps: list[Compiled]
+    outputs: list[ins.Place]
     nbytes: int
 
 
-def memory_order(shape: Shape, patterns: Sequence[Shape]) -> tuple[int, ...]:
-    """The axes from outermost to innermost in memory, if all whole operands agree on that."""
-    axes = [axis for axis, length in enumerate(shape) if length > 1]
-    orders = {
-        tuple(sorted(axes, key=lambda axis: -abs(strides[axis])))
-        for strides in patterns
-        if all([strides[axis] for axis in axes])
-    }
-    order = orders.pop() if len(orders) == 1 else axes
-    return (*[axis for axis in range(len(shape)) if axis not in axes], *order)
-
-
-def _strides_in(order: tuple[int, ...], shape: Shape) -> Shape:
-    frame = layouts.contiguous(tuple([shape[axis] for axis in order]))
-    return layouts.permute(frame, [order.index(axis) for axis in range(len(shape))])[1]
-
-
 class _Planner:
-    def __init__(self, fusion: Fusion, row_major: bool) -> None:
-        self.fusion = fusion
-        self.row_major = row_major
-        self.places = {
-            index: Place(index, (shape, strides, 0))
-            for index, (_, shape, strides) in enumerate(fusion.inputs)
-            if strides is not None
-        }
-        self.new_buffer = count(len(fusion.inputs)).__next__
+    def __init__(self, lowered: ins.Lowered, inputs: int) -> None:
+        self.buffers = lowered.buffers
+        self.new_buffer = count(inputs + len(lowered.buffers)).__next__
         self.launches: list[Launch] = []
-        self.bands: Bands | None = None
-        for group in fusion.groups:
-            self._add(group)
+        self.blocks: RowBlocks | None = None
+        for kernel in lowered.kernels:
+            self._add(kernel)
 
     def _launch(
-        self, body: Body, kernel: source.Kernel, outputs: list[tuple[int, Allocation]]
+        self, body: Body, kernel: cuda.Kernel, outputs: list[tuple[int, Allocation]]
     ) -> None:
         reads = list(body.arrays)
         arguments = [reads[array] for array in body.shifted] + list(body.scalars)
@@ -88,49 +63,30 @@ class _Planner:
         launch.work = body.cost
         self.launches.append(launch)
 
-    def _place(self, index: int, strides: Shape) -> tuple[int, Allocation]:
-        slot, buffer = self.fusion.slots[index], self.new_buffer()
-        self.places[index] = Place(buffer, (slot.shape, strides, 0))
-        return buffer, allocation(slot.shape, slot.dtype)
+    def _allocations(self, buffers: list[int]) -> list[tuple[int, Allocation]]:
+        return [(k, allocation(self.buffers[k].layout[0], self.buffers[k].dtype)) for k in buffers]
 
-    def _add(self, group: Group) -> None:
-        fusion, shape = self.fusion, group.shape
-        writer = Writer(fusion, group, self.places)
-        body = writer.body
-        loads = [x for x in body.registers if isinstance(x, Load) and x.array is not None]
-        order = memory_order(shape, [load.strides for load in loads])
-        outputs, folded = [], []
-        for index in group.slots:
-            slot, name = fusion.slots[index], writer.names[index]
-            if slot.op in FOLDED:
-                fold = expressions.fold(slot.op, fusion.slots[slot.operands[0]].dtype)
-                body.folds.append((name, slot.dtype.name, fold))
-                folded.append(index)
-            elif index in fusion.written:
-                # Results keep their operands' order, as in NumPy, if their readers allow it.
-                strides = _strides_in(order, shape)
-                if self.row_major or not fusion.can_lie(index, strides):
-                    strides = layouts.contiguous(shape)[1]
-                body.stores.append((name, slot.dtype.name, strides))
-                outputs.append(self._place(index, strides))
-        bands, self.bands = self.bands, None
-        if bands and (axes := bands.axes(body, group.axes)) is not None:
-            kernel = source.reduction(body, range(len(shape)), axes, bands.block)
-            self._finish(body, kernel, outputs, folded, bands)
+    def _add(self, given: ins.Kernel) -> None:
+        body, order = body_of(given, self.buffers), given.order
+        outputs = self._allocations([x.buffer for x in given.stores])
+        results = self._allocations([x.buffer for x in given.reductions])
+        blocks, self.blocks = self.blocks, None
+        if blocks and (axes := blocks.axes(body, given.axes)) is not None:
+            kernel = cuda.reduction(body, range(len(body.shape)), axes, blocks.block)
+            self._finish(body, kernel, outputs, results, blocks)
             self.launches[-1].follows = True
             return
-        if group.axes is None:
-            order = memory_order(shape, [strides for _, _, strides in body.stores])
-            self._launch(body, source.mapping(body, order), outputs)
+        if given.axes is None:
+            self._launch(body, cuda.mapping(body, order), outputs)
             return
 
-        kernel = source.reduction(body, order, group.axes)
-        bands = None
+        kernel = cuda.reduction(body, order, given.axes)
+        size, blocks = prod(self.buffers[results[0][0]].layout[0]), None
         if kernel.block and kernel.blocks > 1:
-            bands = Bands(fusion.sizes[folded[0]], kernel.block)
-            bands = None if bands.axes(body, group.axes) is None else bands
+            blocks = RowBlocks(size, kernel.block)
+            blocks = None if blocks.axes(body, given.axes) is None else blocks
         while kernel.parts > 1:  # each further kernel folds the partial results of the last
-            shape, strides, _ = layouts.contiguous((fusion.sizes[folded[0]], kernel.parts))
+            shape, strides, _ = layouts.contiguous((size, kernel.parts))
             further = Body(shape)
             for _, type_, fold in body.folds:
                 buffer = self.new_buffer()
@@ -138,50 +94,40 @@ class _Planner:
                 load = Load(fold.partial, further.array(buffer, fold.partial), strides, 0)
                 further.folds.append((further.register(load), type_, fold._replace(first="{0}")))
             self._launch(body, kernel, outputs)
-            body, outputs, kernel = further, [], source.reduction(further, (0, 1), (1,))
-        self._finish(body, kernel, outputs, folded, bands)
+            body, outputs, kernel = further, [], cuda.reduction(further, (0, 1), (1,))
+        self._finish(body, kernel, outputs, results, blocks)
 
     def _finish(
         self,
         body: Body,
-        kernel: source.Kernel,
+        kernel: cuda.Kernel,
         outputs: list[tuple[int, Allocation]],
-        folded: list[int],
-        bands: Bands | None,
+        results: list[tuple[int, Allocation]],
+        blocks: RowBlocks | None,
     ) -> None:
-        stores = [buffer for buffer, _ in outputs]
-        for index in folded:
-            shape = self.fusion.slots[index].shape
-            outputs.append(self._place(index, layouts.contiguous(shape)[1]))
-        self._launch(body, kernel, outputs)
-        self.bands = bands
-        if bands:
-            length = prod(body.shape) // bands.rows
-            bands.was_short = length < bands.block[1]
-            bands.written |= {buffer: length if buffer in stores else 1 for buffer, _ in outputs}
+        self._launch(body, kernel, outputs + results)
+        self.blocks = blocks
+        if blocks:
+            length = prod(body.shape) // blocks.rows
+            blocks.was_short = length < blocks.block[1]
+            blocks.written |= {k: length for k, _ in outputs} | {k: 1 for k, _ in results}
 
 
-def make(context: Context, program: Program, row_major: bool = False, reply: bool = False) -> Plan:
-    """With `reply`, small outputs reach the host unasked, so nothing may overwrite them.
-
-    An output that is hardly read may then be left out, since that is for a run, where it can wait.
-    """
-    planner = _Planner(Fusion(expand(program), may_defer=reply), row_major)
-    fusion = planner.fusion
-    outputs = [
-        (step, locate(fusion, planner.places, k), fusion.slots[k].dtype)
-        for step, k in zip(program.outputs, fusion.wanted, strict=True)
-        if k in fusion.outputs
-    ]
-    kept = {place.buffer for _, place, _ in outputs}
+def make(context: Context, program: Program, target: Target = CUDA, reply: bool = False) -> Plan:
+    """With `reply`, small outputs reach the host unasked, so nothing may overwrite them."""
+    lowered = lower(program, target)
+    planner, outputs = _Planner(lowered, len(program.inputs)), lowered.outputs
+    kept = {place.buffer for place in outputs}
     launches = list(chains.join(planner.launches, kept, reply))
     binaries = context.build_all([launch.kernel.text for launch in launches])
-    steps: list[Step] = []
+    steps: list[Compiled] = []
     read: set[int] = set()
     for launch, binary in zip(launches[::-1], binaries[::-1], strict=True):
         launch.kernel = launch.kernel._replace(pointers=[], words=[], lines=[])
         frees = [buffer for buffer in launch.reads if buffer not in kept and buffer not in read]
         shapes, dtypes = zip(*launch.allocations, strict=True)
-        steps.append(Step(launch, binary, shapes, dtypes, frees, read.isdisjoint(launch.writes)))
+        steps.append(
+            Compiled(launch, binary, shapes, dtypes, frees, read.isdisjoint(launch.writes))
+        )
         read.update(launch.reads)
     return Plan(steps[::-1], outputs, sum([launch.nbytes for launch in launches]))

@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 from ..._base import dtypes as dt
 from ..._base.shapes import Shape, broadcast
+from ..._compiler.render import expressions
 from ..._ir.node import Node
 from ..._primitives import reduction as rd
 from ..._primitives.base import REGISTRY, Value
 from ..._primitives.indexing import NONZERO, gathered_shape
 from ..._primitives.movement import IOTA
 from ..._primitives.sorting import ARGSORT
-from . import expressions
 from .context import MAX_SIZE, THREADS, TOKEN, Allocation, Context, allocation, as_int32
 from .handwritten import RESIDENT_BLOCKS, bits_of, kernel, parts_of, unsigned
 from .sorting import sort_rows

@@ -12,17 +12,18 @@ import numpy as np
 
 from ..._base import dtypes as dt
 from ..._base import layouts
-from ..._base.layouts import Layout
+from ..._base.layouts import Layout, agree, compose
 from ..._base.shapes import Shape
+from ..._compiler.indexing import broadcast, whole
+from ..._compiler.lowering import memory_order
+from ..._compiler.render import cuda
+from ..._compiler.render.cuda_body import Body, Load
 from ..._ir import counters
-from ..._ir.locking import lock
-from ..._ir.program import Program
+from ..._ir.program import Program, Step
 from ..._primitives.base import Value
 from ..._primitives.elementwise import CAST
 from ..base import Stored
-from . import plain, plans, source
-from .access import agree, broadcast, compose, whole
-from .body import Body, Load
+from . import plain, plans
 from .context import MAX_SIZE, TOKEN, Context, allocation
 from .replies import SERIAL_BITS
 
@@ -33,8 +34,6 @@ class Buffer:
     array: Value
     #: Whether nothing outside this back end may still read it.
     private: bool = True
-    #: Its first element, if the host knows that. SciPy reads it of most arrays that it is given.
-    head: Value = None
     #: The serial number of a reply that has all its bytes, and their offset in it.
     reply: tuple[int, int] | None = None
 
@@ -45,10 +44,12 @@ def _is_row_major(shape: Shape, strides: Shape) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _copier(context: Context, shape: Shape, strides: Shape, given: int, wanted: int) -> plans.Step:
-    step = CAST, (0,), (dt.ALL[wanted],), shape, wanted
-    program = Program(((given, shape, strides),), (step,), (0,))
-    return plans.make(context, program, row_major=True).steps[0]
+def _copier(
+    context: Context, shape: Shape, strides: Shape, given: int, wanted: int
+) -> plans.Compiled:
+    step = Step(CAST, (0,), (dt.ALL[wanted],), shape, dt.ALL[wanted])
+    program = Program(((given, shape, strides),), (step,), (0,), layouts.contiguous(shape)[1])
+    return plans.make(context, program).steps[0]
 
 
 @lru_cache(maxsize=1024)
@@ -58,7 +59,7 @@ def _writer(
     """A kernel, its numbers and its blocks."""
     body = Body(shape, {0: dtype}, [0])
     body.stores.append((body.register(Load(dtype, 0, given, 0)), dtype, target))
-    kernel = source.mapping(body, plans.memory_order(shape, [target]), in_place=0)
+    kernel = cuda.mapping(body, memory_order(shape, [target]), in_place=0)
     return context.build(kernel.text), body.numbers[:-1], kernel.blocks
 
 
@@ -81,13 +82,10 @@ class Strided(Stored):
             value = value.T
             layout = layouts.permute(layouts.contiguous(value.shape), range(value.ndim)[::-1])
         value = np.asarray(value, order="C")
-        head = value.reshape(-1)[:1].copy() if value.size else None
         if dtype is dt.bfloat16:  # which the host holds, exactly, as float32
             value = np.asarray(value.view(np.uint32) >> 16, np.uint16)
         array = context.upload(value, allocation(value.shape, dtype))
-        return cls(
-            context, Buffer(array, head=None if dtype is dt.bfloat16 else head), layout, dtype
-        )
+        return cls(context, Buffer(array), layout, dtype)
 
     @property
     def shape(self) -> Shape:
@@ -133,17 +131,6 @@ class Strided(Stored):
         else:
             composed = compose(self.layout, layout)
         return composed and Strided(self.context, self.buffer, composed, self.dtype)
-
-    def known(self) -> Value:
-        if self.size > 1:
-            return None
-        head, reply = self.buffer.head, self.buffer.reply
-        if reply:
-            with lock:
-                return self.download() if self.context.has_replied(reply[0]) else None
-        if head is None or self.layout[2] or head.dtype != self.dtype._numpy:
-            return None
-        return head.reshape(self.shape)
 
     def reshape(self, shape: Shape) -> Strided:
         return self.view(whole(shape).layout)
@@ -245,7 +232,7 @@ def execute(
         for index in step.frees:
             del buffers[index]
     results = []
-    for _, (index, layout), dtype in plan.outputs:
+    for index, layout, dtype in plan.outputs:
         if index < len(arguments):
             layout = layout[0], layout[1], layout[2] + arguments[index][0]
         results.append(Strided(context, buffers[index], layout, dtype))

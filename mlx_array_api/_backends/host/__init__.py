@@ -1,1 +1,1 @@
-"""NumPy's kernels, in tiles and on all cores."""
+"""The CPU: compiled loops and NumPy's kernels, in tiles and on all cores."""

@@ -1,22 +1,28 @@
-"""The host: NumPy's kernels."""
+"""The host: NumPy's memory and kernels, and loops that the system's compiler makes."""
 
 from __future__ import annotations
 
-import numpy as np
+from collections.abc import Callable
+from functools import lru_cache
+from math import prod
+from typing import Any
 
 from ..._base import dtypes as dt
+from ..._base import layouts
+from ..._compiler import targets
+from ..._compiler.indexing import box_of
 from ..._ir.node import Node
 from ..._ir.ownership import others, owns_buffer
-from ..._ir.program import Run
-from ..._primitives.base import Kernel, Value
+from ..._ir.program import Program, Run
+from ..._primitives.base import Value
 from ..._primitives.elementwise import Elementwise
-from ..._primitives.reduction import PROD, SUM, Reduction
-from ..base import TINY_SIZE, Backend
+from ..._primitives.indexing import GATHER
+from ..._primitives.movement import CONCAT, FULL, IOTA, UPDATE, VIEW
+from ..._primitives.reduction import ALL, ANY, PROD, Reduction
+from ..base import Backend
 from ..values import host_value
-from . import tiles
-
-#: A smaller operand stays in the cache anyway, so a reduction gains nothing from tiles.
-_TILED_REDUCTION = 2**18
+from .executable import Executable, overwritten_by
+from .loops import Loop
 
 
 def _may_overwrite(inputs: tuple[Node, ...]) -> bool:
@@ -28,57 +34,91 @@ def _may_overwrite(inputs: tuple[Node, ...]) -> bool:
         if other.host is not None and other.host.base is owner:
             other.host = other.host.copy()
     del owner
-    return owns_buffer(inputs[0]) and bool(inputs[0].host.flags.c_contiguous)
+    return inputs[0].shape != () and owns_buffer(inputs[0]) and inputs[0].host.flags.c_contiguous
 
 
 class Host(Backend):
-    """It fuses elementwise nodes of one shape, with the reduction that they feed."""
+    """Args:
+    toolchain: gives the compiler, when a loop first needs it; by default the system's.
+    """
 
     name = "the host"
     place = "host"
+    target: targets.CpuTarget
 
-    def kernel(self, node: Node) -> Kernel:
-        return node.op.host
+    def __init__(self, target: targets.CpuTarget = targets.CPU, toolchain: Any = None) -> None:
+        super().__init__(target)
+        self.toolchain = toolchain
+        self.loop_of: Callable[..., Loop] = lru_cache(maxsize=2048)(Loop)
 
-    def starts_run(self, node: Node) -> bool:
-        if node.op is PROD:  # a tile's own product can overflow where the whole does not
-            return False
-        if isinstance(node.op, Reduction):
-            if not node.inputs or node.inputs[0].size <= _TILED_REDUCTION:
-                return False
-            return node.inputs[0].inputs is not None or tiles.pays_alone(node, node.inputs[0])
-        return node.size > TINY_SIZE and isinstance(node.op, Elementwise)
+    def compile(self, loop: Loop, wait: bool) -> None:
+        if self.toolchain is None:
+            from .toolchain import Toolchain  # whose imports are slow
 
-    def joins(self, node: Node, reader: Node) -> bool:
-        if reader.route.fusion == "off" or not isinstance(node.op, Elementwise):
+            self.toolchain = Toolchain()
+        loop.compile(self.toolchain, wait)
+
+    def after_fork(self) -> None:
+        if self.toolchain is not None:
+            self.toolchain.after_fork()
+
+    def fuses(self, node: Node) -> bool:
+        op, inputs, target = node.op, node.inputs or (), self.target
+        if type(op) is Elementwise or op is FULL:
+            return node.size > node.settings.at_once
+        if type(op) is Reduction:
+            # A tile's own product can overflow where the whole does not, and the plain kernels of
+            # `all` and `any` stop once they know.
+            stops = (op is ALL or op is ANY) and node.size == 1 and not inputs[0].depth
+            return inputs[0].size > target.min_fused_reduction and op is not PROD and not stops
+        if node.size < target.min_fused or node.dtype is dt.bfloat16:
             return False
-        if node.shape != reader.shape and isinstance(reader.op, Elementwise):
-            return False
-        if node.route.place == "host":
-            return True
-        # Exact operations on real numbers give the same bits anywhere, so they may come along.
-        return (
-            node.route.place == "cpu"
-            and node.op.exact
-            and node.dtype is not dt.bfloat16
-            and all([source.dtype.kind != "c" for source in node.inputs or ()])
-        )
+        if op is VIEW:
+            return (
+                inputs[0].size <= node.size
+                and inputs[0].inputs is not None
+                and inputs[0].fuser is self
+            )
+        if op is GATHER:  # whole rows are best copied by NumPy
+            return len(inputs) - 1 == len(inputs[0].shape)
+        if op is UPDATE:  # a padding
+            is_large = inputs[0].op is FULL and inputs[0].depth and 2 * inputs[1].size > node.size
+            return bool(is_large and box_of(node.shape, node.params[0], inputs[1].shape))
+        return op is IOTA or (op is CONCAT and len(inputs) <= target.max_parts)
+
+    def bind(self, run: Run) -> tuple[list[Any], Any]:
+        signature: list[Any] = []
+        for node in run.inputs:
+            strides = None
+            if node.size > 1:
+                size, steps = (x := host_value(node)).itemsize, x.strides
+                if x.flags.c_contiguous:
+                    strides = layouts.contiguous(node.shape)[1]
+                else:
+                    strides = tuple([step // size for step in steps])
+                del x
+            signature.append((node.dtype._index, node.shape, strides))
+        if run.write is None:
+            return signature, None
+        (shape, strides, _), lost = run.write.params[0], overwritten_by(run)
+        # If the old array must be copied anyway, only the rest of it is.
+        if (lost is not None or 2 * prod(shape) > run.write.size) and layouts.is_one_to_one(
+            shape, strides
+        ):
+            run.result_strides = strides
+        return signature, lost
+
+    def prepare(self, program: Program) -> Executable:
+        return Executable(program, self)
 
     def compute(self, node: Node) -> None:
         inputs = node.inputs or ()
         if node.op.write is not None and _may_overwrite(inputs):
-            value = inputs[0].host
-            node.op.write(*[host_value(source) for source in inputs], *node.params)
-        elif node.op is SUM and inputs[0].size > _TILED_REDUCTION and node.dtype.kind in "fc":
-            value = tiles.sum_alone(host_value(inputs[0]), *node.params)
+            node.op.write(*map(host_value, inputs), *node.params)
+            node.host = inputs[0].host
         else:
-            values = [host_value(x) if x.host is None else x.host for x in inputs]
-            value = node.op.host(*values, *node.params)
-        node.host = np.asarray(value) if isinstance(value, np.generic) else value
+            node.host = node.op.host(*map(host_value, inputs), *node.params)
         node.settle()
-
-    def compute_run(self, run: Run) -> None:
-        tiles.execute(run)
 
     def upload(self, node: Node) -> Value:
         return host_value(node)

@@ -1,50 +1,56 @@
-"""Run a fused run through the host kernels, in tiles that stay in the cache, on all cores."""
+"""Run a kernel in tiles that stay in the cache, on all cores.
+
+The tiles, and so the order of a sum, depend on the program alone. A tile is cut further into boxes
+within which every join and padding reads one array, so the loops have no branches.
+"""
 
 from __future__ import annotations
 
 import itertools
-import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 from math import prod
-from typing import Any
+from operator import call
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._base import parallel
+from ..._base import layouts, parallel
 from ..._base.shapes import Shape
-from ..._ir.node import Node
-from ..._ir.ownership import COUNTS_ARE_EXACT, others, owns_buffer
-from ..._ir.program import Run
-from ..._primitives.base import Kernel, Value, aligned_bytes
-from ..._primitives.elementwise import Elementwise
-from ..._primitives.reduction import ALL, ANY, SUM, Reduction
-from ..values import host_value
+from ..._compiler.instructions import Gather, Kernel, Load, Place, Scalar, Select
+from ..._compiler.render import cpu
+from ..._compiler.targets import CpuTarget
+from ..._primitives.base import Value, aligned_bytes
+from ..._primitives.reduction import SUM, Reduction
+from .loops import Loop
+from .stages import Stage, sources, stage
 
-#: The most doubles in a tile: smaller ones lose more to handing over the GIL than the cache
-#: gains. The machine has no say in it, so that sums are the same on any.
-TILE = 2**17
-_SCRATCH_BYTES = 32 * TILE
-_FUNCTION_COST = 8
-_SHORT_ROW_COST = 4
-_SHARED = 2**23  # less work is done before a pass is planned and another thread has woken
-_KEPT_SCRATCH = 8
 _REDUCED_ROWS = 16  # a tile spans this much of a reduced axis, to keep partial results small
-_SHORT_ROW = 128
+_SHORT_ROW = 16  # a loop is specialised for a length up to this
+_SMALL_STRIDES = (-1, 0, 1, 2)
+_KEPT_SCRATCH = 12
 
-Tile = tuple[slice, ...]
-#: A tile, and the place of its result among those of all tiles.
-Placed = tuple[Tile, Tile]
-_WHOLE = slice(None)
 _thread = threading.local()
 
 
-@lru_cache(maxsize=256)
-def _tile_shape(shape: Shape, reduced: tuple[int, ...], most: int) -> Shape:
+class Window(NamedTuple):
+    """A part of an array. Scratch tiles are numbered after buffers; a position has no array."""
+
+    array: int | None
+    dtype: np.dtype[Any]
+    shape: Shape
+    offset: int
+    strides: Shape
+
+
+#: The shape of a part of a tile, and the windows of a stage's inputs and outputs there.
+Box = tuple[Shape, list[Window]]
+Span = tuple[slice, ...]
+
+
+def _tile_shape(shape: Shape, reduced: tuple[int, ...], room: int) -> Shape:
     extents = [1] * len(shape)
-    room = min(most, -(-prod(shape) // 2))
     for axis in reversed(range(len(shape))):
         ahead = 1 if axis in reduced else prod(shape[a] for a in reduced if a < axis)
         extents[axis] = max(1, min(shape[axis], room // min(ahead, _REDUCED_ROWS)))
@@ -53,334 +59,268 @@ def _tile_shape(shape: Shape, reduced: tuple[int, ...], most: int) -> Shape:
     return tuple(extents)
 
 
-@lru_cache(maxsize=64)
-def _tiling(shape: Shape, reduced: tuple[int, ...], extents: Shape) -> tuple[list[Placed], Shape]:
-    """The tiles, and the shape of their results: one for each tile along a reduced axis."""
-    spans = list(map(parallel.spans, shape, extents))
-    places = [parallel.spans(len(s), 1) if axis in reduced else s for axis, s in enumerate(spans)]
-    tiles = zip(itertools.product(*spans), itertools.product(*places), strict=True)
-    return list(tiles), tuple([place[-1].stop for place in places])
+@lru_cache(maxsize=1024)
+def _merged(shape: Shape, patterns: tuple[Shape, ...]) -> tuple[Shape, Shape]:
+    """The lengths of the stretches that all strides step through evenly, and their last axes."""
+    lengths, axes = [1], [-1]
+    for axis, length in enumerate(shape):
+        if length > 1:
+            if axes[-1] < 0 or all([s[axes[-1]] == s[axis] * length for s in patterns if s]):
+                length *= lengths.pop()
+                axes.pop()
+            lengths.append(length)
+            axes.append(axis)
+    return tuple(lengths), tuple(axes)
 
 
-def _tile_size(itemsize: int) -> int:
-    return TILE if itemsize > 4 else 2 * TILE
+def _table(body: cpu.Body, boxes: list[Box]) -> tuple[cpu.Form, Value]:
+    """The form of loop that suits the largest box, and the rows that tell it of all boxes."""
+    whole = [isinstance(x, Gather) for x in body.inputs] + [False] * len(body.outputs)
+    nests = []
+    for shape, windows in boxes:
+        patterns = tuple(
+            [() if fixed else w.strides for w, fixed in zip(windows, whole, strict=True)]
+        )
+        lengths, axes = _merged(shape, patterns)
+        nests.append((lengths, [[s[a] if s and a >= 0 else 0 for a in axes] for s in patterns]))
+    ndim = max([len(lengths) for lengths, _ in nests])
+    lengths, steps = max(nests, key=lambda nest: prod(nest[0]))
+    length = lengths[-1] if lengths[-1] <= _SHORT_ROW and ndim > 1 else None
+    inner = tuple([s[-1] if s[-1] in _SMALL_STRIDES else None for s in steps])
+    rows = []
+    for (_, windows), (lengths, steps) in zip(boxes, nests, strict=True):
+        fits = all([k in (None, s[-1]) for k, s in zip(inner, steps, strict=True)])
+        missing = ndim - len(lengths)
+        operands = [
+            (w.array or 0, w.offset, (*w.shape, *w.strides) if fixed else (*[0] * missing, *s))
+            for w, s, fixed in zip(windows, steps, whole, strict=True)
+        ]
+        fits &= length in (None, lengths[-1])
+        rows.append(cpu.row_of(fits, (1,) * missing + lengths, operands))
+    table = np.array(rows, np.int64)
+    return cpu.Form(ndim, length, inner, not table[:, 0].all()), table
 
 
-def _memory_order(values: list[Value], ndim: int) -> list[int]:
-    """The axes from outermost to innermost, as the largest input lies in memory."""
-    largest = max(values, key=lambda x: (x.size, 0 not in x.strides))
-    strides = largest.strides
-    if largest.flags.c_contiguous or largest.ndim < ndim or 0 in strides:
-        return list(range(ndim))
-    return sorted(range(ndim), key=lambda axis: -abs(strides[axis]))
+class Memory(dict[int, tuple[Value, int]]):
+    """For each array that NumPy is asked for: contiguous memory around it, and its first byte."""
+
+    def __init__(self, arrays: Sequence[Value]) -> None:
+        self.arrays = arrays
+
+    def __missing__(self, number: int) -> tuple[Value, int]:
+        x, start = self.arrays[number], 0
+        if not x.flags.forc:
+            reaches = [(n - 1) * stride for n, stride in zip(x.shape, x.strides, strict=True)]
+            lowest = x[tuple([slice(-1, None) if reach < 0 else slice(1) for reach in reaches])]
+            length = sum(map(abs, reaches)) // x.itemsize + 1
+            x = np.lib.stride_tricks.as_strided(lowest, (length,), (x.itemsize,))
+            start = -sum([reach for reach in reaches if reach < 0])
+        found = self[number] = x if x.flags.c_contiguous else x.T, start
+        return found
+
+    def show(self, window: Window) -> Value:
+        array, dtype, shape, offset, strides = window
+        if array is None:
+            steps = np.ix_(*[np.arange(n) * step for n, step in zip(shape, strides, strict=True)])
+            return np.asarray(sum(steps, offset), dtype)
+        (memory, start), size = self[array], dtype.itemsize
+        return np.ndarray(shape, dtype, memory, start + offset * size, [s * size for s in strides])
 
 
-def _aligned(x: Value, order: list[int]) -> Value:
-    if x.size == 1:
-        return x.reshape(())
-    return x.reshape((1,) * (len(order) - x.ndim) + x.shape).transpose(order)
-
-
-def _scratch(dtypes: list[np.dtype[Any]]) -> list[Value]:
-    """A tile's worth of memory for each dtype. Threads keep theirs: fresh pages are slow."""
-    kept = _thread.__dict__.setdefault("buffers", [])
-    kept += [aligned_bytes(_SCRATCH_BYTES) for _ in dtypes[len(kept) :]]
-    buffers = [buffer.view(dtype) for buffer, dtype in zip(kept, dtypes, strict=False)]
+def _scratch(count: int, nbytes: int) -> list[Value]:
+    """Threads keep their scratch tiles, for fresh pages are slow."""
+    kept = _thread.__dict__.setdefault("tiles", [])
+    if kept and len(kept[0]) < nbytes:
+        kept.clear()
+    kept += [aligned_bytes(len(kept[0]) if kept else nbytes) for _ in range(len(kept), count)]
+    found = kept[:count]
     del kept[_KEPT_SCRATCH:]
-    return buffers
+    return found
 
 
-def _kernel(member: Node) -> Kernel:
-    """The member's host kernel: a plain ufunc, if one does for its operands."""
-    op = member.op
-    if isinstance(op, Elementwise) and op.real_ufunc and member.inputs:
-        return op.host if member.inputs[0].dtype.kind == "c" else op.real_ufunc
-    return op.host
+class _Pass(NamedTuple):
+    """A stage, laid over the tiles."""
+
+    loop: Loop
+    boxes: list[list[Box]]
+    table: Value
+    #: For each tile, the address of its first row in the table.
+    rows: list[int]
+    cost: int
 
 
-def _part(x: Value, tile: Tile, shape: Shape) -> Value:
-    if x.shape == shape:
-        return x[tile]
-    return x[tuple([_WHOLE if n == 1 else part for n, part in zip(x.shape, tile, strict=True)])]
+class Tiled:
+    """A kernel, with all that does not change from run to run worked out."""
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        buffers: dict[int, Place],
+        target: CpuTarget,
+        loop_of: Callable[..., Loop],
+    ) -> None:
+        self.kernel, self._buffers, self._staged = kernel, buffers, stage(kernel)
+        self._buffer_count = max(buffers) + 1
+        self._order = [axis for axis in kernel.order if kernel.shape[axis] > 1]
+        self.shape = self._ordered(kernel.shape)
+        self.axes = tuple([k for k, axis in enumerate(self._order) if axis in (kernel.axes or ())])
+        # A sum's tiles must not depend on what is fused into it.
+        dtypes = [buffers[x.buffer].dtype for x in kernel.reductions]
+        width = max(
+            [4, *[dtype.itemsize for dtype in dtypes or [x.dtype for x in kernel.instructions]]]
+        )
+        costs = [self._cost(each) for each in self._staged.stages]
+        size = prod(self.shape)
+        self.is_threaded = sum(costs) + len(dtypes) * size * width >= target.threaded_cost
+        room = min(
+            target.tile_bytes // width, -(-size // 2) if self.is_threaded or dtypes else size
+        )
+        extents = _tile_shape(self.shape, self.axes, room)
+        spans = list(map(parallel.spans, self.shape, extents))
+        self.tiles: list[Span] = list(itertools.product(*spans))
+        self._passes = [
+            self._lay(each, cost, loop_of)
+            for each, cost in zip(self._staged.stages, costs, strict=True)
+        ]
+        self._slots = max(self._staged.scratch.values(), default=-1) + 1
+        self._temporaries = max([len(x.loop.temporaries) for x in self._passes], default=0)
+        widest = max([x.dtype._numpy.itemsize for x in kernel.instructions])
+        self._scratch_bytes = max(prod(extents) * widest, target.tile_bytes)
+        # Each tile has one partial result along each reduced axis.
+        places = [parallel.spans(len(s), 1) if a in self.axes else s for a, s in enumerate(spans)]
+        self._places = list(itertools.product(*places)) if dtypes else []
+        self._partials = tuple([place[-1].stop for place in places])
+        reduced = self._staged.reduced
+        self._operands = [
+            [self._window(k, tile, tile, True) for k in reduced] for tile in self.tiles
+        ]
+
+    def _ordered(self, values: Shape) -> Shape:
+        return tuple([values[axis] for axis in self._order])
+
+    def _cost(self, each: Stage) -> int:
+        """Memory costs as much as several additions, and neighbouring loads share it."""
+        inputs, steps, outputs = each.body
+        work = sum([x.dtype.itemsize * (2 if isinstance(x, Gather) else x.op.work) for x in steps])
+        moved = sorted([x.dtype.itemsize for x in inputs])[-2:]
+        moved += [steps[k - len(inputs)].dtype.itemsize for k in outputs]
+        return prod(self.shape) * (sum(moved) + work // 4)
+
+    def _window(self, value: int, tile: Span, box: Span, is_whole: bool = False) -> Window:
+        """Where a box of a value lies. Unless `is_whole`, one that does not vary is a scalar."""
+        instructions, _, stored, scratch, _ = self._staged
+        corner, shape = [x.start for x in box], tuple([x.stop - x.start for x in box])
+        x = instructions[value if value >= 0 else ~value]
+        if isinstance(x, Gather) and value < 0:
+            return Window(x.start.buffer, x.dtype._numpy, x.lengths, x.start.offset, x.strides)
+        while isinstance(x, Select):
+            inside = all([0 <= corner[self._order.index(a)] - low < n for a, low, n in x.guard])
+            x = instructions[value := x.operands[inside]]
+        array: int | None
+        if isinstance(x, Scalar):
+            return Window(x.buffer, x.dtype._numpy, (), 0, ())
+        if isinstance(x, Load):
+            array, strides, offset = x.buffer, self._ordered(x.strides), x.offset
+            if not (is_whole or any(strides)):
+                return Window(array, x.dtype._numpy, (), offset, ())
+        elif value in stored:
+            array, offset = stored[value], 0
+            strides = self._ordered(self._buffers[array].layout[1])
+        else:
+            array, strides = (
+                self._buffer_count + scratch[value],
+                layouts.contiguous(tuple([x.stop - x.start for x in tile]))[1],
+            )
+            offset = -layouts.dot([x.start for x in tile], strides)
+        return Window(array, x.dtype._numpy, shape, offset + layouts.dot(corner, strides), strides)
+
+    def _lay(self, each: Stage, cost: int, loop_of: Callable[..., Loop]) -> _Pass:
+        instructions = self._staged.instructions
+        read = [k for value in each.values if value >= 0 for k in sources(instructions, value)]
+        cuts: list[set[int]] = [set() for _ in self.shape]
+        for x in map(instructions.__getitem__, read):
+            for axis, first, length in x.guard if isinstance(x, Select) else ():
+                cuts[self._order.index(axis)] |= {first, first + length}
+        boxes = []
+        for tile in self.tiles:
+            edges = [
+                [span.start, *sorted([k for k in own if span.start < k < span.stop]), span.stop]
+                for span, own in zip(tile, cuts, strict=True)
+            ]
+            parts = itertools.product(*[list(map(slice, ends, ends[1:])) for ends in edges])
+            boxes.append(
+                [
+                    (
+                        tuple([x.stop - x.start for x in box]),
+                        [self._window(k, tile, box) for k in each.values],
+                    )
+                    for box in parts
+                ]
+            )
+        if not each.is_loop:
+            return _Pass(loop_of(each.body, None), boxes, None, [], cost)
+        form, table = _table(each.body, [box for own in boxes for box in own])
+        counts = itertools.accumulate([len(own) for own in boxes], initial=0)
+        rows = [table.ctypes.data + count * table.strides[0] for count in counts]
+        return _Pass(loop_of(each.body, form), boxes, table, rows, cost)
+
+    def loops(self) -> list[tuple[Loop, int]]:
+        """Those that could be compiled and are not, each with what a run costs."""
+        return [(x.loop, x.cost) for x in self._passes if x.loop.form and not x.loop.function]
+
+    def _work(
+        self, arrays: list[Value], partials: list[Value], logs: list[list[Any]], mine: Iterator[int]
+    ) -> None:
+        scratch = _scratch(self._slots + self._temporaries, self._scratch_bytes)
+        own = (*arrays, *scratch[: self._slots])
+        memory, spare = Memory(own), scratch[self._slots :]
+        items = id(own) + tuple.__basicsize__
+        for number in mine:
+            log = logs[number] = []
+            for loop, boxes, _, rows, _ in self._passes:
+                if function := loop.function:
+                    last: Any = partial(function, items, rows[number], len(boxes[number]))
+                else:
+                    last = tuple
+                    for shape, windows in boxes[number]:
+                        last()
+                        values = list(map(memory.show, windows))
+                        values += map(np.ndarray, itertools.repeat(shape), loop.temporaries, spare)
+                        last = loop.all_but_last(values)
+                log += map(call, (last,))  # no signal can come between the write and its entry
+            for k, (_, _, op) in enumerate(self.kernel.reductions):
+                operand = memory.show(self._operands[number][k])
+                partials[k][self._places[number]] = op.host(operand, self.axes, True)
+
+    def run(self, arrays: list[Value], logs: list[list[Any]]) -> None:
+        """Fill the stores' buffers, and put the reductions' results among the arrays.
+
+        A tile that has started may be done again, unless its log is full. So a kernel that
+        overwrites its input with its last write can be resumed, by passing the same `logs`.
+        """
+        if logs:
+            todo: Sequence[int] = [k for k, log in enumerate(logs) if len(log) < len(self._passes)]
+        else:
+            logs += [[]] * len(self.tiles)
+            todo = range(len(self.tiles))
+        results = [self._buffers[x.buffer] for x in self.kernel.reductions]
+        partials = [np.empty(self._partials, x.dtype._numpy) for x in results]
+        if self.is_threaded:
+            parallel.share(partial(self._work, arrays, partials, logs), todo)
+        else:
+            self._work(arrays, partials, logs, iter(todo))
+        for k, (buffer, (shape, _, _), _) in enumerate(results):
+            total = _joined(self.kernel.reductions[k].op, partials[k], self.axes)
+            total = total.transpose(np.argsort(self._order)) if total.size > 1 else total
+            arrays[buffer] = np.asarray(total.reshape(shape), order="C")
 
 
-def _is_among(x: Value, parts: list[Value]) -> bool:
-    """Whether `x` is one of them, and contiguous like scratch memory, so that sums round alike."""
-    return any([x is part for part in parts]) and bool(x.flags.c_contiguous)
-
-
-def _spread(x: Value, tile: Shape, extents: Shape, shape: Shape) -> Value | None:
-    """What every tile of this shape sees of an input, or None if that varies.
-
-    A short row is repeated in advance, so that NumPy's loop is as long as the tile.
-    """
-    if not x.ndim:
-        return x
-    axes = zip(x.shape, extents, shape, strict=True)
-    if x.shape == shape or any([n > 1 and extent < length for n, extent, length in axes]):
-        return None
-    return np.ascontiguousarray(np.broadcast_to(x, tile)) if tile[-1] < _SHORT_ROW else x
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C back while an input is half overwritten."""
-    handler = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(handler):
-        yield
-        return
-    held: list[Any] = []
-    signal.signal(signal.SIGINT, lambda *args: held.append(args))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    if held:
-        handler(*held[0])
-
-
-def _combined(reduction: Reduction, partials: Value, axes: tuple[int, ...]) -> Value:
+def _joined(op: Any, partials: Value, axes: tuple[int, ...]) -> Value:
     """Join the results of the tiles along some axes."""
+    assert isinstance(op, Reduction)
     if all([partials.shape[axis] == 1 for axis in axes]):
         return partials
-    if reduction is SUM and partials.dtype.char in "fF":  # these few sums are worth more digits
-        wide = partials.astype("d" if partials.dtype.char == "f" else "D")
-        return SUM.host(wide, axes, True).astype(partials.dtype)
-    if reduction is SUM:
-        return SUM.host(partials, axes, True)
-    return reduction.combine.reduce(partials, axes, partials.dtype, None, True)
-
-
-class _Pass:
-    """One pass over the tiles of a run."""
-
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self.kept = run.outputs()
-        root = run.members[-1]
-        assert root.inputs is not None
-        self.reduction = root.op if isinstance(root.op, Reduction) else None
-        logical = root.inputs[0].shape if self.reduction else root.shape
-        spare = [i for i in run.dying_inputs() if owns_buffer(run.inputs[i])]
-
-        values = [host_value(source) for source in run.inputs]
-        self.order = _memory_order(values, len(logical))
-        self.shape = tuple(logical[axis] for axis in self.order)
-        self.values = [_aligned(x, self.order) for x in values]
-        self.axes: tuple[int, ...] = ()
-        if self.reduction:
-            self.axes = tuple(sorted(self.order.index(axis) for axis in root.params[0]))
-        plain = self.reduction or isinstance(_kernel(root), np.ufunc)  # makes no temporaries
-        most = _tile_size(root.dtype.itemsize)
-        if plain and len(run.members) == 1 and not _is_float_sum(run):
-            most *= 2
-        if all([node.dtype.itemsize == 1 for node in (*run.inputs, *run.members)]):
-            most *= 4
-        self.extents = _tile_shape(self.shape, self.axes, most)
-        self.tiles, partials = _tiling(self.shape, self.axes, self.extents)
-
-        self.targets: dict[int, Value] = {}
-        self.donor: int | None = None
-        last = len(run.members) - 1
-        for member in self.kept[:-1]:
-            self.targets[member] = np.empty(self.shape, run.members[member].dtype._numpy)
-        if self.reduction:
-            self.partials = np.empty(partials, root.dtype._numpy)
-        else:
-            self.targets[last] = self._root_buffer(spare)
-        self.steps = self._plan()
-        self.bounds = self._scalar_bounds()
-
-    def _root_buffer(self, spare: list[int]) -> Value:
-        root = self.run.members[-1]
-        # Only a ufunc is sure to read each element before it writes it.
-        for i in spare if isinstance(_kernel(root), np.ufunc) else ():
-            x = self.values[i]
-            if x.shape == self.shape and x.dtype == root.dtype._numpy and x.flags.c_contiguous:
-                self.donor = i
-                return x
-        return np.empty(self.shape, root.dtype._numpy)
-
-    def _scalar_bounds(self) -> list[int]:
-        """Scalars used only by maximum and minimum, whose loops are vectorised only for arrays."""
-        uses = [(step[0] in (np.maximum, np.minimum), step[1]) for step in self.steps]
-        others = {slot for is_bound, slots in uses if not is_bound for slot in slots}
-        scalars = [slot for slot, x in enumerate(self.values) if not x.ndim]
-        return [slot for slot in scalars if slot not in others]
-
-    def _plan(self) -> list[tuple[Any, ...]]:
-        """Give each member a target or a scratch buffer, reusing those that are done with."""
-        run, first = self.run, len(self.run.inputs)
-        last_use = run.last_uses()
-        self.scratch: list[np.dtype[Any]] = []
-        holder: dict[int, int] = {}
-        free: list[int] = []
-        steps = []
-        for i, member in enumerate(run.members[:-1] if self.reduction else run.members):
-            operands, dtype = run.wiring[i], member.dtype._numpy
-            done = [holder[s] for s in dict.fromkeys(operands) if s in holder and last_use[s] == i]
-            is_ufunc = isinstance(_kernel(member), np.ufunc)
-            if is_ufunc:
-                free += done
-            buffer = None
-            if i not in self.targets:
-                buffer = next(reversed([b for b in free if self.scratch[b] == dtype]), None)
-                if buffer is None:
-                    buffer = len(self.scratch)
-                    self.scratch.append(dtype)
-                else:
-                    free.remove(buffer)
-                holder[first + i] = buffer
-            if not is_ufunc:
-                free += done
-            steps.append((_kernel(member), operands, member.params, buffer, self.targets.get(i)))
-        return steps
-
-    def work(self, tiles: Iterator[Placed]) -> None:
-        whole = _scratch(self.scratch)
-        scratch: list[Value] = []
-        fixed: list[Value] = []
-        current = None
-        for tile, place in tiles:
-            shape = tuple([part.stop - part.start for part in tile])
-            if shape != current:
-                current, size = shape, prod(shape)
-                scratch = [buffer[:size].reshape(shape) for buffer in whole]
-                fixed = [_spread(x, shape, self.extents, self.shape) for x in self.values]
-                for slot in self.bounds:
-                    fixed[slot] = np.full(shape, self.values[slot])
-            given = [
-                _part(x, tile, self.shape) if same is None else same
-                for x, same in zip(self.values, fixed, strict=True)
-            ]
-            slots = given.copy()
-            for kernel, operands, params, buffer, target in self.steps:
-                out = target[tile] if buffer is None else scratch[buffer]
-                result = kernel(*[slots[slot] for slot in operands], *params, out=out)
-                if result is not out:
-                    # An input outlasts the tile, so one that is passed on needs no copy.
-                    if buffer is not None and _is_among(result, given) and result.shape == shape:
-                        out = result
-                    else:
-                        out[...] = result
-                slots.append(out)
-            if self.reduction:
-                self.partials[place] = self.reduction.host(slots[-1], self.axes, True)
-
-    def finish(self) -> None:
-        members = self.run.members
-        back = [self.order.index(axis) for axis in range(len(self.order))]
-        results = {member: x.transpose(back) for member, x in self.targets.items()}
-        if self.reduction:
-            total = _combined(self.reduction, self.partials, self.axes)
-            results[len(members) - 1] = total.transpose(back).reshape(members[-1].shape)
-        for member, value in results.items():
-            members[member].host = value
-            members[member].settle()
-
-
-def _cost(run: Run) -> int:
-    """Roughly, in bytes added."""
-    largest = max(run.members[0], run.inputs[0], key=lambda node: node.size)
-    cost = 0
-    for member in run.members:
-        width = max(member.dtype.itemsize, member.inputs[-1].dtype.itemsize if member.inputs else 0)
-        cost += width if getattr(member.op, "exact", True) else _FUNCTION_COST * width
-    shape = largest.shape
-    if shape and shape[-1] < _SHORT_ROW and any([1 < x.size < largest.size for x in run.inputs]):
-        cost *= _SHORT_ROW_COST  # which tiles avoid, by spreading the smaller operand
-    return largest.size * cost
-
-
-def _is_float_sum(run: Run) -> bool:
-    root = run.members[-1]
-    return root.op is SUM and root.dtype.kind in "fc"
-
-
-def _is_worth_threads(run: Run) -> bool:
-    if _is_float_sum(run):  # which is planned in any case
-        return _cost(run) >= _SHARED // 2
-    # One kernel gains nothing from the cache.
-    return _cost(run) >= (_SHARED if len(run.members) > 1 else 2 * _SHARED)
-
-
-def _in_one_tile(run: Run) -> None:
-    kept, first = run.outputs(), len(run.inputs)
-    last_use = run.last_uses()
-    values = [host_value(source) for source in run.inputs]
-    for i, member in enumerate(run.members):
-        operands = [values[slot] for slot in run.wiring[i]]
-        kernel, spare = _kernel(member), None
-        for j, slot in enumerate(run.wiring[i]):
-            if slot >= first and last_use[slot] == i and slot - first not in kept:
-                values[slot] = None
-                # Unless a view of it lives on, only the list refers to it now.
-                if COUNTS_ARE_EXACT and not others(operands, j) and operands[j].flags.owndata:
-                    spare = operands[j] if operands[j].dtype == member.dtype._numpy else spare
-        if spare is not None and isinstance(kernel, np.ufunc):
-            values.append(kernel(*operands, out=spare))
-        else:
-            values.append(np.asarray(kernel(*operands, *member.params)))
-    for i in kept:
-        run.members[i].host = values[first + i]
-        run.members[i].settle()
-
-
-def _in_tiles(run: Run, is_shared: bool) -> None:
-    job = _Pass(run)
-    with nullcontext() if job.donor is None else _uninterrupted():
-        try:
-            if is_shared:
-                parallel.share(job.work, job.tiles)
-            else:
-                job.work(iter(job.tiles))
-        except BaseException as error:
-            if job.donor is not None:
-                name = run.members[-1].op.name
-                run.inputs[job.donor].fail(RuntimeError(f"{name}: stopped half way by {error!r}"))
-            raise
-        job.finish()
-
-
-def pays_alone(reduction: Node, source: Node) -> bool:
-    """Whether to plan a pass for a reduction of a large array that has been computed."""
-    if reduction.route.fusion == "now":
-        return True
-    if reduction.op is SUM and reduction.dtype.kind in "fc":
-        return source.host is None or not source.host.flags.c_contiguous  # else see `sum_alone`
-    if reduction.size == 1 and reduction.op in (ALL, ANY):
-        return False
-    return source.nbytes >= 2 * _SHARED and parallel.thread_count() > 1
-
-
-def sum_alone(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
-    """A sum of a contiguous array of floats, rounded as a pass would, without planning one."""
-    axes = tuple(sorted(axes))
-    tiles, shape = _tiling(x.shape, axes, _tile_shape(x.shape, axes, _tile_size(x.itemsize)))
-    total = np.empty(shape, x.dtype)
-
-    def work(mine: Iterator[Placed]) -> None:
-        for tile, place in mine:
-            total[place] = SUM.host(x[tile], axes, True)
-
-    if x.nbytes >= (_SHARED if len(axes) == x.ndim else _SHARED // 2):
-        parallel.share(work, tiles)
-    else:
-        work(iter(tiles))
-    total = _combined(SUM, total, axes)
-    return total if keepdims else total.squeeze(axes)
-
-
-def execute(run: Run) -> None:
-    """Cut the run up if that pays. If not, it is its own single tile, and needs no plan."""
-    root = run.members[-1]
-    # The plain kernels of `all` and `any` stop once they know.
-    stops = len(run.members) == 1 and root.op in (ALL, ANY) and root.size == 1
-    is_shared = not stops and _is_worth_threads(run)
-    # A sum must round alike, whatever is fused into it.
-    is_cut = is_shared or _is_float_sum(run) or (root.route.fusion == "now" and not stops)
-    del root
-    if is_cut:
-        _in_tiles(run, is_shared)
-    else:
-        _in_one_tile(run)
+    if op is not SUM:
+        return op.join.host.reduce(partials, axes, partials.dtype, keepdims=True)
+    wide = {"f": "d", "F": "D"}.get(partials.dtype.char)  # these few sums are worth more digits
+    return SUM.host(partials.astype(wide or partials.dtype), axes, True).astype(partials.dtype)

@@ -37,17 +37,18 @@ class _Part:
     """Consecutive steps, as a function from the slots that they read to those they must keep."""
 
     def __init__(self, whole: Prepared, inputs: int, steps: range) -> None:
-        self.steps = {inputs + i: whole.steps[i] for i in steps}
-        read = {slot for _, operands, _ in self.steps.values() for slot in operands}
+        self.lowering, program = whole.lowering, whole.program
+        self.steps = {inputs + i: program.steps[i] for i in steps}
+        read = {slot for step in self.steps.values() for slot in step.operands}
         self.reads = sorted(read - self.steps.keys())
-        later = {slot for _, operands, _ in whole.steps[steps.stop :] for slot in operands}
-        later |= {inputs + i for i in whole.outputs}
+        later = {slot for step in program.steps[steps.stop :] for slot in step.operands}
+        later |= {inputs + i for i in program.outputs}
         self.keeps = [slot for slot in self.steps if slot in later]
 
     def __call__(self, *operands: Value) -> list[Value]:
         values = dict(zip(self.reads, operands, strict=True))
-        for slot, (lowering, sources, params) in self.steps.items():
-            values[slot] = lowering(*[values[source] for source in sources], *params)
+        for slot, (op, sources, params, _, _) in self.steps.items():
+            values[slot] = self.lowering(op)(*[values[source] for source in sources], *params)
         return [values[slot] for slot in self.keeps]
 
 
@@ -60,7 +61,7 @@ class InParts:
 
     def _cut(self, inputs: Sequence[Value]) -> list[tuple[_Part, Kernel]]:
         likes, parts = dict(enumerate(inputs)), []
-        waiting = [range(len(self.whole.steps))]
+        waiting = [range(len(self.whole.program.steps))]
         while waiting:
             part = _Part(self.whole, len(inputs), steps := waiting.pop())
             blanks = [mx.zeros(likes[slot].shape, likes[slot].dtype) for slot in part.reads]
@@ -78,4 +79,4 @@ class InParts:
         for part, function in self.parts:
             results = function(*[values[slot] for slot in part.reads])
             values.update(zip(part.keeps, results, strict=True))
-        return [values[len(inputs) + member] for member in self.whole.outputs]
+        return [values[len(inputs) + member] for member in self.whole.program.outputs]

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import partial
 from typing import Any, NoReturn
 
 import mlx.core as mx
 
 from ..._base import dtypes as dt
 from ..._base.devices import Device
+from ..._compiler.targets import Target
 from ..._ir import counters
 from ..._ir.node import LENT, ON_CPU, ON_GPU, PICK, Node, leaf
 from ..._ir.ownership import others
@@ -44,10 +45,15 @@ class MlxBackend(base.Backend):
 
     #: The primitives whose own lowering it replaces.
     lowerings: Mapping[Primitive, Kernel] = {}
+    default_target: Target
 
     def __init__(
-        self, stream: mx.Stream | None = None, compile: Callable[[Any], Any] | None = None
+        self,
+        stream: mx.Stream | None = None,
+        compile: Callable[[Any], Any] | None = None,
+        target: Target | None = None,
     ) -> None:
+        super().__init__(target or self.default_target)
         self._stream = stream
         self._compile = compile
         self.queue: list[Node] = []
@@ -55,7 +61,6 @@ class MlxBackend(base.Backend):
         self.queued_bytes = 0.0
         #: How much of that a GPU has been started on.
         self._started_bytes = 0.0
-        self.prepare = lru_cache(maxsize=512)(self._prepare)
 
     @property
     def stream(self) -> mx.Stream:
@@ -132,9 +137,6 @@ class MlxBackend(base.Backend):
             return False
         return compiled.compiles(node.op, node.inputs[-1].dtype._index, node.dtype._index)
 
-    def joins(self, node: Node, reader: Node) -> bool:
-        return node.shape == reader.shape and node.route.place == self.place and self.fuses(node)
-
     def compute(self, node: Node) -> None:
         inputs = node.inputs or ()
         if node.op is PICK:
@@ -154,21 +156,23 @@ class MlxBackend(base.Backend):
         """MLX writes in place only once the kernels that read the old value have let go of it."""
         base.flush()
 
-    def _prepare(self, program: Program) -> Any:
-        return compiled.Prepared(program, self.lowerings)
+    def bind(self, run: Run) -> tuple[list[Any], Any]:
+        return [(x.dtype._index, x.shape) for x in run.inputs], None
+
+    def prepare(self, program: Program) -> base.Executable:
+        return partial(self._execute, compiled.Prepared(program, self.lowerings))
 
     @abstractmethod
     def worth_fusing(self, prepared: compiled.Prepared, root: Node) -> bool:
         """Whether to compile a program of several steps now."""
 
-    def compute_run(self, run: Run) -> None:
-        members = run.members
-        program = run.program(tuple([(x.dtype._index, x.shape) for x in run.inputs]))
-        prepared = self.prepare(program)
+    def _execute(self, prepared: compiled.Prepared, run: Run, _: None) -> None:
+        members, program = run.members, prepared.program
         several = len(members) > 1
         if prepared.compiled is None and several and self.worth_fusing(prepared, members[-1]):
             # Not shapeless, which adds a broadcast to every operand: MLX fuses only 11 levels.
-            prepared.compiled = (self._compile or mx.compile)(self._prepare(program))
+            plain = compiled.Prepared(program, self.lowerings)
+            prepared.compiled = (self._compile or mx.compile)(plain)
         prepared.spent += prepared.size * len(members)
         values = [self.upload(source) for source in run.inputs]
         self.reserve(members[-1], prepared.peak)

@@ -41,26 +41,23 @@ class Prepared:
     """A program with its lowerings. Its inputs are described by dtype index and shape."""
 
     def __init__(self, program: Program, lowerings: Mapping[Primitive, Kernel]) -> None:
+        self.program, self.lowerings = program, lowerings
         steps = program.steps
-        self.steps = [(lowerings.get(op, op.mlx), slots, params) for op, slots, params, *_ in steps]
-        self.outputs = program.outputs
-        self.size = prod(steps[-1][3])
-        self.scratch = [step[0].scratch for step in steps]
-        dtypes = [step[4] for step in steps] + [dtype for dtype, _ in program.inputs]
-        width = max([dt.ALL[dtype].itemsize for dtype in dtypes])
+        self.size = prod(steps[-1].shape)
+        self.scratch = [step.op.scratch for step in steps]
+        dtypes = [step.dtype for step in steps] + [dt.ALL[dtype] for dtype, _ in program.inputs]
+        arrays = max(self.scratch) + len(program.outputs) + min(len(steps), 3) - 2
         #: The most bytes that it needs when it is not fused.
-        self.peak = (
-            self.size * width * (max(self.scratch) + len(self.outputs) + min(len(steps), 3) - 2)
-        )
+        self.peak = self.size * max([dtype.itemsize for dtype in dtypes]) * arrays
         #: How many element operations it has done.
         self.spent = 0
         self.compiled: Any = None
 
+    def lowering(self, op: Primitive) -> Kernel:
+        return self.lowerings.get(op, op.mlx)
+
     def __call__(self, *inputs: Value) -> list[Value]:
-        values = list(inputs)
-        for lowering, operands, params in self.steps:
-            values.append(lowering(*[values[slot] for slot in operands], *params))
-        return [values[len(inputs) + member] for member in self.outputs]
+        return self.program.interpret(self.lowering, inputs)
 
 
 @cache

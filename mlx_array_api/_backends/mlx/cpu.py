@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..._base import dtypes as dt
+from ..._compiler import targets
 from ..._ir.node import Node
 from .. import memory
 from . import compiled, rows
@@ -20,6 +21,7 @@ class Cpu(MlxBackend):
     name = "the CPU"
     place = "cpu"
     rows = rows.NECESSARY
+    default_target = targets.MLX_CPU
 
     def __init__(self, linux: bool, **options: Any) -> None:
         super().__init__(**options)
@@ -28,13 +30,13 @@ class Cpu(MlxBackend):
     def wants(self, dtype: dt.DType, engine: str) -> bool:
         return dtype._mlx is not None and engine == "mlx"
 
-    def starts_run(self, node: Node) -> bool:
-        return node.route.fusion != "off" and self.fuses(node)
+    def fuses(self, node: Node) -> bool:
+        return node.settings.engine == "mlx" and super().fuses(node)
 
     def worth_fusing(self, prepared: compiled.Prepared, root: Node) -> bool:
         # MLX cuts a run of composed lowerings into many kernels, and compiles each.
         kernels = max(1, sum(prepared.scratch) / 8)
-        hot = prepared.spent >= _HOT * kernels or root.route.fusion == "now"
+        hot = prepared.spent >= _HOT * kernels or root.settings.fusion == "now"
         return hot and compiled.can_compile_for_cpu()
 
     def reserve(self, node: Node, nbytes: float) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import mlx.core as mx
 
 from ..._base import dtypes as dt
+from ..._compiler import targets
 from ..._ir.node import Node
 from ..._primitives.base import Kernel, Primitive
 from .. import base, memory
@@ -16,8 +17,6 @@ from ..dlpack import HOST
 from . import compiled, gpu_lowerings
 from .backend import MlxBackend
 
-#: Smaller arrays hardly ever earn back the time that `mx.compile` takes.
-COMPILED_SIZE = 2**18
 LARGE_WRITE = 8  # if one element in this many changes, a GPU copies the rest almost for free
 
 
@@ -30,6 +29,7 @@ def _capacity(device: mx.DeviceType) -> int:
 
 class Gpu(MlxBackend):
     place = "gpu"
+    default_target = targets.MLX_GPU
     lowerings: Mapping[Primitive, Kernel] = gpu_lowerings.LOWERINGS
     #: With this many bytes to do, the GPU is started while the rest is still being lowered,
     early_bytes = 2**27
@@ -52,9 +52,10 @@ class Gpu(MlxBackend):
     def wants(self, dtype: dt.DType, engine: str) -> bool:
         return not dt.is_double(dtype)
 
-    def starts_run(self, node: Node) -> bool:
-        least = COMPILED_SIZE if node.route.fusion == "auto" else 2
-        return node.route.fusion != "off" and node.size >= least and self.fuses(node)
+    def fuses(self, node: Node) -> bool:
+        # Smaller arrays hardly ever earn back the time that `mx.compile` takes.
+        least = self.target.min_fused if node.settings.fusion == "auto" else 2
+        return node.size >= least and super().fuses(node)
 
     def worth_fusing(self, prepared: compiled.Prepared, root: Node) -> bool:
         return True

@@ -8,21 +8,13 @@ from dataclasses import dataclass, field
 from ..._base import dtypes as dt
 from ..._ir.node import Node
 from ..._primitives.base import Primitive
-from ..._primitives.elementwise import Elementwise
 from ..._primitives.special.catalog import ENTRIES
-from ..base import TINY_SIZE, Row
+from ..base import Row
 from . import householder
 
 #: MLX's Linux build is about as fast as the host at these, or faster, wherever the data is;
 #: except that the host is faster to add up or search for integers.
-_WORTH_A_COPY = (
-    "cumulative_sum",
-    "searchsorted",
-    "fftn",
-    "ifftn",
-    "rfftn",
-    "irfftn",
-)
+_WORTH_A_COPY = frozenset({"cumulative_sum", "searchsorted", "fftn", "ifftn", "rfftn", "irfftn"})
 
 
 @dataclass(eq=False)
@@ -39,19 +31,6 @@ def _is_thin_complex(node: Node) -> bool:
     assert node.inputs
     rows, columns = node.inputs[0].shape[-2:]
     return rows != columns and not node.params[0]
-
-
-def _has_host_operand(node: Node) -> bool:
-    if node.op.name in _WORTH_A_COPY and (node.inputs or (node,))[0].dtype.kind in "fc":
-        return False
-    in_mlx = False
-    for source in node.inputs or ():
-        if source.size > TINY_SIZE:
-            # Work that is on the host anyway goes back there, which costs no copy.
-            if source.route.place == "host" or source.op.name in _WORTH_A_COPY:
-                return True
-            in_mlx = True
-    return not in_mlx
 
 
 #: What MLX cannot compute, or cannot be trusted with. These hold under both engines.
@@ -167,14 +146,20 @@ SLOW_ANYWHERE = (
         "MLX has no such product, and composing one takes a pass for each term",
         test=lambda node: node.dtype.kind not in "fc",
     ),
+    Row(
+        "slow",
+        "cumulative_sum searchsorted",
+        "integers and booleans",
+        "MLX would copy the host's memory first, and is slower at these",
+        test=lambda node: (node.inputs or (node,))[0].dtype.kind not in "fc",
+    ),
     _KindRow(
         "slow",
         "",
-        "an operand is in the host's memory; not an FFT, a product, a factorisation, or "
-        "`cumulative_sum` or `searchsorted` of floats",
-        "MLX would copy the host's memory first, and use one core",
-        test=_has_host_operand,
-        kind=lambda op: op.name not in _LIBRARY_CALLS,
+        "all else but FFTs, products, factorisations, `cumulative_sum` and `searchsorted`",
+        "MLX uses one core, and fuses only chains of one shape. The host runs compiled loops, or "
+        "NumPy's kernels in tiles, on all cores",
+        kind=lambda op: op.name not in _LIBRARY_CALLS | _WORTH_A_COPY,
     ),
 )
 
@@ -187,13 +172,5 @@ SLOW_ON_LINUX = (
         "on Linux",
         "MLX's Linux build bundles the reference LAPACK",
     ),
-    _KindRow(
-        "slow",
-        "",
-        "on Linux, elementwise functions beyond IEEE arithmetic",
-        "MLX's Linux build calls the scalar maths library for each element",
-        kind=lambda op: isinstance(op, Elementwise) and not op.exact,
-    ),
 )
-#: The row about the host's memory stays last, for the others give a more exact reason.
-SLOW = (*SLOW_ANYWHERE[:-1], *SLOW_ON_LINUX, SLOW_ANYWHERE[-1])
+SLOW = (*SLOW_ANYWHERE, *SLOW_ON_LINUX)

@@ -125,4 +125,6 @@ def _host(name: str, *operands: Value, out: Value = None) -> Value:
 def primitive(name: str) -> Elementwise:
     """It takes operands of one dtype: float32, float64, or complex128 where SciPy does."""
     lowering, host = partial(_lowering, name), partial(_host, name)
-    return define(name, lowering, host, scratch=24)
+    return define(
+        name, lowering, host, scratch=24, signals=False, work=50 if ENTRIES[name].loops else 12
+    )

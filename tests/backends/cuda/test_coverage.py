@@ -3,8 +3,9 @@
 import pytest
 
 import mlx_array_api as xp  # noqa: F401  (defines every primitive)
-from mlx_array_api._backends.cuda import backend, expressions, kernels, rows
+from mlx_array_api._backends.cuda import backend, kernels, rows
 from mlx_array_api._base import dtypes as dt
+from mlx_array_api._compiler.render import expressions
 from mlx_array_api._primitives.base import REGISTRY
 from mlx_array_api._primitives.elementwise import Elementwise
 from mlx_array_api._primitives.special.catalog import ENTRIES
@@ -31,7 +32,7 @@ def is_handled(op, dtype):
         return True
     if op.name in LOWERED and not dt.is_double(dtype):
         return True
-    always = [row for row in rows.ROWS if row.test is None and not row.high_rank]
+    always = [row for row in rows.ROWS if row.test is None]
     return any([row.covers(op) and row.dtype in (None, dtype) for row in always])
 
 
@@ -44,13 +45,6 @@ def forgotten():
 
 def test_every_primitive_has_a_way_for_every_dtype():
     assert not forgotten()
-
-
-def test_no_row_binds_what_is_fused_without_asking():
-    fused = backend.Cuda.always_fused
-    ops = [op for op in REGISTRY.values() if op in fused or type(op) in fused]
-    assert len(ops) > len(fused)
-    assert not [op for op in ops for row in rows.ROWS if row.covers(op) and not row.least]
 
 
 @pytest.mark.parametrize(

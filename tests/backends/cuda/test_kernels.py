@@ -8,18 +8,19 @@ from hypothesis import given, settings
 
 import mlx_array_api as xp
 from mlx_array_api._backends import installation, registry
-from mlx_array_api._backends.cuda import expressions, source
 from mlx_array_api._backends.cuda.backend import connect
 from mlx_array_api._backends.cuda.plain import PlainCuda
-from mlx_array_api._backends.cuda.special import EXPRESSIONS as SPECIAL_FUNCTIONS
-from mlx_array_api._backends.mlx.gpu import COMPILED_SIZE
+from mlx_array_api._compiler.render import cuda as source
+from mlx_array_api._compiler.render import expressions
+from mlx_array_api._compiler.render.special import EXPRESSIONS as SPECIAL_FUNCTIONS
+from mlx_array_api._compiler.targets import MLX_GPU
 from tests.properties.programs import SMALL_SHAPES, programs
 from tests.properties.test_programs import check
 from tests.standins import standing_in
 from tests.support import assert_same, sample
 
 REAL = installation.HAS_GPU
-SIZE = COMPILED_SIZE + 1001
+SIZE = MLX_GPU.min_fused + 1001
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, 2.5, 1e-30, 3e38, np.inf, -np.inf, np.nan]
 
 

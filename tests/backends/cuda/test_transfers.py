@@ -5,8 +5,8 @@ import pytest
 
 import mlx_array_api as xp
 from mlx_array_api._backends import dlpack, installation
-from mlx_array_api._backends.cuda import cache
 from mlx_array_api._backends.cuda.context import Context
+from mlx_array_api._compiler import cache
 from tests.support import assert_same, sample
 
 pytestmark = pytest.mark.usefixtures("backend")

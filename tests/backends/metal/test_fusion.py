@@ -24,6 +24,7 @@ def every_step_kept(m, x, steps):
 
 @pytest.mark.parametrize("steps", [10, 12, 15])
 @pytest.mark.parametrize("program", [piecewise, every_step_kept])
+@pytest.mark.usefixtures("lazily")
 def test_a_run_with_more_operands_than_buffers(program, steps):
     data = np.abs(np.tanh(sample(500, "float32")))
     with config.override(fusion="now"), xp.profile() as profile:
@@ -59,6 +60,7 @@ def test_fusion_does_not_bring_in_fast_math(call):
     assert_same(compute("now"), np.array(compute("off")), ulps=8, scale=1)
 
 
+@pytest.mark.usefixtures("lazily")
 def test_log1p_is_accurate_and_still_fuses():
     rest = [0.0, -0.0, -1, -2, 1e-30, -1e-8, 3e38, np.inf, -np.inf, np.nan]
     data = np.concatenate([np.expm1(sample(2000, "float32") * 5), rest], dtype="float32")

@@ -62,6 +62,7 @@ def test_more_index_arrays_than_buffers(count):
     assert_same(x, data)
 
 
+@pytest.mark.usefixtures("lazily")
 def test_subnormals_are_flushed_in_float32_and_nowhere_else():
     assert float(array(2.0**-126, "float32") / 2) == 0
     assert float(array(2.0**-14, "float16") / 2) == 2.0**-15

@@ -9,6 +9,7 @@ import numpy as np
 from ...._base import dtypes as dt
 from ...._base.errors import LinAlgError
 from ...._ir.node import Node
+from ...._ir.program import Step
 from ...._primitives.base import Value
 from ...._primitives.elementwise import CONJ
 from ...._primitives.linalg import EIG, EIGH, SVD
@@ -142,7 +143,7 @@ def _svd_by_polar(x: Strided, k: int) -> list[Strided] | None:
             return None
     vh = v.value
     if dtype.kind == "c":
-        vh = fused([vh], (CONJ, (0,), (), vh.shape, dtype._index))
+        vh = fused([vh], Step(CONJ, (0,), (), vh.shape, dtype))
     if dtype is x.dtype:
         return [transposed(u.value), s.value, vh]
     return [transposed(u.value.copy(x.dtype)), s.value.copy(dt.real_of(x.dtype)), vh.copy(x.dtype)]

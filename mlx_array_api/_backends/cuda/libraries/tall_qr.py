@@ -16,6 +16,7 @@ from functools import cache
 import numpy as np
 
 from ...._base import dtypes as dt
+from ...._ir.program import Step
 from ...._primitives.reduction import SUM
 from ..context import allocation
 from ..handwritten import parts_of
@@ -260,7 +261,7 @@ def _gram(x: Strided) -> Strided:
         _GRAM_THREADS,
     )
     sums = Strided.over(context, array, shape, dt.float64)
-    total = SUM, (0,), ((1,), False), (count, 16, pairs), dt.float64._index
+    total = Step(SUM, (0,), ((1,), False), (count, 16, pairs), dt.float64)
     return sums if parts == 1 else fused([sums], total)
 
 

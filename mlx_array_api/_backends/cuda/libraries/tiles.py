@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ...._base import dtypes as dt
 from ...._base.layouts import Layout
 from ...._base.shapes import Shape
+from ...._ir.program import Step
 from ...._primitives.reduction import SUM
 from ..context import MAX_SIZE, allocation
 from ..handwritten import parts_of
@@ -173,4 +174,4 @@ def multiply(a: Strided, b: Strided) -> Strided:
     result = Strided.over(context, array, shape, dtype)
     if len(shape) == 3:
         return result
-    return fused([result], (SUM, (0,), ((1,), False), (shape[0], *shape[2:]), dtype._index))
+    return fused([result], Step(SUM, (0,), ((1,), False), (shape[0], *shape[2:]), dtype))

@@ -10,13 +10,13 @@ import numpy as np
 from ...._base import dtypes as dt
 from ...._base import layouts
 from ...._base.shapes import Shape
+from ...._compiler.render.prelude import complete
 from ...._ir.program import Program, Step
 from ...._primitives.base import Value
 from ...._primitives.elementwise import ABS, MULTIPLY
 from ...._primitives.reduction import MAX, SUM
 from .. import plans
 from ..context import THREADS, Context, allocation
-from ..prelude import complete
 from ..strided import Strided, execute
 
 _plan = lru_cache(maxsize=512)(plans.make)
@@ -99,16 +99,16 @@ def fused(values: list[Strided], *steps: Step) -> Strided:
 
 def sum_of_products(a: Strided, b: Strided, axis: int) -> Strided:
     """For two values of one shape."""
-    shape, dtype = a.shape, a.dtype._index
-    total = SUM, (2,), ((axis,), False), (*shape[:axis], *shape[axis + 1 :]), dtype
-    return fused([a, b], (MULTIPLY, (0, 1), (), shape, dtype), total)
+    shape, dtype = a.shape, a.dtype
+    total = Step(SUM, (2,), ((axis,), False), (*shape[:axis], *shape[axis + 1 :]), dtype)
+    return fused([a, b], Step(MULTIPLY, (0, 1), (), shape, dtype), total)
 
 
 def peaks(stack: Strided) -> Value:
     """The greatest magnitude in each matrix, on the host."""
-    real = dt.real_of(stack.dtype)._index
-    greatest = MAX, (1,), ((1, 2), False), stack.shape[:1], real
-    return fused([stack], (ABS, (0,), (), stack.shape, real), greatest).download()
+    real = dt.real_of(stack.dtype)
+    greatest = Step(MAX, (1,), ((1, 2), False), stack.shape[:1], real)
+    return fused([stack], Step(ABS, (0,), (), stack.shape, real), greatest).download()
 
 
 def safe_scales(magnitudes: Value) -> Value:
@@ -124,4 +124,4 @@ def scaled(x: Strided, factors: Value) -> Strided:
         return x
     column = factors.astype(x.dtype._numpy).reshape(-1, *[1] * (len(x.shape) - 1))
     other = Strided.upload(x.context, column, x.dtype).broadcast_to(x.shape)
-    return fused([x, other], (MULTIPLY, (0, 1), (), x.shape, x.dtype._index))
+    return fused([x, other], Step(MULTIPLY, (0, 1), (), x.shape, x.dtype))

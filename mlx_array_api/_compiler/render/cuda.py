@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from ..._base import dtypes as dt
 from ..._base.shapes import Shape
-from .body import Body, Load
-from .context import MAX_SIZE, THREADS
+from .cuda_body import MAX_SIZE, THREADS, Body, Load
 from .prelude import complete
 
 #: The most terms of a sum that one thread takes. It adds them in fours, so few digits are lost.

@@ -9,48 +9,35 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
-from ..._base import dtypes as dt
-from ..._base import layouts
-from ..._base.shapes import Shape
-from ..._ir.node import DATA
-from ..._ir.program import Program
-from ..._primitives import elementwise as ew
-from ..._primitives.base import Primitive
-from ..._primitives.indexing import GATHER
-from ..._primitives.movement import CONCAT, FULL, IOTA, TRANSFER, UPDATE, VIEW
-from ..._primitives.special.catalog import ENTRIES
-from . import access as ac
-from .access import Access
-from .expressions import FOLDED
+from .._base import dtypes as dt
+from .._base import layouts
+from .._base.shapes import Shape
+from .._ir.node import DATA
+from .._ir.program import Program, Step
+from .._primitives import reduction as rd
+from .._primitives.indexing import GATHER
+from .._primitives.movement import CONCAT, FULL, IOTA, TRANSFER, UPDATE, VIEW
+from . import indexing as ix
+from .indexing import Access
+from .targets import Target
 
-#: These only say where to look.
-INDIRECT = frozenset({VIEW, TRANSFER, FULL})
-#: The most values in one kernel. Compiling takes longer than in proportion.
-_MAX_VALUES = 192
+REDUCTIONS = frozenset(
+    {rd.SUM, rd.PROD, rd.MAX, rd.MIN, rd.ANY, rd.ALL, rd.COUNT, rd.ARGMAX, rd.ARGMIN}
+)
+#: These only say where to look,
+_INDIRECT = frozenset({VIEW, TRANSFER, FULL})
+#: and these choose by position among their operands.
+_BOXES = frozenset({UPDATE, CONCAT})
 _BOX_VALUES = 12  # what an update or a part of a join counts for
-_SHORT = 2**16  # with fewer elements, the launch is all that a kernel costs
-#: The work, in additions, that may be done again to save a store: in a long kernel and a short.
-_REPEATED_WORK, _REPEATED_SHORT_WORK = 24, 48
 #: A few values take no launch of their own, so a long kernel does not repeat this much for them.
 _FEW, _LONG, _BROADCAST_WORK = 1024, 2**22, 8
-_MAX_FOLDS = 6
-#: A longer run leaves no output pending: a loop would repeat it, or it was cut from a longer one.
-_DEFERRED_STEPS = 10
 _LOOK_BACK = 8  # how many kernels a value may be moved forward by
 _COPIED_VIEW = 256  # a smaller view is copied out of a large base, so that the base can be freed
 
 #: An access that needs the value to lie in memory, since no kernel is there to compute it.
 _IN_MEMORY = -1
-
-
-class Slot(NamedTuple):
-    op: Primitive
-    operands: tuple[int, ...]
-    params: tuple[Any, ...]
-    shape: Shape
-    dtype: dt.DType
 
 
 @dataclass(slots=True)
@@ -63,36 +50,25 @@ class Group:
     axes: tuple[int, ...] | None = None
     reads: set[int] = field(default_factory=set)
     values: int = 0
-    folds: int = 0
+    reductions: int = 0
 
 
-def work_of(op: Primitive) -> int:
-    if not isinstance(op, ew.Elementwise):
-        return 0 if op in INDIRECT else 2
-    if op.name in ENTRIES and ENTRIES[op.name].loops:
-        return 50
-    return 4 if op is ew.DIVIDE or op is ew.SQRT else 1 if op.exact else 12
-
-
-def reduced_axes(slot: Slot) -> tuple[int, ...]:
+def reduced_axes(slot: Step) -> tuple[int, ...]:
     return slot.params[0] if isinstance(slot.params[0], tuple) else slot.params[:1]
 
 
-class Fusion:
+class Partition:
     """The division of one program, whose inputs are each a dtype index, a shape and strides.
 
     An input without strides is a scalar that is passed by value. An input that is *stored* is
     first copied into row-major order.
     """
 
-    def __init__(self, program: Program, may_defer: bool = False) -> None:
-        self.inputs = program.inputs
-        self.slots = [Slot(DATA, (), (), shape, dt.ALL[dtype]) for dtype, shape, _ in self.inputs]
-        self.slots += [Slot(*step[:4], dt.ALL[step[4]]) for step in program.steps]
-        self.wanted = [len(self.inputs) + step for step in program.outputs]
-        #: Those of them that it computes.
-        self.outputs = self.wanted[:]
-        self._may_defer = may_defer and len(program.steps) <= _DEFERRED_STEPS
+    def __init__(self, program: Program, target: Target) -> None:
+        self.inputs, self.target = program.inputs, target
+        self.slots = [Step(DATA, (), (), shape, dt.ALL[dtype]) for dtype, shape, _ in self.inputs]
+        self.slots += program.steps
+        self.outputs = [len(self.inputs) + step for step in program.outputs]
         self.sizes = [prod(slot.shape) for slot in self.slots]
         self.stored: set[int] = set()
         #: For each slot: the stored slots that need it, each with its access.
@@ -106,7 +82,7 @@ class Fusion:
     def frame(self, index: int) -> Shape:
         """The shape that the kernel of a stored slot ranges over."""
         slot = self.slots[index]
-        return self.slots[slot.operands[0]].shape if slot.op in FOLDED else slot.shape
+        return self.slots[slot.operands[0]].shape if slot.op in REDUCTIONS else slot.shape
 
     def gathered(self, index: int, strides: Shape, offset: int) -> layouts.Layout:
         """Where a gather would read if all its indices were 0, given its source's strides."""
@@ -118,34 +94,34 @@ class Fusion:
         """How a slot's operands are read for an access to it. None where that is not affine."""
         op, operands, params, shape, _ = self.slots[index]
         shapes = [self.slots[operand].shape for operand in operands]
-        if op in FOLDED:
+        if op in REDUCTIONS:
             return [access]
         if op is VIEW:
-            below = ac.through(params[0], access)
-            return [below and ac.widened(shapes[0], below)]
+            below = ix.through(params[0], access)
+            return [below and ix.widened(shapes[0], below)]
         if op is UPDATE:
-            box = ac.box_of(shape, params[0], shapes[1])
+            box = ix.box_of(shape, params[0], shapes[1])
             assert box is not None
-            inside = ac.within(shape, box, access)
+            inside = ix.within(shape, box, access)
             covered = inside is not None and inside.layout[0] == access.layout[0]
-            return [ac.NOWHERE if covered and inside is not ac.NOWHERE else access, inside]
+            return [ix.NOWHERE if covered and inside is not ix.NOWHERE else access, inside]
         if op is CONCAT:
             parts, corner = [], [0] * len(shape)
             for own in shapes:
-                box = ac.Box(tuple(corner), own, layouts.contiguous(own)[1], 0)
-                parts.append(ac.within(shape, box, access))
+                box = ix.Box(tuple(corner), own, layouts.contiguous(own)[1], 0)
+                parts.append(ix.within(shape, box, access))
                 corner[params[0]] += own[params[0]]
             return parts
         if op is GATHER:
             # Any strides of the source must do, so these let no two axes be taken for one.
             uneven = tuple([2 ** (32 * axis) for axis in range(len(shapes[0]))])
             after = (1,) * (len(shapes[0]) - params[0] - len(shapes) + 1)
-            source = ac.through(self.gathered(index, uneven, 0), access) and ac.whole(shapes[0])
+            source = ix.through(self.gathered(index, uneven, 0), access) and ix.whole(shapes[0])
             return [source] + [
-                ac.through(ac.broadcast(s + after, shape), access) for s in shapes[1:]
+                ix.through(ix.broadcast(s + after, shape), access) for s in shapes[1:]
             ]
         return [
-            access if own == shape else ac.through(ac.broadcast(own, shape), access)
+            access if own == shape else ix.through(ix.broadcast(own, shape), access)
             for own in shapes
         ]
 
@@ -154,29 +130,31 @@ class Fusion:
         costs: list[tuple[int, frozenset[Any]]] = []
         in_memory = set(self.outputs)
         for index, slot in enumerate(self.slots):
-            if slot.op is DATA or slot.op in FOLDED or index in in_memory:
+            if slot.op is DATA or slot.op in REDUCTIONS or index in in_memory:
                 costs.append((0, frozenset({(index, self.sizes[index])})))
                 continue
-            work = work_of(slot.op) + sum([costs[k][0] for k in set(slot.operands)])
+            work = slot.op.work + sum([costs[k][0] for k in set(slot.operands)])
             loads = frozenset[Any]().union(*[costs[k][1] for k in slot.operands])
-            if work > _REPEATED_SHORT_WORK:  # too much to repeat, whatever it loads
-                work, loads = _REPEATED_SHORT_WORK + 1, frozenset()
+            if work > self.target.repeated_short_work:  # too much to repeat, whatever it loads
+                work, loads = self.target.repeated_short_work + 1, frozenset()
             costs.append((work, loads))
         return costs
 
     def _is_worth_storing(self, index: int, work: int, loads: frozenset[Any]) -> bool:
         uses, size = self.uses[index], self.sizes[index]
-        if any([self._values[owner] > _MAX_VALUES for owner, _ in uses]):
+        if any([self._values[owner] > self.target.max_values for owner, _ in uses]):
             return True
         visits = [prod(access.layout[0]) for _, access in uses]
-        if sum(visits) <= size or self.slots[index].op in INDIRECT:
+        if sum(visits) <= size or self.slots[index].op in _INDIRECT:
             return False
-        if max(visits) <= _SHORT:
-            return work * len(uses) > _REPEATED_SHORT_WORK
+        if max(visits) <= self.target.short_size:
+            return work * len(uses) > self.target.repeated_short_work
         if size <= _FEW and max(visits) > _LONG and work >= _BROADCAST_WORK:
             return True
-        long_loads = sum([length >= max(size, _SHORT) for _, length in loads])
-        return work * len(uses) > _REPEATED_WORK or (long_loads - 1) * (len(uses) - 1) > 2
+        long_loads = sum([length >= max(size, self.target.short_size) for _, length in loads])
+        return (
+            work * len(uses) > self.target.repeated_work or (long_loads - 1) * (len(uses) - 1) > 2
+        )
 
     def _stays_a_view(self, index: int) -> bool:
         """Whether an output is given as a layout over its base, with no kernel."""
@@ -188,25 +166,19 @@ class Fusion:
             return False
         return base < len(self.inputs) or base in self.outputs or 2 * size > self.sizes[base]
 
-    def _can_wait(self, index: int) -> bool:
-        """Whether a large output is needed only for one element, so that it may yet fuse.
-
-        SciPy reads the first element of most arrays that it is given.
-        """
-        uses = self.uses[index]
-        return (
-            self._may_defer
-            and self.sizes[index] > _SHORT
-            and self.slots[index].op not in FOLDED
-            and {prod(access.layout[0]) for _, access in uses} == {1}
-        )
+    def _is_boxed_in(self, index: int) -> bool:
+        """Whether a kernel would compute a slot in a part of its range, and the target cannot."""
+        op = self.slots[index].op
+        if self.target.computes_in_boxes or op in _INDIRECT or op in _BOXES:
+            return False
+        return any([access.layout[0] != access.frame for _, access in self.uses[index]])
 
     def _choose_stored(self) -> None:
         costs = self._costs()
         must = set()
         for index in self.outputs:
             if self._stays_a_view(index):
-                self.uses[index][_IN_MEMORY, ac.whole(self.slots[index].shape)] = None
+                self.uses[index][_IN_MEMORY, ix.whole(self.slots[index].shape)] = None
             else:
                 must.add(index)
         for index in reversed(range(len(self.slots))):
@@ -219,35 +191,33 @@ class Fusion:
                 if in_memory if strides is None else not self.can_lie(index, strides):
                     self.stored.add(index)
                 continue
-            if index in must and self._can_wait(index):
-                must.remove(index)
-                self.outputs.remove(index)
             reads = None
             if not (
                 index in must
-                or slot.op in FOLDED
+                or slot.op in REDUCTIONS
                 or (in_memory and slot.op is not VIEW and slot.op is not TRANSFER)
+                or self._is_boxed_in(index)
                 or (slot.op is not IOTA and self._is_worth_storing(index, *costs[index]))
             ):
                 reads = [(owner, self.operands(index, access)) for owner, access in uses]
             if reads is None or any([None in accesses for _, accesses in reads]):
                 self.stored.add(index)
-                reads = [(index, self.operands(index, ac.whole(self.frame(index))))]
-            boxes = slot.op is UPDATE or slot.op is CONCAT
+                reads = [(index, self.operands(index, ix.whole(self.frame(index))))]
+            boxes = slot.op in _BOXES
             for owner, accesses in reads:
                 if owner != _IN_MEMORY:
                     self._values[owner] += _BOX_VALUES * (len(accesses) - 1) if boxes else 1
                 for position, (operand, access) in enumerate(
                     zip(slot.operands, accesses, strict=True)
                 ):
-                    if access is not None and access is not ac.NOWHERE:
+                    if access is not None and access is not ix.NOWHERE:
                         by_address = slot.op is GATHER and not position
                         self.uses[operand][_IN_MEMORY if by_address else owner, access] = None
 
     def can_lie(self, index: int, strides: Shape) -> bool:
         """Whether all accesses to a slot are affine if it lies in memory with these strides."""
         layout = self.slots[index].shape, strides, 0
-        return all([ac.through(layout, access) for _, access in self.uses[index]])
+        return all([ix.through(layout, access) for _, access in self.uses[index]])
 
     def base_of(self, index: int) -> int:
         """The slot in memory that a slot is, or is a view of."""
@@ -266,21 +236,27 @@ class Fusion:
             if index in self.stored or (slot.op is DATA and self.inputs[index][2] is not None):
                 for owner, access in self.uses[index]:
                     if owner != _IN_MEMORY:
-                        in_step = slot.shape == self.frame(owner) and access == ac.whole(slot.shape)
+                        in_step = slot.shape == self.frame(owner) and access == ix.whole(slot.shape)
                         reads[owner][index] = reads[owner].get(index, True) and in_step
         return reads
 
     def _may_join(self, index: int, reads: dict[int, bool], number: int) -> bool:
         group, slot = self.groups[number], self.slots[index]
-        if group.shape != self.frame(index) or group.values + self._values[index] > _MAX_VALUES:
+        if (
+            group.shape != self.frame(index)
+            or group.values + self._values[index] > self.target.max_values
+        ):
             return False
-        if slot.op in FOLDED and (
-            group.folds == _MAX_FOLDS or group.axes not in (None, reduced_axes(slot))
+        if slot.op in REDUCTIONS and (
+            group.reductions == self.target.max_reductions
+            or group.axes not in (None, reduced_axes(slot))
         ):
             return False
         for read, in_step in reads.items():
             made = self.group_of.get(read, -1)
-            if made > number or (made == number and (not in_step or self.slots[read].op in FOLDED)):
+            if made > number or (
+                made == number and (not in_step or self.slots[read].op in REDUCTIONS)
+            ):
                 return False
         return any([read in group.reads and self.sizes[read] > 1 for read in reads])
 
@@ -298,7 +274,7 @@ class Fusion:
             group.slots.append(index)
             group.reads |= {index, *reads[index]}
             group.values += self._values[index]
-            if slot.op in FOLDED:
-                group.axes, group.folds = reduced_axes(slot), group.folds + 1
+            if slot.op in REDUCTIONS:
+                group.axes, group.reductions = reduced_axes(slot), group.reductions + 1
             self.group_of[index] = number
             self.written |= {k for k in reads[index] if self.group_of.get(k) != number}

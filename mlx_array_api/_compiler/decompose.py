@@ -7,17 +7,16 @@ from functools import lru_cache, reduce
 from math import prod
 from typing import Any
 
-from ..._base import dtypes as dt
-from ..._base import layouts
-from ..._base.shapes import Shape, broadcast, reduced
-from ..._ir.program import Program, Step
-from ..._primitives import elementwise as ew
-from ..._primitives.base import Primitive
-from ..._primitives.matmul import MATMUL
-from ..._primitives.movement import FULL, VIEW
-from ..._primitives.reduction import SUM
-from ..._primitives.variance import VARIANCE
-from .context import MAX_SIZE
+from .._base import dtypes as dt
+from .._base import layouts
+from .._base.shapes import Shape, broadcast, reduced
+from .._ir.program import Program, Step
+from .._primitives import elementwise as ew
+from .._primitives.base import Primitive
+from .._primitives.matmul import MATMUL
+from .._primitives.movement import FULL, VIEW
+from .._primitives.reduction import SUM
+from .._primitives.variance import VARIANCE
 
 _UNROLLED_TERMS = 4
 _SMALL_WORK = 2**20  # multiplications that cost less than a launch of their own
@@ -30,21 +29,23 @@ def _as_matrices(a: Shape, b: Shape) -> tuple[Shape, Shape, Shape]:
 
 
 @lru_cache(maxsize=1024)
-def is_fused_product(a: Shape, b: Shape) -> bool:
-    """Whether a matrix product is bound by memory or by its launch, so that cuBLAS is no help."""
+def is_light_product(a: Shape, b: Shape, max_size: int) -> bool:
+    """Whether a matrix product is bound by memory or by its launch, so that BLAS is no help."""
     products = _as_matrices(a, b)[2]
     *_, rows, columns, terms = products
     work = prod(products)
-    return terms <= _UNROLLED_TERMS or work <= (MAX_SIZE if 1 in (rows, columns) else _SMALL_WORK)
+    return terms <= _UNROLLED_TERMS or work <= (max_size if 1 in (rows, columns) else _SMALL_WORK)
 
 
 class _Builder:
     def __init__(self, inputs: tuple[Any, ...]) -> None:
-        self.specs: list[tuple[Shape, int]] = [(shape, dtype) for dtype, shape, _ in inputs]
+        self.specs: list[tuple[Shape, dt.DType]] = [
+            (shape, dt.ALL[dtype]) for dtype, shape, _ in inputs
+        ]
         self.steps: list[Step] = []
 
-    def step(self, step: Step) -> int:
-        self.steps.append(step)
+    def step(self, step: tuple[Any, ...]) -> int:
+        self.steps.append(Step(*step))
         self.specs.append(step[3:])
         return len(self.specs) - 1
 
@@ -56,11 +57,11 @@ class _Builder:
         return self.step((VIEW, (x,), (layout,), layout[0], self.specs[x][1]))
 
     def cast(self, x: int, dtype: dt.DType) -> int:
-        return self.step((ew.CAST, (x,), (dtype,), self.specs[x][0], dtype._index))
+        return self.step((ew.CAST, (x,), (dtype,), self.specs[x][0], dtype))
 
     def times(self, x: int, factor: float) -> int:
         """A double times a number, which the kernel gets as a parameter."""
-        return self.apply(ew.MULTIPLY, x, self.step((FULL, (), (factor,), (), dt.float64._index)))
+        return self.apply(ew.MULTIPLY, x, self.step((FULL, (), (factor,), (), dt.float64)))
 
     def sum(self, x: int, axes: tuple[int, ...], shape: Shape) -> int:
         return self.step((SUM, (x,), (axes, False), shape, self.specs[x][1]))
@@ -115,19 +116,19 @@ def _variance(
 
 
 #: Each takes the builder, the result's shape, the operands' slots and the parameters.
-EXPANSIONS: dict[Primitive, Callable[..., int]] = {MATMUL: _product, VARIANCE: _variance}
+_RULES: dict[Primitive, Callable[..., int]] = {MATMUL: _product, VARIANCE: _variance}
 
 
-def expand(program: Program) -> Program:
-    if not any([step[0] in EXPANSIONS for step in program.steps]):
+def decompose(program: Program) -> Program:
+    if not any([step.op in _RULES for step in program.steps]):
         return program
     build, count = _Builder(program.inputs), len(program.inputs)
     slots = list(range(count))
     for op, operands, params, shape, dtype in program.steps:
         operands = tuple([slots[k] for k in operands])
-        if op in EXPANSIONS:
-            slots.append(EXPANSIONS[op](build, shape, *operands, *params))
+        if op in _RULES:
+            slots.append(_RULES[op](build, shape, *operands, *params))
         else:
             slots.append(build.step((op, operands, params, shape, dtype)))
     outputs = tuple([slots[count + k] - count for k in program.outputs])
-    return Program(program.inputs, tuple(build.steps), outputs)
+    return Program(program.inputs, tuple(build.steps), outputs, program.result_strides)

@@ -1,6 +1,6 @@
 """Tell which kernels can follow a reduction along rows in its own blocks.
 
-Each block of such a reduction has a band of whole rows. A later kernel that needs only the same
+Each block of such a reduction has some whole rows. A later kernel that needs only the same
 rows finds them in the cache, so a softmax or a normalisation reads its input from memory once.
 """
 
@@ -10,17 +10,17 @@ from dataclasses import dataclass, field
 from math import prod
 
 from ..._base import layouts
+from ..._base.layouts import agree
 from ..._base.shapes import Shape
-from .access import agree
-from .body import Body, Load
-from .source import TERMS
+from ..._compiler.render.cuda import TERMS
+from ..._compiler.render.cuda_body import Body, Load
 
 _FULL_SECTORS = 8  # with fewer threads to a row, their stores would not fill the memory's sectors
 _FEW_BLOCKS = 4096
 
 
 @dataclass(slots=True)
-class Bands:
+class RowBlocks:
     """How the latest kernels divide their rows among blocks."""
 
     rows: int

@@ -1,6 +1,6 @@
-"""Which element of an operand each thread of a kernel needs.
+"""Which element of an operand each position of a kernel needs.
 
-That is always an affine function of the thread's position, within a box of positions. So views,
+That is always an affine function of the position, within a box of positions. So views,
 broadcasts, padding and joins cost a kernel only some index arithmetic.
 """
 
@@ -10,9 +10,9 @@ from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
-from ..._base import layouts
-from ..._base.layouts import Layout
-from ..._base.shapes import Shape
+from .._base import layouts
+from .._base.layouts import Layout, compose, coordinates_in, dot, tidy
+from .._base.shapes import Shape
 
 
 class Access(NamedTuple):
@@ -25,72 +25,7 @@ class Access(NamedTuple):
 
 
 def whole(shape: Shape) -> Access:
-    return Access((0,) * len(shape), _tidy(layouts.contiguous(shape)), shape)
-
-
-def _tidy(layout: Layout) -> Layout:
-    """Equal accesses must compare equal, so an axis of length one has no stride."""
-    shape, strides, offset = layout
-    return shape, tuple([s * (n > 1) for n, s in zip(shape, strides, strict=True)]), offset
-
-
-def agree(shape: Shape, strides: Shape, wanted: Shape) -> bool:
-    """Whether two sets of strides visit the same elements of a shape."""
-    return all([n == 1 or a == b for n, a, b in zip(shape, strides, wanted, strict=False)])
-
-
-def _unravel(position: int, shape: Shape) -> list[int]:
-    coordinates = []
-    for length in reversed(shape):
-        position, index = divmod(position, length)
-        coordinates.append(index)
-    return coordinates[::-1]
-
-
-def _coordinates(shape: Shape, layout: Layout) -> tuple[list[int], list[list[int]]] | None:
-    """A layout over `shape` as a first element, and a step through `shape` for each of its axes.
-
-    None if an axis wraps around, as it does in a flattened matrix.
-    """
-    lengths, strides, offset = _tidy(layout)
-    start = _unravel(offset, shape)
-    steps = [
-        [b - a for a, b in zip(start, _unravel(offset + stride, shape), strict=True)]
-        for stride in strides
-    ]
-    for axis, length in enumerate(shape):
-        reaches = [step[axis] * (n - 1) for step, n in zip(steps, lengths, strict=True)]
-        low, high = sum([r for r in reaches if r < 0]), sum([r for r in reaches if r > 0])
-        if start[axis] + low < 0 or start[axis] + high >= length:
-            return None
-    return start, steps
-
-
-def _dot(a: list[int], b: list[int]) -> int:
-    return sum([x * y for x, y in zip(a, b, strict=True)])
-
-
-@lru_cache(maxsize=4096)
-def compose(below: Layout, layout: Layout) -> Layout | None:
-    """A layout over the elements that `below` shows, as one over what lies under both."""
-    lengths: list[int] = []
-    strides: list[int] = []
-    for length, stride in zip(below[0], below[1], strict=True):
-        if length > 1:
-            if strides and strides[-1] == stride * length:  # evenly spaced, and so one axis
-                length *= lengths.pop()
-                strides.pop()
-            lengths.append(length)
-            strides.append(stride)
-    found = _coordinates(tuple(lengths), layout)
-    if found is None:
-        return None
-    start, steps = found
-    return (
-        layout[0],
-        tuple([_dot(step, strides) for step in steps]),
-        below[2] + _dot(start, strides),
-    )
+    return Access((0,) * len(shape), tidy(layouts.contiguous(shape)), shape)
 
 
 def through(below: Layout, access: Access) -> Access | None:
@@ -104,7 +39,7 @@ def widened(shape: Shape, access: Access) -> Access:
     if shape != frame or 2 * prod(lengths) < prod(shape):
         return access
     steps = whole(shape).layout[1]
-    in_step = _tidy((lengths, steps, _dot([*corner], [*steps]))) == (lengths, strides, offset)
+    in_step = tidy((lengths, steps, dot(corner, steps))) == (lengths, strides, offset)
     return whole(shape) if in_step else access
 
 
@@ -125,7 +60,7 @@ class Box(NamedTuple):
 @lru_cache(maxsize=1024)
 def box_of(shape: Shape, region: Layout, own: Shape) -> Box | None:
     """Where values of shape `own` land when a region is assigned to, if that is a block."""
-    found = _coordinates(shape, region)
+    found = coordinates_in(shape, region)
     if found is None:
         return None
     corner, lengths, strides, offset = found[0], [1] * len(shape), [0] * len(shape), 0
@@ -150,7 +85,7 @@ NOWHERE = Access((), ((0,), (0,), 0), ())
 @lru_cache(maxsize=4096)
 def within(shape: Shape, box: Box, access: Access) -> Access | None:
     """The part of an access to `shape` that falls in a box, as an access to what the box shows."""
-    found = _coordinates(shape, access.layout)
+    found = coordinates_in(shape, access.layout)
     if found is None:
         return None
     start, steps = found
@@ -172,12 +107,8 @@ def within(shape: Shape, box: Box, access: Access) -> Access | None:
         low[k], high[k] = max(low[k], -(-near // step)), min(high[k], far // step)
     if any([a > b for a, b in zip(low, high, strict=True)]):
         return NOWHERE
-    strides = [_dot(step, list(box.strides)) for step in steps]
-    offset = box.offset + _dot(
-        [a - b for a, b in zip(start, box.corner, strict=True)], [*box.strides]
-    )
+    strides = [dot(step, box.strides) for step in steps]
+    offset = box.offset + dot([a - b for a, b in zip(start, box.corner, strict=True)], box.strides)
     lengths = tuple([b - a + 1 for a, b in zip(low, high, strict=True)])
     corner = tuple([a + b for a, b in zip(access.corner, low, strict=True)])
-    return Access(
-        corner, _tidy((lengths, tuple(strides), offset + _dot(low, strides))), access.frame
-    )
+    return Access(corner, tidy((lengths, tuple(strides), offset + dot(low, strides))), access.frame)

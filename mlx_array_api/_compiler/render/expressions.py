@@ -160,18 +160,6 @@ def fold(op: Primitive, dtype: dt.DType) -> Fold:
         # Unlike a sum, a product gains nothing from being taken as a tree: each rounding counts.
         wide = dt.float64 if dtype is dt.float32 else dt.complex128
         return Fold(wide.name, wide.itemsize, "1", table["multiply"], last=f"({dtype})({{0}})")
-    folds: dict[Primitive, tuple[str, str]] = {
-        rd.SUM: ("0", "add"),
-        rd.PROD: ("1", "multiply"),
-        rd.MAX: (_bound(dtype, False), "maximum"),
-        rd.MIN: (_bound(dtype, True), "minimum"),
-        rd.ANY: ("0", "maximum"),
-        rd.ALL: ("1", "minimum"),
-    }
-    identity, join = folds[op]
-    return Fold(dtype.name, dtype.itemsize, identity, table[join])
-
-
-FOLDED = frozenset(
-    {rd.SUM, rd.PROD, rd.MAX, rd.MIN, rd.ANY, rd.ALL, rd.COUNT, rd.ARGMAX, rd.ARGMIN}
-)
+    assert isinstance(op, rd.Reduction)
+    identity = _bound(dtype, op is rd.MIN) if op.identity is None else str(int(op.identity))
+    return Fold(dtype.name, dtype.itemsize, identity, table[op.join.name])

@@ -5,10 +5,13 @@ Each dtype is a C++ type of the same name.
 
 from . import complex_math, special
 
-PRELUDE = """
+TYPES = """
 typedef signed char int8; typedef short int16; typedef int int32; typedef long long int64;
 typedef unsigned char uint8; typedef unsigned short uint16; typedef unsigned uint32;
 typedef unsigned long long uint64; typedef float float32; typedef double float64;
+"""
+
+_CUDA = """
 #define XP __device__ inline
 
 struct float16 {
@@ -31,7 +34,10 @@ struct bfloat16 {
   }
   XP operator float() const { return __int_as_float((uint32)bits << 16); }
 };
+"""
 
+#: It needs the types, the macro `XP`, and a few functions under CUDA's names.
+BASICS = """
 template <class T> struct alignas(2 * sizeof(T)) complex {
   T re, im;
   complex() = default;
@@ -60,8 +66,8 @@ template <class T> XP bool is_finite(T x) { return fabs(x) < infinity(); }
 template <class T> XP bool is_inf(T x) { return fabs(x) == infinity(); }
 XP bool sign_bit(float x) { return __float_as_int(x) < 0; }
 XP bool sign_bit(double x) { return __double_as_longlong(x) < 0; }
-template <class T> XP T maximum(T a, T b) { return a != a || a > b ? a : b; }
-template <class T> XP T minimum(T a, T b) { return a != a || a < b ? a : b; }
+template <class T> XP T maximum(T a, T b) { return (a != a) | (a > b) ? a : b; }
+template <class T> XP T minimum(T a, T b) { return (a != a) | (a < b) ? a : b; }
 // A scalar from the 32-bit parameters that carried it.
 template <class T> XP T from_words(uint32 a, uint32 b = 0, uint32 c = 0, uint32 d = 0) {
   const uint32 words[4] = {a, b, c, d};
@@ -254,8 +260,8 @@ SECTIONS = {
 
 
 def complete(text: str) -> str:
-    """A kernel's text with what it needs in front. Compiling takes longer with each section."""
+    """A CUDA kernel's text with what it needs in front. Each section slows compiling."""
     for marker, section in reversed(SECTIONS.items()):
         if marker in text:
             text = section + text
-    return PRELUDE + text
+    return TYPES + _CUDA + BASICS + text

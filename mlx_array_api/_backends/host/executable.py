@@ -1,0 +1,200 @@
+"""A program on the host: its buffers, and which of them may be overwritten."""
+
+from __future__ import annotations
+
+from collections import Counter
+from math import prod
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..._base import layouts, parallel
+from ..._compiler.indexing import box_of
+from ..._compiler.lowering import lower
+from ..._compiler.targets import CpuTarget
+from ..._ir.node import Node
+from ..._ir.ownership import holds_alone, others, owns_buffer
+from ..._ir.program import Program, Run
+from ..._primitives.base import Value
+from ..._primitives.elementwise import POW, Elementwise
+from ..._primitives.movement import FULL, strided
+from ..._primitives.reduction import Reduction
+from ..values import host_value
+from .loops import Loop
+from .tiles import Memory, Tiled, Window
+
+
+class Loops(Protocol):
+    """Where a plan gets its loops, and has them compiled."""
+
+    target: CpuTarget
+
+    def loop_of(self, body: Any, form: Any) -> Loop: ...
+
+    def compile(self, loop: Loop, wait: bool) -> None: ...
+
+
+def _can_overwrite(members: list[Node]) -> bool:
+    """Whether each element of an input is read only before that of the result is written."""
+    op, inputs = members[-1].op, members[-1].inputs or ()
+    if type(op) is not Elementwise or not all([type(x.op) is Elementwise for x in members]):
+        return False
+    return isinstance(op.host if inputs[0].dtype.kind == "c" else op.real_ufunc, np.ufunc)
+
+
+def _readers(run: Run, index: int) -> int:
+    return sum([(x.inputs or ()).count(run.inputs[index]) for x in run.members])
+
+
+def overwritten_by(run: Run) -> list[int] | None:
+    """If a run can store its root straight into the array that it updates, the inputs lost then."""
+    assert run.write is not None and run.write.inputs is not None
+    given = run.write.inputs
+    if given[0].host is None or others(given, 0) or not given[0].host.flags.c_contiguous:
+        return None
+    owner = id(given[0].host if given[0].host.base is None else given[0].host.base)
+    views = [k for k, x in enumerate(run.inputs) if id(getattr(x.host, "base", None)) == owner]
+    if not owns_buffer(given[0], len(views)):
+        return None
+    if views:  # as in ``x[1:] -= y``, where nothing else may need the old values or the root
+        if others(given, 1) > 1 or not _can_overwrite(run.members):
+            return None
+        window = strided(given[0].host, run.write.params[0]).__array_interface__
+        for k in views:
+            if others(run.inputs, k) > _readers(run, k) or not holds_alone(run.inputs[k], "host"):
+                return None
+            if run.inputs[k].host.__array_interface__ != window:
+                return None
+    return views
+
+
+def _copy_around(x: Value, region: layouts.Layout) -> Value:
+    """A copy of an array, but for a region that is about to be written."""
+    if (box := box_of(x.shape, region, region[0])) is None:
+        return parallel.copy(x)
+    result, inside = np.empty(x.shape, x.dtype), []  # type: ignore[var-annotated]
+    for first, length, whole in zip(box.corner, box.lengths, x.shape, strict=True):
+        for side in (slice(first), slice(first + length, None)) if length < whole else ():
+            result[(*inside, side)] = x[(*inside, side)]
+        inside.append(slice(first, first + length))
+    return result
+
+
+def _is_row_major_like(shape: tuple[int, ...], strides: tuple[int, ...] | None) -> bool:
+    steps = [step for n, step in zip(shape, strides or (), strict=False) if n > 1 and step]
+    return steps == sorted(map(abs, steps), reverse=True)
+
+
+class Executable:
+    """Until a plan has paid, a program runs node by node, provided that the bits are the same."""
+
+    def __init__(self, program: Program, loops: Loops) -> None:
+        self.program, self.loops = program, loops
+        steps, inputs = program.steps, program.inputs
+        shapes = [shape for _, shape, _ in inputs] + [step.shape for step in steps]
+        self._uses = Counter([k for step in steps for k in step.operands])
+        self._only_moves = not any([isinstance(x.op, Elementwise | Reduction) for x in steps])
+        # NumPy's `power` has ways of its own for an exponent that a broadcast makes look constant.
+        is_plain = all([type(x.op) is Elementwise or x.op is FULL for x in steps])
+        is_plain &= not any([x.op is POW and shapes[x.operands[1]] for x in steps])
+        is_plain &= all([_is_row_major_like(shape, strides) for _, shape, strides in inputs])
+        self._cost = sum([prod(x.shape) * x.dtype.itemsize * x.op.work for x in steps])
+        self._unpaid = is_plain * len(steps) * loops.target.planned_cost
+        self._kernels: list[Tiled] = []
+
+    def _plan(self) -> None:
+        program, target = self.program, self.loops.target
+        kernels, self._buffers, self._outputs = lower(program, target)
+        kept = {place.buffer for place in self._outputs}
+        last_use = {x.buffer: k for k, kernel in enumerate(kernels) for x in kernel.reads()}
+        self._frees = [
+            [b for b in self._buffers if last_use.get(b) == k and b not in kept]
+            for k in range(len(kernels))
+        ]
+        # An input that dies with the run can take the result, if it lies as that would.
+        _, (shape, strides, _), dtype = self._outputs[-1]
+        alike = dtype._index, shape, strides
+        self._spares = [k for k, given in enumerate(program.inputs) if given == alike]
+        self._kernels = [Tiled(x, self._buffers, target, self.loops.loop_of) for x in kernels]
+
+    def __call__(self, run: Run, lost: list[int] | None) -> None:
+        """`lost` is what `overwritten_by` found."""
+        at_once = run.members[-1].settings.fusion == "now"
+        if not self._kernels:
+            self._unpaid -= self._cost
+            if self._only_moves or (self._unpaid > 0 and not at_once):
+                values = self.program.interpret(lambda op: op.host, map(host_value, run.inputs))
+                return _settle([run.members[k] for k in self.program.outputs], values)
+            self._plan()
+        for kernel in self._kernels:
+            for loop, cost in kernel.loops():
+                loop.spent += cost
+                if at_once or loop.spent >= self.loops.target.compiled_cost:
+                    self.loops.compile(loop, at_once)
+        if self.program.result_strides is None:
+            self._run(run, *self._spare(run), None)
+            return
+        assert run.write is not None and run.write.inputs is not None
+        old, region = run.write.inputs[0], run.write.params[0]
+        whole = _copy_around(host_value(old), region) if lost is None else old.host
+        nodes = [old, *[run.inputs[k] for k in lost]] if lost else []
+        self._run(run, strided(whole, region), nodes, whole)
+
+    def _spare(self, run: Run) -> tuple[Value, list[Node]]:
+        for k in self._spares if self._spares and _can_overwrite(run.members) else ():
+            if others(run.inputs, k) == self._uses[k] and owns_buffer(run.inputs[k]):
+                return run.inputs[k].host, [run.inputs[k]]
+        return None, []
+
+    def _run(self, run: Run, result: Value, lost: list[Node], whole: Value) -> None:
+        """With `result`, the root goes there, which is a part of `whole` if the run has a write."""
+        arrays = [host_value(x) for x in run.inputs] + [None] * len(self._buffers)
+        if result is not None:
+            arrays[self._outputs[-1].buffer] = result
+        logs: list[list[Any]] = []
+        for kernel, frees in zip(self._kernels, self._frees, strict=True):
+            for _, buffer in kernel.kernel.stores:
+                if arrays[buffer] is None:
+                    arrays[buffer] = np.empty(
+                        kernel.kernel.shape, self._buffers[buffer].dtype._numpy
+                    )
+            if kernel is not self._kernels[-1]:
+                kernel.run(arrays, [])
+                for buffer in frees:
+                    arrays[buffer] = None
+        try:
+            self._finish(run, arrays, logs, whole)
+        except BaseException as error:
+            if lost and any(logs):  # there is no way back, so Ctrl-C must wait
+                try:
+                    self._finish(run, arrays, logs, whole)
+                except BaseException:
+                    for node in lost:
+                        node.fail(
+                            RuntimeError(
+                                f"{run.members[-1].op.name}: stopped half way by {error!r}"
+                            )
+                        )
+                    raise
+            raise
+
+    def _finish(self, run: Run, arrays: list[Value], logs: list[list[Any]], whole: Value) -> None:
+        self._kernels[-1].run(arrays, logs)
+        nodes, values = [run.members[k] for k in self.program.outputs], []
+        for buffer, layout, dtype in self._outputs[: None if whole is None else -1]:
+            x = arrays[buffer]
+            if not (x.flags.c_contiguous and layout == layouts.contiguous(x.shape)):
+                shape, strides, offset = layout
+                x = Memory(arrays).show(Window(buffer, dtype._numpy, shape, offset, strides))
+            values.append(x)
+        if run.write is not None and whole is not None:
+            nodes[-1].visits = 1  # it stays pending, and whoever needs it again stores it
+            nodes[-1] = run.write
+            values.append(whole)
+        _settle(nodes, values)
+
+
+def _settle(nodes: list[Node], values: list[Value]) -> None:
+    for node, value in zip(nodes, values, strict=True):
+        node.host = value
+        node.settle()

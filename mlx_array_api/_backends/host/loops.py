@@ -1,0 +1,83 @@
+"""A loop over a box of a tile, run by NumPy's kernels until its compiled form is ready."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..._compiler.instructions import Apply, Gather
+from ..._compiler.render import cpu
+from ..._primitives.base import Kernel, Value
+from .toolchain import Toolchain
+
+#: NumPy's arrays have their data pointer straight after Python's header, in every version.
+_DATA_OFFSET = object.__basicsize__
+
+
+def _gather(source: Value, *indices: Value, out: Value) -> Value:
+    return source.take(indices[0], None, out, "wrap") if len(indices) == 1 else source[indices]
+
+
+def kernel_of(x: Apply | Gather, operand: Any) -> Kernel:
+    """A plain ufunc, if one does for an operand of this dtype."""
+    if isinstance(x, Gather):
+        return _gather
+    return x.op.real_ufunc if x.op.real_ufunc and operand.kind != "c" else x.op.host
+
+
+class Loop:
+    """Every plan whose loop has the same text shares one of these, and so adds to `spent`."""
+
+    def __init__(self, body: cpu.Body, form: cpu.Form | None) -> None:
+        self.body = body
+        #: None if only NumPy runs it.
+        self.form = form
+        self.function: Callable[[int, int, int], None] | None = None
+        self.spent = 0
+        #: The dtype of each temporary array that NumPy needs.
+        self.temporaries: list[np.dtype[Any]] = []
+        self._script = self._assign_arrays()
+
+    def _assign_arrays(self) -> list[tuple[Kernel, list[int], tuple[Any, ...], int]]:
+        """Number the arrays: inputs, outputs, then temporaries, which are reused."""
+        inputs, steps, outputs = self.body
+        dtypes = [x.dtype for x in (*inputs, *steps)]
+        last_use = {k: place for place, x in enumerate(steps, len(inputs)) for k in x.operands}
+        array = {value: k for k, value in enumerate([*range(len(inputs)), *outputs])}
+        first, script = len(array), []
+        free: list[int] = []
+        for value, x in enumerate(steps, len(inputs)):
+            kernel = kernel_of(x, dtypes[x.operands[0]])
+            done = [array[k] for k in {*x.operands} if last_use[k] == value and array[k] >= first]
+            # Only a ufunc is sure to read each element before it writes it.
+            usable = free + done if isinstance(kernel, np.ufunc) else free
+            if value not in array:
+                alike = [k for k in usable if self.temporaries[k - first] == x.dtype._numpy]
+                array[value] = alike[-1] if alike else first + len(self.temporaries)
+                self.temporaries += [] if alike else [x.dtype._numpy]
+            free = [k for k in free + done if k != array[value]]
+            params = x.params if isinstance(x, Apply) else ()
+            script.append((kernel, [array[k] for k in x.operands], params, array[value]))
+        return script
+
+    def compile(self, toolchain: Toolchain, wait: bool) -> None:
+        if form := self.form:
+            self.form = form if wait else None  # it is asked for once, unless someone waits
+            source = cpu.source(self.body, form, _DATA_OFFSET)
+            toolchain.request(source, partial(setattr, self, "function"), wait)
+
+    def all_but_last(self, arrays: Sequence[Value]) -> Callable[[], object]:
+        """Run the steps by NumPy, and leave the last write to the caller; see `Tiled.run`."""
+        finish: Callable[[], object] = tuple
+        for kernel, operands, params, result in self._script:
+            finish()
+            out, values = arrays[result], [arrays[k] for k in operands]
+            if type(kernel) is np.ufunc:
+                finish = partial(kernel, *values, out=out)
+            else:
+                found = kernel(*values, *params, out=out)
+                finish = tuple if found is out else partial(out.__setitem__, ..., found)
+        return finish

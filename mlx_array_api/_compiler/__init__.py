@@ -1,0 +1,1 @@
+"""From a program to kernels, for any target: decompose, partition, lower, and render."""

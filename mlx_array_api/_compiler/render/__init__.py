@@ -1,0 +1,1 @@
+"""Print a kernel's instructions as C++, for the CPU or for CUDA."""

@@ -1,0 +1,174 @@
+"""Print a loop over a tile as C++ that the system's compiler vectorises.
+
+It holds only what gives NumPy's bits, which is IEEE and integer arithmetic and selections. The
+text has no lengths, offsets or scalars: the function reads them from a table; see `row_of`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..._base import dtypes as dt
+from ..._base.shapes import Shape
+from ..._primitives import elementwise as ew
+from ..instructions import Apply, Gather, Load
+from . import expressions
+from .prelude import BASICS, TYPES
+
+_PRELUDE = f"""{TYPES}
+#define XP inline __attribute__((always_inline))
+#define memcpy __builtin_memcpy
+#define UNARY(name) \\
+  XP float name(float x) {{ return __builtin_##name##f(x); }} \\
+  XP double name(double x) {{ return __builtin_##name(x); }}
+namespace math {{
+UNARY(fabs) UNARY(sqrt) UNARY(floor) UNARY(ceil) UNARY(trunc) UNARY(rint)
+XP float copysign(float x, float y) {{ return __builtin_copysignf(x, y); }}
+XP double copysign(double x, double y) {{ return __builtin_copysign(x, y); }}
+template <class To, class From> XP To bits(From x) {{ To y; memcpy(&y, &x, sizeof y); return y; }}
+}}
+using namespace math;
+#define __int_as_float bits<float, int>
+#define __float_as_int bits<int, float>
+#define __double_as_longlong bits<long long, double>
+#define alignas(n)
+{BASICS}
+#ifdef __aarch64__  // whose instructions, and so NumPy, take -0 to be less than +0
+template <class T> XP T higher(T a, T b) {{ return !a && !b ? a + b : xp::maximum(a, b); }}
+template <class T> XP T lower(T a, T b) {{ return !a && !b ? -(-a - b) : xp::minimum(a, b); }}
+#else
+#define higher xp::maximum
+#define lower xp::minimum
+#endif
+#ifdef __clang__
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+"""
+
+#: NumPy's signs of zero, where a GPU is free to give others.
+_FLOAT = {
+    "maximum": "higher({0}, {1})",
+    "minimum": "lower({0}, {1})",
+    "scale": "({0} * {1} != {0} * {1}) & (!{0} | !{1}) ? decltype({0})(0) : {0} * {1}",
+}
+#: NumPy's complex products use FMAs where the processor has them.
+_COMPLEX = frozenset(
+    {ew.ADD, ew.SUBTRACT, ew.NEGATIVE, ew.CONJ, ew.REAL, ew.IMAG, ew.WHERE, ew.CAST}
+    | {ew.EQUAL, ew.NOT_EQUAL, ew.ISNAN, ew.ISINF, ew.ISFINITE}
+)
+_ALSO_EXACT = frozenset({ew.SIGN, ew.SIGNBIT, ew.COPYSIGN})
+
+
+def can_render(x: Apply, operand: dt.DType) -> bool:
+    """Whether C++ gives the bits of the host's kernel, given the last operand's dtype."""
+    if dt.is_half(operand) or dt.is_half(x.dtype):
+        return False
+    if operand.kind == "c":
+        return x.op in _COMPLEX
+    if operand.kind == "f" and (x.op is ew.CLIP or (x.op is ew.CAST and x.dtype.kind in "iu")):
+        return False  # NumPy's zeros, and its integers for what is out of range, vary by build
+    return x.op.exact or x.op in _ALSO_EXACT
+
+
+class Body(NamedTuple):
+    """Straight-line code. Its values are numbered, the inputs first."""
+
+    #: A `Load` without a buffer stands for a position, and a `Gather` for the array that it reads.
+    inputs: tuple[Load | Gather, ...]
+    #: A gather here has that array as its first operand.
+    steps: tuple[Apply | Gather, ...]
+    outputs: tuple[int, ...]
+
+
+class Form(NamedTuple):
+    """What a loop is specialised for."""
+
+    ndim: int
+    #: The length of the innermost axis, if it is short.
+    length: int | None
+    #: The innermost stride of each input and output, where that is small.
+    strides: tuple[int | None, ...]
+    #: Whether some rows of its table have other lengths or strides.
+    has_edges: bool
+
+
+def row_of(fits: bool, shape: Shape, operands: Sequence[tuple[int, int, Shape]]) -> list[int]:
+    """A box of a tile. An operand is an array's number, an offset and strides, in elements.
+
+    The array of a gather has its lengths in front of its strides.
+    """
+    return [
+        fits,
+        *shape,
+        *[n for array, offset, steps in operands for n in (array, offset, *steps)],
+    ]
+
+
+def _type(dtype: dt.DType) -> str:
+    """In memory. Any byte but 0 is true, and loops over `bool` itself are not vectorised."""
+    return "uint8" if dtype is dt.bool else dtype.name
+
+
+def _step(x: Apply | Gather, dtypes: list[dt.DType]) -> str:
+    if isinstance(x, Gather):
+        k, *indices = x.operands
+        terms = [
+            f"(v{index} + (v{index} < 0 ? s{k}_{axis} : 0)) * s{k}_{len(indices) + axis}"
+            for axis, index in enumerate(indices)
+        ]
+        return f"p{k}[{' + '.join(terms)}]"
+    operand = dtypes[x.operands[-1]]
+    text = operand.kind == "f" and _FLOAT.get(x.op.name)
+    text = text or expressions.elementwise(x.op, x.params, operand)
+    return text.format(*[f"v{k}" for k in x.operands])
+
+
+def _innermost(body: Body, form: Form, is_edge: bool) -> list[str]:
+    first, last = len(body.inputs), form.ndim - 1
+    dtypes = [x.dtype for x in (*body.inputs, *body.steps)]
+    strides = [f"s{k}_{last}" if s is None or is_edge else s for k, s in enumerate(form.strides)]
+    before: list[str] = []
+    inside: list[str] = []
+    for k, x in enumerate(body.inputs):
+        if isinstance(x, Load):
+            at = f"i * {strides[k]}" if strides[k] else "0"
+            value = f"q{k} + {at}" if x.buffer is None else f"q{k}[{at}]"
+            (inside if strides[k] else before).append(f"const {x.dtype} v{k} = {value};")
+    for k, step in enumerate(body.steps, first):
+        inside.append(f"const {step.dtype} v{k} = ({step.dtype})({_step(step, dtypes)});")
+    inside += [f"q{k}[i * {strides[k]}] = v{value};" for k, value in enumerate(body.outputs, first)]
+    length = f"n{last}" if is_edge or not form.length else form.length
+    loop = f"for (int64 i = 0; i < {length}; ++i) {{"
+    return [*before, "" if is_edge or form.length else "INDEPENDENT", loop, *inside, "}"]
+
+
+def source(body: Body, form: Form, data_offset: int) -> str:
+    """The function `kernel`. It takes Python's objects, whose data pointers lie at this offset."""
+    dtypes = [x.dtype for x in (*body.inputs, *body.steps)]
+    operands = [*body.inputs, *[Load(dtypes[k], 0, (), 0, ()) for k in body.outputs]]
+    outer = range(form.ndim - 1)
+    lines = [f"const int64 n{axis} = row[{1 + axis}];" for axis in range(form.ndim)]
+    starts, column = [], 1 + form.ndim
+    for k, x in enumerate(operands):
+        count = 2 * len(x.operands) if isinstance(x, Gather) else form.ndim
+        data = f"*({_type(x.dtype)}**)(arrays[row[{column}]] + {data_offset}) + "
+        is_position = isinstance(x, Load) and x.buffer is None
+        lines.append(f"const auto p{k} = {'' if is_position else data}row[{column + 1}];")
+        lines += [f"const int64 s{k}_{n} = row[{column + 2 + n}];" for n in range(count)]
+        if isinstance(x, Load):
+            starts.append(
+                f"const auto q{k} = p{k}{''.join([f' + i{a} * s{k}_{a}' for a in outer])};"
+            )
+        column += 2 + count
+
+    def nest(is_edge: bool) -> list[str]:
+        loops = [f"for (int64 i{axis} = 0; i{axis} < n{axis}; ++i{axis})" for axis in outer]
+        return [*loops, "{", *starts, *_innermost(body, form, is_edge), "}"]
+
+    lines += ["if (!row[0])", *nest(True), "else"] if form.has_edges else []
+    head = 'extern "C" void kernel(char* const* arrays, const int64* row, int64 rows) {'
+    loop = f"for (; rows > 0; --rows, row += {column}) {{"
+    return "\n".join([_PRELUDE, head, loop, *lines, *nest(False), "}", "}"])

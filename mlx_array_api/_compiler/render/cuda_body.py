@@ -1,0 +1,125 @@
+"""What a CUDA kernel does for each element, as lines of C++."""
+
+from __future__ import annotations
+
+import struct
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..._base import dtypes as dt
+from ..._base.shapes import Shape
+from .. import instructions as ins
+from . import expressions
+from .expressions import Fold
+
+THREADS = 256
+#: Kernels count elements in 32 bits, and round a count up to whole blocks.
+MAX_SIZE = 2**31 - 2**16
+
+
+def as_int32(value: int) -> int:
+    """MLX passes integers as signed, and kernels wrap them around."""
+    return (value + 2**31) % 2**32 - 2**31
+
+
+class Load(NamedTuple):
+    """A register that is filled before the work starts, so that many loads are under way."""
+
+    type: str
+    #: The array that is read, or None to get the position itself.
+    array: int | None
+    strides: Shape
+    offset: int
+    #: The register that says whether to load at all.
+    guard: str = ""
+
+
+@dataclass(slots=True)
+class Body:
+    """Register k is `a{k}[j]`, array k is `in{k}`, scalar k is `c{k}`, and number k is `p{k}`."""
+
+    shape: Shape
+    #: The C++ type of each buffer that is read, by its number in the plan.
+    arrays: dict[int, str] = field(default_factory=dict)
+    #: The arrays whose start is known only at the launch. Array k starts at `s{k}`.
+    shifted: list[int] = field(default_factory=list)
+    #: The buffers that it reads at positions which it computes.
+    gathered: set[int] = field(default_factory=set)
+    scalars: dict[int, dt.DType] = field(default_factory=dict)
+    numbers: list[int] = field(default_factory=list)
+    registers: list[Load | ins.Guard] = field(default_factory=list)
+    work: list[str] = field(default_factory=list)
+    #: What that comes to, in additions.
+    cost: int = 0
+    #: The values that are written out, with their C++ types and strides.
+    stores: list[tuple[str, str, Shape]] = field(default_factory=list)
+    #: The values that are reduced, with their C++ types when finished.
+    folds: list[tuple[str, str, Fold]] = field(default_factory=list)
+
+    def number(self, value: int) -> str:
+        """Lengths and strides are parameters, so that one text serves many shapes."""
+        self.numbers.append(as_int32(value))
+        return f"p{len(self.numbers) - 1}"
+
+    def array(self, buffer: int, type_: str, is_input: bool = False) -> int:
+        self.arrays.setdefault(buffer, type_)
+        array = list(self.arrays).index(buffer)
+        if is_input and array not in self.shifted:
+            self.shifted.append(array)
+        return array
+
+    def register(self, content: Load | ins.Guard) -> str:
+        if content not in self.registers:
+            self.registers.append(content)
+        return f"a{self.registers.index(content)}[j]"
+
+
+def _guarded(body: Body, guard: ins.Guard, dtype: dt.DType, text: str) -> str:
+    return f"{body.register(guard)} ? ({dtype})({text}) : {dtype}()" if guard else text
+
+
+def _expression(body: Body, x: ins.Instruction, kernel: ins.Kernel, made: set[int]) -> str:
+    match x:
+        case ins.Load(dtype, buffer, strides, offset, guard):
+            if buffer is None:
+                return body.register(Load("unsigned", None, strides, offset))
+            array = body.array(buffer, dtype.name, buffer not in made)
+            inside = body.register(guard) if guard else ""
+            return body.register(Load(dtype.name, array, strides, offset, inside))
+        case ins.Scalar(dtype, buffer):
+            body.scalars.setdefault(buffer, dtype)
+            return f"c{list(body.scalars).index(buffer)}"
+        case ins.Constant(_, value):
+            words = map(body.number, struct.unpack("2i", struct.pack("d", value)))
+            return f"xp::from_words<double>({', '.join(words)})"
+        case ins.Select(_, (outer, inner), guard):
+            return f"{body.register(guard)} ? v{inner} : v{outer}" if guard else f"v{inner}"
+        case ins.Gather(dtype, operands, (_, int(buffer), strides, offset, guard), lengths, steps):
+            array = body.array(buffer, dtype.name, buffer not in made)
+            body.gathered.add(buffer)
+            body.cost += 2
+            terms = [body.register(Load("unsigned", None, strides, offset))]
+            terms += [f"s{array}"] * (array in body.shifted)
+            for k, length, step in zip(operands, lengths, steps, strict=True):
+                wrapped = f"(unsigned)v{k} + (v{k} < 0 ? {body.number(length)} : 0)"
+                terms.append(f"({wrapped}) * {body.number(step)}")
+            return _guarded(body, guard, dtype, f"in{array}[{' + '.join(terms)}]")
+    assert isinstance(x, ins.Apply)
+    body.cost += x.op.work
+    text = expressions.elementwise(x.op, x.params, kernel.instructions[x.operands[-1]].dtype)
+    text = text.format(*[f"v{k}" for k in x.operands])
+    return _guarded(body, x.guard if x.op.work > 1 else (), x.dtype, text)
+
+
+def body_of(kernel: ins.Kernel, buffers: dict[int, ins.Place]) -> Body:
+    body, made = Body(kernel.shape), set(buffers)
+    for k, x in enumerate(kernel.instructions):
+        body.work.append(
+            f"const {x.dtype} v{k} = ({x.dtype})({_expression(body, x, kernel, made)});"
+        )
+    for value, buffer in kernel.stores:
+        body.stores.append((f"v{value}", buffers[buffer].dtype.name, buffers[buffer].layout[1]))
+    for value, buffer, op in kernel.reductions:
+        fold = expressions.fold(op, kernel.instructions[value].dtype)
+        body.folds.append((f"v{value}", buffers[buffer].dtype.name, fold))
+    return body

@@ -1,0 +1,214 @@
+"""Compiled loops give the very bits of the tiles, whatever becomes of the compiler."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import mlx_array_api as xp
+from mlx_array_api._backends.host.toolchain import _FLAGS, Toolchain
+from mlx_array_api._base import dtypes as dt
+from mlx_array_api._base.config import override
+from mlx_array_api._compiler.cache import KernelCache
+from mlx_array_api._compiler.instructions import Apply
+from mlx_array_api._compiler.render import cpu
+from mlx_array_api._primitives import elementwise as ew
+from mlx_array_api._runtime.record import record
+from tests.properties.programs import data
+from tests.properties.stencils import run_stencils
+from tests.properties.thresholds import small_cpu
+from tests.support import DTYPES, assert_same, run_script
+
+COMPILERS = [name for name in ("g++", "clang++") if shutil.which(name)]
+pytestmark = pytest.mark.skipif(not COMPILERS, reason="needs a C++ compiler")
+
+
+@pytest.fixture(autouse=True)
+def on_the_host():
+    with xp.config(device="cpu", engine="auto"):
+        yield
+
+
+class Noting(Toolchain):
+    def __init__(self, *args, **options):
+        super().__init__(*args, **options)
+        self.sources, self.compiled = [], 0
+
+    def request(self, source, deliver, wait):
+        self.sources.append(source)
+        super().request(source, deliver, wait)
+
+    def _compile(self, source):
+        self.compiled += 1
+        return super()._compile(source)
+
+
+def bits(x):
+    """The bytes of an array, but for the sign and payload of NaN."""
+    x = np.array(x)
+    if x.dtype.kind in "fc":
+        x = x.reshape(-1).view(x.real.dtype)
+        x[np.isnan(x)] = np.nan
+    return x.tobytes()
+
+
+def in_both_ways(program, compiler=None, **changes):
+    """The results of a program in tiles, after checking that compiled loops give the same."""
+    toolchain = Noting([compiler or COMPILERS[0]])
+    with small_cpu(planned_cost=0, **changes):
+        tiled = [np.array(x) for x in program()]
+    with small_cpu(toolchain, **changes), override(fusion="now"):
+        compiled = [np.array(x) for x in program()]
+    assert toolchain.sources and not toolchain.failures
+    for k, (a, b) in enumerate(zip(tiled, compiled, strict=True)):
+        assert bits(a) == bits(b), (k, a, b)
+    return tiled
+
+
+def rendered(dtype):
+    """Each primitive that a loop can hold for a dtype, with its parameters and its arity."""
+    for op in [x for x in vars(ew).values() if isinstance(x, ew.Elementwise)]:
+        if op is ew.CAST:
+            targets = [x for x in dt.STANDARD if dtype.kind != "c" or x.kind in "bc"]
+            forms = [(x, (x,)) for x in targets]
+        else:
+            forms = [(dtype if op is ew.WHERE else op.results[dtype._index], ())]
+        arity = op.real_ufunc.nin if op.real_ufunc else 3 if op in (ew.WHERE, ew.CLIP) else 1
+        for result, params in forms:
+            if result and cpu.can_render(Apply(result, (), op, params, ()), dtype):
+                yield op, params, 2 if op in (ew.SCALE, ew.COMPLEX) else arity
+
+
+def every_primitive(dtype):
+    """They are all one kernel, for what they are joined into."""
+    operands = [xp.asarray(data(1500, dtype, seed))._node for seed in (1, 2, 4)]
+    mask, results = xp.asarray(data(1500, "bool", 0))._node, []
+    for op, params, arity in rendered(operands[0].dtype):
+        given = (mask, *operands[:2]) if op is ew.WHERE else tuple(operands[:arity])
+        results.append(xp._array.array.wrap(record(op, given, *params)))
+    xp.eval(results)
+    return results
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_primitive_of_a_loop_gives_numpys_bits(dtype):
+    compiler = COMPILERS[DTYPES.index(dtype) % len(COMPILERS)]
+    wide = {"tile_bytes": 2**13, "max_roots": 99, "max_members": 99}
+    assert len(in_both_ways(lambda: every_primitive(dtype), compiler, **wide)) > 8
+
+
+def test_integers_wrap_and_divide_by_zero_as_in_numpy():
+    def program(m):
+        x = m.asarray(np.array([-(2**31), 2**31 - 1, -7, 7, 0] * 9, "int32"))
+        y = m.asarray(np.array([-1, 0, 0, 2, 0] * 9, "int32"))
+        return [(x + 1 > x) + x * x - abs(x), (x + 0) // y + 0, (x + 0) % y + 0, x << (y + 31)]
+
+    with np.errstate(all="ignore"):
+        for actual, expected in zip(in_both_ways(lambda: program(xp)), program(np), strict=True):
+            np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_programs_with_views_and_overlapping_writes(seed):
+    results = in_both_ways(lambda: run_stencils(xp, seed), COMPILERS[seed % len(COMPILERS)])
+    for actual, expected in zip(results, run_stencils(np, seed), strict=True):
+        np.testing.assert_allclose(actual, expected, rtol=1e-12, atol=1e-12, strict=True)
+
+
+@pytest.mark.parametrize("seed", range(4, 64, 10))
+def test_neither_plans_nor_threads_change_a_bit(seed, monkeypatch):
+    found = []
+    for planned_cost, threads in ((0, "1"), (0, "2"), (2**60, "2")):
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        with small_cpu(planned_cost=planned_cost):
+            found.append([np.array(x) for k in range(10) for x in run_stencils(xp, seed + k)])
+    assert [*map(bits, found[0])] == [*map(bits, found[1])] == [*map(bits, found[2])]
+    wanted = [x for k in range(10) for x in run_stencils(np, seed + k)]
+    for actual, expected in zip(found[0], wanted, strict=True):
+        np.testing.assert_allclose(actual, expected, rtol=1e-12, atol=1e-12, strict=True)
+
+
+@pytest.mark.skipif("g++" not in COMPILERS or sys.platform != "linux", reason="needs GCC's runtime")
+def test_loops_are_clean_under_the_sanitizers():
+    runtime = subprocess.check_output(["g++", "-print-file-name=libasan.so"], text=True).strip()
+    if not os.path.isabs(runtime):
+        pytest.skip("AddressSanitizer is not installed")
+    script = """
+        from mlx_array_api._base.config import override
+        from tests.backends.host import test_compiled as t
+        toolchain = t.Noting("g++ -O1 -fsanitize=address,undefined -fno-sanitize-recover".split())
+        with xp.config(device="cpu"), t.small_cpu(toolchain, max_roots=99, max_members=99):
+            with override(fusion="now"):
+                xp.eval(t.run_stencils(xp, 100), *map(t.every_primitive, ["int32", "float32"]))
+        assert toolchain.sources and not toolchain.failures
+    """
+    run_script(script, LD_PRELOAD=runtime, ASAN_OPTIONS="detect_leaks=0", timeout=300)
+
+
+def polynomial():
+    x = np.linspace(0, 1, 999)
+    assert_same((xp.asarray(x) * 3 + 1) * 0.5, (x * 3 + 1) * 0.5)
+
+
+@pytest.mark.skipif(not shutil.which("aarch64-linux-gnu-g++"), reason="needs a cross-compiler")
+def test_loops_compile_for_arm():
+    toolchain = Noting([])
+    with small_cpu(toolchain, max_roots=99, max_members=99), override(fusion="now"):
+        every_primitive("float64")
+    flags = _FLAGS.replace("-march=native", "").split()
+    command = ["aarch64-linux-gnu-g++", *flags, "-o", os.devnull, "-"]
+    subprocess.run(command, input=max(toolchain.sources, key=len), text=True, check=True)
+
+
+@pytest.mark.parametrize(
+    "script", [None, "exit 1", "exit 0", 'echo junk > "${@: -2:1}"', "sleep 60"]
+)
+@pytest.mark.parametrize("fusion", ["auto", "now"])
+def test_a_compiler_that_is_missing_fails_or_hangs_costs_only_speed(tmp_path, script, fusion):
+    if script:
+        (tmp_path / "c++").write_text(f"#!/bin/bash\n{script}\n")
+        (tmp_path / "c++").chmod(0o700)
+    toolchain = Noting([str(tmp_path / "c++")], KernelCache(tmp_path), patience=0.1)
+    with small_cpu(toolchain, compiled_cost=0), override(fusion=fusion):
+        for _ in range(5):
+            polynomial()
+            toolchain.finish()
+    assert toolchain.failures and toolchain.compiled <= 3
+    assert {path.name for path in tmp_path.iterdir()} <= {"c++"}
+
+
+def test_a_loop_is_compiled_once_it_is_hot_and_then_comes_from_the_disk(tmp_path):
+    def compilations(calls):
+        toolchain = Noting(COMPILERS[:1], KernelCache(tmp_path))
+        with small_cpu(toolchain, compiled_cost=200_000) as host:
+            for _ in range(calls):
+                polynomial()
+                toolchain.finish()
+            assert all(x._kernels[0].loops() == [] for x in host.executables.values()) == (
+                calls > 1
+            )
+        return toolchain.compiled
+
+    assert [compilations(1), compilations(20), compilations(20)] == [0, 1, 0]
+    (entry,) = tmp_path.iterdir()
+    entry.write_bytes(entry.read_bytes()[:-100])
+    assert [compilations(20), compilations(20)] == [1, 0]
+
+
+def test_a_program_never_waits_for_the_compiler(tmp_path):
+    (tmp_path / "c++").write_text(f"#!/bin/sh\necho $$ > {tmp_path}/pid\nexec sleep 600\n")
+    (tmp_path / "c++").chmod(0o700)
+    script = f"""
+        import os, time
+        x = xp.asarray(np.ones(2**22), device="cpu")
+        assert float(xp.sum(x * 2 + 1)) == 3 * 2**22
+        while not os.path.exists("{tmp_path}/pid") or not os.path.getsize("{tmp_path}/pid"):
+            time.sleep(0.01)
+    """
+    environment = {"MLX_ARRAY_API_CXX": f"{tmp_path}/c++", "TMPDIR": str(tmp_path / "temporary")}
+    (tmp_path / "temporary").mkdir()
+    run_script(script, timeout=25, **environment)
+    assert not list((tmp_path / "temporary").iterdir())
