@@ -15,7 +15,7 @@ from .._base import dtypes as dt
 from .._base.dtypes import Scalar
 from .._base.shapes import as_int, broadcast
 from .._graph import arithmetic
-from .._graph.arithmetic import Operand, binary, unary
+from .._graph.arithmetic import binary, unary
 from .._primitives import elementwise as ew
 from .._runtime.record import make
 from .ufuncs import binary_ufunc, unary_ufunc
@@ -43,12 +43,12 @@ def _to_whole(op: ew.Elementwise, x: Any) -> Array:
     return wrap(node if node.dtype.kind in "biu" else unary(op, node))
 
 
-def _limit(op: ew.Elementwise, bound: Operand, own: dt.DType) -> Operand:
-    """One of `clip`'s bounds. A Python integer that cannot bind may be of any size."""
-    if type(bound) is int and own.kind in "iu":
-        low, high = dt.integer_range(own)
-        return max(bound, low) if op is ew.MAXIMUM else min(bound, high)
-    return bound
+def _binds(op: ew.Elementwise, bound: Any, dtype: dt.DType) -> bool:
+    """Whether one of `clip`'s bounds counts. A Python integer beyond the dtype's range does not."""
+    if type(bound) is int and dtype.kind in "iu":
+        low, high = dt.integer_range(dtype)
+        return bound >= low if op is ew.MAXIMUM else bound <= high
+    return bound is not None
 
 
 @unary_ufunc
@@ -174,9 +174,9 @@ def clip(
         return deliver("clip", clip(x, min, max), out, casting, broadcasts=True)
     node = node_of("clip", x)
     given = {
-        op: _limit(op, operand_of("clip", bound), node.dtype)
+        op: operand_of("clip", bound)
         for op, bound in ((ew.MAXIMUM, min), (ew.MINIMUM, max))
-        if bound is not None
+        if _binds(op, bound, node.dtype)
     }
     dtype = arithmetic.common_dtype(node, *given.values())
     node, *limits = nodes = [arithmetic.as_dtype("clip", x, dtype) for x in (node, *given.values())]

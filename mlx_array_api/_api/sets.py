@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 from .._array.array import Array, wrap
 from .._array.operands import node_of, operand_of
 from .._base import dtypes as dt
+from .._base.config import default_dtype
 from .._base.devices import GPU
 from .._base.dtypes import Scalar
 from .._graph import movement
@@ -132,6 +133,11 @@ def isin(
         raise ValueError(f"isin: Invalid kind: {kind!r}. Please use None, 'sort' or 'table'")
     x, table = operand_of("isin", x1), operand_of("isin", x2)
     compare = ew.NOT_EQUAL if invert else ew.EQUAL
+    if not (isinstance(x, Node) and isinstance(table, Node)):
+        common = common_dtype(x, table)
+        if common.kind in "fc":  # as in NumPy, a Python number is not rounded to the array's dtype
+            wide = dt.promote(common, default_dtype("f"))
+            x, table = (cast(v, wide) if isinstance(v, Node) else v for v in (x, table))
     if not isinstance(table, Node):
         return wrap(binary(compare, x, table))
     if not isinstance(x, Node):

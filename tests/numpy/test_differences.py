@@ -16,7 +16,7 @@ TRUE = """
     (m / 0)[1, 1] == xp.inf
     xp.conj(m > 1).dtype == xp.round(m > 1).dtype == xp.bool
     xp.frompyfunc(abs, 1, 1)(m).dtype.kind == "f"
-    xp.isin(tenth, 0.1)[0] and xp.searchsorted(tenth, 0.1, side="right") == 1
+    xp.searchsorted(tenth, 0.1, side="right") == 1
     xp.isnan(xp.std(tenth, ddof=1)) and xp.isnan(xp.var(m, ddof=7))
     xp.asarray(np.ones(2, ">f4")).tolist() == [1, 1]
     type(np.exp(m)) is np.ndarray and type(np.sum(m)) is type(np.add(np.ones(3), m)) is xp.Array

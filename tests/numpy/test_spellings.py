@@ -9,6 +9,7 @@ pytestmark = pytest.mark.usefixtures("engine")
 
 AS_NUMPY = """
     np.clip(np.asarray([1, 200], "uint8"), np.asarray([300]), np.asarray([400]))
+    np.clip(np.asarray([1], "int8"), np.asarray([300]), 400)
     np.clip(np.asarray([1, 2], "float32"), np.asarray([1.1]), 5)
     np.clip(np.asarray([1, 2], "int8"), -300, np.int64(1))
     m.clip(0.5, 2.5, out=np.zeros((2, 3), int), casting="unsafe")
@@ -25,6 +26,7 @@ AS_NUMPY = """
     m[:, :1].ravel("K")
     m[1].reshape(3, 1, order="A")
     np.isin(m, [1, 5], True, True)
+    np.isin(np.asarray([0.1, 0.5], "float32"), 0.1) | np.isin(0.1, np.asarray([0.1], "float32"))
     np.isin(m, [1, 5], assume_unique=True, kind="sort")
     np.asarray([1, 0, 1]).choose(m)
     (m * 1j).conj(np.zeros((2, 3), complex))
