@@ -30,7 +30,8 @@ from .selection import Selection
 
 #: The environment variable that names a file for each test's calls.
 CALLS = "CONFORMANCE_CALLS"
-_WRAPPED_DUNDERS = ("__init__", "__call__", "__matmul__", "__rmatmul__", "__getitem__")
+_DUNDERS = "init call getitem add radd sub rsub mul rmul truediv rtruediv matmul rmatmul"
+_WRAPPED_DUNDERS = [f"__{name}__" for name in _DUNDERS.split()]
 
 #: Ours, by the identity of what it stands for.
 _substitutes: dict[int, Any] = {}

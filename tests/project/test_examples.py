@@ -45,3 +45,8 @@ def test_deblur(tmp_path):
     output = run_example("deblur.py", arguments=[tmp_path / "both.png"])
     before, after = map(float, re.findall(r"(\S+) dB", output))
     assert after > before + 1 and (tmp_path / "both.png").stat().st_size
+
+
+def test_poisson():
+    output = run_example("poisson.py", arguments=["100"])
+    assert output.startswith("10,000 unknowns") and float(output.split()[-1]) < 1e-4

@@ -44,9 +44,9 @@ def _taps(h: Any) -> Array:
     return result
 
 
-def _promoted(h: Array, x: Array) -> list[Array]:
+def _promoted(h: Array, x: Array) -> tuple[Array, Array]:
     dtype = xp.result_type(h, x, xp.float32)
-    return [each.astype(dtype, copy=False) for each in (h, x)]
+    return h.astype(dtype, copy=False), x.astype(dtype, copy=False)
 
 
 def _check_mode(mode: str, length: int) -> None:
