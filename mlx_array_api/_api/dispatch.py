@@ -73,6 +73,8 @@ def _is_taken_over(arguments: Iterable[Any], is_asking: bool) -> bool:
         if (kind := type(x)) in PLAIN:
             continue
         if kind in _SEQUENCES:
+            if PLAIN.issuperset(map(type, x)):
+                continue
             if any([takes_over(inner) and _overrides_all(inner) for inner in _in_lists(x)]):
                 return True
         elif takes_over(kind) and (is_asking or _overrides_all(kind)):
@@ -129,12 +131,20 @@ class _Unbound(staticmethod):  # type: ignore[type-arg]
 
 def _wrapped(function: FunctionType, module: str) -> Any:
     def call(*args: Any, **kwargs: Any) -> Any:
-        for x in (*args, *kwargs.values()) if kwargs else args:
-            if type(x) not in PLAIN and not (
-                type(x) in _SEQUENCES and PLAIN.issuperset(map(type, x))
-            ):
+        # Every call pays for this, so a shape or a list of our arrays is looked through right here.
+        for x in args:
+            if type(x) not in PLAIN:
+                if type(x) is not tuple and type(x) is not list:
+                    return carefully(args, kwargs)
+                for item in x:
+                    if type(item) not in PLAIN:
+                        return carefully(args, kwargs)
+        if not kwargs:
+            return function(*args)
+        for x in kwargs.values():
+            if type(x) not in PLAIN and not (type(x) is tuple and PLAIN.issuperset(map(type, x))):
                 return carefully(args, kwargs)
-        return function(*args, **kwargs) if kwargs else function(*args)
+        return function(*args, **kwargs)
 
     def carefully(args: Any, kwargs: dict[str, Any]) -> Any:
         given, name = (*args, *kwargs.values()), function.__name__

@@ -78,8 +78,10 @@ def to_dlpack(
     own = dlpack_device(x)
     if stream is not None and own == dlpack.HOST:
         raise ValueError(f"__dlpack__: host memory takes no stream, got {stream!r}")
-    # A consumer that can use a GPU names its stream. Only the host's memory can be lent.
-    target = own if stream is not None and copy is not False else dlpack.HOST
+    # A consumer that can use a GPU names its stream, or gives no options at all; NumPy gives only a
+    # version. Only the host's memory can be lent.
+    takes_gpu = stream is not None or max_version is None
+    target = own if takes_gpu and copy is not False else dlpack.HOST
     if dl_device is not None:
         target = dlpack.device_pair(dl_device)
     if target not in (own, dlpack.HOST):

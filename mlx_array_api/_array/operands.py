@@ -90,6 +90,9 @@ def foreign_array(name: str, obj: Any) -> Any:
             return np.from_dlpack(obj)
         array = np.asarray(memoryview(obj) if isinstance(obj, bytes) else obj)
     except (TypeError, ValueError) as error:
+        # A class written with our import gives one of ours here, which NumPy refuses.
+        if "not producing an array" in str(error) and isinstance(ours := obj.__array__(), Handle):
+            return np.asarray(ours)
         raise type(error)(f"{name}: {error}") from None
     if array.dtype == object and not array.ndim:
         raise TypeError(f"{name}: cannot make an array from {type(obj).__name__}")

@@ -214,3 +214,11 @@ def test_threads_that_write_under_masks_lose_nothing():
     for thread in threads:
         thread.join()
     assert_same(out, np.full(200, 2.0))
+
+
+def test_an_object_may_give_our_array_as_its_own():
+    class Holder:
+        def __array__(self, dtype=None, copy=None):
+            return xp.arange(2)
+
+    assert_same(xp.add(Holder(), 1), [1, 2])

@@ -119,7 +119,8 @@ def test_import_needs_only_mlx_and_numpy():
 
 def test_ci_runs_on_the_lower_bounds():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    bounds = {line.replace(">=", "==") for line in project["dependencies"] if ";" not in line}
+    plain = [line for line in project["dependencies"] if ";" not in line]
+    bounds = {line.partition(",")[0].replace(">=", "==") for line in plain}
     pins = (ROOT / ".ci" / "oldest.txt").read_text().splitlines()
     assert bounds == {line for line in pins if not line.startswith("#")}
 
