@@ -8,6 +8,8 @@ from math import prod
 import mlx_array_api as xp
 
 from .._array.array import Array
+from .._backends.registry import backends
+from .._base.config import current
 from .._base.devices import GPU
 from .._base.shapes import Shape
 
@@ -18,7 +20,12 @@ _LEAST_ON_GPU = 2**24
 
 def fuses(x: Array, gathers_rows: bool = False) -> bool:
     """Whether work on views, broadcasts and gathers of `x` is done with no temporaries."""
-    return x.device is GPU
+    if x.device is GPU:
+        return backends["gpu"].target.indexes
+    return (
+        not gathers_rows
+        and backends["host" if current().engine == "auto" else "cpu"].target.indexes
+    )
 
 
 def in_blocks(
