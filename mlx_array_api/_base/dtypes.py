@@ -21,10 +21,10 @@ NUMPY_ATTRIBUTES = """
 
 
 class DType:
-    """The type of an array's elements. It equals and hashes as NumPy's dtype of the same name.
+    """The type of an array's elements. It equals NumPy's dtype and scalar type of the same name.
 
-    It also has that dtype's attributes, and passes ``isinstance(dtype, np.dtype)``. Like NumPy's
-    scalar types, it converts what it is called with: ``float32(1)`` is a single number.
+    It has that dtype's attributes, and passes ``isinstance(dtype, np.dtype)``. It hashes as the
+    scalar type, and like it converts what it is called with: ``float32(1)`` is a single number.
     """
 
     __module__ = "mlx_array_api"  # pickles name the public path
@@ -38,7 +38,8 @@ class DType:
         self._numpy: np.dtype[Any] = np.dtype("float32" if brain else name)
         self.kind: str = self._numpy.kind
         self.itemsize: int = 2 if brain else self._numpy.itemsize
-        self._hash = hash(name if brain else self._numpy)
+        # As the scalar type, since `type` gives this object, which `np.isdtype` seeks in a set.
+        self._hash = hash(name if brain else self._numpy.type)
         # Hot paths index lists with this, which is far cheaper than calling __hash__.
         self._index = len(ALL)
         ALL.append(self)

@@ -12,7 +12,9 @@ from tests.support import DTYPES
 def test_a_dtype_stands_in_for_numpys(name):
     ours, theirs = getattr(xp, name), np.dtype(name)
     assert ours == theirs == ours == theirs.type
-    assert {theirs: 1}[ours] == {ours: 1}[theirs]
+    assert {theirs.type: 1}[ours.type] == {ours: 1}[theirs.type]
+    for kind in ("bool", "integral", "real floating", "numeric", theirs):  # xarray relies on it
+        assert np.isdtype(ours, kind) == np.isdtype(theirs, kind)
     assert np.zeros(1, ours).dtype == theirs
     assert (ours.name, ours.kind, ours.itemsize) == (name, theirs.kind, theirs.itemsize)
     assert xp.zeros(1, dtype=theirs).dtype is ours
