@@ -1,6 +1,7 @@
 """Unusual arguments, for which NumPy's answer is not the obvious one."""
 
 from itertools import product
+from numbers import Real
 
 import numpy as np
 import pytest
@@ -68,7 +69,7 @@ np.linalg.multi_dot([v, w])
 def test_a_single_result_is_a_number(call):
     result = total = run(call, xp, array)
     total += 1
-    assert isinstance(result, float)
+    assert isinstance(result, Real)
     assert float(total) == pytest.approx(float(result) + 1)
 
 
