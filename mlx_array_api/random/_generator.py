@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random.bit_generator import ISeedSequence
 
+from .._array.array import Array
 from .._base import dtypes as dt
 from .._base.devices import CPU
 from .._base.shapes import as_int
@@ -15,6 +16,13 @@ from ._continuous import Continuous
 from ._discrete import Discrete
 from ._multivariate import Multivariate
 from ._sampling import Sampling
+
+
+def plain_seed(seed: Any) -> Any:
+    """A seed with Python's integers in place of our arrays."""
+    if type(seed) in (list, tuple):
+        return [plain_seed(item) for item in seed]
+    return seed.tolist() if isinstance(seed, Array) else seed
 
 
 @ISeedSequence.register
@@ -35,7 +43,7 @@ class Generator(Sampling, Continuous, Discrete, Multivariate):
         # Hashing the seed keeps the streams of neighbouring seeds apart.
         try:
             if not isinstance(seed, np.random.SeedSequence):
-                seed = np.random.SeedSequence(seed)
+                seed = np.random.SeedSequence(plain_seed(seed))
         except (TypeError, ValueError) as error:
             raise type(error)(f"default_rng: bad seed {seed!r}: {error}") from None
         self._seeds: np.random.SeedSequence = seed

@@ -14,7 +14,7 @@ from .._base.devices import DeviceLike
 from .._base.dtypes import DType
 from .._base.errors import reported_as
 from ._draw import begin
-from ._generator import Generator
+from ._generator import Generator, plain_seed
 from ._parameters import ANY, Parameter, Size, anywhere
 
 P = ParamSpec("P")
@@ -178,7 +178,7 @@ def seed(seed: Any = None) -> None:
     """Start again from a seed. NumPy's global state is seeded too: other libraries draw from it."""
     _state.seed(seed)
     try:
-        np.random.seed(seed)
+        np.random.seed(plain_seed(seed))
     except (TypeError, ValueError):  # it takes only 32-bit words
         np.random.seed(_state._generator._seeds.generate_state(4))
 

@@ -92,6 +92,19 @@ def test_the_global_state_holds_for_other_libraries(legacy):
     assert first == (stats.norm.rvs(), xp.random.rand().item())
 
 
+def test_our_integers_are_seeds():
+    def draws(seed):
+        xp.random.seed(seed)
+        return (
+            np.random.rand(),
+            xp.random.rand().item(),
+            xp.random.default_rng(seed).random().item(),
+        )
+
+    x = array([3, 4])
+    assert [draws(x[0]), draws(x), draws([x[0], 4])] == [draws(3), draws([3, 4]), draws([3, 4])]
+
+
 def test_a_seed_gives_other_libraries_what_numpys_would():
     xp.random.seed(3)
     assert np.random.rand() == np.random.RandomState(3).rand()
