@@ -40,7 +40,7 @@ def pytest_configure() -> None:
     monitoring.set_events(_TOOL, monitoring.events.RAISE)
 
 
-def _subclassed(base: Any, **_: Any) -> Any:
+def _subclassed(base: Any, /, **_: Any) -> Any:
     _binding.met.append(scope.CLASSES)
 
 

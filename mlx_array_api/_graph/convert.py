@@ -72,8 +72,8 @@ def full(name: str, shape: Shape, value: dt.Scalar, dtype: dt.DType, device: Dev
 
 
 def numpy_dtype(name: str, array: Value) -> dt.DType:
-    dtype = dt.FROM_NUMPY.get(array.dtype) or dt.FROM_NUMPY.get(dt.native(array.dtype))
-    if dtype is None:
+    dtype = dt.FROM_NUMPY.get(array.dtype) or dt.native(array.dtype)
+    if type(dtype) is not dt.DType:
         raise TypeError(
             f"{name}: Unsupported dtype {array.dtype}; only booleans and numbers can be stored"
         )

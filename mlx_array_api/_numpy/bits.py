@@ -71,7 +71,7 @@ def spacing(x: Array, /) -> Array:
     further = each.nextafter(x, inf)
     if dtype is not dt.float16:  # for which NumPy always steps upwards
         further = where(x < 0, each.nextafter(x, -inf), further)
-    return where(each.isinf(x), nan, further - x)
+    return further - where(each.isinf(x), nan, x)
 
 
 def _magnitude(x: Array) -> Array:
@@ -86,7 +86,7 @@ def _divisor(name: str, x1: Any, x2: Any) -> tuple[Array, Array, Array, dt.DType
     a, b = x, y = broadcast_arrays(_magnitude(x), _magnitude(y))
     while b.any():
         for _ in range(_STEPS_BETWEEN_READS):
-            a, b = where(b == 0, a, b), a % b
+            a, b = where(b == 0, a, b), a % b.clip(1)
     return x, y, a, dtype
 
 
@@ -101,7 +101,7 @@ def gcd(x1: Any, x2: Any, /) -> Array:
 def lcm(x1: Any, x2: Any, /) -> Array:
     """The least common multiple. Like `gcd`, it evaluates its operands."""
     x, y, divisor, dtype = _divisor("lcm", x1, x2)
-    return (x // divisor * y).astype(dtype)
+    return (x // divisor.clip(1) * y).astype(dtype)
 
 
 @unary_ufunc

@@ -48,7 +48,7 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool 
     else:
         y = y.astype(dt.floating(y.dtype), copy=False)
         finite = isfinite(y)
-    with reported_as("isclose"):
+    with reported_as("isclose"), np.errstate(invalid="ignore"):  # of infinity less infinity
         result = ((abs(x - y) <= atol + rtol * abs(y)) & finite) | (x == y)
         return result | ((x != x) & (y != y)) if equal_nan else result
 

@@ -69,7 +69,8 @@ def cbrt(x: Array, /) -> Array:
     sign = where(each.signbit(x), -1, 1).astype(x.dtype)  # `abs` would have no slope at zero
     root = sign * (sign * x) ** (1 / 3)
     # One step of Newton's method makes up for the rounding of 1/3.
-    better = root - (root - x / (root * root)) / 3
+    with np.errstate(all="ignore"):  # it is dropped at zero and infinity
+        better = root - (root - x / (root * root)) / 3
     return where(each.isfinite(better), better, root).astype(dtype)
 
 
@@ -160,8 +161,9 @@ def logaddexp2(x1: Any, x2: Any, /) -> Array:
     """``log2(2**x1 + 2**x2)``, without overflow on the way."""
     (x, y), dtype = promoted("logaddexp2", "f", x1, x2)
     top = each.maximum(x, y)
-    rest = each.logaddexp((x - top) * _LN2, (y - top) * _LN2) / _LN2
-    return where(each.isfinite(top), top + rest, top).astype(dtype)
+    with np.errstate(all="ignore"):  # the differences are dropped if `top` is infinite
+        rest = each.logaddexp((x - top) * _LN2, (y - top) * _LN2) / _LN2
+        return where(each.isfinite(top), top + rest, top).astype(dtype)
 
 
 def modf(x: Any, /, *, out: Any = (None, None)) -> tuple[Array, Array]:

@@ -104,6 +104,15 @@ def test_numpys_arrays_are_written_to_when_asked():
     assert a.tolist() == [5, 3]
 
 
+@pytest.mark.parametrize("name", ["cbrt", "spacing", "logaddexp2", "isclose", "gcd", "lcm"])
+def test_a_step_that_is_dropped_raises_no_floating_point_error(name):
+    values = numpy.array([0, 6, 4] if name in ("gcd", "lcm") else [0, numpy.inf, -numpy.inf])
+    operands = [values] * (1 if name in ("cbrt", "spacing") else 2)
+    with xp.errstate(all="raise", under="ignore"):
+        actual = getattr(xp, name)(*map(xp.asarray, operands))
+        numpy.testing.assert_array_equal(numpy.asarray(actual), getattr(numpy, name)(*operands))
+
+
 SLOPES = [
     ("np.cbrt(t)", 0.0, 1, numpy.inf),
     ("np.cbrt(t)", -8.0, 1, 1 / 12),
