@@ -158,6 +158,11 @@ def _format_of(file: IO[bytes], label: str) -> str:
     raise ValueError(f"load: {label} is truncated, or is not a .npy, .npz or .safetensors file")
 
 
+def _can_share(array: Value, device: Any) -> bool:
+    is_plain = array.dtype in dt.FROM_NUMPY and array.dtype != bool
+    return is_plain and array.flags.aligned and device in (None, CPU)
+
+
 def _mapped(file: File, label: str, mode: Any, device: Device | None) -> Array:
     """An array over the pages of a ``.npy`` file, which are read when they are used."""
     if not isinstance(file, PATHS):
@@ -165,7 +170,7 @@ def _mapped(file: File, label: str, mode: Any, device: Device | None) -> Array:
     with _reporting_damage(label, "npy"):
         for each in ("r", mode):  # "r+" alone would pad a truncated file with zeros
             array = np.asarray(np.load(os.fsdecode(file), each))
-    if array.dtype in dt.FROM_NUMPY and array.dtype != bool and device in (None, CPU):
+    if _can_share(array, device):
         return share("load", array, Array)
     if mode == "r+":
         raise ValueError(
@@ -221,7 +226,7 @@ def frombuffer(
     *,
     device: DeviceLike | None = None,
 ) -> Array:
-    """A 1-D array copied from raw bytes: the inverse of `Array.tobytes`.
+    """A 1-D array from raw bytes: the inverse of `Array.tobytes`. A writable buffer is shared.
 
     It has `count` elements, or all that there are, from `offset` bytes in. The byte order is the
     machine's, unless `dtype` is one of NumPy's that names another.
@@ -235,4 +240,6 @@ def frombuffer(
         array = np.frombuffer(buffer, stored, count, offset)
     except (TypeError, ValueError, BufferError) as error:
         raise type(error)(f"frombuffer: {error} (dtype {ours})") from None
+    if array.flags.writeable and _can_share(array, device and choose_device("frombuffer", device)):
+        return share("frombuffer", array, Array)
     return _adopt("frombuffer", array, device, fresh=False)

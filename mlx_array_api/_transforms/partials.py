@@ -12,6 +12,7 @@ from .._api import elementwise as xp
 from .._api.searching import where
 from .._array.array import Array
 from .._array.handle import load
+from .._base.quiet import quiet
 from .._primitives import elementwise as ew
 from .chain_rule import scale
 from .composed import with_partials
@@ -29,6 +30,7 @@ def _logistic_derivative(out: Array, gap: Array) -> Array:
 
 
 @with_partials(_logistic_derivative)
+@quiet
 def _logistic(gap: Array) -> Array:
     return 1 / (1 + xp.exp(-gap))
 
@@ -48,6 +50,7 @@ def _cosine_across(out: Array, x: Array, y: Array, norm: Array) -> Array:
 
 
 @with_partials(_cosine_along, _cosine_across, None)
+@quiet
 def _cosine(x: Array, y: Array, norm: Array) -> Array:
     """x / hypot(x, y), and 0 at the origin. The first two derivatives account for `norm`."""
     return where(xp.isinf(x), xp.sign(x), scale(x, 1 / norm))
@@ -75,6 +78,7 @@ def _over_norm(x: Array, y: Array) -> Array:
 
 
 @with_partials(lambda out, x: -2 * out * xp.tanh(x))
+@quiet
 def _tanh_derivative(x: Array) -> Array:
     """1 - tanh(x)**2 loses every digit once tanh rounds to 1."""
     if x.dtype.kind == "c":

@@ -17,6 +17,7 @@ from .._api.searching import where
 from .._array.array import Array, wrap
 from .._base import dtypes as dt
 from .._base.errors import reported_as
+from .._base.quiet import quiet
 from .._transforms.composed import corrected
 from .._transforms.functions import stop_gradient
 from .._transforms.matrices import greatest, on_diagonal, unit_of
@@ -29,6 +30,7 @@ from ._products import diagonal
 _PADE = {dt.float32: (7, 3.0, 6), dt.float64: (13, 4.25, 8)}
 
 
+@quiet
 def _halvings(a: Array, bound: float, even: int) -> Array:
     """How often to halve each matrix. By its norm alone, a skewed one would lose digits.
 

@@ -13,6 +13,7 @@ from .._array.array import Array, as_array, wrap
 from .._array.handle import load
 from .._base import dtypes as dt
 from .._base.errors import LinAlgError, reported_as
+from .._base.quiet import quiet
 from .._base.shapes import as_float, broadcast
 from .._graph.arithmetic import squared_magnitude
 from .._transforms.composed import with_derivative
@@ -115,6 +116,7 @@ _smooth_inverse = with_derivative(_inverse_rule)(_factored_inverse)
 _smooth_solution = with_derivative(_solution_rule)(_factored_solution)
 
 
+@quiet
 def _inverted(values: Array, kept: Array) -> Array:
     if differentiations(values):  # the derivative of a reciprocal is the first to leave the range
         unit = power_of_two(values)
@@ -185,6 +187,7 @@ def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Array, Array,
     return x.astype(dtype), residuals, rank.astype(dt.int32), values.astype(real)
 
 
+@quiet
 def cond(x: Array, p: float | Literal["fro", "nuc"] | None = None) -> Array:
     """The condition number of each matrix in `matrix_norm` of order `p`, by default 2.
 

@@ -330,12 +330,12 @@ def test_bytes(dtype):
 
 
 @pytest.mark.parametrize("size", [4, LARGE])
-def test_frombuffer_copies(size):
+def test_frombuffer_shares_a_writable_buffer(size):
     buffer = bytearray(size)
     x = xp.frombuffer(buffer, xp.uint8)
-    buffer[0] = 1
-    x[1] = 2
-    assert (x[:2].tolist(), buffer[:2]) == ([0, 2], b"\1\0")
+    before = x + 1
+    buffer[0], x[-1] = 5, 7
+    assert (int(before[0]), int(x[0]), buffer[-1]) == (1, 5, 7)
 
 
 @pytest.mark.parametrize("dtype", [">i4", np.dtype(">f8"), "<u2", float])

@@ -17,6 +17,7 @@ from ..._array.array import Array, wrap
 from ..._array.handle import load
 from ..._array.operands import WEAK
 from ..._base import dtypes as dt
+from ..._base.quiet import quiet
 from ..._base.shapes import Axes, as_axes, as_axis
 from ..._graph.arithmetic import binary
 from ..._primitives.elementwise import COMPLEX, SCALE
@@ -166,6 +167,7 @@ def _line_segments(x: Array, knots: Array, values: Array) -> Array:
 
 
 @routine
+@quiet
 def interp(
     x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None
 ) -> Array:

@@ -181,6 +181,10 @@ def _interpolated_dtype(x: Array, q: Any) -> dt.DType:
     return dtype
 
 
+def _is_whole(q: Any) -> bool:
+    return (q if isinstance(q, Array) else np.asarray(q)).dtype.kind in "biu"
+
+
 def _quantile(
     name: str, a: Any, q: Any, axis: Axes, out: Any, method: str, keepdims: bool, weights: Any
 ) -> Array:
@@ -190,6 +194,8 @@ def _quantile(
     if method not in _METHODS:
         raise ValueError(f"{name}: {method!r} is not a valid method; use one of {_METHODS}")
     dtype = dt.floating(x.dtype) if method in _PICKING else _interpolated_dtype(x, q)
+    if method == "linear" and name.endswith("quantile") and _is_whole(q) and weights is None:
+        method = "lower"  # the ends, as they are: even if infinite, or integers
     q, q_shape = _fractions(name, q)
     axes = as_axes(name, axis, x.ndim)
     shape, samples = (*q_shape, *reduced(x.shape, axes, keepdims)), _samples(x, axes)

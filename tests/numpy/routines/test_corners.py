@@ -34,6 +34,7 @@ np.copyto(u, 7, where=[0, 1, 1]); u
 h = np.full((2, 2), 6e4, "f2"); np.trace(h, out=np.zeros((), "f4"))
 h = np.array([6e4, nan, 6e4], "f2"); np.nancumsum(h, out=np.zeros(3, "f4"))
 np.ptp(np.array([6e4, -6e4], "f2"), out=np.zeros((), "f4"))
+np.quantile(f[:3], [0, 1]), np.nanquantile(f, 0), np.quantile(i, 1)
 np.delete(v, []), np.insert(v, [], [])
 """)
 def test_values(call, engine):
@@ -82,3 +83,18 @@ def test_a_mask_is_not_dropped():
 def test_the_condition_of_what_is_not_finite(order):
     stack = array([np.eye(2), [[1, NAN], [0, 1]], [[1, INF], [0, 1]]])
     assert_same(xp.linalg.cond(stack, order), [np.linalg.cond(np.eye(2), order), NAN, INF], ulps=4)
+
+
+@each("""
+np.interp(v, [0, 1, inf], [1, inf, inf])
+np.linalg.pinv(q * 0)
+np.linalg.lstsq(q * 0, q)
+np.linalg.cond(q * 0)
+np.linalg.expm(q * 0)
+np.grad(lambda x: (np.hypot(x, x) + np.tanh(x + 1000)).sum())(v * 0)
+""")
+def test_a_discarded_step_raises_no_floating_point_error(call):
+    with xp.errstate(divide="raise", invalid="raise", over="raise"):
+        run(call, xp, array)
+        with pytest.raises(FloatingPointError):
+            run("v / 0", xp, array)
