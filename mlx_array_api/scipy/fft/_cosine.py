@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from math import isqrt, pi, sqrt
+from operator import neg
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,8 @@ from .._delegation import computed
 from ._fourier import check_options, floating, lengths_and_axes, one_length
 
 _SHORT_TABLE = 2**12
+#: What is done to the odd elements. A sine transform is a cosine transform that negates them.
+Sign = Callable[[Array], Array]
 
 
 def _complex(real: Array, imag: Array) -> Array:
@@ -45,11 +49,10 @@ def _zeros(x: Array, axis: int, length: int) -> Array:
 
 
 def _interleaved(even: Array, odd: Array, axis: int) -> Array:
-    length = even.shape[axis] + odd.shape[axis]
-    if length % 2:
-        odd = xp.concat([odd, _zeros(odd, axis, 1)], axis=axis)
-    pairs = xp.stack([even, odd], axis=axis + 1)
-    return cut(pairs.reshape(with_length(even.shape, axis, 2 * even.shape[axis])), axis, 0, length)
+    shape = with_length(even.shape, axis, even.shape[axis] + odd.shape[axis])
+    result = xp.empty(shape, dtype=even.dtype, device=even.device)
+    cut(result, axis, 0, None, 2)[...], cut(result, axis, 1, None, 2)[...] = even, odd
+    return result
 
 
 def _ends_scaled(x: Array, axis: int, factor: float, both: bool = False) -> Array:
@@ -58,21 +61,18 @@ def _ends_scaled(x: Array, axis: int, factor: float, both: bool = False) -> Arra
     return xp.where(lined_up(is_end, axis, x.ndim), x * factor, x)
 
 
-def _alternated(x: Array, axis: int) -> Array:
-    is_odd = xp.arange(x.shape[axis], device=x.device) & 1 == 1
-    return xp.where(lined_up(is_odd, axis, x.ndim), -x, x)
-
-
 def _cosine_1(x: Array, axis: int, scale: float, orthogonal: bool) -> Array:
     x = _ends_scaled(x, axis, sqrt(2), both=True) if orthogonal else x
     y = scale * xp.fft.rfft(xp.concat([x, cut(x, axis, -2, 0, -1)], axis=axis), axis=axis).real
     return _ends_scaled(y, axis, sqrt(0.5), both=True) if orthogonal else y
 
 
-def _cosine_2(x: Array, axis: int, scale: float, orthogonal: bool) -> Array:
+def _cosine_2(
+    x: Array, axis: int, scale: float, orthogonal: bool, sign: Sign = Array.copy
+) -> Array:
     """Makhoul's way: the even elements, and then the odd ones backwards."""
     n = x.shape[axis]
-    mixed = [cut(x, axis, 0, None, 2), xp.flip(cut(x, axis, 1, None, 2), axis=axis)]
+    mixed = [cut(x, axis, 0, None, 2), sign(xp.flip(cut(x, axis, 1, None, 2), axis=axis))]
     z = xp.fft.rfft(xp.concat(mixed, axis=axis), axis=axis)
     z = xp.concat([z, cut(z, axis, (n - 1) // 2, 0, -1)], axis=axis)
     w = _phases(x, axis, n, 0.5 / n, scale=2 * scale).reshape(-1)
@@ -81,7 +81,9 @@ def _cosine_2(x: Array, axis: int, scale: float, orthogonal: bool) -> Array:
     return z.real * lined_up(w.real, axis, x.ndim) + z.imag * lined_up(sines, axis, x.ndim)
 
 
-def _cosine_3(x: Array, axis: int, scale: float, orthogonal: bool) -> Array:
+def _cosine_3(
+    x: Array, axis: int, scale: float, orthogonal: bool, sign: Sign = Array.copy
+) -> Array:
     n = x.shape[axis]
     low, middle = cut(x, axis, 0, n // 2 + 1), (n + 1) // 2
     high = xp.concat([_zeros(x, axis, 1), cut(x, axis, None, middle - 1, -1)], axis=axis)
@@ -89,21 +91,24 @@ def _cosine_3(x: Array, axis: int, scale: float, orthogonal: bool) -> Array:
     w = _ends_scaled(w, 0, sqrt(2)) if orthogonal else w
     z = _complex(low * w.real + high * w.imag, low * w.imag - high * w.real)
     y = xp.fft.irfft(z, n, axis, "forward")
-    return _interleaved(cut(y, axis, 0, middle), cut(y, axis, None, middle - 1, -1), axis)
+    return _interleaved(cut(y, axis, 0, middle), sign(cut(y, axis, None, middle - 1, -1)), axis)
 
 
-def _cosine_4(x: Array, axis: int, scale: float, orthogonal: bool) -> Array:
+def _cosine_4(
+    x: Array, axis: int, scale: float, orthogonal: bool, sign: Sign = Array.copy
+) -> Array:
     n = x.shape[axis]
     if n % 2:
         z = cut(xp.fft.fft(x * _phases(x, axis, n, -0.5 / n), 2 * n, axis), axis, 0, n)
-        return (z * _phases(x, axis, n, -0.5 / n, -0.25 / n, 2 * scale)).real
+        y = (z * _phases(x, axis, n, -0.5 / n, -0.25 / n, 2 * scale)).real
+        return _interleaved(cut(y, axis, 0, None, 2), sign(cut(y, axis, 1, None, 2)), axis)
     z = _complex(cut(x, axis, 0, None, 2), cut(x, axis, None, None, -2))
     z = xp.fft.fft(z * _phases(x, axis, n // 2, -1 / n, -0.25 / n), axis=axis)
     z = z * _phases(x, axis, n // 2, -1 / n, scale=2 * scale)
-    return _interleaved(z.real, -xp.flip(z.imag, axis=axis), axis)
+    return _interleaved(z.real, sign(-xp.flip(z.imag, axis=axis)), axis)
 
 
-_COSINES = {1: _cosine_1, 2: _cosine_2, 3: _cosine_3, 4: _cosine_4}
+_COSINES: dict[int, Callable[..., Array]] = {1: _cosine_1, 2: _cosine_2, 3: _cosine_3, 4: _cosine_4}
 
 
 def _sine(type: int, x: Array, axis: int, scale: float, orthogonal: bool) -> Array:
@@ -112,8 +117,8 @@ def _sine(type: int, x: Array, axis: int, scale: float, orthogonal: bool) -> Arr
         odd = xp.concat([zero, x, zero, -xp.flip(x, axis=axis)], axis=axis)
         return -scale * cut(xp.fft.rfft(odd, axis=axis).imag, axis, 1, -1)
     if type == 2:
-        return xp.flip(_cosine_2(_alternated(x, axis), axis, scale, orthogonal), axis=axis)
-    return _alternated(_COSINES[type](xp.flip(x, axis=axis), axis, scale, orthogonal), axis)
+        return xp.flip(_cosine_2(x, axis, scale, orthogonal, neg), axis=axis)
+    return _COSINES[type](xp.flip(x, axis=axis), axis, scale, orthogonal, neg)
 
 
 def _transform(
