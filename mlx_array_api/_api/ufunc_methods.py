@@ -81,7 +81,11 @@ class UfuncMethods:
 
     def _folded(self, rows: Array) -> Array:
         if self._name not in _ASSOCIATIVE:
-            return reduce(self._function, rows).copy()
+            try:
+                return reduce(self._function, rows).copy()
+            except FloatingPointError as error:
+                named = str(error).replace(" in ", " in reduce of ")
+                raise FloatingPointError(named) from None
         while (half := len(rows) // 2) > 0:
             pairs = self._function(rows[:half], rows[half : 2 * half])
             rows = concat([pairs, rows[-1:]]) if len(rows) % 2 else pairs

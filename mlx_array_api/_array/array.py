@@ -21,7 +21,7 @@ from .._ir.locking import lock
 from .._ir.node import LENT, Node, computed
 from .._primitives import elementwise as ew
 from .._runtime.record import frozen
-from . import foreign, indexing, views
+from . import foreign, indexing, interop, views
 from .at import At
 from .handle import View, finish_write, is_number, load, store
 from .indexing import names_element
@@ -171,14 +171,19 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
         self,
         shape: int | Shape,
         dtype: dt.DTypeLike = None,
-        buffer: None = None,
+        buffer: Any = None,
         offset: int = 0,
-        strides: None = None,
+        strides: Any = None,
         order: str | None = None,
     ) -> None:
-        """As NumPy's `ndarray`, this is `empty`."""
-        if buffer is not None or offset or strides is not None:
-            raise TypeError("Array: takes no buffer, offset or strides; use frombuffer or asarray")
+        """As NumPy's `ndarray`: `empty`, or an array that shares the memory of a buffer."""
+        if buffer is not None:
+            held = dt.as_dtype("Array", float if dtype is None else dtype)
+            memory = np.ndarray(shape, held, buffer, offset, strides, order)  # type: ignore[arg-type]
+            self._node, self._link = None, interop.share("Array", memory, Array)._link
+            return
+        if offset or strides is not None:
+            raise TypeError("Array: an offset or strides need a buffer")
         made = sys.modules[_PACKAGE].empty(as_shape("Array", shape), dtype, order or "C")
         self._node, self._mutable = load(made), True
 

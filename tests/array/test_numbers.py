@@ -212,7 +212,7 @@ def test_the_class_is_called_and_viewed_as_numpys_ndarray():
     x.view(xp.ndarray)[0] = 1
     x.view(type=np.ndarray)[1] = 2
     assert_same(x, np.array([[1] * 3, [2] * 3], "int8"))
-    with pytest.raises(TypeError, match="frombuffer"):
-        xp.ndarray(2, buffer=bytes(16))
+    with pytest.raises(TypeError, match="need a buffer"):
+        xp.ndarray(2, strides=(16,))
     with pytest.raises(TypeError, match="view: an array cannot be viewed as"):
         x.view(type=np.matrix)

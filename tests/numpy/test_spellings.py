@@ -96,6 +96,16 @@ def test_a_descending_sort_puts_nan_last(dtype):
     numpy.testing.assert_array_equal(numpy.asarray(x), [2, 1, 1, numpy.nan])
 
 
+@pytest.mark.parametrize(("strides", "order"), [(None, None), (None, "F"), ((8, 2), None)])
+def test_ndarray_shares_a_buffer(strides, order):
+    memory = {np: bytearray(range(16)) for np in (numpy, xp)}
+    for np, buffer in memory.items():
+        x = np.ndarray((2, 2), "int16", buffer, 2, strides, order)
+        buffer[2] = 99
+        x[1] += x[0]
+    assert memory[xp] == memory[numpy]
+
+
 def test_numpys_arrays_are_written_to_when_asked():
     a = numpy.array([numpy.nan, 1])
     assert xp.nan_to_num(a, copy=False) is a
