@@ -4,8 +4,10 @@ On Linux `mlx` holds only the bindings. The library, `libmlx.so`, comes from `ml
 of `mlx-cuda-*`, and the one that pip installed last replaces that of any other.
 """
 
+import ctypes
 import os
 import sys
+from contextlib import suppress
 from importlib.util import find_spec
 
 IS_LINUX: bool = sys.platform == "linux"
@@ -36,11 +38,31 @@ def _commands(installed: list[str], wanted: str) -> str:
     """Back ends share files, so all of them must go before one can be put back whole."""
     pip = f"\n    {sys.executable} -m pip"
     removal = f"{pip} uninstall --yes {' '.join(installed)}" if installed else ""
-    return f'{removal}{pip} install "mlx{_EXTRAS[wanted]}"'
+    # That build does not bring the headers with which MLX compiles its own kernels.
+    headers = ' "nvidia-cuda-runtime-cu12==12.9.*"' if wanted == "mlx-cuda-12" else ""
+    return f'{removal}{pip} install "mlx{_EXTRAS[wanted]}<0.33"{headers}'
+
+
+def _driver_version() -> int:
+    """The latest CUDA that NVIDIA's driver supports, as 12090 for 12.9, or 0 without a driver."""
+    version = ctypes.c_int()
+    with suppress(OSError, AttributeError):
+        ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
+    return version.value
+
+
+def _old_driver(installed: list[str]) -> str:
+    """Advice, if the build for CUDA 13 has met a driver that is older than 580."""
+    if "mlx-cuda-13" not in installed or not 0 < _driver_version() < 13000:
+        return ""
+    commands = _commands(installed, "mlx-cuda-12")
+    return f"NVIDIA's driver is older than 580, which CUDA 13 needs. Update it, or run:{commands}"
 
 
 def _remedy(error: ImportError) -> str:
     installed = _installed_back_ends()
+    if advice := _old_driver(installed):
+        return advice
     if "libcuda.so" in str(error):
         commands = _commands(installed, "mlx-cpu")
         return f"The CUDA build needs NVIDIA's driver. To use the CPU instead, run:{commands}"
@@ -64,13 +86,13 @@ def _check_cuda_is_not_overwritten() -> None:
         )
 
 
-# MLX reads this once. Left alone, CUDA multiplies float32 matrices in TF32, which keeps 10 bits.
-os.environ.setdefault("MLX_ENABLE_TF32", "0")
-
 try:
     import mlx.core as mx
 except ImportError as error:
     raise ImportError(f"mlx_array_api cannot load MLX: {error}\n{_remedy(error)}") from error
+
+# Left alone, CUDA multiplies float32 matrices in TF32, which keeps 10 bits. A user's choice stands.
+mx.config.update("MLX_ENABLE_TF32", mx.config.get("MLX_ENABLE_TF32", 0))
 
 if IS_LINUX and not mx.cuda.is_available():
     _check_cuda_is_not_overwritten()
@@ -81,7 +103,7 @@ HAS_CUDA: bool = mx.cuda.is_available() and mx.device_count(mx.gpu) > 0
 HAS_GPU: bool = HAS_METAL or HAS_CUDA
 BUILD = "Metal" if mx.metal.is_available() else "CUDA" if mx.cuda.is_available() else "CPU only"
 if BUILD != "CPU only" and not HAS_GPU:
-    BUILD += ", but no GPU was found"
+    BUILD += f", but no GPU was found. {_old_driver(_installed_back_ends())}".rstrip(". ")
 
 _forked = False
 

@@ -1,12 +1,10 @@
-"""Devices and their default dtypes."""
+"""Devices."""
 
 from __future__ import annotations
 
 from typing import Any, TypeAlias
 
 import mlx.core as mx
-
-from . import dtypes as dt
 
 #: One of our devices, its name, or MLX's device.
 DeviceLike: TypeAlias = Any
@@ -82,10 +80,3 @@ def as_device(name: str, obj: DeviceLike) -> Device:
             return device
     names = " and ".join(repr(device.name) for device in available())
     raise ValueError(f"{name}: there is no device {obj!r}; this machine has {names}")
-
-
-def default_dtype(device: Device, kind: str) -> dt.DType:
-    """The dtype that Python scalars of a kind get on a device."""
-    from . import config
-
-    return config.default_dtype(kind)

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .._base import dtypes as dt
-from .._base.config import current, default_device
-from .._base.devices import CPU, default_dtype
+from .._base.config import current, default_device, default_dtype
+from .._base.devices import CPU
 from .._base.shapes import broadcast
 from .._ir import counters
 from .._ir.node import Node, computed
@@ -29,7 +29,7 @@ def promote_all(dtypes: Sequence[dt.DType], scalars: Sequence[type]) -> dt.DType
     """The result of promoting dtypes and the types of Python scalars, in whatever order."""
     if not dtypes:
         kind = max([dt.SCALAR_DEFAULTS[scalar].kind for scalar in scalars], key="bifc".index)
-        return default_dtype(default_device(), kind)
+        return default_dtype(kind)
     result = dtypes[0]
     if len(dtypes) > 2:
         # Start from a float if there is one: float32 holds int16 and uint16, but not their int32.
