@@ -32,8 +32,10 @@ def _as_matrices(a: Shape, b: Shape) -> tuple[Shape, Shape, Shape]:
 def is_light_product(a: Shape, b: Shape, max_size: int) -> bool:
     """Whether a matrix product is bound by memory or by its launch, so that BLAS is no help."""
     products = _as_matrices(a, b)[2]
-    *_, rows, columns, terms = products
+    *batch, rows, columns, terms = products
     work = prod(products)
+    if len(b) <= 2:  # a stack times one matrix is one product
+        rows *= prod(batch)
     return terms <= _UNROLLED_TERMS or work <= (max_size if 1 in (rows, columns) else _SMALL_WORK)
 
 

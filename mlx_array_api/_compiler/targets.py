@@ -35,6 +35,9 @@ class Target:
     #: The primitives that are recorded in place of a composition, since it does them better.
     composites: frozenset[Primitive] = frozenset()
 
+    #: Whether work on float32 avoids doubles, at a small cost in accuracy.
+    slow_doubles: bool = False
+
     #: The most values and reductions in one kernel. Compiling takes longer than in proportion.
     max_values: int = 192
     max_reductions: int = 6

@@ -14,7 +14,7 @@ import numpy as np
 from .._base import dtypes as dt
 from .._base import parallel
 from .._base.errors import LinAlgError
-from . import host_tall, triangular
+from . import tall, triangular
 from .base import Kernel, Primitive, Result, Spec, Value, along, like_first
 
 # The norm in MLX's LAPACK overflows 2**27 too soon, and a column has up to 2**31 elements.
@@ -250,10 +250,10 @@ SLOGDET = Primitive(
     _shared(np.linalg.slogdet),
     scratch=5,
 )
-QR = Primitive("qr", _qr_rule, _mlx_qr, _shared(host_tall.qr), scratch=4)
-SVD = _iterative("svd", _svd_rule, _mlx_svd, host_tall.svd)
+QR = Primitive("qr", _qr_rule, _mlx_qr, _shared(tall.host_qr), scratch=4)
+SVD = _iterative("svd", _svd_rule, _mlx_svd, tall.host_svd)
 SVDVALS = _iterative(
-    "svdvals", _spectrum, lambda x: mx.linalg.svd(x, compute_uv=False), host_tall.svdvals
+    "svdvals", _spectrum, lambda x: mx.linalg.svd(x, compute_uv=False), tall.host_svdvals
 )
 EIGH = _iterative(
     "eigh", lambda x: [_spectrum(x), like_first(x)], mx.linalg.eigh, np.linalg.eigh, hermitian=True

@@ -1,10 +1,10 @@
-"""Tall matrices, which the host factorises by products if they are well conditioned."""
+"""Tall matrices, which the host factorises by products if they have full rank."""
 
 import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api._primitives import host_tall
+from mlx_array_api._primitives import tall
 
 ROWS, COLUMNS = 4100, 16
 
@@ -52,15 +52,14 @@ def test_svd_is_numpys(kind, wide, dtype, engine):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_only_well_conditioned_matrices_are_factorised_by_products(dtype):
+def test_only_matrices_of_full_rank_are_factorised_by_products(dtype):
     x = matrix(50, dtype)
-    assert host_tall._factors(x) is not None
+    assert tall._on_host(tall.Tall.qr, x) is not None
     for given in (x, x.T):
         for ours, numpys in zip(
-            host_tall.svd(given, False), np.linalg.svd(given, False), strict=True
+            tall.host_svd(given, False), np.linalg.svd(given, False), strict=True
         ):
             np.testing.assert_allclose(ours, numpys, rtol=1e-5, atol=1e-6)
-    assert host_tall._factors(matrix(10**5, dtype)) is None
     for fault in (0, np.nan, x[:, 1]):
         x[:, 0] = fault
-        assert host_tall._factors(x) is None
+        assert tall._on_host(tall.Tall.qr, x) is None

@@ -12,7 +12,7 @@ from mlx_array_api._backends.cuda.backend import Cuda
 from mlx_array_api._backends.cuda.plain import PlainCuda
 from mlx_array_api._backends.mlx.cpu import Cpu
 from mlx_array_api._compiler.cache import KernelCache, private_folder
-from tests.standins.cuda import EmulatedDriver
+from tests.standins.cuda import EmulatedDriver, GuardedMemory
 from tests.standins.libraries import Libraries
 from tests.standins.metal import strict_metal
 
@@ -22,13 +22,14 @@ def _stream():
 
 
 @cache
-def cuda(missing=()):
-    """`missing` has the prefixes of functions that NVIDIA's libraries should lack."""
+def cuda(**hardware):
     if not (sys.platform == "linux" and shutil.which("g++")):
         pytest.skip("emulating CUDA needs g++ and Linux's ucontext")
-    driver = EmulatedDriver()
-    driver.libraries = Libraries(missing)
-    return (Cuda(driver, KernelCache(private_folder())),)
+    driver = EmulatedDriver(**hardware)
+    driver.libraries = Libraries(driver)
+    backend = Cuda(driver, KernelCache(private_folder()))
+    backend.context.memory = GuardedMemory(driver)
+    return (backend,)
 
 
 @cache

@@ -12,10 +12,13 @@ import tempfile
 import weakref
 from functools import lru_cache
 from hashlib import sha256
+from math import prod
 from pathlib import Path
 
 import mlx.core as mx
 import numpy as np
+
+from mlx_array_api._backends.cuda.memory import Memory
 
 _UNARY = "sqrt floor ceil trunc exp expm1 log log1p log2 log10 sin cos tan asin acos atan sinh "
 _UNARY += "cosh tanh asinh acosh atanh fabs rint cbrt exp2 erf erfc lgamma tgamma"
@@ -161,7 +164,7 @@ _ASSEMBLY = {
     ),
 }
 _COMMAND = "g++ -xc++ -w -pipe -shared -fPIC -ffp-contract=off -fno-threadsafe-statics -nostdlib -o"
-_MARGIN, _POISON = 4096, 0xA5
+_MARGIN, _POISON = 4096, b"\xa5"
 
 
 @lru_cache(maxsize=128)  # a kernel with barriers maps 32 MiB or more of stacks
@@ -182,13 +185,18 @@ def _address(array):
 
 
 class EmulatedDriver:
-    """See `Driver`. A kernel runs when it is launched, on the memory of MLX's CPU arrays."""
+    """See `Driver`. A kernel runs at once, on MLX's CPU arrays of `total` bytes in all."""
 
     compiler = sha256((_COMMAND + _BEFORE + _AFTER).encode()).hexdigest()
 
-    def __init__(self):
+    evaluate = staticmethod(mx.eval)
+
+    def __init__(self, double_cost=2, total=2**32):
         self.stream = mx.new_thread_unsafe_stream(mx.cpu)
-        self.launches = 0
+        self.double_cost, self.total, self.used = double_cost, total, 0
+        #: The bytes behind the blocks that are new since the last launch.
+        self.margins = []
+        self.full_waits = 0
 
     def compile(self, source):
         for pattern, replacement in _ASSEMBLY.items():
@@ -210,36 +218,42 @@ class EmulatedDriver:
                 raise RuntimeError(f"g++ cannot compile a kernel: {done.stderr[:3000]}")
             return path.read_bytes()
 
-    def launch(self, binary, inputs, shapes, dtypes, scalars, blocks, threads, shared):
+    def launch(self, binary, arguments, blocks, threads):
         library, types = _load(binary)
-        self.launches += 1
         assert blocks > 0 and 0 < threads <= 1024 and blocks * threads < 2**31
-        assert mx.float64 not in [*dtypes, *[x.dtype for x in inputs]], "MLX's GPUs refuse doubles"
-        with mx.stream(self.stream):
-            sizes = [int(np.prod(s)) * dtype.size for s, dtype in zip(shapes, dtypes, strict=True)]
-            padded = [mx.array(np.full(-(-n // 8) * 8 + 2 * _MARGIN, _POISON, "u1")) for n in sizes]
-            addresses = [_address(x) for x in inputs] + [_address(x) + _MARGIN for x in padded]
-            values = [ctypes.c_void_p(address) for address in addresses]
-            assert all(["*" in kind for kind in types[: len(values)]])
-            for kind, scalar in zip(types[len(values) :], scalars, strict=True):
-                assert "*" not in kind and type(scalar) is (float if kind == "float" else int)
-                if kind == "float":
-                    assert float(np.float32(scalar)) == scalar, "MLX refuses to round a scalar"
-                assert kind == "float" or -(2**31) <= scalar < 2**31
-                values.append((ctypes.c_float if kind == "float" else ctypes.c_int)(scalar))
-            given = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
-            assert not library.launch(given, blocks, threads), "threads disagree on a barrier"
-            results = []
-            for memory, n, shape, dtype in zip(padded, sizes, shapes, dtypes, strict=True):
-                margins = (
-                    np.asarray(memory)[:_MARGIN],
-                    np.asarray(memory)[_MARGIN - (-n // 4) * 4 :],
-                )
-                assert all([(margin == _POISON).all() for margin in margins]), "a stray write"
-                results.append(memory.view(dtype)[_MARGIN // dtype.size :][: n // dtype.size])
-                results[-1] = results[-1].reshape(shape)
-            mx.eval(results)
-        return results
+        for kind, value in zip(types, arguments, strict=True):
+            assert isinstance(value, int) and kind not in ("float", "double")
+            is_wide = "*" in kind or "64" in kind
+            assert -(2**63) <= value < 2**63 if is_wide else -(2**31) <= value < 2**32
+        values = (ctypes.c_int64 * len(arguments))(*arguments)
+        start = ctypes.addressof(values)
+        given = (ctypes.c_void_p * len(values))(*range(start, start + 8 * len(values), 8))
+        assert not library.launch(given, blocks, threads), "threads disagree on a barrier"
+        while self.margins:
+            block, address = self.margins.pop()
+            is_whole = block() is None or ctypes.string_at(address, _MARGIN) == _POISON * _MARGIN
+            assert is_whole, "a stray write"
+
+    def _account(self, nbytes):
+        self.used += nbytes
+
+    def locate(self, arrays, new):
+        made = []
+        for shape, dtype in new:
+            assert dtype != mx.float64, "MLX's GPUs refuse doubles"
+            nbytes, skipped = prod(shape) * dtype.size, _MARGIN // dtype.size
+            if nbytes > self.free_memory():
+                raise MemoryError("cudaMallocAsync failed: out of memory")
+            with mx.stream(self.stream):
+                padded = mx.zeros(prod(shape) + 2 * skipped, dtype)
+                made.append(padded[skipped:-skipped].reshape(shape))
+            self._account(nbytes)
+            weakref.finalize(made[-1], self._account, -nbytes)
+        mx.eval(made)
+        return [_address(x) for x in (*arrays, *made)], made
+
+    def free_memory(self):
+        return self.total - self.used
 
     def host_memory(self, nbytes):
         return np.empty(nbytes, np.uint8)
@@ -250,5 +264,19 @@ class EmulatedDriver:
     def finish(self):
         pass
 
+    def finish_all(self):
+        self.full_waits += 1
+
     def is_on_device(self, address):
         return True
+
+
+class GuardedMemory(Memory):
+    """New blocks are filled with poison, and the next kernel must not write beyond their ends."""
+
+    def allocate(self, wanted):
+        block = super().allocate(wanted)
+        nbytes = -(-prod(wanted[0]) * wanted[1].size // 4) * 4  # atomics exchange whole words
+        ctypes.memset(block.address, _POISON[0], nbytes + _MARGIN)
+        self._driver.margins.append((weakref.ref(block), block.address + nbytes))
+        return block

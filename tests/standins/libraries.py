@@ -1,4 +1,4 @@
-"""cuBLAS, cuSOLVER and cuFFT for the emulated card, by NumPy and SciPy.
+"""cuBLAS, cuSOLVER and cuFFT for the emulated GPU, by NumPy and SciPy.
 
 Each function converts its arguments as ctypes would, reads column-major memory by its leading
 dimension, asserts what NVIDIA's manuals demand, and spoils whatever those say it may overwrite.
@@ -15,6 +15,7 @@ import numpy as np
 
 _LETTERS = {"S": "float32", "D": "float64", "C": "complex64", "Z": "complex128"}
 _DATA_TYPES = {0: "float32", 1: "float64", 4: "complex64", 5: "complex128"}
+_FLOAT16, _BFLOAT16 = 2, 14
 _FFT_TYPES = {0x29: "C2C", 0x2A: "R2C", 0x2C: "C2R", 0x69: "Z2Z", 0x6A: "D2Z", 0x6C: "Z2D"}
 _BLAS, _SOLVER, _PARAMS = 2**40 + 1, 2**40 + 2, 2**40 + 3  # handles that need all 64 bits
 _WORK = 40  # elements of workspace that every function asks for, beyond one for each column
@@ -61,24 +62,23 @@ def _finite(a):
 
 class _Function:
     def __init__(self, owner, name, body):
-        self.owner, self.name, self.body, self.argtypes = owner, name, body, None
+        self.owner, self.__name__, self.body, self.argtypes = owner, name, body, None
 
     def __call__(self, *arguments):
         values = [kind(x).value for kind, x in zip(self.argtypes, arguments, strict=True)]
         assert [x or 0 for x in values] == [x or 0 for x in arguments], "an argument was cut short"
-        self.owner.calls[self.name] += 1
-        if self.name in self.owner.statuses:
-            return self.owner.statuses[self.name]
+        self.owner.calls[self.__name__] += 1
+        if self.__name__ in self.owner.statuses:
+            return self.owner.statuses[self.__name__]
         with np.errstate(all="ignore"):
-            self.body(*values)
-        return 0
+            return self.body(*values) or 0
 
 
 class Libraries:
-    """Stands for the `ctypes.CDLL`. It lacks the functions whose names start with `missing`."""
+    """Stands for the `ctypes.CDLL`."""
 
-    def __init__(self, missing=()):
-        self.missing = missing
+    def __init__(self, driver):
+        self.driver = driver
         self.calls = Counter()
         #: Functions that fail, with their status codes.
         self.statuses = {}
@@ -86,11 +86,13 @@ class Libraries:
         self._next_plan = count(1).__next__
 
     def __getattr__(self, name):
-        if name.startswith(self.missing) or not name.startswith("cu"):
+        if not name.startswith("cu"):
             raise AttributeError(name)
         if name.startswith("cufftExec"):
             body = partial(self._execute, name[-3:])
-        elif typed := re.fullmatch(r"(cublas|cusolverDn)([SDCZ])(?!reate)([a-z]\w+)", name):
+        elif generic := re.fullmatch(r"cusolverDnX(potrf|geqrf|syevd|gesvd)(_bufferSize)?", name):
+            body = self._sizes if generic[2] else partial(self._generic, generic[1])
+        elif typed := re.fullmatch(r"(cublas|cusolverDn)([SDCZ])(?!reate|etMath)([a-z]\w+)", name):
             handle = _BLAS if typed[1] == "cublas" else _SOLVER
             body = partial(self._typed, handle, np.dtype(_LETTERS[typed[2]]), typed[3])
         else:
@@ -101,10 +103,10 @@ class Libraries:
     def _typed(self, expected, dtype, name, handle, *arguments):
         assert handle == expected
         name, _, query = name.removesuffix("_v2").partition("_")
-        assert name not in (("orgqr", "syevd") if dtype.kind == "c" else ("ungqr", "heevd"))
-        name = {"ungqr": "orgqr", "heevd": "syevd"}.get(name, name)
+        assert name != ("orgqr" if dtype.kind == "c" else "ungqr")
+        name = name.replace("ungqr", "orgqr")
         if query:
-            _put(arguments[-1], _WORK + arguments[2 if name == "syevd" else 1])
+            _put(arguments[-1], _WORK + arguments[1])
         else:
             getattr(self, f"_{name}")(dtype, *arguments)
 
@@ -113,19 +115,35 @@ class Libraries:
     def _cublasCreate_v2(self, handle):
         _put(handle, _BLAS, "uint64")
 
-    def _gemm(self, dtype, turn_a, turn_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc):
-        assert {turn_a, turn_b} <= {0, 1} and _vector(beta, 1, dtype) == 0
-        a = _matrix(a, k, m, lda, dtype).T if turn_a else _matrix(a, m, k, lda, dtype)
-        b = _matrix(b, n, k, ldb, dtype).T if turn_b else _matrix(b, k, n, ldb, dtype)
-        assert _vector(alpha, 1, dtype) == 1
-        _matrix(c, m, n, ldc, dtype)[:] = a @ b
+    def _cublasSetMathMode(self, handle, mode):
+        assert (handle, mode) == (_BLAS, 16), "neither TF32 nor sums in half precision"
 
-    def _gemmStridedBatched(self, dtype, *arguments):
-        *head, a, lda, a_step, b, ldb, b_step, beta, c, ldc, c_step, batch = arguments
-        assert min(a_step, b_step) >= 0 and c_step >= ldc * head[3]
+    def _cublasGemmStridedBatchedEx(self, handle, turn_a, turn_b, m, n, k, alpha, *rest):
+        a, kind, lda, a_step, b, kind_b, ldb, b_step, beta, c, kind_c, ldc, c_step, *rest = rest
+        dtype = np.dtype({_FLOAT16: "float16", _BFLOAT16: "uint16", **_DATA_TYPES}[kind])
+        (batch, computed, _), wide = rest, np.promote_types(dtype, "float32")
+        assert handle == _BLAS and kind == kind_b == kind_c and {turn_a, turn_b} <= {0, 1}
+        assert computed == (70 if wide.char in "dD" else 68)
+        assert min(a_step, b_step) >= 0 and c_step >= ldc * n
+        assert _vector(alpha, 1, wide) == 1 and _vector(beta, 1, wide) == 0
+
+        def operand(address, rows, columns, leading, turn):
+            x = _matrix(address, *(rows, columns)[:: -1 if turn else 1], leading, dtype)
+            x = (x.astype("uint32") << 16).view(wide) if kind == _BFLOAT16 else x.astype(wide)
+            return x.T if turn else x
+
         for i in range(0, batch * dtype.itemsize, dtype.itemsize):
-            operands = a + i * a_step, lda, b + i * b_step, ldb
-            self._gemm(dtype, *head, *operands, beta, c + i * c_step, ldc)
+            x = operand(a + i * a_step, m, k, lda, turn_a) @ operand(
+                b + i * b_step, k, n, ldb, turn_b
+            )
+            if kind == _BFLOAT16:
+                x = x.view("uint32") + 0x7FFF + (x.view("uint32") >> 16 & 1) >> 16
+            _matrix(c + i * c_step, m, n, ldc, dtype)[:] = x
+
+    def _trsv(self, dtype, upper, turn, unit, n, a, lda, x, step):
+        assert step == 1
+        one = np.ones(1, dtype)
+        self._trsm(dtype, 0, upper, turn, unit, n, 1, one.ctypes.data, a, lda, x, n)
 
     def _trsm(self, dtype, right, upper, turn, unit, m, n, alpha, a, lda, b, ldb):
         from scipy.linalg import get_blas_funcs
@@ -137,6 +155,8 @@ class Libraries:
     # cuSOLVER
 
     def _cusolverDnCreate(self, handle):
+        if self.driver.free_memory() < 2**20:
+            return 7  # an "internal error"
         _put(handle, _SOLVER, "uint64")
 
     def _cusolverDnCreateParams(self, handle):
@@ -154,14 +174,20 @@ class Libraries:
         b[:], status = _lapack("getrs", dtype)(a, _vector(swaps, n, "int32") - 1, b, turn)
         _put(info, status)
 
-    def _potrf(self, dtype, upper, n, a, lda, work, size, info):
-        _use(work, size, n, dtype)
+    def _generic(self, name, handle, params, *arguments):
+        *problem, computed = arguments[:-5]
+        assert (handle, params) == (_SOLVER, _PARAMS)
+        self._spaces(*arguments[-5:])
+        getattr(self, f"_{name}")(np.dtype(_DATA_TYPES[computed]), *problem, arguments[-1])
+
+    def _potrf(self, dtype, upper, n, kind, a, lda, info):
+        assert _DATA_TYPES[kind] == dtype
         a = _matrix(a, n, n, lda, dtype)
         a[:], status = _lapack("potrf", dtype)(a, lower=1 - upper, clean=0)
         _put(info, status or np.isnan(a.diagonal()).any())
 
-    def _geqrf(self, dtype, m, n, a, lda, taus, work, size, info):
-        _use(work, size, n, dtype)
+    def _geqrf(self, dtype, m, n, kind, a, lda, kind_t, taus, info):
+        assert _DATA_TYPES[kind] == _DATA_TYPES[kind_t] == dtype
         a = _matrix(a, m, n, lda, dtype)
         a[:], _vector(taus, min(m, n), dtype)[:], _, status = _lapack("geqrf", dtype)(a)
         _put(info, status)
@@ -173,8 +199,8 @@ class Libraries:
         a[:], _, status = _lapack("orgqr", dtype)(a, _vector(taus, k, dtype))
         _put(info, status)
 
-    def _syevd(self, dtype, vectors, upper, n, a, lda, values, work, size, info):
-        _use(work, size, n, dtype)
+    def _syevd(self, dtype, vectors, upper, n, kind, a, lda, kind_w, values, info):
+        assert _DATA_TYPES[kind] == dtype and _DATA_TYPES[kind_w] == _real(dtype)
         a = _finite(_matrix(a, n, n, lda, dtype))
         sizes = abs(np.triu(a, 1) if upper else np.tril(a, -1))
         assert (sizes[sizes > 0] ** 2 >= np.finfo(dtype).tiny).all(), "its norms would underflow"
@@ -182,9 +208,10 @@ class Libraries:
         a[:] = basis if vectors else np.nan
         _put(info, 0)
 
-    def _gesvd(self, dtype, job, job_v, m, n, a, lda, s, u, ldu, vh, ldvh, work, size, _, info):
+    def _gesvd(self, dtype, job, job_v, m, n, kind, a, lda, *rest):
+        kind_s, s, kind_u, u, ldu, kind_v, vh, ldvh, info = rest
+        assert kind == kind_u == kind_v and _DATA_TYPES[kind_s] == _real(dtype)
         assert m >= n and chr(job) in "NSA" and job_v == job and ldu >= m and ldvh >= n
-        _use(work, size, n, dtype)
         a = _finite(_matrix(a, m, n, lda, dtype))
         left, _vector(s, n, _real(dtype))[:], right = np.linalg.svd(a, chr(job) == "A")
         if chr(job) != "N":

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import struct
-import weakref
-from functools import lru_cache, partial
+from contextlib import suppress
+from dataclasses import replace
 from math import prod
 from typing import Any
 
@@ -31,22 +31,18 @@ from ..._primitives.reduction import MAX, MIN
 from ..._primitives.variance import VARIANCE
 from .. import base
 from ..installation import check_process
-from ..mlx.backend import MlxBackend, latest
 from ..mlx.gpu import LARGE_WRITE, Gpu
 from ..values import KEEP_BOTH, host_value
 from . import exchange, plans, rows
-from .context import MAX_SIZE, Context
+from .context import MAX_SIZE, Block, Context
 from .driver import Driver
 from .kernels import KERNELS
+from .libraries.values import fused
 from .plain import PlainCuda
-from .strided import Buffer, Strided, execute
+from .strided import Strided, execute
 
 _ALWAYS_FUSED = frozenset({*REDUCTIONS, TRANSFER, FULL, IOTA, GATHER, VARIANCE})
-_SHORT_WORK = 2**24  # bytes that the card moves sooner than MLX starts it
-_LONG_WORK = 2**26  # bytes that keep it busy for as long as a further start takes
-_MAX_UNSTARTED = 32
 _FUSED_BASE = 256  # any view of so few elements is fused with them
-_PACED_LAUNCHES = 4  # a longer plan is started, and waited for, along the way
 _COPIED_SIZE = 2**18  # a smaller array is copied sooner than a write in place is launched
 #: How a scalar's bytes are cut into the 32-bit parameters of a kernel, by its size.
 _WORDS = {
@@ -85,73 +81,40 @@ class Cuda(Gpu):
     rows = rows.ROWS
     lowerings = PlainCuda.lowerings
     default_target = targets.CUDA
-    early_bytes = 2**28
     dlpack_device = exchange.DEVICE
 
     def __init__(
         self, driver: Driver, kernels: KernelCache, target: targets.Target | None = None
     ) -> None:
+        self.context = context = Context(driver, kernels)
+        if target is None and context.slow_doubles:
+            composites = self.default_target.composites - {VARIANCE}
+            target = replace(self.default_target, slow_doubles=True, composites=composites)
         super().__init__(driver.stream, target=target)
-        self.context = Context(driver, kernels)
         trial = np.arange(5, dtype=np.float64)
-        if Strided.upload(self.context, trial, dt.float64).download().tolist() != trial.tolist():
+        if Strided.upload(context, trial, dt.float64).copy().download().tolist() != trial.tolist():
             raise RuntimeError("a trial kernel gave a wrong result")
-        self.context.fail = self.fail
-        #: Whether MLX's cache may hold buffers in the host's memory.
-        self._cache_is_mixed = True
-        #: Buffers that other libraries have let go of.
-        self._returned: list[Buffer] = []
-        self._plan = lru_cache(maxsize=256)(partial(plans.make, self.context, reply=True))
-        self._capacity = super().capacity()
-        #: Work that nobody has waited for may have about this many bytes.
-        self.most_busy = self._capacity * self.share
-        self._busy_bytes = 0.0  # of the work since the last wait
-
-    def capacity(self) -> int:
-        return self._capacity
-
-    def after_fork(self) -> None:
-        super().after_fork()
-        self.context.forget_replies()  # a child does not inherit pinned memory
 
     # Values
 
     def wants(self, dtype: dt.DType, engine: str) -> bool:
         return True
 
-    def note_foreign_work(self) -> None:
-        self._cache_is_mixed = True
-
     def copy_in(self, value: Value, dtype: dt.DType) -> Strided:
         check_process("asarray")
-        self._clean_cache()
         return Strided.upload(self.context, value, dtype)
-
-    def _clean_cache(self) -> None:
-        if count := len(self._returned):
-            self.context.wait()  # which gives this thread a context
-            self.context.driver.finish()
-            del self._returned[:count]
-        if self._cache_is_mixed:
-            self._cache_is_mixed = False
-            mx.clear_cache()
 
     def from_mlx(self, array: Value, dtype: dt.DType, device: Device) -> Node:
         if not array.size or dtype is dt.float64:
             return super().from_mlx(array, dtype, device)
         with mx.stream(self.stream):
             value = Strided.from_mlx(self.context, array, dtype)
-        if array.nbytes > KEEP_BOTH and array.size <= MAX_SIZE:
-            (address,), _ = self.context.locate([value.array])
-            if not self.context.driver.is_on_device(address):
-                self._clean_cache()
-                value = value.copy()
-                self.context.wait()
+        if array.size <= MAX_SIZE and not (array.nbytes > KEEP_BOTH and self._is_on_device(value)):
+            value = value.copy()
         return leaf(value, dtype, device, ON_GPU)
 
-    def watch(self, array: Value) -> None:
-        if array.nbytes > KEEP_BOTH:
-            weakref.finalize(array, self.note_foreign_work)
+    def _is_on_device(self, value: Strided) -> bool:
+        return self.context.driver.is_on_device(self.context.memory.address(value.block))
 
     def upload(self, node: Node) -> Strided:
         held = node.mlx
@@ -172,22 +135,18 @@ class Cuda(Gpu):
         # MLX moves an array that is read into the host's memory, so it gets a copy of ours.
         value = self.upload(node)
         with mx.stream(self.stream):
-            is_ours = value.buffer.private and node.size <= MAX_SIZE
-            array = (value.copy() if is_ours else value).as_mlx()
-            value.buffer.private &= is_ours
-        self.context.start()
-        self.context.reclaim()
+            array = (
+                value.copy() if value.block.address and node.size <= MAX_SIZE else value
+            ).as_mlx()
         mx.eval(array)
         return array
 
     def from_dlpack(self, x: Any) -> Node | None:
-        self._clean_cache()
         value = exchange.receive(self.context, x)
         return None if value is None else leaf(value, value.dtype, GPU, ON_GPU)
 
     def to_dlpack(self, node: Node, max_version: tuple[int, int] | None) -> Any:
-        self._clean_cache()
-        return exchange.send(self.upload(node), max_version, self._returned)
+        return exchange.send(self.upload(node), max_version)
 
     def detach(self, view: Node) -> None:
         if type(view.mlx) is Strided:
@@ -199,7 +158,7 @@ class Cuda(Gpu):
         return _is_fused(node, self.target)
 
     def bind(self, run: Run) -> tuple[list[Any], Any]:
-        buffers: dict[int, Buffer] = {}
+        blocks: dict[int, Block] = {}
         arguments: list[Any] = []
         signature: list[Any] = []
         for node in run.inputs:
@@ -212,76 +171,58 @@ class Cuda(Gpu):
                 if type(value) is not Strided or value.context is not self.context:
                     value = self.upload(node)
                 _, strides, offset = value.layout
-                buffers[len(arguments)] = value.buffer
+                blocks[len(arguments)] = value.block
                 arguments.append((offset,))
                 signature.append((node.dtype._index, node.shape, strides))
-        return signature, (buffers, arguments)
+        return signature, (blocks, arguments)
 
     def prepare(self, program: Program) -> base.Executable:
-        plan = plans.make(self.context, program, self.target, reply=True)
+        plan = plans.make(self.context, program, self.target)
 
         def executable(run: Run, bound: Any) -> None:
-            results = self._launch(run.members[-1], plan, *bound)
+            results = execute(self.context, plan, *bound)
             for k, value in zip(program.outputs, results, strict=True):
                 self.enqueue(run.members[k], value)
 
         return executable
 
-    def _launch(
-        self, node: Node, plan: plans.Plan, buffers: dict[int, Buffer], arguments: list[Any]
-    ) -> list[Strided]:
-        if len(plan.steps) > _PACED_LAUNCHES:
-            return execute(self.context, plan, buffers, arguments, partial(self.reserve, node))
-        self.reserve(node, plan.nbytes)
-        at_once = plan.nbytes > _LONG_WORK and self.context.is_idle
-        return execute(self.context, plan, buffers, arguments, None, at_once)
-
     # Single nodes
 
     def compute(self, node: Node) -> None:
-        inputs = node.inputs or ()
+        with suppress(MemoryError):
+            return self.enqueue(node, self._value(node))
+        # MLX's kernels, and libraries' handles and plans, need memory that our pool may hold.
+        self.context.memory.release()
+        self.enqueue(node, self._value(node))
+
+    def _value(self, node: Node) -> Value:
+        inputs, result = node.inputs or (), None
         if node.op is PICK:
-            self.enqueue(node, inputs[0].mlx[node.params[0]])
-            return
-        nbytes = node.nbytes
-        for source in inputs:
-            nbytes += source.size * source.dtype.itemsize
-        self.reserve(node, nbytes)
-        result = None
-        if nbytes <= MAX_SIZE or not rows.is_huge(node):
+            return inputs[0].mlx[node.params[0]]
+        if not rows.is_huge(node):
             if node.op is CHECK_RANGE:
                 result = self._check_range(node, self.upload(inputs[0]))
             elif (kernel := KERNELS.get(node.op)) is not None:
                 first = [self._writable(inputs)] if node.op.write else []
                 values = first + [self.upload(source) for source in inputs[len(first) :]]
-                with mx.stream(self.stream):
-                    result = kernel(self.context, node, *values)
-        self.enqueue(node, self._lower(node) if result is None else result)
+                result = kernel(self.context, node, *values)
+        return self._lower(node) if result is None else result
 
     def _writable(self, inputs: tuple[Node, ...]) -> Strided:
         """The first input, dense, in a buffer that nothing else will read."""
         self.upload(inputs[0])
-        base.in_flight.add(self)
-        self._empty()  # the queue refers to nodes too
         if not others(inputs, 0) and type(inputs[0].mlx) is Strided:
-            alone = holds_alone(inputs[0], "mlx") and holds_alone(inputs[0].mlx, "buffer")
-            if alone and inputs[0].mlx.buffer.private and inputs[0].mlx.is_dense:
-                inputs[0].mlx.buffer.reply = None
+            alone = holds_alone(inputs[0], "mlx") and holds_alone(inputs[0].mlx, "block")
+            if alone and inputs[0].mlx.block.address and inputs[0].mlx.is_dense:
                 return inputs[0].mlx
         return self.upload(inputs[0]).copy()
 
     def _check_range(self, node: Node, x: Strided) -> Strided:
-        dtype, everything = x.dtype._index, (tuple(range(len(x.shape))), True)
+        ends, one, axes = x, (1,) * len(x.shape), (tuple(range(len(x.shape))), True)
         if x.size > 1:
-            one = (1,) * len(x.shape)
-            steps = (
-                Step(MIN, (0,), everything, one, x.dtype),
-                Step(MAX, (0,), everything, one, x.dtype),
-                Step(CONCAT, (1, 2), (0,), (2, *one[1:]), x.dtype),
-            )
-            program = Program(((dtype, x.shape, x.layout[1]),), steps, (2,))
-            (ends,) = self._launch(node, self._plan(program), {0: x.buffer}, [x.layout[2:]])
-        check_range((ends if x.size > 1 else x).download(), *node.params)
+            least, greatest = (Step(op, (0,), axes, one, x.dtype) for op in (MIN, MAX))
+            ends = fused([x], least, greatest, Step(CONCAT, (1, 2), (0,), (2, *one[1:]), x.dtype))
+        check_range(ends.download(), *node.params)
         return x
 
     def _lower(self, node: Node) -> Strided | list[Strided]:
@@ -294,42 +235,16 @@ class Cuda(Gpu):
                 Strided.from_mlx(self.context, array, dt.as_dtype(node.op.name, array.dtype))
                 for array in (result if several else [result])
             ]
-        if node.op is not MATMUL:  # any other result might be a view of an input
-            for value in values:
-                value.buffer.private = False
         return results if several else results[0]
 
-    # The queue
-
-    def reserve(self, node: Node, nbytes: float) -> None:
-        if self._cache_is_mixed or self._returned:
-            self._clean_cache()
-        if self._busy_bytes > self.most_busy:
-            self.synchronize()
-        elif self.queued_bytes > self.early_bytes:
-            self.flush(wait=False)
-        self._busy_bytes += nbytes
-        if base.queued or base.in_flight or latest[0] is not self:
-            MlxBackend.reserve(self, node, nbytes)
-        else:
-            self.queued_bytes += nbytes
-
-    def start(self, wait: bool) -> None:
-        """Nobody waits here: a download does, and so does `xp.eval`. They also start short work."""
+    def enqueue(self, node: Node, value: Value) -> None:
+        """Nothing is queued here: the kernels have been launched."""
         base.in_flight.add(self)
-        if (
-            not wait
-            or self.queued_bytes > _SHORT_WORK
-            or len(self.context.unstarted) > _MAX_UNSTARTED
-        ):
-            self.context.start()
-
-    def expect_wait(self) -> None:
-        self.context.close()
+        node.mlx = value
+        node.settle()
 
     def synchronize(self) -> None:
         self.context.wait()
-        self._busy_bytes = 0
         base.in_flight.discard(self)
 
 

@@ -1,20 +1,18 @@
-"""Join a kernel and the short ones after it into one launch, which also replies to the host.
+"""Join a kernel and the short ones after it into one launch.
 
-A launch costs the host more than a short kernel costs the card, and a read costs several launches.
-So each block goes on to the kernels that need only its own rows (see `row_blocks`), and the block
-that finishes last does those that need only one block. It then copies the small results into the
-host's memory, where a read finds them.
+A launch costs the host more than a short kernel costs the GPU. So each block goes on to the kernels
+that need only its own rows (see `row_blocks`), and the block that finishes last does those that
+need only one block.
 """
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from math import prod
 
 from ..._base import dtypes as dt
 from ..._compiler.render.cuda import Kernel
-from . import replies
 from .context import THREADS, Allocation, allocation
 
 _MAX_KERNELS, _MAX_LINES, _MAX_WORDS, _MAX_SHARED = 8, 600, 400, 2**15
@@ -28,11 +26,11 @@ _ALIGNMENT = 16
 _ARRIVAL = """
 __shared__ bool is_last;
 __syncthreads();
-if (threadIdx.x == 0) {{
+if (threadIdx.x == 0) {
   __threadfence();
-  is_last = atomicInc((unsigned*)counters + serial % {slots}, gridDim.x - 1) == gridDim.x - 1;
+  is_last = atomicInc((unsigned*)counter, gridDim.x - 1) == gridDim.x - 1;
   if (is_last) __threadfence();
-}}
+}
 __syncthreads();
 if (!is_last) return;"""
 
@@ -48,19 +46,15 @@ class Launch:
     #: The inputs whose start, or whose value, the kernel takes before its numbers.
     arguments: list[int]
     numbers: list[int]
-    #: About how much memory it reads and writes, and how many additions it does for an element.
-    nbytes: int = 0
+    #: How many additions it does for an element.
     work: int = 0
     #: Whether each block needs only what the same block of the launches before it wrote.
     follows: bool = False
-    #: Whether it takes a serial number last, and whether the card's counters after its inputs.
-    is_chain: bool = False
+    #: Whether it takes the context's counter after its inputs.
     counts: bool = False
-    #: The buffers that it copies into its reply, each with its offset there.
-    replied: list[tuple[int, int]] = field(default_factory=list)
 
 
-def nbytes_of(allocation: Allocation) -> int:
+def _nbytes_of(allocation: Allocation) -> int:
     shape, dtype = allocation
     return int(prod(shape) * dtype.size)
 
@@ -85,15 +79,10 @@ def _fit(launches: Sequence[Launch]) -> bool:
     )
 
 
-def _join(launches: Sequence[Launch], needed: Collection[int], wanted: Collection[int]) -> Launch:
-    """One launch for several. The buffers in `needed` outlast it; the host may read `wanted`."""
+def _join(launches: Sequence[Launch], needed: Collection[int]) -> Launch:
+    """One launch for several. The buffers in `needed` outlast it."""
     made = {b: a for x in launches for b, a in zip(x.writes, x.allocations, strict=True)}
-    replied, end = [], 0
-    for buffer in [buffer for buffer in made if buffer in wanted]:
-        if end + nbytes_of(made[buffer]) <= replies.MOST_BYTES and _may_lead(launches[0]):
-            replied.append((buffer, end))
-            end += -(-nbytes_of(made[buffer]) // _ALIGNMENT) * _ALIGNMENT
-    if len(launches) == 1 and not replied:
+    if len(launches) == 1:
         return launches[0]
 
     reads = list(dict.fromkeys([b for x in launches for b in x.reads if b not in made]))
@@ -101,9 +90,9 @@ def _join(launches: Sequence[Launch], needed: Collection[int], wanted: Collectio
     places = {buffer: f"given{k}" for k, buffer in enumerate(reads)}
     places |= {buffer: f"made{k}" for k, buffer in enumerate(writes)}
     wide = sum([launch.kernel.blocks > 1 for launch in launches])  # these come first
-    counts = wide > 0 and (wide < len(launches) or bool(replied))
+    counts = 0 < wide < len(launches)
     pointers = [("const void* __restrict__", places[buffer]) for buffer in reads]
-    pointers += [("void*", "counters")] * counts + [("void*", places[b]) for b in writes]
+    pointers += [("void*", "counter")] * counts + [("void*", places[b]) for b in writes]
     allocations = [made[buffer] for buffer in writes]
     words: list[str] = []
     numbers: list[int] = []
@@ -116,7 +105,7 @@ def _join(launches: Sequence[Launch], needed: Collection[int], wanted: Collectio
     length = 0
     for buffer in [buffer for buffer in made if buffer not in places]:
         places[buffer] = f"(scratch + {length and number(length)})"
-        length += -(-nbytes_of(made[buffer]) // _ALIGNMENT)
+        length += -(-_nbytes_of(made[buffer]) // _ALIGNMENT)
     if length:
         pointers.append(("complex128*", "scratch"))
         allocations.append(allocation((length,), dt.complex128))
@@ -133,36 +122,14 @@ def _join(launches: Sequence[Launch], needed: Collection[int], wanted: Collectio
         values = given + [number(value) for value in launch.numbers]
         lines += [f"const unsigned {a} = {b};" for a, b in zip(kernel.words, values, strict=True)]
         lines += [*kernel.lines, "}"]
-        lines.append(
-            _ARRIVAL.format(slots=replies.SLOTS) if counts and k + 1 == wide else "__syncthreads();"
-        )
-    if replied:
-        parts = [
-            (places[b], f"{at and number(at)}", number(-(-nbytes_of(made[b]) // 4)))
-            for b, at in replied
-        ]
-        lines += replies.sending(parts)
-    words += [f"number{k}" for k in range(len(numbers))] + ["low", "high", "serial"]
+        lines.append(_ARRIVAL if counts and k + 1 == wide else "__syncthreads();")
+    words += [f"number{k}" for k in range(len(numbers))]
     kernel = Kernel(pointers, words, lines, launches[0].kernel.blocks, THREADS)
     arguments = [index for launch in launches for index in launch.arguments]
-    nbytes = sum([launch.nbytes for launch in launches])
-    return Launch(
-        kernel,
-        reads,
-        writes,
-        allocations,
-        arguments,
-        numbers,
-        nbytes,
-        0,
-        False,
-        True,
-        counts,
-        replied,
-    )
+    return Launch(kernel, reads, writes, allocations, arguments, numbers, counts=counts)
 
 
-def join(launches: Sequence[Launch], outputs: Collection[int], reply: bool) -> Iterator[Launch]:
+def join(launches: Sequence[Launch], outputs: Collection[int]) -> Iterator[Launch]:
     """Fewer launches that leave the same `outputs`."""
     start = 0
     while start < len(launches):
@@ -170,5 +137,5 @@ def join(launches: Sequence[Launch], outputs: Collection[int], reply: bool) -> I
         while stop < len(launches) and _fit(launches[start : stop + 1]):
             stop += 1
         needed = {*outputs, *[buffer for later in launches[stop:] for buffer in later.reads]}
-        yield _join(launches[start:stop], needed, outputs if reply else ())
+        yield _join(launches[start:stop], needed)
         start = stop

@@ -1,16 +1,17 @@
-"""All that the back end needs from outside: a compiler, a launcher, and NVIDIA's driver.
+"""All that the back end needs from outside: a compiler, MLX's allocator, and NVIDIA's driver.
 
-`mx.fast.cuda_kernel` would compile and launch, but it puts headers before every kernel that take
-2 s to compile, and it passes no scalar by value.
+Kernels and copies go to CUDA's default stream, where NVIDIA's libraries work too, so that none of
+them waits for another. A launch through MLX would cost several times as much.
 """
 
 from __future__ import annotations
 
 import ctypes
 import os
-import sys
+import struct
 from collections.abc import Sequence
 from ctypes import byref, c_int, c_size_t, c_void_p
+from functools import cache
 from typing import Any
 
 import mlx.core as mx
@@ -22,17 +23,21 @@ from ..mlx.streams import stream
 
 _SEEN_BY_ALL_DEVICES = 3  # the flags "portable" and "device map"
 _MEMORY_TYPE, _DEVICE_MEMORY = 2, 2
+_SINGLE_TO_DOUBLE_RATIO = 87
 _OUT_OF_MEMORY, _NO_CONTEXT = 2, 201
+_MAX_ARGUMENTS, _MAX_MODULES = 1024, 8192
+
+
+@cache
+def _packer(count: int) -> Any:
+    """Each argument gets 8 bytes. A kernel that wants only 4 reads the low ones."""
+    return struct.Struct(f"{count}q").pack_into
 
 
 class Driver:
     """The real ones. The tests have a stand-in with the same methods."""
 
     def __init__(self) -> None:
-        # MLX reads this at its first kernel. A graph doubles the cost of launching one or two, but
-        # pays for the hundreds in a step of a network.
-        if "mlx.nn" not in sys.modules:
-            os.environ.setdefault("MLX_USE_CUDA_GRAPHS", "0")
         #: The functions of every library that MLX links, NVRTC and the driver among them.
         self.libraries: Any = ctypes.CDLL(mx.__file__)
         self.stream = stream("gpu")
@@ -40,11 +45,31 @@ class Driver:
         architecture = f"sm_{info['compute_capability_major']}{info['compute_capability_minor']}"
         # Without contraction into FMAs, fusing does not change a result.
         self._options = [f"-arch={architecture}", "--minimal", "--fmad=false", "--std=c++17"]
-        self._context = c_void_p()
         major, minor = c_int(), c_int()
         self.libraries.nvrtcVersion(byref(major), byref(minor))
         #: Whatever decides, besides the source, what `compile` gives.
         self.compiler = f"NVRTC {major.value}.{minor.value} {' '.join(self._options)}"
+        self._context, ratio = c_void_p(), c_int()
+        self._call("cuInit", 0)
+        self._call("cuDevicePrimaryCtxRetain", byref(self._context), 0)
+        self._call("cuDeviceGetAttribute", byref(ratio), _SINGLE_TO_DOUBLE_RATIO, 0)
+        #: How many times faster the GPU is at float32 than at float64.
+        self.double_cost = ratio.value
+        self._functions: dict[bytes, tuple[c_void_p, c_void_p]] = {}
+        self._arguments = ctypes.create_string_buffer(8 * _MAX_ARGUMENTS)
+        start = ctypes.addressof(self._arguments)
+        self._pointers = (c_void_p * _MAX_ARGUMENTS)(*range(start, start + 8 * _MAX_ARGUMENTS, 8))
+        self._reply = self.host_memory(8 * _MAX_ARGUMENTS).view(np.uint64)
+        self._locators: dict[int, bytes] = {}
+
+    def _call(self, name: str, *arguments: Any) -> None:
+        function = getattr(self.libraries, name)
+        status = function(*arguments)
+        if status == _NO_CONTEXT:  # this thread has not used the GPU before
+            status = self.libraries.cuCtxSetCurrent(self._context) or function(*arguments)
+        if status:
+            kind = MemoryError if status == _OUT_OF_MEMORY else RuntimeError
+            raise kind(f"CUDA's {name} failed, with status {status}")
 
     def _fetch(self, program: c_void_p, what: str) -> bytes:
         size = c_size_t()
@@ -67,63 +92,85 @@ class Driver:
         finally:
             nvrtc.nvrtcDestroyProgram(byref(program))
 
-    def launch(
-        self,
-        binary: bytes,
-        inputs: Sequence[Value],
-        shapes: Sequence[Shape],
-        dtypes: Sequence[mx.Dtype],
-        scalars: Sequence[float],
-        blocks: int,
-        threads: int,
-        shared: int,
-    ) -> list[Value]:
-        """Lazy outputs of a kernel whose parameters are inputs, outputs, then 32-bit scalars."""
-        call: Any = mx.fast.precompiled_cuda_kernel
-        return call(
-            name="kernel",
-            compiled_source=binary,
-            inputs=inputs,
-            output_shapes=shapes,
-            output_dtypes=dtypes,
-            scalars=scalars,
-            grid=(blocks * threads, 1, 1),
-            threadgroup=(threads, 1, 1),
-            shared_memory=shared,
-            stream=self.stream,
+    def _load(self, binary: bytes) -> tuple[c_void_p, c_void_p]:
+        if len(self._functions) >= _MAX_MODULES:
+            self.finish()
+            while self._functions:
+                self._call("cuModuleUnload", self._functions.popitem()[1][0])
+        module, function = c_void_p(), c_void_p()
+        self._call("cuModuleLoadData", byref(module), binary)
+        self._call("cuModuleGetFunction", byref(function), module, b"kernel")
+        return self._functions.setdefault(binary, (module, function))
+
+    def launch(self, binary: bytes, arguments: Sequence[int], blocks: int, threads: int) -> None:
+        """Start a kernel whose parameters are addresses and integers."""
+        _, function = self._functions.get(binary) or self._load(binary)
+        _packer(len(arguments))(self._arguments, 0, *arguments)
+        self._call(
+            "cuLaunchKernel", function, blocks, 1, 1, threads, 1, 1, 0, None, self._pointers, None
         )
 
-    def _check(self, what: str, status: int) -> None:
-        if status:
-            kind = MemoryError if status == _OUT_OF_MEMORY else RuntimeError
-            raise kind(f"CUDA failed to {what}, with status {status}")
+    def locate(
+        self, arrays: Sequence[Value], new: Sequence[tuple[Shape, mx.Dtype]]
+    ) -> tuple[list[int], list[Value]]:
+        """The addresses of some of MLX's arrays and then of new ones, and the new ones.
+
+        MLX shows an address only to a kernel. That runs on MLX's stream, beside our other work.
+        """
+        count = len(arrays) + len(new)
+        if count not in self._locators:
+            parameters = "".join(f"void* a{k}, " for k in range(count))
+            reply = f"((void**){self._reply.ctypes.data}ull)"
+            writes = "".join(f"{reply}[{k}] = a{k}; " for k in range(count))
+            source = f'extern "C" __global__ void kernel({parameters[:-2]}) {{ {writes} }}'
+            # MLX first looks for code by its hash in a shared folder, so nobody may guess that.
+            self._locators[count] = self.compile(source) + os.urandom(16)
+        launch: Any = mx.fast.precompiled_cuda_kernel
+        made = launch(
+            name="kernel",
+            compiled_source=self._locators[count],
+            inputs=arrays,
+            output_shapes=[shape for shape, _ in new],
+            output_dtypes=[dtype for _, dtype in new],
+            scalars=[],
+            grid=(1, 1, 1),
+            threadgroup=(1, 1, 1),
+            stream=self.stream,
+        )
+        self.evaluate(made)
+        return self._reply[:count].tolist(), made
+
+    @staticmethod
+    def evaluate(arrays: Sequence[Value]) -> None:
+        try:
+            mx.eval(arrays)
+        except RuntimeError as error:
+            raise (MemoryError(error) if "alloc" in str(error).lower() else error) from None
 
     def host_memory(self, nbytes: int) -> Value:
         """Bytes of the host's memory that kernels can read and write. They are never freed."""
         address = c_void_p()
-        status = self.libraries.cuMemHostAlloc(
-            byref(address), c_size_t(nbytes), _SEEN_BY_ALL_DEVICES
-        )
-        self._check("allocate host memory", status)
-        if not self._context:
-            self._check("find its context", self.libraries.cuCtxGetCurrent(byref(self._context)))
+        self._call("cuMemHostAlloc", byref(address), c_size_t(nbytes), _SEEN_BY_ALL_DEVICES)
         return np.frombuffer((ctypes.c_char * nbytes).from_address(address.value or 0), np.uint8)
 
+    def free_memory(self) -> int:
+        free, total = c_size_t(), c_size_t()
+        self._call("cuMemGetInfo_v2", byref(free), byref(total))
+        return free.value
+
     def copy(self, target: int, source: int, nbytes: int) -> None:
-        """Copy between addresses on the host or the card, and wait for it."""
-        status = self.libraries.cuMemcpy(c_void_p(target), c_void_p(source), c_size_t(nbytes))
-        self._check("copy memory", status)
-        self.finish()
+        """Start a copy. A source in the host's ordinary memory has been read when this returns."""
+        self._call("cuMemcpyAsync", c_void_p(target), c_void_p(source), c_size_t(nbytes), None)
 
     def finish(self) -> None:
-        """Wait for the default stream, on which copies and NVIDIA's libraries work."""
-        status = self.libraries.cuStreamSynchronize(None)
-        if status == _NO_CONTEXT:  # this thread has not used the card before
-            self.libraries.cuCtxSetCurrent(self._context)
-            status = self.libraries.cuStreamSynchronize(None)
-        self._check("finish its work", status)
+        """Wait for our own work."""
+        self._call("cuStreamSynchronize", None)
+
+    def finish_all(self) -> None:
+        """Wait for the work of every stream, those of other libraries too."""
+        self._call("cuCtxSynchronize")
 
     def is_on_device(self, address: int) -> bool:
         kind = c_int()
-        self.libraries.cuPointerGetAttribute(byref(kind), _MEMORY_TYPE, c_void_p(address))
+        self._call("cuPointerGetAttribute", byref(kind), _MEMORY_TYPE, c_void_p(address))
         return kind.value == _DEVICE_MEMORY

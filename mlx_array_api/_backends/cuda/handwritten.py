@@ -7,7 +7,7 @@ from ..._compiler.render.prelude import complete
 from .context import THREADS
 from .strided import Strided
 
-#: About as many blocks as a large card runs at once.
+#: About as many blocks as a large GPU runs at once.
 RESIDENT_BLOCKS = 1024
 
 
@@ -27,6 +27,11 @@ def unsigned(names: str) -> str:
 def bits_of(dtype: dt.DType) -> str:
     """A C++ type that can carry the dtype's values, so that dtypes of one size share a kernel."""
     return "complex128" if dtype.itemsize == 16 else f"uint{8 * dtype.itemsize}"
+
+
+def as_int64(value: int) -> int:
+    """Arguments are passed as signed, and kernels wrap them around."""
+    return (value + 2**63) % 2**64 - 2**63
 
 
 def parts_of(count: int, each: int) -> int:

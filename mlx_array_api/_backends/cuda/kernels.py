@@ -1,6 +1,6 @@
 """The primitives that are not fused, but have kernels of our own.
 
-A kernel takes the card, the node, and a `Strided` for each input. It returns a `Strided`, a list
+A kernel takes the context, the node, and a `Strided` for each input. It returns a `Strided`, a list
 of them, or None to leave a node without doubles to MLX's own lowering. If the primitive has a
 `write`, the first input is dense and the kernel's to overwrite.
 """
@@ -10,9 +10,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import mlx.core as mx
-
-from ..._base import dtypes as dt
 from ..._base import layouts
 from ..._ir.node import Node
 from ..._primitives.base import Primitive
@@ -25,6 +22,7 @@ from ..._primitives.sorting import ARGSORT, SEARCHSORTED, SORT
 from ..._primitives.sparse import SPARSE_PRODUCT
 from . import libraries, random, recurrence, scans, scatter, sorting, sparse
 from .context import Context
+from .libraries.values import empty, relaid
 from .strided import Strided
 
 
@@ -35,24 +33,20 @@ def _update(context: Context, node: Node, x: Strided, values: Strided) -> Stride
 
 def _bitcast(context: Context, node: Node, x: Strided) -> Strided:
     # A slice of one of MLX's arrays may start between two of the wider items.
-    x = x.dense() if x.buffer.private else x.copy()
-    return Strided(context, x.buffer, layouts.contiguous(node.shape), node.dtype)
+    x = x.dense() if x.block.address else x.copy()
+    return Strided(context, x.block, layouts.contiguous(node.shape), node.dtype)
 
 
 def _concat(context: Context, node: Node, *parts: Strided) -> Strided:
-    """More parts than one kernel should choose among. MLX copies them one by one, as bits."""
-    (axis,), doubles = node.params, dt.is_double(node.dtype)
-    rows = []
+    """More parts than one kernel should choose among."""
+    (axis,), result, start = node.params, empty(context, node.shape, node.dtype), 0
     for part in parts:
-        if doubles:
-            count = part.size * node.dtype.itemsize // 8
-            array = part.dense().array.reshape(-1)[:count]
-        else:
-            array = part.dense().as_mlx()
-        rows.append(array.reshape(*node.shape[:axis], -1) if axis else array.reshape(-1))
-    joined = mx.concatenate(rows, -1)
-    context.unstarted.append(joined)
-    return Strided.over(context, joined, node.shape, node.dtype)
+        if part.size:
+            relaid(result, layouts.narrow(result.layout, axis, start, part.shape[axis])).assign(
+                part
+            )
+        start += part.shape[axis]
+    return result
 
 
 KERNELS: dict[Primitive, Callable[..., Any]] = {

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from itertools import count
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..._base import dtypes as dt
 from ..._base import layouts
-from ..._base.shapes import Shape
 from ..._compiler import instructions as ins
 from ..._compiler.lowering import lower
 from ..._compiler.render import cuda
@@ -22,28 +20,21 @@ from .context import Allocation, Context, allocation
 from .row_blocks import RowBlocks
 
 
-@dataclass(slots=True)
-class Compiled:
-    """A launch with its kernel compiled, and all else worked out that does not change."""
-
+class Compiled(NamedTuple):
     launch: Launch
     binary: bytes
-    shapes: tuple[Shape, ...]
-    dtypes: tuple[Any, ...]
     #: The buffers that nothing needs afterwards.
     frees: list[int]
-    #: Whether no later launch reads what it writes.
-    is_final: bool
 
 
 class Plan(NamedTuple):
     steps: list[Compiled]
     outputs: list[ins.Place]
-    nbytes: int
 
 
 class _Planner:
-    def __init__(self, lowered: ins.Lowered, inputs: int) -> None:
+    def __init__(self, lowered: ins.Lowered, inputs: int, target: Target) -> None:
+        self.target = target
         self.buffers = lowered.buffers
         self.new_buffer = count(inputs + len(lowered.buffers)).__next__
         self.launches: list[Launch] = []
@@ -57,17 +48,15 @@ class _Planner:
         reads = list(body.arrays)
         arguments = [reads[array] for array in body.shifted] + list(body.scalars)
         writes, allocations = map(list, zip(*outputs, strict=True))
-        launch = Launch(kernel, reads, writes, allocations, arguments, body.numbers)
-        launch.nbytes = 4 * prod(body.shape) * bool(reads)
-        launch.nbytes += sum(map(chains.nbytes_of, allocations))
-        launch.work = body.cost
-        self.launches.append(launch)
+        self.launches.append(
+            Launch(kernel, reads, writes, allocations, arguments, body.numbers, body.cost)
+        )
 
     def _allocations(self, buffers: list[int]) -> list[tuple[int, Allocation]]:
         return [(k, allocation(self.buffers[k].layout[0], self.buffers[k].dtype)) for k in buffers]
 
     def _add(self, given: ins.Kernel) -> None:
-        body, order = body_of(given, self.buffers), given.order
+        body, order = body_of(given, self.buffers, self.target.slow_doubles), given.order
         outputs = self._allocations([x.buffer for x in given.stores])
         results = self._allocations([x.buffer for x in given.reductions])
         blocks, self.blocks = self.blocks, None
@@ -113,21 +102,17 @@ class _Planner:
             blocks.written |= {k: length for k, _ in outputs} | {k: 1 for k, _ in results}
 
 
-def make(context: Context, program: Program, target: Target = CUDA, reply: bool = False) -> Plan:
-    """With `reply`, small outputs reach the host unasked, so nothing may overwrite them."""
+def make(context: Context, program: Program, target: Target = CUDA) -> Plan:
     lowered = lower(program, target)
-    planner, outputs = _Planner(lowered, len(program.inputs)), lowered.outputs
+    planner, outputs = _Planner(lowered, len(program.inputs), target), lowered.outputs
     kept = {place.buffer for place in outputs}
-    launches = list(chains.join(planner.launches, kept, reply))
+    launches = list(chains.join(planner.launches, kept))
     binaries = context.build_all([launch.kernel.text for launch in launches])
     steps: list[Compiled] = []
     read: set[int] = set()
     for launch, binary in zip(launches[::-1], binaries[::-1], strict=True):
         launch.kernel = launch.kernel._replace(pointers=[], words=[], lines=[])
         frees = [buffer for buffer in launch.reads if buffer not in kept and buffer not in read]
-        shapes, dtypes = zip(*launch.allocations, strict=True)
-        steps.append(
-            Compiled(launch, binary, shapes, dtypes, frees, read.isdisjoint(launch.writes))
-        )
+        steps.append(Compiled(launch, binary, frees))
         read.update(launch.reads)
-    return Plan(steps[::-1], outputs, sum([launch.nbytes for launch in launches]))
+    return Plan(steps[::-1], outputs)

@@ -11,9 +11,8 @@ from functools import cache
 import numpy as np
 
 from ..._base import dtypes as dt
-from ..._primitives.base import Value
 from . import keys
-from .context import THREADS, TOKEN, Context, allocation, halves
+from .context import THREADS, Block, Context, allocation
 from .handwritten import RESIDENT_BLOCKS, kernel, parts_of, unsigned
 from .strided import Strided
 
@@ -22,7 +21,6 @@ _WARPS = THREADS // 32
 #: With no more chunks in a row, each tile adds their counts up, which saves a launch.
 _FEW_CHUNKS, _SHORT_CHUNK = 64, 4
 #: A pass over so many elements lasts until the host has launched the next.
-_WORTH_STARTING = 2**23
 
 _SCALARS = unsigned("length tiles chunks chunk_tiles low high shift")
 _DIGIT = """
@@ -237,7 +235,7 @@ def _varying_bytes(context: Context, x: Strided) -> tuple[int, range]:
     blocks = min(parts_of(x.size, 16 * THREADS), RESIDENT_BLOCKS)
     found = np.empty((blocks, 3), np.uint64)
     results = [allocation(found.shape, dt.uint64)]
-    (array,) = context.launch(context.build(_survey(x.dtype)), [x.array], results, [x.size], blocks)
+    (array,) = context.launch(context.build(_survey(x.dtype)), [x.block], results, [x.size], blocks)
     context.download(array, 0, found)
     least, greatest = int(found[:, 0].min()), int(found[:, 1].max())
     differing = int(np.bitwise_or.reduce(found[:, 2]))
@@ -245,7 +243,7 @@ def _varying_bytes(context: Context, x: Strided) -> tuple[int, range]:
     return least, range(lowest, (greatest - least).bit_length(), 8) or range(1)
 
 
-def sort_rows(context: Context, x: Strided, gives_order: bool) -> Value:
+def sort_rows(context: Context, x: Strided, gives_order: bool) -> Block:
     """The sorted rows of a dense real array, or the int64 positions that sort them."""
     length = x.shape[-1]
     rows, tiles = x.size // length, parts_of(length, _each(x.dtype) * THREADS)
@@ -255,9 +253,9 @@ def sort_rows(context: Context, x: Strided, gives_order: bool) -> Value:
     counts = [allocation((rows * n, _DIGITS), dt.uint32) for n in (tiles, chunks)]
     count, move = map(context.build, _sources(x.dtype, gives_order))
     least, shifts = _varying_bytes(context, x)
-    array = order = x.array
+    array = order = x.block
     for shift in shifts:
-        scalars = [length, tiles, chunks, chunk_tiles, *halves(least), shift]
+        scalars = [length, tiles, chunks, chunk_tiles, least % 2**32, least >> 32, shift]
         in_chunk, by_chunk = context.launch(count, [array], counts, scalars, rows * chunks)
         if chunks > _FEW_CHUNKS:
             add_up = context.build(_ADD_UP)
@@ -266,11 +264,9 @@ def sort_rows(context: Context, x: Strided, gives_order: bool) -> Value:
         if gives_order:
             is_last = shift == shifts[-1]
             positions = allocation(x.shape, dt.int64 if is_last else dt.uint32)
-            results = [TOKEN if is_last else results[0], positions]
+            results = [allocation((), x.dtype) if is_last else results[0], positions]
             scalars += [int(shift == shifts[0]), int(is_last)]
             array, order = context.launch(move, [*inputs, order], results, scalars, rows * tiles)
         else:
             (array,) = context.launch(move, inputs, results, scalars, rows * tiles)
-        if x.size >= _WORTH_STARTING:
-            context.start()
     return order if gives_order else array

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from ..._ir.node import Node
-from .context import THREADS, Context, allocation, as_int32, halves
-from .handwritten import kernel, parts_of, unsigned
+from .context import THREADS, Context, allocation
+from .handwritten import as_int64, kernel, parts_of, unsigned
 from .strided import Strided
 
 # Threefry-2x32 with 20 rounds (Salmon et al., 2011). A thread makes a word in each half.
 _THREEFRY = kernel(
     "",
-    f"unsigned* out, {unsigned('low high half words')}",
+    f"unsigned* out, uint64 seed, {unsigned('half words')}",
     f"""
-const unsigned i = blockIdx.x * {THREADS} + t, key[3] = {{high, low, high ^ low ^ 0x1BD11BDA}};
+const unsigned i = blockIdx.x * {THREADS} + t, low = seed, high = seed >> 32;
+const unsigned key[3] = {{high, low, high ^ low ^ 0x1BD11BDA}};
 if (i >= half) return;
 const unsigned turns[8] = {{13, 15, 26, 6, 17, 29, 16, 24}};
 unsigned a = i + key[0], b = i + half + key[1];
@@ -30,7 +31,7 @@ if (i + half < words) out[i + half] = b;
 def random_bits(context: Context, node: Node) -> Strided:
     words = node.nbytes // 4
     half = parts_of(words, 2)
-    grid = [*halves(node.params[0]), half, as_int32(words)], parts_of(half, THREADS)
+    grid = [as_int64(node.params[0]), half, words], parts_of(half, THREADS)
     (array,) = context.launch(
         context.build(_THREEFRY), [], [allocation(node.shape, node.dtype)], *grid
     )

@@ -1,6 +1,6 @@
 """The linear recurrence. A thread steps through a row, or through a part of one.
 
-Where there are too few rows to fill the card, each is cut into parts. A first kernel finds the
+Where there are too few rows to fill the GPU, each is cut into parts. A first kernel finds the
 states that each part leaves from rest, and the matrix that carries states across a part. A second
 hands the states on from part to part, and a third filters each part from its true states.
 
@@ -186,7 +186,7 @@ def recurrence(context: Context, node: Node, *inputs: Strided) -> Strided | list
     states = sections * order
     span = length if rows >= _ENOUGH_ROWS else max(_LEAST_SPAN, isqrt(length))
     parts = parts_of(length, span)
-    arrays = [value.dense().array for value in inputs]
+    arrays = [value.dense().block for value in inputs]
     first, has_states = arrays[-1], len(inputs) == 4
 
     def launch(body: str, more: list[Any], results: list[Any], blocks: int) -> list[Any]:

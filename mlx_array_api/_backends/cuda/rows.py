@@ -1,4 +1,4 @@
-"""What still leaves the card."""
+"""What still leaves the GPU."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ LABELS = Row(
     "tiny",
     "",
     "on CUDA: the last step of `unique_values`, `unique_counts` and `unique_inverse` of integers, "
-    "on a table of 2,048 counts from the card, or on at most 128 integers themselves",
+    "on a table of 2,048 counts from the GPU, or on at most 128 integers themselves",
     "The number of distinct values must be read anyway, and so little comes back in that read",
 )
 

@@ -1,6 +1,6 @@
 """Running sums and products, and the positions in a mask.
 
-Where there are too few rows to fill the card, each is cut into parts. A first kernel adds the
+Where there are too few rows to fill the GPU, each is cut into parts. A first kernel adds the
 parts up, and a second scans each from the total of those before it. No block waits for another.
 """
 
@@ -12,9 +12,8 @@ from typing import NamedTuple
 
 from ..._base import dtypes as dt
 from ..._ir.node import Node
-from ..._primitives.base import Value
 from ..._primitives.reduction import CUMPROD
-from .context import THREADS, Allocation, Context, allocation
+from .context import THREADS, Allocation, Block, Context, allocation
 from .handwritten import RESIDENT_BLOCKS, kernel, parts_of, swap_with_last, unsigned
 from .strided import Strided
 
@@ -248,14 +247,14 @@ def _cut(rows: int, length: int, tile: int) -> tuple[int, int]:
     return parts_of(length, span), span
 
 
-def _row_totals(context: Context, scan: _Scan, x: Value, rows: int, *cut: int) -> Value:
+def _row_totals(context: Context, scan: _Scan, x: Block, rows: int, *cut: int) -> Block:
     binary = context.build(_source(scan, _ROW_TOTALS, "length parts span", "Sum"))
     return context.launch(binary, [x], [scan.totals(rows * cut[1])], cut, rows * cut[1])[0]
 
 
 def _scan_rows(
-    context: Context, scan: _Scan, x: Value, rows: int, length: int, result: Allocation
-) -> Value:
+    context: Context, scan: _Scan, x: Block, rows: int, length: int, result: Allocation
+) -> Block:
     tile = scan.each * THREADS
     if length <= 4 * tile or 2 * rows >= RESIDENT_BLOCKS:
         # Rows that would fill a tile badly are taken several at a time.
@@ -272,12 +271,12 @@ def _scan_rows(
 def _scan_columns(
     context: Context,
     scan: _Scan,
-    x: Value,
+    x: Block,
     columns: int,
     length: int,
     inner: int,
     result: Allocation,
-) -> Value:
+) -> Block:
     wanted = RESIDENT_BLOCKS * THREADS // columns
     serial = wanted < 8 or length <= 4 * _SERIAL
     span = length if serial else max(_SERIAL, parts_of(length, wanted))
@@ -299,15 +298,15 @@ def cumulative(context: Context, node: Node, x: Strided) -> Strided:
     lines = x.size // length
     if inner >= _NARROW or (inner > 1 and length <= _SERIAL):
         result = allocation(x.shape, x.dtype)
-        array = _scan_columns(context, scan, x.dense().array, lines, length, inner, result)
+        array = _scan_columns(context, scan, x.dense().block, lines, length, inner, result)
         return Strided.over(context, array, x.shape, x.dtype)
     x = swap_with_last(x, axis).dense()
-    array = _scan_rows(context, scan, x.array, lines, length, allocation(x.shape, x.dtype))
+    array = _scan_rows(context, scan, x.block, lines, length, allocation(x.shape, x.dtype))
     return swap_with_last(Strided.over(context, array, x.shape, x.dtype), axis)
 
 
 def nonzero(context: Context, node: Node, mask: Strided) -> Strided:
-    scan, array = _scan_of(dt.bool, False), mask.dense().array
+    scan, array = _scan_of(dt.bool, False), mask.dense().block
     parts, span = _cut(1, mask.size, _MASK_TILE)
     totals = _row_totals(context, scan, array, 1, mask.size, parts, span) if parts > 1 else array
     binary = context.build(_source(scan, _POSITIONS, "size span", "int64"))

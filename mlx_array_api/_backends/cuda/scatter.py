@@ -16,11 +16,11 @@ from ..._base.shapes import Shape, broadcast
 from ..._compiler.render import expressions
 from ..._ir.node import Node
 from ..._primitives import reduction as rd
-from ..._primitives.base import REGISTRY, Value
+from ..._primitives.base import REGISTRY
 from ..._primitives.indexing import NONZERO, gathered_shape
 from ..._primitives.movement import IOTA
 from ..._primitives.sorting import ARGSORT
-from .context import MAX_SIZE, THREADS, TOKEN, Allocation, Context, allocation, as_int32
+from .context import MAX_SIZE, THREADS, Block, Context, allocation
 from .handwritten import RESIDENT_BLOCKS, bits_of, kernel, parts_of, unsigned
 from .sorting import sort_rows
 from .strided import Strided
@@ -146,7 +146,7 @@ const unsigned high = (unsigned)((uint64)term >> 32) + (old + low < low);
 if (high) atomicAdd((unsigned*)target + 1, high);
 """
 _ADD = {
-    # The card's own addition flushes subnormal numbers, which only a tiny term can show.
+    # The GPU's own addition flushes subnormal numbers, which only a tiny term can show.
     dt.float32: "if (fabs(term) < 0x1p-100f) exchange(target, term); else atomicAdd(target, term);",
     dt.float64: "atomicAdd(target, term);",
     **dict.fromkeys((dt.int32, dt.uint32), "atomicAdd(target, term);"),
@@ -235,32 +235,23 @@ class _Selection:
         #: Whether all writers have the same to write.
         self.agrees = all([length == 1 or not stride for length, stride in own])
         self.form = _Form(len(indices), index_rank, value_rank, self.size == self.count)
-        self.arrays = [values.array, *[index.array for index in indices]]
+        self.arrays = [values.block, *[index.block for index in indices]]
         numbers = [self.size, self.count, self.places, prod(shape[stop:]), *shape[axis:stop]]
         numbers += [*[index.layout[2] for index in indices], *index_steps, start, *value_steps]
-        self.scalars = [as_int32(number) for number in numbers]
+        self.scalars = numbers
+
+    def table(self, length: int) -> Block:
+        return self.context.memory.allocate(allocation((length,), dt.uint32))
 
     def launch(
-        self,
-        head: str,
-        body: str,
-        inputs: dict[str, Value],
-        threads: int,
-        result: tuple[str, Allocation] = ("unsigned* token", TOKEN),
-        *,
-        overwrites: bool = False,
-        **more: int,
-    ) -> Value:
+        self, head: str, body: str, inputs: dict[str, Block], threads: int, **more: int
+    ) -> None:
         """`inputs` has further arrays by their declarations, and `more` further scalars."""
-        context, arrays = self.context, ", ".join([*inputs, result[0]])
-        binary = context.build(_source(self.form, head, arrays, body, " ".join(more)))
-        return (context.overwrite if overwrites else context.launch)(
-            binary,
-            [*self.arrays, *inputs.values()],
-            [result[1]],
-            [*self.scalars, *more.values()],
-            parts_of(threads, THREADS),
-        )[0]
+        binary = self.context.build(
+            _source(self.form, head, ", ".join(inputs), body, " ".join(more))
+        )
+        arrays, scalars = [*self.arrays, *inputs.values()], [*self.scalars, *more.values()]
+        self.context.launch(binary, arrays, [], scalars, parts_of(threads, THREADS))
 
 
 def _never_repeats(index: Node) -> bool:
@@ -275,24 +266,24 @@ def scatter(
     size, count, head = chosen.size, chosen.count, f"typedef {bits_of(x.dtype)} T;"
     if not size:
         return x
-    inputs = {"T* x": x.array}
-    table = "unsigned* winners", allocation((chosen.places,), dt.uint32)
+    inputs = {"T* x": x.block}
     sources = (node.inputs or ())[2:]
     if chosen.agrees or any([index.size == count and _never_repeats(index) for index in sources]):
         body = _EACH_VALUE + _WRITE
     elif count <= _FEW_WRITERS and size * count <= _FEW_COMPARISONS:
         body = _WRITE_UNLESS_LATER
     elif chosen.places < _MANY_PLACES * count:
-        inputs[table[0]] = winners = chosen.launch(head, _CLEAR, {}, chosen.places, table)
-        inputs["unsigned* settled"] = chosen.launch(head, _BID, {table[0]: winners}, count)
-        chosen.launch(head, _FETCH, inputs, x.size, overwrites=True, total=x.size)
+        inputs["unsigned* winners"] = chosen.table(chosen.places)
+        chosen.launch(head, _CLEAR, inputs, chosen.places)
+        chosen.launch(head, _BID, inputs, count)
+        chosen.launch(head, _FETCH, inputs, x.size, total=x.size)
         return x
     else:
-        inputs[table[0]] = winners = chosen.launch(head, _CLAIM, {}, count, table)
-        # Only the last kernel reads the table afterwards, and it waits for this token.
-        inputs["unsigned* settled"] = chosen.launch(head, _OUTBID, {table[0]: winners}, count)
+        inputs["unsigned* winners"] = chosen.table(chosen.places)
+        chosen.launch(head, _CLAIM, inputs, count)
+        chosen.launch(head, _OUTBID, inputs, count)
         body = f"{_EACH_VALUE}if (winners[place] == j) {_WRITE}"
-    chosen.launch(head, body, inputs, size, overwrites=True)
+    chosen.launch(head, body, inputs, size)
     return x
 
 
@@ -319,15 +310,15 @@ def _atomics(dtype: dt.DType, mode: str) -> str:
 def _update_in_turn(chosen: _Selection, x: Strided, mode: str) -> None:
     context, count = chosen.context, chosen.count
     head = f"typedef {x.dtype} T;\n{_join(x.dtype, mode)}"
-    result = "unsigned* wanted", allocation((count,), dt.uint32)
-    wanted = chosen.launch(head, f"{_EACH_WRITER}wanted[j] = place_of(j);", {}, count, result)
-    order = sort_rows(context, Strided.over(context, wanted, (count,), dt.uint32), True).array
-    inputs = {"T* x": x.array, "const unsigned* wanted": wanted, "const int64* order": order}
+    wanted, body = chosen.table(count), f"{_EACH_WRITER}wanted[j] = place_of(j);"
+    chosen.launch(head, body, {"unsigned* wanted": wanted}, count)
+    order = sort_rows(context, Strided.over(context, wanted, (count,), dt.uint32), True).block
+    inputs = {"T* x": x.block, "const unsigned* wanted": wanted, "const int64* order": order}
     chosen.launch(head, _UPDATE_IN_TURN, inputs, chosen.size)
 
 
 def _update_at_once(chosen: _Selection, x: Strided, mode: str) -> None:
-    head, inputs = _atomics(x.dtype, mode), {"T* x": x.array}
+    head, inputs = _atomics(x.dtype, mode), {"T* x": x.block}
     copy_bytes = (x.size | 1) * x.dtype.itemsize
     # A block must have many more updates than bins to clear and pass on.
     blocks = min(chosen.size // (4 * max(x.size, THREADS)), RESIDENT_BLOCKS)
@@ -346,7 +337,6 @@ def accumulate(
     if chosen.size:
         in_any_order = mode == "add" or (mode in _FOLDS and x.dtype.kind != "c")
         (_update_at_once if in_any_order else _update_in_turn)(chosen, x, mode)
-        context.start()  # nothing else has read the copy, and whatever does will come after this
     return x
 
 

@@ -6,10 +6,9 @@ from functools import cache
 
 from ..._base import dtypes as dt
 from ..._ir.node import Node
-from ..._primitives.base import Value
 from ..._primitives.sorting import ARGSORT
 from . import keys, radix
-from .context import THREADS, Context, allocation
+from .context import THREADS, Block, Context, allocation
 from .handwritten import bits_of, kernel, parts_of, swap_with_last, unsigned
 from .strided import Strided
 
@@ -122,20 +121,20 @@ def _searcher(dtype: dt.DType) -> str:
     return kernel(keys.definitions(dtype), parameters, _SEARCH)
 
 
-def _sort_short_rows(context: Context, x: Strided, gives_order: bool) -> Value:
+def _sort_short_rows(context: Context, x: Strided, gives_order: bool) -> Block:
     length = x.shape[-1]
     rows, bits = x.size // length, (length - 1).bit_length()
     # A block has from one warp to THREADS threads, unless a single row needs more.
     items = max(2**bits, 8 * 32, min(2 ** (bits + (rows - 1).bit_length()), 8 * THREADS))
     results = [allocation(x.shape, dt.int64 if gives_order else x.dtype)]
     grid = [rows, length, bits, int(gives_order)], parts_of(rows, items >> bits), items // 8
-    return context.launch(context.build(_bitonic(x.dtype)), [x.array], results, *grid)[0]
+    return context.launch(context.build(_bitonic(x.dtype)), [x.block], results, *grid)[0]
 
 
 def _take(context: Context, x: Strided, order: Strided) -> Strided:
     grid = [x.size, x.shape[-1]], parts_of(x.size, THREADS)
     binary, results = context.build(_taker(bits_of(x.dtype))), [allocation(x.shape, x.dtype)]
-    (array,) = context.launch(binary, [x.array, order.array], results, *grid)
+    (array,) = context.launch(binary, [x.block, order.block], results, *grid)
     return Strided.over(context, array, x.shape, x.dtype)
 
 
@@ -143,7 +142,7 @@ def _complex_order(context: Context, x: Strided) -> Strided:
     """Sort by the second half of the keys, and then by the first."""
     half = dt.uint32 if x.dtype is dt.complex64 else dt.uint64
     binary, results = context.build(_splitter(x.dtype)), [allocation(x.shape, half)] * 2
-    arrays = context.launch(binary, [x.array], results, [x.size], parts_of(x.size, THREADS))
+    arrays = context.launch(binary, [x.block], results, [x.size], parts_of(x.size, THREADS))
     first, second = (Strided.over(context, array, x.shape, half) for array in arrays)
     order = sort_rows(context, second, True)
     return _take(context, order, sort_rows(context, _take(context, first, order), True))
@@ -166,7 +165,7 @@ def sort(context: Context, node: Node, x: Strided) -> Strided:
 
 
 def searchsorted(context: Context, node: Node, table: Strided, x: Strided) -> Strided:
-    arrays, results = [table.dense().array, x.dense().array], [allocation(x.shape, dt.int64)]
+    arrays, results = [table.dense().block, x.dense().block], [allocation(x.shape, dt.int64)]
     grid = [x.size, table.size, int(node.params[0] == "right")], parts_of(x.size, THREADS)
     (array,) = context.launch(context.build(_searcher(x.dtype)), arrays, results, *grid)
     return Strided.over(context, array, x.shape, dt.int64)

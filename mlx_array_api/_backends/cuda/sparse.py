@@ -6,7 +6,7 @@ from functools import cache
 
 from ..._base import dtypes as dt
 from ..._ir.node import Node
-from .context import THREADS, TOKEN, Context, allocation
+from .context import THREADS, Context, allocation
 from .handwritten import kernel, parts_of, unsigned
 from .strided import Strided
 
@@ -50,8 +50,7 @@ typedef {index.name} Index;
         return kernel(head, "T* out, unsigned size", body)
     given = "T data", "Index indices", "Index indptr", "T x"
     arrays = ", ".join(["const " + each.replace(" ", "* __restrict__ ") for each in given])
-    token = "unsigned* token, " if body is _SCATTER else ""
-    return kernel(head, f"{arrays}, T* out, {token}{unsigned('rows width')}", body)
+    return kernel(head, f"{arrays}, T* out, {unsigned('rows width')}", body)
 
 
 def product(context: Context, node: Node, *inputs: Strided) -> Strided:
@@ -60,7 +59,7 @@ def product(context: Context, node: Node, *inputs: Strided) -> Strided:
     rows, width = indptr.size - 1, node.size // length
     # About four stored values a thread. Many columns give coalesced loads without that.
     lanes = 1 << min((data.size // (4 * rows * min(width, 32))).bit_length(), 5)
-    arrays, result = [x.dense().array for x in inputs], [allocation(node.shape, node.dtype)]
+    arrays, result = [x.dense().block for x in inputs], [allocation(node.shape, node.dtype)]
     grid = [rows, width], parts_of(rows * width * lanes, THREADS)
 
     def built(body: str) -> bytes:
@@ -70,7 +69,7 @@ def product(context: Context, node: Node, *inputs: Strided) -> Strided:
         (out,) = context.launch(
             built(_CLEAR), [], result, [node.size], parts_of(node.size, THREADS)
         )
-        context.overwrite(built(_SCATTER), [*arrays, out], [TOKEN], *grid)
+        context.launch(built(_SCATTER), [*arrays, out], [], *grid)
     else:
         (out,) = context.launch(built(_GATHER), arrays, result, *grid)
     return Strided.over(context, out, node.shape, node.dtype)

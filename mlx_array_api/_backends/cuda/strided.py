@@ -1,9 +1,8 @@
-"""Values on the card: a buffer of MLX's, and a layout over it. A view costs no kernel."""
+"""Values on the GPU: a block of memory, and a layout over it. A view costs no kernel."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
 
@@ -24,18 +23,7 @@ from ..._primitives.base import Value
 from ..._primitives.elementwise import CAST
 from ..base import Stored
 from . import plain, plans
-from .context import MAX_SIZE, TOKEN, Context, allocation
-from .replies import SERIAL_BITS
-
-
-@dataclass(eq=False, slots=True)
-class Buffer:
-    #: Row-major. Kernels see only its bytes, so its shape and dtype need not be a value's.
-    array: Value
-    #: Whether nothing outside this back end may still read it.
-    private: bool = True
-    #: The serial number of a reply that has all its bytes, and their offset in it.
-    reply: tuple[int, int] | None = None
+from .context import MAX_SIZE, Block, Context, allocation
 
 
 @lru_cache(maxsize=4096)
@@ -64,15 +52,15 @@ def _writer(
 
 
 class Strided(Stored):
-    __slots__ = ("buffer", "context", "dtype", "layout")
+    __slots__ = ("block", "context", "dtype", "layout")
 
-    def __init__(self, context: Context, buffer: Buffer, layout: Layout, dtype: dt.DType) -> None:
-        self.context, self.buffer, self.layout, self.dtype = context, buffer, layout, dtype
+    def __init__(self, context: Context, block: Block, layout: Layout, dtype: dt.DType) -> None:
+        self.context, self.block, self.layout, self.dtype = context, block, layout, dtype
 
     @classmethod
-    def over(cls, context: Context, array: Value, shape: Shape, dtype: dt.DType) -> Strided:
-        """The value whose elements a new array holds in row-major order."""
-        return cls(context, Buffer(array), layouts.contiguous(shape), dtype)
+    def over(cls, context: Context, block: Block, shape: Shape, dtype: dt.DType) -> Strided:
+        """The value whose elements a new block holds in row-major order."""
+        return cls(context, block, layouts.contiguous(shape), dtype)
 
     @classmethod
     def upload(cls, context: Context, value: Value, dtype: dt.DType) -> Strided:
@@ -84,8 +72,7 @@ class Strided(Stored):
         value = np.asarray(value, order="C")
         if dtype is dt.bfloat16:  # which the host holds, exactly, as float32
             value = np.asarray(value.view(np.uint32) >> 16, np.uint16)
-        array = context.upload(value, allocation(value.shape, dtype))
-        return cls(context, Buffer(array), layout, dtype)
+        return cls(context, context.upload(value, allocation(value.shape, dtype)), layout, dtype)
 
     @property
     def shape(self) -> Shape:
@@ -94,10 +81,6 @@ class Strided(Stored):
     @property
     def size(self) -> int:
         return prod(self.layout[0])
-
-    @property
-    def array(self) -> Value:
-        return self.buffer.array
 
     @property
     def is_dense(self) -> bool:
@@ -112,7 +95,7 @@ class Strided(Stored):
         launch = step.launch
         scalars = [offset, *launch.numbers]
         (array,) = self.context.launch(
-            step.binary, [self.array], launch.allocations, scalars, launch.kernel.blocks
+            step.binary, [self.block], launch.allocations, scalars, launch.kernel.blocks
         )
         return Strided.over(self.context, array, shape, dtype)
 
@@ -130,13 +113,13 @@ class Strided(Stored):
             composed = layout[0], layout[1], layout[2] + offset
         else:
             composed = compose(self.layout, layout)
-        return composed and Strided(self.context, self.buffer, composed, self.dtype)
+        return composed and Strided(self.context, self.block, composed, self.dtype)
 
     def reshape(self, shape: Shape) -> Strided:
         return self.view(whole(shape).layout)
 
     def permute(self, axes: tuple[int, ...]) -> Strided:
-        return Strided(self.context, self.buffer, layouts.permute(self.layout, axes), self.dtype)
+        return Strided(self.context, self.block, layouts.permute(self.layout, axes), self.dtype)
 
     def broadcast_to(self, shape: Shape) -> Strided:
         return self.view(broadcast(self.shape, shape))
@@ -146,30 +129,25 @@ class Strided(Stored):
         shape, strides, offset = self.layout
         _, given, start = values.broadcast_to(shape).layout
         binary, numbers, blocks = _writer(self.context, self.dtype.name, shape, given, strides)
-        arrays = [values.array, self.array]
-        self.context.overwrite(binary, arrays, [TOKEN], [start, *numbers, offset], blocks)
+        scalars = [start, *numbers, offset]
+        self.context.launch(binary, [values.block, self.block], [], scalars, blocks)
 
     def download(self) -> Value:
-        (shape, strides, offset), context, reply = self.layout, self.context, self.buffer.reply
-        halves = self.dtype is dt.bfloat16
-        dtype, size = np.uint16 if halves else self.dtype._numpy, self.dtype.itemsize
-        if reply and context.await_reply(reply[0]):
-            start = context.ring.start(reply[0]) + reply[1] + offset * size
-            steps = [size * stride for stride in strides]
-            result = np.ndarray(shape, dtype, context.ring.memory, start, steps).copy()
-        elif _is_row_major(shape, strides):
-            context.download(self.array, offset * size, result := np.empty(shape, dtype))
-        else:
+        shape, strides, offset = self.layout
+        if not _is_row_major(shape, strides):
             return self.copy().download()
+        halves = self.dtype is dt.bfloat16
+        result = np.empty(shape, np.uint16 if halves else self.dtype._numpy)
+        self.context.download(self.block, offset * self.dtype.itemsize, result)
         if counters.active:
             counters.copied(result.nbytes)
         return np.asarray(result.astype(np.uint32) << 16).view(np.float32) if halves else result
 
     def as_mlx(self) -> Value:
         """A lazy MLX array over the same memory, if it is not a double. Use our stream."""
-        array = self.array
-        if array.dtype != self.dtype._mlx:
+        if self.block.allocation[1] != self.dtype._mlx:
             return self.copy().as_mlx()
+        array = self.context.memory.to_mlx(self.block)
         if self.is_dense and array.size == self.size:
             return array if array.shape == self.shape else array.reshape(self.shape)
         shape, strides, offset = self.layout
@@ -182,58 +160,28 @@ class Strided(Stored):
     @classmethod
     def from_mlx(cls, context: Context, array: Value, dtype: dt.DType) -> Strided:
         """The value of an MLX array that others may hold too. Use our stream."""
-        array = mx.contiguous(array)
-        context.unstarted.append(array)
-        return cls(context, Buffer(array, private=False), layouts.contiguous(array.shape), dtype)
+        return cls.over(context, context.memory.from_mlx(mx.contiguous(array)), array.shape, dtype)
 
 
 def execute(
-    context: Context,
-    plan: plans.Plan,
-    buffers: dict[int, Buffer],
-    arguments: Sequence[Sequence[int]],
-    pace: Callable[[int], None] | None = None,
-    at_once: bool = False,
+    context: Context, plan: plans.Plan, blocks: dict[int, Block], arguments: Sequence[Sequence[int]]
 ) -> list[Strided]:
-    """Launch a plan. `arguments` has the start of each input in `buffers`, and the words of others.
-
-    `pace` is told the bytes of each launch beforehand. With `at_once`, the plan is started too.
-    """
-    for step in plan.steps:
-        launch = step.launch
-        if pace:
-            pace(launch.nbytes)
-        scalars: list[int] = []
-        for index in launch.arguments:
-            scalars += arguments[index]
+    """Launch a plan. `arguments` has the starts of inputs in `blocks`, and the words of others."""
+    for launch, binary, frees in plan.steps:
+        scalars = [word for index in launch.arguments for word in arguments[index]]
+        inputs, kernel = [blocks[index] for index in launch.reads], launch.kernel
+        if launch.counts:
+            inputs.append(context.counter)
         scalars += launch.numbers
-        arrays = []
-        for index in launch.reads:
-            arrays.append(buffers[index].array)
-        if launch.is_chain:
-            scalars += context.ring_address
-            scalars.append((serial := context.next_serial()) & SERIAL_BITS)
-            if launch.counts:
-                arrays.append(context.counters)
-        kernel = launch.kernel
-        outputs = context.driver.launch(
-            step.binary, arrays, step.shapes, step.dtypes, scalars, kernel.blocks, kernel.threads, 0
+        made = context.launch(
+            binary, inputs, launch.allocations, scalars, kernel.blocks, kernel.threads
         )
-        if step.is_final or pace:
-            context.unstarted.append(outputs[0])
-        if launch.replied:
-            context.replier = outputs[0], serial
-        if at_once and step is plan.steps[-1]:
-            context.start()  # before the books are kept, for the card is idle
-        for k, index in enumerate(launch.writes):
-            buffers[index] = Buffer(outputs[k])
-        for index, offset in launch.replied:
-            buffers[index].reply = serial, offset
-        for index in step.frees:
-            del buffers[index]
+        blocks.update(zip(launch.writes, made, strict=False))  # a chain's scratch comes last
+        for index in frees:
+            del blocks[index]
     results = []
     for index, layout, dtype in plan.outputs:
         if index < len(arguments):
             layout = layout[0], layout[1], layout[2] + arguments[index][0]
-        results.append(Strided(context, buffers[index], layout, dtype))
+        results.append(Strided(context, blocks[index], layout, dtype))
     return results

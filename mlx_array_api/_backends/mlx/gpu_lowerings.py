@@ -16,7 +16,7 @@ from ..._primitives.base import Kernel, Primitive, Value, along, to_complex
 from ..._primitives.linalg import QR
 from ..._primitives.movement import BITCAST, IOTA, UPDATE, VIEW
 from ..._primitives.reduction import CUMSUM, SUM
-from . import gpu_reductions, householder
+from . import gpu_reductions, tall_qr
 
 _SPLIT_SUM = 2**18
 
@@ -100,5 +100,5 @@ LOWERINGS: dict[Primitive, Kernel] = {
     indexing.ACCUMULATE_IN_TURN: partial(indexing.mlx_in_turn, scatter=_scatter),
     indexing.NONZERO: partial(indexing.mlx_nonzero, cumsum=gpu_reductions.LOWERINGS[CUMSUM]),
     matmul.MATMUL: matmul.with_vectors(_matmul),
-    QR: lambda x, complete: householder.qr(x),  # only a reduced QR of a tall matrix is routed here
+    QR: tall_qr.qr,
 }

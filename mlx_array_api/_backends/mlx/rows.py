@@ -10,7 +10,7 @@ from ..._ir.node import Node
 from ..._primitives.base import Primitive
 from ..._primitives.special.catalog import ENTRIES
 from ..base import Row
-from . import householder
+from . import tall_qr
 
 #: MLX's Linux build is about as fast as the host at these, or faster, wherever the data is;
 #: except that the host is faster to add up or search for integers.
@@ -93,7 +93,7 @@ GPU_GAPS = (
         "qr",
         "unless reduced, with 4,096 rows or more and at most 256 columns",
         "MLX factorises only on the CPU, and composing QR from products pays only if it is tall",
-        test=lambda node: node.params[0] or not householder.suits(node.shape),
+        test=lambda node: node.params[0] or not tall_qr.suits(node.shape),
         place="cpu",
     ),
     Row(

@@ -1,4 +1,4 @@
-"""The C++ for the functions of complex numbers, which are all computed in doubles.
+"""The C++ for the functions of complex numbers, which are computed in doubles.
 
 Their special values are those of the array API standard, and where it is silent, of C99.
 """
@@ -258,3 +258,41 @@ XP Z pow(Z z, Z w, bool guarded) {
 SECTION = (
     f"namespace xp {{ namespace z {{{_LONG}{_BASICS}{_EXPONENTIALS}{_LOGARITHMS}{_POWERS}}} }}\n"
 )
+
+#: For a GPU that is slow at doubles. They are within 3 epsilons of the result's magnitude.
+SINGLE_EXPRESSIONS = {name: f"xp::single::{name}({{0}})" for name in ("exp", "log", "sqrt")}
+SINGLE_EXPRESSIONS["divide"] = "xp::single::divide({0}, {1})"
+# Special values, and those whose squares could leave the range, still go through doubles.
+SINGLE_SECTION = """
+namespace xp { namespace single {
+XP bool is_plain(complex64 z) {
+  const float size = fabs(z.re) + fabs(z.im);
+  return size > 0x1p-40f && size < 0x1p40f;
+}
+XP complex64 exp(complex64 z) {
+  if (!(fabs(z.re) < 80 && fabs(z.im) < 1e5f)) return complex64(xp::z::exp(complex128(z)));
+  const float size = ::exp(z.re);
+  return {size * ::cos(z.im), size * ::sin(z.im)};
+}
+XP complex64 log(complex64 z) {
+  if (!is_plain(z)) return complex64(xp::z::log(complex128(z)));
+  const float x = fmax(fabs(z.re), fabs(z.im)), y = fmin(fabs(z.re), fabs(z.im));
+  const float norm = fma(x, x, y * y), less_one = fma(y, y, fma(x, x, -1.0f));
+  return {(norm > 0.5f && norm < 2 ? ::log1p(less_one) : ::log(norm)) / 2, atan2(z.im, z.re)};
+}
+XP complex64 sqrt(complex64 z) {
+  if (!is_plain(z)) return complex64(xp::z::sqrt(complex128(z)));
+  const float great = ::sqrt((fabs(z.re) + ::sqrt(fma(z.re, z.re, z.im * z.im))) / 2);
+  const float small = fabs(z.im) / (2 * great);
+  return {z.re < 0 ? small : great, copysign(z.re < 0 ? great : small, z.im)};
+}
+XP complex64 divide(complex64 z, complex64 w) {
+  if (!is_plain(w) || (z && !is_plain(z))) return xp::divide(z, w);
+  const bool flat = fabs(w.re) >= fabs(w.im);
+  const float great = flat ? w.re : w.im, small = flat ? w.im : w.re;
+  const float ratio = small / great, divisor = fma(small, ratio, great);
+  return {(flat ? fma(z.im, ratio, z.re) : fma(z.re, ratio, z.im)) / divisor,
+          (flat ? fma(-z.re, ratio, z.im) : fma(z.im, ratio, -z.re)) / divisor};
+}
+} }
+"""

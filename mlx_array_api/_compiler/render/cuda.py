@@ -204,16 +204,14 @@ def mapping(body: Body, order: Sequence[int], in_place: int | None = None) -> Ke
         *_loop(each, *_work(body)),
         "}",
     ]
-    return _kernel(
-        body, lines, [] if in_place is None else ["unsigned"], (-(-size // tile), THREADS)
-    )
+    return _kernel(body, lines, [], (-(-size // tile), THREADS))
 
 
 def _block(count: int, length: int, along_rows: bool) -> tuple[int, int]:
     """How many results a block works on, and how many threads it gives to each."""
     useful = 1 << (max(length // _LANE_TERMS, 1).bit_length() - 1)
     if along_rows:
-        # A warp for each of a few rows would leave most of the card idle.
+        # A warp for each of a few rows would leave most of the GPU idle.
         is_idle = count < _FEW_ROWS and count * length > THREADS * TERMS
         lanes = min(useful, THREADS if length > _WARP * TERMS or is_idle else _WARP)
         return min(count, THREADS // lanes), lanes
@@ -254,7 +252,7 @@ class _Grid(NamedTuple):
 
 def _grid(body: Body, count: int, length: int, width: int, lanes: int) -> _Grid:
     tiles, span, burst = -(-count // width), lanes * TERMS, 0
-    if length > span:  # it takes a second kernel anyway, so make enough blocks to fill the card
+    if length > span:  # it takes a second kernel anyway, so make enough blocks to fill the GPU
         terms = max(tiles * length // (lanes * _BUSY_BLOCKS * 16), 1) * 16
         burst = _burst(body) if terms >= TERMS else 0
         span = lanes * min(terms, max(TERMS, _ROUNDS * burst))

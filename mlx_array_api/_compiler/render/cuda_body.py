@@ -17,11 +17,6 @@ THREADS = 256
 MAX_SIZE = 2**31 - 2**16
 
 
-def as_int32(value: int) -> int:
-    """MLX passes integers as signed, and kernels wrap them around."""
-    return (value + 2**31) % 2**32 - 2**31
-
-
 class Load(NamedTuple):
     """A register that is filled before the work starts, so that many loads are under way."""
 
@@ -58,7 +53,7 @@ class Body:
 
     def number(self, value: int) -> str:
         """Lengths and strides are parameters, so that one text serves many shapes."""
-        self.numbers.append(as_int32(value))
+        self.numbers.append(value)
         return f"p{len(self.numbers) - 1}"
 
     def array(self, buffer: int, type_: str, is_input: bool = False) -> int:
@@ -78,7 +73,9 @@ def _guarded(body: Body, guard: ins.Guard, dtype: dt.DType, text: str) -> str:
     return f"{body.register(guard)} ? ({dtype})({text}) : {dtype}()" if guard else text
 
 
-def _expression(body: Body, x: ins.Instruction, kernel: ins.Kernel, made: set[int]) -> str:
+def _expression(
+    body: Body, x: ins.Instruction, kernel: ins.Kernel, made: set[int], slow_doubles: bool
+) -> str:
     match x:
         case ins.Load(dtype, buffer, strides, offset, guard):
             if buffer is None:
@@ -106,20 +103,21 @@ def _expression(body: Body, x: ins.Instruction, kernel: ins.Kernel, made: set[in
             return _guarded(body, guard, dtype, f"in{array}[{' + '.join(terms)}]")
     assert isinstance(x, ins.Apply)
     body.cost += x.op.work
-    text = expressions.elementwise(x.op, x.params, kernel.instructions[x.operands[-1]].dtype)
+    text = expressions.elementwise(
+        x.op, x.params, kernel.instructions[x.operands[-1]].dtype, slow_doubles
+    )
     text = text.format(*[f"v{k}" for k in x.operands])
     return _guarded(body, x.guard if x.op.work > 1 else (), x.dtype, text)
 
 
-def body_of(kernel: ins.Kernel, buffers: dict[int, ins.Place]) -> Body:
+def body_of(kernel: ins.Kernel, buffers: dict[int, ins.Place], slow_doubles: bool) -> Body:
     body, made = Body(kernel.shape), set(buffers)
     for k, x in enumerate(kernel.instructions):
-        body.work.append(
-            f"const {x.dtype} v{k} = ({x.dtype})({_expression(body, x, kernel, made)});"
-        )
+        text = _expression(body, x, kernel, made, slow_doubles)
+        body.work.append(f"const {x.dtype} v{k} = ({x.dtype})({text});")
     for value, buffer in kernel.stores:
         body.stores.append((f"v{value}", buffers[buffer].dtype.name, buffers[buffer].layout[1]))
     for value, buffer, op in kernel.reductions:
-        fold = expressions.fold(op, kernel.instructions[value].dtype)
+        fold = expressions.fold(op, kernel.instructions[value].dtype, slow_doubles)
         body.folds.append((f"v{value}", buffers[buffer].dtype.name, fold))
     return body

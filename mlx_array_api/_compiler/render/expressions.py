@@ -98,12 +98,20 @@ _BOOL = {
 }
 #: By the kind of the last operand, and then the primitive's name. The operands are {0}, {1}, ...
 BY_KIND = {"f": _FLOAT, "c": _COMPLEX, "i": _INTEGER, "u": _INTEGER, "b": _BOOL}
+_WITHOUT_DOUBLES = {
+    dt.float32: {"pow": "xp::real::pow<float>({0}, {1})"},
+    dt.complex64: complex_math.SINGLE_EXPRESSIONS,
+}
 #: Those whose text depends on their parameters.
 PARAMETRIC = ("cast", "polynomial")
 
 
-def elementwise(op: Primitive, params: tuple[Any, ...], operand: dt.DType) -> str:
+def elementwise(
+    op: Primitive, params: tuple[Any, ...], operand: dt.DType, slow_doubles: bool = False
+) -> str:
     """C++ for an elementwise primitive, with its operands left open."""
+    if slow_doubles and op.name in _WITHOUT_DOUBLES.get(operand, ()):
+        return _WITHOUT_DOUBLES[operand][op.name]
     if op.name == "cast":
         if operand is dt.float64 and dt.is_half(params[0]):
             return "xp::half::rounded_to_odd({0})"
@@ -149,14 +157,14 @@ def _locating(dtype: dt.DType, greatest: bool) -> Fold:
     return Fold("uint64", 8, "0", "{0} > {1} ? {0} : {1}", key, "~(uint32){0}")
 
 
-def fold(op: Primitive, dtype: dt.DType) -> Fold:
+def fold(op: Primitive, dtype: dt.DType, slow_doubles: bool = False) -> Fold:
     """The reduction of an operand of this dtype."""
     table = BY_KIND[dtype.kind]
     if op in (rd.ARGMAX, rd.ARGMIN):
         return _locating(dtype, op is rd.ARGMAX)
     if op is rd.COUNT:
         return Fold("uint32", 4, "0", "{0} + {1}", "(bool){0}")
-    if op is rd.PROD and dtype in (dt.float32, dt.complex64):
+    if op is rd.PROD and dtype in (dt.float32, dt.complex64) and not slow_doubles:
         # Unlike a sum, a product gains nothing from being taken as a tree: each rounding counts.
         wide = dt.float64 if dtype is dt.float32 else dt.complex128
         return Fold(wide.name, wide.itemsize, "1", table["multiply"], last=f"({dtype})({{0}})")

@@ -143,23 +143,24 @@ template <class T> XP T logaddexp(T a, T b) {
 }
 // The powers that moments need are multiplied out, as on the host. Other whole ones keep the
 // rounding errors of their products, for CUDA's pow misses even 3 ** 1.
-template <class T> XP T pow(T a, T b) {
+template <class W = double, class T> XP T pow(T a, T b) {
   const T square = a * a;
   if (b == 2) return square;
   if (b == 3 || b == 4) return square * (b == 3 ? a : square);
   if (b == floor(b) && fabs(b) <= 64) {
-    double high = 1, low = 0;
+    W high = 1, low = 0;
     for (int n = fabs(b), bit = 64; bit; bit /= 2) {
       if (bit > n) continue;
-      const double twice = high * high;
+      const W twice = high * high;
       low = fma(high, high, -twice) + 2 * high * low, high = twice;
-      const double next = n & bit ? high * a : high;
-      if (n & bit) low = fma(high, (double)a, -next) + low * a, high = next;
+      const W next = n & bit ? high * a : high;
+      if (n & bit) low = fma(high, (W)a, -next) + low * a, high = next;
     }
-    if (fabs(high) > 0x1p-900 && fabs(high) < 0x1p900) {
+    const W limit = sizeof(W) == 8 ? 0x1p900 : 0x1p90;
+    if (fabs(high) > 1 / limit && fabs(high) < limit) {
       if (b >= 0) return high + low;
-      const double guess = 1 / high;
-      return guess + guess * (fma(-guess, high, 1.0) - guess * low);
+      const W guess = 1 / high;
+      return guess + guess * (fma(-guess, high, (W)1) - guess * low);
     }
   }
   return ::pow(a, b);
@@ -230,7 +231,7 @@ template <class T> XP T earlier(T x, unsigned lanes) {
   memcpy(&x, words, sizeof x);
   return x;
 }
-// The lanes that have the same byte. The card's own matching is slow if many bytes differ.
+// The lanes that have the same byte. The GPU's own matching is slow if many bytes differ.
 XP unsigned with_same_byte(unsigned byte) {
   unsigned peers = ~0u;
 #pragma unroll
@@ -255,6 +256,7 @@ SECTIONS = {
     "xp::place::": _PLACES,
     "xp::warp::": _WARP,
     "xp::z::": complex_math.SECTION,
+    "xp::single::": complex_math.SINGLE_SECTION,
     **special.SECTIONS,
 }
 

@@ -1,4 +1,4 @@
-"""These tests run on the card if there is one, and otherwise on the stand-in."""
+"""These tests run on the GPU if there is one, and otherwise on the stand-in."""
 
 from contextlib import nullcontext
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api._backends.cuda import replies
 from tests.support import assert_same, sample
 
 pytestmark = pytest.mark.usefixtures("backend")
@@ -14,57 +13,30 @@ pytestmark = pytest.mark.usefixtures("backend")
 def launched(backend, monkeypatch):
     """The blocks of each kernel that is launched from now on."""
     seen, launch = [], backend.context.driver.launch
-    assert backend.context.counters.size == replies.SLOTS  # which uploads them
 
     def noting(*arguments):
-        seen.append(arguments[5])
+        seen.append(arguments[2])
         return launch(*arguments)
 
     monkeypatch.setattr(backend.context.driver, "launch", noting)
     return seen
 
 
-def on_card(data):
+def on_gpu(data):
     xp.eval(x := xp.asarray(data) + 0)
     return x
 
 
 def test_reading_a_function_of_a_sum_is_one_launch(launched):
     data = sample((400, 300), "int32").astype("int64")
-    x = on_card(data)
+    x = on_gpu(data)
     launched.clear()
     assert int(xp.sum(x) // 3 + xp.max(x)) == data.sum() // 3 + data.max()
     assert len(launched) == 1 and launched[0] > 1
 
 
-def test_other_small_results_come_back_with_the_one_that_is_read(launched):
-    data = sample((200, 9), "int16").astype("float64")
-    x = on_card(data)
-    launched.clear()
-    with xp.config(engine="auto"):
-        totals = xp.sum(x, axis=0)
-        assert int(xp.max(totals)) == data.sum(0).max()
-        assert totals[::-2].tolist() == data.sum(0)[::-2].tolist()
-    assert len(launched) == 1
-
-
-def test_a_result_outlives_its_slot_in_the_ring():
-    x = on_card(np.arange(100))
-    sums = [xp.sum(x + k) for k in range(replies.SLOTS * 2 + 3)]
-    for total in sums:
-        xp.async_eval(total)
-    assert [int(total) for total in sums] == [4950 + 100 * k for k in range(len(sums))]
-
-
-def test_a_write_in_place_outdates_the_reply():
-    with xp.config(engine="mlx"):
-        x = on_card(np.arange(8))
-        x[xp.asarray([1, 5])] = -1
-        assert x.tolist() == [0, -1, 2, 3, 4, -1, 6, 7]
-
-
 def test_a_loop_that_looks_at_one_element_does_not_pile_up():
-    x = on_card(np.zeros((400, 300), "int32"))
+    x = on_gpu(np.zeros((400, 300), "int32"))
     for step in range(1, 40):
         x = x + 1
         with xp.profile() as seen:
@@ -118,7 +90,7 @@ def with_columns(m, x):
 )
 def test_work_that_follows_a_reduction_along_rows(launched, function, shape):
     data = sample(shape, "int8").astype("int64")
-    result = function(xp, on_card(data))
+    result = function(xp, on_gpu(data))
     launched.clear()
     xp.async_eval(result)
     assert function is not within_rows or shape[-1] < 64 or len(launched) == 1
@@ -127,31 +99,16 @@ def test_work_that_follows_a_reduction_along_rows(launched, function, shape):
 
 def test_a_square_whose_row_sums_run_along_its_columns():
     data = sample((300, 300), "int8").astype("int64")
-    x = on_card(data)
+    x = on_gpu(data)
     assert_same(x + xp.sum(x, axis=1), data + data.sum(1))
     assert_same(x.T + xp.sum(x, axis=1, keepdims=True), data.T + data.sum(1, keepdims=True))
 
 
 def test_one_plan_for_a_lone_node_serves_other_arrays_and_starts(backend, monkeypatch):
     data = sample((6, 50), "int32")
-    x = on_card(data)
+    x = on_gpu(data)
     xp.eval(rows := [x[k] for k in range(6)], column := x[:, :9].T[0], head := x[1, :6])
     for i, j in [(0, 1), (1, 0), (4, 4), (5, 2)]:
         assert_same(rows[i] - rows[j], data[i] - data[j])
     assert_same(head - head, data[1, :6] * 0)
     assert_same(head - column, data[1, :6] - data[:, 0])
-
-
-@pytest.mark.parametrize("function", [lambda x: -x, lambda x: x.sum(), lambda x: x * 3])
-def test_long_work_on_an_idle_card_starts_before_the_books_are_kept(backend, monkeypatch, function):
-    data = sample((70, 30), "int64")
-    x, unstarted, enqueue = on_card(data), [], backend.enqueue
-
-    def noting(*arguments):
-        unstarted.append(len(backend.context.unstarted))
-        enqueue(*arguments)
-
-    monkeypatch.setattr("mlx_array_api._backends.cuda.backend._LONG_WORK", 0)
-    monkeypatch.setattr(backend, "enqueue", noting)
-    assert_same(function(x), function(data))
-    assert unstarted == [0]

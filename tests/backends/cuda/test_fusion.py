@@ -18,15 +18,15 @@ def launches(backend, monkeypatch):
     """How many kernels read or write a whole array, for a function that evaluates some."""
 
     def count(result, size):
-        seen, launch = [], backend.context.driver.launch
+        seen, launch = [], backend.context.launch
 
-        def noting(binary, inputs, shapes, *rest):
-            sizes = [x.size for x in inputs] + [np.prod(shape) for shape in shapes]
+        def noting(binary, inputs, outputs, *rest):
+            sizes = [np.prod(shape) for shape, _ in (*[x.allocation for x in inputs], *outputs)]
             seen.append(max(sizes) > size // 2)
-            return launch(binary, inputs, shapes, *rest)
+            return launch(binary, inputs, outputs, *rest)
 
         with monkeypatch.context() as patch:
-            patch.setattr(backend.context.driver, "launch", noting)
+            patch.setattr(backend.context, "launch", noting)
             xp.async_eval(result)
         return sum(seen)
 
@@ -163,10 +163,10 @@ def test_runs_of_the_same_primitives_are_told_apart():
 def test_a_small_write_is_in_place_unless_the_old_value_is_needed(backend):
     data = sample((700, 400), "int32")
     x = xp.asarray(data)
-    array = x._node.mlx.array
+    address = x._node.mlx.block.address
     x[3, ::2] = data[3, ::2] = 5
     xp.eval(x)
-    assert x._node.mlx.array is array
+    assert x._node.mlx.block.address == address
     for keep in (xp.to_mlx, lambda z: z.copy(), lambda z: z + 0, lambda z: z.T.copy()[::2].copy()):
         kept, before = keep(x), np.array(keep(xp.asarray(data)))
         if keep is not xp.to_mlx:

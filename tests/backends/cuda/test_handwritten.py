@@ -14,14 +14,14 @@ from tests.support import assert_same, sample
 
 
 @pytest.fixture(autouse=True, scope="module")
-def context():
+def gpu():
     if installation.HAS_METAL:
         pytest.skip("these are CUDA's kernels")
-    with nullcontext() if installation.HAS_GPU else standing_in("cuda"):
+    with nullcontext() if installation.HAS_GPU else standing_in("cuda"), xp.config(engine="mlx"):
         yield
 
 
-def on_card(data):
+def on_gpu(data):
     return xp.asarray(data, device="gpu")
 
 
@@ -45,8 +45,8 @@ def with_ties(shape, dtype):
 
 def check_sort(data, axis=-1):
     order = np.argsort(data, axis, stable=True)
-    check(xp.argsort(on_card(data), axis=axis), order)
-    ordered = np.array(xp.sort(on_card(data), axis=axis))
+    check(xp.argsort(on_gpu(data), axis=axis), order)
+    ordered = np.array(xp.sort(on_gpu(data), axis=axis))
     assert ordered.tobytes() == np.take_along_axis(data, order, axis).tobytes()
 
 
@@ -69,7 +69,7 @@ def test_sorts_of_any_shape(shape):
 def test_a_sort_with_many_chunks(monkeypatch):
     monkeypatch.setattr(radix, "RESIDENT_BLOCKS", 200)  # so that a chunk has two tiles
     data = sample(257 * 4096 + 5, "int8")
-    check(xp.argsort(on_card(data)), np.argsort(data, stable=True))
+    check(xp.argsort(on_gpu(data)), np.argsort(data, stable=True))
 
 
 @pytest.mark.parametrize(
@@ -89,15 +89,15 @@ def test_bytes_in_which_keys_agree_are_skipped(values, passes, monkeypatch):
 def test_searchsorted(dtype, length):
     table, wanted = np.sort(with_ties(length, dtype)), with_ties((3, 400), dtype)
     for side in ("left", "right"):
-        result = xp.searchsorted(on_card(table), on_card(wanted), side=side)
+        result = xp.searchsorted(on_gpu(table), on_gpu(wanted), side=side)
         check(result, np.searchsorted(table, wanted, side))
 
 
 def test_sets():
     data = sample(5000, "int8").astype("float64")
-    for ours, theirs in zip(xp.unique_all(on_card(data)), np.unique_all(data), strict=True):
+    for ours, theirs in zip(xp.unique_all(on_gpu(data)), np.unique_all(data), strict=True):
         check(ours, theirs)
-    check(xp.isin(on_card(data), on_card(data[:50])), np.isin(data, data[:50]))
+    check(xp.isin(on_gpu(data), on_gpu(data[:50])), np.isin(data, data[:50]))
 
 
 SCANNED = [(1,), (300, 17), (3, 4097), (40_001,), (2, 17_000), (600, 3), (2, 300, 9), (5, 4, 3)]
@@ -108,7 +108,7 @@ SCANNED = [(1,), (300, 17), (3, 4097), (40_001,), (2, 17_000), (600, 3), (2, 300
 def test_running_sums(dtype, shape):
     data = sample(shape, "int8").astype(dtype) * (1 + 2j if dtype == "complex128" else 1)
     for axis in range(len(shape)):
-        result = xp.cumulative_sum(on_card(data), axis=axis, dtype=getattr(xp, dtype))
+        result = xp.cumulative_sum(on_gpu(data), axis=axis, dtype=getattr(xp, dtype))
         check(result, np.cumsum(data, axis, dtype))
 
 
@@ -120,20 +120,20 @@ def test_running_products(dtype, shape, axis):
     steps = np.moveaxis(data, axis, 0)
     steps[::2] *= 4
     steps[1::2] /= 4
-    check(xp.cumulative_prod(on_card(data), axis=axis), np.cumprod(data, axis))
+    check(xp.cumulative_prod(on_gpu(data), axis=axis), np.cumprod(data, axis))
 
 
 def test_a_running_product_does_not_overflow_in_a_part():
     data = np.arange(20_000, dtype="float32")
-    check(xp.cumulative_prod(on_card(data)), np.zeros_like(data))
+    check(xp.cumulative_prod(on_gpu(data)), np.zeros_like(data))
     data = np.float32([2.0**-120] + [1] * 99 + [2.0**100] * 2)
-    check(xp.cumulative_prod(on_card(data)), np.cumprod(data))
+    check(xp.cumulative_prod(on_gpu(data)), np.cumprod(data))
 
 
 @pytest.mark.parametrize("size", [1, 33, 4096, 13_000])
 def test_nonzero(size):
     mask = sample(size, "bool") | (size == 1)
-    check(xp.nonzero(on_card(mask))[0], np.nonzero(mask)[0])
+    check(xp.nonzero(on_gpu(mask))[0], np.nonzero(mask)[0])
 
 
 def keys(count):
@@ -142,8 +142,8 @@ def keys(count):
     return [(rows,), (slice(None), columns), (rows[::-1], columns), (..., rows % 3)]
 
 
-def on_card_too(key):
-    return tuple(on_card(part) if isinstance(part, np.ndarray) else part for part in key)
+def on_gpu_too(key):
+    return tuple(on_gpu(part) if isinstance(part, np.ndarray) else part for part in key)
 
 
 @pytest.mark.parametrize("count", [1, 20, 700])
@@ -151,16 +151,16 @@ def on_card_too(key):
 def test_the_last_write_wins(dtype, count):
     for key in keys(count):
         data = sample((7, 5, 3), dtype)
-        x, values = on_card(data), sample(data[key].shape, dtype, 1)
-        x[on_card_too(key)], data[key] = on_card(values), values
+        x, values = on_gpu(data), sample(data[key].shape, dtype, 1)
+        x[on_gpu_too(key)], data[key] = on_gpu(values), values
         check(x, data)
 
 
 def test_writes_of_one_value_and_by_a_permutation():
     data = sample(700, "float64")
-    x, order = on_card(data), np.argsort(data)
+    x, order = on_gpu(data), np.argsort(data)
     x[xp.argsort(x)], data[order] = x * 2, data * 2
-    x[on_card(order[:300] // 2)] = data[order[:300] // 2] = 5
+    x[on_gpu(order[:300] // 2)] = data[order[:300] // 2] = 5
     check(x, data)
 
 
@@ -184,7 +184,7 @@ def test_updates(mode, dtype, count):
             values.flat[5] = np.nan
         elif mode == "multiply":
             values |= 1
-        result = getattr(on_card(data).at[on_card_too(key)], mode)(on_card(values))
+        result = getattr(on_gpu(data).at[on_gpu_too(key)], mode)(on_gpu(values))
         with np.errstate(all="ignore"):
             getattr(np, mode).at(data, key, values)
         check(result, data)
@@ -193,29 +193,29 @@ def test_updates(mode, dtype, count):
 def test_updates_in_turn_keep_their_order():
     data, index = np.full(2000, 1.5), np.random.default_rng(0).integers(0, 2000, 5000)
     values = 1 + sample(5000, "float64") / 9
-    result = on_card(data).at[on_card(index)].divide(on_card(values))
+    result = on_gpu(data).at[on_gpu(index)].divide(on_gpu(values))
     np.divide.at(data, index, values)
     check(result, data)
 
 
 def test_subnormal_terms_are_added():
     tiny = np.full(3, 1e-44, "float32")
-    check(on_card(tiny).at[[0, 0, 2]].add(on_card(tiny)), tiny * np.float32([3, 1, 2]))
+    check(on_gpu(tiny).at[[0, 0, 2]].add(on_gpu(tiny)), tiny * np.float32([3, 1, 2]))
 
 
 @pytest.mark.parametrize("size", [(), 1, 7, (30, 41)])
 @pytest.mark.parametrize("dtype", [xp.float32, xp.float64])
 def test_a_seed_gives_the_same_draws_as_on_the_cpu(dtype, size):
-    context, cpu = (xp.random.default_rng(3).random(size, dtype, device=d) for d in ("gpu", "cpu"))
-    check(context, np.asarray(cpu))
+    ours, cpu = (xp.random.default_rng(3).random(size, dtype, device=d) for d in ("gpu", "cpu"))
+    check(ours, np.asarray(cpu))
 
 
 def test_doubles_are_made_on_the_card():
     check(xp.linspace(0, 1, 99, dtype=xp.float64, device="gpu"), np.linspace(0, 1, 99), ulps=2)
-    context, cpu = (
+    ours, cpu = (
         xp.random.default_rng(3).standard_normal(99, xp.float64, device=d) for d in ("gpu", "cpu")
     )
-    check(context, np.asarray(cpu), ulps=8, scale=1)
+    check(ours, np.asarray(cpu), ulps=8, scale=1)
 
 
 @pytest.mark.parametrize("places", [3, 700, 3000, 9000])
@@ -224,15 +224,15 @@ def test_the_last_writer_wins_however_many_places_there_are(places, around):
     data = sample((*around, places, *around), "float32")
     index = np.random.default_rng(0).integers(-places, places, 1000)
     values = sample((*around, 1000, *around), "float32") + 1
-    x, before = on_card(data), (slice(None),) * len(around)
-    x[(*before, on_card(index))] = on_card(values)
+    x, before = on_gpu(data), (slice(None),) * len(around)
+    x[(*before, on_gpu(index))] = on_gpu(values)
     data[(*before, index)] = values
     check(x, data)
 
 
 def test_labels_are_found_once_until_they_change():
     data = np.arange(5000) % 7
-    x = on_card(data)
+    x = on_gpu(data)
     first = xp.unique_values(x)
     first[0] = 99
     xp.eval(first)

@@ -1,19 +1,17 @@
-"""Products, factorisations and transforms on a CUDA card, by each of their routes.
+"""Products, factorisations and transforms on a CUDA GPU, by each of their routes.
 
-Without a card, kernels are emulated and NVIDIA's libraries have stand-ins.
+Without one, kernels are emulated and NVIDIA's libraries have stand-ins.
 """
 
-import warnings
 from contextlib import nullcontext
 
-import mlx.core as mx
 import numpy as np
 import pytest
 
 import mlx_array_api as xp
 from mlx_array_api._array.array import wrap
 from mlx_array_api._backends import installation, registry
-from mlx_array_api._backends.cuda.libraries import fourier, products, teams, tiles
+from mlx_array_api._backends.cuda.libraries import batched, elimination, fourier, products
 from mlx_array_api._ir.node import pending_nodes
 from mlx_array_api._primitives.linalg import LU_FACTOR, SOLVE_TRIANGULAR
 from mlx_array_api._runtime.record import record, record_many
@@ -24,14 +22,14 @@ INEXACT = ["float32", "float64", "complex64", "complex128"]
 #: Each kernel's text is the same for all four, and takes a while to compile.
 TWO = ["float32", "complex128"]
 #: For a block of threads, for single threads, and for a library.
-SQUARES = [(2, 5, 5), (teams.MANY, 3, 3), (2, 70, 70)]
-OBLONGS = [(2, 5, 3), (3, 6), (teams.MANY, 3, 3), (2, 70, 66), (66, 70), (2, 600, 9), (9, 600)]
+SQUARES = [(2, 5, 5), (batched.MANY, 3, 3), (2, 70, 70)]
+OBLONGS = [(2, 5, 3), (3, 6), (batched.MANY, 3, 3), (2, 70, 66), (66, 70), (2, 600, 9), (9, 600)]
 
 
 @pytest.fixture(autouse=True, scope="module")
 def gpu():
     context = nullcontext() if installation.HAS_CUDA else standins.standing_in("cuda")
-    with context, xp.config(device="gpu"):
+    with context, xp.config(device="gpu", engine="mlx"):
         yield
 
 
@@ -57,7 +55,7 @@ def well_conditioned(shape, dtype):
     return np.roll(sample(shape, dtype) / (8 * n**0.5) + np.eye(n, dtype=dtype), 1, -2)
 
 
-def on_card(x):
+def on_gpu(x):
     return all(node.route.place == "gpu" for node in pending_nodes(x._node))
 
 
@@ -69,6 +67,8 @@ PRODUCTS = [
     ((3, 2, 4, 4), (2, 4, 4)),
     ((3, 5000), (5000, 4)),
     ((20, 300), (300, 30)),
+    ((2, 20, 5003), (5003, 30)),
+    ((2, 20, 4608), (2, 4608, 30)),
     ((300, 200), (200, 310)),
     ((2, 150, 200), (200, 310)),
     ((2, 1, 150, 200), (3, 200, 110)),
@@ -80,21 +80,13 @@ def test_products(dtype):
     for left, right in PRODUCTS[: None if dtype[0] in "fc" else -3]:
         a, b = sample(left, dtype), sample(right, dtype, 1)
         result = xp.asarray(a) @ xp.asarray(b)
-        assert on_card(result)
+        assert on_gpu(result)
         if a.dtype.kind in "iu":
             assert_same(result, a @ b)
         else:
             close(result, a @ b, dtype, ulps=32)
 
 
-@pytest.fixture
-def without_tiles(monkeypatch):
-    """Real products that are large enough for cuBLAS would take long without a card."""
-    monkeypatch.setattr(tiles, "suits", lambda *_: False)
-    monkeypatch.setattr(products, "_recipe", products._recipe.__wrapped__)
-
-
-@pytest.mark.usefixtures("without_tiles")
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
 @pytest.mark.parametrize("batch", [(), (2,)])
 def test_products_of_views(dtype, batch):
@@ -136,7 +128,7 @@ def test_determinants(shape, dtype):
 
 
 @pytest.mark.parametrize("dtype", TWO)
-@pytest.mark.parametrize("shape", [(2, 5, 3), (teams.MANY, 3, 3), (2, 70, 66), (2, 66, 70)])
+@pytest.mark.parametrize("shape", [(2, 5, 3), (batched.MANY, 3, 3), (2, 70, 66), (2, 66, 70)])
 def test_lu_factors(shape, dtype):
     a, k = sample(shape, dtype), min(shape[1:])
     a[0, :, 1] = 0
@@ -292,7 +284,7 @@ def test_transforms(name, dtype):
         {"axes": (2, 3), "s": (1, 1)},
     ]:
         result = getattr(xp.fft, name)(x, **options)
-        assert on_card(result)
+        assert on_gpu(result)
         close(result, getattr(np.fft, name)(data, **options), dtype, ulps=16)
     row = xp.reshape(x, (-1,))[1:10]
     close(getattr(xp.fft, name)(row), getattr(np.fft, name)(data.ravel()[1:10]), dtype, ulps=16)
@@ -317,23 +309,45 @@ def test_transforms_of_views_with_any_lengths(name):
     assert_same(x, data)
 
 
-def test_work_starts_only_after_the_libraries_that_it_reads(monkeypatch):
-    context, events = registry.backends["gpu"].context, []
-    data = sample((8, 6), "complex64")
+def test_libraries_need_no_waits(monkeypatch):
+    data = sample((200, 200), "complex64")
     x = xp.asarray(data)
-    xp.eval(x + 1)
+    xp.eval(xp.fft.ifft2(xp.fft.fft2(x)) @ x)
+    with monkeypatch.context() as patch:
+        patch.setattr(registry.backends["gpu"].context.driver, "finish", None)
+        xp.async_eval(result := xp.fft.ifft2(xp.fft.fft2(x)) @ x)
+    close(result, data @ data, "float32")
 
-    def note(owner, name):
-        real = getattr(owner, name)
-        monkeypatch.setattr(owner, name, lambda *args: events.append(name) or real(*args))
 
-    note(mx, "async_eval")
-    note(context.driver, "finish")
-    xp.eval(xp.fft.fft2(x))
-    assert events == ["async_eval", "finish"] and not context.lent
-    events.clear()
-    close(xp.fft.ifft2(xp.fft.fft2(x)), data, "float32")
-    assert events == ["async_eval", "finish"] * 2 + ["async_eval"] and not context.lent
+@pytest.mark.parametrize("dtype", TWO)
+@pytest.mark.parametrize("sides", [(), (3,)])
+def test_a_triangular_matrix_is_not_factorised(dtype, sides, monkeypatch):
+    lower = np.tril(np.roll(well_conditioned((260, 260), dtype), -1, -2))
+    x, b = xp.asarray(lower), sample((260, *sides), dtype)
+    with monkeypatch.context() as patch:
+        patch.delattr(elimination, "_factorise")
+        for view in (lambda a: a, lambda a: a.T, lambda a: a[::-1, ::-1]):
+            close(xp.linalg.solve(view(x), xp.asarray(b)), np.linalg.solve(view(lower), b), dtype)
+    lower[5, 6] = 0.5
+    close(xp.linalg.solve(xp.asarray(lower), xp.asarray(b)), np.linalg.solve(lower, b), dtype)
+    lower[5, 6] = lower[259, 259] = 0
+    with pytest.raises(np.linalg.LinAlgError, match=r"^solve: Singular"):
+        xp.linalg.solve(xp.asarray(lower), xp.asarray(b))
+
+
+@pytest.mark.parametrize("dtype", [xp.float16, xp.bfloat16])
+def test_products_in_half_precision_are_summed_in_single(dtype):
+    a, b = xp.ones((20, 6000), dtype=dtype), xp.full((6000, 30), 2 / 6000, dtype=dtype)
+    close(xp.astype(a @ b, xp.float32), np.full((20, 30), 2), "float16", ulps=8)
+
+
+def test_a_stack_of_rows_times_one_matrix_is_one_product(monkeypatch):
+    a, b = sample((20, 30, 1, 64), "float64"), sample((64, 64), "float64")
+    called, real = [], products.by_cublas
+    monkeypatch.setattr(products, "by_cublas", lambda *x: called.append(x[0].shape) or real(*x))
+    monkeypatch.setattr(products, "_recipe", products._recipe.__wrapped__)
+    close(xp.asarray(a) @ xp.asarray(b), a @ b, "float64")
+    assert called == [(1, 600, 64)]
 
 
 def test_a_loop_over_many_lengths_keeps_few_plans():
@@ -345,26 +359,6 @@ def test_a_loop_over_many_lengths_keeps_few_plans():
     assert len(context.resources[fourier._plan]) == fourier.MAX_PLANS
     if not installation.HAS_CUDA:
         assert len(context.driver.libraries.plans) == fourier.MAX_PLANS
-
-
-@pytest.mark.parametrize(
-    ("prefix", "call"),
-    [
-        ("cublas", lambda m, x: x @ x),
-        ("cusolverDn", lambda m, x: m.linalg.inv(x)),
-        ("cufft", lambda m, x: m.fft.fft(x)),
-    ],
-)
-def test_a_missing_library_warns_once_and_leaves_its_work_to_the_cpu(prefix, call):
-    data = well_conditioned((4, 4), "float64")
-    backends = standins.cuda.__wrapped__((prefix,))
-    with registry.using(*backends), warnings.catch_warnings(record=True) as seen:
-        warnings.simplefilter("always")
-        for _ in range(2):
-            close(call(xp, xp.asarray(data)), call(np, data), "float64")
-    assert [(w.category, "goes to the CPU" in str(w.message)) for w in seen] == [
-        (RuntimeWarning, True)
-    ]
 
 
 @pytest.mark.parametrize(("status", "error"), [(2, MemoryError), (6, RuntimeError)])

@@ -1,18 +1,39 @@
-"""Small matrices on a CUDA card, whose kernels keep them in registers."""
+"""Small matrices on a CUDA GPU, which have kernels of our own."""
 
 import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api._backends.cuda.libraries import elimination, rotations, teams
-from tests.backends.cuda.test_libraries import check_svd, close, gpu  # noqa: F401
+from mlx_array_api._backends import registry
+from mlx_array_api._backends.cuda.libraries import batched
+from tests.backends.cuda.test_libraries import check_eigh, check_svd, close, gpu, orthonormal  # noqa: F401
 from tests.backends.cuda.test_tall_qr import REAL, conditioned, normal
+from tests.support import sample
+
+
+@pytest.fixture(autouse=True, params=[False, True], ids=["fast doubles", "slow doubles"])
+def slow_doubles(request, monkeypatch, gpu):  # noqa: F811
+    monkeypatch.setattr(registry.backends["gpu"].context, "slow_doubles", request.param)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize("scale", [1, 1e30, 1e-30])
+def test_factors_of_singles(dtype, scale):
+    a = sample((3, 9, 9), dtype) * scale
+    a[1] *= np.geomspace(1, 1e-7, 9)
+    a[2, :, 1] = a[2, :, 0]
+    check_svd(a, True)
+    check_eigh(a + a.mT.conj())
+    q, r = xp.linalg.qr(xp.asarray(a))
+    orthonormal(q)
+    close(q @ r, a, dtype, ulps=16)
+    close(xp.linalg.slogdet(xp.asarray(a[0]))[1], np.linalg.slogdet(a[0])[1], dtype, ulps=16)
+    check_svd(sample((70, 70), dtype) * scale, False)
 
 
 @pytest.mark.parametrize("dtype", REAL)
 @pytest.mark.parametrize("shape", [(64, 64), (63, 63), (3, 21, 19), (20, 64), (13, 13)])
-def test_svd_in_registers(shape, dtype, monkeypatch):
-    monkeypatch.delattr(rotations, "_SVD")
+def test_svd(shape, dtype):
     a = normal(*shape).astype(dtype)
     check_svd(a, False)
     close(xp.linalg.svdvals(xp.asarray(a)), np.linalg.svdvals(a), dtype, ulps=20)
@@ -45,7 +66,7 @@ def test_svd_of_awkward_matrices(n, dtype):
 @pytest.mark.parametrize("dtype", REAL)
 @pytest.mark.parametrize("n", [2, 4, 7])
 def test_many_inverses_that_each_need_other_pivots(n, dtype):
-    count = teams.MANY + 37
+    count = batched.MANY + 37
     rows = np.random.default_rng(n).permuted(np.tile(np.arange(n), (count, 1)), axis=1)
     a = (np.eye(n)[rows] + normal(count, n, n) / (8 * n)).astype(dtype)
     close(xp.linalg.inv(xp.asarray(a)), np.linalg.inv(a), dtype, ulps=8)
@@ -54,8 +75,7 @@ def test_many_inverses_that_each_need_other_pivots(n, dtype):
 
 @pytest.mark.parametrize("dtype", REAL)
 @pytest.mark.parametrize(("n", "k"), [(40, 3), (64, 64), (67, 5), (68, 68), (31, 200)])
-def test_one_system_with_many_sides(n, k, dtype, monkeypatch):
-    monkeypatch.delattr(elimination, "_factorise")
+def test_one_system_with_many_sides(n, k, dtype):
     rows = np.random.default_rng(n).permutation(n)
     a, b = (np.eye(n)[rows] + normal(n, n) / (4 * n)).astype(dtype), normal(k, n).astype(dtype)
     result = xp.linalg.solve(xp.asarray(a), xp.asarray(b).T)

@@ -1,10 +1,10 @@
-"""Tall matrices on a CUDA card: their factors are backward stable whatever their condition."""
+"""Tall matrices on a CUDA GPU: their factors are backward stable whatever their condition."""
 
 import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api._backends.cuda.libraries import reflections, tall_qr
+from mlx_array_api._backends.cuda.libraries import qr
 from tests.backends.cuda.test_libraries import check_svd, close, gpu  # noqa: F401
 
 REAL = ["float32", "float64"]
@@ -12,7 +12,7 @@ REAL = ["float32", "float64"]
 
 @pytest.fixture
 def without_cusolver(monkeypatch):
-    monkeypatch.delattr(reflections, "_by_cusolver")
+    monkeypatch.delattr(qr, "_by_cusolver")
 
 
 def normal(*shape):
@@ -39,7 +39,6 @@ AWKWARD = {
     **{f"condition 1e{k}": lambda m, n, k=k: conditioned(m, n, 10.0**k) for k in range(1, 20, 2)},
     "Kahan": kahan,
     "one-hot": one_hot,
-    "zero": lambda m, n: np.zeros((m, n)),
     "constant": lambda m, n: np.full((m, n), 0.1),
     "zero columns": lambda m, n: normal(m, n) * (np.arange(n) % 3),
     "equal columns": lambda m, n: normal(m, n)[:, np.arange(n) // 2],
@@ -54,7 +53,9 @@ AWKWARD = {
 def check_qr(a, x=None):
     q, r = (np.asarray(y, "float64") for y in xp.linalg.qr(xp.asarray(a) if x is None else x))
     assert (r == np.triu(r)).all()
-    close(q.mT @ q, np.broadcast_to(np.eye(a.shape[-1]), r.shape), a.dtype, ulps=40)
+    columns = np.ascontiguousarray(q.mT)  # summed pairwise, or the check's own errors would show
+    gram = np.stack([(columns * columns[..., [j], :]).sum(-1) for j in range(a.shape[-1])], -1)
+    close(gram, np.broadcast_to(np.eye(a.shape[-1]), r.shape), a.dtype, ulps=40)
     peaks = np.abs(a).max(-2, keepdims=True).astype("float64")
     assert not (r * (peaks == 0)).any()
     peaks[peaks == 0] = 1
@@ -72,7 +73,7 @@ def test_each_column_is_kept_to_rounding(kind, dtype):
 
 @pytest.mark.usefixtures("without_cusolver")
 @pytest.mark.parametrize("dtype", REAL)
-@pytest.mark.parametrize("shape", [(3000, 1), (64, 22), (3, 500, 23), (129, 64), (1300, 61)])
+@pytest.mark.parametrize("shape", [(3000, 1), (64, 22), (3, 500, 23), (513, 64), (1300, 61)])
 def test_signs_are_lapacks_in_any_layout(shape, dtype):
     a = (normal(*shape) + 3).astype(dtype)
     close(check_qr(a), np.linalg.qr(a).R, dtype)
@@ -95,9 +96,8 @@ def test_a_stack_of_mixed_ranks(dtype):
 
 @pytest.mark.usefixtures("without_cusolver")
 @pytest.mark.parametrize("dtype", REAL)
-def test_blocks_that_take_rows_in_several_turns(dtype, monkeypatch):
-    monkeypatch.setattr(tall_qr, "_BLOCKS", 2)
-    check_qr(one_hot(4001, 23).astype(dtype))
+def test_a_gram_matrix_that_is_summed_in_parts(dtype):
+    check_qr(one_hot(9001, 23).astype(dtype))
 
 
 @pytest.mark.parametrize("dtype", REAL)
@@ -112,6 +112,7 @@ def test_the_ends_of_the_range(dtype):
 def test_columns_with_nothing_to_reflect_keep_their_signs(dtype):
     a = (np.triu(normal(300, 23)) + 5 * np.eye(300, 23)).astype(dtype)
     close(check_qr(a), a[:23], dtype)
+    check_qr(a * 0)
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
@@ -124,9 +125,9 @@ def test_a_value_that_is_not_finite_spoils_only_its_own_matrix(bad):
 
 
 @pytest.mark.parametrize("dtype", REAL)
-def test_more_columns_than_fit_in_registers(dtype, monkeypatch):
-    check_svd(one_hot(4300, 65).astype(dtype), False)  # by reflections, as its rank is not full
-    monkeypatch.delattr(reflections, "_by_cusolver")
+def test_many_columns(dtype, monkeypatch):
+    monkeypatch.delattr(qr, "_by_cusolver")
+    check_svd(one_hot(4300, 105).astype(dtype), False)
     a = (normal(4300, 65) + 3).astype(dtype)
     close(check_qr(a), np.linalg.qr(a).R, dtype)
     check_qr(conditioned(4300, 65, 1e5).astype(dtype))

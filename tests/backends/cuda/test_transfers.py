@@ -1,4 +1,4 @@
-"""Values reach the card and leave it whole, and compiled kernels are kept."""
+"""Values reach the GPU and leave it whole, and compiled kernels are kept."""
 
 import numpy as np
 import pytest
@@ -30,7 +30,7 @@ def test_small_uploads_do_not_overwrite_each_other():
     assert [float(x[-1]) for x in results] == list(range(1, 26))
 
 
-def test_results_stay_in_the_cards_memory_after_reads(backend):
+def test_results_stay_in_the_gpus_memory_after_reads(backend):
     if not installation.HAS_CUDA:
         pytest.skip("the stand-in has one kind of memory")
     x = xp.asarray(np.ones(2**22, "float32"))
@@ -38,12 +38,12 @@ def test_results_stay_in_the_cards_memory_after_reads(backend):
         np.array(x + 1)
         np.array(xp.to_mlx(x + 2))
         xp.eval(y := x * 2)
-        addresses, _ = backend.context.locate([x._node.mlx.array, y._node.mlx.array])
+        addresses = [x._node.mlx.block.address, y._node.mlx.block.address]
         assert all(map(backend.context.driver.is_on_device, addresses))
 
 
 class Foreign:
-    """One of our arrays, as an array of another library on the card would look."""
+    """One of our arrays, as an array of another library on the GPU would look."""
 
     def __init__(self, x):
         self.__dlpack__, self.__dlpack_device__ = x.__dlpack__, x.__dlpack_device__
@@ -52,10 +52,11 @@ class Foreign:
 @pytest.mark.parametrize("take", [xp.asarray, xp.from_dlpack])
 @pytest.mark.parametrize("dtype", [xp.bool, xp.bfloat16, xp.float64, xp.complex128])
 @pytest.mark.parametrize("pick", [np.s_[...], np.s_[::-1, 1:], np.s_[1, 2]], ids=str)
-def test_dlpack_stays_on_the_card(take, dtype, pick):
+def test_dlpack_stays_on_the_gpu(take, dtype, pick):
     x = xp.astype(xp.reshape(xp.arange(12), (3, 4)), dtype)[pick]
     capsule = x.__dlpack__(stream=1, max_version=(1, 0))
     assert x.__dlpack_device__() == tuple(dlpack.tensor_of(capsule).device) == (2, 0)
+    assert tuple(dlpack.tensor_of(plain := x.__dlpack__()).device) == (2, 0) and plain
     with xp.profile() as seen:
         xp.eval(back := take(Foreign(x)))
     assert (seen.bytes_copied, back.device, back.dtype) == (0, "gpu", dtype)
@@ -65,7 +66,7 @@ def test_dlpack_stays_on_the_card(take, dtype, pick):
 @pytest.mark.parametrize("library", ["cupy", "torch"])
 def test_exchange_with_other_libraries(library):
     if not installation.HAS_CUDA:
-        pytest.skip("needs a card")
+        pytest.skip("needs a GPU")
     other = pytest.importorskip(library)
     data = sample((1000, 300), "float64")
     x = xp.asarray(data) * 2

@@ -1,21 +1,17 @@
-"""Products, factorisations and Fourier transforms on the card."""
+"""Products, factorisations and Fourier transforms on the GPU."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
 
-from ...._base import dtypes as dt
-from ...._ir.node import Node
 from ...._primitives import fft
 from ...._primitives import linalg as la
 from ...._primitives.base import Primitive
 from ...._primitives.matmul import MATMUL
-from ... import registry
 from ...base import to_cpu
 from ..context import MAX_SIZE
-from . import elimination, fourier, products, reflections, spectra
-from .calls import libraries
+from . import elimination, fourier, products, qr, spectra
 
 _FACTORISATIONS: dict[Primitive, Callable[..., Any]] = {
     la.SOLVE: elimination.solve,
@@ -23,7 +19,7 @@ _FACTORISATIONS: dict[Primitive, Callable[..., Any]] = {
     la.LU_FACTOR: elimination.lu_factor,
     la.CHOLESKY: elimination.cholesky,
     **dict.fromkeys([la.DET, la.SLOGDET], elimination.determinant),
-    la.QR: reflections.qr,
+    la.QR: qr.qr,
     **dict.fromkeys([la.SVD, la.SVDVALS], spectra.svd),
     **dict.fromkeys([la.EIGH, la.EIGVALSH], spectra.eigh),
     **dict.fromkeys([la.EIG, la.EIGVALS], spectra.eig),
@@ -39,14 +35,6 @@ KERNELS: dict[Primitive, Callable[..., Any]] = {
 
 _NAMES = " ".join([op.name for op in _FACTORISATIONS])
 _LEAST_EIG = 128
-
-
-def _without(*names: str) -> Callable[[Node], bool]:
-    def test(node: Node) -> bool:
-        backend: Any = registry.backends["gpu"]
-        return any(map(libraries(backend.context).lacks, names))
-
-    return test
 
 
 ROWS = (
@@ -67,33 +55,5 @@ ROWS = (
         "2**31 elements or more",
         "Our kernels and cuSOLVER count in 32 bits",
         test=lambda node: max([x.size for x in (node, *(node.inputs or ()))]) > MAX_SIZE,
-    ),
-    *[
-        to_cpu(
-            "matmul",
-            f"{dtype}, if cuBLAS is missing",
-            "MLX's kernels have no doubles. A warning says so",
-            dtype,
-            _without("cuBLAS"),
-        )
-        for dtype in (dt.float64, dt.complex128)
-    ],
-    to_cpu(
-        _NAMES,
-        "cuSOLVER or cuBLAS is missing",
-        "MLX factorises only on the CPU. A warning says so",
-        test=_without("cuBLAS", "cuSOLVER"),
-    ),
-    to_cpu(
-        "eig eigvals",
-        "cuSOLVER is older than CUDA 12.6",
-        "It has no general eigensolver. A warning says so",
-        test=_without("cuSOLVER's geev"),
-    ),
-    to_cpu(
-        "fftn ifftn rfftn irfftn",
-        "cuFFT is missing",
-        "MLX's transforms need it too. A warning says so",
-        test=_without("cuFFT"),
     ),
 )

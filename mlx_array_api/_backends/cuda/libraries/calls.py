@@ -1,150 +1,156 @@
-"""Call cuBLAS, cuSOLVER and cuFFT on the card's buffers.
+"""Call cuBLAS, cuSOLVER and cuFFT, which work on the same stream as our kernels.
 
 MLX links cuSOLVER and cuFFT, and cuSOLVER links cuBLAS, so the driver's handle finds all three.
-They work on the default stream. Their matrices are column-major, and so our rows are their columns.
+Their matrices are column-major, and so our rows are their columns.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from ctypes import addressof, c_byte, c_int, c_longlong, c_size_t, c_void_p
 from typing import Any
 
 import numpy as np
 
 from ...._base import dtypes as dt
-from ...._base.errors import warn
-from ...._base.shapes import Shape
 from ...._primitives.base import Value
-from ..context import Context, allocation
+from ..context import Context
 from ..strided import Strided
+from .values import empty
 
 LOWER, UPPER = 0, 1
 LEFT, RIGHT = 0, 1
 AS_IS, TRANSPOSED = 0, 1
 #: The values of `cudaDataType`.
 DATA_TYPES = {dt.float32: 0, dt.float64: 1, dt.complex64: 4, dt.complex128: 5}
+DATA_TYPES |= {dt.float16: 2, dt.bfloat16: 14}
 
 _TYPES = {"p": c_void_p, "i": c_int, "l": c_longlong, "z": c_size_t, "c": c_byte}
 _LETTERS = {dt.float32: "S", dt.float64: "D", dt.complex64: "C", dt.complex128: "Z"}
-_COMPLEX_NAMES = {"orgqr": "ungqr", "syevd": "heevd"}
+_FULL_PRECISION_SUMS = 16
+_STARVED = 2**28  # with fewer bytes free, libraries fail with all kinds of status
 
+#: The parameters of cuSOLVER's functions that take dtypes as arguments, up to their workspace.
+_GENERIC = {
+    "potrf": "i l ipl",
+    "geqrf": "ll ipl ip",
+    "syevd": "ii l ipl ip",
+    "gesvd": "cc ll ipl ip ipl ipl",
+    "gesvdp": "ii ll ipl ip ipl ipl",
+    "geev": "ii l ipl ip ipl ipl",
+}
 #: Each function's parameters, as keys of `_TYPES`. A "?" stands for the letter of a dtype.
 _SIGNATURES = {
-    "cuBLAS": {
-        "cublasCreate_v2": "p",
-        "cublas?gemm_v2": "p ii iii p pi pi p pi",
-        "cublas?gemmStridedBatched": "p ii iii p pil pil p pil i",
-        "cublas?trsm_v2": "p iiii ii p pi pi",
-    },
-    "cuSOLVER": {
-        "cusolverDnCreate": "p",
-        "cusolverDnCreateParams": "p",
-        "cusolverDn?getrf_bufferSize": "p ii pi p",
-        "cusolverDn?getrf": "p ii pi p p p",
-        "cusolverDn?getrs": "p i ii pi p pi p",
-        "cusolverDn?potrf_bufferSize": "p i i pi p",
-        "cusolverDn?potrf": "p i i pi pi p",
-        "cusolverDn?geqrf_bufferSize": "p ii pi p",
-        "cusolverDn?geqrf": "p ii pi p pi p",
-        "cusolverDn?orgqr_bufferSize": "p iii pi p p",
-        "cusolverDn?orgqr": "p iii pi p pi p",
-        "cusolverDn?syevd_bufferSize": "p ii i pi p p",
-        "cusolverDn?syevd": "p ii i pi p pi p",
-        "cusolverDn?gesvd_bufferSize": "p ii p",
-        "cusolverDn?gesvd": "p cc ii pi p pi pi pi p p",
-        "cusolverDnXgesvdp_bufferSize": "pp ii ll ipl ip ipl ipl i pp",
-        "cusolverDnXgesvdp": "pp ii ll ipl ip ipl ipl i pz pz p p",
-    },
-    "cuSOLVER's geev": {
-        "cusolverDnXgeev_bufferSize": "pp ii l ipl ip ipl ipl i pp",
-        "cusolverDnXgeev": "pp ii l ipl ip ipl ipl i pz pz p",
-    },
-    "cuFFT": {
-        "cufftCreate": "p",
-        "cufftDestroy": "i",
-        "cufftSetAutoAllocation": "i i",
-        "cufftMakePlanMany64": "i i p pll pll i l p",
-        "cufftSetWorkArea": "i p",
-        "cufftExecC2C": "i pp i",
-        "cufftExecZ2Z": "i pp i",
-        "cufftExecR2C": "i pp",
-        "cufftExecD2Z": "i pp",
-        "cufftExecC2R": "i pp",
-        "cufftExecZ2D": "i pp",
-    },
+    "cublasCreate_v2": "p",
+    "cublasSetMathMode": "p i",
+    "cublasGemmStridedBatchedEx": "p ii iii p piil piil p piil i ii",
+    "cublas?trsm_v2": "p iiii ii p pi pi",
+    "cublas?trsv_v2": "p iii i pi pi",
+    "cusolverDnCreate": "p",
+    "cusolverDnCreateParams": "p",
+    "cusolverDn?getrf_bufferSize": "p ii pi p",
+    "cusolverDn?getrf": "p ii pi p p p",
+    "cusolverDn?getrs": "p i ii pi p pi p",
+    "cusolverDn?orgqr_bufferSize": "p iii pi p p",
+    "cusolverDn?orgqr": "p iii pi p pi p",
+    **{f"cusolverDnX{name}_bufferSize": f"pp {codes} i pp" for name, codes in _GENERIC.items()},
+    **{f"cusolverDnX{name}": f"pp {codes} i pz pz p" for name, codes in _GENERIC.items()},
+    "cufftCreate": "p",
+    "cufftDestroy": "i",
+    "cufftSetAutoAllocation": "i i",
+    "cufftMakePlanMany64": "i i p pll pll i l p",
+    "cufftSetWorkArea": "i p",
+    **dict.fromkeys(["cufftExecC2C", "cufftExecZ2Z"], "i pp i"),
+    **dict.fromkeys(["cufftExecR2C", "cufftExecD2Z", "cufftExecC2R", "cufftExecZ2D"], "i pp"),
 }
+_SIGNATURES["cusolverDnXgesvdp"] += "p"
 
 
-def _symbol(name: str, dtype: dt.DType) -> str:
-    if dtype.kind == "c":
-        for real, other in _COMPLEX_NAMES.items():
-            name = name.replace(real, other)
-    return name.replace("?", _LETTERS[dtype])
+def at(x: Strided, index: int = 0) -> int:
+    """The address of an item along the first axis."""
+    _, strides, offset = x.layout
+    return x.context.memory.address(x.block) + (offset + index * strides[0]) * x.dtype.itemsize
+
+
+def workspace(context: Context, nbytes: int) -> Strided:
+    return empty(context, (nbytes // 2**12 + 1, 2**9), dt.uint64)
 
 
 class Libraries:
-    """The functions and handles for one card."""
+    """The functions and handles for one GPU. A call only starts the work."""
 
     def __init__(self, context: Context) -> None:
+        self._context = context
         self._functions: dict[tuple[str, dt.DType], Any] = {}
         self._handles: dict[str, int] = {}
-        self._missing: set[str] = set()
-        self._reported: set[str] = set()
-        for library, signatures in _SIGNATURES.items():
-            try:
-                for name, codes in signatures.items():
-                    for dtype in _LETTERS:
-                        function = getattr(context.driver.libraries, _symbol(name, dtype))
-                        function.argtypes = [_TYPES[code] for code in codes.replace(" ", "")]
-                        self._functions[name, dtype] = function
-            except AttributeError:
-                self._missing.add(library)
 
-    def lacks(self, library: str) -> bool:
-        if library in self._missing and library not in self._reported:
-            self._reported.add(library)
-            warn(f"{library} is missing or too old, so its work goes to the CPU", RuntimeWarning)
-        return library in self._missing
+    def _function(self, name: str, dtype: dt.DType) -> Any:
+        symbol = name.replace("?", _LETTERS[dtype])
+        symbol = symbol.replace("orgqr", "ungqr") if dtype.kind == "c" else symbol
+        if (function := getattr(self._context.driver.libraries, symbol, None)) is None:
+            raise RuntimeError(
+                f"NVIDIA's libraries lack {symbol}; they must be of CUDA 12.6 or later"
+            )
+        function.argtypes = [_TYPES[code] for code in _SIGNATURES[name].replace(" ", "")]
+        return self._functions.setdefault((name, dtype), function)
 
     def call(self, name: str, *arguments: Any, dtype: dt.DType = dt.float32) -> None:
         """Call a function, with addresses for its pointers."""
-        status = self._functions[name, dtype](*arguments)
-        if status:
+        function = self._functions.get((name, dtype)) or self._function(name, dtype)
+        if status := function(*arguments):
+            message = f"{function.__name__} failed, with status {status}"
             out_of_memory = status == (3 if name.startswith("cublas") else 2)
-            kind = MemoryError if out_of_memory else RuntimeError
-            raise kind(f"{_symbol(name, dtype)} failed, with status {status}")
+            if out_of_memory or self._context.driver.free_memory() < _STARVED:
+                raise MemoryError(f"the GPU is out of memory: {message}")
+            raise RuntimeError(message)
 
-    def handle(self, creator: str) -> int:
+    def _handle(self, creator: str) -> int:
         if creator not in self._handles:
             handle = c_void_p()
             self.call(creator, addressof(handle))
+            if creator.startswith("cublas"):
+                self.call("cublasSetMathMode", handle.value, _FULL_PRECISION_SUMS)
             self._handles[creator] = handle.value or 0
         return self._handles[creator]
 
     def blas(self, name: str, dtype: dt.DType, *arguments: Any) -> None:
-        self.call(f"cublas?{name}", self.handle("cublasCreate_v2"), *arguments, dtype=dtype)
+        self.call(f"cublas{name}", self._handle("cublasCreate_v2"), *arguments, dtype=dtype)
 
     def solver(self, name: str, dtype: dt.DType, *arguments: Any) -> None:
-        self.call(f"cusolverDn?{name}", self.handle("cusolverDnCreate"), *arguments, dtype=dtype)
+        self.call(f"cusolverDn?{name}", self._handle("cusolverDnCreate"), *arguments, dtype=dtype)
 
-    def work_size(self, name: str, dtype: dt.DType, *arguments: Any) -> int:
-        """How many elements of workspace a function of cuSOLVER's needs."""
+    def work(self, name: str, dtype: dt.DType, *arguments: Any) -> Strided:
+        """The workspace for one of the functions that `solver` calls."""
         size = c_int()
         self.solver(f"{name}_bufferSize", dtype, *arguments, addressof(size))
-        return max(size.value, 1)
+        if size.value < 0:
+            raise ValueError(f"cuSOLVER's {name} cannot count the workspace for so large a matrix")
+        return empty(self._context, (size.value,), dtype)
 
-    def generic(self, name: str, *arguments: Any) -> None:
-        """Call one of cuSOLVER's functions that take their dtypes as arguments."""
-        handles = self.handle("cusolverDnCreate"), self.handle("cusolverDnCreateParams")
-        self.call(f"cusolverDnX{name}", *handles, *arguments)
+    def each(self, name: str, *arguments: Any, extra: Value = None) -> Value:
+        """Call a function of `_GENERIC` for each matrix of some stacks, and wait for the statuses.
 
-    def generic_work(self, name: str, *arguments: Any) -> tuple[int, Value]:
-        """How many bytes of workspace such a function needs on the card, and that for the host."""
-        context, host = c_size_t(), c_size_t()
-        self.generic(f"{name}_bufferSize", *arguments, addressof(context), addressof(host))
-        return context.value, np.empty(host.value, np.uint8)
+        A stack stands for its dtype and its matrix. `extra` takes a further result on the host.
+        """
+        first = next(x for x in arguments if type(x) is Strided)
+        head = [self._handle("cusolverDnCreate"), self._handle("cusolverDnCreateParams")]
+
+        def problem(i: int) -> list[Any]:
+            parts = [
+                (DATA_TYPES[x.dtype], at(x, i)) if type(x) is Strided else (x,) for x in arguments
+            ]
+            return [*head, *[x for part in parts for x in part], DATA_TYPES[first.dtype]]
+
+        nbytes, on_host = c_size_t(), c_size_t()
+        self.call(
+            f"cusolverDnX{name}_bufferSize", *problem(0), addressof(nbytes), addressof(on_host)
+        )
+        work, host = workspace(self._context, nbytes.value), np.empty(on_host.value, np.uint8)
+        spaces = at(work), nbytes.value, host.ctypes.data, host.size
+        status = empty(self._context, first.shape[:1], dt.int32)
+        for i in range(status.size):
+            more = [] if extra is None else [extra[i:].ctypes.data]
+            self.call(f"cusolverDnX{name}", *problem(i), *spaces, at(status, i), *more)
+        return status.download()
 
 
 def libraries(context: Context) -> Libraries:
@@ -155,67 +161,6 @@ def libraries(context: Context) -> Libraries:
 
 
 _CONSTANTS = {dtype: np.array([0, 1], dtype._numpy) for dtype in _LETTERS}
-
-
-def constant(value: int, dtype: dt.DType) -> int:
-    """The address on the host of a zero or a one."""
-    return int(_CONSTANTS[dtype].ctypes.data) + value * dtype.itemsize
-
-
-class Located:
-    """A value whose address is known."""
-
-    __slots__ = ("address", "value")
-
-    def __init__(self, value: Strided, buffer_address: int) -> None:
-        self.value = value
-        self.address = buffer_address + value.layout[2] * value.dtype.itemsize
-
-    def __getitem__(self, index: int) -> int:
-        """The address of an item along the first axis."""
-        return self.address + index * self.value.layout[1][0] * self.value.dtype.itemsize
-
-    def read(self) -> Value:
-        """A dense value, such as a function's status codes, after the calls made so far."""
-        result = np.empty(self.value.shape, self.value.dtype._numpy)
-        self.value.context.driver.copy(result.ctypes.data, self.address, result.nbytes)
-        return result
-
-
-#: A value, or the shape and dtype of a new one.
-Item = Strided | tuple[Shape, dt.DType]
-
-
-def workspace(nbytes: int) -> tuple[Shape, dt.DType]:
-    return (nbytes // 2**12 + 1, 2**9), dt.uint64
-
-
-def _locate(context: Context, items: Sequence[Item]) -> list[Located]:
-    values = [item for item in items if isinstance(item, Strided)]
-    wanted = [item for item in items if not isinstance(item, Strided)]
-    addresses, arrays = context.locate([x.array for x in values], [allocation(*x) for x in wanted])
-    values += [Strided.over(context, array, *x) for array, x in zip(arrays, wanted, strict=False)]
-    return list(map(Located, values, addresses))
-
-
-@contextmanager
-def located(context: Context, *items: Item) -> Iterator[Sequence[Located]]:
-    """Wait for values, and allocate those that follow them as shapes and dtypes.
-
-    Libraries may be called inside, and have finished afterwards.
-    """
-    found = _locate(context, items)
-    try:
-        yield found
-    finally:
-        context.driver.finish()
-
-
-def lent(context: Context, *items: Item) -> Sequence[Located]:
-    """Like `located`, for calls that use no other memory, and whose end the host need not see.
-
-    Make them before the next launch. The card waits for them before it starts further work.
-    """
-    found = _locate(context, items)
-    context.lent += [x.value.array for x in found]
-    return found
+#: The addresses on the host of a zero and a one.
+ZERO = {dtype: int(pair.ctypes.data) for dtype, pair in _CONSTANTS.items()}
+ONE = {dtype: address + dtype.itemsize for dtype, address in ZERO.items()}

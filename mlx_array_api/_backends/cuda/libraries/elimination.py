@@ -5,19 +5,18 @@ from __future__ import annotations
 import numpy as np
 
 from ...._base import dtypes as dt
-from ...._base import layouts
 from ...._base.errors import LinAlgError
 from ...._ir.node import Node
 from ...._primitives.linalg import DET
 from ..context import Context
 from ..strided import Strided
-from . import teams
-from .calls import AS_IS, LOWER, RIGHT, UPPER, constant, lent, libraries, located
-from .values import as_stack, cut, peaks, relaid, reshaped, scaled, transposed, triangle
+from . import batched
+from .calls import AS_IS, LOWER, ONE, RIGHT, TRANSPOSED, UPPER, at, libraries
+from .values import as_stack, cut, empty, peaks, relaid, reshaped, scaled, transposed, triangle
 
-_ALONE, _STACKED = 2 * 48**2, 2 * 256**2  # the most cells that a team takes on
+_ALONE, _STACKED = 2 * 48**2, 2 * 256**2  # the most cells that a group takes on
 _CHOLESKY_ALONE = 2 * 64**2  # it has no pivots to look for
-_MOST_IN_PARTS, _PART = 68, 16  # rows, and sides for each team, that fill shared memory
+_LEAST_INSPECTED = 256  # rows from which it pays to see whether a matrix is triangular
 
 _FUNCTIONS = """
 // Factorise the first n of w columns. Returns the sign of the permutation.
@@ -27,13 +26,13 @@ INLINE int eliminate(W* a, int* order, int m, int n, int w, int lane) {
     SYNC;
     int p = j;
     W pivot = a[j * w + j];
-    const int lanes = TEAM > 1 && m - j > 12 ? 32 : 1;  // that share the search
+    const int lanes = GROUP > 1 && m - j > 12 ? 32 : 1;  // that share the search
     for (int i = j + 1 + lane % lanes; i < m; i += lanes)
       if (size_of(a[i * w + j]) > size_of(pivot)) pivot = a[i * w + j], p = i;
     if (lanes > 1) {
-      double best = size_of(pivot);
+      F best = size_of(pivot);
       for (int bit = 1; bit < 32; bit *= 2) {
-        const double size = __shfl_xor_sync(~0u, best, bit);
+        const F size = __shfl_xor_sync(~0u, best, bit);
         const int row = __shfl_xor_sync(~0u, p, bit);
         if (size > best || (size == best && row < p)) best = size, p = row;
       }
@@ -41,7 +40,7 @@ INLINE int eliminate(W* a, int* order, int m, int n, int w, int lane) {
     }
     SYNC;
     if (p != j) sign = -sign;
-#if TEAM == 1  // registers cannot be indexed
+#if GROUP == 1  // registers cannot be indexed
     UNROLL for (int i = j + 1; i < m; ++i) {
       UNROLL for (int c = 0; c < w; ++c) exchange_if(i == p, a[j * w + c], a[i * w + c]);
       if (order) exchange_if(i == p, order[j], order[i]);
@@ -79,19 +78,19 @@ INLINE void determinant(const W* pivots, int n, int step, int sign, bool logs, T
     const int rest = exponent_of(greater_part(product));
     product = times(product, two_to(-rest)), exponent += own + rest;
   }
-  const double length = magnitude(product);
+  const F length = magnitude(product);
   if (logs) {
-    const bool fits = exponent > -900 && exponent < 900;
-    *size = fits ? log(length * two_to(exponent)) : log(length) + exponent * 0.6931471805599453;
+    const bool fits = exponent > -LIMIT && exponent < LIMIT;
+    *size = fits ? log(length * two_to(exponent)) : log(length) + exponent * F(0.6931471805599453);
     // NumPy takes a real NaN for positive.
     W phase = W(length == 0 ? 0 : sign);
     for (int j = 0; j < n && length != 0; ++j) {
       const W p = pivots[j * step];
-      phase = phase * (sizeof(W) == 8 ? W(real(p) < 0 ? -1 : 1) : over(p, magnitude(p)));
+      phase = phase * (sizeof(W) == sizeof(F) ? W(real(p) < 0 ? -1 : 1) : over(p, magnitude(p)));
     }
     *value = T(phase);
   } else {
-    exponent = exponent < -2000 ? -2000 : exponent > 2000 ? 2000 : exponent;
+    exponent = exponent < -2 * LIMIT ? -2 * LIMIT : exponent > 2 * LIMIT ? 2 * LIMIT : exponent;
     *value = T(times(times(product, two_to(exponent / 2)), two_to(exponent - exponent / 2)) + W(0));
   }
 }
@@ -105,17 +104,6 @@ eliminate(a, 0, n, n, w, lane);
 EACH(j, 0, n) if (a[j * w + j] == W(0)) FAIL;
 substitute(a, n, w, false, lane);
 GRID(i, 0, n, j, 0, k) out[i * k + j] = T(a[i * w + n + j]);
-"""
-
-# One system whose sides would not fit in shared memory. Each team factorises it, for k of them.
-_SOLVE_IN_PARTS = """
-const int w = n + k;
-GRID(i, 0, n, j, 0, n) a[i * w + j] = x(i, j);
-GRID(i, 0, n, j, 0, k) a[i * w + n + j] = matrix * k + j < sides ? y(i, matrix * k + j) : W(0);
-eliminate(a, 0, n, n, w, lane);
-EACH(j, 0, n) if (a[j * w + j] == W(0)) FAIL;
-substitute(a, n, w, false, lane);
-GRID(j, 0, k, i, 0, n) out[j * n + i] = T(a[i * w + n + j]);
 """
 
 # Read from the other end, a lower triangle is an upper one.
@@ -167,7 +155,7 @@ const int w = n | 1;
 GRID(i, 0, n, j, 0, n) a[i * w + j] = j <= i ? x(i, j) : W(0);
 for (int j = 0; j < n; ++j) {
   SYNC;
-  const double pivot = real(a[j * w + j]), root = sqrt(pivot);
+  const F pivot = real(a[j * w + j]), root = sqrt(pivot);
   if (pivot <= 0 && lane == 0) FAIL;
   SYNC;
   EACH(i, j, n) a[i * w + j] = i == j ? W(root) : over(a[i * w + j], root);
@@ -180,50 +168,66 @@ GRID(i, 0, n, j, 0, n) out[i * n + j] = T(a[i * w + j]);
 """
 
 
-def _factorise(x: Strided, b: Strided | None = None) -> tuple[Strided, Strided, bool]:
-    """Packed LU factors, row exchanges, and whether a pivot is zero. Solves for the rows of `b`."""
+def _factorise(x: Strided, b: Strided | None = None) -> tuple[Strided, Strided, Strided]:
+    """Packed LU factors, row exchanges, and which pivot is zero. Solves for the rows of `b`."""
     context, dtype, (count, m, n) = x.context, x.dtype, x.shape
-    library = libraries(context)
-    size = library.work_size("getrf", dtype, m, n, None, m)
-    values = [transposed(x).copy(), *([] if b is None else [b])]
-    wanted = ((count, 1, min(m, n)), dt.int32), ((count, 2), dt.int32), ((size,), dtype)
-    with located(context, *values, *wanted) as (a, *sides, swaps, status, work):
-        for i in range(count):
-            library.solver("getrf", dtype, m, n, a[i], m, work.address, swaps[i], status[i])
-            for side in sides:
-                system = n, side.value.shape[1], a[i], n, swaps[i], side[i], n
-                library.solver("getrs", dtype, AS_IS, *system, status[i] + 4)
-        return transposed(a.value), swaps.value, bool(status.read()[:, 0].any())
+    library, a = libraries(context), transposed(x).copy()
+    work = library.work("getrf", dtype, m, n, None, m)
+    swaps = empty(context, (count, 1, min(m, n)), dt.int32)
+    status, unused = empty(context, (count,), dt.int32), empty(context, (1,), dt.int32)
+    for i in range(count):
+        library.solver("getrf", dtype, m, n, at(a, i), m, at(work), at(swaps, i), at(status, i))
+        if b is not None:
+            system = n, b.shape[1], at(a, i), n, at(swaps, i), at(b, i), n
+            library.solver("getrs", dtype, AS_IS, *system, at(unused))
+    return transposed(a), swaps, status
 
 
-def _solve_in_parts(a: Strided, b: Strided) -> Strided:
-    _, n, sides = b.shape
-    k = _PART + (n + 1) % 2  # rows of an odd length
-    parts = -(-sides // k)
-    inputs = [relaid(x, layouts.broadcast(x.layout, (parts, *x.shape[1:]))) for x in (a, b)]
-    outputs, arrays = {"out": ((k, n), b.dtype)}, {"a": ("W", n * (n + k))}
-    (x,) = teams.launch(
-        _FUNCTIONS, _SOLVE_IN_PARTS, inputs, outputs, arrays, True, n=n, k=k, sides=sides
-    )
-    return transposed(cut(reshaped(x, (1, parts * k, n)), 1, sides))
+def _substituted(a: Strided, b: Strided, lower: bool, unit: int) -> Strided:
+    """To cuBLAS both are transposed, so the triangle is the other one, and stands on the right."""
+    (count, n, k), dtype, blas = b.shape, b.dtype, libraries(a.context).blas
+    is_turned = transposed(a).is_dense
+    a, x = transposed(a) if is_turned else a.dense(), b.copy()
+    half = UPPER if lower != is_turned else LOWER
+    for i in range(count):
+        if k == 1:
+            how = half, AS_IS if is_turned else TRANSPOSED, unit, n
+            blas("?trsv_v2", dtype, *how, at(a, i), n, at(x, i), 1)
+        else:
+            how = half, TRANSPOSED if is_turned else AS_IS, unit, k
+            blas("?trsm_v2", dtype, RIGHT, *how, n, ONE[dtype], at(a, i), n, at(x, i), k)
+    return x
+
+
+def _triangular_side(a: Strided) -> bool | None:
+    """For one large triangular matrix without a zero on its diagonal, whether it is lower."""
+    (count, n, _), (_, down, across), start = a.layout
+    if count > 1 or n < _LEAST_INSPECTED:
+        return None
+    corners = relaid(a, ((2,), ((n - 1) * (down - across),), start + (n - 1) * across)).download()
+    if corners.all():
+        return None
+    for lower in (True, False):
+        rest = (1, n - 1, n - 1), a.layout[1], start + (across if lower else down)
+        if not corners[1 - lower] and not peaks(triangle(relaid(a, rest), not lower)).any():
+            return lower if relaid(a, ((n,), (down + across,), start)).download().all() else None
+    return None
 
 
 def solve(context: Context, node: Node, a: Strided, b: Strided) -> Strided:
     matrices, b = as_stack(a), as_stack(b)
     count, n, k = b.shape
-    if teams.suits(b, n * (n + k), _ALONE, _STACKED):
+    if batched.suits(b, n * (n + k), _ALONE, _STACKED):
         outputs, arrays = {"out": ((n, k), b.dtype)}, {"a": ("W", n * (n + k))}
-        (x,) = teams.launch(_FUNCTIONS, _SOLVE, [matrices, b], outputs, arrays, True, n=n, k=k)
-        singular = teams.has_failed(x)
-    elif count == 1 and b.dtype.kind == "f" and n <= _MOST_IN_PARTS and k <= 128 * _PART:
-        x = _solve_in_parts(matrices, b)
-        singular = teams.has_failed(x)
+        (x,) = batched.launch(_FUNCTIONS, _SOLVE, [matrices, b], outputs, arrays, True, n=n, k=k)
+        singular = batched.has_failed(x)
+    elif (lower := _triangular_side(matrices)) is not None:
+        x, singular = _substituted(matrices, b, lower, 0), False
     else:
         x = sides = transposed(b).copy()
         if not matrices.layout[1][0]:  # one matrix for all
-            matrices = relaid(matrices, layouts.narrow(matrices.layout, 0, 0, 1))
-            sides = reshaped(x, (1, count * k, n))
-        x, singular = transposed(x), _factorise(matrices, sides)[2]
+            matrices, sides = cut(matrices, 0, 1), reshaped(x, (1, count * k, n))
+        x, singular = transposed(x), _factorise(matrices, sides)[2].download().any()
     if singular:
         raise LinAlgError(f"{node.params[0]}: Singular matrix (shape {a.shape})")
     return reshaped(x, node.shape)
@@ -231,58 +235,48 @@ def solve(context: Context, node: Node, a: Strided, b: Strided) -> Strided:
 
 def solve_triangular(context: Context, node: Node, a: Strided, b: Strided) -> Strided:
     a, b, dtype = as_stack(a), as_stack(b), b.dtype
-    (count, n, k), (lower, unit) = b.shape, map(int, node.params)
-    if teams.suits(b, n * (n + k), _ALONE, _STACKED):
-        outputs, arrays = {"out": ((n, k), dtype)}, {"a": ("W", n * (n + k))}
-        sizes = {"n": n, "k": k, "lower": lower, "unit": unit}
-        (x,) = teams.launch(
-            _FUNCTIONS, _SOLVE_TRIANGULAR, [a, b], outputs, arrays, False, False, **sizes
-        )
-        return reshaped(x, node.shape)
-    # To cuBLAS both are transposed, so the triangle is the other one, and stands on the right.
-    how = RIGHT, UPPER if lower else LOWER, AS_IS, unit, k, n, constant(1, dtype)
-    matrices, result = lent(context, a.dense(), b.copy())
-    for i in range(count):
-        libraries(context).blas("trsm_v2", dtype, *how, matrices[i], n, result[i], k)
-    return reshaped(result.value, node.shape)
+    (_, n, k), (lower, unit) = b.shape, map(int, node.params)
+    if not batched.suits(b, n * (n + k), _ALONE, _STACKED):
+        return reshaped(_substituted(a, b, bool(lower), unit), node.shape)
+    outputs, arrays = {"out": ((n, k), dtype)}, {"a": ("W", n * (n + k))}
+    sizes = {"n": n, "k": k, "lower": lower, "unit": unit}
+    (x,) = batched.launch(
+        _FUNCTIONS, _SOLVE_TRIANGULAR, [a, b], outputs, arrays, False, False, **sizes
+    )
+    return reshaped(x, node.shape)
 
 
 def lu_factor(context: Context, node: Node, x: Strided) -> list[Strided]:
     stack, (m, n) = as_stack(x), x.shape[-2:]
-    if teams.suits(stack, 2 * m * n, _ALONE, _STACKED):
+    if batched.suits(stack, 2 * m * n, _ALONE, _STACKED):
         outputs = {"packed": ((m, n), x.dtype), "rows": ((m,), dt.int64)}
         arrays = {"a": ("W", m * n), "order": ("int", m)}
-        packed, rows = teams.launch(_FUNCTIONS, _LU, [stack], outputs, arrays, m=m, n=n)
+        packed, rows = batched.launch(_FUNCTIONS, _LU, [stack], outputs, arrays, m=m, n=n)
     else:
         (packed, swaps, _), steps = _factorise(stack), min(m, n)
         outputs, arrays = {"rows": ((m,), dt.int64)}, {"order": ("int", m), "other": ("int", steps)}
-        (rows,) = teams.launch("", _PERMUTATION, [packed, swaps], outputs, arrays, m=m, steps=steps)
+        (rows,) = batched.launch(
+            "", _PERMUTATION, [packed, swaps], outputs, arrays, m=m, steps=steps
+        )
     return [reshaped(packed, x.shape), reshaped(rows, x.shape[:-1])]
 
 
 def determinant(context: Context, node: Node, x: Strided) -> Strided | list[Strided]:
     stack, n, logs = as_stack(x), x.shape[-1], int(node.op is not DET)
-    if teams.suits(stack, 2 * n * n, _ALONE, _STACKED):
+    if batched.suits(stack, 2 * n * n, _ALONE, _STACKED):
         body, inputs, arrays = _DETERMINANT, [stack], {"a": ("W", n * n)}
     else:
         body, inputs = _DETERMINANT_OF_FACTORS, list(_factorise(stack)[:2])
         arrays = {"a": ("W", n), "moved": ("int", n)}
     outputs = {"value": ((), x.dtype), "size": ((), dt.real_of(x.dtype))}
-    results = teams.launch(_FUNCTIONS, body, inputs, outputs, arrays, n=n, logs=logs)
+    results = batched.launch(_FUNCTIONS, body, inputs, outputs, arrays, n=n, logs=logs)
     results = [reshaped(result, x.shape[:-2]) for result in results]
     return results if logs else results[0]
 
 
 def _large_cholesky(x: Strided) -> tuple[Strided, bool]:
-    context, dtype, (count, n, _) = x.context, x.dtype, x.shape
-    library = libraries(context)
-    size = library.work_size("potrf", dtype, LOWER, n, None, n)
-    wanted = ((count,), dt.int32), ((size,), dtype)
-    with located(context, transposed(x).copy(), *wanted) as (a, status, work):
-        for i in range(count):
-            library.solver("potrf", dtype, LOWER, n, a[i], n, work.address, size, status[i])
-        stopped = status.read() != 0
-    factors = a.value
+    n, factors = x.shape[2], transposed(x).copy()
+    stopped = libraries(x.context).each("potrf", LOWER, n, factors, n) != 0
     if stopped.any():  # NumPy gives NaN for NaN, not an error
         if not np.isnan(peaks(triangle(x, lower=True)))[stopped].all():
             return x, True
@@ -292,10 +286,10 @@ def _large_cholesky(x: Strided) -> tuple[Strided, bool]:
 
 def cholesky(context: Context, node: Node, x: Strided) -> Strided:
     stack, n = as_stack(x), x.shape[-1]
-    if teams.suits(stack, 2 * n * n, _CHOLESKY_ALONE, _STACKED):
+    if batched.suits(stack, 2 * n * n, _CHOLESKY_ALONE, _STACKED):
         outputs, arrays = {"out": ((n, n), x.dtype)}, {"a": ("W", n * (n | 1))}
-        (lower,) = teams.launch("", _CHOLESKY, [stack], outputs, arrays, True, n=n)
-        failed = teams.has_failed(lower)
+        (lower,) = batched.launch("", _CHOLESKY, [stack], outputs, arrays, True, n=n)
+        failed = batched.has_failed(lower)
     else:
         lower, failed = _large_cholesky(stack)
     if failed:

@@ -1,7 +1,7 @@
 """Fourier transforms by cuFFT.
 
 MLX's own have no doubles, fail along a long leading axis, and abort after 256 different shapes.
-Up to three axes make one stage: at most one kernel of ours, one wait, and one call of cuFFT.
+Up to three axes make one stage: at most one kernel of ours, and one call of cuFFT.
 """
 
 from __future__ import annotations
@@ -19,12 +19,13 @@ from ...._ir.node import Node
 from ...._primitives.base import Primitive
 from ...._primitives.fft import FFT, IFFT, IRFFT, RFFT
 from ..context import THREADS, Allocation, Context, allocation
-from ..strided import Buffer, Strided
-from .calls import libraries, workspace
+from ..strided import Strided
+from .calls import at, libraries, workspace
 from .values import typed
 
 MAX_PLANS = 64
 _MAX_RANK = 3
+_MOST_INTERLEAVED = 2**13  # points; cuFFT is faster on longer signals once they are transposed
 _FORWARD, _INVERSE = -1, 1
 #: By the dtypes of input and result: the name of the transform, and its `cufftType`.
 _KINDS = {
@@ -105,7 +106,7 @@ def _plan(
         plans[key] = plans.pop(key)
         return plans[key]
     if len(plans) >= MAX_PLANS:
-        context.reclaim()
+        context.wait()
         call("cufftDestroy", plans.pop(next(iter(plans)))[0])
     plan, nbytes, sizes = c_int(), c_size_t(), (c_longlong * len(lengths))(*lengths)
     layout = (addressof(sizes), batch, 1) if interleaved else (None, 1, 1)
@@ -154,6 +155,7 @@ def _stage(
     batch = prod([wanted[axis] for axis in others])
     long = [axis for axis in outermost if wanted[axis] > 1]
     interleaved = not real and batch > 1 and long[: len(axes)] == axes
+    interleaved &= max(sizes.values()) <= _MOST_INTERLEAVED
     order = axes + others if interleaved else others + axes
 
     def laid_out(lengths: list[int]) -> layouts.Layout:
@@ -206,22 +208,18 @@ def _stages(
 
 
 def _run(context: Context, stage: _Stage, x: Strided) -> Strided:
-    array, start = x.buffer.array, x.layout[2]
-    skipped = start * x.dtype.itemsize
-    if stage.prepares or skipped % _ALIGNMENT:
-        binary, scalars, skipped = context.build(stage.source), [start, *stage.scalars], 0
+    array, given = x.block, at(x)
+    if stage.prepares or given % _ALIGNMENT:
+        binary, scalars = context.build(stage.source), [x.layout[2], *stage.scalars]
         (array,) = context.launch(binary, [array], stage.prepared, scalars, stage.blocks)
+        given = array.address
     if stage.problem[1]:
         plan, nbytes = _plan(context, *stage.problem)
-        outputs = [stage.result, allocation(*workspace(nbytes))]
-        (given, result, work), arrays = context.locate([array], outputs)
-        if given % 8:  # a slice of one of MLX's arrays
-            return _run(context, stage._replace(prepares=True), x)
-        context.lent += array, *arrays
-        call, array = libraries(context).call, arrays[0]
-        call("cufftSetWorkArea", plan, work)
-        call(stage.function, plan, given + skipped, result, *stage.direction)
-    return Strided(context, Buffer(array), stage.layout, stage.dtype)
+        result, work = context.memory.allocate(stage.result), workspace(context, nbytes)
+        libraries(context).call("cufftSetWorkArea", plan, at(work))
+        libraries(context).call(stage.function, plan, given, result.address, *stage.direction)
+        array = result
+    return Strided(context, array, stage.layout, stage.dtype)
 
 
 def transform(context: Context, node: Node, x: Strided) -> Strided:

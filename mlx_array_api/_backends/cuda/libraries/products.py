@@ -1,4 +1,4 @@
-"""Matrix products. A call of cuBLAS makes the host wait, so only large ones are worth it."""
+"""Matrix products: by cuBLAS, except for integers and for those that memory bounds."""
 
 from __future__ import annotations
 
@@ -11,54 +11,52 @@ from ...._base import layouts
 from ...._base.layouts import Layout
 from ...._base.shapes import Shape, broadcast
 from ...._ir.node import Node
-from ...base import HIGH_RANK
-from ..context import MAX_SIZE, THREADS, Context, allocation
+from ...._ir.program import Step
+from ...._primitives.reduction import SUM
+from ..context import MAX_SIZE, Context
+from ..handwritten import RESIDENT_BLOCKS, parts_of
 from ..strided import Strided
-from . import tiles
-from .calls import AS_IS, TRANSPOSED, constant, lent, libraries
-from .values import as_stack, relaid, reshaped, sum_of_products, transposed, typed, where_is
+from .calls import AS_IS, DATA_TYPES, ONE, TRANSPOSED, ZERO, at, libraries
+from .values import (
+    as_stack,
+    empty,
+    fused,
+    mapped,
+    relaid,
+    reshaped,
+    sum_of_products,
+    transposed,
+    where_is,
+)
 
 _SHORT_SUM = 16  # a thread adds this many terms sooner than several could share them
 _LONG_SUM = 256  # beyond this many terms, adding them one by one loses digits
 _NARROW = 64  # terms times the shorter side of the result; up to here memory is the limit
-_SMALL_WORK = 2**24  # multiplications that take about as long as the waits
+_TILE = 64  # rows and columns of the result that a block of cuBLAS's makes
+_LEAST_SPAN, _MOST_SPAN = 128, 2**16  # terms in each part of a long sum
+_IN_SINGLES, _IN_DOUBLES, _ANY_ALGORITHM = 68, 70, -1
 
 _Method = Callable[[Strided, Strided], Strided]
 
-_BY_CELLS = f"""
-extern "C" __global__ void kernel(const T* a, const T* b, T* out,
+_BY_CELLS = """(const T* a, const T* b, T* out, unsigned size,
     int a_start, int a_step, int a_down, int a_across,
-    int b_start, int b_step, int b_down, int b_across,
-    unsigned size, unsigned rows, unsigned columns, int terms) {{
-  const unsigned i = blockIdx.x * {THREADS} + threadIdx.x;
-  if (i >= size) return;
+    int b_start, int b_step, int b_down, int b_across, unsigned rows, unsigned columns, int terms) {
   const int matrix = i / columns / rows, row = i / columns % rows, column = i % columns;
   a += a_start + matrix * a_step + row * a_down;
   b += b_start + matrix * b_step + column * b_across;
-  Sum sum = Sum(0);
+  SUM sum = SUM(0);
 #pragma unroll 4
-  for (int k = 0; k < terms; ++k) sum = sum + Sum(a[k * a_across]) * Sum(b[k * b_down]);
+  for (int k = 0; k < terms; ++k) sum = sum + SUM(a[k * a_across]) * SUM(b[k * b_down]);
   out[i] = T(sum);
-}}"""
+}"""
 
 
 def _by_cells(a: Strided, b: Strided) -> Strided:
-    """A thread for each element of the result."""
-    context, dtype = a.context, a.dtype
-    (count, rows, terms), columns = a.shape, b.shape[2]
-    shape, size = (count, rows, columns), count * rows * columns
-    if dtype.kind in "iu":  # unsigned, which may wrap around
-        total = dt.uint64 if dtype.itemsize == 8 else dt.uint32
-    else:
-        total = dt.widened(dtype)
-    (array,) = context.launch(
-        context.build(typed(f"typedef {total} Sum;{_BY_CELLS}", dtype)),
-        [a.array, b.array],
-        [allocation(shape, dtype)],
-        [*where_is(a), *where_is(b), size, rows, columns, terms],
-        -(-size // THREADS),
-    )
-    return Strided.over(context, array, shape, dtype)
+    """A thread for each element of the result. Integers are unsigned, which may wrap around."""
+    (count, rows, terms), columns, dtype = a.shape, b.shape[2], a.dtype
+    total = f"uint{8 * max(dtype.itemsize, 4)}" if dtype.kind in "iu" else dt.widened(dtype).name
+    text, scalars = _BY_CELLS.replace("SUM", total), [*where_is(a), *where_is(b)]
+    return mapped(text, [a, b], (count, rows, columns), dtype, *scalars, rows, columns, terms)
 
 
 def _by_reduction(a: Strided, b: Strided) -> Strided:
@@ -81,48 +79,62 @@ def _operand(x: Strided) -> tuple[Strided, int, int]:
     return _operand(x.copy())
 
 
-def _by_cublas(a: Strided, b: Strided) -> Strided:
-    context, dtype = a.context, a.dtype
-    (count, rows, terms), columns = a.shape, b.shape[2]
+def by_cublas(a: Strided, b: Strided) -> Strided:
+    """A long sum is cut into parts, which keeps its digits and fills the GPU."""
+    (count, rows, terms), columns, dtype = a.shape, b.shape[2], a.dtype
     (a, a_operation, a_leading), (b, b_operation, b_leading) = _operand(a), _operand(b)
-    left, right, result = lent(context, a, b, ((count, rows, columns), dtype))
-    # The transpose of a product is the product of the transposes, in the other order.
-    head = b_operation, a_operation, columns, rows, terms, constant(1, dtype)
-    first, second = [right.address, b_leading], [left.address, a_leading]
-    last = [constant(0, dtype), result.address, columns]
-    if count > 1:
-        first.append(b.layout[1][0])
-        second.append(a.layout[1][0])
-        last += rows * columns, count
-    name = "gemmStridedBatched" if count > 1 else "gemm_v2"
-    libraries(context).blas(name, dtype, *head, *first, *second, *last)
-    if result.value.size > MAX_SIZE:  # which MLX may be given as it is
-        context.reclaim()
-    return result.value
+    library, kind, wide = libraries(a.context), DATA_TYPES[dtype], dt.widened(dtype)
+
+    def gemm(
+        terms: int, count: int, left: int, a_step: int, right: int, b_step: int, out: int
+    ) -> None:
+        # The transpose of a product is the product of the transposes, in the other order.
+        library.blas(
+            "GemmStridedBatchedEx",
+            wide,
+            *(b_operation, a_operation, columns, rows, terms, ONE[wide]),
+            *(right, kind, b_leading, b_step, left, kind, a_leading, a_step),
+            *(ZERO[wide], out, kind, columns, rows * columns, count),
+            *(_IN_DOUBLES if dt.is_double(dtype) else _IN_SINGLES, _ANY_ALGORITHM),
+        )
+
+    blocks = count * parts_of(rows, _TILE) * parts_of(columns, _TILE)
+    span = min(max(parts_of(terms * blocks, RESIDENT_BLOCKS * 32) * 32, _LEAST_SPAN), _MOST_SPAN)
+    (whole, rest), shape = divmod(terms, span), (count, parts_of(terms, span), rows, columns)
+    is_long = whole >= 4 and terms >= 8 * min(max(rows, columns), _MOST_SPAN)
+    if not is_long or wide is not dtype or prod(shape) > MAX_SIZE:
+        result = empty(a.context, (count, rows, columns), dtype)
+        gemm(terms, count, at(a), a.layout[1][0], at(b), b.layout[1][0], at(result))
+        return result
+    parts, a_step, b_step = (
+        empty(a.context, shape, dtype),
+        span * a.layout[1][2],
+        span * b.layout[1][1],
+    )
+    for i in range(count):
+        left, right, out, skipped = at(a, i), at(b, i), at(parts, i), whole * dtype.itemsize
+        gemm(span, whole, left, a_step, right, b_step, out)
+        if rest:
+            left, right = left + skipped * a_step, right + skipped * b_step
+            gemm(rest, 1, left, 0, right, 0, out + skipped * rows * columns)
+    return fused([parts], Step(SUM, (0,), ((1,), False), (count, rows, columns), dtype))
 
 
-def _own_method(dtype: dt.DType, a: Layout, b: Layout) -> _Method | None:
-    """How to multiply two stacks, unless a library would be faster."""
-    (count, rows, terms), columns = a[0], b[0][2]
+def _method(dtype: dt.DType, a: Shape, b: Shape) -> _Method:
+    (count, rows, terms), columns = a, b[2]
     work, side = count * rows * columns * terms, min(rows, columns)
     if terms <= _SHORT_SUM and side == 1:
         return _by_cells
-    if dtype.itemsize == 2 and dtype.kind == "f":
-        return None
+    if dt.is_half(dtype):
+        return by_cublas
     if work <= MAX_SIZE and (side == 1 or (terms > _LONG_SUM and rows * columns <= _NARROW)):
         return _by_reduction
-    if dtype.kind in "iu" or terms * side <= _NARROW:
-        return _by_cells
-    if tiles.suits(dtype, a, b):
-        return tiles.multiply
-    if work <= _SMALL_WORK and dt.is_double(dtype):
-        return _by_cells if terms <= _LONG_SUM else _by_reduction
-    return None
+    return _by_cells if dtype.kind in "iu" or terms * side <= _NARROW else by_cublas
 
 
 def multiply(a: Strided, b: Strided) -> Strided:
     """The product of two stacks of one length."""
-    return (_own_method(a.dtype, a.layout, b.layout) or _by_cublas)(a, b)
+    return _method(a.dtype, a.shape, b.shape)(a, b)
 
 
 @lru_cache(maxsize=4096)
@@ -136,20 +148,12 @@ def _recipe(
     batch = broadcast("matmul", a_shape[:-2], b_shape[:-2])
     if len(b_shape) <= 2 and (tall := layouts.reshape(a, (prod(a[0][:-1]), a_shape[-1]))):
         a, batch = tall, ()
-    # MLX calls cuBLAS without a wait, but not for doubles.
-    mlx_serves = not dt.is_double(dtype) and dtype.kind in "fc" and len(batch) < HIGH_RANK - 1
-    given, stacks = [], []
-    for x in (a, b):
-        whole, shape = layouts.broadcast(x, (*batch, *x[0][-2:])), (prod(batch), *x[0][-2:])
-        stack = layouts.reshape(whole, shape)
-        if mlx_serves and not stack and prod(shape[1:]) > _NARROW:  # too large to copy
-            return None
-        given.append(stack or whole)
-        stacks.append(stack or layouts.contiguous(shape))
-    method = _own_method(dtype, *stacks)
-    if method is None and mlx_serves:
-        return None
-    return method or (_by_cublas if dt.widened(dtype) is dtype else _by_cells), given[0], given[1]
+    a, b = (layouts.broadcast(x, (*batch, *x[0][-2:])) for x in (a, b))
+    stacks = [(prod(batch), *x[0][-2:]) for x in (a, b)]
+    for x, stack in zip((a, b), stacks, strict=True):
+        if prod(stack) > MAX_SIZE and not layouts.reshape(x, stack) and not dt.is_double(dtype):
+            return None  # too large to copy
+    return _method(dtype, *stacks), a, b
 
 
 def matmul(context: Context, node: Node, a: Strided, b: Strided) -> Strided | None:

@@ -1,4 +1,4 @@
-"""Reshape, combine and scale values on the card, on their way to and from a library."""
+"""Reshape, combine and scale values on the GPU, on their way to and from a library."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from ...._base import dtypes as dt
 from ...._base import layouts
-from ...._base.shapes import Shape
+from ...._base.shapes import Shape, reduced
 from ...._compiler.render.prelude import complete
 from ...._ir.program import Program, Step
 from ...._primitives.base import Value
@@ -21,19 +21,26 @@ from ..strided import Strided, execute
 
 _plan = lru_cache(maxsize=512)(plans.make)
 
-_TRIANGLE = f"""
-extern "C" __global__ void kernel(const T* in, T* out, int start, int step, int down, int across,
-    unsigned size, unsigned rows, unsigned columns, int lower) {{
-  const unsigned i = blockIdx.x * {THREADS} + threadIdx.x;
-  if (i >= size) return;
+_TRIANGLE = """(const T* in, T* out, unsigned size, int start, int step, int down, int across,
+    unsigned rows, unsigned columns, int lower) {
   const int matrix = i / columns / rows, row = i / columns % rows, column = i % columns;
   const bool kept = lower ? column <= row : row <= column;
   out[i] = kept ? in[start + matrix * step + row * down + column * across] : T(0);
-}}"""
+}"""
+
+
+def empty(context: Context, shape: Shape, dtype: dt.DType) -> Strided:
+    return Strided.over(context, context.memory.allocate(allocation(shape, dtype)), shape, dtype)
+
+
+def uploaded(value: Value, like: Strided) -> Strided:
+    """With the dtype of another value."""
+    with np.errstate(over="ignore"):
+        return Strided.upload(like.context, value.astype(like.dtype._numpy, "C"), like.dtype)
 
 
 def relaid(x: Strided, layout: layouts.Layout) -> Strided:
-    return Strided(x.context, x.buffer, layout, x.dtype)
+    return Strided(x.context, x.block, layout, x.dtype)
 
 
 def reshaped(x: Strided, shape: Shape) -> Strided:
@@ -58,8 +65,7 @@ def padded(x: Strided, shape: Shape) -> Strided:
     """A new dense value, with zeros after those of `x`."""
     if shape == x.shape:
         return x.copy()
-    zero = Strided.upload(x.context, np.zeros((), x.dtype._numpy), x.dtype)
-    result = zero.broadcast_to(shape).copy()
+    result = uploaded(np.zeros(()), x).broadcast_to(shape).copy()
     relaid(result, (x.shape, *result.layout[1:])).assign(x)
     return result
 
@@ -75,17 +81,28 @@ def typed(text: str, dtype: dt.DType) -> str:
     return complete(f"typedef {dtype} T; typedef {dt.real_of(dtype)} R;\n{text}")
 
 
-def triangle(stack: Strided, lower: bool) -> Strided:
-    """A new dense stack, with zeros outside one triangle."""
-    context, size = stack.context, stack.size
-    (array,) = context.launch(
-        context.build(typed(_TRIANGLE, stack.dtype)),
-        [stack.array],
-        [allocation(stack.shape, stack.dtype)],
-        [*where_is(stack), size, *stack.shape[1:], int(lower)],
-        -(-size // THREADS),
+@cache
+def _by_elements(text: str, dtype: dt.DType) -> str:
+    start = (
+        f"{{\n  const unsigned i = blockIdx.x * {THREADS} + threadIdx.x;\n  if (i >= size) return;"
     )
-    return Strided.over(context, array, stack.shape, stack.dtype)
+    return typed(f'extern "C" __global__ void kernel{text.replace("{", start, 1)}', dtype)
+
+
+def mapped(
+    text: str, inputs: list[Strided], shape: Shape, dtype: dt.DType, *scalars: int
+) -> Strided:
+    """By a kernel with a thread `i` for each element. Its first scalar is their number."""
+    context, size = inputs[0].context, prod(shape)
+    binary, arrays = context.build(_by_elements(text, dtype)), [x.block for x in inputs]
+    results, blocks = [allocation(shape, dtype)], -(-size // THREADS)
+    (array,) = context.launch(binary, arrays, results, [size, *scalars], blocks)
+    return Strided.over(context, array, shape, dtype)
+
+
+def triangle(x: Strided, lower: bool) -> Strided:
+    """A new dense stack, with zeros outside one triangle."""
+    return mapped(_TRIANGLE, [x], x.shape, x.dtype, *where_is(x), *x.shape[1:], lower)
 
 
 def fused(values: list[Strided], *steps: Step) -> Strided:
@@ -93,7 +110,7 @@ def fused(values: list[Strided], *steps: Step) -> Strided:
     context: Context = values[0].context
     inputs = tuple([(x.dtype._index, *x.layout[:2]) for x in values])
     plan = _plan(context, Program(inputs, steps, (len(steps) - 1,)))
-    buffers = {index: x.buffer for index, x in enumerate(values)}
+    buffers = {index: x.block for index, x in enumerate(values)}
     return execute(context, plan, buffers, [x.layout[2:] for x in values])[0]
 
 
@@ -104,10 +121,10 @@ def sum_of_products(a: Strided, b: Strided, axis: int) -> Strided:
     return fused([a, b], Step(MULTIPLY, (0, 1), (), shape, dtype), total)
 
 
-def peaks(stack: Strided) -> Value:
-    """The greatest magnitude in each matrix, on the host."""
+def peaks(stack: Strided, axes: Shape = (1, 2)) -> Value:
+    """The greatest magnitude in each matrix, or along other axes, on the host."""
     real = dt.real_of(stack.dtype)
-    greatest = Step(MAX, (1,), ((1, 2), False), stack.shape[:1], real)
+    greatest = Step(MAX, (1,), (axes, False), reduced(stack.shape, axes, False), real)
     return fused([stack], Step(ABS, (0,), (), stack.shape, real), greatest).download()
 
 
@@ -122,6 +139,5 @@ def scaled(x: Strided, factors: Value) -> Strided:
     """Each item along the first axis times its factor. If all are one, that is `x` itself."""
     if (factors == 1).all():
         return x
-    column = factors.astype(x.dtype._numpy).reshape(-1, *[1] * (len(x.shape) - 1))
-    other = Strided.upload(x.context, column, x.dtype).broadcast_to(x.shape)
+    other = uploaded(factors.reshape(-1, *[1] * (len(x.shape) - 1)), x).broadcast_to(x.shape)
     return fused([x, other], Step(MULTIPLY, (0, 1), (), x.shape, x.dtype))

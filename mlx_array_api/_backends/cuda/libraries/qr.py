@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from ...._base import dtypes as dt
 from ...._ir.node import Node
+from ...._primitives.base import Value
+from ...._primitives.tall import Tall
 from ..context import Context
 from ..strided import Strided
-from . import tall_qr, teams
-from .calls import libraries, located
+from . import batched
+from .calls import at, libraries
+from .products import by_cublas, multiply
 from .values import (
     as_stack,
     cut,
+    empty,
     padded,
     peaks,
     reshaped,
@@ -18,22 +22,24 @@ from .values import (
     scaled,
     transposed,
     triangle,
+    uploaded,
 )
 
-_ALONE, _STACKED = 2 * 32**2, 2 * 192**2  # the most cells that a team takes on
+_ALONE, _STACKED = 2 * 40**2, 2 * 192**2  # the most cells that a group takes on
+_TALL_COLUMNS = 256  # beyond which the host takes too long over the small factors
 
 FUNCTIONS = """
 // Scale a matrix to a size near one. Returns the power of two that undoes that, or a NaN if an
 // element is not finite. `tops` has room for n numbers.
-INLINE double normalise(W* a, double* tops, int m, int n, int lane) {
+INLINE F normalise(W* a, F* tops, int m, int n, int lane) {
   SYNC;
   EACH(c, 0, n) {
-    double top = 0;
+    F top = 0;
     for (int i = 0; i < m; ++i) top = xp::maximum(top, greater_part(a[i * n + c]));
     tops[c] = top;
   }
   SYNC;
-  double top = 0;
+  F top = 0;
   for (int c = 0; c < n; ++c) top = xp::maximum(top, tops[c]);
   const int exponent = xp::is_finite(top) ? exponent_of(top) : 0;
   EACH(i, 0, m * n) a[i] = times(a[i], two_to(-exponent));
@@ -41,13 +47,13 @@ INLINE double normalise(W* a, double* tops, int m, int n, int lane) {
   return xp::is_finite(top) ? two_to(exponent) : top - top;
 }
 // The norm of rows `first` to m of a column, however small they are.
-INLINE double length_of(const W* column, int first, int m, int n) {
-  double sum = 0;
+INLINE F length_of(const W* column, int first, int m, int n) {
+  F sum = 0;
   for (int i = first; i < m; ++i) sum += squared(column[i * n]);
-  if (!(sum < 0x1p-800)) return sqrt(sum);
+  if (!(sum < two_to(-LIMIT * 3 / 4))) return sqrt(sum);
   sum = 0;
-  for (int i = first; i < m; ++i) sum += squared(times(column[i * n], 0x1p600));
-  return sqrt(sum) * 0x1p-600;
+  for (int i = first; i < m; ++i) sum += squared(times(column[i * n], two_to(LIMIT * 3 / 4)));
+  return sqrt(sum) * two_to(-LIMIT * 3 / 4);
 }
 // Apply reflection j, whose vector lies below the diagonal of `a`, to one column.
 INLINE void reflect(const W* a, int m, int n, int j, W tau, W* column, int step) {
@@ -63,9 +69,9 @@ INLINE void factorise(W* a, W* taus, W* q, int m, int n, int k, int lane) {
   for (int j = 0; j < steps; ++j) {
     SYNC;
     const W head = a[j * n + j];
-    const double tail = length_of(a + j, j + 1, m, n);
+    const F tail = length_of(a + j, j + 1, m, n);
     const bool done = tail == 0 && head == W(real(head));
-    const double beta = -copysign(hypot(magnitude(head), tail), real(head));
+    const F beta = -copysign(hypot(magnitude(head), tail), real(head));
     const W tau = done ? W(0) : over(W(beta) - head, beta);
     SYNC;
     if (lane == 0) taus[j] = tau;
@@ -85,32 +91,51 @@ INLINE void factorise(W* a, W* taus, W* q, int m, int n, int k, int lane) {
 
 _QR = """
 GRID(i, 0, m, j, 0, n) a[i * n + j] = x(i, j);
-const double scale = normalise(a, tops, m, n, lane), back = scale == scale ? scale : 1;
+const F scale = normalise(a, tops, m, n, lane), back = scale == scale ? scale : 1;
 factorise(a, taus, b, m, n, k, lane);
 EACH(i, 0, m * k) q[i] = T(b[i]);
 GRID(i, 0, k, j, 0, n) r[i * n + j] = T(i <= j ? times(a[i * n + j], back) : W(0));
 """
 
 
+class OnGpu(Tall):
+    def __init__(self, x: Strided) -> None:
+        super().__init__(x.dtype._numpy)
+
+    @staticmethod
+    def suits(x: Strided, most_columns: int = _TALL_COLUMNS) -> bool:
+        _, m, n = x.shape
+        return x.dtype.kind == "f" and n <= most_columns and m >= 2 * n * max(n // 16, 1)
+
+    def gram(self, x: Strided) -> Value:
+        return multiply(transposed(x), x).download().astype(float)
+
+    def times(self, x: Strided, small: Value, top: Value = None) -> Strided:
+        result = by_cublas(x, uploaded(small, x))
+        if top is not None:
+            cut(result, 1, x.shape[2]).assign(uploaded(top, x))
+        return result
+
+    def top(self, x: Strided) -> Value:
+        return cut(x, 1, x.shape[2]).download()
+
+    def peaks(self, x: Strided) -> Value:
+        return peaks(x, (1,))
+
+
 def _by_cusolver(x: Strided, k: int, with_q: bool) -> list[Strided]:
     context, dtype, (count, m, n) = x.context, x.dtype, x.shape
     library, steps, scales = libraries(context), min(m, n), safe_scales(peaks(x))
-    size = max(
-        library.work_size("geqrf", dtype, m, n, None, m),
-        library.work_size("orgqr", dtype, m, k, steps, None, m, None),
-    )
-    columns = padded(transposed(scaled(x, 1 / scales)), (count, max(n, k), m))
-    wanted = ((count, steps), dtype), ((1,), dt.int32), ((size,), dtype)
-    with located(context, columns, *wanted) as (a, taus, status, work):
-        rest = work.address, size, status.address
-        for i in range(count):
-            library.solver("geqrf", dtype, m, n, a[i], m, taus[i], *rest)
-    r = triangle(cut(cut(transposed(columns), 1, k), 2, n), lower=False)
+    a = padded(transposed(scaled(x, 1 / scales)), (count, max(n, k), m))
+    taus, status = empty(context, (count, steps), dtype), empty(context, (1,), dt.int32)
+    library.each("geqrf", m, n, a, m, taus)
+    r = triangle(cut(cut(transposed(a), 1, k), 2, n), lower=False)
     if with_q:
-        with located(context, r):  # which must be copied before Q takes its place
-            for i in range(count):
-                library.solver("orgqr", dtype, m, k, steps, a[i], m, taus[i], *rest)
-    return [transposed(cut(columns, 1, k)), scaled(r, scales)]
+        work = library.work("orgqr", dtype, m, k, steps, None, m, None)
+        for i in range(count):
+            rest = at(taus, i), at(work), work.size, at(status)
+            library.solver("orgqr", dtype, m, k, steps, at(a, i), m, *rest)
+    return [transposed(cut(a, 1, k)), scaled(r, scales)]
 
 
 def factors(
@@ -122,12 +147,12 @@ def factors(
     """
     _, m, n = x.shape
     k = m if complete else min(m, n)
-    if teams.suits(x, m * (n + k), _ALONE, _STACKED):
+    if batched.suits(x, m * (n + k), _ALONE, _STACKED):
         outputs = {"q": ((m, k), x.dtype), "r": ((k, n), x.dtype)}
-        arrays = {"a": ("W", m * n), "b": ("W", m * k), "taus": ("W", n), "tops": ("double", n)}
-        return teams.launch(FUNCTIONS, _QR, [x], outputs, arrays, m=m, n=n, k=k)
-    if not complete and tall_qr.suits(x) and (results := tall_qr.factors(x, with_q, signs)):
-        return results
+        arrays = {"a": ("W", m * n), "b": ("W", m * k), "taus": ("W", n), "tops": ("F", n)}
+        return batched.launch(FUNCTIONS, _QR, [x], outputs, arrays, m=m, n=n, k=k)
+    if not complete and OnGpu.suits(x) and (found := OnGpu(x).qr(x, signs)):
+        return [found[0], uploaded(found[1], x)]
     return _by_cusolver(x, k, with_q)
 
 

@@ -1,0 +1,128 @@
+"""GPUs with little memory and slow doubles."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import mlx_array_api as xp
+from mlx_array_api._backends import dlpack, installation, registry
+from mlx_array_api._backends.cuda.backend import Cuda
+from mlx_array_api._backends.cuda.driver import Driver
+from mlx_array_api._compiler.cache import KernelCache
+from tests import standins
+from tests.support import assert_same, sample
+
+MIB = 2**20
+
+
+@pytest.fixture
+def small():
+    """A GPU with 16 MiB, whose pool would keep all of that."""
+    (backend,) = standins.cuda.__wrapped__(total=16 * MIB)
+    backend.context.memory.capacity = 2**40
+    with registry.using(backend), xp.config(device="gpu", engine="mlx"):
+        yield backend.context
+
+
+def filled(mebibytes):
+    xp.eval(x := xp.arange(int(mebibytes * MIB) // 8) + 1)
+    return x
+
+
+def test_idle_memory_makes_room(small):
+    for mebibytes in (5, 6, 7, 8, 9):
+        assert int(filled(mebibytes)[-1]) == mebibytes * MIB // 8
+
+
+def test_idle_memory_is_bounded(small):
+    small.memory.capacity = 16 * MIB
+    before = small.driver.used
+    for mebibytes in (1, 2, 3):
+        filled(mebibytes)
+    xp.synchronize()
+    small.wait()
+    assert small.driver.used - before <= MIB
+
+
+def test_work_stays_pending_when_memory_runs_out(small):
+    x, other = filled(5), filled(8)
+    results = [x * 2, xp.cumulative_sum(x)]
+    for result in results:
+        with pytest.raises(MemoryError, match=r"out of memory: 5\.0 MiB are needed"):
+            xp.eval(result)
+    del other
+    expected = np.arange(x.size) + 1
+    for ours, numpys in zip(
+        [x, *results], [expected, expected * 2, expected.cumsum()], strict=True
+    ):
+        assert_same(ours, numpys)
+
+
+def test_a_starved_library_gets_the_idle_memory(small):
+    a = xp.asarray(np.eye(70) * 2)
+    xp.eval(a * 1)
+    held = filled(14)
+    small.driver.total = small.driver.used + MIB // 2
+    with pytest.raises(MemoryError, match="cusolverDnCreate"):
+        xp.linalg.inv(a)
+    del held
+    assert_same(xp.linalg.inv(a), np.eye(70) / 2)
+
+
+def test_exported_memory_is_recycled_only_after_all_streams_have_finished(small):
+    x = filled(1)
+    capsule = x.__dlpack__(stream=12345)
+    address, waits = dlpack.tensor_of(capsule).data, small.driver.full_waits
+    del capsule
+    y = filled(1)
+    assert y._node.mlx.block.address != address or small.driver.full_waits > waits
+    assert small.driver.full_waits == waits + 1
+
+
+def test_a_fresh_thread_can_use_the_gpu(backend):
+    data = sample((600, 600), "float64")
+
+    def work():
+        backend.context.driver.host_memory(64)
+        return np.array(xp.asarray(data, device="gpu") * 2)
+
+    with ThreadPoolExecutor(1) as pool:
+        np.testing.assert_array_equal(pool.submit(work).result(), data * 2)
+
+
+@pytest.fixture(scope="module")
+def slow():
+    if installation.HAS_CUDA:
+        driver = Driver()
+        driver.double_cost = 64
+        backend = Cuda(driver, KernelCache(None))
+    else:
+        (backend,) = standins.cuda(double_cost=64)
+    with registry.using(backend), xp.config(device="gpu", engine="mlx"):
+        yield backend
+
+
+def test_singles_are_not_widened(slow, monkeypatch):
+    texts, build = [], slow.context.build
+    monkeypatch.setattr(slow.context, "build", lambda text: texts.append(text) or build(text))
+    data = 1 + sample((40, 50), "float32") / 10
+    x, wide = xp.asarray(data), data.astype(float)
+    assert_same(xp.var(x + 1000), (data + 1000).var(dtype=float).astype("float32"), ulps=8)
+    assert_same(xp.prod(x, axis=0), wide.prod(0).astype("float32"), ulps=8)
+    for power in (5, -7, 33):
+        assert_same(x**power, (wide**power).astype("float32"), ulps=1)
+    kernels = [text.partition("__global__")[2] for text in texts]
+    assert kernels and not any("float64" in text or "double" in text for text in kernels)
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "sqrt", "divide"])
+def test_complex_functions_in_single_precision(slow, name):
+    z = sample(3000, "complex64") * np.geomspace(1e-30, 1e30, 3000, dtype="float32")
+    near_one = np.exp(sample(500, "complex64") * np.geomspace(1e-6, 1, 500, dtype="float32"))
+    z = np.concat([z, near_one, sample(500, "complex64") * 20, np.array([-4, 1j, 1], "complex64")])
+    z = z[abs(z.real) < 85] if name == "exp" else z
+    operands = [z, np.roll(z, 7)][: 1 + (name == "divide")]
+    expected = getattr(np, name)(*[x.astype(complex) for x in operands])
+    errors = abs(np.array(getattr(xp, name)(*map(xp.asarray, operands))) - expected)
+    assert (errors <= 3 * np.finfo("float32").eps * abs(expected)).all()
