@@ -67,6 +67,7 @@ def test_what_is_not_finite_reaches_only_what_depends_on_it(value):
         ("lfilter", [1, 1], [1, -0.5], x),
         ("lfilter", np.abs(noise(40)), [1], x),
         ("convolve", x, np.abs(noise(40))),
+        ("convolve", noise(5000) ** 2, x[2490:2510]),
         ("upfirdn", np.abs(noise(60)), x, 3, 2),
     ]:
         found, expected = (

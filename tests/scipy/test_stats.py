@@ -51,6 +51,14 @@ def test_large_counts():
     assert_same(stats.poisson.ppf(stats.poisson.cdf(k, 3e5), 3e5), np.asarray(k))
 
 
+def test_one_law_at_many_points():
+    x = np.linspace(-2, 12, 57)
+    for method in ("pmf", "logpmf", "cdf", "sf"):
+        expected = getattr(scipy.stats.binom, method)(x, 9, 0.3)
+        np.testing.assert_allclose(np.asarray(getattr(stats.binom, method)(x, 9, 0.3)), expected)
+    assert_same(stats.beta.pdf(array(x / 8), 2.5, 40), scipy.stats.beta.pdf(x / 8, 2.5, 40), 4096)
+
+
 def test_quantiles_that_are_searched_for_under_transforms():
     means = np.array([0.5, 7.0, 300.0])
     found = xp.vmap(lambda mu: stats.poisson.ppf([0.1, 0.99], mu))(array(means))

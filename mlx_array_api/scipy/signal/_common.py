@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from itertools import chain
 from operator import index
 from typing import Any
 
@@ -12,7 +14,7 @@ import mlx_array_api as xp
 from ..._array.array import Array
 from ..._base import dtypes as dt
 from ..._base.devices import CPU
-from ..._numpy.routines._common import gather
+from ..._numpy.routines._common import gather, is_traced
 from .._arguments import operand
 from .._delegation import Unsupported
 from .._refusals import Invalid
@@ -123,6 +125,19 @@ def stretch(x: Array, start: int, stop: int, mode: str = "constant", value: Any 
     if stop > length:
         parts.append(_beyond(x, np.arange(max(start, length), stop), mode, value))
     return xp.concat(parts, axis=-1)
+
+
+def joined(parts: Iterable[Array], length: int) -> Array:
+    """Parts one after another in time. Each goes straight to its place, unless it is traced."""
+    parts = iter(parts)
+    first = next(parts)
+    if is_traced(first):  # the derivative of each write would be a pass over the whole
+        return xp.concat([first, *parts], axis=-1)
+    result, start = xp.empty((*first.shape[:-1], length), dtype=first.dtype, device=first.device), 0
+    for part in chain([first], parts):
+        result[..., start : start + part.shape[-1]] = part
+        start += part.shape[-1]
+    return result
 
 
 def frames(x: Array, length: int, step: int) -> Array:

@@ -16,7 +16,7 @@ from .._arguments import operands
 from .._delegation import Unsupported, original
 from .._refusals import Invalid, checked
 from ._common import axis_of, frames, from_last, samples, stretch, to_last
-from ._fir import filtered
+from ._fir import filtered, is_finite
 
 Mode: TypeAlias = Literal["full", "same", "valid"]
 #: For each axis, the part of the full convolution that is wanted.
@@ -151,14 +151,15 @@ def _convolve(a: Array, b: Array, mode: Mode, method: str) -> Array:
         result = _by_fft(a, b, spans, axes)
         if dtype.kind not in "fc" and result.dtype.kind == "f":
             result = xp.round(result).astype(xp.uint64 if dtype is xp.uint64 else xp.int64)
-    elif a.ndim == 1 and mode == "valid":
-        result = xp.convolve(a, b, mode)
-    elif a.ndim == 1:
-        result = xp.convolve(a, b)[slice(*spans[0])].copy()
-    else:
-        a, b = (x.astype(dt.widened(dtype), copy=False) for x in (a, b))
-        result = _directly(*((a, b) if a.size >= b.size else (b, a)), spans)
-    return result.astype(dtype, copy=False)
+        return result.astype(dtype)
+    h, x = sorted([x.astype(dt.widened(dtype), copy=False) for x in (b, a)], key=xp.size)
+    if x.ndim > 1:
+        return _directly(x, h, spans).astype(dtype)
+    ((start, stop),) = spans
+    if mode == "valid" or dtype.kind not in "fc" or is_finite(h):
+        return filtered(h, x, start, stop - start).astype(dtype)
+    # A tap that hangs over the end must not count, even if it is infinite or NaN.
+    return xp.convolve(x, h)[start:stop].astype(dtype)
 
 
 def _reversed(x: Array) -> Array:

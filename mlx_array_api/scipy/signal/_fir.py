@@ -7,6 +7,7 @@ That is a convolution, between upsampling by `up` and downsampling by `down`.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 from math import gcd
 from typing import Any
 
@@ -19,12 +20,12 @@ from ..._array.handle import load
 from ..._base.devices import GPU
 from ..._graph import movement
 from ..._numpy.routines._common import gather, known
-from ._common import frames, stretch
+from ._common import frames, joined, stretch
 
-_FEW_TAPS = 16  # so many shifted copies are one fused pass
+_FEW_TAPS = 32  # so many shifted copies are one fused pass
 _FEW_PRODUCTS = 2**16
-_PRODUCTS_AT_ONCE = 2**22
-_SAMPLES_AT_ONCE = 2**19
+_PRODUCTS_AT_ONCE = 2**21
+_SAMPLES_AT_ONCE = 2**18
 _BLOCK = range(32, 129)  # how many samples a row of a block of the band has
 _MOST_WASTE = 32  # a matrix product is worth it up to this many terms for each that counts
 
@@ -123,18 +124,24 @@ def filtered(
     signals, (step, phases) = x.size // x.shape[-1], f.period
     if signals * count * f.terms <= _FEW_PRODUCTS:
         return _by_windows(f, shift, count)
+    is_wide = x.dtype.kind in "fc" and step <= _MOST_WASTE * f.terms and count >= _BLOCK[-1]
     if f.up == 1 and f.terms <= _FEW_TAPS:
-        return _by_shifts(f, shift, count)
-    method, at_once = _by_windows, _PRODUCTS_AT_ONCE // f.terms
-    suits_blocks = x.dtype.kind in "fc" and step <= _MOST_WASTE * f.terms and count >= _BLOCK[-1]
-    if suits_blocks and is_finite(x, h, xp.asarray(value)):
-        method, at_once = _by_blocks, _SAMPLES_AT_ONCE
-    if x.device is GPU:
+        # The outputs that need nothing beyond the ends read `x` where it is.
+        inner = -((shift - f.terms + 1) // f.down), -((shift - x.shape[-1]) // f.down)
+        method, cuts = _by_shifts, [cut for cut in inner if 0 < cut < count]
+    elif is_wide and is_finite(x, h, xp.asarray(value)):
+        at_once = _SAMPLES_AT_ONCE * phases // (signals * max(step, phases))
+        at_once = max(at_once, 8 * phases, 8 * f.terms)
+        method, cuts = _by_blocks, [*range(0, count, at_once)]
+    else:
+        at_once = max(_PRODUCTS_AT_ONCE // (signals * f.terms), 8 * phases)
+        method, cuts = _by_windows, [*range(0, count, at_once)]
+    spans = list(pairwise(sorted({0, *cuts, count})))
+    if x.device is GPU or len(spans) == 1:
         return method(f, shift, count)
-    # Parts keep the temporaries small.
-    at_once = max(at_once // signals, 8 * max(phases, f.terms if method is _by_blocks else 1))
-    parts = [
-        method(f, shift + first * f.down, min(at_once, count - first))
-        for first in range(0, count, at_once)
-    ]
-    return xp.concat(parts, axis=-1)
+
+    def part(start: int, stop: int) -> Array:
+        is_small = signals * (stop - start) * f.terms <= _FEW_PRODUCTS
+        return (_by_windows if is_small else method)(f, shift + start * f.down, stop - start)
+
+    return joined((part(*span) for span in spans), count)  # parts keep the temporaries small

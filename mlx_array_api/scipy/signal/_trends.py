@@ -87,10 +87,7 @@ def savgol_filter(
     if width > length:
         raise Invalid(f"in mode 'interp', window_length must not exceed the length {length}")
     fit, values = (like(x, matrix) for matrix in _fit(width, order, deriv))
-    parts = [
-        x[..., :width] @ fit @ values[:, :half] * scale,
-        x[..., -width:] @ fit @ values[:, width - half :] * scale,
-    ]
-    if length > 2 * half:
-        parts.insert(1, filtered(taps, x, 2 * half, length - 2 * half))
-    return from_last(xp.concat(parts, axis=-1), axis)
+    y = filtered(taps, x, half, length).copy()
+    y[..., :half] = x[..., :width] @ fit @ values[:, :half] * scale
+    y[..., length - half :] = x[..., -width:] @ fit @ values[:, width - half :] * scale
+    return from_last(y, axis)

@@ -74,6 +74,17 @@ def stored_values(a: Sparse, count: int) -> Array:
     return a.data if a.data.size == count else a.data[:count]
 
 
+def checked(a: Sparse) -> Sparse:
+    """The array, once its indices are known to be safe for compiled code."""
+    if a.format in COMPRESSED:
+        stored_values(a, compressed(a).indices.size)
+    elif a.format == "coo":
+        for index, length in zip(a.coords, a.shape, strict=True):
+            if index.size and (index.min() < 0) | (index.max() >= length):
+                raise ValueError(f"coo_array: coordinates must be >= 0 and within {a.shape}")
+    return a
+
+
 def entries(a: Sparse) -> Entries:
     if a.format in COMPRESSED:
         indices, indptr = compressed(a)
@@ -82,9 +93,7 @@ def entries(a: Sparse) -> Entries:
         return Entries(rows, columns, stored_values(a, indices.size))
     if a.format != "coo":
         a = rearranged(lambda numbered: numbered.tocoo(), a)
-    for index, length in zip(a.coords, a.shape, strict=True):
-        if index.size and (index.min() < 0) | (index.max() >= length):
-            raise ValueError(f"coo_array: coordinates must be >= 0 and within the shape {a.shape}")
+    a = checked(a)
     return Entries(a.row.astype(xp.int64), a.col.astype(xp.int64), stored_values(a, a.row.size))
 
 

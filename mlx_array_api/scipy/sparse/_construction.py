@@ -38,7 +38,7 @@ def diags_array(
     _check_format(format)
     build = original("scipy.sparse.diags_array")
     given = list(diagonals) if isinstance(diagonals, list | tuple) else [diagonals]
-    options = {"offsets": np.asarray(offsets)[()], "shape": shape}
+    options = {"offsets": np.array(offsets)[()], "shape": shape}
     if not composes(*given):
         options |= {} if dtype is _NOT_GIVEN else {"dtype": dtype}
         nested = tuple(given) if isinstance(diagonals, list | tuple) else diagonals
@@ -59,7 +59,7 @@ def eye_array(
     m: int, n: int | None = None, *, k: int = 0, dtype: Any = float, format: str | None = None
 ) -> Sparse:
     """An array with ones on the diagonal `k`."""
-    return adopted(original("scipy.sparse.eye_array")(m, n, k=k, dtype=dtype, format=format))
+    return merged(lambda: original("scipy.sparse.eye_array")(m, n, k=k, dtype=dtype, format=format))
 
 
 def random_array(*args: Any, **kwargs: Any) -> Sparse:

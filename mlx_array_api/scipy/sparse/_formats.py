@@ -5,13 +5,11 @@ from __future__ import annotations
 from operator import methodcaller
 from typing import Any
 
-import mlx_array_api as xp
-
 from ..._array.array import Array
 from ..._numpy.routines._common import is_traced
 from .._arguments import as_dtype, operand
 from .._delegation import Unsupported
-from ._assembly import added_up, assembled, entries, summed
+from ._assembly import added_up, assembled, checked, entries, summed
 from ._storage import (
     CLASSES,
     COMPRESSED,
@@ -40,7 +38,7 @@ def asformat(a: Sparse, format: str | None, copy: bool = False) -> Sparse:
     if not composes(sparse_operand(a)):
         if format in ("dia", "bsr"):
             raise Unsupported(f"format {format!r}")
-        return merged(convert, a)
+        return merged(convert, checked(a))
     if format == "coo":
         return assembled(entries(a), a.shape, format, a)
     if format in COMPRESSED:
@@ -106,7 +104,9 @@ def toarray(a: Sparse, order: str | None = None, out: Any = None) -> Array:
         raise Unsupported("out, or this order")
     if order == "F":
         return toarray(transpose(a)).T
-    found = entries(sparse_operand(a))
+    if not composes(sparse_operand(a)):
+        return merged(methodcaller("toarray", "C"), checked(a))
+    found = entries(a)
     flat = added_up(found.values, found.keys(a.shape), a.shape[0] * a.shape[1])
     return flat.reshape(a.shape).copy()
 
@@ -114,7 +114,7 @@ def toarray(a: Sparse, order: str | None = None, out: Any = None) -> Array:
 def diagonal(a: Sparse, k: int = 0) -> Array:
     """The elements ``a[i, i + k]``."""
     if not composes(sparse_operand(a)):
-        return xp.asarray(merged(methodcaller("diagonal", k), a), device=a.data.device)
+        return merged(methodcaller("diagonal", k), checked(a))
     found, length = entries(a), min(a.shape[0] + min(k, 0), a.shape[1] - max(k, 0))
     found = found.where(found.columns - found.rows == k)
     return added_up(found.values, found.rows + min(k, 0), max(length, 0))

@@ -29,8 +29,6 @@ def in_rows(a: Sparse) -> Sparse:
     arrays = [x for x in (*vars(a).values(), *getattr(a, "coords", ())) if type(x) is Array]
     key, last = [a.shape, *map(load, arrays)], getattr(a, "_prepared", None)
     if not last or last[0] != key:
-        if a.format == "coo":
-            entries(a)  # which checks the coordinates
         last = a._prepared = key, a.tocsr()
     return last[1]
 

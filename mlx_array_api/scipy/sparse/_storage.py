@@ -7,16 +7,19 @@ by converting the attributes, in any format.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
 import mlx_array_api as xp
 
-from ..._array.array import Array
+from ..._array.array import Array, wrap
 from ..._array.handle import load
 from ..._base import dtypes as dt
+from ..._base.config import choose_device
 from ..._base.devices import GPU, Device
+from ..._graph.convert import from_numpy
 from ..._numpy.routines._common import gather, is_traced
 from ..._runtime.evaluate import read
 from .._arguments import operand
@@ -94,6 +97,14 @@ def taken(x: Any, device: Device | None) -> Any:
     return xp.asarray(x, device=device) if x.dtype in dt.FROM_NUMPY else x
 
 
+def _kept(x: Any, device: Device | None) -> Any:
+    """As `taken`, but a new array, which nothing else refers to, is not copied."""
+    if x.dtype not in dt.FROM_NUMPY or not x.flags.writeable:
+        return taken(x, device)
+    device = device or choose_device("sparse", None)
+    return wrap(from_numpy("sparse", x, dt.FROM_NUMPY[x.dtype], device, fresh=True))
+
+
 def _is_adoptable(value: Any) -> bool:
     return issparse(value) and value.format in CLASSES and type(value) is scipy_class(value.format)
 
@@ -141,12 +152,18 @@ def composes(*operands: Any) -> bool:
 
 
 def merged(function: Callable[..., Any], *operands: Any) -> Any:
-    """A result with a new pattern, from SciPy's loops, which take linear time on the host."""
+    """A result with a new pattern, from SciPy's loops, which take linear time on the host.
+
+    It must share no memory with operands that are not ours.
+    """
 
     def shown(x: Any) -> Any:
         return twin(x) if isinstance(x, Held) else converted(x, Array, _seen)
 
-    return adopted(function(*map(shown, operands)), device_of(*operands))
+    result, keep = function(*map(shown, operands)), partial(_kept, device=device_of(*operands))
+    if _is_adoptable(result):
+        return made(CLASSES[result.format], _mapped(result, np.ndarray, keep))
+    return keep(result) if type(result) is np.ndarray else result
 
 
 def picked(values: Array, numbers: Any) -> Array:

@@ -10,10 +10,12 @@ import mlx_array_api as xp
 
 from ... import special
 from ..._array.array import Array
+from ..._numpy.routines._common import is_traced, known
 from ...special._recording import apply
 from ._law import ByHazard, Law, Positive, Symmetric
 
 _LOG_ROOT_2PI = 0.5 * log(2 * pi)
+_MODEST = 100  # up to here a sum of logarithms, which is quicker, keeps 13 digits
 
 
 class Normal(Symmetric):
@@ -308,6 +310,9 @@ class Beta(Law):
         return 0.0, 1.0
 
     def pdf(self, x: Array) -> Array:
+        is_one_law = not self.a.ndim and not self.b.ndim
+        if is_one_law and not is_traced(x) and known(self.a + self.b < _MODEST):
+            return xp.exp(self.logpdf(x))
         return beta_density(self.a, self.b, x)
 
     def logpdf(self, x: Array) -> Array:

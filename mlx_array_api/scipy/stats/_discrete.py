@@ -11,6 +11,7 @@ import mlx_array_api as xp
 
 from ... import special
 from ..._array.array import Array
+from ..._numpy.routines._common import gather, is_traced
 from ._continuous import beta_density
 from ._law import Law
 
@@ -100,6 +101,21 @@ class Poisson(Counting):
         return special.pdtrc(x, self.mu)
 
 
+def _tabulated(function: Callable[[Any, Array], Array]) -> Any:
+    """One binomial law at many points has few different values, so each is computed once."""
+
+    def method(law: Binomial, x: Array) -> Array:
+        if law.n.ndim or law.p.ndim or is_traced(law.n) or not 0 <= float(law.n) < x.size // 4:
+            return function(law, x)
+        table = function(law, xp.arange(int(law.n) + 1, dtype=x.dtype, device=x.device))
+        is_inside = (x >= 0) & (x <= law.n)
+        return xp.where(
+            is_inside, gather(table, xp.where(is_inside, x, 0).astype(xp.int64)), xp.nan
+        )
+
+    return method
+
+
 @dataclass
 class Binomial(Counting):
     n: Array
@@ -114,17 +130,21 @@ class Binomial(Counting):
     def moments(self) -> tuple[Array, Array, Array]:
         return self.n * self.p, self.n * self.p * (1 - self.p), 1 - 2 * self.p
 
+    @_tabulated
     def pdf(self, x: Array) -> Array:
         return xp.minimum(beta_density(x + 1, self.n - x + 1, self.p) / (self.n + 1), 1.0)
 
+    @_tabulated
     def logpdf(self, x: Array) -> Array:
         rest = self.n - x
         ways = special.gammaln(self.n + 1) - (special.gammaln(x + 1) + special.gammaln(rest + 1))
         return ways + special.xlogy(x, self.p) + special.xlog1py(rest, -self.p)
 
+    @_tabulated
     def cdf(self, x: Array) -> Array:
         return special.betaincc(x + 1, self.n - x, self.p)
 
+    @_tabulated
     def sf(self, x: Array) -> Array:
         return special.betainc(x + 1, self.n - x, self.p)
 
