@@ -80,11 +80,11 @@ def test_a_product_sees_each_change_and_an_earlier_one_does_not(format):
     ours, theirs = (s.coo_array(DENSE).asformat(format) for s in (sparse, scipy.sparse))
     first = ours @ VECTOR
     for change in [
+        lambda a: setattr(a, "data", np.arange(a.nnz) * 1.0),
         lambda a: a.data.__setitem__(0, 77.0),
         lambda a: (a.indices if format == "csr" else a.col).__setitem__(0, 5),
         lambda a: a.setdiag(3.0),
         lambda a: a.__imul__(2),
-        lambda a: setattr(a, "data", np.arange(a.nnz) * 1.0),
     ]:
         change(ours), change(theirs)
         assert_same(ours @ VECTOR, theirs @ VECTOR, 16, 100)
@@ -111,6 +111,10 @@ def test_from_and_to_scipy():
     assert type(sparse.hstack([a, a])) is sparse.csr_array
     for solve in (linalg.spsolve, scipy.sparse.linalg.spsolve):
         np.testing.assert_allclose(solve(a, VECTOR), np.linalg.solve(DEFINITE, VECTOR))
+    assert (
+        sparse.csgraph.connected_components(sparse.csr_matrix(a))[0]
+        == scipy.sparse.csgraph.connected_components(DEFINITE)[0]
+    )
     values = linalg.eigsh(2 * linalg.aslinearoperator(a), 2)[0]
     np.testing.assert_allclose(values, 2 * np.linalg.eigvalsh(DEFINITE)[-2:])
 

@@ -138,6 +138,9 @@ def _from_dense(x: Array) -> Sparse:
 
 def _built(format: str, arg1: Any, shape: Any, dtype: Any, options: dict[str, Any]) -> Sparse:
     _check_dtype(dtype)
+    is_listed = isinstance(arg1, tuple) and len(arg1) > 1 and type(arg1[0]) is list
+    if is_listed and arg1[0] and Array in map(type, arg1[0]):
+        arg1 = xp.asarray(arg1[0]), *arg1[1:]
     if not options:
         if isinstance(arg1, tuple) and len(arg1) > 1 and type(arg1[0]) is Array and arg1[0].ndim:
             return _from_values(format, arg1, shape, dtype)

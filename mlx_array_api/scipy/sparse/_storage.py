@@ -191,6 +191,15 @@ def _give(a: Sparse, handover: Handover) -> Any:
     return handover.pairs[id(a)][1]
 
 
+@to_scipy.register(original("scipy.sparse.sparray"))
+@to_scipy.register(original("scipy.sparse.spmatrix"))
+def _give_theirs(a: Any, handover: Handover) -> Any:
+    """One of SciPy's that was made from one of ours has kept our arrays."""
+    if type(vars(a).get("data")) is Array:
+        vars(a).update(_mapped(a, Array, np.array))
+    return a
+
+
 @from_scipy.register(original("scipy.sparse.sparray"))
 def _take(value: Any, handover: Handover) -> Any:
     """A twin gives its own array back, with whatever SciPy has changed."""

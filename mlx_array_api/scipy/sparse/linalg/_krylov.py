@@ -66,7 +66,7 @@ def _conjugate_gradients(
     square, direction, last = _square(r), None, None
     for _ in range(steps):
         xp.eval(x, r, square)
-        if not sqrt(float(square)) >= goal:  # an iteration never recovers from a NaN
+        if not sqrt(float(square)) > goal:  # an iteration never recovers from a NaN
             return x, 0 if float(square) >= 0 else steps
         z = r if task.precondition is None else task.precondition(r)
         rho = square if z is r else _inner(r, z)
