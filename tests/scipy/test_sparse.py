@@ -1,6 +1,7 @@
 """`scipy.sparse` and its solvers against SciPy."""
 
 import pickle
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -78,11 +79,11 @@ def test_zeros_that_arise_are_dropped_unless_they_have_a_derivative():
 @pytest.mark.parametrize("format", ["csr", "coo"])
 def test_a_product_sees_each_change_and_an_earlier_one_does_not(format):
     ours, theirs = (s.coo_array(DENSE).asformat(format) for s in (sparse, scipy.sparse))
-    first = ours @ VECTOR
+    first, name = ours @ VECTOR, "indices" if format == "csr" else "col"
     for change in [
         lambda a: setattr(a, "data", np.arange(a.nnz) * 1.0),
         lambda a: a.data.__setitem__(0, 77.0),
-        lambda a: (a.indices if format == "csr" else a.col).__setitem__(0, 5),
+        lambda a: setattr(a, name, np.r_[5, np.array(getattr(a, name))[1:]].astype("int32")),
         lambda a: a.setdiag(3.0),
         lambda a: a.__imul__(2),
     ]:
@@ -95,7 +96,7 @@ def test_bad_indices_and_shapes_are_refused_at_the_call():
     a = sparse.csr_array(DENSE)
     with pytest.raises(ValueError, match="dimension mismatch"):
         a @ np.ones(5)
-    a.indices[0] = 10**6
+    a.indices = a.indices + 10**6
     with pytest.raises(ValueError, match="indices must be"):
         a @ VECTOR
     with pytest.raises(ValueError, match="exceeds"):
@@ -117,6 +118,13 @@ def test_from_and_to_scipy():
     )
     values = linalg.eigsh(2 * linalg.aslinearoperator(a), 2)[0]
     np.testing.assert_allclose(values, 2 * np.linalg.eigvalsh(DEFINITE)[-2:])
+
+
+def test_scipys_own_class_sorts_our_arrays_together_or_not_at_all(device):
+    a = scipy.sparse.csr_array(sparse.csr_array((array(np.arange(1.0, 4)), [2, 0, 1], [0, 3])))
+    with pytest.raises(ValueError, match="read-only") if device == "gpu" else nullcontext():
+        a.sort_indices()
+    np.testing.assert_array_equal(a.toarray(), [[2, 3, 1]])
 
 
 def test_a_batch_of_values_or_of_vectors():

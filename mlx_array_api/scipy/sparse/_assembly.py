@@ -49,12 +49,13 @@ class Entries(NamedTuple):
 
 def compressed(a: Sparse) -> Rows:
     """Checks the indices whenever they have changed, since the kernels trust them."""
-    nodes, last = (load(a.indices), load(a.indptr)), getattr(a, "_prepared", None)
+    indices, indptr = vars(a)["indices"], vars(a)["indptr"]
+    nodes, last = (load(indices), load(indptr)), getattr(a, "_prepared", None)
     major, minor = a.shape if a.format == "csr" else a.shape[::-1]
     if last and last[0] is nodes[0] and last[1] is nodes[1] and last[2] == (major, minor):
         return last[3]
-    dtype = xp.result_type(a.indices, a.indptr, xp.int32)
-    indices, indptr = a.indices.astype(dtype), a.indptr.astype(dtype)
+    dtype = xp.result_type(indices, indptr, xp.int32)
+    indices, indptr = indices.astype(dtype), indptr.astype(dtype)
     is_sound = dtype.kind == "i" and indptr.shape == (major + 1,) and indices.ndim == 1
     if not is_sound or (indptr[0] != 0) | xp.any(indptr[1:] < indptr[:-1]):
         raise ValueError(f"{a.format}_array: indptr must be {major + 1} integers that rise from 0")
@@ -114,7 +115,7 @@ def summed(given: Entries, shape: Shape, format: str) -> Entries:
 
 def assembled(given: Entries, shape: Shape, format: str, *sources: Sparse) -> Sparse:
     """A "coo" array, or a compressed one of `summed` entries. Indices widen as their sources'."""
-    indices = [x.row if x.format == "coo" else getattr(x, "indices", xp.int32) for x in sources]
+    indices = [x.row if x.format == "coo" else vars(x).get("indices", xp.int32) for x in sources]
     fits = max(*shape, given.values.size) < 2**31
     dtype = xp.result_type(xp.int32 if fits else xp.int64, *indices)
     attributes = {"_shape": shape, "maxprint": _MAXPRINT, "data": given.values.copy()}

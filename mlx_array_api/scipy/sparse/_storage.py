@@ -49,7 +49,7 @@ def scipy_class(format: str) -> Any:
     return original(f"scipy.sparse.{format}_array")
 
 
-def converted(value: Any, kind: type, convert: Callable[[Any], Any]) -> Any:
+def converted(value: Any, kind: Any, convert: Callable[[Any], Any]) -> Any:
     """An attribute, with its arrays of one kind converted."""
     if type(value) is tuple:
         return tuple([converted(item, kind, convert) for item in value])
@@ -62,7 +62,7 @@ def made(cls: Any, attributes: dict[str, Any]) -> Any:
     return result
 
 
-def _mapped(source: Any, kind: type, convert: Callable[[Any], Any], **given: Any) -> dict[str, Any]:
+def _mapped(source: Any, kind: Any, convert: Callable[[Any], Any], **given: Any) -> dict[str, Any]:
     rest = {name: value for name, value in vars(source).items() if name not in given}
     return {name: converted(value, kind, convert) for name, value in rest.items()} | given
 
@@ -77,7 +77,8 @@ def with_values(a: Sparse, values: Array) -> Sparse:
     return result
 
 
-def _seen(x: Array) -> Any:
+def seen(x: Array) -> Any:
+    """The present values as a read-only array of NumPy's."""
     view = read(load(x)).view()
     view.flags.writeable = False
     return view
@@ -85,7 +86,7 @@ def _seen(x: Array) -> Any:
 
 def twin(a: Sparse, **given: Any) -> Any:
     """SciPy's array over our memory, which it cannot write to."""
-    return made(scipy_class(a.format), _mapped(a, Array, _seen, **given))
+    return made(scipy_class(a.format), _mapped(a, Array, seen, **given))
 
 
 def pattern(a: Sparse) -> Any:
@@ -158,7 +159,7 @@ def merged(function: Callable[..., Any], *operands: Any) -> Any:
     """
 
     def shown(x: Any) -> Any:
-        return twin(x) if isinstance(x, Held) else converted(x, Array, _seen)
+        return twin(x) if isinstance(x, Held) else converted(x, Array, seen)
 
     result, keep = function(*map(shown, operands)), partial(_kept, device=device_of(*operands))
     if _is_adoptable(result):
@@ -196,7 +197,7 @@ def _give(a: Sparse, handover: Handover) -> Any:
 def _give_theirs(a: Any, handover: Handover) -> Any:
     """One of SciPy's that was made from one of ours has kept our arrays."""
     if type(vars(a).get("data")) is Array:
-        vars(a).update(_mapped(a, Array, np.array))
+        vars(a).update(_mapped(a, Array | np.ndarray, np.array))
     return a
 
 
