@@ -248,6 +248,8 @@ def publish(new: Sequence[Path], folder: Path = RESULTS, docs: Path = DOCS) -> N
         else:
             # Of other namespaces the page shows only counts, and their failures can be thousands.
             ours = result.target.namespace == OURS
+            if result.suite == "numpy":  # whose messages the page does not show
+                result.failures = dict.fromkeys(result.failures, "")
             (result if ours else replace(result, failures={})).save(folder)
     if not (results := published(folder)):
         raise SetupError(f"there are no results in {folder}; name some to publish")

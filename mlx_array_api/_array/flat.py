@@ -59,6 +59,8 @@ class Flat:
         base, size = self.base, self.base.size
         if type(key) is Flat:
             key = key.copy()
+        elif type(key) is bool:  # NumPy has deprecated this, and takes it for the first element
+            raise IndexError(f"flat: {key} is no valid index")
         if type(key) is int and -size <= key < size:
             return base, self._coords(key % size)
         if layouts.reshape(as_view(base, to_assign=True).layout, (size,)) is not None:

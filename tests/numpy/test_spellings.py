@@ -56,6 +56,7 @@ REFUSED = """
     TypeError: m.astype(np.dtype(">f4")).tobytes()
     TypeError: np.reciprocal(np.arange(3))
     ValueError: np.sort(m, kind="tim")
+    IndexError: m.flat[True]
     ValueError: m.sort(order="x")
     ValueError: np.isin(m, m, kind="hash")
 """
