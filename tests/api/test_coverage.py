@@ -67,6 +67,8 @@ def needs_complex128(row, call, dtype, expected):
     dtypes = [np.result_type(x) for x in items if isinstance(x, np.ndarray | np.generic | complex)]
     if row.name.startswith("fft."):
         dtypes.append(np.complex64)
+    if row.name == "isin" and any(type(x) in (bool, int, float, complex) for x in items):
+        dtypes.append(np.float64)  # a Python number keeps its digits
     return np.result_type(dtype, *dtypes) == np.complex128
 
 

@@ -352,6 +352,8 @@ def test_a_ufunc_is_a_plain_function_with_real_parameters():
         "where",
         "dtype",
         "casting",
+        "order",
+        "subok",
     ]
     assert pickle.loads(pickle.dumps([xp.exp, xp.fmax])) == [xp.exp, xp.fmax]
     assert isinstance(xp.add, xp.ufunc)
