@@ -138,6 +138,11 @@ def test_a_batch_of_values_or_of_vectors():
     assert_same(xp.vmap(product, (None, 0))(values[0], x), (DENSE @ COLUMNS).T, 16, 100)
 
 
+def test_gmres_stops_where_its_preconditioner_sees_nothing():
+    x, info = linalg.gmres(np.diag([2.0, 4]), np.ones(2), M=np.diag([1.0, 0]))
+    assert info and x.tolist() == [0.5, 0]
+
+
 @pytest.mark.parametrize("solver", [linalg.cg, linalg.gmres])
 class TestSolvers:
     def test_complex_systems_and_preconditioners(self, solver):

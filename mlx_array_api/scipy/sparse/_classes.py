@@ -85,6 +85,8 @@ def _method(format: str, name: str, theirs: Callable[..., Any]) -> Callable[...,
             except Unsupported as reason:
                 why = str(reason)
         result = call(label, on_twin, (self, *args), kwargs, why)[1]
+        if kwargs.get("out") is not None:  # the result may be a view of it, which we would copy
+            return kwargs["out"]
         return result() if is_private else result
 
     return method
@@ -183,6 +185,8 @@ class SparseArray(Held, metaclass=_Kind):
         options = {name: value for name, value in options.items() if value is not None}
         result = _built(self.format, arg1, shape, dtype, options)
         vars(self).update(vars(result.copy() if copy else result))
+        if self.format == "coo" and is_ours(arg1) and not copy:  # whose arrays may yet change
+            self.has_canonical_format = False
         if maxprint is not None:
             self.maxprint = maxprint
 

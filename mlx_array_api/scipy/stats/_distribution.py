@@ -214,7 +214,7 @@ class Frozen(_Proxy):
         return getattr(import_module("scipy.stats._distn_infrastructure"), f"rv_{kind}_frozen")
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return Frozen, (self.dist, self.args, self.kwds), vars(self)
+        return Frozen, (self.dist, self.args, self.kwds), {"_theirs": self._theirs}
 
     def __getattr__(self, name: str) -> Any:
         if name not in (*_TAILS, "ppf", "isf", *_DENSITIES[self.dist._law.is_discrete]):

@@ -144,7 +144,8 @@ def _minimal_residuals(
         if not norm > goal:
             break
         start = precondition(r).astype(b.dtype, copy=False)
-        first = _norm(start)
+        if not (first := _norm(start)):  # all that is left lies in the preconditioner's null space
+            break
         # A cycle sees only the preconditioned residual, which must shrink as the true one must.
         inner_goal = first * margin * goal / norm
         with np.errstate(all="ignore"):

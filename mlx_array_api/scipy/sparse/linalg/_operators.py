@@ -12,6 +12,7 @@ import numpy as np
 import mlx_array_api as xp
 
 from ...._array.array import Array
+from ...._base.errors import warn
 from ...._numpy.routines._common import is_traced
 from ..._arguments import operand
 from ..._delegation import Handover, Unsupported, call, computed, from_scipy, original, to_scipy
@@ -51,6 +52,11 @@ class LinearOperator(metaclass=_Kind):
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         if cls is not LinearOperator:
+            own = [
+                getattr(cls, x) is not getattr(LinearOperator, x) for x in ("_matvec", "_matmat")
+            ]
+            if not any(own) and cls is not _Custom:
+                warn("an operator should implement at least _matvec or _matmat", RuntimeWarning)
             return super().__new__(cls)
         if kwargs.get("xp") not in (None, np, xp) or len(args) > 6:
             return _THEIRS(*args, **kwargs)
