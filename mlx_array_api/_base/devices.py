@@ -65,7 +65,7 @@ def name_of(name: str, device: mx.Device) -> str:
     if device.type == mx.DeviceType.gpu:
         raise ValueError(
             f"{name}: only the first GPU can be used, not {device}; start the process with that "
-            "card as the only visible one"
+            "GPU as the only visible one"
         )
     return "cpu"
 

@@ -194,6 +194,7 @@ class EmulatedDriver:
     def __init__(self, double_cost=2, total=2**32):
         self.stream = mx.new_thread_unsafe_stream(mx.cpu)
         self.double_cost, self.total, self.used = double_cost, total, 0
+        self.capacity = total
         #: The bytes behind the blocks that are new since the last launch.
         self.margins = []
         self.full_waits = 0

@@ -55,6 +55,9 @@ class Driver:
         self._call("cuDeviceGetAttribute", byref(ratio), _SINGLE_TO_DOUBLE_RATIO, 0)
         #: How many times faster the GPU is at float32 than at float64.
         self.double_cost = ratio.value
+        #: What we can get. MLX would trim its cache only near the total, which others may hold.
+        self.capacity = self.free_memory() + mx.get_active_memory() + mx.get_cache_memory()
+        mx.set_memory_limit(min(mx.get_memory_limit(), int(0.95 * self.capacity)))
         self._functions: dict[bytes, tuple[c_void_p, c_void_p]] = {}
         self._arguments = ctypes.create_string_buffer(8 * _MAX_ARGUMENTS)
         start = ctypes.addressof(self._arguments)

@@ -74,9 +74,7 @@ class Memory:
         #: The leases that have ended: by size, the last used last; and those that others may read.
         self._free: dict[Allocation, list[_Lease]] = {}
         self._retired: list[_Lease] = []
-        #: What we can get. MLX would trim its cache only near the total, which others may hold.
-        self.capacity = driver.free_memory() + mx.get_active_memory() + mx.get_cache_memory()
-        mx.set_memory_limit(min(mx.get_memory_limit(), int(0.95 * self.capacity)))
+        self.capacity = driver.capacity
 
     def _lease(self, block: Block, afterwards: list[_Lease]) -> Block:
         lease = _Lease(block, afterwards.append)
