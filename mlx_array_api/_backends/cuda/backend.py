@@ -37,7 +37,7 @@ from . import exchange, plans, rows
 from .context import MAX_SIZE, Block, Context
 from .driver import Driver
 from .kernels import KERNELS
-from .libraries.values import fused
+from .libraries.values import fused, plan_for
 from .plain import PlainCuda
 from .strided import Strided, execute
 
@@ -199,6 +199,10 @@ class Cuda(Gpu):
         inputs, result = node.inputs or (), None
         if node.op is PICK:
             return inputs[0].mlx[node.params[0]]
+        if self.fuses(node):  # but fusion was off, so it is a run of its own
+            signature, bound = self.bind(run := Run([node]))
+            plan = plan_for(self.context, run.program(run.key(signature)), self.target)
+            return execute(self.context, plan, *bound)[0]
         if not rows.is_huge(node):
             if node.op is CHECK_RANGE:
                 result = self._check_range(node, self.upload(inputs[0]))

@@ -7,6 +7,7 @@ import pytest
 
 import mlx_array_api as xp
 from benchmarks import programs
+from mlx_array_api._base import config
 from mlx_array_api._base.config import override
 from tests.support import assert_same, sample
 
@@ -249,3 +250,12 @@ def check_random_graph(seed):
 @pytest.mark.parametrize("seed", range(30))
 def test_random_graphs(seed):
     check_random_graph(seed)
+
+
+def test_doubles_are_computed_with_fusion_off():
+    data = sample((30, 20), "float64")
+    with config.override(engine="mlx", fusion="off"):
+        x = xp.asarray(data)
+        x[3] = 1
+        data[3] = 1
+        assert_same(xp.max(x[::2] * 2 + xp.arange(20), axis=0), (data[::2] * 2 + range(20)).max(0))

@@ -19,7 +19,7 @@ from .. import plans
 from ..context import THREADS, Context, allocation
 from ..strided import Strided, execute
 
-_plan = lru_cache(maxsize=512)(plans.make)
+plan_for = lru_cache(maxsize=512)(plans.make)
 
 _TRIANGLE = """(const T* in, T* out, unsigned size, int start, int step, int down, int across,
     unsigned rows, unsigned columns, int lower) {
@@ -109,7 +109,7 @@ def fused(values: list[Strided], *steps: Step) -> Strided:
     """The last step of a program over some values."""
     context: Context = values[0].context
     inputs = tuple([(x.dtype._index, *x.layout[:2]) for x in values])
-    plan = _plan(context, Program(inputs, steps, (len(steps) - 1,)))
+    plan = plan_for(context, Program(inputs, steps, (len(steps) - 1,)))
     buffers = {index: x.block for index, x in enumerate(values)}
     return execute(context, plan, buffers, [x.layout[2:] for x in values])[0]
 
