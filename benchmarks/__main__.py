@@ -25,6 +25,7 @@ GROUPS = {
     "chains": "synthetic",
     "fusion": "programs",
     "special": "special",
+    "scipy_calls": "scipy_calls",
     "kernels": "synthetic",
     "workloads": "workloads",
     "small": "synthetic",
@@ -80,7 +81,7 @@ def main() -> int:
     device = options.device
     chosen = contenders.available(device, options.peers)
     groups: dict[str, report.Group] = {}
-    for name in options.groups or list(GROUPS)[: None if device == "cpu" else 5]:
+    for name in options.groups or list(GROUPS)[: None if device == "cpu" else 6]:
         module = importlib.import_module(f".{GROUPS[name]}", __package__)
         # The routing table only weighs our two engines against each other.
         rivals = [c for c in chosen if name != "routing" or c.xp.__name__ in ("numpy", report.OURS)]

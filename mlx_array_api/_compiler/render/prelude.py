@@ -66,8 +66,9 @@ template <class T> XP bool is_finite(T x) { return fabs(x) < infinity(); }
 template <class T> XP bool is_inf(T x) { return fabs(x) == infinity(); }
 XP bool sign_bit(float x) { return __float_as_int(x) < 0; }
 XP bool sign_bit(double x) { return __double_as_longlong(x) < 0; }
-template <class T> XP T maximum(T a, T b) { return (a != a) | (a > b) ? a : b; }
-template <class T> XP T minimum(T a, T b) { return (a != a) | (a < b) ? a : b; }
+// As two selections, which compilers vectorise.
+template <class T> XP T maximum(T a, T b) { const T c = a > b ? a : b; return a != a ? a : c; }
+template <class T> XP T minimum(T a, T b) { const T c = a < b ? a : b; return a != a ? a : c; }
 // A scalar from the 32-bit parameters that carried it.
 template <class T> XP T from_words(uint32 a, uint32 b = 0, uint32 c = 0, uint32 d = 0) {
   const uint32 words[4] = {a, b, c, d};
