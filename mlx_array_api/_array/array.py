@@ -3,28 +3,26 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import prod
 from types import GenericAlias, ModuleType
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from .._base import dtypes as dt
-from .._base.config import current
 from .._base.devices import CPU, Device, DeviceLike, as_device
 from .._base.shapes import Shape, as_shape
 from .._graph.arithmetic import binary, unary
 from .._graph.convert import cast, full, transfer
 from .._graph.products import matmul
 from .._ir.locking import lock
-from .._ir.node import LENT, Node, computed
+from .._ir.node import LENT, Node
 from .._primitives import elementwise as ew
 from .._runtime.record import frozen
-from . import foreign, indexing, interop, views
+from . import direct, foreign, indexing, interop, views
 from .at import At
 from .handle import View, finish_write, is_number, load, store
-from .indexing import names_element
 from .memory import Memory
 from .methods import Methods
 from .numbers import Numbers, repeats
@@ -35,6 +33,8 @@ from .values import Values
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 _PACKAGE = __name__.partition(".")[0]
 _new = object.__new__
+
+Operator: TypeAlias = "Callable[[Array, Any], Array]"
 
 
 def wrap(node: Node) -> Array:
@@ -69,22 +69,25 @@ def as_array(name: str, x: Any) -> Array:
     return x if type(x) is Array else wrap(to_node(name, x))
 
 
-def _operate(op: ew.Elementwise, x: Array, other: Any, reflected: bool = False) -> Array:
-    if type(other) is Array:
-        other = other._node or other._link.read(other)
-    elif type(other) not in WEAK:
-        if foreign.takes_over(type(other)):
-            return foreign.operate(op.name, x, other, reflected)
-        if not isinstance(other, OPERAND_TYPES):
-            return _with_no_operand(op, x, other)
-        if op is ew.MULTIPLY and repeats(x, other):
-            return NotImplemented
-        other = operand_of(op.name, other)
-    node = x._node or x._link.read(x)
-    array = _new(Array)
-    array._node = binary(op, other, node) if reflected else binary(op, node, other)
-    array._mutable = False  # an unset slot is slow to read
-    return array
+def _operator(op: ew.Elementwise, reflected: bool = False) -> Operator:
+    def operate(x: Array, other: Any, /) -> Array:
+        if type(other) is Array:
+            other = other._node or other._link.read(other)
+        elif type(other) not in WEAK:
+            if foreign.takes_over(type(other)):
+                return foreign.operate(op.name, x, other, reflected)
+            if not isinstance(other, OPERAND_TYPES):
+                return _with_no_operand(op, x, other)
+            if op is ew.MULTIPLY and repeats(x, other):
+                return NotImplemented
+            other = operand_of(op.name, other)
+        node = x._node or x._link.read(x)
+        array = _new(Array)
+        array._node = binary(op, other, node) if reflected else binary(op, node, other)
+        array._mutable = False  # an unset slot is slow to read
+        return array
+
+    return operate
 
 
 def _with_no_operand(op: ew.Elementwise, x: Array, other: Any) -> Array:
@@ -97,7 +100,7 @@ def _with_no_operand(op: ew.Elementwise, x: Array, other: Any) -> Array:
 def _assign_result(name: str, x: Array, result: Array) -> Array:
     if result is NotImplemented:
         return result
-    node, spec = load(result), x._node or x._link
+    node, spec = result._node or load(result), x._node or x._link
     if node.shape != spec.shape:
         if not spec.shape and x._node is not None:
             return result  # NumPy raises, but of a 0-d array this can only mean a new one
@@ -111,33 +114,27 @@ def _assign_result(name: str, x: Array, result: Array) -> Array:
         raise TypeError(
             f"{name}: Cannot cast the result from {node.dtype} to {spec.dtype} in place"
         )
-    store(x, cast(node, spec.dtype))
+    if isinstance(spec, View):
+        spec.write(x, cast(node, spec.dtype))
+    else:
+        store(x, cast(node, spec.dtype))
     return x
 
 
-def _in_place(op: ew.Elementwise, x: Array, other: Any) -> Array:
-    if x._node and not x._node.shape and not getattr(x, "_mutable", False):
-        return _operate(op, x, other)  # a number is replaced, as NumPy's scalars are
-    if type(other) is not Array and type(other) not in WEAK and foreign.takes_over(type(other)):
-        return foreign.operate_in_place(op.name, x, other)
-    with lock:
-        result = _overwrite(op, x, other)
-        finish_write(x)
-        return result
+def _in_place(op: ew.Elementwise) -> Operator:
+    operate = _operator(op)
 
+    def update(x: Array, other: Any, /) -> Array:
+        if x._node and not x._node.shape and not getattr(x, "_mutable", False):
+            return operate(x, other)  # a number is replaced, as NumPy's scalars are
+        if type(other) is not Array and type(other) not in WEAK and foreign.takes_over(type(other)):
+            return foreign.operate_in_place(op.name, x, other)
+        with lock:
+            result = _assign_result(op.name, x, operate(x, other))
+            finish_write(x)
+            return result
 
-def _overwrite(op: ew.Elementwise, x: Array, other: Any) -> Array:
-    result = _operate(op, x, other)
-    old = x._node or x._link
-    new = None if result is NotImplemented else result._node
-    if new and new.shape == old.shape and new.dtype is old.dtype:
-        if type(old) is View:
-            old.write(x, new)
-            return x
-        if old is x._node and new.device is old.device and new.route is not LENT:
-            x._node = new
-            return x
-    return _assign_result(op.name, x, result)
+    return update
 
 
 def _product(a: Any, b: Any) -> Array:
@@ -301,21 +298,12 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
         return wrap_any(views.reinterpret(self, target))
 
     def __getitem__(self, key: Any, /) -> Array:
-        node = self._node
+        item = direct.get(self, key) or indexing.get_item(self, key)
         array = _new(Array)
-        is_ready = node is not None and node.host is not None and current().at_once
-        if is_ready and node and names_element(node, key):
-            try:
-                array._node = computed(node.host[key], (), 1, node.dtype, node.device)
-            except (IndexError, OverflowError):  # the usual way names the operation
-                pass
-            else:
-                array._mutable = False
-                return array
-        if isinstance(item := indexing.get_item(self, key), View):
-            array._node, array._link = None, item
+        if isinstance(item, Node):
+            array._node, array._mutable = frozen(item) if item.route is LENT else item, False
         else:
-            array._node = frozen(item) if item.route is LENT else item
+            array._node, array._link = None, item
         return array
 
     __setitem__ = indexing.set_item
@@ -371,128 +359,45 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
             return NotImplemented
         return self.__rfloordiv__(other), self.__rmod__(other)
 
-    def __add__(self, other: Any, /) -> Array:
-        return _operate(ew.ADD, self, other)
-
-    def __radd__(self, other: Any, /) -> Array:
-        return _operate(ew.ADD, self, other, True)
-
-    def __iadd__(self, other: Any, /) -> Array:
-        return _in_place(ew.ADD, self, other)
-
-    def __sub__(self, other: Any, /) -> Array:
-        return _operate(ew.SUBTRACT, self, other)
-
-    def __rsub__(self, other: Any, /) -> Array:
-        return _operate(ew.SUBTRACT, self, other, True)
-
-    def __isub__(self, other: Any, /) -> Array:
-        return _in_place(ew.SUBTRACT, self, other)
-
-    def __mul__(self, other: Any, /) -> Array:
-        return _operate(ew.MULTIPLY, self, other)
-
-    def __rmul__(self, other: Any, /) -> Array:
-        return _operate(ew.MULTIPLY, self, other, True)
-
-    def __imul__(self, other: Any, /) -> Array:
-        return _in_place(ew.MULTIPLY, self, other)
-
-    def __truediv__(self, other: Any, /) -> Array:
-        return _operate(ew.DIVIDE, self, other)
-
-    def __rtruediv__(self, other: Any, /) -> Array:
-        return _operate(ew.DIVIDE, self, other, True)
-
-    def __itruediv__(self, other: Any, /) -> Array:
-        return _in_place(ew.DIVIDE, self, other)
-
-    def __floordiv__(self, other: Any, /) -> Array:
-        return _operate(ew.FLOOR_DIVIDE, self, other)
-
-    def __rfloordiv__(self, other: Any, /) -> Array:
-        return _operate(ew.FLOOR_DIVIDE, self, other, True)
-
-    def __ifloordiv__(self, other: Any, /) -> Array:
-        return _in_place(ew.FLOOR_DIVIDE, self, other)
-
-    def __mod__(self, other: Any, /) -> Array:
-        return _operate(ew.REMAINDER, self, other)
-
-    def __rmod__(self, other: Any, /) -> Array:
-        return _operate(ew.REMAINDER, self, other, True)
-
-    def __imod__(self, other: Any, /) -> Array:
-        return _in_place(ew.REMAINDER, self, other)
-
-    def __pow__(self, other: Any, /) -> Array:
-        return _operate(ew.POW, self, other)
-
-    def __rpow__(self, other: Any, /) -> Array:
-        return _operate(ew.POW, self, other, True)
-
-    def __ipow__(self, other: Any, /) -> Array:
-        return _in_place(ew.POW, self, other)
-
-    def __and__(self, other: Any, /) -> Array:
-        return _operate(ew.BITWISE_AND, self, other)
-
-    def __rand__(self, other: Any, /) -> Array:
-        return _operate(ew.BITWISE_AND, self, other, True)
-
-    def __iand__(self, other: Any, /) -> Array:
-        return _in_place(ew.BITWISE_AND, self, other)
-
-    def __or__(self, other: Any, /) -> Array:
-        return _operate(ew.BITWISE_OR, self, other)
-
-    def __ror__(self, other: Any, /) -> Array:
-        return _operate(ew.BITWISE_OR, self, other, True)
-
-    def __ior__(self, other: Any, /) -> Array:
-        return _in_place(ew.BITWISE_OR, self, other)
-
-    def __xor__(self, other: Any, /) -> Array:
-        return _operate(ew.BITWISE_XOR, self, other)
-
-    def __rxor__(self, other: Any, /) -> Array:
-        return _operate(ew.BITWISE_XOR, self, other, True)
-
-    def __ixor__(self, other: Any, /) -> Array:
-        return _in_place(ew.BITWISE_XOR, self, other)
-
-    def __lshift__(self, other: Any, /) -> Array:
-        return _operate(ew.LEFT_SHIFT, self, other)
-
-    def __rlshift__(self, other: Any, /) -> Array:
-        return _operate(ew.LEFT_SHIFT, self, other, True)
-
-    def __ilshift__(self, other: Any, /) -> Array:
-        return _in_place(ew.LEFT_SHIFT, self, other)
-
-    def __rshift__(self, other: Any, /) -> Array:
-        return _operate(ew.RIGHT_SHIFT, self, other)
-
-    def __rrshift__(self, other: Any, /) -> Array:
-        return _operate(ew.RIGHT_SHIFT, self, other, True)
-
-    def __irshift__(self, other: Any, /) -> Array:
-        return _in_place(ew.RIGHT_SHIFT, self, other)
-
-    def __lt__(self, other: Any, /) -> Array:
-        return _operate(ew.LESS, self, other)
-
-    def __le__(self, other: Any, /) -> Array:
-        return _operate(ew.LESS_EQUAL, self, other)
-
-    def __gt__(self, other: Any, /) -> Array:
-        return _operate(ew.GREATER, self, other)
-
-    def __ge__(self, other: Any, /) -> Array:
-        return _operate(ew.GREATER_EQUAL, self, other)
-
-    def __eq__(self, other: Any, /) -> Array:  # type: ignore[override]
-        return _operate(ew.EQUAL, self, other)
-
-    def __ne__(self, other: Any, /) -> Array:  # type: ignore[override]
-        return _operate(ew.NOT_EQUAL, self, other)
+    __add__ = _operator(ew.ADD)
+    __radd__ = _operator(ew.ADD, reflected=True)
+    __iadd__ = _in_place(ew.ADD)
+    __sub__ = _operator(ew.SUBTRACT)
+    __rsub__ = _operator(ew.SUBTRACT, reflected=True)
+    __isub__ = _in_place(ew.SUBTRACT)
+    __mul__ = _operator(ew.MULTIPLY)
+    __rmul__ = _operator(ew.MULTIPLY, reflected=True)
+    __imul__ = _in_place(ew.MULTIPLY)
+    __truediv__ = _operator(ew.DIVIDE)
+    __rtruediv__ = _operator(ew.DIVIDE, reflected=True)
+    __itruediv__ = _in_place(ew.DIVIDE)
+    __floordiv__ = _operator(ew.FLOOR_DIVIDE)
+    __rfloordiv__ = _operator(ew.FLOOR_DIVIDE, reflected=True)
+    __ifloordiv__ = _in_place(ew.FLOOR_DIVIDE)
+    __mod__ = _operator(ew.REMAINDER)
+    __rmod__ = _operator(ew.REMAINDER, reflected=True)
+    __imod__ = _in_place(ew.REMAINDER)
+    __pow__ = _operator(ew.POW)
+    __rpow__ = _operator(ew.POW, reflected=True)
+    __ipow__ = _in_place(ew.POW)
+    __and__ = _operator(ew.BITWISE_AND)
+    __rand__ = _operator(ew.BITWISE_AND, reflected=True)
+    __iand__ = _in_place(ew.BITWISE_AND)
+    __or__ = _operator(ew.BITWISE_OR)
+    __ror__ = _operator(ew.BITWISE_OR, reflected=True)
+    __ior__ = _in_place(ew.BITWISE_OR)
+    __xor__ = _operator(ew.BITWISE_XOR)
+    __rxor__ = _operator(ew.BITWISE_XOR, reflected=True)
+    __ixor__ = _in_place(ew.BITWISE_XOR)
+    __lshift__ = _operator(ew.LEFT_SHIFT)
+    __rlshift__ = _operator(ew.LEFT_SHIFT, reflected=True)
+    __ilshift__ = _in_place(ew.LEFT_SHIFT)
+    __rshift__ = _operator(ew.RIGHT_SHIFT)
+    __rrshift__ = _operator(ew.RIGHT_SHIFT, reflected=True)
+    __irshift__ = _in_place(ew.RIGHT_SHIFT)
+    __lt__ = _operator(ew.LESS)
+    __le__ = _operator(ew.LESS_EQUAL)
+    __gt__ = _operator(ew.GREATER)
+    __ge__ = _operator(ew.GREATER_EQUAL)
+    __eq__ = _operator(ew.EQUAL)  # type: ignore[assignment]
+    __ne__ = _operator(ew.NOT_EQUAL)  # type: ignore[assignment]

@@ -95,7 +95,7 @@ def writable(x: Handle) -> Value | None:
 
 def update(x: Handle, value: Node, layout: Layout) -> None:
     """Overwrite a part of a plain array. Hold the lock."""
-    is_small = value.host is not None and prod(layout[0]) <= current().at_once
+    is_small = value.host is not None and 4 * prod(layout[0]) <= current().at_once
     if is_small and (buffer := writable(x)) is not None and buffer.flags.c_contiguous:
         strided(buffer, layout)[...] = value.host
     elif old := x._node:
@@ -132,7 +132,10 @@ class View:
         "part",
         "shape",
         "shown",
+        "tie",
     )
+    #: Whether it is known by now which elements it shows.
+    is_strided = True
 
     def __init__(
         self,
@@ -144,6 +147,8 @@ class View:
         detaches: bool = False,
     ) -> None:
         self.base = base
+        #: By these an array can tell that it has views.
+        self.tie = weakref.ref(base)
         self.layout = layout
         self.shape = layout[0]
         self.carrier = carrier
@@ -196,7 +201,7 @@ class View:
         if self.detaches:
             assert owner is not None
             owner._node, owner._mutable = _replacement(value, self), True
-            del self.base
+            del self.base, self.tie
             return
         if 0 in self.shape:
             return
@@ -285,7 +290,7 @@ def shared_buffer(x: Handle) -> Value | None:
 def as_view(x: Handle, to_assign: bool = False) -> View:
     """The view that a view of `x` starts from. Only an assignment into a number reaches it."""
     spec = x._node or x._link
-    if type(spec) is View and not spec.detaches:
+    if isinstance(spec, View) and spec.is_strided and not spec.detaches:
         return spec
     if not spec.shape and not to_assign and is_number(x):
         x = _boxed(x)

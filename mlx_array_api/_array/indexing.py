@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from operator import setitem
 from typing import Any
 
 import numpy as np
@@ -17,9 +16,8 @@ from .._graph.convert import constant
 from .._graph.ranges import checked_index
 from .._ir.locking import lock
 from .._ir.node import Node
-from .._runtime.evaluate import quiet
-from . import keys, scatter
-from .handle import Handle, View, as_view, assignable, finish_write, load, store, update, writable
+from . import direct, keys, scatter
+from .handle import Handle, View, as_view, assignable, finish_write, load, store, update
 from .keys import Selection
 from .numbers import is_integer_number
 from .operands import WEAK, to_node
@@ -40,16 +38,6 @@ def _resolve(source: View, key: Any) -> tuple[View | None, tuple[Any, ...]]:
 def _direct(node: Node, key: Any) -> Layout | None:
     """What a basic subscript selects of a plain array."""
     return keys.basic(contiguous(node.shape), key if type(key) is tuple else (key,))
-
-
-def names_element(node: Node, key: Any) -> bool:
-    """Whether a subscript is one of Python's integers for each axis."""
-    if type(key) is not tuple:
-        return type(key) is int and len(node.shape) == 1
-    for item in key:
-        if type(item) is not int:
-            return False
-    return len(key) == len(node.shape)
 
 
 def _along_one_axis(shape: Shape, key: Any) -> tuple[Node, int] | None:
@@ -144,7 +132,7 @@ def _is_same_window(view: View, value: Any) -> bool:
         return False
     other = value._link
     return (
-        type(other) is View
+        type(other) in (View, direct.Slice)
         and other.base is view.base
         and other.layout == view.layout
         and other.carrier is view.carrier
@@ -173,24 +161,6 @@ def select(x: Handle, key: Any, single: bool) -> tuple[View, Selection | Node | 
     return source.moved(selection.layout), selection
 
 
-def _set_element(x: Handle, key: Any, value: Any) -> bool:
-    """Write a known number straight into the host's buffer, if NumPy converts it as we do."""
-    if isinstance(value, Handle):
-        value = (value._node or value._link.read(value)).host
-    assert x._node is not None
-    dtype, kind = x._node.dtype._numpy.type, type(value)
-    if (kind is dtype or kind in WEAK) and (buffer := writable(x)) is not None:
-        try:
-            if kind is dtype:
-                buffer[key] = value
-            else:
-                quiet().run(setitem, buffer, key, value)
-        except (IndexError, OverflowError, TypeError, ValueError):  # the usual way names the call
-            return False
-        return True
-    return False
-
-
 def _set_region(x: Handle, layout: Layout, value: Any) -> None:
     """Assign to what a basic subscript selects of a plain array."""
     assert x._node is not None
@@ -203,7 +173,7 @@ def _set_region(x: Handle, layout: Layout, value: Any) -> None:
 
 def set_item(x: Handle, key: Any, value: Any, /) -> None:
     with lock:  # threads may write to different parts of one array
-        if not (x._node and names_element(x._node, key) and _set_element(x, key, value)):
+        if not direct.put(x, key, value):
             _assign(x, key, value)
             finish_write(x)
 

@@ -6,7 +6,7 @@ layout of ``np.asarray(x)`` wherever it shares memory. Asking for it evaluates n
 
 from __future__ import annotations
 
-import gc
+import weakref
 from dataclasses import dataclass, field
 from math import prod
 from typing import Any
@@ -190,7 +190,7 @@ class Memory(Handle):
             return self._reshape_in_place(target)
         with lock:
             node = movement.flatten(self._own_node("resize"))
-            if any([type(other) is View for other in gc.get_referrers(self)]):
+            if weakref.getweakrefcount(self):
                 raise ValueError("resize: cannot resize an array that has views; use xp.resize")
             zeros = full("resize", (max(size - node.size, 0),), 0, node.dtype, node.device)
             kept = movement.narrow(movement.concat([node, zeros], 0), 0, 0, size)

@@ -26,6 +26,7 @@ class Pick(View):
     """
 
     __slots__ = ("region", "selection")
+    is_strided = False
 
     def __init__(self, region: View, selection: Selection) -> None:
         self.region, self.selection = region, selection

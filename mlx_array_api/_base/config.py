@@ -28,7 +28,7 @@ class Settings:
     #: Whether NumPy's kernels report floating-point errors, as `errstate` can ask.
     raises: bool = False
     #: NumPy computes this many elements in about the time that it takes to put them off.
-    small: int = 2**13
+    small: int = 2**15
     #: Work of this size is done at once, if the host has its operands.
     at_once: int = field(init=False)
 

@@ -19,6 +19,7 @@ from .._primitives import elementwise as ew
 from .._primitives.base import Kernel
 from .._runtime.evaluate import quiet
 from .._runtime.record import make, record
+from .._runtime.routing import LIGHT_WORK
 from .convert import cast, constant, transfer
 from .ranges import require_non_negative
 
@@ -82,6 +83,8 @@ class Form(NamedTuple):
     result: dt.DType | None
     #: NumPy's function, if that takes the operands as they are, and promotes as we do.
     function: Kernel | None
+    #: How many plain elements each counts for.
+    weight: int
 
 
 def _learn(op: ew.Elementwise, *key: int | type) -> Form:
@@ -97,7 +100,7 @@ def _learn(op: ew.Elementwise, *key: int | type) -> Form:
         with suppress(TypeError):
             if ufunc.resolve_dtypes((*given, None)) == (*[dtype._numpy] * len(key), result._numpy):
                 function = op.operator if op.operator and dtype.kind != "c" else ufunc
-    return op.forms.setdefault(key, Form(dtype, result, function))
+    return op.forms.setdefault(key, Form(dtype, result, function, max(op.work // LIGHT_WORK, 1)))
 
 
 def _apply(op: ew.Elementwise, operands: tuple[Operand, ...]) -> Node:
@@ -118,10 +121,10 @@ def negative_power(value: int) -> Exception:
 
 
 def unary(op: ew.Elementwise, x: Node) -> Node:
-    dtype, result, function = op.forms.get((x.dtype._index,)) or _learn(op, x.dtype._index)
+    dtype, result, function, weight = op.forms.get((x.dtype._index,)) or _learn(op, x.dtype._index)
     if result is None:
         return _apply(op, (x,))
-    if function and x.host is not None and x.size <= current().at_once:
+    if function and x.host is not None and x.size * weight <= current().at_once:
         if counters.active:
             counters.ran_at_once(op, x.device)
         return computed(quiet().run(function, x.host), x.shape, x.size, result, x.device)
@@ -146,10 +149,10 @@ def binary(op: ew.Elementwise, x: Any, y: Any) -> Node:
                 size = prod(shape)
             if y.device is not CPU:
                 device = y.device
-    dtype, result, function = op.forms.get(key) or _learn(op, *key)
+    dtype, result, function, weight = op.forms.get(key) or _learn(op, *key)
     if result is None:
         return _apply(op, (x, y))
-    if function and a is not None and b is not None and size <= current().at_once:
+    if function and a is not None and b is not None and size * weight <= current().at_once:
         try:
             value = quiet().run(function, a, b)
         except OverflowError:  # the usual way names the operation
@@ -158,7 +161,7 @@ def binary(op: ew.Elementwise, x: Any, y: Any) -> Node:
             if counters.active:
                 counters.ran_at_once(op, device)
             return computed(value, shape, size, result, device)
-    if op is ew.POW and type(y) is not Node and y == 2 and dtype is x.dtype and dtype.kind != "c":
+    if op is ew.POW and type(y) is not Node and y == 2 and dtype is x.dtype:
         return unary(ew.SQUARE, x)
     if result is dt.bool and key[0] != key[1] and op in ew.COMPARISONS:
         x, y = _comparable(x, y)

@@ -9,7 +9,7 @@ from weakref import ref
 import numpy as np
 
 from .._backends import memory
-from .._backends.base import HUGE_SIZE, SLACK, TINY_SIZE, Stored
+from .._backends.base import HUGE_SIZE, SLACK, Stored
 from .._backends.registry import backends
 from .._base import dtypes as dt
 from .._base.config import current
@@ -26,12 +26,13 @@ from .._ir.node import (
     UNSTABLE,
     Node,
     allocated,
+    computed,
     leaf,
     pending,
 )
-from .._primitives.base import Primitive
+from .._primitives.base import Primitive, Value
 from .._primitives.elementwise import Elementwise
-from .._primitives.movement import UPDATE, VIEW
+from .._primitives.movement import COPIED_VIEW, UPDATE, VIEW
 from .._primitives.reduction import Reduction
 from . import budget, routing, tracing
 from .budget import watched
@@ -39,6 +40,7 @@ from .evaluate import evaluate, quiet, read, review
 
 #: Pending work is evaluated unasked when a path grows this long.
 MAX_DEPTH = 1024
+_UNWATCHED_SIZE = 2**12
 _SMALL_VIEW = 8  # a view is small if its base has this many times its elements
 _CHECKED_SIZE = 2**27  # smaller arrays are left to the check that precedes allocation
 
@@ -53,7 +55,7 @@ def make(
     device: Device | None = None,
 ) -> Node:
     """A node for a primitive's result, on `device` or else on the GPU if any input is."""
-    depth, largest, dtypes, where = 0, size, 1 << dtype._index, CPU
+    depth, largest, dtypes, where, on_host = 0, size, 1 << dtype._index, CPU, True
     for source in inputs:
         if source.depth > depth:
             depth = source.depth
@@ -61,27 +63,38 @@ def make(
             largest = source.size
         if source.device is not CPU:
             where = source.device
+        if source.host is None:
+            on_host = False
         dtypes |= 1 << source.dtype._index
+    device, settings = device or where, current()
     if not size:
-        return leaf(np.empty(shape, dtype._numpy), dtype, device or where, HOST_DATA)
-    settings = current()
-    node = pending(op, inputs, params, shape, size, dtype, device or where, settings, depth + 1)
+        return leaf(np.empty(shape, dtype._numpy), dtype, device, HOST_DATA)
+    touched = largest
+    if (
+        op.partial
+        and 4 * (part := prod(params[0][0]) if op is UPDATE else size) <= settings.at_once
+    ):
+        touched = part
+    # A write may yet find that it need not copy a large array.
+    is_small = (largest if op.write else touched) <= settings.at_once and not depth
+    is_plain = is_small and on_host and op.host and op is not VIEW and dtype is not dt.bfloat16
+    if is_plain and (device is CPU or routing.suits_host(op, touched, settings)):
+        if counters.active:
+            counters.ran_at_once(op, device)
+        values = [x.host if x.shape else np.asarray(x.host) for x in inputs]
+        return computed(quiet().run(op.host, *values, *params), shape, size, dtype, device)
+
+    node = pending(op, inputs, params, shape, size, dtype, device, settings, depth + 1)
     if depth >= UNSTABLE and TRACED in [source.route for source in inputs]:
         return tracing.lower(node)  # it is never computed, and needs no route
     if settings.raises and op.signals and dtype is not dt.bfloat16:
         return _checked(node)
-
-    touched = largest
-    if op.partial and (part := prod(params[0][0]) if op is UPDATE else size) <= settings.at_once:
-        touched = part
-    route = node.route = routing.choose(node, touched, dtypes)
-    backend = backends[route.place]
-    if op is VIEW and _show(node, inputs[0]):
-        return node
+    node.route = routing.choose(node, touched, dtypes)
+    if op is VIEW and (shown := _show(node, inputs[0])):
+        return shown
+    backend = backends[node.route.place]
     if settings.fusion != "off" and backend.fuses(node):
         node.fuser = backend
-    elif not depth and route.place == "host" and _is_quick(node, largest if op.write else touched):
-        return _at_once(node)
     if size >= _CHECKED_SIZE:
         check_limits(op.name, shape)
         if op is not VIEW:
@@ -89,27 +102,8 @@ def make(
     if depth >= MAX_DEPTH:
         return _relieve(node)
     # Small arrays pile up only beneath results that are smaller still.
-    if largest >= SIZEABLE and (size < largest or size > settings.at_once):
+    if largest >= SIZEABLE and (size < largest or size > _UNWATCHED_SIZE):
         _watch(node)
-    return node
-
-
-def _is_quick(node: Node, size: int) -> bool:
-    """Whether a node that is not fused is cheaper done than put off."""
-    at_once = node.settings.at_once
-    if size > (at_once if node.op.write or not at_once else TINY_SIZE):
-        return False
-    return all([source.host is not None for source in node.inputs or ()])
-
-
-def _at_once(node: Node) -> Node:
-    values = [x.host if x.shape else np.asarray(x.host) for x in node.inputs or ()]
-    node.host = quiet().run(node.op.host, *values, *node.params)
-    node.settle()
-    if counters.active:
-        counters.ran((node,), "host")
-    if allocated.nbytes > SLACK:
-        review()
     return node
 
 
@@ -128,30 +122,47 @@ def _checked(node: Node) -> Node:
     return node
 
 
-def _show(view: Node, base: Node) -> bool:
-    """Evaluate a view at once if that takes no work, so that its offset is no part of a program."""
+def part_of(base: Node, window: Value) -> Node:
+    """A node for a NumPy view of an evaluated node's value on the host."""
+    size = window.size
+    is_copied = size <= COPIED_VIEW and base.size > _SMALL_VIEW * COPIED_VIEW
+    view = computed(
+        window.copy() if is_copied else window, window.shape, size, base.dtype, base.device
+    )
+    if not is_copied and size < base.size:
+        _track(view, base)
+    return view
+
+
+def _track(view: Node, base: Node) -> None:
+    """See to it that a view neither keeps a much larger base alive, nor has a write copy that."""
+    if base.size > _SMALL_VIEW * COPIED_VIEW:
+        if view.size * _SMALL_VIEW <= base.size:
+            base.add_small_view(view)
+        if view.inputs is None:
+            view.follow(base)
+
+
+def _show(view: Node, base: Node) -> Node | None:
+    """A view evaluated at once, if that takes no work. Then its offset is no part of a program."""
     layout, place = view.params[0], view.route.place
     host = base.host if place == "host" and not base.depth else None
     # Reshaping what is not contiguous may copy it.
     if host is not None and (
         view.size < base.size or host.flags.c_contiguous or len(view.shape) == host.ndim
     ):
-        view.host = VIEW.host(host if base.shape else np.asarray(host), layout)
+        view.host = VIEW.host(np.asarray(host), layout)
     # A pending view of positions on a GPU still shows that they need no check of their range.
     is_wanted = (
         view.size > 1 if view.host is not None else place == "gpu" and base.dtype is not dt.int64
     )
     if is_wanted and isinstance(base.mlx, Stored) and max(view.size, base.size) < HUGE_SIZE:
         view.mlx = base.mlx.show(layout)
-    is_shown = view.mlx is not None or view.host is not None
-    if not is_shown or view.mlx is not None or view.host.base is not None:  # it is no copy
-        if view.size * _SMALL_VIEW <= base.size > view.settings.at_once:
-            base.add_small_view(view)
-        if is_shown and base.size >= SIZEABLE:
-            view.follow(base)
-    if is_shown:
+    if view.mlx is not None or view.host is not None:
         view.depth, view.inputs = 0, None  # it takes no memory, so there is none to account for
-    return is_shown
+    if view.host is None or view.mlx is not None or view.host.base is not None:  # it is no copy
+        _track(view, base)
+    return None if view.inputs else view
 
 
 def _watch(node: Node) -> None:

@@ -8,14 +8,15 @@ from functools import lru_cache
 from .._backends.base import HUGE_SIZE, TINY_SIZE, Backend, Row
 from .._backends.registry import backends
 from .._base import dtypes as dt
+from .._base.config import Settings
 from .._base.devices import GPU
 from .._ir import counters
 from .._ir.node import ON_CPU, ON_GPU, Node, Route
 from .._primitives.base import Primitive
 from .evaluate import read
 
-#: What the host does sooner than a GPU has started: so many elements times their work.
-_HOST_WORK, _LEAST_WORK = 2**17, 4
+#: Work up to this counts for no more than an addition, since memory bounds it.
+LIGHT_WORK = 4
 #: A small step that must go to a GPU costs as much as fetching this many bytes. Any fetch costs as
 #: much as this many steps, for the GPU must be waited for.
 _STEP_BYTES, _FETCH_STEPS = 2**17, 32
@@ -29,7 +30,7 @@ TINY_ROW = Row(
 SMALL_ROW = Row(
     "tiny",
     "",
-    f"on a GPU: up to {_HOST_WORK // _LEAST_WORK:,} elements, or fewer of costly work, if the host "
+    f"on a GPU: up to {Settings('auto').small:,} elements, or fewer of costly work, if the host "
     "has the operands or loops of such steps have paid for fetching them",
     counters.SMALL_WORK,
 )
@@ -61,6 +62,11 @@ def _first(rows: tuple[Row, ...], node: Node, otherwise: Route) -> Route:
     return otherwise
 
 
+def suits_host(op: Primitive, size: int, settings: Settings) -> bool:
+    """Whether the host is done with so many elements before a GPU has started."""
+    return size * max(op.work, LIGHT_WORK) <= LIGHT_WORK * settings.at_once
+
+
 def _has_operands(node: Node, size: int) -> bool:
     """Whether the host has the operands of a small node, or now fetches them.
 
@@ -69,7 +75,7 @@ def _has_operands(node: Node, size: int) -> bool:
     """
     inputs = node.inputs or ()
     away = [x for x in inputs if x.host is None and (x.inputs is None or x.route.place == "gpu")]
-    if not away or size > node.settings.at_once:
+    if not away or 4 * size > node.settings.at_once:
         return not away
     for x in away:
         x.visits = getattr(x, "visits", 0) + 1
@@ -95,8 +101,7 @@ def choose(node: Node, size: int, dtypes: int) -> Route:
     )
     route = ON_CPU
     if node.device is GPU:
-        work = size * (op.work if op.work > _LEAST_WORK else _LEAST_WORK)
-        if work <= _HOST_WORK and is_free and node.settings.at_once and _has_operands(node, size):
+        if is_free and suits_host(op, size, node.settings) and _has_operands(node, size):
             return SMALL
         if not (rows := _rows(backends["gpu"], op, dtypes, False, size >= HUGE_SIZE)):
             return ON_GPU

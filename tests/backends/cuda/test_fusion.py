@@ -99,7 +99,7 @@ def test_numbers_that_the_host_holds_need_no_launch(backend, monkeypatch):
     total = xp.sum(x)
     value = float(total)
     monkeypatch.setattr(backend.context.driver, "launch", None)
-    with override(engine="auto", small=2**13):
+    with override(engine="auto", small=2**15):
         assert float(xp.where(total > value, 0, -total / xp.asarray(2.0))) == -value / 2
 
 
