@@ -20,11 +20,11 @@ from .._primitives.base import Value
 from .._runtime.evaluate import quiet
 from .._runtime.record import part_of
 from . import keys
-from .handle import Handle, View, writable
-from .numbers import is_integer_number
+from .handle import Handle, View, is_number, writable
 from .operands import WEAK
 
 _BOUNDS = frozenset({int, type(None)})
+_NUMPYS = (np.integer, np.ndarray)
 _ERRORS = (IndexError, OverflowError, TypeError, ValueError)
 
 
@@ -71,11 +71,13 @@ class Slice(View):
 
 
 def _as_int(item: Any) -> int:
-    if isinstance(item, Handle) and not (is_integer_number(item) and item._node.host is not None):  # type: ignore[union-attr]
+    if not isinstance(item, Handle):
+        value = item if isinstance(item, np.integer) else None
+    else:
+        value = item._node.host if item._node and is_number(item) else None
+    if not (isinstance(value, _NUMPYS) and not value.shape and value.dtype.kind in "iu"):
         raise TypeError("this is no integer that the host holds")
-    if not isinstance(item, Handle | np.integer):
-        raise TypeError("this is no integer")
-    return operator.index(item)  # type: ignore[arg-type]
+    return int(value)
 
 
 def _plain_item(item: Any) -> Any:

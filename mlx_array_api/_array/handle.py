@@ -311,15 +311,11 @@ def borrow(x: Handle, buffer: Value, dtype: dt.DType) -> None:
 
 
 def can_lend(x: Handle, copy: bool | None) -> bool:
-    """Each use of a loan is an upload, so a GPU array is lent only if a copy is forbidden.
-
-    Doubles are lent anywhere: they are NumPy's default, and its users' code writes to them.
-    """
+    """Whether NumPy can get the array's own memory, so that its writes reach the array."""
     spec = x._node or x._link
     while isinstance(spec, View) and spec.carrier is not dt.bfloat16:
         spec = spec.base._node or spec.base._link
-    unasked = spec.device is CPU or dt.is_double(spec.dtype)
-    return spec.dtype is not dt.bfloat16 and (unasked if copy is None else not copy)
+    return spec.dtype is not dt.bfloat16 and not copy
 
 
 def _lend_whole(x: Handle) -> Any:

@@ -109,6 +109,8 @@ def get_item(x: Handle, key: Any) -> Node | View:
         return _by_numbers(x, integers)
     if (found := _along_one_axis((node or x._link).shape, key)) is not None:
         return movement.take(load(x), *found)
+    if mask := _whole_mask((node or x._link).shape, key):
+        return movement.take(movement.flatten(load(x)), movement.flat_nonzero(mask))
     source = as_view(x)
     view, key = _resolve(source, key)
     if view is None:

@@ -13,7 +13,7 @@ from .._base import dtypes as dt
 from .._base import layouts
 from .._base.devices import CPU
 from .._base.layouts import Layout
-from .._base.shapes import MAX_RANK, Shape, broadcast
+from .._base.shapes import MAX_RANK, Shape, broadcast, check_limits
 from .._graph import movement
 from .._graph.arithmetic import binary
 from .._graph.convert import cast, constant
@@ -111,10 +111,14 @@ def normalize(key: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple([_normalize_item(item) for item in key])
 
 
+def _is_array_like(item: Any) -> bool:
+    return bool(getattr(item, "ndim", hasattr(item, "__array__")))
+
+
 def _normalize_item(item: Any) -> Any:
     if item is None or item is ... or type(item) in (int, slice):
         return item
-    if not isinstance(item, _INDEX_ARRAYS) and not getattr(item, "ndim", 0):
+    if not isinstance(item, _INDEX_ARRAYS) and not _is_array_like(item):
         try:
             return operator.index(item)
         except TypeError:
@@ -239,11 +243,12 @@ def advanced(layout: Layout, key: tuple[Any, ...]) -> Selection:
         else:
             result, indices[first : first + width] = merged, [flat]
     try:
-        broadcast("index", *[index.shape for index in indices])
+        selected = broadcast("index", *[index.shape for index in indices])
     except ValueError:
         shapes = " ".join(str(index.shape) for index in indices)
         raise IndexError(
             f"index: shape mismatch: indexing arrays could not be broadcast together with "
             f"shapes {shapes}"
         ) from None
+    check_limits("index", selected)
     return Selection(result, indices, start)

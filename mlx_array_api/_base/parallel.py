@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextvars
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
+from itertools import chain, repeat
 from math import prod
+from operator import is_not
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -23,8 +24,8 @@ _PART_SIZE = 2**16  # fewer elements are done before another thread has woken
 SHARED_COPY = 2**23
 _STRIDED_COST = 4
 
-_jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
-_workers: list[threading.Thread] = []
+#: The queue of each worker.
+_workers: list[SimpleQueue[Callable[[], None]]] = []
 
 
 @cache
@@ -50,51 +51,61 @@ def _serve(jobs: SimpleQueue[Callable[[], None]]) -> None:
 
 def _hire(count: int) -> int:
     while len(_workers) < count:
-        worker = threading.Thread(target=_serve, args=(_jobs,), name="mlx_array_api", daemon=True)
+        jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        worker = threading.Thread(target=_serve, args=(jobs,), name="mlx_array_api", daemon=True)
         try:
             worker.start()
         except RuntimeError:  # at a thread or memory limit, or the interpreter is shutting down
             break
-        _workers.append(worker)
+        _workers.append(jobs)
     return min(count, len(_workers))
 
 
 def share(work: Callable[[Iterator[T]], None], items: Sequence[T]) -> None:
-    """Call `work` on several threads, each drawing from one iterator over `items`.
+    """Call `work` on several threads, whose iterators give each of the items once.
 
-    The caller takes part, and never waits for a helper that has not started.
+    The caller takes part, and never waits for a helper that has not started. A thread begins with
+    the same part of the items each time, so it finds their data in its cache.
     """
-    helpers = _hire(min(thread_count(), len(items)) - 1) if len(items) > 1 else 0
+    count = len(items)
+    helpers = _hire(min(thread_count(), count) - 1) if count > 1 else 0
     if not helpers:
         work(iter(items))
         return
-    remaining = iter(items)
+    unclaimed = dict(enumerate(items))
     errors: list[BaseException] = []
     # Emptied at the end, so that a helper that starts late keeps no buffer alive.
     task = [work]
 
-    def assist(busy: threading.Lock, context: contextvars.Context) -> None:
-        with busy:
+    def claims(thread: int) -> Iterator[T]:
+        first, last = count * thread // (helpers + 1), count * (thread + 1) // (helpers + 1)
+        order = chain(range(first, last), range(count - 1, -1, -1))
+        return filter(partial(is_not, task), map(unclaimed.pop, order, repeat(task)))  # type: ignore[arg-type]
+
+    def assist(thread: int, context: contextvars.Context) -> None:
+        with locks[thread - 1]:
             try:
                 for function in task[:]:
-                    context.run(function, remaining)
+                    context.run(function, claims(thread))
             except BaseException as error:
                 errors.append(error)
 
     def wait() -> None:
         task.clear()
+        unclaimed.clear()
         for lock in locks:
             with lock:
                 pass
 
     locks = [threading.Lock() for _ in range(helpers)]
     try:
-        for lock in locks:
-            _jobs.put(partial(assist, lock, contextvars.copy_context()))  # with NumPy's error state
-        work(remaining)
+        for k in range(helpers):
+            _workers[k].put(
+                partial(assist, k + 1, contextvars.copy_context())
+            )  # with NumPy's state
+        work(claims(0))
         wait()
     except BaseException:  # even after Ctrl-C, no helper may be left writing
-        deque(remaining, 0)
         wait()
         raise
     if errors:
@@ -166,8 +177,6 @@ def copy(x: Any) -> Any:
 
 
 def _forget_workers() -> None:
-    global _jobs
-    _jobs = SimpleQueue()
     _workers.clear()
     _cores.cache_clear()
 

@@ -59,8 +59,8 @@ class CpuTarget(Target):
     max_values: int = 256
     min_fused: int = 2**16
     writes_through: bool = True
-    #: A reduction of fewer elements finds them in the cache anyway.
-    min_fused_reduction: int = 2**18
+    #: A reduction of a smaller stored array is done before another thread has woken.
+    min_tiled_reduction: int = 2**18
     #: Smaller tiles lose more to handing over the GIL than the cache gains. The machine has no say
     #: in it, so that sums are the same on any.
     tile_bytes: int = 2**20

@@ -129,9 +129,11 @@ class Node:
     def settle(self) -> None:
         """Mark the node as evaluated, once its value is in place."""
         if self.size >= SIZEABLE:
-            allocated.nbytes += self.size * self.dtype.itemsize
-            if self.op is VIEW and self.inputs:
-                self.follow(self.inputs[0])
+            first = self.inputs[0] if self.inputs else None
+            if self.host is None or first is None or self.host is not first.host:
+                allocated.nbytes += self.size * self.dtype.itemsize
+            if self.op is VIEW and first:
+                self.follow(first)
         self.depth = 0
         self.inputs = None
 
@@ -222,7 +224,7 @@ def computed(value: Value, shape: Shape, size: int, dtype: DType, device: Device
     node.host = value
     node.inputs = node.mlx = None
     node.depth = 0
-    if size >= SIZEABLE:
+    if size >= SIZEABLE and getattr(value, "base", None) is None:
         allocated.nbytes += size * dtype.itemsize
     return node
 
@@ -231,6 +233,8 @@ def leaf(value: Value, dtype: DType, device: Device, route: Route) -> Node:
     """A node for a finished value, which nobody may change unless the route is LENT."""
     node = computed(value, tuple(value.shape), value.size, dtype, device)
     node.route = route
+    if node.size >= SIZEABLE and getattr(value, "base", None) is not None:
+        allocated.nbytes += node.nbytes  # unlike a view's, this base is new to us
     if route.place != "host":
         node.host, node.mlx = None, value
     if route is LENT or route is TRACED:

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
 import mlx.core as mx
 import numpy as np
 
@@ -9,6 +14,14 @@ from .._base import dtypes as dt
 from .._base import parallel
 from .._base.shapes import Shape, with_length
 from .base import Primitive, Result, Spec, Value
+
+_LONG = 2**15  # a shorter transform is not worth importing SciPy for
+
+
+@cache
+def _scipys() -> Any:
+    """SciPy's transforms, if it is installed. In single precision NumPy's take twice as long."""
+    return find_spec("scipy") and import_module("scipy.fft")
 
 
 def _host_pass(kind: str, x: Value, length: int, axis: int, norm: str, spare: bool) -> Value:
@@ -32,6 +45,8 @@ def _transform(name: str) -> Primitive:
         return tuple(shape), dt.real_of(x.dtype) if name == "irfftn" else dt.complex_of(x.dtype)
 
     def host(x: Value, lengths: Shape, axes: tuple[int, ...], norm: str) -> Value:
+        if x.dtype.char in "fF" and x.size > _LONG and (library := _scipys()):
+            return getattr(library, name)(x, lengths, axes, norm, workers=parallel.thread_count())
         # One axis at a time, the real one first or, going back, last.
         steps = [
             ("ifft" if name[0] == "i" else "fft", *pair) for pair in zip(lengths, axes, strict=True)

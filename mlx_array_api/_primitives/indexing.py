@@ -106,7 +106,10 @@ def _host_scatter(x: Value, values: Value, *args: Any) -> Value:
     else:
         # ufunc.at misreads values that have to be broadcast along the index.
         shape = gathered_shape(x.shape, [index.shape for index in indices], axis)
-        getattr(np, mode).at(result, _key(indices, axis), np.broadcast_to(values, shape))
+        values = np.broadcast_to(values, shape)
+        if x.ndim == 1:  # its quick loop takes only vectors
+            indices, values = [indices[0].ravel()], values.ravel()
+        getattr(np, mode).at(result, _key(indices, axis), values)
     return result
 
 

@@ -112,6 +112,8 @@ def _is_wide_gram(a: Value, b: Value) -> bool:
 
 
 def _host(a: Value, b: Value) -> Value:
+    if a.ndim > 2 and b.ndim == 2 and a.flags.c_contiguous:  # a stack of rows is one matrix
+        return _host(a.reshape(-1, len(b)), b).reshape(*a.shape[:-1], b.shape[1])
     if b.ndim > 1 < a.ndim and max(a.size, b.size) >= _BLOCK_WORK and a.dtype.char in "fd":
         if a.ndim > 2 or b.ndim > 2:
             small = prod(a.shape[-2:]) * b.shape[-1] <= _BLOCK_WORK

@@ -145,6 +145,9 @@ def _sum_axis(x: Value, axis: int) -> Value:
             result = _host_fold(np.add, x, axis)
             result += 0  # a sum starts from +0
             return result
+    is_narrow = x.ndim == 3 and axis == 1 and x.shape[2] <= _HOST_RUN and x.dtype.kind == "f"
+    if is_narrow and length <= _VECTOR_ROW and x.size >= _FOLDED_SIZE // 4:
+        return np.einsum("ijk->ik", x)[:, None]  # which spends less on each short row
     if length <= 2 * _HOST_RUN or _is_innermost(x, axis):
         return _add_up(x, axis, None, None, True)
     if x.size < _FOLDED_SIZE:
@@ -173,7 +176,8 @@ def _host_sum(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
         return total if keepdims else total.squeeze(axes)
     shape = reduced(x.shape, axes, keepdims)
     if len(axes) > 1 and x.flags.c_contiguous and max(axes) - min(axes) == len(axes) - 1:
-        x, axes = x.reshape(*x.shape[: min(axes)], -1, *x.shape[max(axes) + 1 :]), (min(axes),)
+        before, after = prod(x.shape[: min(axes)]), prod(x.shape[max(axes) + 1 :])
+        x, axes = x.reshape((before, -1, after) if after > 1 else (before, -1)), (1,)
     for axis in sorted(axes, key=lambda axis: (-x.shape[axis], axis)):
         x = _sum_axis(x, axis)
     return x.reshape(shape)

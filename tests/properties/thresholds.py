@@ -21,7 +21,7 @@ SMALL_CPU = replace(
     targets.CPU,
     max_members=12,
     min_fused=2,
-    min_fused_reduction=8,
+    min_tiled_reduction=8,
     tile_bytes=192,
     threaded_cost=2048,
     planned_cost=64,

@@ -17,6 +17,7 @@ from ..._ir.program import Program, Run
 from ..._primitives.base import Value
 from ..._primitives.elementwise import Elementwise
 from ..._primitives.indexing import GATHER
+from ..._primitives.matmul import MATMUL
 from ..._primitives.movement import CONCAT, FULL, IOTA, UPDATE, VIEW
 from ..._primitives.reduction import ALL, ANY, PROD, Reduction
 from ..base import Backend
@@ -35,6 +36,20 @@ def _may_overwrite(inputs: tuple[Node, ...]) -> bool:
             other.host = other.host.copy()
     del owner
     return inputs[0].shape != () and owns_buffer(inputs[0]) and inputs[0].host.flags.c_contiguous
+
+
+def _describe(node: Node) -> tuple[Any, ...]:
+    """An input's dtype, shape and strides. A single number has none."""
+    strides = None
+    if node.size > 1:
+        x = host_value(node) if node.host is None else node.host
+        strides = _in_elements(x.strides, x.itemsize)
+    return node.dtype._index, node.shape, strides
+
+
+@lru_cache(maxsize=1024)
+def _in_elements(strides: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
+    return tuple([stride // itemsize for stride in strides])
 
 
 class Host(Backend):
@@ -69,8 +84,12 @@ class Host(Backend):
         if type(op) is Reduction:
             # A tile's own product can overflow where the whole does not, and the plain kernels of
             # `all` and `any` stop once they know.
-            stops = (op is ALL or op is ANY) and node.size == 1 and not inputs[0].depth
-            return inputs[0].size > target.min_fused_reduction and op is not PROD and not stops
+            if inputs[0].inputs is not None and inputs[0].fuser is self:
+                return inputs[0].size > target.min_fused and op is not PROD
+            stops = (op is ALL or op is ANY) and node.size == 1
+            return inputs[0].size > target.min_tiled_reduction and op is not PROD and not stops
+        if op is MATMUL:
+            return self._fuses_product(node, *inputs)
         if node.size < target.min_fused or node.dtype is dt.bfloat16:
             return False
         if op is VIEW:
@@ -86,18 +105,19 @@ class Host(Backend):
             return bool(is_large and box_of(node.shape, node.params[0], inputs[1].shape))
         return op is IOTA or (op is CONCAT and len(inputs) <= target.max_parts)
 
+    def _fuses_product(self, node: Node, a: Node, b: Node) -> bool:
+        """Whether a vector meets a matrix that is yet to be computed, as in ``2 * a @ x``."""
+        matrix = a if len(b.shape) == 1 else b
+        is_plain = (
+            len(a.shape) + len(b.shape) == 3 and node.dtype.kind == "f" and node.dtype.itemsize > 2
+        )
+        if not is_plain or matrix.inputs is None or matrix.fuser is not self or matrix.visits:
+            return False
+        matrix.visits = 1  # for further products, BLAS is quicker
+        return matrix.size > self.target.min_tiled_reduction
+
     def bind(self, run: Run) -> tuple[list[Any], Any]:
-        signature: list[Any] = []
-        for node in run.inputs:
-            strides = None
-            if node.size > 1:
-                size, steps = (x := host_value(node)).itemsize, x.strides
-                if x.flags.c_contiguous:
-                    strides = layouts.contiguous(node.shape)[1]
-                else:
-                    strides = tuple([step // size for step in steps])
-                del x
-            signature.append((node.dtype._index, node.shape, strides))
+        signature = list(map(_describe, run.inputs))
         if run.write is None:
             return signature, None
         (shape, strides, _), lost = run.write.params[0], overwritten_by(run)

@@ -17,6 +17,7 @@ from ..._ir.ownership import holds_alone, others, owns_buffer
 from ..._ir.program import Program, Run
 from ..._primitives.base import Value
 from ..._primitives.elementwise import POW, Elementwise
+from ..._primitives.matmul import MATMUL
 from ..._primitives.movement import FULL, strided
 from ..._primitives.reduction import Reduction
 from ..values import host_value
@@ -93,7 +94,9 @@ class Executable:
         steps, inputs = program.steps, program.inputs
         shapes = [shape for _, shape, _ in inputs] + [step.shape for step in steps]
         self._uses = Counter([k for step in steps for k in step.operands])
-        self._only_moves = not any([isinstance(x.op, Elementwise | Reduction) for x in steps])
+        self._only_moves = not any(
+            [isinstance(x.op, Elementwise | Reduction) or x.op is MATMUL for x in steps]
+        )
         # NumPy's `power` has ways of its own for an exponent that a broadcast makes look constant.
         is_plain = all([type(x.op) is Elementwise or x.op is FULL for x in steps])
         is_plain &= not any([x.op is POW and shapes[x.operands[1]] for x in steps])
@@ -148,20 +151,14 @@ class Executable:
 
     def _run(self, run: Run, result: Value, lost: list[Node], whole: Value) -> None:
         """With `result`, the root goes there, which is a part of `whole` if the run has a write."""
-        arrays = [host_value(x) for x in run.inputs] + [None] * len(self._buffers)
+        arrays = [*map(host_value, run.inputs), *[None] * len(self._buffers)]
         if result is not None:
             arrays[self._outputs[-1].buffer] = result
         logs: list[list[Any]] = []
-        for kernel, frees in zip(self._kernels, self._frees, strict=True):
-            for _, buffer in kernel.kernel.stores:
-                if arrays[buffer] is None:
-                    arrays[buffer] = np.empty(
-                        kernel.kernel.shape, self._buffers[buffer].dtype._numpy
-                    )
-            if kernel is not self._kernels[-1]:
-                kernel.run(arrays, [])
-                for buffer in frees:
-                    arrays[buffer] = None
+        for k in range(len(self._kernels) - 1):
+            self._kernels[k].run(arrays, [])
+            for buffer in self._frees[k]:
+                arrays[buffer] = None
         try:
             self._finish(run, arrays, logs, whole)
         except BaseException as error:
@@ -169,12 +166,9 @@ class Executable:
                 try:
                     self._finish(run, arrays, logs, whole)
                 except BaseException:
+                    message = f"{run.members[-1].op.name}: stopped half way by {error!r}"
                     for node in lost:
-                        node.fail(
-                            RuntimeError(
-                                f"{run.members[-1].op.name}: stopped half way by {error!r}"
-                            )
-                        )
+                        node.fail(RuntimeError(message))
                     raise
             raise
 
@@ -188,9 +182,9 @@ class Executable:
                 x = Memory(arrays).show(Window(buffer, dtype._numpy, shape, offset, strides))
             values.append(x)
         if run.write is not None and whole is not None:
-            nodes[-1].visits = 1  # it stays pending, and whoever needs it again stores it
-            nodes[-1] = run.write
-            values.append(whole)
+            nodes.pop().visits = 1  # the root stays pending, and whoever needs it again stores it
+            run.write.host = whole
+            run.write.settle()
         _settle(nodes, values)
 
 

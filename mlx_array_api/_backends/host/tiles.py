@@ -130,6 +130,8 @@ class Memory(dict[int, tuple[Value, int]]):
 def _scratch(count: int, nbytes: int) -> list[Value]:
     """Threads keep their scratch tiles, for fresh pages are slow."""
     kept = _thread.__dict__.setdefault("tiles", [])
+    if count <= len(kept) and (not count or nbytes <= len(kept[0])):
+        return kept[:count]
     if kept and len(kept[0]) < nbytes:
         kept.clear()
     kept += [aligned_bytes(len(kept[0]) if kept else nbytes) for _ in range(len(kept), count)]
@@ -165,7 +167,8 @@ class Tiled:
         self.shape = self._ordered(kernel.shape)
         self.axes = tuple([k for k, axis in enumerate(self._order) if axis in (kernel.axes or ())])
         # A sum's tiles must not depend on what is fused into it.
-        dtypes = [buffers[x.buffer].dtype for x in kernel.reductions]
+        self._results = [buffers[x.buffer] for x in kernel.reductions]
+        dtypes = [x.dtype for x in self._results]
         width = max(
             [4, *[dtype.itemsize for dtype in dtypes or [x.dtype for x in kernel.instructions]]]
         )
@@ -272,7 +275,7 @@ class Tiled:
         self, arrays: list[Value], partials: list[Value], logs: list[list[Any]], mine: Iterator[int]
     ) -> None:
         scratch = _scratch(self._slots + self._temporaries, self._scratch_bytes)
-        own = (*arrays, *scratch[: self._slots])
+        own = (*arrays, *scratch)
         memory, spare = Memory(own), scratch[self._slots :]
         items = id(own) + tuple.__basicsize__
         for number in mine:
@@ -293,17 +296,20 @@ class Tiled:
                 partials[k][self._places[number]] = op.host(operand, self.axes, True)
 
     def run(self, arrays: list[Value], logs: list[list[Any]]) -> None:
-        """Fill the stores' buffers, and put the reductions' results among the arrays.
+        """Put the kernel's results among the arrays, or into those that are there already.
 
         A tile that has started may be done again, unless its log is full. So a kernel that
         overwrites its input with its last write can be resumed, by passing the same `logs`.
         """
+        for _, buffer in self.kernel.stores:
+            if arrays[buffer] is None:
+                arrays[buffer] = np.empty(self.kernel.shape, self._buffers[buffer].dtype._numpy)
         if logs:
             todo: Sequence[int] = [k for k, log in enumerate(logs) if len(log) < len(self._passes)]
         else:
             logs += [[]] * len(self.tiles)
             todo = range(len(self.tiles))
-        results = [self._buffers[x.buffer] for x in self.kernel.reductions]
+        results = self._results
         partials = [np.empty(self._partials, x.dtype._numpy) for x in results]
         if self.is_threaded:
             parallel.share(partial(self._work, arrays, partials, logs), todo)

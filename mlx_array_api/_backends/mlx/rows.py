@@ -14,7 +14,7 @@ from . import tall_qr
 
 #: MLX's Linux build is about as fast as the host at these, or faster, wherever the data is;
 #: except that the host is faster to add up or search for integers.
-_WORTH_A_COPY = frozenset({"cumulative_sum", "searchsorted", "fftn", "ifftn", "rfftn", "irfftn"})
+_WORTH_A_COPY = frozenset({"cumulative_sum", "searchsorted"})
 
 
 @dataclass(eq=False)
@@ -131,6 +131,13 @@ _LIBRARY_CALLS = frozenset({"matmul", *_LAPACK.split()})
 #: Their cause is MLX's own code, which is the same on every platform.
 SLOW_ANYWHERE = (
     SPECIAL,
+    Row(
+        "slow",
+        "fftn ifftn rfftn irfftn",
+        "always",
+        "MLX's CPU transforms use one core. The host kernel is NumPy's, or SciPy's where that is "
+        "installed and quicker",
+    ),
     Row("slow", "sort argsort", "always", "MLX's CPU sort is not vectorised"),
     Row(
         "slow",
@@ -156,7 +163,7 @@ SLOW_ANYWHERE = (
     _KindRow(
         "slow",
         "",
-        "all else but FFTs, products, factorisations, `cumulative_sum` and `searchsorted`",
+        "all else but products, factorisations, `cumulative_sum` and `searchsorted`",
         "MLX uses one core, and fuses only chains of one shape. The host runs compiled loops, or "
         "NumPy's kernels in tiles, on all cores",
         kind=lambda op: op.name not in _LIBRARY_CALLS | _WORTH_A_COPY,
