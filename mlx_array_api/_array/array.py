@@ -401,3 +401,8 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
     __ge__ = _operator(ew.GREATER_EQUAL)
     __eq__ = _operator(ew.EQUAL)  # type: ignore[assignment]
     __ne__ = _operator(ew.NOT_EQUAL)  # type: ignore[assignment]
+
+
+for _name, _member in vars(Array).items():  # pickles and tracebacks go by a function's name
+    if "<locals>" in getattr(_member, "__qualname__", ""):
+        _member.__name__, _member.__qualname__ = _name, f"Array.{_name}"

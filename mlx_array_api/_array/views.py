@@ -10,7 +10,6 @@ from .._base.layouts import Layout
 from .._base.shapes import Shape
 from .._graph import movement
 from .._graph.arithmetic import unary
-from .._graph.convert import bitcast
 from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .handle import Handle, View, as_view, is_number, load
@@ -57,7 +56,7 @@ def part(x: Handle, which: ew.Elementwise) -> View | Node:
     return View(source.base, source.layout, source.carrier, source.device, which)
 
 
-def reinterpret(x: Handle, dtype: dt.DType) -> View | Node:
+def reinterpret(x: Handle, dtype: dt.DType) -> View:
     """The same bytes as another dtype, by the rules of `ndarray.view`."""
     source = as_view(x)
     shape, strides, offset = source.layout
@@ -75,7 +74,10 @@ def reinterpret(x: Handle, dtype: dt.DType) -> View | Node:
     starts = (offset * old, *[stride * old for stride in strides[:-1]])
     whole = (*starts, base.dtype.itemsize * (base.shape[-1] if base.shape else 1))
     if (strides[-1] != 1 and shape[-1] > 1) or any(nbytes % new for nbytes in whole):
-        return bitcast(load(x), dtype)
+        # No layout over the base shows these items, so the view is of `x` itself.
+        return View(
+            x, layouts.contiguous((*shape[:-1], shape[-1] * old // new)), dtype, source.device
+        )
     layout = (
         (*shape[:-1], shape[-1] * old // new),
         (*[nbytes // new for nbytes in starts[1:]], 1),

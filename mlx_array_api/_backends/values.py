@@ -40,6 +40,6 @@ def host_value(node: Node) -> Value:
             if node.dtype is dt.bfloat16:
                 value = value.astype(mx.float32, stream=stream("cpu"))
             mx.eval(value)
-            value = np.asarray(value)
+            value = np.asarray(value).view(node.dtype._numpy)  # or int64 would be `longlong`
         node.host = value
         return value

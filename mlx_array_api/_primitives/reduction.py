@@ -146,7 +146,7 @@ def _sum_axis(x: Value, axis: int) -> Value:
             result += 0  # a sum starts from +0
             return result
     is_narrow = x.ndim == 3 and axis == 1 and x.shape[2] <= _HOST_RUN and x.dtype.kind == "f"
-    if is_narrow and length <= _VECTOR_ROW and x.size >= _FOLDED_SIZE // 4:
+    if is_narrow and length <= 2 * _HOST_RUN and x.size >= _FOLDED_SIZE // 4:
         return np.einsum("ijk->ik", x)[:, None]  # which spends less on each short row
     if length <= 2 * _HOST_RUN or _is_innermost(x, axis):
         return _add_up(x, axis, None, None, True)

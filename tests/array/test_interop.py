@@ -81,14 +81,14 @@ def test_a_copy_is_not_a_loan(engine):
 
 
 @pytest.mark.parametrize("export", [np.asarray, np.from_dlpack])
-def test_a_gpu_array_is_lent_only_on_demand(export):
+def test_a_gpu_array_is_lent_too(export):
     x = xp.asarray([1, 2], device=GPU)  # nothing here runs on the GPU, so none is needed
     export(x)[0] = 7
     loan = export(x, copy=False)
     loan[1] = 8
-    assert (x.tolist(), x.device, x[:1].device, x.copy().device) == ([1, 8], GPU, GPU, GPU)
+    assert (x.tolist(), x.device, x[:1].device, x.copy().device) == ([7, 8], GPU, GPU, GPU)
     del loan
-    assert (x.tolist(), x.device) == ([1, 8], GPU)
+    assert (x.tolist(), x.device) == ([7, 8], GPU)
 
 
 def test_a_broadcast_is_lent_read_only(cpu):

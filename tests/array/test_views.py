@@ -101,3 +101,15 @@ def test_threads_may_write_to_separate_parts(engine):
 def test_a_view_needs_whole_items():
     with pytest.raises(ValueError, match=r"view.*\(3,\)"):
         xp.zeros(3, dtype=xp.int8).view(xp.int16)
+
+
+def test_an_unaligned_view_shares_its_bytes(engine):
+    def program(m):
+        buffer = m.zeros(25, dtype="uint8")
+        doubles = buffer[1:].view("float64")
+        doubles[1:] = 1.5
+        buffer[1:9] = buffer[9:17]
+        return buffer, doubles
+
+    for actual, expected in zip(program(xp), program(np), strict=True):
+        assert_same(actual, expected)

@@ -11,7 +11,7 @@ from tests.support import array
 
 TRUE = """
     xp.reshape(m.T + 1, -1).base is not None
-    m[:, ::2].view(xp.int16).base is None
+    m[:, ::2].view(xp.int16).base is not None
     xp.zeros((2, 3), order="F").flags.c_contiguous and xp.asfortranarray(m).flags.f_contiguous
     (m / 0)[1, 1] == xp.inf
     xp.conj(m > 1).dtype == xp.round(m > 1).dtype == xp.bool

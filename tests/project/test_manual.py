@@ -104,11 +104,11 @@ def test_doubles_can_be_kept_on_the_cpu(gpu):
     assert (total.device, total.dtype, float(total)) == ("cpu", xp.float64, 7.5)
 
 
-@pytest.mark.parametrize(("dtype", "seen"), [("float64", 7), ("complex128", 7), ("float32", 0)])
-def test_a_gpu_lends_only_doubles_unasked(gpu, dtype, seen):
+@pytest.mark.parametrize("dtype", ["float64", "complex128", "float32"])
+def test_numpys_writes_reach_an_array_on_a_gpu(gpu, dtype):
     x = xp.zeros(3, dtype=dtype)
     np.asarray(x)[0] = 7
-    assert x.tolist() == [seen, 0, 0]
+    assert x.tolist() == [7, 0, 0]
 
 
 def test_the_gradient_of_qr_without_full_rank_is_not_finite(engine):

@@ -51,7 +51,7 @@ def test_a_write_reuses_the_buffer_that_nothing_else_sees(key):
         return np.asarray(x).ctypes.data
 
     with xp.config(device="cpu", engine="auto"):
-        x = xp.zeros(10_000)
+        x = xp.zeros(100_000)
         before = address(x)
         for i in REPEATS:
             x[key] = i

@@ -178,6 +178,8 @@ class Tiled:
         room = min(
             target.tile_bytes // width, -(-size // 2) if self.is_threaded or dtypes else size
         )
+        if dtypes and size <= target.min_tiled_reduction:  # as if it were stored and then reduced
+            room = size
         extents = _tile_shape(self.shape, self.axes, room)
         spans = list(map(parallel.spans, self.shape, extents))
         self.tiles: list[Span] = list(itertools.product(*spans))
