@@ -134,7 +134,8 @@ def _is_same_window(view: View, value: Any) -> bool:
         return False
     other = value._link
     return (
-        type(other) in (View, direct.Slice)
+        isinstance(other, View)
+        and type(other) in (View, direct.Slice)
         and other.base is view.base
         and other.layout == view.layout
         and other.carrier is view.carrier
