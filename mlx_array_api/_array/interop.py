@@ -149,9 +149,7 @@ def to_mlx(x: Handle) -> Value:
         evaluate(node)
         backend = mlx_backend(node.device)
         # A handle of its own, since it can be assigned to.
-        array = copy.copy(backend.to_mlx(node))
-        backend.watch(array)
-        return array
+        return copy.copy(backend.to_mlx(node))
 
 
 def share(name: str, array: Value, new: type[Handle]) -> Any:

@@ -106,9 +106,6 @@ class Backend(ABC):
     def flush(self, wait: bool = True) -> None:  # noqa: B027
         """Start the work that has piled up. With `wait`, its errors are raised too."""
 
-    def expect_wait(self) -> None:  # noqa: B027
-        """Take note, before a flush, that `synchronize` will follow."""
-
     def synchronize(self) -> None:  # noqa: B027
         """Wait until all the work that was started has finished."""
 

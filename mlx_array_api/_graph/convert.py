@@ -106,7 +106,6 @@ def from_numpy(name: str, array: Value, dtype: dt.DType, device: Device, *, fres
 def from_mlx(name: str, array: Value, device: Device) -> Node:
     check_limits(name, tuple(array.shape))
     # The caller's handle may be assigned to later, and its pending work belongs to this thread.
-    mlx_backend(device).watch(array)
     array = copy.copy(array)
     refuse_mlx_tracer(name, array)
     mx.eval(array)

@@ -50,8 +50,6 @@ def evaluate(*roots: Node, wait: bool = True, finish: bool = False) -> None:
     with lock:
         try:
             quiet().run(_drain, list(roots))
-            if finish and base.queued:
-                base.queued[-1].expect_wait()
         finally:
             if base.queued:
                 base.flush(wait)

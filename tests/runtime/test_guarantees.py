@@ -61,9 +61,7 @@ def test_a_kernel_that_fails_while_it_overwrites_its_input_is_finished_or_lost(
         return run(*args)
 
     with small_cpu(threaded_cost=2**60):
-        x = xp.asarray(np.arange(500.0), device="cpu")
-        result = x * 2 + 1
-        del x  # only now, or the work might be done unasked to free it
+        result = xp.asarray(np.arange(500.0), device="cpu") * 2 + 1
         with monkeypatch.context() as patch, pytest.raises(MemoryError):
             patch.setattr(loops.Loop, "all_but_last", fail_later)
             xp.eval(result)

@@ -31,9 +31,6 @@ from .streams import stream
 _MAX_QUEUED = 512
 _WORTH_WAITING = 2**22  # bytes that take longer to copy than a flush takes
 
-#: The back end that had work last.
-latest: list[MlxBackend | None] = [None]
-
 
 class MlxBackend(base.Backend):
     """It fuses elementwise nodes of one shape.
@@ -98,12 +95,6 @@ class MlxBackend(base.Backend):
     def from_mlx(self, array: Value, dtype: dt.DType, device: Device) -> Node:
         """A leaf for an evaluated array, whose memory its owner may go on reading."""
         return leaf(array, dtype, device, ON_GPU if self.place == "gpu" else ON_CPU)
-
-    def watch(self, array: Value) -> None:
-        """Take note of an array that a user holds, and whose buffer MLX will one day recycle."""
-
-    def note_foreign_work(self) -> None:
-        """Another back end has used MLX's allocator."""
 
     def upload(self, node: Node) -> Value:
         if type(node.mlx) is mx.array:
@@ -194,9 +185,6 @@ class MlxBackend(base.Backend):
         if len(base.in_flight) > (self in base.in_flight):
             for other in base.in_flight - {self}:
                 other.synchronize()
-        if latest[0] is not self:
-            latest[0] = self
-            self.note_foreign_work()
         self.queued_bytes += nbytes
 
     def enqueue(self, node: Node, value: Value) -> None:
