@@ -14,41 +14,29 @@ theme:
 nav:
   - Overview: index.md
   - Guide:
-      - Getting started: getting-started.md
-      - Coming from NumPy: from-numpy.md
-      - SciPy and scikit-learn: scipy-and-scikit-learn.md
-      - SciPy on the device: scipy.md
-      - Laziness and explain: laziness.md
-      - Copies, views and at[]: copies-and-views.md
-      - Devices and dtypes: devices-and-dtypes.md
-      - The GPU: gpu.md
-      - On a Mac: mac.md
-      - Transforms and lift: transforms.md
-      - Special functions: special.md
-      - Random numbers: random.md
-      - Files: files.md
-      - Neighbouring libraries: neighbours.md
-      - Scaling out: scaling-out.md
-      - Differences from NumPy and MLX: differences.md
-      - Limits: limits.md
-      - Changelog: changelog.md
+      - getting-started.md
+      - from-numpy.md
+      - scipy.md
+      - laziness.md
+      - copies-and-views.md
+      - devices-and-dtypes.md
+      - gpu.md
+      - mac.md
+      - transforms.md
+      - special.md
+      - random.md
+      - files.md
+      - neighbours.md
+      - limits.md
+      - changelog.md
   - Measurements:
-      - Conformance: conformance.md
-      - scikit-learn's estimators: estimators.md
-      - Derivatives of SciPy: scipy-derivatives.md
-      - Accuracy: accuracy.md
-      - Performance: performance.md
-      - CPU benchmarks: benchmarks/cpu.md
-      - GPU benchmarks: benchmarks/gpu.md
+      - performance.md
+      - conformance.md
+      - accuracy.md
   - Inside:
-      - Architecture: architecture.md
-      - Routing: routing.md
-  - API reference:
-      - mlx_array_api: reference.md
-      - linalg: reference-linalg.md
-      - fft: reference-fft.md
-      - special: reference-special.md
-      - random: reference-random.md
+      - architecture.md
+      - routing.md
+  - API reference: reference.md
 
 # `mkdocs build --strict` turns each of these warnings into a failure.
 validation:

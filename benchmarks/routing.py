@@ -53,7 +53,11 @@ def routing(device: str) -> Iterator[Case]:
         ("cumulative_sum", one, lambda xp, a: xp.cumulative_sum(a)),
         ("sort", one, lambda xp, a: xp.sort(a, stable=False)),
         ("argsort", one, lambda xp, a: xp.argsort(a, stable=True)),
-        ("searchsorted", one, lambda xp, a: xp.searchsorted(xp.linspace(-4, 4, 1000, dtype=a.dtype), a)),
+        (
+            "searchsorted",
+            one,
+            lambda xp, a: xp.searchsorted(xp.linspace(-4, 4, 1000, dtype=a.dtype), a),
+        ),
         ("cumulative_sum of integers", _with_indices, lambda xp, a, i: xp.cumulative_sum(i)),
         (
             "searchsorted of integers",

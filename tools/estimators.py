@@ -1,4 +1,4 @@
-"""Fit and apply every estimator of scikit-learn on our arrays, and write docs/estimators.md.
+"""Fit and apply every estimator of scikit-learn on our arrays, and list them in docs/scipy.md.
 
 Run ``python -m tools.estimators`` from the repository's root. It takes about 20 seconds.
 """
@@ -6,8 +6,6 @@ Run ``python -m tools.estimators`` from the repository's root. It takes about 20
 import inspect
 import os
 import warnings
-from collections import Counter
-from pathlib import Path
 
 os.environ["SCIPY_ARRAY_API"] = "1"
 
@@ -20,8 +18,15 @@ from sklearn.utils import all_estimators, get_tags
 
 import mlx_array_api as xp
 
-PAGE = Path(__file__).parent.parent / "docs" / "estimators.md"
-OURS, NUMPY, CONVERT, OTHER = "runs on us", "runs through NumPy", "needs conversion", "not tried"
+from . import sections
+
+PAGE = sections.DOCS / "scipy.md"
+COMMAND = "python -m tools.estimators"
+#: The outcomes, as the manual words them.
+OURS = "compute here, on the array's device"
+CONVERT = "fail inside scikit-learn, and need `np.asarray(X)` and `np.asarray(y)`"
+OTHER = "take no table of numbers, and were not tried"
+NUMPY = "work through NumPy or compiled code, on the CPU, and may return either kind of array"
 METHODS = ("predict", "predict_proba", "decision_function", "transform")
 #: Settings for small data, given to whichever estimator has them.
 SMALL = {
@@ -42,35 +47,6 @@ NO_TABLE = """
     CountVectorizer DictVectorizer FeatureHasher FrozenEstimator HashingVectorizer
     MultiLabelBinarizer PatchExtractor TfidfVectorizer
 """
-#: Words of an error, and what they mean.
-CAUSES = {
-    "amespace": "mixes NumPy's arrays with ours",
-    "ndarray": "insists on `np.ndarray`",
-    "unhashable": "uses elements as keys",
-    "not close": "gives other values",
-}
-
-HEAD = """\
-# scikit-learn's estimators
-
-What each estimator of scikit-learn {version} does with our arrays when dispatch is on.
-`python -m tools.estimators` writes this page. It fits each one on 60 rows of float64 on the CPU,
-under Python 3.12 or later, applies it, and compares the results with those for NumPy's arrays.
-Other options may take other paths.
-
-| Outcome | Estimators | Meaning |
-| --- | --- | --- |
-| {OURS} | {ours} | scikit-learn has converted it to the array API. It computes here, on the array's device. |
-| {NUMPY} | {numpy} | It works, but NumPy or compiled code does some or all of the work, on the CPU. Results may be either kind of array. On a GPU, convert as below. |
-| {CONVERT} | {convert} | It fails inside scikit-learn. Call `fit(np.asarray(X), np.asarray(y))`, and likewise `predict`. |
-| {OTHER} | {other} | It takes no table of numbers. |
-
-An estimator that wraps another is tried with `Ridge` or `LogisticRegression`, and can do no better
-than what it wraps.
-
-| Estimator | Outcome | Note |
-| --- | --- | --- |
-"""  # noqa: E501
 
 
 def build(cls):
@@ -124,38 +100,35 @@ def dense(x):
 
 
 def outcome(cls):
-    """Which kind of estimator this is, and a note."""
     if cls.__name__ in NO_TABLE.split():
-        return OTHER, ""
+        return OTHER
     estimator = build(cls)
     with warnings.catch_warnings(action="ignore"), sklearn.config_context(array_api_dispatch=True):
         expected = results(estimator, data_for(estimator))  # which also tries the recipe
         try:
             found = results(estimator, [xp.asarray(x, device="cpu") for x in data_for(estimator)])
-            for pair in zip(found, expected, strict=True):
-                np.testing.assert_allclose(*map(dense, pair), 1e-4, 1e-6, err_msg="not close")
-        except (TypeError, ValueError, AssertionError) as error:
-            return CONVERT, next(
-                (CAUSES[word] for word in CAUSES if word in str(error)), repr(error)
-            )
+        except (TypeError, ValueError, AssertionError):
+            return CONVERT
+        for pair in zip(found, expected, strict=True):
+            np.testing.assert_allclose(*map(dense, pair), 1e-4, 1e-6, err_msg=cls.__name__)
     converted = get_tags(estimator).array_api_support or cls.__name__ == "Pipeline"
-    native = converted and any(isinstance(x, xp.Array) for x in found)
-    options = [f'needs `{key}="{value}"`' for key, value in OPTIONS.get(cls.__name__, {}).items()]
-    return OURS if native else NUMPY, ", ".join(options)
+    return OURS if converted and any(isinstance(x, xp.Array) for x in found) else NUMPY
 
 
-def row(name, kind, note):
-    return f"| `{name}` | {kind} | {note} |\n"
+def entry(name):
+    options = [f'{key}="{value}"' for key, value in OPTIONS.get(name, {}).items()]
+    return f"`{name}({', '.join(options)})`" if options else f"`{name}`"
 
 
-def page():
-    outcomes = {name: outcome(cls) for name, cls in all_estimators()}
-    counts = Counter(kind for kind, _ in outcomes.values())
-    kinds = {"OURS": OURS, "NUMPY": NUMPY, "CONVERT": CONVERT, "OTHER": OTHER}
-    numbers = {key.lower(): counts[kind] for key, kind in kinds.items()}
-    head = HEAD.format(version=sklearn.__version__, **kinds, **numbers)
-    return head + "".join(row(name, *found) for name, found in outcomes.items())
+def section():
+    found = {kind: [] for kind in (OURS, CONVERT, OTHER, NUMPY)}
+    for name, cls in all_estimators():
+        found[outcome(cls)].append(entry(name))
+    rest = found.pop(NUMPY)
+    lines = [f"- **{len(names)}** {kind}: {', '.join(names)}." for kind, names in found.items()]
+    lines.append(f"- The other **{len(rest)}** {NUMPY}. On a GPU, convert their data too.")
+    return "\n".join([f"Of those that scikit-learn {sklearn.__version__} has:", "", *lines])
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    sections.write(PAGE, COMMAND, section())

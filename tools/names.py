@@ -7,14 +7,14 @@ source, so ``pip install --no-deps jax`` is enough.
 import ast
 import textwrap
 from importlib.metadata import distribution
-from pathlib import Path
 
 import numpy as np
 
 import mlx_array_api as xp
 
-PAGE = Path(__file__).parent.parent / "docs" / "from-numpy.md"
-MARK = "<!-- Written by python -m tools.names -->\n"
+from . import sections
+
+PAGE = sections.DOCS / "from-numpy.md"
 NUMPY = set(np.__all__)
 
 
@@ -32,21 +32,21 @@ def listed(names):
     return textwrap.fill(", ".join(f"`{name}`" for name in sorted(names, key=str.lower)), 100)
 
 
+def counted(ours):
+    return f"We have {len(ours)} of the {len(NUMPY)} names that NumPy {np.__version__} exports"
+
+
 def section():
     jax = distribution("jax")
     theirs = names_of_jax(jax.locate_file("jax/numpy/__init__.py").read_text(encoding="utf-8"))
     ours = NUMPY & set(xp.__all__)
     return f"""
-| Namespace | Of the {len(NUMPY)} names of NumPy {np.__version__} | Of those that `jax.numpy` has |
-| --- | --- | --- |
-| `mlx_array_api` | {len(ours)} | {len(ours & theirs)} |
-| `jax.numpy` {jax.version} | {len(theirs)} | {len(theirs)} |
-
-The names are those of `numpy.__all__`, counted by `python -m tools.names`. These are left out:
+{counted(ours)}, and {len(ours & theirs)} of the {len(theirs)} that
+`jax.numpy` {jax.version} has. `python -m tools.names` counts them. These are left out:
 
 {listed(NUMPY - ours)}.
 """
 
 
 if __name__ == "__main__":
-    PAGE.write_text(PAGE.read_text(encoding="utf-8").split(MARK)[0] + MARK + section(), "utf-8")
+    sections.write(PAGE, "python -m tools.names", section())

@@ -1,19 +1,15 @@
-"""Write the manual's table of what `mlx_array_api.scipy` computes, and what goes through SciPy.
+"""Write the manual's table of what `mlx_array_api.scipy` computes.
 
 Run ``python -m tools.scipy_names`` from the repository's root.
 """
 
 from importlib import import_module
-from pathlib import Path
-
-import scipy
 
 from mlx_array_api.scipy._delegation import computed_names
 
-PAGE = Path(__file__).parent.parent / "docs" / "scipy.md"
-MARK = "<!-- Written by python -m tools.scipy_names -->\n"
-#: More of SciPy's names than this are only counted.
-MOST_LISTED = 40
+from . import sections
+
+PAGE = sections.DOCS / "scipy.md"
 
 
 def listed(names):
@@ -28,14 +24,9 @@ def ours(module, names):
 
 
 def section():
-    rows = ["| Module | Ours | Through SciPy |", "| --- | --- | --- |"]
-    for module, names in computed_names().items():
-        rest = set(import_module(f"scipy.{module}").__all__) - set(names)
-        theirs = listed(rest) if len(rest) <= MOST_LISTED else f"The other {len(rest)} names"
-        rows.append(f"| `{module}` | {ours(module, names)} | {theirs} |")
-    rows.append("| All others | | Everything |")
-    return "\n".join(["", *rows, "", f"The names are those of SciPy {scipy.__version__}.", ""])
+    rows = [f"| `{module}` | {ours(module, names)} |" for module, names in computed_names().items()]
+    return "\n".join(["| Module | Ours |", "|---|---|", *rows])
 
 
 if __name__ == "__main__":
-    PAGE.write_text(PAGE.read_text(encoding="utf-8").split(MARK)[0] + MARK + section(), "utf-8")
+    sections.write(PAGE, "python -m tools.scipy_names", section())

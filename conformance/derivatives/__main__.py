@@ -6,12 +6,13 @@ import argparse
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
+
+from tools import sections
 
 from . import page, survey
 from .cases import CASES
 
-PAGE = Path(__file__).parents[2] / "docs" / "scipy-derivatives.md"
+PAGE = sections.DOCS / "scipy.md"
 
 
 def main(argv: Sequence[str]) -> int:
@@ -21,7 +22,7 @@ def main(argv: Sequence[str]) -> int:
         epilog="The exit status is 1 if a derivative is silently wrong, or a function has no case.",
     )
     parser.add_argument("words", nargs="*", help="run only the cases with one in their name")
-    parser.add_argument("--write", action="store_true", help=f"rewrite docs/{PAGE.name}")
+    parser.add_argument("--write", action="store_true", help=f"publish in docs/{PAGE.name}")
     args = parser.parse_args(argv)
     keys = [key for key in CASES if not args.words or any(word in key for word in args.words)]
     if not keys or (args.write and args.words):
@@ -35,7 +36,7 @@ def main(argv: Sequence[str]) -> int:
     if missing := survey.uncovered():
         print(f"Without a case: {', '.join(missing)}")
     if args.write:
-        PAGE.write_text(page.markdown(rows), "utf-8")
+        sections.write(PAGE, f"{parser.prog} --write", page.markdown(rows))
     return 1 if missing or any(row.is_silently_wrong for row in rows) else 0
 
 

@@ -40,4 +40,4 @@ def test_publishing_keeps_whole_runs_and_only_our_failures(tmp_path):
     page.publish([run.save(tmp_path / "new") for run in runs], tmp_path / "kept", tmp_path)
     kept = {run.target.label: len(run.failures) for run in page.published(tmp_path / "kept")}
     assert kept == {"mlx_array_api mlx": 1, "numpy": 0}
-    assert "1,200 (1 failed)" in (tmp_path / "conformance.md").read_text()
+    assert "1,200 (1 failed)" in (tmp_path / "conformance.html").read_text()

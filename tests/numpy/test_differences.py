@@ -1,4 +1,4 @@
-"""The rows of docs/differences.md, and of docs/from-numpy.md on results as numbers."""
+"""The differences that docs/from-numpy.md lists."""
 
 import json
 

@@ -12,5 +12,5 @@ def test_the_count_and_the_names_left_out():
     if f"NumPy {np.__version__} " not in page:
         pytest.skip("the page counts the names of another version of NumPy")
     ours = names.NUMPY & set(xp.__all__)
-    assert f"| `mlx_array_api` | {len(ours)} |" in page, "run python -m tools.names"
+    assert names.counted(ours) in page, "run python -m tools.names"
     assert names.listed(names.NUMPY - ours) in page
