@@ -120,8 +120,10 @@ def _cupy_fuse(device: str) -> Contender:
 
 
 def _jax_jit(device: str) -> Contender:
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # the card is shared
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # the GPU is shared
     jax = importlib.import_module("jax")
+    if device == "cpu":
+        _jax(device)
     wait = jax.block_until_ready
     return Contender(
         "jax.jit", jax.numpy, jax.numpy.asarray, wait=wait, compile=jax.jit, grad=jax.grad
@@ -151,6 +153,7 @@ _PEERS: dict[str, list[tuple[str, str, Callable[[str], Contender]]]] = {
         ("mx.compile", "mlx", lambda _: _raw_mlx(True)),
         ("PyTorch", "torch", _torch),
         ("JAX", "jax", _jax),
+        ("jax.jit", "jax", _jax_jit),
         ("numexpr", "numexpr", _numexpr),
     ],
     "gpu": [

@@ -20,6 +20,8 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
+from mlx_array_api._backends.registry import backends
+
 from .case import Case
 from .contenders import Contender
 
@@ -132,6 +134,12 @@ def _takes_part(contender: Contender, case: Case) -> bool:
     )
 
 
+def wait_for_compiler() -> None:
+    """A warm run finds its kernels, as when the program is started a second time."""
+    if toolchain := backends["host"].toolchain:
+        toolchain.finish()
+
+
 def measure(case: Case, contenders: list[Contender], rounds: int, device: str) -> dict[str, Any]:
     """Each contender's figures. `speed` is the first one's time over its own, within each round."""
     data = _data(case.data)
@@ -153,6 +161,7 @@ def measure(case: Case, contenders: list[Contender], rounds: int, device: str) -
     for entry in entries[1:]:
         entry.answers = []
     for _ in range(rounds):
+        wait_for_compiler()
         for entry in entries:
             if sum(entry.times) < _ENOUGH[device]:
                 entry.take_turn(on_cpu=device == "cpu")

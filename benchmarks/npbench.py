@@ -24,7 +24,8 @@ from typing import Any
 import numpy as np
 
 import mlx_array_api as xp
-from mlx_array_api._backends.registry import backends
+
+from .measure import wait_for_compiler
 
 #: These loop over single elements or short rows. The rest work on whole arrays.
 ELEMENT_LOOPS = """
@@ -113,9 +114,7 @@ def measure(root: Path, info: dict[str, Any], peers: list[Any], options: Any) ->
         del answers
     timed = [x for x in entries if not (peers and x.library is np)]
     for turn in range(options.rounds):
-        # A warm run finds its kernels, as when the program is started a second time.
-        if toolchain := backends["host"].toolchain:
-            toolchain.finish()
+        wait_for_compiler()
         for entry in timed:
             if not turn or sum(entry.times[1:]) < _ENOUGH:
                 time.sleep(0 if options.device == "gpu" else _SETTLE)

@@ -64,7 +64,7 @@ def _engine(node: Node) -> str:
 
 
 def _state(node: Node) -> str:
-    is_away = node.device is GPU and node.mlx is None and node.size > 1
+    is_away = node.device is GPU and node.stored is None and node.host is not None and node.size > 1
     return "evaluated, on the host" if is_away else "evaluated"
 
 

@@ -53,7 +53,7 @@ class Slice(View):
 
     def read(self, owner: Handle | None = None) -> Node:
         node = self.base._node
-        if node and node.host is not None and node.mlx is None and node.shape == self.frame:
+        if node and node.host is not None and node.stored is None and node.shape == self.frame:
             window, most = node.host[self.key], current().at_once
             is_wanted = node.device is CPU or node.size <= most or 4 * window.size <= most
             if is_wanted and most and window.size:

@@ -86,7 +86,7 @@ def writable(x: Handle) -> Value | None:
     node = x._node
     if not node.shape or node.dtype is dt.bfloat16:
         return None
-    if node.op is not DATA or node.mlx is not None or node.dtype is dt.bool or node.__weakref__:
+    if node.op is not DATA or node.stored is not None or node.dtype is dt.bool or node.__weakref__:
         x._node = leaf(node.host, node.dtype, node.device, HOST_DATA)  # forget what was known of it
     if counters.active:
         counters.ran_at_once(UPDATE, node.device)

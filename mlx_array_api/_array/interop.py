@@ -51,7 +51,7 @@ def to_numpy(name: str, x: Handle, dtype: Any = None, copy: bool | None = None) 
     with lock:
         node = load(x)
         was_on_host, value = node.host is not None, read(node)
-        if isinstance(node.mlx, Stored) and node.size > 1 and not was_on_host:
+        if isinstance(node.stored, Stored) and node.size > 1 and not was_on_host:
             node.host = None  # it was downloaded just now, so it need not be copied again
             return quietly(value.astype, dtype or value.dtype, "C", "unsafe", True, False)
     counters.copied(value.nbytes)

@@ -67,7 +67,7 @@ class Numbers(Handle):
             raise TypeError("hash: unhashable type: only single numbers hash, not arrays")
         if self._node.route is TRACED and self._node.dtype.kind in "fc":
             # A cache would answer with what it had made of another number, and of its derivative.
-            raise TypeError(f"hash: unhashable number, traced by {self._node.mlx.trace.name}")
+            raise TypeError(f"hash: unhashable number, traced by {self._node.tracer.trace.name}")
         value = self.item()
         return hash(value) if value == value else object.__hash__(self)
 

@@ -147,7 +147,9 @@ class Values(Handle):
     def __repr__(self) -> str:
         node = load(self)
         if node.route is TRACED:  # it may have no value, and a traceback must be able to show it
-            return f"Array(traced by {node.mlx.trace.name}, shape={node.shape}, dtype={node.dtype})"
+            return (
+                f"Array(traced by {node.tracer.trace.name}, shape={node.shape}, dtype={node.dtype})"
+            )
         text = "A" + repr(read(node))[1:]
         if node.dtype is dt.bfloat16:
             text = text.replace("dtype=float32", "dtype=bfloat16")

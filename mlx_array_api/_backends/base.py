@@ -122,7 +122,7 @@ class Backend(ABC):
 
 
 class Stored:
-    """A value in a form that only one back end can read. It stands in a node's `mlx` slot.
+    """A value in a form that only one back end can read. It is what a node has `stored`.
 
     It is no `ABC`, which would make `isinstance` slow.
     """

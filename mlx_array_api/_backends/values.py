@@ -24,14 +24,14 @@ def host_value(node: Node) -> Value:
     if value is not None:
         return value if node.shape else np.asarray(value)
     if node.route is TRACED:
-        return np.asarray(node.mlx)  # its transform decides whether it may be read
+        return np.asarray(node.tracer)  # its transform decides whether it may be read
     if counters.active and counters.should_time():
         return counters.timed(host_value, node)
     check_process("asarray")
     with lock:
         if base.queued:
             base.flush()
-        value = node.mlx
+        value = node.stored
         if isinstance(value, base.Stored):
             value = value.download()
             if counters.active:

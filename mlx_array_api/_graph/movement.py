@@ -30,7 +30,7 @@ def view(x: Node, layout: Layout) -> Node:
         return x
     size = prod(shape)
     # So few elements are copied out of a large array, which leaves nothing to keep track of.
-    is_ready = x.host is not None and x.mlx is None and not x.depth and x.shape
+    is_ready = x.host is not None and x.stored is None and not x.depth and x.shape
     if is_ready and 0 < size <= COPIED_VIEW and size <= current().at_once:
         return computed(VIEW.host(x.host, layout), shape, size, x.dtype, x.device)
     # One view of the base needs none of the copies that two might, nor keeps the first alive.

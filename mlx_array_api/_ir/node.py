@@ -68,7 +68,7 @@ TRACED = Route("cpu")
 
 
 class Node:
-    """One value: pending while it has `inputs`, and afterwards held in `host`, `mlx` or both.
+    """One value: pending while it has `inputs`, and afterwards held in `host`, `stored` or both.
 
     A node with several results has the shape and dtype of the first, and holds a list.
     """
@@ -82,7 +82,6 @@ class Node:
         "fuser",
         "host",
         "inputs",
-        "mlx",
         "op",
         "params",
         "positions",
@@ -92,6 +91,8 @@ class Node:
         "shape",
         "size",
         "small_views",
+        "stored",
+        "tracer",
         "visits",
     )
 
@@ -106,7 +107,10 @@ class Node:
     route: Route
     #: A NumPy array. A 0-d value may be NumPy's scalar, with which arithmetic is quicker.
     host: Value
-    mlx: Value
+    #: The value in a back end's memory: an MLX array, or a `Stored`.
+    stored: Value
+    #: What a transform has in place of a value, if the route is TRACED.
+    tracer: Any
     #: Only pending nodes need these: the back end in whose runs it may be, if any; the settings
     #: under which it was recorded; and a number that rises in the order of recording.
     fuser: Any
@@ -162,7 +166,7 @@ class Node:
     def fail(self, error: BaseException) -> None:
         """Make every read raise: the inputs are gone, and the value is garbage."""
         self.op, self.params, self.route = _FAILED, (error,), HOST_DATA
-        self.host = self.mlx = self.fuser = None
+        self.host = self.stored = self.fuser = None
         self.inputs, self.depth, self.serial = (), 1, -1
 
 
@@ -206,7 +210,7 @@ def pending(
     node.settings = settings
     node.depth = depth
     node.serial = _next_serial()
-    node.host = node.mlx = node.fuser = None
+    node.host = node.stored = node.fuser = None
     node.visits = 0
     return node
 
@@ -222,7 +226,7 @@ def computed(value: Value, shape: Shape, size: int, dtype: DType, device: Device
     node.dtype = dtype
     node.device = device
     node.host = value
-    node.inputs = node.mlx = None
+    node.inputs = node.stored = None
     node.depth = 0
     if size >= SIZEABLE and getattr(value, "base", None) is None:
         allocated.nbytes += size * dtype.itemsize
@@ -235,8 +239,10 @@ def leaf(value: Value, dtype: DType, device: Device, route: Route) -> Node:
     node.route = route
     if node.size >= SIZEABLE and getattr(value, "base", None) is not None:
         allocated.nbytes += node.nbytes  # unlike a view's, this base is new to us
-    if route.place != "host":
-        node.host, node.mlx = None, value
+    if route is TRACED:
+        node.host, node.tracer = None, value
+    elif route.place != "host":
+        node.host, node.stored = None, value
     if route is LENT or route is TRACED:
         node.depth = UNSTABLE
     return node

@@ -182,14 +182,14 @@ def _compute(node: Node) -> None:
 
 def _note_uploads(node: Node, inputs: Sequence[Node]) -> None:
     for source in inputs if node.route.place == "gpu" else ():
-        if source.mlx is None and source.size > 1:
+        if source.stored is None and source.size > 1:
             counters.transferred(source.nbytes)
 
 
 def _detach(view: Node) -> None:
     backends["host"].detach(view)
-    if view.mlx is not None:
-        backends["gpu" if isinstance(view.mlx, base.Stored) else view.route.place].detach(view)
+    if view.stored is not None:
+        backends["gpu" if isinstance(view.stored, base.Stored) else view.route.place].detach(view)
     if hasattr(view, "base"):
         del view.base
 
@@ -206,7 +206,7 @@ def detach_small_views(node: Node) -> None:
     Otherwise a loop that reads x[i] and writes x[j] would copy, and keep, every version of x.
     """
     for view in node.take_small_views():
-        if view.inputs is not None and node.mlx is None:  # spare its back end the whole array
+        if view.inputs is not None and node.stored is None:  # spare its back end the whole array
             view.host = VIEW.host(host_value(node), *view.params)
             view.settle()
         _drain([view], scheduled=True)

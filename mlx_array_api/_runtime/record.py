@@ -156,11 +156,11 @@ def _show(view: Node, base: Node) -> Node | None:
     is_wanted = (
         view.size > 1 if view.host is not None else place == "gpu" and base.dtype is not dt.int64
     )
-    if is_wanted and isinstance(base.mlx, Stored) and max(view.size, base.size) < HUGE_SIZE:
-        view.mlx = base.mlx.show(layout)
-    if view.mlx is not None or view.host is not None:
+    if is_wanted and isinstance(base.stored, Stored) and max(view.size, base.size) < HUGE_SIZE:
+        view.stored = base.stored.show(layout)
+    if view.stored is not None or view.host is not None:
         view.depth, view.inputs = 0, None  # it takes no memory, so there is none to account for
-    if view.host is None or view.mlx is not None or view.host.base is not None:  # it is no copy
+    if view.host is None or view.stored is not None or view.host.base is not None:  # it is no copy
         _track(view, base)
     return None if view.inputs else view
 
@@ -207,7 +207,7 @@ def record_many(op: Primitive, inputs: tuple[Node, ...], *params: Any) -> list[N
     nodes, device = [], parent.device
     for index, (shape, dtype) in enumerate(results):
         if parent.route is TRACED:
-            node = leaf(parent.mlx[index], dtype, device, TRACED)
+            node = leaf(parent.tracer[index], dtype, device, TRACED)
         elif parent.host is not None:
             node = leaf(np.asarray(parent.host[index]), dtype, device, HOST_DATA)
         else:

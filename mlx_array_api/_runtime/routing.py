@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from contextlib import suppress
 from functools import lru_cache
 
@@ -20,6 +21,10 @@ LIGHT_WORK = 4
 #: A small step that must go to a GPU costs as much as fetching this many bytes. Any fetch costs as
 #: much as this many steps, for the GPU must be waited for.
 _STEP_BYTES, _FETCH_STEPS = 2**17, 32
+#: A loop's arrays must move together, or each would pull the others back. So after a fetch, this
+#: many further steps fetch their operands without having paid for it.
+_FOLLOWERS = 8
+_thread = threading.local()
 
 TINY_ROW = Row(
     "tiny",
@@ -79,7 +84,10 @@ def _has_operands(node: Node, size: int) -> bool:
         return not away
     for x in away:
         x.visits = getattr(x, "visits", 0) + 1
-    if all([x.visits > _FETCH_STEPS + x.nbytes // _STEP_BYTES for x in away]):
+    followers = getattr(_thread, "followers", 0)
+    owed = max([_FETCH_STEPS + x.nbytes // _STEP_BYTES - x.visits for x in away])
+    _thread.followers = _FOLLOWERS if owed < 0 else max(followers - 1, 0)
+    if owed < 0 or (followers and owed < 2 * _FETCH_STEPS):
         with suppress(IndexError, ValueError):  # whoever reads the result is told
             for x in away:
                 x.visits = 0

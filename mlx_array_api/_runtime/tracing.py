@@ -1,7 +1,7 @@
 """Hand the nodes that depend on a transform's arguments to that transform.
 
-Inside `grad`, `vmap` and their kin, an argument is a leaf with the route TRACED, whose `mlx` slot
-holds a `Tracer`. The transform answers an operation on it by recording ordinary nodes, so the
+Inside `grad`, `vmap` and their kin, an argument is a leaf with the route TRACED, which has a `Tracer`
+for a value. The transform answers an operation on it by recording ordinary nodes, so the
 derivative or the batch is routed, fused and checked like any other work.
 """
 
@@ -54,7 +54,7 @@ class Trace(ABC):
         return traced(Tracer(self, shape, prod(shape), content), like)
 
     def owns(self, node: Node) -> bool:
-        return node.route is TRACED and node.mlx.trace is self
+        return node.route is TRACED and node.tracer.trace is self
 
     def require_running(self, name: str) -> None:
         if not self.running:
@@ -84,9 +84,9 @@ def traced(tracer: Tracer, like: Node) -> Node:
     """As `leaf` would make it, but a gradient makes two of these for each operation."""
     node = Node()
     node.op, node.params, node.route = DATA, (), TRACED
-    node.shape, node.size, node.mlx = tracer.shape, tracer.size, tracer
+    node.shape, node.size, node.tracer = tracer.shape, tracer.size, tracer
     node.dtype, node.device, node.depth = like.dtype, like.device, UNSTABLE
-    node.inputs = node.host = None
+    node.inputs = node.host = node.stored = None
     return node
 
 
@@ -95,7 +95,7 @@ def innermost(name: str, nodes: Iterable[Node]) -> Trace | None:
     found: Trace | None = None
     for node in nodes:
         if node.route is TRACED:
-            trace = node.mlx.trace
+            trace = node.tracer.trace
             if not trace.running:
                 trace.require_running(name)
             if found is None or trace.level > found.level:
@@ -110,7 +110,7 @@ def lower(node: Node) -> Node:
     results = trace.apply(node)
     if len(results) == 1:
         return results[0]
-    node.mlx = [result.mlx for result in results]
+    node.tracer = [result.tracer for result in results]
     node.settle()
     node.route, node.depth = TRACED, UNSTABLE
     return node
@@ -118,7 +118,7 @@ def lower(node: Node) -> Node:
 
 def refuse_cut(name: str, node: Node) -> None:
     """Raise before a traced value leaves as Python's floats, if a derivative would stay behind."""
-    trace = node.mlx.trace
+    trace = node.tracer.trace
     if trace.differentiates and trace.running and not keeps_no_float():
         raise TypeError(
             f"{name}: {trace.name} would lose track of this traced array at {line()}, and give a "
@@ -130,7 +130,7 @@ def refuse_cut(name: str, node: Node) -> None:
 def refuse_traced(name: str, node: Node) -> None:
     """Raise before a traced value goes where its transform cannot follow."""
     if node.route is TRACED:
-        trace = node.mlx.trace
+        trace = node.tracer.trace
         trace.require_running(name)
         raise TypeError(
             f"{name}: {trace.name} would lose track of this traced array{asker()}. Keep to the "

@@ -31,13 +31,13 @@ class Batch(Transform):
     def split(self, nodes: Nodes) -> tuple[Nodes, list[bool]]:
         mapped = [self.owns(node) for node in nodes]
         return [
-            x.mlx.content[0] if own else x for x, own in zip(nodes, mapped, strict=True)
+            x.tracer.content[0] if own else x for x, own in zip(nodes, mapped, strict=True)
         ], mapped
 
     def batch(self, node: Node) -> Node:
         """All the examples of an array, even if they are the same."""
         if self.owns(node):
-            return node.mlx.content[0]
+            return node.tracer.content[0]
         return movement.broadcast_to(node, (self.size, *node.shape))
 
     def apply(self, node: Node) -> Nodes:

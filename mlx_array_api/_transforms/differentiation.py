@@ -52,8 +52,8 @@ class Forward(Transform):
         values: Nodes = []
         tangents: Changes = []
         for node in nodes:
-            if node.route is TRACED and node.mlx.trace is self:
-                node, tangent = node.mlx.content
+            if node.route is TRACED and node.tracer.trace is self:
+                node, tangent = node.tracer.content
                 tangents.append(tangent)
             else:
                 tangents.append(None)
@@ -84,11 +84,11 @@ class Forward(Transform):
             )
             if node.dtype.kind not in "fc":
                 return [value]
-            if tangents[0] is not None and given[0].mlx.root and _is_square(node, given):
-                return [self.pair(value, self._tangent_of_square(given[0].mlx.root))]
+            if tangents[0] is not None and given[0].tracer.root and _is_square(node, given):
+                return [self.pair(value, self._tangent_of_square(given[0].tracer.root))]
             found = [self.pair(value, self._simple_tangent(node, value, inputs, tangents))]
         if op in _ROOTS and self.owns(found[0]):
-            found[0].mlx.root = op, [frozen(x) for x in given]
+            found[0].tracer.root = op, [frozen(x) for x in given]
         return found
 
     def _tangent_of_square(self, root: tuple[ew.Elementwise, Nodes]) -> Node | None:

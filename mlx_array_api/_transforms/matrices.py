@@ -22,7 +22,7 @@ from .opaque import Changes, Nodes, Opaque
 
 def traces(x: Array) -> list[Trace]:
     """The transforms that are following `x`."""
-    return [node.mlx.trace for node in layers(load(x)) if node.route is TRACED]
+    return [node.tracer.trace for node in layers(load(x)) if node.route is TRACED]
 
 
 def differentiations(x: Array) -> int:

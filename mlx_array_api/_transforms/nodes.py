@@ -28,12 +28,12 @@ def operands(node: Node) -> list[Node]:
 def layers(node: Node) -> Iterator[Node]:
     """A node, and what it stands for under each transform in turn."""
     yield node
-    while node.route is TRACED and node.mlx.content:
-        yield (node := node.mlx.content[0])
+    while node.route is TRACED and node.tracer.content:
+        yield (node := node.tracer.content[0])
 
 
 def is_differentiated(node: Node) -> bool:
-    return any([x.route is TRACED and x.mlx.trace.differentiates for x in layers(node)])
+    return any([x.route is TRACED and x.tracer.trace.differentiates for x in layers(node)])
 
 
 def replay(node: Node, inputs: Sequence[Node], *params: Any) -> list[Node]:

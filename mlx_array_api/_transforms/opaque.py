@@ -49,8 +49,8 @@ class Transform(Trace):
     def refuse_captures(self, function: Opaque, results: Nodes | Changes) -> None:
         """A rule knows only about arguments, so the derivative along a capture would be lost."""
         for node in results:
-            if node is not None and node.route is TRACED and node.mlx.trace.level >= self.level:
+            if node is not None and node.route is TRACED and node.tracer.trace.level >= self.level:
                 raise TypeError(
-                    f"{function.name}: uses an array that {node.mlx.trace.name} is tracing, but "
+                    f"{function.name}: uses an array that {node.tracer.trace.name} is tracing, but "
                     "that is not among its positional arguments. Pass it as one"
                 )

@@ -178,7 +178,7 @@ def _parts(item: Any) -> Iterator[Node]:
         if item.route is not TRACED:
             yield item
         else:
-            for part in item.mlx.content or ():
+            for part in item.tracer.content or ():
                 yield from _parts(part)
 
 

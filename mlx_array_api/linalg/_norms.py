@@ -61,7 +61,7 @@ def _differentiable_norm(x: Array, axes: tuple[int, ...], keepdims: bool, order:
         _scaled_norm(x, axes=axes, order=order, kink=kink).reshape(reduced(x.shape, axes, keepdims))
     )
     if order == 2:  # its square is smooth even at zero
-        node.mlx.root = ew.SQRT, [reduce(SUM, squared_magnitude(load(x)), axes, keepdims)]
+        node.tracer.root = ew.SQRT, [reduce(SUM, squared_magnitude(load(x)), axes, keepdims)]
     return wrap(node)
 
 

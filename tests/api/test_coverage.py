@@ -91,8 +91,8 @@ def test_engine_mlx_runs_every_primitive_on_mlx(monkeypatch):
             xp.eval(list(updates(dtype)))
         xp.eval(xp.grad(lambda x: xp.sin(xp.sin(x)))(array(1.0)))  # only derivatives use `scale`
 
-    on_card = default_device() == "gpu" and isinstance(registry.backends["gpu"], Cuda)
-    names = ("eig", "eigvals") if on_card else ON_THE_HOST
+    on_gpu = default_device() == "gpu" and isinstance(registry.backends["gpu"], Cuda)
+    names = ("eig", "eigvals") if on_gpu else ON_THE_HOST
     assert dict(ran["host"]) == {name: ON_THE_HOST[name] for name in names}
     modules = elementwise, fft, indexing, linalg, matmul, movement, reduction, sorting
     defined = {op.name for m in modules for op in vars(m).values() if isinstance(op, Primitive)}

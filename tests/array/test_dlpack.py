@@ -84,6 +84,6 @@ def test_bfloat16_there_and_back(engine):
     assert_same(xp.astype(back, xp.float32), np.array(x))
 
 
-def test_a_second_card_is_refused():
+def test_a_second_gpu_is_refused():
     with pytest.raises(ValueError, match="zeros: only the first GPU"):
         xp.zeros(1, device=mx.Device(mx.gpu, 1))

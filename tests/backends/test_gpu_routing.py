@@ -74,7 +74,7 @@ def test_what_metal_cannot_goes_to_the_cpu_and_explain_says_why(primitive, call,
         assert cause in xp.explain(result)
 
 
-def test_matrices_are_factorised_on_a_card_but_not_on_metal(backend):
+def test_matrices_are_factorised_on_cuda_but_not_on_metal(backend):
     with xp.config(engine="mlx"):
         result = xp.linalg.det(on_gpu((3, 3)))
     assert place(result, "det") == ("gpu" if backend == "cuda" else "cpu")
@@ -82,7 +82,7 @@ def test_matrices_are_factorised_on_a_card_but_not_on_metal(backend):
 
 
 @pytest.mark.usefixtures("lazily")
-def test_doubles_are_computed_on_a_card_but_not_on_metal(backend):
+def test_doubles_are_computed_on_cuda_but_not_on_metal(backend):
     assert place(xp.exp(on_gpu(9, "float64")), "exp") == ("gpu" if backend == "cuda" else "host")
 
 

@@ -132,7 +132,7 @@ def address(x):
 def test_mlx_arrays_cross_both_ways_without_a_copy(engine, dtype, copy):
     values = sample(LARGE, dtype)
     raw = mx.array(values, dtype=getattr(mx, "bool_" if dtype == "bool" else dtype))
-    # A card gets a copy of a large array that MLX has left in the host's memory.
+    # A GPU gets a copy of a large array that MLX has left in the host's memory.
     with xp.profile() as profile, xp.config(device="cpu" if HAS_CUDA else None):
         x = xp.asarray(raw, copy=copy)
         back = xp.to_mlx(x)

@@ -47,6 +47,22 @@ def test_a_large_array_is_fetched_once_small_steps_have_paid_for_that(gpu):
     np.testing.assert_allclose(total, np.sum(table(np, table(np, data)) ** 2), rtol=1e-5)
 
 
+def test_the_arrays_of_a_loop_move_to_the_host_together(gpu):
+    def sweep(a, r):
+        for j in range(1, 100):
+            r[0, j] = a[:, 0] @ a[:, j] / 1000
+            a[:, j] -= a[:, 0] * r[0, j]
+        return a
+
+    data = sample((220, 180), "float32")
+    a, r = xp.asarray(data) * 1, xp.asarray(data) * 1
+    sweep(a, r)
+    with xp.profile() as profile:
+        sweep(a, r)
+    assert not profile.operations["mlx"]
+    assert_same(a, sweep(sweep(data, data.copy()), data.copy()), ulps=64, scale=4)
+
+
 def test_a_loop_of_large_steps_with_small_ones_between_stays_on_the_gpu(gpu):
     x, history = xp.asarray(np.ones(100_000, "float32")), xp.zeros(50, dtype=xp.float32)
     with xp.profile() as profile:

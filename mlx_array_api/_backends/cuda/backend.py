@@ -60,12 +60,12 @@ def _is_fused(node: Node, target: targets.Target) -> bool:
     if op is VIEW:
         return inputs[0].size <= max(target.max_base_ratio * node.size, _FUSED_BASE)
     if op is UPDATE:
-        box = box_of(node.shape, node.params[0], inputs[1].shape)
-        return box is not None and (
+        is_cheap = (
             node.size <= _COPIED_SIZE
             or (inputs[0].op is FULL and inputs[0].inputs is not None)
-            or LARGE_WRITE * prod(box.lengths) >= node.size
+            or LARGE_WRITE * prod(node.params[0][0]) >= node.size
         )
+        return is_cheap and box_of(node.shape, node.params[0], inputs[1].shape) is not None
     if op is MATMUL:
         is_plain = node.dtype.itemsize != 2 or node.dtype.kind != "f"
         return (
@@ -117,19 +117,19 @@ class Cuda(Gpu):
         return self.context.driver.is_on_device(self.context.memory.address(value.block))
 
     def upload(self, node: Node) -> Strided:
-        held = node.mlx
+        held = node.stored
         if type(held) is Strided and held.context is self.context:
             return held
         value = self.copy_in(host_value(node), node.dtype)
         if node.route is not LENT and (held is None or node.device is GPU):
-            node.mlx = value
+            node.stored = value
             if node.nbytes > KEEP_BOTH and node.device is GPU:
                 node.host = None
         return value
 
     def to_mlx(self, node: Node) -> Value:
-        if type(node.mlx) is mx.array:
-            return node.mlx
+        if type(node.stored) is mx.array:
+            return node.stored
         if node.dtype is dt.float64 or not node.size:
             return super().copy_in(host_value(node), node.dtype)
         # MLX moves an array that is read into the host's memory, so it gets a copy of ours.
@@ -149,8 +149,8 @@ class Cuda(Gpu):
         return exchange.send(self.upload(node), max_version)
 
     def detach(self, view: Node) -> None:
-        if type(view.mlx) is Strided:
-            self.enqueue(view, view.mlx.copy())
+        if type(view.stored) is Strided:
+            self.enqueue(view, view.stored.copy())
 
     # Runs
 
@@ -167,7 +167,7 @@ class Cuda(Gpu):
                 arguments.append(_WORDS[len(data)](data))
                 signature.append((node.dtype._index, node.shape, None))
             else:
-                value = node.mlx
+                value = node.stored
                 if type(value) is not Strided or value.context is not self.context:
                     value = self.upload(node)
                 _, strides, offset = value.layout
@@ -198,7 +198,7 @@ class Cuda(Gpu):
     def _value(self, node: Node) -> Value:
         inputs, result = node.inputs or (), None
         if node.op is PICK:
-            return inputs[0].mlx[node.params[0]]
+            return inputs[0].stored[node.params[0]]
         if self.fuses(node):  # but fusion was off, so it is a run of its own
             signature, bound = self.bind(run := Run([node]))
             plan = plan_for(self.context, run.program(run.key(signature)), self.target)
@@ -215,10 +215,10 @@ class Cuda(Gpu):
     def _writable(self, inputs: tuple[Node, ...]) -> Strided:
         """The first input, dense, in a buffer that nothing else will read."""
         self.upload(inputs[0])
-        if not others(inputs, 0) and type(inputs[0].mlx) is Strided:
-            alone = holds_alone(inputs[0], "mlx") and holds_alone(inputs[0].mlx, "block")
-            if alone and inputs[0].mlx.block.address and inputs[0].mlx.is_dense:
-                return inputs[0].mlx
+        if not others(inputs, 0) and type(inputs[0].stored) is Strided:
+            alone = holds_alone(inputs[0], "stored") and holds_alone(inputs[0].stored, "block")
+            if alone and inputs[0].stored.block.address and inputs[0].stored.is_dense:
+                return inputs[0].stored
         return self.upload(inputs[0]).copy()
 
     def _check_range(self, node: Node, x: Strided) -> Strided:
@@ -244,7 +244,7 @@ class Cuda(Gpu):
     def enqueue(self, node: Node, value: Value) -> None:
         """Nothing is queued here: the kernels have been launched."""
         base.in_flight.add(self)
-        node.mlx = value
+        node.stored = value
         node.settle()
 
     def synchronize(self) -> None:

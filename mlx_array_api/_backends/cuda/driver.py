@@ -62,7 +62,7 @@ class Driver:
         self._arguments = ctypes.create_string_buffer(8 * _MAX_ARGUMENTS)
         start = ctypes.addressof(self._arguments)
         self._pointers = (c_void_p * _MAX_ARGUMENTS)(*range(start, start + 8 * _MAX_ARGUMENTS, 8))
-        self._reply = self.host_memory(8 * _MAX_ARGUMENTS).view(np.uint64)
+        self._addresses = self.host_memory(8 * _MAX_ARGUMENTS).view(np.uint64)
         self._locators: dict[int, bytes] = {}
 
     def _call(self, name: str, *arguments: Any) -> None:
@@ -123,8 +123,8 @@ class Driver:
         count = len(arrays) + len(new)
         if count not in self._locators:
             parameters = "".join(f"void* a{k}, " for k in range(count))
-            reply = f"((void**){self._reply.ctypes.data}ull)"
-            writes = "".join(f"{reply}[{k}] = a{k}; " for k in range(count))
+            addresses = f"((void**){self._addresses.ctypes.data}ull)"
+            writes = "".join(f"{addresses}[{k}] = a{k}; " for k in range(count))
             source = f'extern "C" __global__ void kernel({parameters[:-2]}) {{ {writes} }}'
             # MLX first looks for code by its hash in a shared folder, so nobody may guess that.
             self._locators[count] = self.compile(source) + os.urandom(16)
@@ -141,7 +141,7 @@ class Driver:
             stream=self.stream,
         )
         self.evaluate(made)
-        return self._reply[:count].tolist(), made
+        return self._addresses[:count].tolist(), made
 
     @staticmethod
     def evaluate(arrays: Sequence[Value]) -> None:

@@ -40,7 +40,7 @@ def _copier(
     return plans.make(context, program).steps[0]
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=8192)
 def _writer(
     context: Context, dtype: str, shape: Shape, given: Shape, target: Shape
 ) -> tuple[bytes, list[int], int]:

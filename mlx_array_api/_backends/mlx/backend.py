@@ -97,11 +97,11 @@ class MlxBackend(base.Backend):
         return leaf(array, dtype, device, ON_GPU if self.place == "gpu" else ON_CPU)
 
     def upload(self, node: Node) -> Value:
-        if type(node.mlx) is mx.array:
-            return node.mlx
+        if type(node.stored) is mx.array:
+            return node.stored
         value = self.copy_in(host_value(node), node.dtype)
-        if node.mlx is None and node.route is not LENT:
-            node.mlx = value
+        if node.stored is None and node.route is not LENT:
+            node.stored = value
             if node.nbytes > KEEP_BOTH:
                 node.host = None
         return value
@@ -111,10 +111,10 @@ class MlxBackend(base.Backend):
         return self.upload(node)
 
     def detach(self, view: Node) -> None:
-        if type(view.mlx) is mx.array:
+        if type(view.stored) is mx.array:
             self.reserve(view, view.nbytes)
             # This copies out of a larger buffer.
-            self.enqueue(view, mx.contiguous(view.mlx, stream=self.stream))
+            self.enqueue(view, mx.contiguous(view.stored, stream=self.stream))
             view.host = None
 
     # Computing
@@ -131,7 +131,7 @@ class MlxBackend(base.Backend):
     def compute(self, node: Node) -> None:
         inputs = node.inputs or ()
         if node.op is PICK:
-            self.enqueue(node, inputs[0].mlx[node.params[0]])
+            self.enqueue(node, inputs[0].stored[node.params[0]])
             return
         if node.op.validates:
             base.flush()
@@ -191,7 +191,7 @@ class MlxBackend(base.Backend):
         if self not in base.queued:
             base.queued.append(self)
         self.queue.append(node)
-        node.mlx = value
+        node.stored = value
         node.settle()
 
     def start(self, wait: bool) -> None:
@@ -202,7 +202,7 @@ class MlxBackend(base.Backend):
         if not wait:
             base.in_flight.add(self)
         try:
-            (mx.eval if wait else mx.async_eval)([node.mlx for node in queue])
+            (mx.eval if wait else mx.async_eval)([node.stored for node in queue])
         except (RuntimeError, ValueError, MemoryError) as cause:
             self.fail(cause)
 

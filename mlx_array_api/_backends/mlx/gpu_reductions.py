@@ -13,7 +13,7 @@ from ..._primitives.base import Kernel, Primitive, Value, along, is_complex, ord
 from ..._primitives.reduction import split
 
 # On a GPU MLX gives each row of a scan, an argmax or a reduction to one block of threads. That
-# leaves the card idle when rows are few and long, and the threads idle when they are very short.
+# leaves the GPU idle when rows are few and long, and the threads idle when they are very short.
 _BLOCK = 4096
 _SUM_BLOCK = 1024
 _SCAN_BLOCK = 256

@@ -3,6 +3,8 @@
 Each dtype is a C++ type of the same name.
 """
 
+from functools import lru_cache
+
 from . import complex_math, special
 
 TYPES = """
@@ -262,6 +264,7 @@ SECTIONS = {
 }
 
 
+@lru_cache(maxsize=256)  # loops over growing slices ask for one text again and again
 def complete(text: str) -> str:
     """A CUDA kernel's text with what it needs in front. Each section slows compiling."""
     for marker, section in reversed(SECTIONS.items()):

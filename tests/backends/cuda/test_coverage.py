@@ -1,4 +1,4 @@
-"""No primitive is forgotten: the card computes it, or a row of the routing table says why not."""
+"""No primitive is forgotten: the GPU computes it, or a row of the routing table says why not."""
 
 import pytest
 

@@ -118,7 +118,7 @@ def test_a_view_of_a_slice_keeps_its_start():
     assert_same(tail[3:].T.copy(), data[7:][3:].T)
 
 
-def test_a_number_on_the_card_stays_there():
+def test_a_number_on_the_gpu_stays_there():
     total = xp.sum(xp.asarray(sample(100, "float32")))
     with xp.config(engine="auto"):
         assert "host (" not in xp.explain(total * 2)
@@ -164,10 +164,10 @@ def test_runs_of_the_same_primitives_are_told_apart():
 def test_a_small_write_is_in_place_unless_the_old_value_is_needed(backend):
     data = sample((700, 400), "int32")
     x = xp.asarray(data)
-    address = x._node.mlx.block.address
+    address = x._node.stored.block.address
     x[3, ::2] = data[3, ::2] = 5
     xp.eval(x)
-    assert x._node.mlx.block.address == address
+    assert x._node.stored.block.address == address
     for keep in (xp.to_mlx, lambda z: z.copy(), lambda z: z + 0, lambda z: z.T.copy()[::2].copy()):
         kept, before = keep(x), np.array(keep(xp.asarray(data)))
         if keep is not xp.to_mlx:

@@ -1,4 +1,4 @@
-"""Sorts, scans, scatters and random bits on the card, on both sides of each change of method."""
+"""Sorts, scans, scatters and random bits on the GPU, on both sides of each change of method."""
 
 from contextlib import nullcontext
 
@@ -210,7 +210,7 @@ def test_a_seed_gives_the_same_draws_as_on_the_cpu(dtype, size):
     check(ours, np.asarray(cpu))
 
 
-def test_doubles_are_made_on_the_card():
+def test_doubles_are_made_on_the_gpu():
     check(xp.linspace(0, 1, 99, dtype=xp.float64, device="gpu"), np.linspace(0, 1, 99), ulps=2)
     ours, cpu = (
         xp.random.default_rng(3).standard_normal(99, xp.float64, device=d) for d in ("gpu", "cpu")

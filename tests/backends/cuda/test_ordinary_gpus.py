@@ -76,7 +76,7 @@ def test_exported_memory_is_recycled_only_after_all_streams_have_finished(small)
     address, waits = dlpack.tensor_of(capsule).data, small.driver.full_waits
     del capsule
     y = filled(1)
-    assert y._node.mlx.block.address != address or small.driver.full_waits > waits
+    assert y._node.stored.block.address != address or small.driver.full_waits > waits
     assert small.driver.full_waits == waits + 1
 
 

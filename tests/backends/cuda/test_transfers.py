@@ -38,7 +38,7 @@ def test_results_stay_in_the_gpus_memory_after_reads(backend):
         np.array(x + 1)
         np.array(xp.to_mlx(x + 2))
         xp.eval(y := x * 2)
-        addresses = [x._node.mlx.block.address, y._node.mlx.block.address]
+        addresses = [x._node.stored.block.address, y._node.stored.block.address]
         assert all(map(backend.context.driver.is_on_device, addresses))
 
 

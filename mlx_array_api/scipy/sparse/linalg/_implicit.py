@@ -25,8 +25,8 @@ def derivatives_in(x: Array | Node) -> set[Trace]:
     node = x if type(x) is Node else load(x)  # type: ignore[arg-type]
     if node.route is not TRACED:
         return set()
-    found = {node.mlx.trace} if node.mlx.trace.differentiates else set()
-    parts = [part for part in node.mlx.content or () if type(part) is Node]
+    found = {node.tracer.trace} if node.tracer.trace.differentiates else set()
+    parts = [part for part in node.tracer.content or () if type(part) is Node]
     return found.union(*map(derivatives_in, parts))
 
 
