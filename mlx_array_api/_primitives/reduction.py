@@ -32,7 +32,7 @@ _HOST_SHORT_ROW = 12
 _HOST_LONG_ROW = 1024
 _HOST_RUN = 32  # the host adds this many terms one by one, or twice as many if they are all
 _VECTOR_ROW = 128  # and in vector registers, which hold several partial sums
-_VECTOR_SIZE = 2**16  # from which that pays for a long row of float32
+_VECTOR_SIZE = 2**16  # from which that pays for long rows of float32
 
 _add_up: Kernel = np.add.reduce
 
@@ -107,14 +107,14 @@ def _sum_rows(x: Value) -> Value:
         return np.einsum("...i->...", x)[..., None]
     whole = length - length % _VECTOR_ROW
     blocks = x[..., :whole].reshape(*x.shape[:-1], -1, _VECTOR_ROW)
-    total = _add_up(np.einsum("...i->...", blocks), -1, keepdims=True)
+    total = _sum_axis(np.einsum("...i->...", blocks), x.ndim - 1)
     if whole < length:
-        total += _add_up(x[..., whole:], -1, keepdims=True)
+        total += _sum_rows(x[..., whole:])
     return total
 
 
 def _sum_vector(x: Value) -> Value:
-    """The same sum as `_sum_rows` gives of one long row, in fewer calls."""
+    """As `_sum_rows` of one long row, in fewer calls."""
     whole = len(x) - len(x) % _VECTOR_ROW
     total = _add_up(np.einsum("ij->i", x[:whole].reshape(-1, _VECTOR_ROW)))
     return total + _add_up(x[whole:]) if whole < len(x) else total
@@ -138,7 +138,7 @@ def _sum_axis(x: Value, axis: int) -> Value:
     length = x.shape[axis]
     if x.size >= _FOLDED_SIZE and axis == x.ndim - 1:
         if x.dtype.kind == "f" and length > 4 and x.strides[-1] == x.itemsize:
-            is_long = length >= _VECTOR_SIZE and x.itemsize == 4
+            is_long = x.size >= _VECTOR_SIZE and x.itemsize == 4
             if (length <= _VECTOR_ROW or is_long) and _is_innermost(x, axis):
                 return _sum_rows(x)
         if 1 < length <= _HOST_SHORT_ROW:

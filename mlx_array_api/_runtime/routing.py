@@ -22,7 +22,7 @@ LIGHT_WORK = 4
 #: much as this many steps, for the GPU must be waited for.
 _STEP_BYTES, _FETCH_STEPS = 2**17, 32
 #: A loop's arrays must move together, or each would pull the others back. So after a fetch, this
-#: many further steps fetch their operands without having paid for it.
+#: many further steps fetch their operands without having paid for it, until large work comes.
 _FOLLOWERS = 8
 _thread = threading.local()
 
@@ -109,7 +109,9 @@ def choose(node: Node, size: int, dtypes: int) -> Route:
     )
     route = ON_CPU
     if node.device is GPU:
-        if is_free and suits_host(op, size, node.settings) and _has_operands(node, size):
+        if not (is_free and suits_host(op, size, node.settings)):
+            _thread.followers = 0
+        elif _has_operands(node, size):
             return SMALL
         if not (rows := _rows(backends["gpu"], op, dtypes, False, size >= HUGE_SIZE)):
             return ON_GPU

@@ -1,8 +1,8 @@
 """Hand the nodes that depend on a transform's arguments to that transform.
 
-Inside `grad`, `vmap` and their kin, an argument is a leaf with the route TRACED, which has a `Tracer`
-for a value. The transform answers an operation on it by recording ordinary nodes, so the
-derivative or the batch is routed, fused and checked like any other work.
+Inside `grad`, `vmap` and their kin, an argument is a leaf with the route TRACED and a `Tracer` for
+a value. The transform answers an operation on it by recording ordinary nodes, so the derivative or
+the batch is routed, fused and checked like any other work.
 """
 
 from __future__ import annotations

@@ -11,6 +11,7 @@ from typing import Any
 
 from .._array.array import Array, wrap
 from .._array.handle import load
+from .._base.config import override
 from .._graph.arithmetic import binary, squared_magnitude
 from .._ir.node import LENT, TRACED, Node
 from .._primitives import elementwise as ew
@@ -131,7 +132,8 @@ def recomputing() -> Iterator[None]:
     """Make the backward pass compute the values of this block anew, instead of keeping them."""
     token = _twins.set({})
     try:
-        yield
+        with override(small=0):  # work that is done at once would be kept
+            yield
     finally:
         _twins.reset(token)
 

@@ -220,7 +220,7 @@ def checkpoint(fun: Callable[P, R]) -> Callable[P, R]:
 def compile(
     fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapeless: bool = False
 ) -> Callable[P, R]:
-    """`fun`, but MLX compiles its elementwise runs on first use, not once they have grown hot.
+    """`fun`, but its kernels are compiled on first use, not once they have grown hot.
 
     `fun` runs at every call and only the kernels are cached, so it may branch on values, and
     the arrays that it captures are never stale. `inputs`, `outputs` and `shapeless` are accepted

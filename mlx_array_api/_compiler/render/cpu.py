@@ -41,6 +41,10 @@ template <class T> XP T lower(T a, T b) {{ return !a && !b ? -(-a - b) : xp::min
 #define higher xp::maximum
 #define lower xp::minimum
 #endif
+template <class T> XP T scale(T a, T b) {{  // as plain selections, which compilers vectorise
+  const T product = a * b, mended = product != product ? 0 : product;
+  return (a == 0) | (b == 0) ? mended : product;
+}}
 #ifdef __clang__
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
@@ -52,7 +56,7 @@ template <class T> XP T lower(T a, T b) {{ return !a && !b ? -(-a - b) : xp::min
 _FLOAT = {
     "maximum": "higher({0}, {1})",
     "minimum": "lower({0}, {1})",
-    "scale": "({0} * {1} != {0} * {1}) & (!{0} | !{1}) ? decltype({0})(0) : {0} * {1}",
+    "scale": "scale({0}, {1})",
 }
 #: NumPy's complex products use FMAs where the processor has them.
 _COMPLEX = frozenset(
