@@ -17,7 +17,7 @@ os.environ.setdefault("SCIPY_ARRAY_API", "1")  # SciPy reads this when it is fir
 
 import mlx.core as mx
 
-from . import contenders, measure, npbench, report
+from . import contenders, measure, npbench, publish, report
 
 #: The module that holds each group's cases.
 GROUPS = {
@@ -57,13 +57,13 @@ def _arguments() -> argparse.Namespace:
         "groups",
         nargs="*",
         metavar="group",
-        help=f"any of {', '.join(GROUPS)} (default: all); or npbench",
+        help=f"any of {', '.join(GROUPS)} (default: all); or npbench, or publish",
     )
     add("--device", choices=["cpu", "gpu"], default="cpu")
     add("--cases", default="", metavar="REGEX", help="run only the cases whose names match")
     add("--peers", default="", metavar="REGEX", help="run only the peers whose names match")
     add("--rounds", type=int, default=5, help="turns for each contender (default: 5)")
-    add("--output", type=Path, metavar="STEM", help="write STEM.json, STEM.md and STEM.svg")
+    add("--output", type=Path, metavar="STEM", help="write STEM.json and STEM.md")
     options = parser.parse_args()
     if unknown := set(options.groups) - set(GROUPS):
         parser.error(f"unknown group {unknown.pop()!r}")
@@ -77,6 +77,8 @@ def _arguments() -> argparse.Namespace:
 def main() -> int:
     if sys.argv[1:2] == ["npbench"]:
         return npbench.main(sys.argv[2:])
+    if sys.argv[1:2] == ["publish"]:
+        return publish.main(sys.argv[2:])
     options = _arguments()
     device = options.device
     chosen = contenders.available(device, options.peers)

@@ -1,19 +1,18 @@
-"""Results as Markdown tables and as a chart."""
+"""Results as Markdown tables."""
 
 from __future__ import annotations
 
-import importlib.util
 import json
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
 OURS = "mlx_array_api"
-_EAGER = ("NumPy", "CuPy", "PyTorch", "JAX")
+EAGER = ("NumPy", "CuPy", "PyTorch", "JAX")
 Group = dict[str, dict[str, dict[str, Any]]]
 
 
-def _number(value: float) -> str:
+def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}" if value >= 1 else f"{value:.2g}"
 
 
@@ -22,8 +21,8 @@ def _speed(figures: dict[str, Any] | None, spread: bool) -> str:
         return ""
     if "speed" not in figures:
         return "fails" if "failed" in figures else "differs"
-    low, high = map(_number, figures["spread"])
-    return _number(figures["speed"]) + (f" ({low}-{high})" if spread else "")
+    low, high = map(number, figures["spread"])
+    return number(figures["speed"]) + (f" ({low}-{high})" if spread else "")
 
 
 def _peak(figures: dict[str, Any]) -> str:
@@ -41,9 +40,9 @@ def _names(group: Group) -> list[str]:
 
 def row(case: str, results: dict[str, Any], names: list[str]) -> list[str]:
     ours, numpy = results.get(OURS, {}), results["NumPy"]
-    cells = [case, _number(numpy["seconds"] * 1e3)]
+    cells = [case, number(numpy["seconds"] * 1e3)]
     cells += [_speed(results.get(name), name == OURS) for name in names]
-    cells.append(_number(ours["first"] * 1e3) if "first" in ours else "")
+    cells.append(number(ours["first"] * 1e3) if "first" in ours else "")
     return cells + ([] if numpy["peak"] is None else [f"{_peak(ours)} / {_peak(numpy)}"])
 
 
@@ -52,7 +51,7 @@ def _mean(group: Group, name: str) -> str:
     if not speeds:
         return ""
     partial = f" ({len(speeds)} cases)" if len(speeds) < len(group) else ""
-    return f"**{_number(geometric_mean(speeds))}**{partial}"
+    return f"**{number(geometric_mean(speeds))}**{partial}"
 
 
 def table(group: Group) -> str:
@@ -68,14 +67,14 @@ def table(group: Group) -> str:
 
 def _against_peers(results: dict[str, Any]) -> float | None:
     """Our speed over the fastest of the peers that run unmodified code."""
-    times = [r["seconds"] for name, r in results.items() if name in _EAGER and "seconds" in r]
+    times = [r["seconds"] for name, r in results.items() if name in EAGER and "seconds" in r]
     ours = results[OURS].get("seconds")
     return min(times) / ours if times and ours else None
 
 
 def _milliseconds(figures: dict[str, Any] | None) -> str:
     timed = figures and "seconds" in figures
-    return _number(figures["seconds"] * 1e3) if figures and timed else _speed(figures, False)
+    return number(figures["seconds"] * 1e3) if figures and timed else _speed(figures, False)
 
 
 def peer_table(group: Group) -> str:
@@ -88,17 +87,17 @@ def peer_table(group: Group) -> str:
         speed, first = _against_peers(results), results[OURS].get("first")
         if speed:
             speeds.setdefault("float64" if "float64" in case else "float32", {})[case] = speed
-        last = [_number(speed) if speed else "", _number(first * 1e3) if first else ""]
+        last = [number(speed) if speed else "", number(first * 1e3) if first else ""]
         lines.append([case, *[_milliseconds(results.get(name)) for name in names], *last])
     summary = [
-        f"- {dtype}: geometric mean **{_number(geometric_mean(each.values()))}** over {len(each)} "
-        f"calls; worst {_number(min(each.values()))} ({min(each, key=each.get).rsplit(', f')[0]})."
+        f"- {dtype}: geometric mean **{number(geometric_mean(each.values()))}** over {len(each)} "
+        f"calls; worst {number(min(each.values()))} ({min(each, key=each.get).rsplit(', f')[0]})."
         for dtype, each in speeds.items()
     ]
     return "\n".join([*summary, "", *[f"| {' | '.join(cells)} |" for cells in lines]])
 
 
-def markdown(report: dict[str, Any], chart_name: str | None = None) -> str:
+def markdown(report: dict[str, Any]) -> str:
     where = "GPU" if "GPU" in report["machine"] else "CPU"
     lines = [
         f"# Benchmarks on the {where}",
@@ -119,8 +118,6 @@ def markdown(report: dict[str, Any], chart_name: str | None = None) -> str:
         "*Our speed* is the time of the fastest peer that compiles nothing, over ours. *fails*",
         "means an exception, and *differs* an answer unlike that of the first library that ran.",
     ]
-    if chart_name:
-        lines += ["", f"![Speed relative to NumPy, case by case]({chart_name})"]
     for name, group in report["groups"].items():
         by_peers = where == "GPU" or name in ("wide", "fusion")
         lines += ["", f"## {name.capitalize()}", "", (peer_table if by_peers else table)(group)]
@@ -128,44 +125,7 @@ def markdown(report: dict[str, Any], chart_name: str | None = None) -> str:
 
 
 def write(report: dict[str, Any], stem: Path) -> None:
-    """The report as JSON, as Markdown and, if Matplotlib is there, as a chart."""
+    """The report as JSON and as Markdown."""
     stem.parent.mkdir(parents=True, exist_ok=True)
     stem.with_suffix(".json").write_text(json.dumps(report, indent=1) + "\n")
-    charted = "GPU" not in report["machine"] and "chains" in report["groups"]
-    picture = (
-        stem.with_suffix(".svg") if charted and importlib.util.find_spec("matplotlib") else None
-    )
-    if picture:
-        chart(report, picture)
-    stem.with_suffix(".md").write_text(markdown(report, picture and picture.name))
-
-
-def chart(report: dict[str, Any], path: Path) -> None:
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import FuncFormatter
-
-    groups = report["groups"]
-    shown = [groups[name] for name in ("chains", "kernels", "workloads") if name in groups]
-    rows = {case: results for group in shown for case, results in group.items()}
-    figure = Figure(figsize=(8.5, 1.4 + 0.2 * len(rows)), layout="constrained")
-    axes = figure.subplots()
-    for name, marker in zip(_names(rows), "oxv^sD+*", strict=False):
-        points = [
-            (results[name]["speed"], y)
-            for y, results in enumerate(rows.values())
-            if "speed" in results.get(name, {})
-        ]
-        style: Any = {"s": 42, "zorder": 3} if name == OURS else {"s": 16, "alpha": 0.75}
-        axes.scatter(
-            [x for x, _ in points], [y for _, y in points], label=name, marker=marker, **style
-        )
-    axes.axvline(1, color="black", linewidth=0.8)
-    axes.set(xscale="log", xlabel="speed relative to NumPy", ylim=(len(rows) - 0.3, -0.7))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}x"))
-    axes.set_yticks(range(len(rows)), list(rows), fontsize=8)
-    axes.grid(color="0.92")
-    axes.set_axisbelow(True)
-    figure.legend(loc="outside upper center", ncols=7, fontsize=8, frameon=False)
-    with rc_context({"svg.fonttype": "none"}):
-        figure.savefig(path)
+    stem.with_suffix(".md").write_text(markdown(report))
