@@ -152,7 +152,7 @@ from ._numpy import missing as _missing
 from ._runtime.profile import profile
 from ._show_config import show_config
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 __array_api_version__ = "2025.12"
 newaxis = None
 

@@ -2,54 +2,69 @@
 
 import argparse
 import platform
-import re
-from pathlib import Path
 
 import mlx.core as mx
 import numpy as np
 
 import mlx_array_api as xp
-from tools import ulps
+from tools import sections, ulps
 
-PAGE = Path(__file__).parent.parent / "docs" / "accuracy.md"
-
-
-def _cell(name, dtype, points, device):
-    if (name, dtype) not in ulps.CASES:
-        return ""
-    errors = []
-    for engine in ("auto", "mlx"):
-        with xp.config(engine=engine):
-            errors.append(f"{ulps.worst(name, dtype, points, device)[0]:.1f}")
-    return " / ".join(errors)
+PAGE = sections.DOCS / "accuracy.md"
+ENGINES = ("auto", "mlx")
 
 
-def table(points, device):
-    lines = [
-        f"{points:,} points a cell, on the `{device}` device of {platform.system()} "
-        f"{platform.machine()}, with MLX {mx.__version__} and NumPy {np.__version__}.",
-        "",
-        f"| Function | {' | '.join(ulps.DTYPES)} |",
-        "|---" * (1 + len(ulps.DTYPES)) + "|",
-    ]
-    for name in ulps.FUNCTIONS:
-        cells = [_cell(name, dtype, points, device) for dtype in ulps.DTYPES]
-        lines.append(f"| `{name}` | {' | '.join(cells)} |")
-    return "\n".join(lines)
+def measure(points, device):
+    """By function and dtype, the greatest error under each engine."""
+    errors = {}
+    for name, dtype in ulps.CASES:
+        for engine in ENGINES:
+            with xp.config(engine=engine):
+                errors.setdefault((name, dtype), []).append(
+                    ulps.worst(name, dtype, points, device)[0]
+                )
+    return errors
+
+
+def _table(first, rows):
+    lines = [[first, *ulps.DTYPES], ["---"] * (1 + len(ulps.DTYPES)), *rows]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def by_function(errors):
+    def cell(name, dtype):
+        return " / ".join(f"{error:.1f}" for error in errors.get((name, dtype), ()))
+
+    rows = [[f"`{name}`", *(cell(name, dtype) for dtype in ulps.DTYPES)] for name in ulps.FUNCTIONS]
+    return _table(f"Function ({' / '.join(ENGINES)})", rows)
+
+
+def worst(errors):
+    def cell(k, dtype):
+        error, name = max((each[k], name) for (name, of), each in errors.items() if of == dtype)
+        return f"{error:.1f} (`{name}`)"
+
+    rows = [[f"`{x}`", *(cell(k, dtype) for dtype in ulps.DTYPES)] for k, x in enumerate(ENGINES)]
+    return _table("Greatest error, by engine", rows)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--points", type=int, default=4000)
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
-    parser.add_argument("--print", action="store_true", help="leave the page as it is")
+    parser.add_argument(
+        "--print", action="store_true", help="print every function, and leave the page"
+    )
     options = parser.parse_args()
-    text = table(options.points, options.device)
+    errors = measure(options.points, options.device)
+    method = (
+        f"{options.points:,} points a function, on the `{options.device}` device of "
+        f"{platform.system()} {platform.machine()}, with MLX {mx.__version__} and NumPy "
+        f"{np.__version__}."
+    )
     if options.print:
-        print(text)
+        print(by_function(errors), worst(errors), method, sep="\n\n")
     else:
-        between = r"(?s)(?<=<!-- table -->\n).*(?=<!-- end of table -->)"
-        PAGE.write_text(re.sub(between, text + "\n\n", PAGE.read_text()))
+        sections.write(PAGE, "python -m tools.accuracy", f"{worst(errors)}\n\n{method}")
 
 
 if __name__ == "__main__":
