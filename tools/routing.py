@@ -33,7 +33,7 @@ _SECTIONS = [
     ),
     (
         cuda.ROWS,
-        "What leaves an NVIDIA card",
+        "What leaves an NVIDIA GPU",
         "The result stays on the `gpu` device, but is computed by the rules for the CPU.",
     ),
     (
