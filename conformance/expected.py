@@ -11,11 +11,12 @@ from .results import OURS, Result
 _LIST = Path(__file__).with_name("expected_failures.toml")
 
 
-def _listed_of_numpy() -> dict[str, str]:
+def _listed_of_numpy(suite: str) -> dict[str, str]:
     return {
         f"numpy/{file.replace('/', '/tests/')}.py::{test}": " ".join(entry["cause"].split())
         for path in sorted(_LIST.parent.glob("numpy_suite/failures_*.toml"))
         for entry in tomllib.loads(path.read_text("utf-8")).get("failure", [])
+        if entry.get("suite", suite) == suite
         for file, _, test in (name.partition("::") for name in entry["tests"])
     }
 
@@ -25,8 +26,8 @@ def listed(result: Result) -> dict[str, str]:
     target = result.target
     if target.namespace != OURS:
         return {}
-    if result.suite == "numpy":
-        return _listed_of_numpy()
+    if result.suite.startswith("numpy"):
+        return _listed_of_numpy(result.suite)
     return {
         test: " ".join(entry["cause"].split())
         for entry in tomllib.loads(_LIST.read_text("utf-8")).get(result.suite, [])

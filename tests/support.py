@@ -1,9 +1,11 @@
 """Data and comparisons that the tests share."""
 
+import contextlib
 import os
 import subprocess
 import sys
 import textwrap
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -84,3 +86,11 @@ def run_script(source, engine="auto", timeout=120, **environment):
     )
     assert done.returncode == 0, f"exit status {done.returncode}\n{done.stdout}\n{done.stderr}"
     return done.stdout
+
+
+@contextlib.contextmanager
+def allowing_empty_slices():
+    """For tables of values that have empty arrays, of which we warn as NumPy does."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*(empty slice|freedom <= 0)", RuntimeWarning)
+        yield

@@ -32,6 +32,10 @@ class FloatInfo:
     smallest_normal: float
     dtype: DType
 
+    def __repr__(self) -> str:
+        ends = [str(self.dtype._numpy.type(x)) for x in (self.resolution, self.min, self.max)]
+        return "finfo(resolution={}, min={}, max={}, dtype={})".format(*ends, self.dtype)
+
     @property
     def tiny(self) -> float:
         """NumPy's older name for `smallest_normal`."""
@@ -99,6 +103,9 @@ class IntegerInfo:
     min: int
     dtype: DType
 
+    def __repr__(self) -> str:
+        return f"iinfo(min={self.min}, max={self.max}, dtype={self.dtype})"
+
 
 def _dtype_of(name: str, obj: Any) -> DType:
     if type(obj) is DType:
@@ -163,7 +170,7 @@ def finfo(type: DType | Array, /) -> FloatInfo:
     """The limits of a floating-point dtype: `bits`, `eps`, `max`, `min` and `smallest_normal`."""
     dtype = _dtype_of_value("finfo", type)
     if dtype.kind not in "fc":
-        raise ValueError(f"finfo: data type {dtype} is not inexact")
+        raise ValueError(f"finfo: data type {dtype} is not compatible with finfo: not inexact")
     return _float_info(dt.real_of(dtype).name)
 
 

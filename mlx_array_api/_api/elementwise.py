@@ -9,7 +9,7 @@ from math import prod
 from typing import Any
 
 from .._array.array import Array, as_array, wrap
-from .._array.operands import node_of, operand_of
+from .._array.operands import WEAK, node_of, operand_of
 from .._array.output import deliver
 from .._base import dtypes as dt
 from .._base.dtypes import Scalar
@@ -268,7 +268,7 @@ def hypot(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
 
 def imag(x: Array, /) -> Array:
     """A view of the imaginary part; zeros for a real array."""
-    return as_array("imag", x).imag
+    return x.imag if type(x) in WEAK else as_array("imag", x).imag
 
 
 @unary_ufunc
@@ -405,7 +405,7 @@ def pow(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
 
 def real(x: Array, /) -> Array:
     """A view of the real part."""
-    return as_array("real", x).real
+    return x.real if type(x) in WEAK else as_array("real", x).real
 
 
 @unary_ufunc

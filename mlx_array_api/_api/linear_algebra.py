@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
+from typing import Any
 
 from .._array.array import Array, as_array, wrap
 from .._array.operands import node_of
 from .._array.output import check_cast, deliver
 from .._base.dtypes import DTypeLike, as_dtype
-from .._base.shapes import as_axes, as_axis, as_int, broadcast, check_limits
+from .._base.shapes import as_axes, as_axis, as_int, as_ints, broadcast, check_limits
 from .._graph import movement, products
 from .._graph.arithmetic import conj
 from .._graph.convert import cast
 from .._ir.node import Node
-from .manipulation import expand_dims
+from .manipulation import expand_dims, moveaxis
 
 
 def _typed(name: str, x: Array, dtype: DTypeLike, casting: str) -> Node:
@@ -25,6 +26,19 @@ def _typed(name: str, x: Array, dtype: DTypeLike, casting: str) -> Node:
     return cast(node, dtype)
 
 
+def over_axes(name: str, product: Callable[..., Array], x1: Any, x2: Any, axes: Any) -> Array:
+    """NumPy's `axes`: where the matrices or vectors lie in each operand, and in the result."""
+    if not isinstance(axes, list) or len(axes) != 3:
+        raise TypeError(f"{name}: axes must be a list for both operands and the result, not {axes}")
+    operands = [as_array(name, x) for x in (x1, x2)]
+    *given, wanted = [as_ints(name, "each axis", entry) for entry in axes]
+    ranks = {"matvec": [2, 1], "vecmat": [1, 2]}.get(name) or [min(x.ndim, 2) for x in operands]
+    if [*map(len, given), len(wanted)] != [*ranks, sum(ranks) - 2]:
+        raise ValueError(f"{name}: axes must name {ranks} and {sum(ranks) - 2} axes, not {axes}")
+    moved = [moveaxis(x, a, tuple(range(-len(a), 0))) for x, a in zip(operands, given, strict=True)]
+    return moveaxis(product(*moved), tuple(range(-len(wanted), 0)), wanted)
+
+
 def matmul(
     x1: Array,
     x2: Array,
@@ -33,10 +47,14 @@ def matmul(
     *,
     dtype: DTypeLike = None,
     casting: str = "same_kind",
+    axes: Any = None,
 ) -> Array:
     """The matrix product ``x1 @ x2``, over stacks that broadcast. Integers are exact."""
     a, b = _typed("matmul", x1, dtype, casting), _typed("matmul", x2, dtype, casting)
-    result = wrap(products.matmul(a, b))
+    if axes is None:
+        result = wrap(products.matmul(a, b))
+    else:
+        result = over_axes("matmul", matmul, wrap(a), wrap(b), axes)
     return result if out is None else deliver("matmul", result, out, casting, broadcasts=True)
 
 

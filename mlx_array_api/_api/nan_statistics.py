@@ -48,10 +48,7 @@ def _total(
     x, axes = _arguments(name, x, axis)
     reduce, neutral = (statistics.sum, 0) if name == "nansum" else (statistics.prod, 1)
     dtype = statistics.accumulator(name, x.dtype, dtype, out)
-    result = reduce(filled(name, x, neutral, where), axis=axes, dtype=dtype, keepdims=keep)
-    if initial is not None:
-        first = _like(name, initial, result)
-        result = result * first if neutral else result + first
+    result = reduce(filled(name, x, neutral), axes, dtype, None, keep, initial, where)
     return deliver(name, result, out, "unsafe")
 
 
@@ -103,7 +100,9 @@ def _extreme(name: str, x: Any, axis: Axes, keepdims: bool, initial: Any, where:
     result = reduce(filled(name, x, -inf if greatest else inf), axis=axes, keepdims=keepdims)
     if x.dtype.kind not in "fc":
         return result
-    return searching.where(all(isnan(x), axis=axes, keepdims=keepdims), nan, result)
+    missing = all(isnan(x), axis=axes, keepdims=keepdims)
+    statistics.warn_where(name, statistics.ALL_NAN, lambda: missing)
+    return searching.where(missing, nan, result)
 
 
 def nanmax(
@@ -142,6 +141,11 @@ def _widened(name: str, x: Array, dtype: DType | None, out: Any) -> tuple[Array,
     return astype(x, dt.widened(dt.promote(x.dtype, result)), copy=False), result
 
 
+def _warn_of_slices(name: str, message: str, skip: Array, axes: Any, most: float = 0) -> None:
+    if not statistics.warn_if_few(name, message, skip, axes, most):
+        statistics.warn_where(name, message, lambda: (~skip).sum(axes) <= most)
+
+
 def _average(terms: Array, skip: Array, axes: tuple[int, ...], ddof: float, keep: bool) -> Array:
     count = astype(statistics.sum(~skip, axis=axes, keepdims=keep), dt.real_of(terms.dtype))
     total = statistics.sum(searching.where(skip, 0, terms), axis=axes, keepdims=keep)
@@ -161,7 +165,9 @@ def nanmean(
     """The mean of the elements that are not NaN, over the axes; NaN where there are none."""
     x, axes = _arguments("nanmean", x, axis)
     x, dtype = _widened("nanmean", x, dtype, out)
-    mean = _average(x, _skipped("nanmean", x, where), axes, 0, keepdims)
+    skip = _skipped("nanmean", x, where)
+    _warn_of_slices("nanmean", statistics.EMPTY_MEAN, skip, axes)
+    mean = _average(x, skip, axes, 0, keepdims)
     return deliver("nanmean", astype(mean, dtype, copy=False), out)
 
 
@@ -179,6 +185,7 @@ def _spread(
     x, axes = _arguments(name, x, axis)
     x, dtype = _widened(name, x, dtype, out)
     skip = _skipped(name, x, where)
+    _warn_of_slices(name, statistics.NO_FREEDOM, skip, axes, float(ddof))
     # A skipped NaN must not reach the product, or it would spoil the derivative of the mean.
     center = _average(x, skip, axes, 0, True) if mean is None else _like(name, mean, x)
     deviations = searching.where(skip, 0, x - center)

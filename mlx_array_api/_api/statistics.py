@@ -5,23 +5,30 @@ NumPy's further arguments: `initial` is one more element, and `where` masks thos
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from math import nan
 from typing import Any
+
+import numpy as np
 
 from .._array.array import Array, wrap
 from .._array.operands import node_of, operand_of, to_node
 from .._array.output import check_cast, deliver, wide_enough
 from .._base import dtypes as dt
+from .._base.config import current
 from .._base.dtypes import DType, DTypeLike
+from .._base.errors import warn
 from .._base.shapes import Axes, as_axes, as_axis, as_float, broadcasts_to, reduced, with_length
 from .._graph import arithmetic, movement, reductions
 from .._graph.arithmetic import as_dtype, binary, squared_magnitude, unary
 from .._graph.convert import cast, full, transfer
 from .._graph.reductions import reduce
-from .._ir.node import Node
+from .._ir.node import TRACED, Node
 from .._primitives import elementwise as ew
 from .._primitives import reduction as rd
 from .._primitives.base import Primitive
+from .._runtime.evaluate import read
 from .._runtime.record import record
 
 #: How a reduction takes in one more element, and the element that would change nothing.
@@ -33,6 +40,33 @@ _COMBINE = {
     rd.MAX: (ew.MAXIMUM, None),
     rd.MIN: (ew.MINIMUM, None),
 }
+EMPTY_MEAN = "Mean of empty slice"
+NO_FREEDOM = "Degrees of freedom <= 0 for slice."
+ALL_NAN = "All-NaN slice encountered"
+
+
+def warn_if_few(name: str, message: str, x: Node | Array, axes: Any, most: float = 0) -> bool:
+    """Give NumPy's warning if the shape alone shows that a slice has at most so many elements."""
+    if is_few := math.prod([x.shape[axis] for axis in axes]) <= most:
+        warn(f"{name}: {message}", RuntimeWarning)
+    return is_few
+
+
+def warn_where(name: str, message: str, condition: Callable[[], Array]) -> None:
+    """Give a warning that depends on values, if `errstate` has asked for reports."""
+    if current().raises:
+        found = node_of(name, condition())
+        if found.route is not TRACED and read(found).any():
+            warn(f"{name}: {message}", RuntimeWarning)
+
+
+def _warn_of_slices(
+    name: str, message: str, x: Node, axes: tuple[int, ...], where: Any, most: float = 0
+) -> None:
+    if where is False and most >= 0:
+        warn(f"{name}: {message}", RuntimeWarning)
+    elif not warn_if_few(name, message, x, axes, most) and where is not True:
+        warn_where(name, message, lambda: wrap(mask_of(name, where, x)).sum(axes) <= most)
 
 
 def reduction_arguments(name: str, x: Any, axis: Axes) -> tuple[Node, tuple[int, ...]]:
@@ -68,8 +102,11 @@ def _reduce_with(
     start = None if initial is None else as_dtype(name, operand_of(name, initial), x.dtype)
     if start is not None and start.shape:
         raise ValueError(f"{name}: initial must be a scalar, not of shape {start.shape}")
+    signed = op is rd.SUM and start is not None and _may_be_negative_zero(start)
     if where is not True:
-        neutral = start if identity is None else identity
+        neutral: Any = start if identity is None else identity
+        if signed:
+            neutral = -0.0 if x.dtype.kind == "f" else -0j
         if neutral is None:
             raise ValueError(f"{name}: there is no identity, so where needs initial too")
         x = arithmetic.where(mask_of(name, where, x), x, neutral)
@@ -77,7 +114,24 @@ def _reduce_with(
         return reduce(op, x, axes, keepdims)
     if not x.size:
         return transfer(movement.broadcast_to(start, reduced(x.shape, axes, keepdims)), x.device)
-    return binary(combine, start, reduce(op, x, axes, keepdims))
+    result = binary(combine, start, reduce(op, x, axes, keepdims))
+    return _signed_sum(result, start, x, axes, keepdims) if signed else result
+
+
+def _may_be_negative_zero(x: Node) -> bool:
+    if x.dtype.kind not in "fc" or x.host is None:
+        return x.dtype.kind in "fc"
+    return any([part == 0 and np.signbit(part) for part in (x.host.real, x.host.imag)])
+
+
+def _signed_sum(total: Node, start: Node, x: Node, axes: tuple[int, ...], keepdims: bool) -> Node:
+    """Our sums start from +0. One that starts from -0 and adds only the same must stay -0."""
+    if x.dtype.kind == "c":
+        parts = [[unary(part, z) for z in (total, start, x)] for part in (ew.REAL, ew.IMAG)]
+        return binary(ew.COMPLEX, *[_signed_sum(a, b, c, axes, keepdims) for a, b, c in parts])
+    negative = reduce(rd.ALL, unary(ew.SIGNBIT, x), axes, keepdims)
+    negative = binary(ew.LOGICAL_AND, negative, unary(ew.SIGNBIT, start))
+    return arithmetic.where(negative, unary(ew.NEGATIVE, binary(ew.SUBTRACT, 0, total)), total)
 
 
 def _total(
@@ -195,6 +249,8 @@ def mean(
 ) -> Array:
     """The mean over the axes. Integers give float64 by default, and no elements give NaN."""
     node, axes = reduction_arguments("mean", x, axis)
+    if where is not True or not node.size:
+        _warn_of_slices("mean", EMPTY_MEAN, node, axes, where)
     if dtype is None and out is None and where is True:
         return wrap(reductions.mean(node, axes, keepdims))
     if dtype is None:
@@ -233,6 +289,8 @@ def _spread(
         dtype = wide_enough(name, dt.real_of(dt.floating(node.dtype)), out)
     if type(correction) is not float:
         correction = as_float(name, "correction", correction)
+    if correction or where is not True or not node.size:
+        _warn_of_slices(name, NO_FREEDOM, node, axes, where, correction)
     if dtype is None:
         dtype = node.dtype if node.dtype.kind == "f" else dt.real_of(dt.floating(node.dtype))
     else:

@@ -7,6 +7,8 @@ from functools import reduce
 from math import inf, prod
 from typing import Any
 
+import numpy as np
+
 from .._array.array import Array, as_array, wrap
 from .._array.at import update
 from .._array.handle import load
@@ -15,10 +17,13 @@ from .._array.operands import WEAK
 from .._array.output import deliver, wide_enough
 from .._array.scatter import named_positions
 from .._base import dtypes as dt
+from .._base.config import current
 from .._base.dtypes import DTypeLike
+from .._base.quiet import quiet
 from .._base.shapes import Axes, Shape, as_axis, reduced
 from .._ir.locking import lock
 from .._primitives import elementwise as ew
+from .._runtime.reports import rehearse
 from . import segments, statistics, utility
 from .creation import arange, asarray, empty_like, full
 from .manipulation import broadcast_to, concat, moveaxis, repeat, stack
@@ -174,7 +179,11 @@ class UfuncMethods:
         if ((starts < 0) | (starts >= len(rows))).any():
             raise IndexError(f"{name}: an index is out of bounds for an axis of length {len(rows)}")
         lengths = utility.diff(starts, append=len(rows)).clip(1)
-        result = self._reduced_at(rows, starts, lengths) if starts.size else rows[starts]
+        reduced_at = self._reduced_at
+        if self._name in _UPDATES:  # which are done by scatters, and those report nothing
+            rehearse(getattr(np, self._name).reduceat, load(rows), load(starts))
+            reduced_at = quiet(reduced_at)
+        result = reduced_at(rows, starts, lengths) if starts.size else rows[starts]
         return deliver(name, moveaxis(result, 0, axis), out, "unsafe")
 
     def _reduced_at(self, rows: Array, starts: Array, lengths: Array) -> Array:
@@ -215,9 +224,16 @@ class UfuncMethods:
             elif self._name in _UPDATES and (
                 x.dtype.kind in "fc" or dt.same_kind(self._function(x.dtype(1), b).dtype, x.dtype)
             ):
-                update(name, _UPDATES[self._name], x, indices, b)
+                if current().raises and x.dtype.kind in "fc":
+                    self._rehearse_at(x, indices, b)
+                quiet(update)(name, _UPDATES[self._name], x, indices, b)
             else:
                 self._at_in_general(x if x.ndim else x[None], x.shape, indices, b)
+
+    def _rehearse_at(self, x: Array, indices: Any, b: Any) -> None:
+        at, places = getattr(np, self._name).at, named_positions(x.shape, indices, x.device)
+        other = load(broadcast_to(b, places.shape))
+        rehearse(lambda whole, *rest: at(whole.flatten(), *rest), load(x), places, other)
 
     def _at_in_general(self, x: Array, shape: Shape, indices: Any, b: Any) -> None:
         places = wrap(named_positions(shape, indices, x.device))

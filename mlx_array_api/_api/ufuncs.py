@@ -12,6 +12,8 @@ from importlib import import_module
 from types import MethodType
 from typing import Any, Protocol
 
+import numpy as np
+
 from .._array.array import Array, wrap
 from .._array.operands import WEAK, operand_of, to_node
 from .._array.output import check_cast, deliver, target_of
@@ -26,7 +28,7 @@ from .dispatch import PLAIN, as_ufunc, ufunc_attributes
 from .ufunc_methods import UfuncMethods
 
 _PACKAGE = __name__.partition(".")[0]
-_DEFAULTS = {"out": None, "where": True, "dtype": None, "casting": "same_kind"}
+_DEFAULTS = {"out": None, "where": True, "dtype": None, "casting": "same_kind", "signature": None}
 
 
 class Unary(Protocol):
@@ -43,6 +45,7 @@ class Unary(Protocol):
         casting: str = "same_kind",
         order: str = "K",
         subok: bool = True,
+        signature: Any = None,
     ) -> Array: ...
 
     def at(self, a: Any, indices: Any, /) -> None: ...
@@ -67,6 +70,7 @@ class Binary(Protocol):
         casting: str = "same_kind",
         order: str = "K",
         subok: bool = True,
+        signature: Any = None,
     ) -> Array: ...
 
     def at(self, a: Any, indices: Any, b: Any, /) -> None: ...
@@ -130,11 +134,38 @@ def _with_options(
         return deliver(name, wrap(arithmetic.where(mask, *chosen)), out, casting, broadcasts=True)
 
 
+def _with_signature(plain: Any, *operands: Any, signature: Any, **options: Any) -> Array:
+    """A call in the dtypes of NumPy's loop that fits a signature, such as "ii->i"."""
+    name, casting = plain.__name__, options.get("casting", "same_kind")
+    if "dtype" in options:
+        raise TypeError(f"{name}: cannot specify both signature and dtype")
+    kinds = [type(x) if type(x) in WEAK else operand_of(name, x).dtype for x in operands]  # type: ignore[union-attr]
+    *loop, _ = _resolved(name, (*kinds, None), signature=signature, casting=casting)
+    pairs = zip(operands, loop, strict=True)
+    cast = [wrap(arithmetic.as_dtype(name, operand_of(name, x), dtype)) for x, dtype in pairs]
+    return _with_options(plain, *cast, **options)
+
+
+def _resolved(name: str, dtypes: tuple[Any, ...], /, **options: Any) -> tuple[dt.DType, ...]:
+    """The dtypes that the inputs and the output have in the computation, as NumPy finds them."""
+
+    def theirs(x: Any) -> Any:
+        return x.__numpy_dtype__ if type(x) is dt.DType else np.dtype(x) if x is bool else x
+
+    if not isinstance(ufunc := getattr(np, name, None), np.ufunc):
+        raise TypeError(f"{name}: has no loops to choose from by dtype")
+    if type(signature := options.get("signature")) is tuple:
+        options["signature"] = tuple(map(theirs, signature))
+    given = tuple(map(theirs, dtypes)) if type(dtypes) is tuple else dtypes
+    return tuple([dt.as_dtype(name, x) for x in ufunc.resolve_dtypes(given, **options)])
+
+
 def _in_general(plain: Any, operands: tuple[Any, ...], *values: Any) -> Array:
     """A call with options. Only those that were given go on: pandas and pint refuse others."""
     given = zip(_DEFAULTS.items(), values, strict=True)
     options = {key: value for (key, default), value in given if value is not default}
-    return as_ufunc(plain.__name__, partial(_with_options, plain), *operands, **options)
+    ours: Any = _with_signature if "signature" in options else _with_options
+    return as_ufunc(plain.__name__, partial(ours, plain), *operands, **options)
 
 
 class _Namespace:
@@ -166,6 +197,7 @@ def _dressed(
     for attribute in ("__module__", "__name__", "__qualname__", "__doc__"):
         setattr(call, attribute, getattr(plain, attribute))
     vars(call).update(ufunc_attributes(plain.__name__, nin))
+    call.resolve_dtypes = partial(_resolved, plain.__name__)
     ufunc = MethodType(call, _NAMESPACE)
     methods = UfuncMethods(ufunc)
     if identity is not None:
@@ -189,10 +221,11 @@ def unary_ufunc(plain: Callable[[Any], Array]) -> Unary:
         casting: str = "same_kind",
         order: str = "K",
         subok: bool = True,
+        signature: Any = None,
     ) -> Array:
-        if out is None and where is True and dtype is None:
+        if out is None and where is True and dtype is signature is None:
             return plain(x) if type(x) in PLAIN else as_ufunc(plain.__name__, plain, x)
-        return _in_general(plain, (x,), out, where, dtype, casting)
+        return _in_general(plain, (x,), out, where, dtype, casting, signature)
 
     return _dressed(call, plain, 1, ("at",))
 
@@ -212,12 +245,13 @@ def binary_ufunc(plain: Callable[[Any, Any], Array], identity: Any = None) -> Bi
         casting: str = "same_kind",
         order: str = "K",
         subok: bool = True,
+        signature: Any = None,
     ) -> Array:
-        if out is None and where is True and dtype is None:
+        if out is None and where is True and dtype is signature is None:
             if type(x1) in PLAIN and type(x2) in PLAIN:
                 return plain(x1, x2)
             return as_ufunc(plain.__name__, plain, x1, x2)
-        return _in_general(plain, (x1, x2), out, where, dtype, casting)
+        return _in_general(plain, (x1, x2), out, where, dtype, casting, signature)
 
     members = ("accumulate", "at", "identity", "outer", "reduce", "reduceat")
     return _dressed(call, plain, 2, members, identity)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from abc import ABC
 from collections.abc import Callable, Iterator
 from math import prod
 from types import GenericAlias, ModuleType
@@ -26,7 +27,7 @@ from .handle import View, finish_write, is_number, load, store
 from .memory import Memory
 from .methods import Methods
 from .numbers import Numbers, repeats
-from .operands import OPERAND_TYPES, WEAK, operand_of, to_node
+from .operands import OPERAND_TYPES, WEAK, is_array_like, operand_of, to_node
 from .protocols import Protocols
 from .values import Values
 
@@ -76,7 +77,7 @@ def _operator(op: ew.Elementwise, reflected: bool = False) -> Operator:
         elif type(other) not in WEAK:
             if foreign.takes_over(type(other)):
                 return foreign.operate(op.name, x, other, reflected)
-            if not isinstance(other, OPERAND_TYPES):
+            if not (isinstance(other, OPERAND_TYPES) or is_array_like(other)):
                 return _with_no_operand(op, x, other)
             if op is ew.MULTIPLY and repeats(x, other):
                 return NotImplemented
@@ -144,7 +145,7 @@ def _product(a: Any, b: Any) -> Array:
         return foreign.operate("matmul", b, a, True)
     if foreign.takes_over(type(b)):
         return foreign.operate("matmul", a, b, False)
-    if not (isinstance(a, OPERAND_TYPES) and isinstance(b, OPERAND_TYPES)):
+    if not all([isinstance(x, OPERAND_TYPES) or is_array_like(x) for x in (a, b)]):
         return NotImplemented
     left = load(a) if type(a) is Array else to_node("matmul", a, None, CPU)
     right = load(b) if type(b) is Array else to_node("matmul", b, None, CPU)
@@ -233,7 +234,9 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
         """A view with the last two axes exchanged."""
         ndim = self.ndim
         if ndim < 2:
-            raise ValueError(f"matrix_transpose: needs two dimensions, got shape {self.shape}")
+            raise ValueError(
+                f"matrix_transpose: array must be at least 2-dimensional, got shape {self.shape}"
+            )
         return wrap_any(views.permute(self, (*range(ndim - 2), ndim - 1, ndim - 2)))
 
     @property
@@ -402,6 +405,14 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
     __eq__ = _operator(ew.EQUAL)  # type: ignore[assignment]
     __ne__ = _operator(ew.NOT_EQUAL)  # type: ignore[assignment]
 
+
+class _Matched(ABC):  # noqa: B024
+    """Sequence patterns match its members. As with NumPy's arrays, they are no `Sequence`."""
+
+    __abc_tpflags__ = 1 << 5  # Py_TPFLAGS_SEQUENCE
+
+
+_Matched.register(Array)
 
 for _name, _member in vars(Array).items():  # pickles and tracebacks go by a function's name
     if "<locals>" in getattr(_member, "__qualname__", ""):

@@ -18,12 +18,12 @@ from .scatter import named_positions
 class Flat:
     """An array's elements in row-major order, to iterate over, subscript and assign to."""
 
-    __slots__ = ("base", "index")
+    __slots__ = ("_index", "base")
     __hash__ = None  # type: ignore[assignment]
 
     def __init__(self, base: Any) -> None:
         self.base = base
-        self.index = 0
+        self._index = 0
 
     def __len__(self) -> int:
         return prod(self.base.shape)
@@ -34,8 +34,13 @@ class Flat:
     def __next__(self) -> Any:
         if self.index >= self.base.size:
             raise StopIteration
-        self.index += 1
+        self._index += 1
         return self[self.index - 1]
+
+    @property
+    def index(self) -> int:
+        """The flat position of the next element."""
+        return self._index
 
     @property
     def coords(self) -> tuple[int, ...]:
@@ -59,8 +64,13 @@ class Flat:
         base, size = self.base, self.base.size
         if type(key) is Flat:
             key = key.copy()
-        elif type(key) is bool:  # NumPy has deprecated this, and takes it for the first element
-            raise IndexError(f"flat: {key} is no valid index")
+        elif type(key) is bool or key is None:  # NumPy has deprecated the first
+            raise IndexError(
+                "flat: only integers, slices (`:`), ellipsis (`...`) and integer or boolean "
+                f"arrays are valid indices, not {key}"
+            )
+        elif type(key) is list and key and all([type(item) is bool for item in key]):
+            raise IndexError("flat: boolean indices for iterators are not supported in a list")
         if type(key) is int and -size <= key < size:
             return base, self._coords(key % size)
         if layouts.reshape(as_view(base, to_assign=True).layout, (size,)) is not None:
@@ -73,6 +83,8 @@ class Flat:
         return array[key].copy()
 
     def __setitem__(self, key: Any, value: Any) -> None:
+        if type(key) is tuple and not key:
+            raise IndexError("flat: Assigning to a flat iterator with a 0-D index is not supported")
         values = None if type(value) in WEAK else to_node("flat", value, self.base.dtype)
         with lock:
             array, key = self._located(key)
@@ -83,6 +95,9 @@ class Flat:
                     values = _cycled(values, array[key].shape)
                 value = self._wrap(values)
             array[key] = value
+
+    def __delitem__(self, key: Any) -> None:
+        raise TypeError("flat: cannot delete array elements")
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return self.base.reshape(-1).__array__(dtype, copy)

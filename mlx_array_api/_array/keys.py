@@ -146,13 +146,17 @@ def is_mask(item: Any) -> bool:
 def check_mask(mask: Node, shape: Shape, axis: int) -> None:
     expected = shape[axis : axis + len(mask.shape)]
     # The standard lets an empty mask axis stand for any length.
-    if len(expected) < len(mask.shape) or any(
-        n not in (0, m) for n, m in zip(mask.shape, expected, strict=True)
-    ):
+    if len(expected) < len(mask.shape):
         raise IndexError(
-            f"index: boolean index of shape {mask.shape} did not match the indexed array of "
-            f"shape {shape} from axis {axis}"
+            f"index: too many indices: boolean index of shape {mask.shape} did not match the "
+            f"indexed array of shape {shape} from axis {axis}"
         )
+    for at, (n, m) in enumerate(zip(mask.shape, expected, strict=True), axis):
+        if n not in (0, m):
+            raise IndexError(
+                f"index: boolean index did not match indexed array along axis {at}; size of axis "
+                f"is {m} but size of corresponding boolean axis is {n}"
+            )
 
 
 def masked(layout: Layout, key: tuple[Any, ...]) -> tuple[Layout, Node] | None:

@@ -52,6 +52,9 @@ class Flags:
             self._array.setflags(write=value)
         super().__setattr__(name, value)
 
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError(f"flags: {name} cannot be deleted")
+
     @property
     def contiguous(self) -> bool:
         return self.c_contiguous
@@ -83,11 +86,12 @@ class Flags:
     def __getitem__(self, key: str) -> bool:
         name = _FLAG_LETTERS.get(key, key.lower())
         if not key.isupper() or not hasattr(self, name):
-            raise KeyError(f"flags: unknown flag {key!r}")
+            raise KeyError(f"flags: Unknown flag {key!r}")
         return getattr(self, name)
 
     def __setitem__(self, key: str, value: bool) -> None:
         if key not in ("W", "WRITEABLE"):
+            self[key]  # for its error
             raise KeyError(f"flags: {key!r} cannot be set")
         self.writeable = value
 
@@ -133,16 +137,30 @@ class Memory(Handle):
         if write is None or bool(write) == self.flags.writeable:
             return
         spec = self._node or self._link
-        if isinstance(spec, View) or spec.dtype is dt.bfloat16:
-            raise ValueError("setflags: cannot set the flag WRITEABLE of a view, or of bfloat16")
+        if spec.dtype is dt.bfloat16:
+            raise ValueError("setflags: cannot set the flag WRITEABLE of bfloat16")
         if is_number(self):
             return
         dtype, device = spec.dtype, spec.device
         del spec  # or the node would look shared, and be copied
         with lock:
             buffer = interop.to_numpy("setflags", self, None, False).view()
-            buffer.flags.writeable = bool(write)
-            self._node, self._link = None, Loan(buffer, dtype, device, buffer)
+            if buffer.flags.c_contiguous:
+                buffer.flags.writeable = bool(write)
+                link: Any = Loan(buffer, dtype, device, buffer)
+            else:  # a view gets a base of its own, over the same memory, which holds the flag
+                buffer.flags.writeable = True
+                link = interop.share("setflags", buffer, type(self))._link
+                link.device = link.base._link.device = device
+                link.base.setflags(write)
+            self._node, self._link = None, link
+
+    def getfield(self: Any, dtype: dt.DTypeLike, offset: int = 0) -> Any:
+        """A view of some bytes of each element, from `offset` on, as another dtype."""
+        dtype = dt.as_dtype("getfield", dtype)
+        if not 0 <= offset <= self.itemsize - dtype.itemsize or offset % dtype.itemsize:
+            raise ValueError(f"getfield: {self.dtype} holds no aligned {dtype} at offset {offset}")
+        return self[..., None].view(dtype)[..., offset // dtype.itemsize]
 
     @property
     def data(self) -> memoryview:
@@ -184,6 +202,8 @@ class Memory(Handle):
 
     def resize(self: Any, *shape: Any, refcheck: bool = True) -> None:
         """Change the shape in place, dropping the last elements or adding zeros."""
+        if not shape or shape[0] is None:
+            return None
         target = as_shape("resize", shape[0] if len(shape) == 1 else shape)
         size = prod(target)
         if size == self.size:

@@ -6,7 +6,7 @@ from __future__ import annotations
 from typing import Any, Self
 
 from .._base.dtypes import DTypeLike
-from .._base.shapes import Axes, is_column_major
+from .._base.shapes import Axes, as_int, is_column_major
 from .handle import as_view
 from .output import deliver
 
@@ -209,7 +209,7 @@ class Methods:
         descending: bool = False,
     ) -> None:
         """Sort an axis in place."""
-        self._call("sort", self, axis, kind, order, descending=descending)
+        self._call("sort", self, as_int("sort", "axis", axis), kind, order, descending=descending)
 
     def searchsorted(self, v: Any, side: str = "left", sorter: Any = None) -> Self:
         """Where each of `v` would go in this sorted array."""
@@ -225,9 +225,12 @@ class Methods:
         """Set the elements at indices into the flattened array."""
         self._call("put", None, indices, values, mode=mode)
 
-    def choose(self, choices: Any, out: Any = None, mode: str = "raise") -> Self:
-        """At each position, the element of the choice that this array names."""
-        return self._call("choose", out, choices, mode=mode)
+    def choose(self, *choices: Any, out: Any = None, mode: str = "raise") -> Self:
+        """At each position, the element of the choice that this array names.
+
+        The choices are one sequence, or separate arguments.
+        """
+        return self._call("choose", out, choices[0] if len(choices) == 1 else choices, mode=mode)
 
     def compress(self, condition: Any, axis: int | None = None, out: Any = None) -> Self:
         """The slices along an axis, or the elements, where the condition holds."""
@@ -240,7 +243,7 @@ class Methods:
 
     def partition(self, kth: Any, axis: int = -1, kind: str = "introselect") -> None:
         """In place, put element `kth` of an axis where a sort would, after all smaller ones."""
-        self._call("partition", self, kth, axis, kind)
+        self._call("partition", self, kth, as_int("partition", "axis", axis), kind)
 
     def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Self:
         """A diagonal of two axes, as the last axis of the result."""
@@ -273,8 +276,9 @@ class Methods:
         return self._call("clip", None, min, max, out, **options)
 
     def conj(self, out: Any = None, /) -> Self:
-        """The complex conjugate."""
-        return self._call("conj", out)
+        """The complex conjugate. As in NumPy, that of a real array is the array itself."""
+        x: Any = self
+        return x if out is None and x.dtype.kind != "c" else x._call("conj", out)
 
     conjugate = conj
 
@@ -282,13 +286,13 @@ class Methods:
         """The elements rounded to a number of decimals, halves to even."""
         return self._call("round", out, decimals)
 
-    def dot(self, other: Any, out: Any = None) -> Self:
-        """NumPy's ``dot``: sums over the last axis here and the next to last of `other`."""
+    def dot(self, b: Any, out: Any = None) -> Self:
+        """NumPy's ``dot``: sums over the last axis here and the next to last of `b`."""
         x: Any = self
-        ndim = x.__array_namespace__().asarray(other).ndim
+        ndim = x.__array_namespace__().asarray(b).ndim
         if not ndim or not x.ndim:
-            return deliver("dot", x * other, out)
-        return x._call("tensordot", out, other, axes=([-1], [-min(ndim, 2)]))
+            return deliver("dot", x * b, out)
+        return x._call("tensordot", out, b, axes=([-1], [-min(ndim, 2)]))
 
     def fill(self, value: Any) -> None:
         """Set every element to one value."""

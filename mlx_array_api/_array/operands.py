@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from itertools import chain, islice
 from typing import Any
@@ -25,6 +26,16 @@ WEAK = frozenset({bool, int, float, complex})
 OPERAND_TYPES = (Handle, np.ndarray, np.generic, int, float, complex, list, tuple, range, mx.array)
 
 _SCANNED = 1024  # items at each depth; arrays beyond them are converted through NumPy
+
+
+def is_array_like(x: Any) -> bool:
+    """Whether NumPy's operators would make an array of what is none of the `OPERAND_TYPES`."""
+    kind = type(x)
+    if getattr(kind, "__array_ufunc__", True) is None or getattr(x, "__array_priority__", 0) > 0:
+        return False  # it asks for its own operator
+    if isinstance(x, Sequence):
+        return not isinstance(x, str | bytes)
+    return hasattr(kind, "__array__") or hasattr(kind, "__array_interface__")
 
 
 def _arrays_in(name: str, items: Any) -> list[Any]:
@@ -110,6 +121,8 @@ def to_node(
     if type(obj) in WEAK or isinstance(obj, (list, tuple, range)):
         if isinstance(obj, (list, tuple)) and (arrays := _arrays_in(name, obj)):
             return _stack(name, obj, arrays, dtype, device)
+        return _from_python(name, obj, dtype, device)
+    if obj is None and dtype is not None and dtype.kind in "fc":  # NaN, as in NumPy
         return _from_python(name, obj, dtype, device)
     if isinstance(obj, mx.array):
         device = device or choose_device(name, None)

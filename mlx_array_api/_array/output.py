@@ -15,7 +15,9 @@ A = TypeVar("A")
 
 def target_of(name: str, out: Any) -> Any:
     """The array that `out` names: ours or NumPy's, alone or in a tuple of one."""
-    if type(out) is tuple and len(out) == 1:
+    if type(out) is tuple:
+        if len(out) != 1:
+            raise ValueError(f"{name}: a tuple as out must have one array, not {len(out)}")
         (out,) = out
     if out is ...:  # NumPy's way to ask for a 0-d array, which a number passes for
         return None
@@ -32,7 +34,8 @@ def deliver(
         return result
     shape, dtype = result.shape, result.dtype  # type: ignore[attr-defined]
     if out.shape != shape and not (broadcasts and broadcasts_to(shape, out.shape)):
-        raise ValueError(f"{name}: out has shape {out.shape}, not {shape}")
+        fault = "a non-broadcastable" if broadcasts else "wrong"
+        raise ValueError(f"{name}: out has {fault} shape {out.shape}, not {shape}")
     check_cast(name, dtype, dtype_of_out(name, out), casting)
     out[...] = result
     return out

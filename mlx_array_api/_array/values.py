@@ -74,8 +74,9 @@ class Values(Handle):
         if node.host is not None and not node.shape:
             return bool(node.host)
         if node.size != 1:
+            what = "array with more than one element" if node.size else "empty array"
             raise ValueError(
-                f"bool: The truth value of an array of shape {node.shape} is ambiguous. "
+                f"bool: The truth value of an {what} is ambiguous (shape {node.shape}). "
                 "Use any() or all()"
             )
         return bool(read(node))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import copy
 from math import copysign, prod
 from typing import Any
@@ -23,8 +24,8 @@ from .._ir.node import HOST_DATA, Node, leaf
 from .._primitives import elementwise as ew
 from .._primitives.base import Value
 from .._primitives.movement import BITCAST, FULL, TRANSFER
-from .._runtime.evaluate import quietly
 from .._runtime.record import make, record
+from .._runtime.reports import reporting
 from .._runtime.tracing import refuse_mlx_tracer
 
 _MAX_CONSTANTS = 512
@@ -36,7 +37,7 @@ def to_numpy(name: str, obj: Any, dtype: dt.DType | None = None) -> Value:
     try:
         # bfloat16 is rounded later, from doubles.
         target = None if dtype is None else np.float64 if dtype is dt.bfloat16 else dtype._numpy
-        return quietly(np.array, obj, target)
+        return reporting(np.array, obj, target)
     except (OverflowError, TypeError, ValueError) as error:
         if type(obj) is int and dtype is not None:  # past 64 bits NumPy does not name the value
             shown = obj if obj.bit_length() <= 128 else f"of {obj.bit_length()} bits"
@@ -59,6 +60,8 @@ def constant(name: str, value: dt.Scalar, dtype: dt.DType) -> Node:
         if dtype is dt.bfloat16:
             return cast(constant(name, value, dt.float32), dtype)
         node = leaf(to_numpy(name, value, dtype), dtype, CPU, HOST_DATA)
+        if dtype.kind in "fc" and cmath.isinf(node.host) and not cmath.isinf(value):
+            return node  # an overflow is reported each time
         if len(cache) >= _MAX_CONSTANTS:
             cache.clear()
         cache[key] = node
@@ -90,7 +93,7 @@ def from_numpy(name: str, array: Value, dtype: dt.DType, device: Device, *, fres
         if array.dtype.kind == "c" and dtype.kind not in "bc":
             _warn_of_lost_imaginary_part(name)
             array = array.real
-        array, fresh = quietly(array.astype, dtype._numpy), True
+        array, fresh = reporting(array.astype, dtype._numpy), True
     if not fresh and array.size > TINY_SIZE:
         # The one copy that must be made goes to where the data will most likely be used.
         for target in (device, CPU):

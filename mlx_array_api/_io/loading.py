@@ -7,7 +7,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import prod
-from types import SimpleNamespace
 from typing import IO, Any, Literal, Self
 
 import numpy as np
@@ -30,11 +29,30 @@ from .members import BFLOAT16_BITS, Member, index_npz, is_bfloat16, read_npy
 _LARGE_ARCHIVE, _LATE_MEMBER = 2**25, 2**16
 
 
+class _Attributes:
+    def __init__(self, arrays: dict[str, Array]) -> None:
+        vars(self).update(arrays)
+
+    def __dir__(self) -> list[str]:
+        return list(vars(self))
+
+
 class Archive(dict[str, Array]):
     """Arrays by name. It is a dict that can also be used as NumPy's ``NpzFile`` is."""
 
     #: For each member that cannot be an array, the error that asking for it raises.
     refused: dict[str, Exception] = {}  # noqa: RUF012
+
+    #: As in an ``NpzFile`` that is closed: no file stays open.
+    fid = zip = None
+    #: What to call the file, if it was one of NumPy's.
+    label = ""
+
+    def __repr__(self) -> str:
+        if not self.label:
+            return super().__repr__()
+        names = ", ".join(self.files[:5]) + "..." * (len(self) > 5)
+        return f"NpzFile {self.label} with keys: {names}"
 
     def __missing__(self, key: str) -> Array:
         if isinstance(key, str) and key.endswith(".npy") and key[:-4] in self:
@@ -47,9 +65,9 @@ class Archive(dict[str, Array]):
         return list(self)
 
     @property
-    def f(self) -> SimpleNamespace:
+    def f(self) -> Any:
         """The arrays as attributes."""
-        return SimpleNamespace(**self)
+        return _Attributes(self)
 
     def close(self) -> None:
         """Do nothing: the file was closed when it had been loaded."""
@@ -130,7 +148,7 @@ def _load_archive(file: IO[bytes], label: str, kind: str, device: Device) -> tup
         source = snapshot or file
         members, metadata = (index_npz(source), {}) if kind == "npz" else safetensors.index(source)
     archive = Archive()
-    archive.refused = {}
+    archive.refused, archive.label = {}, label if kind == "npz" else ""
     for key, member in members.items():
         if isinstance(member, Member):
             if is_bfloat16(member.dtype) or member.dtype.newbyteorder("=") in dt.FROM_NUMPY:
@@ -228,6 +246,7 @@ def frombuffer(
 ) -> Array:
     """A 1-D array from raw bytes: the inverse of `Array.tobytes`. A writable buffer is shared.
 
+    If its items are unaligned, byte-swapped or booleans, the result is a read-only copy instead.
     It has `count` elements, or all that there are, from `offset` bytes in. The byte order is the
     machine's, unless `dtype` is one of NumPy's that names another.
     """
@@ -242,4 +261,7 @@ def frombuffer(
         raise type(error)(f"frombuffer: {error} (dtype {ours})") from None
     if array.flags.writeable and _can_share(array, device and choose_device("frombuffer", device)):
         return share("frombuffer", array, Array)
-    return _adopt("frombuffer", array, device, fresh=False)
+    result = _adopt("frombuffer", array, device, fresh=False)
+    if array.flags.writeable and device is None and ours is not dt.bfloat16:
+        result.setflags(write=False)  # a write would not reach the buffer, as it does in NumPy
+    return result

@@ -27,14 +27,15 @@ MODULES = {
     "modules": "dtypes emath exceptions ma polynomial testing typing",
     "settings": """
         array2string array_repr array_str base_repr binary_repr errstate
-        format_float_positional format_float_scientific get_printoptions geterr printoptions
-        set_printoptions seterr
+        format_float_positional format_float_scientific get_printoptions getbufsize geterr
+        geterrcall printoptions set_printoptions setbufsize seterr seterrcall
     """,
     "types": """
         False_ True_ bool_ byte cdouble character common_type complexfloating csingle double dtype
         flatiter flexible floating generic half inexact int_ intc integer intp isscalar issubdtype
-        little_endian long longlong min_scalar_type number promote_types short signedinteger single
-        ubyte ufunc uint uintc uintp ulong ulonglong unsignedinteger ushort
+        little_endian long longlong min_scalar_type mintypecode number promote_types sctypeDict
+        short signedinteger single ubyte ufunc uint uintc uintp ulong ulonglong unsignedinteger
+        ushort
     """,
     "vectorizing": "frompyfunc",
 }

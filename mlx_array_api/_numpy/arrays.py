@@ -16,7 +16,7 @@ from .._array.handle import Loan, View, as_view, lend, load, storage
 from .._base.devices import DeviceLike
 from .._base.dtypes import DTypeLike
 from .._base.errors import reported_as
-from .._base.shapes import Axes, Shape, as_axes, as_int, check_order
+from .._base.shapes import MAX_RANK, Axes, Shape, as_axes, as_int, check_order
 from .._primitives.elementwise import IMAG
 
 __all__ = [
@@ -49,16 +49,31 @@ def array(
     order: str | None = "K",
     subok: bool = False,
     ndmin: int = 0,
+    ndmax: int = MAX_RANK,
     device: DeviceLike | None = None,
 ) -> Array:
-    """A new array with at least `ndmin` axes: `asarray`, but a copy by default."""
+    """A new array with from `ndmin` to `ndmax` axes: `asarray`, but a copy by default."""
     try:
         x = asarray(object, dtype, order, device=device, copy=copy)
     except (TypeError, ValueError):
         with reported_as("array"):  # entered only now, since it costs as much as a small call
             raise
+    if ndmax != MAX_RANK:
+        _check_depth(x, ndmin, as_int("array", "ndmax", ndmax))
     extra = as_int("array", "ndmin", ndmin) - x.ndim if ndmin else 0
     return x.reshape((1,) * extra + x.shape) if extra > 0 else x
+
+
+def _check_depth(x: Array, ndmin: int, ndmax: int) -> None:
+    if not 0 <= ndmax <= MAX_RANK:
+        raise ValueError(f"array: ndmax must be in the range [0, {MAX_RANK}], not {ndmax}")
+    if ndmin > ndmax:
+        raise ValueError(f"array: ndmin must be <= ndmax, got {ndmin} and {ndmax}")
+    if x.ndim > ndmax:
+        raise ValueError(
+            "array: setting an array element with a sequence. The requested array would exceed "
+            f"the maximum number of dimension of {ndmax}."
+        )
 
 
 def asanyarray(

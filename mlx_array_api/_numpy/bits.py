@@ -5,15 +5,20 @@ from __future__ import annotations
 from math import inf, nan
 from typing import Any
 
+import numpy as np
+
 from .._api import elementwise as each
 from .._api.data_types import finfo
 from .._api.manipulation import broadcast_arrays
 from .._api.searching import where
 from .._api.ufuncs import binary_ufunc, unary_ufunc
 from .._array.array import Array, as_array
+from .._array.handle import load
 from .._array.operands import WEAK
 from .._base import dtypes as dt
+from .._base.quiet import quiet
 from .._base.shapes import broadcast
+from .._runtime.reports import rehearse
 from .elementwise import several_outputs
 from .operands import promoted
 
@@ -53,14 +58,14 @@ def ldexp(x1: Any, x2: Any, /) -> Array:
     return _scaled(x, n if n.dtype is dt.uint64 else n.astype(dt.int64)).astype(dtype)
 
 
-def frexp(x: Any, /, *, out: Any = (None, None)) -> tuple[Array, Array]:
+def frexp(x: Any, /, *outs: Any, out: Any = None, subok: bool = True) -> tuple[Array, Array]:
     """The mantissa, of a magnitude from 0.5 up to 1, and the exponent of two."""
     (x,), dtype = promoted("frexp", "f", x)
     ordinary = each.isfinite(x) & (x != 0)
     guess = each.floor(each.log2(where(ordinary, abs(x), 0.5))).astype(dt.int32) + 1
     size = abs(_scaled(x, -guess))  # near a power of two the logarithm may be one off
     exponent = where(ordinary, guess + (size >= 1) - (size < 0.5), 0)
-    return several_outputs("frexp", (_scaled(x, -exponent).astype(dtype), exponent), out)
+    return several_outputs("frexp", (_scaled(x, -exponent).astype(dtype), exponent), outs, out)
 
 
 @unary_ufunc
@@ -68,8 +73,14 @@ def spacing(x: Array, /) -> Array:
     """The step from each number to the next one away from zero."""
     (x,), dtype = promoted("spacing", "f", x)
     x = x.astype(dtype)
+    rehearse(np.spacing, load(x))
+    return _spacing(x)
+
+
+@quiet
+def _spacing(x: Array) -> Array:
     further = each.nextafter(x, inf)
-    if dtype is not dt.float16:  # for which NumPy always steps upwards
+    if x.dtype is not dt.float16:  # for which NumPy always steps upwards
         further = where(x < 0, each.nextafter(x, -inf), further)
     return further - where(each.isinf(x), nan, x)
 

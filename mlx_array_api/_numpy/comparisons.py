@@ -11,11 +11,12 @@ import numpy as np
 from .._api.creation import asarray, zeros_like
 from .._api.elementwise import equal, isfinite, isnan
 from .._array.array import Array, as_array, wrap
+from .._array.handle import load
 from .._array.operands import WEAK, to_node
 from .._array.output import deliver
 from .._base import dtypes as dt
 from .._base.devices import CPU
-from .._base.errors import reported_as
+from .._base.errors import reported_as, warn
 
 __all__ = [
     "allclose",
@@ -36,6 +37,14 @@ def _as_given(name: str, x: Any) -> Array:
     return x if isinstance(x, Array) else wrap(to_node(name, x, None, CPU))
 
 
+def _is_finite(tolerance: Any) -> bool:
+    """As far as can be told without computing anything."""
+    value = tolerance
+    if isinstance(tolerance, Array):
+        value = None if tolerance.shape else load(tolerance).host
+    return not isinstance(value, float | np.generic | np.ndarray) or bool(np.isfinite(value).all())
+
+
 def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Array:
     """Whether ``abs(a - b) <= atol + rtol * abs(b)``. An infinity is close only to itself."""
     x: Any = a if type(a) in WEAK else _as_given("isclose", a)
@@ -48,6 +57,10 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool 
     else:
         y = y.astype(dt.floating(y.dtype), copy=False)
         finite = isfinite(y)
+    if not (_is_finite(rtol) and _is_finite(atol)):
+        message = f"isclose: One of rtol or atol is not valid, atol: {atol}, rtol: {rtol}"
+        if np.geterr()["invalid"] != "ignore":
+            warn(message, RuntimeWarning)
     with reported_as("isclose"), np.errstate(invalid="ignore"):  # of infinity less infinity
         result = ((abs(x - y) <= atol + rtol * abs(y)) & finite) | (x == y)
         return result | ((x != x) & (y != y)) if equal_nan else result

@@ -46,7 +46,13 @@ __all__ = [
 _LN2 = log(2)
 
 
-def several_outputs(name: str, results: tuple[Array, Array], out: Any) -> tuple[Array, Array]:
+def several_outputs(
+    name: str, results: tuple[Array, Array], positional: tuple[Any, ...], out: Any
+) -> tuple[Array, Array]:
+    if out is None or out is ...:
+        out = positional + (None,) * (2 - len(positional))
+    elif positional:
+        raise TypeError(f"{name}: out is given both by position and as a keyword")
     if not isinstance(out, tuple) or len(out) != 2:
         raise TypeError(f"{name}: out must be a tuple of two arrays")
     first, second = (
@@ -92,10 +98,12 @@ radians = deg2rad
 degrees = rad2deg
 
 
-def divmod(x1: Any, x2: Any, /, *, out: Any = (None, None)) -> tuple[Array, Array]:
+def divmod(
+    x1: Any, x2: Any, /, *outs: Any, out: Any = None, subok: bool = True
+) -> tuple[Array, Array]:
     """``x1 // x2`` and ``x1 % x2``."""
     (x, y), dtype = promoted("divmod", "iuf", x1, x2)
-    return several_outputs("divmod", ((x // y).astype(dtype), (x % y).astype(dtype)), out)
+    return several_outputs("divmod", ((x // y).astype(dtype), (x % y).astype(dtype)), outs, out)
 
 
 @unary_ufunc
@@ -166,12 +174,12 @@ def logaddexp2(x1: Any, x2: Any, /) -> Array:
         return where(each.isfinite(top), top + rest, top).astype(dtype)
 
 
-def modf(x: Any, /, *, out: Any = (None, None)) -> tuple[Array, Array]:
+def modf(x: Any, /, *outs: Any, out: Any = None, subok: bool = True) -> tuple[Array, Array]:
     """The fraction and the whole part of each number, both with its sign."""
     (x,), dtype = promoted("modf", "f", x)
     whole = each.trunc(x)
     fraction = fmod(where(each.isinf(x), each.sign(x), x), 1)
-    return several_outputs("modf", (fraction.astype(dtype), whole.astype(dtype)), out)
+    return several_outputs("modf", (fraction.astype(dtype), whole.astype(dtype)), outs, out)
 
 
 def nan_to_num(

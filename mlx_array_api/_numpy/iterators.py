@@ -32,8 +32,7 @@ class broadcast:
 
     def reset(self) -> None:
         """Go back to the first element."""
-        for flat in self.iters:
-            flat.index = 0
+        self.iters = tuple([flat.base.flat for flat in self.iters])
 
     def __iter__(self) -> Self:
         return self

@@ -6,7 +6,8 @@ Arrays are printed by NumPy, so its settings are ours.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ContextDecorator, contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,12 @@ from numpy import (
     format_float_positional,
     format_float_scientific,
     get_printoptions,
-    geterr,
+    getbufsize,
+    geterrcall,
     printoptions,
     set_printoptions,
+    setbufsize,
+    seterrcall,
 )
 
 from .._array.array import as_array
@@ -36,40 +40,84 @@ __all__ = [
     "format_float_positional",
     "format_float_scientific",
     "get_printoptions",
+    "getbufsize",
     "geterr",
+    "geterrcall",
     "printoptions",
     "set_printoptions",
+    "setbufsize",
     "seterr",
+    "seterrcall",
 ]
 
 
+class _Default(str):
+    """A "warn" that nobody asked for, so that ``seterr(**old)`` makes work lazy again."""
+
+
+_KINDS = ("divide", "over", "under", "invalid")
+#: The errors that were set to "warn" by name. NumPy's default of that is no reason to be eager.
+_asked: ContextVar[frozenset[str]] = ContextVar("mlx_array_api.warnings", default=frozenset())
+
+
+def geterr() -> dict[str, Any]:
+    """How each floating-point error is handled. Lazy work gives no warning, whatever this says."""
+    asked, actions = _asked.get(), np.geterr().items()
+    return {k: _Default(v) if v == "warn" and k not in asked else v for k, v in actions}
+
+
+def _asked_after(actions: dict[str, Any]) -> frozenset[str]:
+    named = {kind: action for kind in _KINDS if (action := actions.get(kind) or actions.get("all"))}
+    wanted = {kind for kind, action in named.items() if action == "warn" and type(action) is str}
+    return _asked.get().difference(named) | wanted
+
+
 def _reports() -> bool:
-    """Whether NumPy is told to do more about some error than warn, which our arrays never do."""
-    return not {*geterr().values()} <= {"ignore", "warn"}
+    return any([action != "ignore" and type(action) is str for action in geterr().values()])
 
 
 @contextmanager
-def errstate(
-    *,
-    call: Any = None,
-    all: Any = None,
-    divide: Any = None,
-    over: Any = None,
-    under: Any = None,
-    invalid: Any = None,
-) -> Iterator[None]:
-    """NumPy's context. If an error is to raise, call or log, NumPy does the arithmetic at once."""
-    actions = {"all": all, "divide": divide, "over": over, "under": under, "invalid": invalid}
-    with np.errstate(**actions, **({} if call is None else {"call": call})):  # noqa: SIM117
-        with config.override(raises=_reports()):
+def _handling(actions: dict[str, Any]) -> Iterator[None]:
+    token = _asked.set(_asked_after(actions))
+    try:
+        with np.errstate(**actions), config.override(raises=_reports()):
             yield
+    finally:
+        _asked.reset(token)
+
+
+class errstate(ContextDecorator):
+    """NumPy's context, with its keywords `all`, `divide`, `over`, `under`, `invalid` and `call`.
+
+    If an error is to raise, warn, call or log, NumPy does the arithmetic inside at once.
+    """
+
+    def __init__(self, **actions: Any) -> None:
+        np.errstate(**actions)  # for its check of the keywords
+        self._actions = actions
+        self._entered: Any = None
+
+    def _recreate_cm(self) -> errstate:  # for each call of a decorated function
+        return errstate(**self._actions)
+
+    def __enter__(self) -> None:
+        if self._entered is not None:
+            raise TypeError("errstate: Cannot enter `np.errstate` twice")
+        self._entered = _handling(self._actions)
+        self._entered.__enter__()
+
+    def __exit__(self, *error: object) -> None:
+        self._entered.__exit__(*error)
 
 
 def seterr(
     all: Any = None, divide: Any = None, over: Any = None, under: Any = None, invalid: Any = None
-) -> Any:
+) -> dict[str, Any]:
     """Set the handling of floating-point errors as `errstate` does, and return the old settings."""
-    old = np.seterr(all, divide, over, under, invalid)
+    old = geterr()
+    actions = {"all": all, "divide": divide, "over": over, "under": under, "invalid": invalid}
+    np.seterr(**actions)
+    _asked.set(_asked_after(actions))
     config.change(raises=_reports())
     return old
 

@@ -40,8 +40,10 @@ __all__ = [
     "long",
     "longlong",
     "min_scalar_type",
+    "mintypecode",
     "number",
     "promote_types",
+    "sctypeDict",
     "short",
     "signedinteger",
     "single",
@@ -65,6 +67,11 @@ half, single, double = dt.float16, dt.float32, dt.float64
 csingle, cdouble = dt.complex64, dt.complex128
 True_, False_ = np.True_, np.False_
 flatiter, little_endian = Flat, np.little_endian
+sctypeDict = {
+    name: dt.FROM_NUMPY[np.dtype(kind)]
+    for name, kind in np.sctypeDict.items()
+    if np.dtype(kind) in dt.FROM_NUMPY
+}
 
 
 def _scalar_type(dtype: Any) -> Any:
@@ -152,6 +159,12 @@ def common_type(*arrays: Any) -> dt.DType:
     """The least floating dtype that holds the arrays' values. Integers count as float64."""
     kinds = [dt.floating(dt.as_dtype("common_type", dt.native(x.dtype))) for x in arrays]
     return reduce(dt.promote, kinds or [dt.float16])
+
+
+def mintypecode(typechars: Any, typeset: str = "GDFgdf", default: str = "d") -> str:
+    """The code of the least dtype in `typeset` that holds those of the codes or arrays given."""
+    codes = [x.dtype._numpy.char if isinstance(x, Array) else x for x in typechars]
+    return np.mintypecode(codes, typeset, default)
 
 
 def min_scalar_type(a: Any, /) -> dt.DType:

@@ -31,12 +31,13 @@ from .._ir.node import (
     pending,
 )
 from .._primitives.base import Primitive, Value
-from .._primitives.elementwise import Elementwise
+from .._primitives.elementwise import ABS, Elementwise
 from .._primitives.movement import COPIED_VIEW, UPDATE, VIEW
-from .._primitives.reduction import Reduction
+from .._primitives.reduction import SUM
 from . import budget, routing, tracing
 from .budget import watched
 from .evaluate import evaluate, quiet, read, review
+from .reports import reporting
 
 #: Pending work is evaluated unasked when a path grows this long.
 MAX_DEPTH = 1024
@@ -111,11 +112,15 @@ def _checked(node: Node) -> Node:
     """Compute a node under the caller's own state of NumPy, which then reports any error."""
     node.route = routing.CHECKED
     op, values = node.op, [read(x) for x in node.inputs or ()]
-    node.host = op.host(*values, *node.params)
-    if isinstance(op, Reduction) and not np.isfinite(node.host).all():  # ours may be silent
-        op.join.host.reduce(values[0], node.params[0])
-    elif isinstance(op, Elementwise) and op.operator and not node.shape and node.dtype.kind in "iu":
-        op.operator(*[x[()] for x in values])  # only NumPy's scalars report a wrap
+    is_whole_number = isinstance(op, Elementwise) and not node.shape and node.dtype.kind in "iu"
+    if is_whole_number and (operator := abs if op is ABS else op.operator):  # type: ignore[attr-defined]
+        node.host = reporting(operator, *[x[()] for x in values])  # only scalars report a wrap
+    elif op is SUM:  # whose kernel may be silent
+        node.host = quiet().run(op.host, *values, *node.params)
+        if not np.isfinite(node.host).all():
+            reporting(np.add.reduce, values[0], node.params[0])
+    else:
+        node.host = reporting(op.host, *values, *node.params)
     node.settle()
     if counters.active:
         counters.ran((node,), "host")

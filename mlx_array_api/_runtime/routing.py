@@ -42,7 +42,7 @@ SMALL_ROW = Row(
 CHECKED_ROW = Row(
     "asked",
     "",
-    'arithmetic under `errstate(...="raise")`',
+    'arithmetic under `errstate(...="raise")` or `"warn"`',
     "Only NumPy's kernels report floating-point errors",
 )
 TINY, SMALL, CHECKED = TINY_ROW.route, SMALL_ROW.route, CHECKED_ROW.route

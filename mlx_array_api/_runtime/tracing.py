@@ -74,6 +74,8 @@ class Tracer:
     content: Any
     #: If the value is the root of something smooth, the primitive and the inputs that gave it.
     root: Any = None
+    #: If it is a sum of squares, what its root needs to know of them (`_transforms/radii.py`).
+    kinks: tuple[Any, ...] = ()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Value:
         self.trace.require_running("read")

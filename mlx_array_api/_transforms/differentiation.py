@@ -19,7 +19,7 @@ from .._primitives.base import Value
 from .._runtime.evaluate import read
 from .._runtime.record import frozen, make
 from .._runtime.tracing import Trace, Tracer, traced
-from . import derivatives, trees
+from . import derivatives, radii, trees
 from .arguments import results_of
 from .nodes import is_differentiated, is_inexact, known, replay, validate, zeros_like
 from .opaque import Changes, Nodes, Opaque, Transform
@@ -67,12 +67,22 @@ class Forward(Transform):
     def apply(self, node: Node) -> Nodes:
         inputs, tangents = self.split(node.inputs or ())
         if node.op not in _ROOTS or not any(map(is_differentiated, inputs)):
-            return self._apply(node, inputs, tangents)
+            found = self._apply(node, inputs, tangents)
+            if inputs[0].route is TRACED or inputs[-1].route is TRACED:  # by an outer transform
+                self._note_squares(node, found[0])
+            return found
         token = higher_order.set(True)
         try:
-            return self._apply(node, inputs, tangents)
+            found = self._apply(node, inputs, tangents)
         finally:
             higher_order.reset(token)
+        if node.op is ew.SQRT and node.inputs and self.owns(found[0]):
+            return [radii.with_kinks(found[0], node.inputs[0])]
+        return found
+
+    def _note_squares(self, node: Node, result: Node) -> None:
+        if self.owns(result):
+            result.tracer.kinks = radii.kinks_of(node, self)
 
     def _apply(self, node: Node, inputs: Nodes, tangents: Changes) -> Nodes:
         op, given = node.op, node.inputs or ()

@@ -9,7 +9,8 @@ from .._array.array import Array, as_array, wrap
 from .._array.operands import node_of
 from .._array.output import deliver
 from .._base import dtypes as dt
-from .._base.shapes import as_axes, as_int, as_ints, check_limits
+from .._base.errors import warn
+from .._base.shapes import as_axes, as_axis, as_int, as_ints, check_limits
 from .._graph.convert import cast, full
 from .._primitives.base import Primitive
 from .._primitives.fft import FFT, IFFT, IRFFT, RFFT
@@ -37,6 +38,12 @@ def _transform(name: str, op: Primitive, x: Any, s: Any, axes: Any, norm: str | 
         raise TypeError(f"{name}: the input must be real, not {node.dtype}")
     dtype = dt.widened(dt.floating(node.dtype))
     node = cast(node, dtype if op is RFFT else dt.complex_of(dtype))
+    if isinstance(s, list | tuple) and any([length is None for length in s]):
+        message = f"{name}: Passing an array containing `None` values to `s` is deprecated; use -1"
+        warn(message, DeprecationWarning)
+        over = as_ints(name, "axis", range(-len(s), 0) if axes is None else axes)
+        last = 2 * (node.shape[as_axis(name, over[-1], len(node.shape))] - 1) if op is IRFFT else -1
+        s = [-1 if n is None else n for n in (*s[:-1], last if s[-1] is None else s[-1])]
     given = None if s is None else as_ints(name, "each length", s)
     if axes is None and given is not None:
         axes = range(-len(given), 0)

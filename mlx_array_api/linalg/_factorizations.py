@@ -21,8 +21,9 @@ from .._ir.node import HOST_DATA, Node, leaf
 from .._old_pickles import moved_from
 from .._primitives import linalg as la
 from .._primitives.base import Primitive
-from .._runtime.evaluate import evaluate
+from .._runtime.evaluate import evaluate, read
 from .._runtime.record import record, record_many
+from .._runtime.tracing import refuse_traced
 from .._transforms.matrices import from_lower
 from .._transforms.spectra import careful_factors, in_reverse_mode
 from ._arguments import matrices, system
@@ -162,13 +163,21 @@ def solve(x1: Array, x2: Array, /) -> Array:
 def qr(x: Array, /, mode: Literal["reduced", "complete"] = ...) -> QRResult: ...
 @overload
 def qr(x: Array, /, mode: Literal["r"]) -> Array: ...
-def qr(x: Array, /, mode: Literal["reduced", "complete", "r"] = "reduced") -> QRResult | Array:
+@overload
+def qr(x: Array, /, mode: Literal["raw"]) -> tuple[Array, Array]: ...
+def qr(x: Array, /, mode: Literal["reduced", "complete", "r", "raw"] = "reduced") -> Any:
     """Each matrix as an orthonormal Q times an upper triangular R.
 
-    "complete" makes Q square, and "r" returns R alone.
+    "complete" makes Q square, and "r" returns R alone. "raw" gives LAPACK's reflectors and their
+    scales, which NumPy computes, and which have no derivative.
     """
+    if mode == "raw":
+        node = matrices("qr", x)
+        refuse_traced("qr", node)
+        parts = np.linalg.qr(read(node), "raw")
+        return tuple([wrap(leaf(np.array(a), node.dtype, node.device, HOST_DATA)) for a in parts])
     if mode not in ("reduced", "complete", "r"):
-        raise ValueError(f"qr: mode must be 'reduced', 'complete' or 'r', not {mode!r}")
+        raise ValueError(f"qr: mode must be 'reduced', 'complete', 'r' or 'raw', not {mode!r}")
     result = QRResult(*_factors(la.QR, matrices("qr", x), mode == "complete"))
     return result.R if mode == "r" else result
 

@@ -13,7 +13,15 @@ import pytest
 
 import mlx_array_api as xp
 from mlx_array_api._base.config import override
-from tests.support import DTYPES, LARGE, array, assert_same, default_device, sample
+from tests.support import (
+    DTYPES,
+    LARGE,
+    allowing_empty_slices,
+    array,
+    assert_same,
+    default_device,
+    sample,
+)
 
 #: In a call, the dtype under test.
 DTYPE = type("DTYPE", (), {})
@@ -148,7 +156,8 @@ class Row:
 
     def ours(self, call, dtype, convert=array):
         args, kwargs = call.bind(dtype, convert)
-        return operator.attrgetter(self.name)(xp)(*args, **kwargs)
+        with allowing_empty_slices():
+            return operator.attrgetter(self.name)(xp)(*args, **kwargs)
 
     def numpys(self, call, dtype, convert=np.array):
         args, kwargs = call.bind(dtype, convert)

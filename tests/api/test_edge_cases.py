@@ -56,7 +56,8 @@ def test_linspace_hits_both_ends_when_the_span_overflows(engine):
 @pytest.mark.parametrize("function", [xp.var, xp.std])
 @pytest.mark.parametrize("correction", [2, 3])
 def test_no_degrees_of_freedom_give_nan(engine, function, correction):
-    assert math.isnan(function(array([1, 2], "float32"), correction=correction))
+    with pytest.warns(RuntimeWarning, match="Degrees of freedom"):
+        assert math.isnan(function(array([1, 2], "float32"), correction=correction))
 
 
 def test_variance_survives_a_large_mean(engine):

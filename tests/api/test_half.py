@@ -25,6 +25,7 @@ ELEMENTWISE = [
     if name in xp.__all__ and inspect.isroutine(function) and not name.startswith("bitwise")
 ]
 ELEMENTWISE.remove("nextafter")
+ELEMENTWISE.remove("broadcast")  # a helper there, and another thing in the namespace
 
 
 @pytest.fixture(params=HALVES, ids=str)
@@ -149,7 +150,7 @@ def test_a_compiled_kernel_rounds_as_separate_ones_do(half):
 
 def test_python_scalars_are_rounded_to_the_dtype(half):
     x = xp.asarray([0.1, 1], dtype=half)
-    assert (x == 0.1).tolist() == xp.isin(x, 0.1).tolist() == [True, False]
+    assert (x == 0.1).tolist() == xp.isin(x, half(0.1)).tolist() == [True, False]
     assert int(xp.searchsorted(x, 0.1)) == 0
     assert int(xp.searchsorted(x, 0.1, side="right")) == 1
     assert (x * 2**200).tolist() == [xp.inf, xp.inf]

@@ -44,7 +44,7 @@ def test_out_lists_and_nan(name):
     assert function(array(x), out=out) is out
     assert_same(out, expected, ulps=64, scale=1)
     np.testing.assert_allclose(np.array(function(x.tolist())), expected, atol=1e-5)
-    with pytest.raises(ValueError, match=f"^{name}: out has shape"):
+    with pytest.raises(ValueError, match=f"^{name}: out has wrong shape"):
         function(x, out=out[1:])
     x[0, 0] = np.nan
     assert (np.isnan(np.array(function(x))) == np.isnan(getattr(np.fft, name)(x))).all()

@@ -17,7 +17,6 @@ TRUE = """
     xp.conj(m > 1).dtype == xp.round(m > 1).dtype == xp.bool
     xp.frompyfunc(abs, 1, 1)(m).dtype.kind == "f"
     xp.searchsorted(tenth, 0.1, side="right") == 1
-    xp.isnan(xp.std(tenth, ddof=1)) and xp.isnan(xp.var(m, ddof=7))
     xp.asarray(np.ones(2, ">f4")).tolist() == [1, 1]
     type(np.exp(m)) is np.ndarray and type(np.sum(m)) is type(np.add(np.ones(3), m)) is xp.Array
     pd.Series([m.min(), m.max()]).dtype == object
@@ -27,12 +26,10 @@ REFUSED = """
     ValueError: xp.reshape(m, -1, order="K")
     ValueError: xp.ravel(m, order="A")
     ValueError: m.flatten(order="K")
-    ValueError: m[0].setflags(write=False)
     TypeError: xp.asarray(np.ma.masked_array([1, 2], [0, 1]))
     TypeError: xp.reciprocal(i)
     ValueError: xp.fft.fftshift(m, axes=(0, 0))
     TypeError: xp.zeros(2, like=m)
-    TypeError: xp.add(m, m, signature=None)
     TypeError: json.dumps(m.mean())
 """
 

@@ -322,7 +322,7 @@ def test_out_is_returned_and_may_be_numpys():
     [
         (lambda x: xp.add(x, 0.5, out=x), TypeError, "add: Cannot cast"),
         (lambda x: xp.add(x, 0.5, out=x, where=x > 0), TypeError, "add: Cannot cast"),
-        (lambda x: xp.add(x, x, out=x[:1]), ValueError, "add: out has shape"),
+        (lambda x: xp.add(x, x, out=x[:1]), ValueError, "add: out has a non-broadcastable shape"),
         (lambda x: xp.exp(x, 2), TypeError, "exp: out must be an array"),
         (lambda x: xp.exp(x, where=x), TypeError, "exp: Cannot cast"),
         (lambda x: xp.max(x, where=x > 0), ValueError, "max: .* needs initial"),
@@ -354,6 +354,7 @@ def test_a_ufunc_is_a_plain_function_with_real_parameters():
         "casting",
         "order",
         "subok",
+        "signature",
     ]
     assert pickle.loads(pickle.dumps([xp.exp, xp.fmax])) == [xp.exp, xp.fmax]
     assert isinstance(xp.add, xp.ufunc)

@@ -150,8 +150,6 @@ def test_the_shape_changes_in_place_unless_a_view_would_break():
         x.resize(2)
     with pytest.raises(ValueError, match="does not own"):
         tail.resize(2)
-    with pytest.raises(ValueError, match="setflags"):
-        tail.setflags(write=False)
 
 
 def test_an_array_can_be_made_read_only():

@@ -48,10 +48,12 @@ NUMPY = """
     right_shift rint set_printoptions seterr shape shares_memory short signedinteger sinc single
     size spacing testing transpose true_divide typing ubyte ufunc uint uintc uintp ulong ulonglong
     unsignedinteger ushort
+    getbufsize geterrcall mintypecode sctypeDict setbufsize seterrcall
     broadcast common_type dtypes emath flatiter little_endian ma nditer polynomial
 """
 ARRAY = """
     T all any argmax argmin argpartition argsort as_integer_ratio astype at base bit_count
+    getfield
     byteswap choose clip compress conj conjugate copy ctypes cumprod cumsum data device diagonal
     dot dtype dump dumps fill flags flat flatten hex imag is_integer item itemsize mT max mean min
     nbytes ndim nonzero partition prod put ravel real repeat reshape resize round searchsorted

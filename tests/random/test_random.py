@@ -153,7 +153,7 @@ def test_out_is_filled(name):
     out = xp.zeros((2, 3), dtype=xp.float32)
     assert draw(out=out) is out
     assert_same(out, np.array(draw(size=(2, 3), dtype=xp.float32)))
-    with pytest.raises(ValueError, match=f"{name}: out has shape"):
+    with pytest.raises(ValueError, match=f"{name}: out has wrong shape"):
         draw(size=3, out=out)
 
 

@@ -166,7 +166,11 @@ def test_a_state_can_be_kept():
         (lambda rng: rng.choice(2, 2, False, [1, 0]), ValueError, "choice: fewer non-zero"),
         (lambda rng: rng.shuffle((1, 2)), TypeError, "shuffle: needs an array or a list"),
         (lambda rng: rng.shuffle(xp.ones(2), 1), np.exceptions.AxisError, "shuffle"),
-        (lambda rng: rng.permuted([1], out=xp.ones(2)), ValueError, "permuted: out has shape"),
+        (
+            lambda rng: rng.permuted([1], out=xp.ones(2)),
+            ValueError,
+            "permuted: out has wrong shape",
+        ),
         (lambda rng: rng.spawn(-1), ValueError, "spawn: n_children < 0"),
         (lambda rng: rng.bytes(-1), ValueError, "bytes: length < 0"),
         (lambda rng: xp.random.seed(-1), ValueError, "^seed: bad seed"),

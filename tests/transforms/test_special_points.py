@@ -142,3 +142,25 @@ def test_null_vectors_that_matter_are_not_taken_for_idle(shape):
         value, gradient = xp.value_and_grad(rebuilt)(array(x), array(weights))
         assert float(value) == pytest.approx((x * weights).sum())
         assert (xp.isnan(gradient) | (abs(gradient - array(weights)) < 1e-9)).all()
+
+
+@pytest.mark.parametrize(
+    "square", [lambda v: v[0] * v[0] + 2 * v[1] * v[1], lambda v: (v**2).mean(), lambda v: v @ v]
+)
+def test_the_root_of_a_sum_of_squares_is_not_flat_at_the_origin(square):
+    def curvature(function, at):
+        return np.array(xp.hessian(lambda v: function(xp.sqrt(square(v))))(array(at)))
+
+    assert np.isnan(np.diag(curvature(xp.cos, [0.0, 0.0]))).all()
+    assert not curvature(lambda r: xp.where(r > 0, xp.cos(r), 1), [0.0, 0.0]).any()
+    plain = np.array(xp.hessian(square)(array([0.0, 1.0])))
+    np.testing.assert_allclose(curvature(lambda r: xp.exp(r**2), [0.0, 0.0]), plain)
+    np.testing.assert_allclose(curvature(lambda r: r**3 / r, [0.0, 1.0]), plain, atol=1e-14)
+
+
+def test_the_distances_of_points_to_themselves_spoil_nothing():
+    def energy(x):
+        return xp.exp(-xp.sqrt((x[:, None] - x) ** 2)).sum()
+
+    expected = 2 / np.e * np.array([[1, -1], [-1, 1]])
+    assert_same(xp.hessian(energy)(array([0.0, 1.0])), expected, ulps=4)

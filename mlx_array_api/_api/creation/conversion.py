@@ -40,6 +40,10 @@ def asarray(
     """
     if order is not None:
         check_order("asarray", order)
+    if type(copy) is str:  # type: ignore[comparison-overlap]
+        raise ValueError(
+            "asarray: strings are not allowed for 'copy' keyword. Use True/False/None instead."
+        )
     if dtype is not None:
         if isinstance(obj, np.ndarray) and not obj.dtype.isnative:  # as from a FITS file
             dtype = dt.native(dtype)

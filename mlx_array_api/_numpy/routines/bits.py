@@ -15,7 +15,8 @@ from .rearranging import along_or_flat
 
 def _is_big(name: str, bitorder: str) -> bool:
     if bitorder not in ("big", "little"):
-        raise ValueError(f"{name}: bitorder must be 'big' or 'little', not {bitorder!r}")
+        error = ValueError if isinstance(bitorder, str) else TypeError
+        raise error(f"{name}: bitorder must be 'big' or 'little', not {bitorder!r}")
     return bitorder == "big"
 
 

@@ -16,7 +16,7 @@ from ..._array.array import Array, wrap_any
 from ..._array.handle import as_view
 from ..._array.output import check_cast, deliver, target_of
 from ..._base import dtypes as dt
-from ..._base.shapes import Shape, as_int
+from ..._base.shapes import Shape, as_int, check_order
 from ._common import arrays, as_type, common_type, or_number, routine
 
 _LETTERS = ascii_uppercase + ascii_lowercase
@@ -80,7 +80,9 @@ def _parse(subscripts: str, shapes: tuple[Shape, ...]) -> tuple[tuple[str, ...],
             if length != shape[term.index(label)] or (
                 length != 1 and lengths.setdefault(label, length) != length
             ):
-                raise ValueError(f"einsum: shapes {shapes} do not match for {subscripts!r}")
+                raise ValueError(
+                    f"einsum: shapes {shapes} do not match for {label!r} in {subscripts!r}"
+                )
     return tuple(inputs), output
 
 
@@ -171,6 +173,8 @@ def einsum(
     Three operands or more are always contracted in a cheap order, or in the one that `optimize`
     gives. A single operand that is not summed gives a view.
     """
+    check_order("einsum", order)
+    np.can_cast(bool, bool, casting)  # type: ignore[arg-type]  # for its check of the rule
     subscripts, given = _arguments(operands)
     shapes = tuple(x.shape for x in given)
     inputs, output = _parse(subscripts, shapes)
@@ -191,7 +195,7 @@ def einsum(
             result = _contract(result, other, output + "".join(t.labels for t in terms + chosen))
         terms.append(result)
     if len(terms) != 1:
-        raise ValueError(f"einsum: the path {optimize} leaves {len(terms)} operands")
+        raise RuntimeError(f"einsum: the path {optimize} leaves {len(terms)} operands")
     found = _arranged(_keeping(terms[0], output), output)
     return deliver("einsum", or_number(found[...]), out, casting)
 

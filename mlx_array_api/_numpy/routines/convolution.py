@@ -79,7 +79,8 @@ def _slide(x: Array, taps: Array, mode: Any) -> Array:
     elif mode in ("full", 2):
         start, stop = 1 - taps.size, x.size
     else:
-        raise ValueError(f"convolve: mode must be 'valid', 'same' or 'full', not {mode!r}")
+        error = ValueError if isinstance(mode, str | int) else TypeError
+        raise error(f"convolve: mode must be 'valid', 'same' or 'full', not {mode!r}")
     dtype = x.dtype
     x, taps = as_type(x, dt.widened(dtype)), as_type(taps, dt.widened(dtype))
     method = _by_windows
@@ -94,9 +95,10 @@ def _slide(x: Array, taps: Array, mode: Any) -> Array:
 
 def _vectors(a: Any, v: Any) -> list[Array]:
     vectors = [with_rank(x, 1) for x in promoted(a, v)]
-    for x in vectors:
+    for label, x in zip("av", vectors, strict=True):
         if x.ndim > 1 or not x.size:
-            raise ValueError(f"convolve: needs vectors that are not empty, got shape {x.shape}")
+            fault = "must be a vector" if x.size else "cannot be empty"
+            raise ValueError(f"convolve: {label} {fault}, got shape {x.shape}")
     return vectors
 
 

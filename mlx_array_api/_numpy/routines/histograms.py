@@ -17,6 +17,7 @@ from ..._array.handle import load
 from ..._array.operands import WEAK
 from ..._base import dtypes as dt
 from ..._base.devices import CPU
+from ..._base.errors import warn
 from ..._base.shapes import as_int, as_shape
 from ..._graph.counting import CELLS, counts_quickly
 from ..._primitives.indexing import ACCUMULATE
@@ -243,6 +244,8 @@ def histogram(
     """
     given = array(a) if weights is None else arrays(a, weights)[0]
     x, w = flat(given), _weights(weights, given)
+    if x.dtype is dt.bool:
+        warn("histogram: Converting input from bool to numbers", RuntimeWarning)
     edges = _edges(x, bins, range, w is not None)
     even = not _is_sequence(bins)
     if w is None and not even:  # a vectorised sort is quicker than a search for each element

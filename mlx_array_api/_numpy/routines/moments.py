@@ -7,6 +7,7 @@ from typing import Any
 from ..._api.creation import full
 from ..._api.elementwise import conj, sqrt
 from ..._api.manipulation import concat, expand_dims, moveaxis
+from ..._api.statistics import NO_FREEDOM, warn_if_few
 from ..._array.array import Array
 from ..._array.output import deliver, wide_enough
 from ..._base import dtypes as dt
@@ -141,6 +142,7 @@ def cov(
     ddof = int(not bias) if ddof is None else ddof
     if fweights is None and aweights is None:
         data = _centred(data)
+        warn_if_few("cov", NO_FREEDOM, data, [1], ddof)
         result = _mean_products(data, data, max(data.shape[1] - ddof, 0))
     else:
         f: Any = 1 if fweights is None else _observation_weights("fweights", fweights, data)

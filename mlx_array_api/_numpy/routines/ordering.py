@@ -21,6 +21,8 @@ _FEW_KEYS, _SHORT_KEY = 16, 1024
 def _partitioned(
     name: str, a: Any, kth: Any, axis: int | None, kind: str, order: Any
 ) -> tuple[Array, int]:
+    if not isinstance(kind, str):
+        raise TypeError(f"{name}: kind must be a string, not {kind!r}")
     if kind != "introselect" or order is not None:
         raise ValueError(f"{name}: kind must be 'introselect' and order None: {kind!r}, {order!r}")
     x, axis = along_or_flat(name, a, axis)
@@ -87,6 +89,7 @@ def lexsort(keys: Any, axis: int = -1) -> Array:
     if any(key.shape != columns[0].shape for key in columns):
         raise ValueError(f"lexsort: the keys differ in shape: {[key.shape for key in columns]}")
     if not columns[0].ndim:
+        as_axis("lexsort", axis, 1)
         return argsort(columns[0][None])[0]
     axis = as_axis("lexsort", axis, columns[0].ndim)
     order = argsort(columns[0], axis=axis)

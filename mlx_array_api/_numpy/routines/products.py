@@ -6,7 +6,7 @@ from typing import Any
 
 from ... import linalg
 from ..._api.elementwise import conj
-from ..._api.linear_algebra import tensordot
+from ..._api.linear_algebra import over_axes, tensordot
 from ..._api.manipulation import moveaxis
 from ..._array.array import Array
 from ..._array.output import deliver
@@ -67,8 +67,10 @@ def _require_ranks(name: str, matrices: Array, vectors: Array) -> None:
 
 
 @routine
-def matvec(x1: Any, x2: Any, /, out: Any = None) -> Array:
+def matvec(x1: Any, x2: Any, /, out: Any = None, *, axes: Any = None) -> Array:
     """Each matrix of `x1` times each vector of `x2`, over stacks that broadcast."""
+    if axes is not None:
+        return deliver("matvec", over_axes("matvec", matvec, x1, x2, axes), out)
     matrices, vectors = arrays(x1, x2)
     _require_ranks("matvec", matrices, vectors)
     result = vectors @ matrices.T if matrices.ndim == 2 else (matrices @ vectors[..., None])[..., 0]
@@ -76,8 +78,10 @@ def matvec(x1: Any, x2: Any, /, out: Any = None) -> Array:
 
 
 @routine
-def vecmat(x1: Any, x2: Any, /, out: Any = None) -> Array:
+def vecmat(x1: Any, x2: Any, /, out: Any = None, *, axes: Any = None) -> Array:
     """Each vector of `x1`, conjugated, times each matrix of `x2`, over stacks that broadcast."""
+    if axes is not None:
+        return deliver("vecmat", over_axes("vecmat", vecmat, x1, x2, axes), out)
     vectors, matrices = arrays(x1, x2)
     _require_ranks("vecmat", matrices, vectors)
     return deliver("vecmat", matvec(matrices.mT, _conjugate(vectors)), out)
@@ -100,6 +104,8 @@ def cross(
     if axis is not None:
         axisa = axisb = axisc = axis
     x, y = arrays(a, b)
+    if not (x.ndim and y.ndim):
+        raise ValueError(f"cross: At least one array has zero dimension: {x.shape} and {y.shape}")
     x = moveaxis(x, as_axis("cross", axisa, x.ndim), -1)
     y = moveaxis(y, as_axis("cross", axisb, y.ndim), -1)
     result = linalg.cross(x, y)

@@ -14,6 +14,7 @@ from ..._api.indexing import take_along_axis
 from ..._api.manipulation import broadcast_to, moveaxis
 from ..._api.searching import where
 from ..._api.sorting import argsort, sort
+from ..._api.statistics import ALL_NAN, EMPTY_MEAN, warn_if_few, warn_where
 from ..._array.array import Array
 from ..._array.output import deliver, wide_enough
 from ..._base import dtypes as dt
@@ -59,10 +60,18 @@ def _spoiled(result: Array, ordered: Array) -> Array:
     return where(isnan(last), last, result) if last.dtype.kind in "fc" else result
 
 
+def _warn_of_slices(name: str, x: Array, axes: tuple[int, ...]) -> None:
+    if not x.size:
+        warn_if_few(name, EMPTY_MEAN, x, axes)
+    elif name.startswith("nan"):
+        warn_where(name, ALL_NAN, lambda: isnan(x).all(axes))
+
+
 def _median(name: str, a: Any, axis: Axes, out: Any, keepdims: bool) -> Array:
     x = array(a)
     axes = as_axes(name, axis, x.ndim)
     shape, dtype = reduced(x.shape, axes, keepdims), wide_enough(name, dt.floating(x.dtype), out)
+    _warn_of_slices(name, x, axes)
     if not x.size:
         return deliver(name, or_number(full(shape, nan, dtype=dtype, device=x.device)), out)
     ordered = sort(_samples(x, axes))
@@ -201,6 +210,7 @@ def _quantile(
     shape, samples = (*q_shape, *reduced(x.shape, axes, keepdims)), _samples(x, axes)
     if weights is not None and method != "inverted_cdf":
         raise ValueError(f"{name}: Only method 'inverted_cdf' supports weights, not {method!r}")
+    _warn_of_slices(name, x, axes)
     if not x.size:
         return deliver(name, or_number(full(shape, nan, dtype=dtype, device=x.device)), out)
     if weights is None:
@@ -208,7 +218,9 @@ def _quantile(
     else:
         weights = fitted_weights(name, weights, x, None if axis is None else axes)
         result = _weighted(samples, _samples(broadcast_to(weights, x.shape), axes), q, skip_nan)
-    return deliver(name, or_number(moveaxis(result, -1, 0).reshape(shape)), out)
+    return deliver(
+        name, or_number(moveaxis(result, -1, 0).reshape(shape)), out, broadcasts=not shape
+    )
 
 
 @routine

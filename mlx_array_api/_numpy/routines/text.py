@@ -61,8 +61,12 @@ def fromfile(
     return _read(np.fromfile, file, dtype, count, sep, offset)
 
 
-def fromstring(string: Any, dtype: dt.DTypeLike = float, count: int = -1, *, sep: str) -> Array:
-    """A vector from the numbers in a string."""
+def fromstring(
+    string: Any, dtype: dt.DTypeLike = float, count: int = -1, *, sep: str = ""
+) -> Array:
+    """A vector from the numbers in a string, between which stands `sep`."""
+    if not sep:
+        raise ValueError("fromstring: sep is needed for text; for bytes use frombuffer")
     return _read(np.fromstring, string, dtype, count, sep=sep)
 
 

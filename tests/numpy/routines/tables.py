@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from tests.support import array, assert_same, default_device, sample
+from tests.support import allowing_empty_slices, array, assert_same, default_device, sample
 
 
 def _gaps():
@@ -54,8 +54,9 @@ def run(call, namespace, convert=np.array, **given):
     *statements, expression = call.split("; ")
     scope = {name: convert(data) for name, data in DATA.items()}
     scope |= {"np": namespace, "nan": np.nan, "inf": np.inf, **given}
-    exec("\n".join(statements), scope)
-    return eval(expression, scope)
+    with allowing_empty_slices():
+        exec("\n".join(statements), scope)
+        return eval(expression, scope)
 
 
 def reference(call, convert=np.array, **given):
