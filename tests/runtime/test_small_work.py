@@ -64,7 +64,8 @@ def test_the_arrays_of_a_loop_move_to_the_host_together(gpu):
 
 
 def test_a_loop_of_large_steps_with_small_ones_between_stays_on_the_gpu(gpu):
-    x, history = xp.asarray(np.ones(100_000, "float32")), xp.zeros(50, dtype=xp.float32)
+    x, history = xp.asarray(np.ones(100_000, "float32")) * 1, xp.zeros(50, dtype=xp.float32)
+    xp.eval(x)
     with xp.profile() as profile:
         for i in range(50):
             x[0] = 1

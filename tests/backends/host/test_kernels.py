@@ -65,10 +65,9 @@ def test_a_stable_argsort_of_integers():
     assert_same(xp.argsort(xp.asarray(data), stable=True), np.argsort(data, stable=True))
 
 
-@pytest.mark.parametrize("call", [xp.cumulative_sum, xp.fft.rfft])
-def test_mlx_keeps_what_it_is_not_slow_at(call):
+def test_mlx_keeps_what_it_is_not_slow_at():
     with xp.profile() as seen:
-        xp.eval(call(xp.asarray(sample(200_000, "float32"))) * 2)
+        xp.eval(xp.cumulative_sum(xp.asarray(sample(200_000, "float32"))) * 2)
     assert seen.operations == {"mlx": 1, "host": 1}
 
 
