@@ -23,6 +23,7 @@ from .._primitives import elementwise as ew
 from .._runtime.record import frozen
 from . import direct, foreign, indexing, interop, views
 from .at import At
+from .direct import glimpse
 from .handle import View, finish_write, is_number, load, store
 from .memory import Memory
 from .methods import Methods
@@ -71,10 +72,24 @@ def as_array(name: str, x: Any) -> Array:
 
 
 def _operator(op: ew.Elementwise, reflected: bool = False) -> Operator:
+    def at_once(x: Array, other: Any) -> Array | None:
+        """The result, if it needs no more than a glimpse of the views among the operands."""
+        a, b = glimpse(x), glimpse(other) if type(other) is Array else other
+        if a is None or b is None:
+            return None
+        array = _new(Array)
+        array._node = node = binary(op, b, a) if reflected else binary(op, a, b)
+        return None if node.inputs else array
+
     def operate(x: Array, other: Any, /) -> Array:
         if type(other) is Array:
+            if not (x._node and other._node) and (array := at_once(x, other)) is not None:
+                return array
             other = other._node or other._link.read(other)
-        elif type(other) not in WEAK:
+        elif type(other) in WEAK:
+            if not x._node and (array := at_once(x, other)) is not None:
+                return array
+        else:
             if foreign.takes_over(type(other)):
                 return foreign.operate(op.name, x, other, reflected)
             if not (isinstance(other, OPERAND_TYPES) or is_array_like(other)):
@@ -140,6 +155,8 @@ def _in_place(op: ew.Elementwise) -> Operator:
 
 def _product(a: Any, b: Any) -> Array:
     if type(a) is Array is type(b):
+        if (x := glimpse(a)) and (y := glimpse(b)) and not (node := matmul(x, y)).inputs:
+            return wrap(node)
         return wrap(matmul(a._node or a._link.read(a), b._node or b._link.read(b)))
     if foreign.takes_over(type(a)):
         return foreign.operate("matmul", b, a, True)

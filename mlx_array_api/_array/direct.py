@@ -7,6 +7,7 @@ Loops over elements and rows spend their time here. Whatever is unusual, and eve
 from __future__ import annotations
 
 import operator
+from math import prod
 from typing import Any
 from weakref import ref
 
@@ -18,28 +19,30 @@ from .._base.layouts import Layout, contiguous
 from .._ir.node import Node, computed
 from .._primitives.base import Value
 from .._runtime.evaluate import quiet
-from .._runtime.record import part_of
+from .._runtime.record import UNFUSED, part_of
 from . import keys
 from .handle import Handle, View, is_number, writable
 from .operands import WEAK
 
 _BOUNDS = frozenset({int, type(None)})
 _NUMPYS = (np.integer, np.ndarray)
+_ADVANCED = object()
 _ERRORS = (IndexError, OverflowError, TypeError, ValueError)
 
 
 class Slice(View):
     """A view that remembers its basic subscript, and works out a layout only if it must."""
 
-    __slots__ = ("frame", "key")
+    __slots__ = ("frame", "key", "size")
     part, detaches = None, False
 
-    def __init__(self, base: Handle, node: Node, key: Any, shape: tuple[int, ...]) -> None:
+    def __init__(self, base: Handle, node: Node, key: Any, window: Value) -> None:
         self.base = base
         self.tie = ref(base)
         self.key = key
         self.frame = node.shape
-        self.shape = shape
+        self.shape = window.shape
+        self.size = window.size
         self.carrier = self.dtype = node.dtype
         self.device = node.device
         self.shown = None
@@ -54,20 +57,35 @@ class Slice(View):
     def read(self, owner: Handle | None = None) -> Node:
         node = self.base._node
         if node and node.host is not None and node.stored is None and node.shape == self.frame:
-            window, most = node.host[self.key], current().at_once
-            is_wanted = node.device is CPU or node.size <= most or 4 * window.size <= most
-            if is_wanted and most and window.size:
-                return part_of(node, window)
+            size, most = self.size, current().at_once
+            if (node.device is CPU or node.size <= most or 4 * size <= most) and most and size:
+                return part_of(node, node.host[self.key])
         return View.read(self, owner)
 
     def write(self, owner: Handle | None, value: Node) -> None:
-        if not (self.is_current() and _store(self.base, self.key, value)):
+        most = _most_written(self.base) if self.is_current() else 0
+        if not (0 < self.size <= most and _store(self.base, self.key, value, most)):
             View.write(self, owner, value)
 
     def is_current(self) -> bool:
         """Whether the subscript still applies to the base as it is."""
         node = self.base._node
         return node is not None and node.host is not None and node.shape == self.frame
+
+
+def glimpse(x: Handle) -> Node | None:
+    """A small value that the host holds, for work that is done at once.
+
+    Nothing may keep the node: unlike one that was read, it would keep all of its base alive.
+    """
+    if (node := x._node) is not None:
+        return node if node.host is not None and node.size <= current().at_once else None
+    view = x._link
+    if type(view) is Slice and 0 < view.size <= current().at_once:
+        node = view.base._node
+        if node and node.host is not None and node.stored is None and node.shape == view.frame:
+            return computed(node.host[view.key], view.shape, view.size, node.dtype, node.device)
+    return None
 
 
 def _as_int(item: Any) -> int:
@@ -88,28 +106,47 @@ def _plain_item(item: Any) -> Any:
 
 
 def _basic(key: Any) -> Any:
-    """A subscript of nothing but Python's integers, slices of them, None and `...`; or raise."""
-    for item in key if type(key) is tuple else (key,):
+    """A subscript of Python's integers, slices of them, None and `...`; `_ADVANCED`; or raise."""
+    items = key if type(key) is tuple else (key,)
+    for item in items:
         if type(item) is slice:
             if type(item.start) in _BOUNDS and type(item.stop) in _BOUNDS and item.step is None:
                 continue
         elif type(item) in _BOUNDS:
             continue
-        return tuple(map(_plain_item, key)) if type(key) is tuple else _plain_item(key)
+        for each in items:
+            if isinstance(each, Handle) and (each._node or each._link).shape:
+                return _ADVANCED
+        return tuple(map(_plain_item, key)) if items is key else _plain_item(key)
     return key
 
 
-def _chooser(node: Node, key: Any) -> Value | None:
-    """The subscript as a NumPy array, if it is one mask or index array that selects little."""
-    if not isinstance(key, Handle) or not (key._node or key._link).shape:
-        return None
-    index = key._node or key._link.read(key)
-    if index.host is None or index.dtype.kind not in "bi" or not node.size:
-        raise TypeError("the general way must do this")
-    size = node.size if index.dtype.kind == "b" else index.size * node.size // node.shape[0]
-    if size > current().at_once:
+def _advanced(node: Node, key: Any, most: int) -> Any:
+    """A subscript with masks or index arrays, as NumPy takes it; or raise unless it selects little.
+
+    The selection is estimated from above: slices count as whole axes, and masks as all true.
+    """
+    items, axis, rest, chosen = [], 0, node.size, {}
+    for item in key if type(key) is tuple else (key,):
+        span = 1
+        if isinstance(item, Handle) and (item._node or item._link).shape:
+            index = item._node or item._link.read(item)
+            if index.host is None or index.dtype.kind not in "bi" or not rest:
+                raise TypeError("the general way must do this")
+            if index.dtype.kind == "b":
+                span = len(index.shape)
+            chosen[index.shape], item = index.size, index.host
+        elif item is None or item is ...:
+            raise TypeError("the general way must do this")
+        else:
+            item = _plain_item(item)
+        if type(item) is not slice:
+            rest //= prod(node.shape[axis : axis + span]) or 1
+        items.append(item)
+        axis += span
+    if not chosen or rest * prod(chosen.values()) > most:
         raise TypeError("this is not small")
-    return index.host
+    return tuple(items)
 
 
 def get(x: Handle, key: Any) -> Node | Slice | None:
@@ -121,64 +158,78 @@ def get(x: Handle, key: Any) -> Node | Slice | None:
     if node is None or (host := node.host) is None or not (node.shape and current().at_once):
         return None
     try:
-        if type(key) is type(x) and outer is None and (index := _chooser(node, key)) is not None:
-            found = host[index]
-            return computed(found, found.shape, found.size, node.dtype, node.device)
         if type(key) is not int:
-            key = _basic(key)
+            if (basic := _basic(key)) is _ADVANCED:
+                if outer is not None:
+                    return None
+                found = host[_advanced(node, key, current().at_once)]
+                return computed(found, found.shape, found.size, node.dtype, node.device)
+            key = basic
         found = host[key] if outer is None else host[outer][key]
     except _ERRORS:
         return None
     if type(found) is not np.ndarray:
         return computed(found, (), 1, node.dtype, node.device)
-    return Slice(x, node, key, found.shape) if outer is None and found.shape else None
+    return Slice(x, node, key, found) if outer is None and found.shape else None
 
 
-def _store(x: Handle, key: Any, value: Any, inner: Any = None) -> bool:
+def _store(x: Handle, key: Any, value: Any, most: int, inner: Any = None) -> bool:
     """``x[key] = value`` or ``x[key][inner] = value``, of a node or one of Python's numbers."""
-    dtype = x._node.dtype  # type: ignore[union-attr]
-    if type(value) is Node:
-        if value.dtype is not dtype or value.host is None or value.size > current().at_once:
+    if not (is_weak := type(value) in WEAK):
+        if type(value) is not Node or value.host is None or value.size > most:
             return False
-        value = value.host
-    elif type(value) not in WEAK:
-        return False
-    if type(key) is not np.ndarray and x._node.size > (most := current().at_once):  # type: ignore[union-attr]
-        size = x._node.host[key].size  # type: ignore[union-attr]
-        if inner is None and size * (1 if x._node.device is CPU else 4) > most:  # type: ignore[union-attr]
+        if value.dtype is not x._node.dtype:  # type: ignore[union-attr]
             return False
+        if value.size == x._node.size > current().at_once:  # type: ignore[union-attr]
+            return False  # it can take the array's place, with no copy
     if (buffer := writable(x)) is None:
         return False
     if inner is not None:
         buffer, key = buffer[key], inner
-    if type(value) in WEAK:  # which may be rounded to infinity
+    if is_weak:  # which may be rounded to infinity
         quiet().run(operator.setitem, buffer, key, value)
     else:
-        buffer[key] = value
+        buffer[key] = value.host
     return True
+
+
+def _most_written(x: Handle) -> int:
+    """Of an array that the host holds, how many elements NumPy may write at once."""
+    assert x._node is not None
+    most = current().at_once
+    if x._node.device is CPU:
+        return UNFUSED * most
+    return most if x._node.size <= most else most // 4
+
+
+def _is_same_slice(x: Handle, key: Any, value: Handle) -> bool:
+    """``x[key] += v`` ends by assigning ``x[key]`` to itself."""
+    given = value._link
+    return type(given) is Slice and given.base is x and given.key == key and given.is_current()
 
 
 def put(x: Handle, key: Any, value: Any) -> bool:
     """Hold the lock."""
+    inner, is_array = None, isinstance(value, Handle)
     try:
         if x._node is None:
             if type(link := x._link) is not Slice or type(key) is not int or not link.is_current():
                 return False
-            x, key, inner = link.base, link.key, key
             if len(link.shape) > 1:
                 return False
+            x, key, inner, most = link.base, link.key, key, 1
         elif x._node.host is None or not x._node.shape:
             return False
-        elif type(key) is type(x) and (index := _chooser(x._node, key)) is not None:
-            key, inner = index, None
+        elif (basic := key if type(key) is int else _basic(key)) is _ADVANCED:
+            key = _advanced(x._node, key, most := _most_written(x))
         else:
-            key, inner = key if type(key) is int else _basic(key), None
-        if isinstance(value, Handle):
-            if value._node is None and type(given := value._link) is Slice and given.base is x:
-                is_basic = inner is None and type(key) is not np.ndarray
-                if is_basic and given.key == key and given.is_current():
-                    return True  # ``x[key] += v`` ends by assigning ``x[key]`` to itself
+            key, most = basic, _most_written(x)
+            if is_array and value._node is None and _is_same_slice(x, key, value):
+                return True
+            if x._node.size > most and x._node.host[key].size > most:
+                return False
+        if is_array:
             value = value._node or value._link.read(value)
-        return _store(x, key, value, inner)
+        return _store(x, key, value, most, inner)
     except _ERRORS:
         return False

@@ -171,6 +171,12 @@ def _host_sum(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
     if is_whole and x.dtype.kind == "f":
         total = _sum_vector(x.ravel("K"))
         return np.array(total, ndmin=x.ndim) if keepdims else total
+    if (
+        len(axes) > 1
+        and x.size < 4 * _FOLDED_SIZE
+        and prod([x.shape[a] for a in axes]) <= _VECTOR_ROW
+    ):
+        return _add_up(x, axes, None, None, keepdims)
     if len(axes) == 1:
         total = _sum_axis(x, axes[0])
         return total if keepdims else total.squeeze(axes)

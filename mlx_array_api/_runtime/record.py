@@ -41,6 +41,8 @@ from .reports import reporting
 
 #: Pending work is evaluated unasked when a path grows this long.
 MAX_DEPTH = 1024
+#: On the CPU, work that would not be fused is done at once up to this many times the usual size.
+UNFUSED = 8
 _UNWATCHED_SIZE = 2**12
 _SMALL_VIEW = 8  # a view is small if its base has this many times its elements
 _CHECKED_SIZE = 2**27  # smaller arrays are left to the check that precedes allocation
@@ -80,10 +82,7 @@ def make(
     is_small = (largest if op.write else touched) <= settings.at_once and not depth
     is_plain = is_small and on_host and op.host and op is not VIEW and dtype is not dt.bfloat16
     if is_plain and (device is CPU or routing.suits_host(op, touched, settings)):
-        if counters.active:
-            counters.ran_at_once(op, device)
-        values = [x.host if x.shape else np.asarray(x.host) for x in inputs]
-        return computed(quiet().run(op.host, *values, *params), shape, size, dtype, device)
+        return _at_once(op, inputs, params, shape, size, dtype, device)
 
     node = pending(op, inputs, params, shape, size, dtype, device, settings, depth + 1)
     if depth >= UNSTABLE and TRACED in [source.route for source in inputs]:
@@ -96,6 +95,10 @@ def make(
     backend = backends[node.route.place]
     if settings.fusion != "off" and backend.fuses(node):
         node.fuser = backend
+    elif on_host and not depth and touched <= UNFUSED * settings.at_once and device is CPU:
+        is_plain = node.route.place == "host" and op is not VIEW and not op.write
+        if is_plain and settings.fusion != "off":
+            return _at_once(op, inputs, params, shape, size, dtype, device)
     if size >= _CHECKED_SIZE:
         check_limits(op.name, shape)
         if op is not VIEW:
@@ -106,6 +109,21 @@ def make(
     if largest >= SIZEABLE and (size < largest or size > _UNWATCHED_SIZE):
         _watch(node)
     return node
+
+
+def _at_once(
+    op: Primitive,
+    inputs: tuple[Node, ...],
+    params: tuple[Any, ...],
+    shape: Shape,
+    size: int,
+    dtype: dt.DType,
+    device: Device,
+) -> Node:
+    if counters.active:
+        counters.ran_at_once(op, device)
+    values = [x.host if x.shape else np.asarray(x.host) for x in inputs]
+    return computed(quiet().run(op.host, *values, *params), shape, size, dtype, device)
 
 
 def _checked(node: Node) -> Node:

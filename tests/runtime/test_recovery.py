@@ -3,11 +3,13 @@
 import os
 import signal
 import sys
+import time
 
 import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from mlx_array_api._ir.locking import lock
 from tests.isolation import isolated
 from tests.support import LARGE, ROOT, array, assert_same, run_script
 
@@ -173,3 +175,23 @@ def test_forked_children_read_pending_results(engine):
         """,
         engine,
     )
+
+
+@isolated
+def test_a_real_signal_is_never_swallowed_nor_leaves_the_lock_held(engine):
+    """Unlike a tracer, a timer also strikes at the jumps of loops and inside NumPy's calls."""
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    small, large = xp.arange(100.0), xp.arange(100_000.0)
+
+    def until_the_alarm(work, delay):
+        signal.setitimer(signal.ITIMER_REAL, delay)
+        while signal.getitimer(signal.ITIMER_REAL)[0]:
+            work()
+        time.sleep(5)  # which the signal ends, unless it was lost
+
+    for work in (lambda: np.array(small * 2), lambda: np.array(large * 2 + 1)):
+        work()
+        for delay in np.random.default_rng(0).uniform(1e-5, 3e-4, 1000):
+            with pytest.raises(KeyboardInterrupt):
+                until_the_alarm(work, delay)
+            assert not lock._is_owned()

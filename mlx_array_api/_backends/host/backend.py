@@ -11,6 +11,7 @@ from ..._base import dtypes as dt
 from ..._base import layouts
 from ..._compiler import targets
 from ..._compiler.indexing import box_of
+from ..._compiler.render.cpu import can_render
 from ..._ir.node import Node
 from ..._ir.ownership import others, owns_buffer
 from ..._ir.program import Program, Run
@@ -80,7 +81,13 @@ class Host(Backend):
     def fuses(self, node: Node) -> bool:
         op, inputs, target = node.op, node.inputs or (), self.target
         if type(op) is Elementwise or op is FULL:
-            return node.size > node.settings.at_once
+            if node.size <= node.settings.at_once:
+                return False
+            # A step that is no compiled loop would gain only from threads, or from a pending input.
+            is_light = node.size * node.dtype.itemsize * op.work < target.threaded_cost // 2
+            if is_light and node.depth == 1 and type(op) is Elementwise and node.settings.at_once:
+                return can_render(op, inputs[-1].dtype, node.dtype)
+            return True
         if type(op) is Reduction:
             # A tile's own product can overflow where the whole does not, and the plain kernels of
             # `all` and `any` stop once they know.

@@ -46,7 +46,7 @@ def _is_computed(x: Instruction) -> bool:
 def _is_rendered(instructions: list[Instruction], x: Apply | Gather) -> bool:
     if isinstance(x, Gather):
         return not dt.is_half(x.dtype)
-    return cpu.can_render(x, instructions[x.operands[-1]].dtype)
+    return cpu.can_render(x.op, instructions[x.operands[-1]].dtype, x.dtype)
 
 
 def _phases(instructions: list[Instruction]) -> dict[int, int]:

@@ -66,15 +66,15 @@ _COMPLEX = frozenset(
 _ALSO_EXACT = frozenset({ew.SIGN, ew.SIGNBIT, ew.COPYSIGN})
 
 
-def can_render(x: Apply, operand: dt.DType) -> bool:
+def can_render(op: ew.Elementwise, operand: dt.DType, result: dt.DType) -> bool:
     """Whether C++ gives the bits of the host's kernel, given the last operand's dtype."""
-    if dt.is_half(operand) or dt.is_half(x.dtype):
+    if dt.is_half(operand) or dt.is_half(result):
         return False
     if operand.kind == "c":
-        return x.op in _COMPLEX
-    if operand.kind == "f" and (x.op is ew.CLIP or (x.op is ew.CAST and x.dtype.kind in "iu")):
+        return op in _COMPLEX
+    if operand.kind == "f" and (op is ew.CLIP or (op is ew.CAST and result.kind in "iu")):
         return False  # NumPy's zeros, and its integers for what is out of range, vary by build
-    return x.op.exact or x.op in _ALSO_EXACT
+    return op.exact or op in _ALSO_EXACT
 
 
 class Body(NamedTuple):

@@ -56,6 +56,8 @@ def representatives(operands: Iterable[Any]) -> list[Array]:
 
 
 def arrays(*operands: Any) -> list[Array]:
+    if {*map(type, operands)} == {Array}:
+        return [*operands]
     ours = representatives(operands)
     return [beside(x, *ours) for x in operands]
 

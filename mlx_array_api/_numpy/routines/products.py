@@ -22,13 +22,14 @@ def _conjugate(x: Array) -> Array:
 
 def _summed(x: Array, y: Array, axis: int) -> Array:
     """Sums of products over the last axis of `x` and a negative axis of `y`."""
-    if not x.ndim or not y.ndim:
+    left, right = x.shape, y.shape
+    if not left or not right:
         return x * y
-    if x.shape[-1] != y.shape[axis]:
-        raise ValueError(f"dot: shapes {x.shape} and {y.shape} not aligned")
-    if y.ndim > 2:
+    if left[-1] != right[axis]:
+        raise ValueError(f"dot: shapes {left} and {right} not aligned")
+    if len(right) > 2:
         return tensordot(x, y, axes=([-1], [axis]))
-    return x @ (y if axis == -y.ndim else y.T)
+    return x @ (y if axis == -len(right) else y.T)
 
 
 @routine

@@ -13,7 +13,6 @@ from mlx_array_api._backends.host.toolchain import _FLAGS, Toolchain
 from mlx_array_api._base import dtypes as dt
 from mlx_array_api._base.config import override
 from mlx_array_api._compiler.cache import KernelCache
-from mlx_array_api._compiler.instructions import Apply
 from mlx_array_api._compiler.render import cpu
 from mlx_array_api._primitives import elementwise as ew
 from mlx_array_api._runtime.record import record
@@ -78,7 +77,7 @@ def rendered(dtype):
             forms = [(dtype if op is ew.WHERE else op.results[dtype._index], ())]
         arity = op.real_ufunc.nin if op.real_ufunc else 3 if op in (ew.WHERE, ew.CLIP) else 1
         for result, params in forms:
-            if result and cpu.can_render(Apply(result, (), op, params, ()), dtype):
+            if result and cpu.can_render(op, dtype, result):
                 yield op, params, 2 if op in (ew.SCALE, ew.COMPLEX) else arity
 
 
