@@ -128,7 +128,7 @@ def _assign_result(name: str, x: Array, result: Array) -> Array:
         if not spec.shape and x._node is not None:
             return result
         raise TypeError(
-            f"{name}: Cannot cast the result from {node.dtype} to {spec.dtype} in place"
+            f"{name}: Cannot cast ufunc {name!r} output from {node.dtype} to {spec.dtype} in place"
         )
     if isinstance(spec, View):
         spec.write(x, cast(node, spec.dtype))

@@ -54,6 +54,21 @@ def _promoted(
     return [cast(node, dtype) for node in nodes]
 
 
+def _misfit(first: tuple[int, ...], other: tuple[int, ...], axis: int, index: int) -> str:
+    if len(first) != len(other):
+        return (
+            "all the input arrays must have same number of dimensions, but the array at index 0 "
+            f"has {len(first)} dimension(s) and the array at index {index} has {len(other)} "
+            "dimension(s)"
+        )
+    at = next(a for a in range(len(first)) if a != axis and first[a] != other[a])
+    return (
+        "all the input array dimensions except for the concatenation axis must match exactly, but "
+        f"along dimension {at}, the array at index 0 has size {first[at]} and the array at index "
+        f"{index} has size {other[at]}"
+    )
+
+
 def concat(
     arrays: Sequence[Array],
     /,
@@ -75,10 +90,7 @@ def concat(
         if node.shape != first and (
             len(node.shape) != len(first) or with_length(node.shape, axis, first[axis]) != first
         ):
-            raise ValueError(
-                f"concat: all dimensions except for axis {axis} must match exactly, "
-                f"got shapes {first} and {node.shape}"
-            )
+            raise ValueError(f"concat: {_misfit(first, node.shape, axis, nodes.index(node))}")
     check_limits("concat", with_length(first, axis, sum([node.shape[axis] for node in nodes])))
     return deliver("concat", wrap(movement.concat(nodes, axis)), out, casting)
 

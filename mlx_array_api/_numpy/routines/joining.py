@@ -109,8 +109,10 @@ def _leaves(nest: Any, depth: int = 0) -> list[tuple[Any, int]]:
         raise TypeError("block: only lists can arrange blocks, not tuples")
     if not isinstance(nest, list):
         return [(nest, depth)]
-    if not nest or depth == MAX_RANK:
-        raise ValueError(f"block: a list cannot be empty, or nest more than {MAX_RANK} deep")
+    if depth == MAX_RANK:
+        raise ValueError(f"block: a list cannot nest more than {MAX_RANK} deep")
+    if not nest:
+        return [(nest, depth + 1)]
     return [leaf for item in nest for leaf in _leaves(item, depth + 1)]
 
 
@@ -120,6 +122,8 @@ def block(arrays: Any) -> Array:
     leaves, depths = zip(*_leaves(arrays), strict=True)
     if min(depths) != max(depths):
         raise ValueError(f"block: List depths are mismatched: {min(depths)} and {max(depths)}")
+    if any([isinstance(leaf, list) for leaf in leaves]):
+        raise ValueError("block: a list cannot be empty")
     pieces = _pieces(leaves)
     ndim = max(depths[0], *[x.ndim for x in pieces])
     remaining = iter(pieces)

@@ -28,17 +28,24 @@ def sliding_window_view(
     element twice has no defined outcome or derivative.
     """
     name = "sliding_window_view"
-    x, window = array(x), as_shape(name, window_shape)
+    x, window = array(x), as_ints(name, "each dimension", window_shape)
+    if min(window, default=0) < 0:
+        raise ValueError(f"{name}: window_shape cannot contain negative values, got {window}")
     given = range(x.ndim) if axis is None else as_ints(name, "axis", axis)
     axes = [as_axis(name, a, x.ndim) for a in given]
     if len(window) != len(axes):
-        raise ValueError(f"{name}: window_shape {window} must have one length for each of {axes}")
+        wanted = "Must provide matching length window_shape and axis"
+        if axis is None:
+            wanted = "must provide window_shape for all dimensions of `x`"
+        raise ValueError(f"{name}: {wanted}, got {window} for the axes {axes}")
     source = as_view(x)
     shape, strides, offset = source.layout
     starts = list(shape)
     for a, length in zip(axes, window, strict=True):
         if starts[a] < length:
-            raise ValueError(f"{name}: window shape {window} is larger than input shape {shape}")
+            raise ValueError(
+                f"{name}: window shape cannot be larger than input array: {window} and {shape}"
+            )
         starts[a] -= length - 1
     shape = check_limits(name, (*starts, *window))
     if 0 in shape:
