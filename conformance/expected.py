@@ -9,13 +9,13 @@ from pathlib import Path
 from .results import OURS, Result
 
 _LIST = Path(__file__).with_name("expected_failures.toml")
+_NUMPY_LIST = _LIST.parent / "numpy_suite" / "failures.toml"
 
 
 def _listed_of_numpy(suite: str) -> dict[str, str]:
     return {
         f"numpy/{file.replace('/', '/tests/')}.py::{test}": " ".join(entry["cause"].split())
-        for path in sorted(_LIST.parent.glob("numpy_suite/failures_*.toml"))
-        for entry in tomllib.loads(path.read_text("utf-8")).get("failure", [])
+        for entry in tomllib.loads(_NUMPY_LIST.read_text("utf-8"))["failure"]
         if entry.get("suite", suite) == suite
         for file, _, test in (name.partition("::") for name in entry["tests"])
     }

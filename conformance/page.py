@@ -193,7 +193,7 @@ def _numpys(results: Sequence[Result], warned: Result | None) -> Iterator[Text |
         ["Whole files are left out, and not counted, that test", "Files"], rows, detail=True
     )
     yield Text("h3", "Our failures")
-    yield Text("p", "conformance/numpy_suite/failures_*.toml names the tests under each cause.")
+    yield Text("p", "conformance/numpy_suite/failures.toml names the tests under each cause.")
     causes = expected.causes(first)
     counts = Counter(causes.get(test, "Not expected.") for test in first.failures)
     yield Table(["Tests", "Cause"], [[f"{n:,}", cause] for cause, n in counts.most_common()])

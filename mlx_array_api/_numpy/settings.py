@@ -51,10 +51,8 @@ __all__ = [
 ]
 
 
-class _Default(str):
-    """A "warn" that nobody asked for, so that ``seterr(**old)`` makes work lazy again."""
-
-
+#: A "warn" that nobody asked for. It is known by identity, and so ``seterr(**old)`` is lazy again.
+_UNASKED = "WARN".lower()
 _KINDS = ("divide", "over", "under", "invalid")
 #: The errors that were set to "warn" by name. NumPy's default of that is no reason to be eager.
 _asked: ContextVar[frozenset[str]] = ContextVar("mlx_array_api.warnings", default=frozenset())
@@ -63,17 +61,17 @@ _asked: ContextVar[frozenset[str]] = ContextVar("mlx_array_api.warnings", defaul
 def geterr() -> dict[str, Any]:
     """How each floating-point error is handled. Lazy work gives no warning, whatever this says."""
     asked, actions = _asked.get(), np.geterr().items()
-    return {k: _Default(v) if v == "warn" and k not in asked else v for k, v in actions}
+    return {k: _UNASKED if v == "warn" and k not in asked else v for k, v in actions}
 
 
 def _asked_after(actions: dict[str, Any]) -> frozenset[str]:
     named = {kind: action for kind in _KINDS if (action := actions.get(kind) or actions.get("all"))}
-    wanted = {kind for kind, action in named.items() if action == "warn" and type(action) is str}
+    wanted = {kind for kind, action in named.items() if action == "warn" and action is not _UNASKED}
     return _asked.get().difference(named) | wanted
 
 
 def _reports() -> bool:
-    return any([action != "ignore" and type(action) is str for action in geterr().values()])
+    return any([action != "ignore" and action is not _UNASKED for action in geterr().values()])
 
 
 @contextmanager
