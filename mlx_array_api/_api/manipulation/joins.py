@@ -90,7 +90,8 @@ def concat(
         if node.shape != first and (
             len(node.shape) != len(first) or with_length(node.shape, axis, first[axis]) != first
         ):
-            raise ValueError(f"concat: {_misfit(first, node.shape, axis, nodes.index(node))}")
+            fault = _misfit(first, node.shape, axis, nodes.index(node))
+            raise ValueError(f"concat: {fault}; the shapes are {first} and {node.shape}")
     check_limits("concat", with_length(first, axis, sum([node.shape[axis] for node in nodes])))
     return deliver("concat", wrap(movement.concat(nodes, axis)), out, casting)
 
