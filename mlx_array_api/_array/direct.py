@@ -170,7 +170,9 @@ def get(x: Handle, key: Any) -> Node | Slice | None:
         return None
     if type(found) is not np.ndarray:
         return computed(found, (), 1, node.dtype, node.device)
-    return Slice(x, node, key, found) if outer is None and found.shape else None
+    if outer is not None or not found.shape:
+        return None
+    return Slice(x, node, (None,) if key is None else key, found)
 
 
 def _store(x: Handle, key: Any, value: Any, most: int, inner: Any = None) -> bool:

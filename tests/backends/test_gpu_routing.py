@@ -97,6 +97,7 @@ def test_rows_that_hold_for_one_back_end(backend):
     assert places == ("gpu", "cpu" if backend == "metal" else "gpu", "gpu")
 
 
+@pytest.mark.usefixtures("lazily")
 def test_rows_measured_on_linux_do_not_apply_to_a_mac(backend):
     a = xp.asarray(sample((300, 300), "float32"), device="cpu")
     assert place(a @ a, "matmul") == ("cpu" if backend == "metal" else "host")

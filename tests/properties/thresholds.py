@@ -45,7 +45,7 @@ BY_MODULE = {
 def small_cpu(toolchain=None, **changes):
     """The host with such a target, and by default with no compiler."""
     backend = host.Host(replace(SMALL_CPU, **changes), toolchain or Toolchain([]))
-    with registry.using(backend), override(small=1, engine="auto"):
+    with registry.using(backend), override(small=1):
         yield backend
 
 

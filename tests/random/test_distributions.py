@@ -85,6 +85,7 @@ def rng():
 
 @cases(CONTINUOUS)
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.usefixtures("lazily")
 def test_continuous(name, given, dtype, rng):
     draws = getattr(rng, name)(*given, size=N, dtype=dtype)
     assert (draws.shape, draws.dtype, draws.device) == ((N,), dtype, default_device())
@@ -93,6 +94,7 @@ def test_continuous(name, given, dtype, rng):
 
 
 @cases(DISCRETE)
+@pytest.mark.usefixtures("lazily")
 def test_discrete(name, given, rng):
     draws = getattr(rng, name)(*given, size=N)
     assert (draws.shape, draws.dtype, draws.device) == ((N,), xp.int64, default_device())

@@ -55,6 +55,7 @@ def test_a_seed_gives_one_stream_under_both_engines(draw, size):
 
 
 @every_draw
+@pytest.mark.usefixtures("lazily")
 def test_draws_are_lazy_and_on_the_device(draw, rng, engine):
     result = draw(rng, LARGE)
     assert result.device == default_device()

@@ -24,6 +24,7 @@ def many(draw, count=3000):
     return Counter(map(tuple, xp.vmap(lambda _: draw())(xp.zeros(count)).tolist()))
 
 
+@pytest.mark.usefixtures("lazily")
 def test_choice_with_replacement(rng):
     p = np.array([0, 0.1, 0.6, 0, 0.3, 0])
     draws = rng.choice(6, 9000, p=p)

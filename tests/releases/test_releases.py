@@ -74,7 +74,7 @@ def assert_alike(actual, expected, ulps=0):
 
 @recorded("results")
 def test_the_program_gives_the_same_results(release, key, expected, on_cpu, request):
-    if "explain(xp.exp(v))" in key:  # the changelog's upgrade step, for small work to wait
+    if "explain(xp.exp(v))" in key or "profile.reads" in key:  # as the changelog says, to wait
         request.getfixturevalue("on_mlx")
     for old, new in UPGRADES.items():
         key = key.replace(old, new)
@@ -101,7 +101,9 @@ def test_pickles_open(release, key, expected, on_cpu):
 @each_release
 def test_pickled_functions_open(release):
     for name, stored in read(release, "functions").items():
-        assert inspect.unwrap(pickle.loads(stored.encode())) is inspect.unwrap(run(name)), name
+        # A function that was NumPy's own is stored under NumPy's name.
+        owner = name.replace("xp.", "np.", 1) if stored.startswith("cnumpy\n") else name
+        assert inspect.unwrap(pickle.loads(stored.encode())) is inspect.unwrap(run(owner)), name
 
 
 @recorded("files")

@@ -60,7 +60,7 @@ def test_a_kernel_that_fails_while_it_overwrites_its_input_is_finished_or_lost(
             raise MemoryError
         return run(*args)
 
-    with small_cpu(threaded_cost=2**60):
+    with xp.config(engine="auto"), small_cpu(threaded_cost=2**60):
         result = xp.asarray(np.arange(500.0), device="cpu") * 2 + 1
         with monkeypatch.context() as patch, pytest.raises(MemoryError):
             patch.setattr(loops.Loop, "all_but_last", fail_later)

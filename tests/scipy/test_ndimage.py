@@ -111,6 +111,7 @@ def test_output_may_be_a_dtype_or_an_array_of_either_kind():
     np.testing.assert_array_equal(x, expected)
 
 
+@pytest.mark.usefixtures("lazily")
 def test_a_filter_reads_nothing_and_maps():
     x = array(sample((2, 100, 100), "float32")) * 2
     with xp.profile() as seen:

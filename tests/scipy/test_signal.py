@@ -125,6 +125,7 @@ def test_spectra(dtype):
     agree("signal.hilbert", x, 901, 0)
 
 
+@pytest.mark.usefixtures("lazily")
 def test_results_are_pending():
     x = array(noise(100_000))
     for result in (signal.sosfilt(SOS, x), signal.welch(x)[1], signal.fftconvolve(x, x[:500])):

@@ -100,6 +100,7 @@ def test_derivatives_on_mlx_in_float32(name):
         assert_derivatives(name, "float32", POINTS[name][1:3])
 
 
+@pytest.mark.usefixtures("lazily")
 def test_derivatives_by_generated_code():
     with standing_in("cuda"), xp.config(device="gpu"):
         columns = [array(column) for column in zip(*POINTS["betainc"], strict=True)]

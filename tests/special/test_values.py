@@ -76,6 +76,7 @@ def test_mlx_stays_in_single_precision_if_told_to(name):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("name", ["gamma", "polygamma", "gammaincc", "betaincinv", "j1"])
+@pytest.mark.usefixtures("lazily")
 def test_accuracy_of_the_generated_code(name, dtype):
     with standing_in("cuda"), xp.config(device="gpu"):
         assert_accurate(name, dtype, ours(name))

@@ -10,6 +10,7 @@ import mlx_array_api as xp
 from mlx_array_api._backends import installation, registry
 from mlx_array_api._backends.cuda.backend import connect
 from mlx_array_api._backends.cuda.plain import PlainCuda
+from mlx_array_api._base.config import override
 from mlx_array_api._compiler.render import cuda as source
 from mlx_array_api._compiler.render import expressions
 from mlx_array_api._compiler.render.special import EXPRESSIONS as SPECIAL_FUNCTIONS
@@ -26,7 +27,7 @@ SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, 2.5, 1e-30, 3e38, np.inf, -np.inf, np.nan]
 
 @pytest.fixture(autouse=True, scope="module")
 def gpu():
-    with nullcontext() if REAL else standing_in("cuda"):
+    with nullcontext() if REAL else standing_in("cuda"), override(small=0):
         yield
 
 

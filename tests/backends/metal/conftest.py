@@ -8,7 +8,7 @@ from tests.standins import standing_in
 
 
 @pytest.fixture(autouse=True)
-def metal():
-    """The real GPU of a Mac, and anywhere else the stand-in."""
+def metal(lazily):
+    """The real GPU of a Mac, and anywhere else the stand-in. It gets small work too."""
     with nullcontext() if installation.HAS_METAL else standing_in("metal"), xp.config(device="gpu"):
         yield

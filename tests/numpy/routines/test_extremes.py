@@ -59,7 +59,7 @@ def test_each_operand_is_compared_with_few_others(join, monkeypatch):
     counts, beside = [], _common.beside
     monkeypatch.setattr(_common, "beside", lambda *args: counts.append(len(args)) or beside(*args))
     pieces = list(sample((50, 2), "float64"))
-    assert_same(join([array(x) for x in pieces]), getattr(np, join.__name__)(pieces))
+    assert_same(join([pieces[0], *map(array, pieces[1:])]), getattr(np, join.__name__)(pieces))
     assert max(counts) == 2
 
 
