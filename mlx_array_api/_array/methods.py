@@ -225,12 +225,12 @@ class Methods:
         """Set the elements at indices into the flattened array."""
         self._call("put", None, indices, values, mode=mode)
 
-    def choose(self, *choices: Any, out: Any = None, mode: str = "raise") -> Self:
+    def choose(self, choices: Any, *more: Any, out: Any = None, mode: str = "raise") -> Self:
         """At each position, the element of the choice that this array names.
 
         The choices are one sequence, or separate arguments.
         """
-        return self._call("choose", out, choices[0] if len(choices) == 1 else choices, mode=mode)
+        return self._call("choose", out, (choices, *more) if more else choices, mode=mode)
 
     def compress(self, condition: Any, axis: int | None = None, out: Any = None) -> Self:
         """The slices along an axis, or the elements, where the condition holds."""
@@ -286,9 +286,15 @@ class Methods:
         """The elements rounded to a number of decimals, halves to even."""
         return self._call("round", out, decimals)
 
-    def dot(self, b: Any, out: Any = None) -> Self:
-        """NumPy's ``dot``: sums over the last axis here and the next to last of `b`."""
+    def dot(self, other: Any = None, out: Any = None, *, b: Any = None) -> Self:
+        """NumPy's ``dot``: sums over the last axis here and the next to last of `other`.
+
+        `b` is NumPy's name for `other`.
+        """
         x: Any = self
+        if (other is None) == (b is None):
+            raise TypeError("dot: needs exactly one other operand")
+        b = other if b is None else b
         ndim = x.__array_namespace__().asarray(b).ndim
         if not ndim or not x.ndim:
             return deliver("dot", x * b, out)

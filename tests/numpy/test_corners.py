@@ -27,7 +27,6 @@ SAME = """
     x @ Like()
     x - collections.deque([1, 2, 3])
     x.ravel() + x.flat
-    m.array([[1, 2]], ndmax=2)
     m.array([0, 1, 0]).choose(*x)
     m.add(x, 0.5, signature="ii->i", casting="unsafe")
     m.ldexp(m.float32(1), 2, signature=(None, None, "d"))
@@ -48,7 +47,6 @@ EQUAL = """
     x.resize(None), x.shape
 """
 RAISED = """
-    ValueError: m.array([[1]], ndmax=1)
     ValueError: m.array([1], copy="always")
     ValueError: m.einsum("ij", x, order="W")
     ValueError: m.cross(1, [1, 2, 3])
@@ -90,6 +88,13 @@ def test_errors(line):
     for m in (np, xp):
         with pytest.raises(eval(error)):
             run(m, code)
+
+
+def test_keywords_that_older_numpy_lacks():
+    assert xp.array([[1, 2]], ndmax=2).tolist() == [[1, 2]]
+    with pytest.raises(ValueError, match="maximum number of dimension"):
+        xp.array([[1]], ndmax=1)
+    assert array([1, 2]).dot(b=[3, 4]) == 11
 
 
 def test_none_is_assigned_as_nan(engine):

@@ -20,6 +20,8 @@ EPSILON = {"bfloat16": 2.0**-7}
 EPSILON |= {x: np.finfo(x).eps for x in program.DTYPES if x.startswith(("float", "complex"))}
 #: What the changelog tells users to write instead.
 UPGRADES = {"dtype.type(": "np.dtype(dtype).type("}
+#: Those that it tells them to name. NumPy takes further arguments here for further choices.
+NOW_KEYWORDS = {"Array.choose: out", "Array.choose: mode"}
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 
@@ -165,7 +167,7 @@ def test_keywords_keep_their_names_and_positions(release):
                 signature.bind_partial(**dict.fromkeys(keywords))
             except TypeError as error:
                 moved.append(f"{name}: {error}")
-    assert not moved
+    assert set(moved) <= NOW_KEYWORDS
 
 
 @pytest.mark.parametrize(("setting", "ran_on"), [("auto", "host"), ("mlx", "mlx")])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from tests.support import FLOATS, LARGE, array, assert_same, sample
+from tests.support import FLOATS, LARGE, allowing_empty_slices, array, assert_same, sample
 
 nan = math.nan
 f4, f8, c8, c16 = "float32", "float64", "complex64", "complex128"
@@ -92,7 +92,8 @@ EXACT = [
 
 @pytest.mark.parametrize(("make", "expected"), EXACT)
 def test_exact(engine, make, expected):
-    assert_same(make(), expected)
+    with allowing_empty_slices():
+        assert_same(make(), expected)
 
 
 @pytest.mark.parametrize("size", [3, LARGE])

@@ -22,7 +22,7 @@ def test_interpolation_between_infinities(knots, engine):
 
 @each("""
 np.interp([1.5, 2, 2.5], [1, 2, 3], [1, 2 + 1j, inf]), np.interp(0.5, [-inf, 1], [3, 5])
-np.interp([], [], []), np.interp([], [1, 2], [1j, 2]), np.interp(-1, [0, 0, 1], [3, 4, 5])
+np.interp([], [1, 2], [1j, 2]), np.interp(-1, [0, 0, 1], [3, 4, 5])
 np.trim_zeros([0, 1, 0, 2, 0]), np.trim_zeros((0, 1, 0), "f")
 np.histogram(np.ones(1, "f4"), 1, np.array([1 + 1e-12, 2]))
 np.mgrid[np.float32(0) : np.float32(1) : 0.25,], np.ogrid[np.int8(0) : 3, 0:2]
@@ -34,7 +34,7 @@ np.copyto(u, 7, where=[0, 1, 1]); u
 h = np.full((2, 2), 6e4, "f2"); np.trace(h, out=np.zeros((), "f4"))
 h = np.array([6e4, nan, 6e4], "f2"); np.nancumsum(h, out=np.zeros(3, "f4"))
 np.ptp(np.array([6e4, -6e4], "f2"), out=np.zeros((), "f4"))
-np.quantile(f[:3], [0, 1]), np.nanquantile(f, 0), np.quantile(i, 1)
+np.quantile(i, 1)
 np.delete(v, []), np.insert(v, [], [])
 """)
 def test_values(call, engine):
@@ -98,3 +98,9 @@ def test_a_discarded_step_raises_no_floating_point_error(call):
         run(call, xp, array)
         with pytest.raises(FloatingPointError):
             run("v / 0", xp, array)
+
+
+def test_ends_that_older_numpy_gets_wrong(engine):
+    assert_same(xp.interp([], [], []), np.empty(0))
+    assert_same(xp.quantile(array([INF, 1, -INF]), [0, 1]), np.array([-INF, INF]))
+    assert_same(xp.nanquantile(array([INF, NAN, 1, -INF]), 0), np.float64(-INF))
