@@ -42,7 +42,7 @@ def main():
 
     model = nn.Sequential(nn.Linear(1, 16), nn.Tanh(), nn.Linear(16, 6))
     model.layers[-1].bias = mx.array([0.0, 0.0, -1.0, 1.0, 0.0, 0.0])  # start the means apart
-    optimizer = mlx.optimizers.Adam(mlx.optimizers.cosine_decay(0.03, STEPS))
+    optimizer = mlx.optimizers.Adam(mlx.optimizers.cosine_decay(0.01, STEPS))
     loss_and_gradient = nn.value_and_grad(model, lambda: loss(model(x), y))
     for step in range(STEPS + 1):
         value, gradient = loss_and_gradient()

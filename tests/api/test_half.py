@@ -290,7 +290,7 @@ def test_copies_and_exchange(size, half):
         copy.deepcopy(x),
         xp.asarray(theirs),
         xp.from_dlpack(theirs),
-        xp.asarray(mx.from_dlpack(x)),
+        xp.asarray(mx.from_dlpack(x.to_device("cpu"))),  # MLX imports no CUDA memory
         x.view(xp.int16).view(half),
         xp.frombuffer(x.tobytes(), half),
     ):

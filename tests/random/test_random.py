@@ -48,8 +48,9 @@ def rig_bits(monkeypatch, words):
 
 @every_draw
 @pytest.mark.parametrize("size", [7, LARGE])
-def test_a_seed_gives_one_stream_under_both_engines(draw, size):
-    with xp.config(engine="mlx"):
+def test_a_seed_gives_one_stream_under_both_engines(draw, size, engine):
+    on_host = engine == "auto" and size < LARGE  # so it is rounded as on the CPU
+    with xp.config(engine="mlx", device="cpu" if on_host else None):
         expected = np.array(draw(default_rng(5), size))
     assert_same(draw(default_rng(5), size), expected)
 

@@ -46,6 +46,7 @@ def test_dot(on_mlx):
     assert '  subgraph cluster_1 { label="fused run 1"; "%1"; "%2"; }' in lines
 
 
+@pytest.mark.usefixtures("lazily")
 def test_an_evaluated_array_has_nothing_pending(engine):
     x = array([1, 2], "int8") + 1
     xp.eval(x)

@@ -238,6 +238,7 @@ def test_the_results_of_scipy_keep_their_type():
     assert_same(result.intercept_stderr, x[:, 5])
 
 
+@pytest.mark.usefixtures("lazily")
 def test_checkpoint_gives_the_same_derivatives_from_one_call():
     def loss(wrapper, x, w):
         offset = array(1.0)

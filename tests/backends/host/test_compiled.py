@@ -144,7 +144,9 @@ def test_loops_are_clean_under_the_sanitizers():
                 xp.eval(t.run_stencils(xp, 100), *map(t.every_primitive, ["int32", "float32"]))
         assert toolchain.sources and not toolchain.failures
     """
-    run_script(script, LD_PRELOAD=runtime, ASAN_OPTIONS="detect_leaks=0", timeout=300)
+    # It must find C++'s exceptions when it starts, and leave CUDA's driver its addresses.
+    options = "detect_leaks=0:protect_shadow_gap=0"
+    run_script(script, LD_PRELOAD=f"{runtime} libstdc++.so.6", ASAN_OPTIONS=options, timeout=300)
 
 
 def polynomial():
