@@ -131,6 +131,7 @@ def test_our_generators_serve_as_random_state(make, use):
 
 @needs_buffers
 def test_k_means_of_float32_with_our_random_state():
+    pytest.importorskip("sklearn", "1.10")  # whose KMeans no longer mixes namespaces
     data = sample((30, 2), "float32") + np.float32(20) * (np.arange(30) % 2).astype("f4")[:, None]
     with config_context(array_api_dispatch=True), xp.config(device="cpu"):
         fitted = KMeans(2, random_state=xp.random.RandomState(0)).fit(xp.asarray(data))
