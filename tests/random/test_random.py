@@ -48,9 +48,10 @@ def rig_bits(monkeypatch, words):
 
 @every_draw
 @pytest.mark.parametrize("size", [7, LARGE])
-def test_a_seed_gives_one_stream_under_both_engines(draw, size, engine):
-    on_host = engine == "auto" and size < LARGE  # so it is rounded as on the CPU
-    with xp.config(engine="mlx", device="cpu" if on_host else None):
+def test_a_seed_gives_one_stream_under_both_engines(draw, size, request):
+    if default_device() == "gpu":  # or small steps would go to the host, and be rounded as there
+        request.getfixturevalue("lazily")
+    with xp.config(engine="mlx"):
         expected = np.array(draw(default_rng(5), size))
     assert_same(draw(default_rng(5), size), expected)
 
