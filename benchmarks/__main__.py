@@ -50,6 +50,15 @@ def _machine(device: str) -> dict[str, str]:
     return machine
 
 
+def _summary(device: str, groups: Any, import_seconds: float | None = None) -> dict[str, Any]:
+    return {
+        "command": shlex.join(["python", "-m", "benchmarks", *sys.argv[1:]]),
+        "machine": _machine(device),
+        "import": import_seconds,
+        "groups": groups,
+    }
+
+
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
@@ -96,15 +105,12 @@ def main() -> int:
                     for who, r in results.items()
                 ]
                 print(f"{case.name}: {', '.join(line)}", file=sys.stderr, flush=True)
+                if options.output:  # so that a run which is cut short keeps what it has
+                    report.write(_summary(device, groups), options.output)
     if not groups:
         sys.exit(f"no case matches {options.cases!r}")
 
-    summary: dict[str, Any] = {
-        "command": shlex.join(["python", "-m", "benchmarks", *sys.argv[1:]]),
-        "machine": _machine(device),
-        "import": measure.import_seconds() if device == "cpu" else None,
-        "groups": groups,
-    }
+    summary = _summary(device, groups, measure.import_seconds() if device == "cpu" else None)
     print(report.markdown(summary))
     if options.output:
         report.write(summary, options.output)

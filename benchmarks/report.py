@@ -106,9 +106,10 @@ def markdown(report: dict[str, Any]) -> str:
         "",
         *[f"- {key}: {value}" for key, value in report["machine"].items()],
     ]
+    if seconds := report.get("import"):
+        lines.append(f"- Importing the package adds {seconds * 1e3:.0f} ms to MLX and NumPy.")
     if where == "CPU":
         lines += [
-            f"- Importing the package adds {report['import'] * 1e3:.0f} ms to MLX and NumPy.",
             "",
             "Speeds are relative to NumPy, so higher is better: the median over the rounds, with",
             "our range. Peak memory is the rise during a call, inputs excluded.",
