@@ -39,13 +39,22 @@ def reshape(x: Handle, shape: Shape) -> View | Node:
     return movement.reshape(load(x), shape) if layout is None else source.moved(layout)
 
 
-def follower(source: View, layout: Layout) -> View | Node:
-    """What NumPy makes a read-only view. Ours becomes an array of its own when written to."""
-    view = source.moved(layout)
-    if view.base._node is None and isinstance(view.base._link, View):
-        return view.read()  # a chain of followers would grow without end
-    view.detaches = True
-    return view
+class _ReadOnly(View):
+    __slots__ = ()
+
+    def write(self, owner: Handle | None, value: Node) -> None:
+        raise ValueError(
+            "setitem: assignment destination is read-only, as diagonals and windows are in NumPy. "
+            "Write to a copy, or use fill_diagonal"
+        )
+
+
+def follower(source: View, layout: Layout, read_only: bool = True) -> View | Node:
+    """What NumPy makes a read-only view. Else it becomes an array of its own when written to."""
+    if source.base._node is None and isinstance(source.base._link, View):
+        return source.moved(layout).read()  # a chain of followers would grow without end
+    kind = _ReadOnly if read_only else View
+    return kind(source.base, layout, source.carrier, source.device, source.part, detaches=True)
 
 
 def part(x: Handle, which: ew.Elementwise) -> View | Node:

@@ -31,7 +31,9 @@ from ..._graph import movement
 
 def _broadcast(x: Array, shape: Shape) -> Array:
     source = as_view(x)
-    return wrap_any(views.follower(source, layouts.broadcast(source.layout, shape)))
+    # Array API libraries cannot ask whether ours is writable, and assign into their broadcasts.
+    layout = layouts.broadcast(source.layout, shape)
+    return wrap_any(views.follower(source, layout, read_only=False))
 
 
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:

@@ -52,14 +52,10 @@ def test_lazy_single_and_differentiable(call):
     check_composed(call)
 
 
-def test_a_write_to_the_windows_leaves_the_array_alone(engine):
+def test_windows_are_lent_read_only(engine):
     x = xp.arange(5)
     windows = sliding_window_view(x, 2)
-    assert not np.asarray(windows).flags.writeable or x.device == "gpu"
-    windows[0, 1] = 9
-    windows += 1
-    assert_same(x, np.arange(5))
-    assert_same(windows, [[1, 10], [2, 3], [3, 4], [4, 5]])
+    assert not np.asarray(windows).flags.writeable
 
 
 def test_windows_can_be_batched(engine):
