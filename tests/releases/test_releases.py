@@ -160,7 +160,10 @@ def test_keywords_keep_their_names_and_positions(release):
     for name, (positional, keywords) in read(release, "surface").items():
         owner, _, member = name.partition(".")
         if {*positional, *keywords} - {"/"} and not is_protocol(name):
-            signature = inspect.signature(run(f"{variables.get(owner, owner)}.{member}"))
+            function = run(f"{variables.get(owner, owner)}.{member}")
+            if str(getattr(function, "__module__", "")).startswith("numpy"):
+                continue  # NumPy's own, whose older releases give some no signature
+            signature = inspect.signature(function)
             bound = signature.bind_partial(*positional).arguments
             moved += [f"{name}: {x}" for x in positional if x != "/" and bound.get(x) != x]
             try:
