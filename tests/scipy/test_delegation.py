@@ -64,6 +64,8 @@ def test_a_derivative_is_refused_by_name():
         xp.grad(lambda x: special.airy(x)[0])(xp.asarray(1.0))
 
 
+# To place one of SciPy's ufuncs, pickle asks every imported module, and one of NumPy's warns.
+@pytest.mark.filterwarnings("ignore:the rational private module:DeprecationWarning")
 def test_functions_pickle_and_distributions_keep_their_class():
     for function in special.erf, special.softmax, special.airy:
         assert type(pickle.loads(pickle.dumps(function))) is type(function)
