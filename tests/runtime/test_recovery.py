@@ -48,7 +48,8 @@ def interrupt_at(count):
             return None
         # Python looks for signals on entering and leaving calls, but never just before the exit
         # of a `with` block, which a tracer sees as a line.
-        if event in ("call", "return"):
+        # Nor does it between the return of a Python `__enter__` and its block.
+        if event == "call" or (event == "return" and frame.f_code.co_name != "__enter__"):
             trace.seen += 1
             if trace.seen == count:
                 signal.raise_signal(signal.SIGINT)
