@@ -18,7 +18,7 @@ from ..strided import Strided
 from .values import empty
 
 LOWER, UPPER = 0, 1
-LEFT, RIGHT = 0, 1
+RIGHT = 1
 AS_IS, TRANSPOSED = 0, 1
 #: The values of `cudaDataType`.
 DATA_TYPES = {dt.float32: 0, dt.float64: 1, dt.complex64: 4, dt.complex128: 5}
