@@ -209,7 +209,8 @@ class Delegate:
         return type(self) if inspect.isroutine(self.__wrapped__) else type(self.__wrapped__)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return delegated, (self._name, self.__wrapped__)
+        # By name: to place one of SciPy's ufuncs, pickle would ask every imported module for it.
+        return pkgutil.resolve_name, (_PREFIX + self._name,)
 
     def __repr__(self) -> str:
         return repr(self.__wrapped__)

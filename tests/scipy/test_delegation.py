@@ -64,11 +64,11 @@ def test_a_derivative_is_refused_by_name():
         xp.grad(lambda x: special.airy(x)[0])(xp.asarray(1.0))
 
 
-# To place one of SciPy's ufuncs, pickle asks every imported module, and one of NumPy's warns.
-@pytest.mark.filterwarnings("ignore:the rational private module:DeprecationWarning")
 def test_functions_pickle_and_distributions_keep_their_class():
-    for function in special.erf, special.softmax, special.airy:
-        assert type(pickle.loads(pickle.dumps(function))) is type(function)
+    for function in special.erf, special.softmax, special.airy, ours.stats.rice:
+        assert pickle.loads(pickle.dumps(function)) is function
+    for method in ours.stats.rice.pdf, ours.stats.norm.fit:
+        assert repr(pickle.loads(pickle.dumps(method))) == repr(method)
     assert isinstance(ours.stats.rice, scipy.stats.rv_continuous)
     assert type(ours.stats.rice.pdf(xp.ones(2), 1.0)) is xp.Array
 
