@@ -8,6 +8,7 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
+from .._array import at_once
 from .._array.array import Array, as_array, wrap
 from .._array.operands import WEAK, node_of, operand_of
 from .._array.output import deliver
@@ -20,22 +21,17 @@ from .._primitives import elementwise as ew
 from .._runtime.record import make
 from .ufuncs import binary_ufunc, unary_ufunc
 
-_new = object.__new__
 
-
-# These two spell out `node_of` and `wrap` for our own arrays, since every call counts.
 def _unary(op: ew.Elementwise, x: Any) -> Array:
-    result = _new(Array)
-    result._node = unary(op, (x._node if type(x) is Array else None) or node_of(op.name, x))
-    return result
+    if type(x) is Array and (result := at_once.unary(op, x)) is not None:
+        return result
+    return wrap(unary(op, node_of(op.name, x)))
 
 
 def _binary(op: ew.Elementwise, x1: Any, x2: Any) -> Array:
-    first = (x1._node if type(x1) is Array else None) or operand_of(op.name, x1)
-    second = (x2._node if type(x2) is Array else None) or operand_of(op.name, x2)
-    result = _new(Array)
-    result._node = binary(op, first, second)
-    return result
+    if (result := at_once.binary(op, x1, x2, Array)) is not None:
+        return result
+    return wrap(binary(op, operand_of(op.name, x1), operand_of(op.name, x2)))
 
 
 def _to_whole(op: ew.Elementwise, x: Any) -> Array:

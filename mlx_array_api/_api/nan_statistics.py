@@ -101,7 +101,7 @@ def _extreme(name: str, x: Any, axis: Axes, keepdims: bool, initial: Any, where:
     if x.dtype.kind not in "fc":
         return result
     missing = all(isnan(x), axis=axes, keepdims=keepdims)
-    statistics.warn_where(name, statistics.ALL_NAN, lambda: missing)
+    statistics.warn_where(name, statistics.ALL_NAN, x, lambda: missing)
     return searching.where(missing, nan, result)
 
 
@@ -143,7 +143,7 @@ def _widened(name: str, x: Array, dtype: DType | None, out: Any) -> tuple[Array,
 
 def _warn_of_slices(name: str, message: str, skip: Array, axes: Any, most: float = 0) -> None:
     if not statistics.warn_if_few(name, message, skip, axes, most):
-        statistics.warn_where(name, message, lambda: (~skip).sum(axes) <= most)
+        statistics.warn_where(name, message, skip, lambda: (~skip).sum(axes) <= most)
 
 
 def _average(terms: Array, skip: Array, axes: tuple[int, ...], ddof: float, keep: bool) -> Array:

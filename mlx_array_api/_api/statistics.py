@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from .._array.array import Array, wrap
+from .._array.handle import load
 from .._array.operands import node_of, operand_of, to_node
 from .._array.output import check_cast, deliver, wide_enough
 from .._base import dtypes as dt
@@ -52,9 +53,10 @@ def warn_if_few(name: str, message: str, x: Node | Array, axes: Any, most: float
     return is_few
 
 
-def warn_where(name: str, message: str, condition: Callable[[], Array]) -> None:
-    """Give a warning that depends on values, if `errstate` has asked for reports."""
-    if current().raises:
+def warn_where(name: str, message: str, x: Array, condition: Callable[[], Array]) -> None:
+    """Give a warning that depends on values, if `x` is small and at hand, or `errstate` asks."""
+    settings = current()
+    if settings.raises or load(x).peek(x, settings.at_once) is not None:
         found = node_of(name, condition())
         if found.route is not TRACED and read(found).any():
             warn(f"{name}: {message}", RuntimeWarning)
@@ -66,7 +68,7 @@ def _warn_of_slices(
     if where is False and most >= 0:
         warn(f"{name}: {message}", RuntimeWarning)
     elif not warn_if_few(name, message, x, axes, most) and where is not True:
-        warn_where(name, message, lambda: wrap(mask_of(name, where, x)).sum(axes) <= most)
+        warn_where(name, message, wrap(x), lambda: wrap(mask_of(name, where, x)).sum(axes) <= most)
 
 
 def reduction_arguments(name: str, x: Any, axis: Axes) -> tuple[Node, tuple[int, ...]]:

@@ -6,25 +6,29 @@ import sys
 from abc import ABC
 from collections.abc import Callable, Iterator
 from math import prod
-from types import GenericAlias, ModuleType
+from types import FunctionType, GenericAlias, ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy import ndarray
 
 from .._base import dtypes as dt
+from .._base.config import current
 from .._base.devices import CPU, Device, DeviceLike, as_device
 from .._base.shapes import Shape, as_shape
 from .._graph.arithmetic import binary, unary
 from .._graph.convert import cast, full, transfer
 from .._graph.products import matmul
+from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import LENT, Node
 from .._primitives import elementwise as ew
 from .._runtime.record import frozen
-from . import direct, foreign, indexing, interop, views
+from .._runtime.reports import ERRORS, report, watching
+from . import at_once, direct, foreign, interop, views
 from .at import At
-from .direct import glimpse
-from .handle import View, finish_write, is_number, load, store
+from .at_once import SCALARS
+from .handle import SIGNATURES, Signature, View, finish_write, is_number, load, store
 from .memory import Memory
 from .methods import Methods
 from .numbers import Numbers, repeats
@@ -42,7 +46,11 @@ Operator: TypeAlias = "Callable[[Array, Any], Array]"
 def wrap(node: Node) -> Array:
     """A new array that holds a node."""
     array = _new(Array)
-    array._node = frozen(node) if node.route is LENT else node
+    if node.shape or (value := node.host) is None:
+        array._node = frozen(node) if node.route is LENT else node
+    else:
+        array._node, array._value = None, value[()] if type(value) is ndarray else value
+        array._link = SIGNATURES[node.device.name][node.dtype._index]
     return array
 
 
@@ -72,38 +80,70 @@ def as_array(name: str, x: Any) -> Array:
 
 
 def _operator(op: ew.Elementwise, reflected: bool = False) -> Operator:
-    def at_once(x: Array, other: Any) -> Array | None:
-        """The result, if it needs no more than a glimpse of the views among the operands."""
-        a, b = glimpse(x), glimpse(other) if type(other) is Array else other
-        if a is None or b is None:
-            return None
-        array = _new(Array)
-        array._node = node = binary(op, b, a) if reflected else binary(op, a, b)
-        return None if node.inputs else array
+    #: For a number's signature and the other's, or its type: NumPy's function and the result's.
+    of_numbers: dict[tuple[Signature, Any], Any] = {}
 
     def operate(x: Array, other: Any, /) -> Array:
-        if type(other) is Array:
-            if not (x._node and other._node) and (array := at_once(x, other)) is not None:
+        if x._node is None and type(x._link) is Signature:
+            b, kind = other, type(other)
+            if kind is Array and other._node is None and type(kind := other._link) is Signature:
+                b = other._value
+            found = of_numbers.get((x._link, kind))
+            if found is None and (type(kind) is Signature or kind in SCALARS):
+                found = of_numbers[x._link, kind] = at_once.of_numbers(op, x._link, kind, reflected)
+            if found and current().at_once:
+                context, array = watching(), _new(Array)
+                function, array._link = found
+                try:
+                    if reflected:
+                        array._value = context.run(function, b, x._value)
+                    else:
+                        array._value = context.run(function, x._value, b)
+                except OverflowError:  # of a Python integer
+                    return _operate(op, x, other, reflected)
+                array._node = None
+                if ERRORS in context:
+                    report(context)
+                if counters.active:
+                    counters.ran_at_once(op, array._link.device)
                 return array
-            other = other._node or other._link.read(other)
-        elif type(other) in WEAK:
-            if not x._node and (array := at_once(x, other)) is not None:
-                return array
+        if reflected:
+            result = at_once.binary(op, other, x, Array)
         else:
-            if foreign.takes_over(type(other)):
-                return foreign.operate(op.name, x, other, reflected)
-            if not (isinstance(other, OPERAND_TYPES) or is_array_like(other)):
-                return _with_no_operand(op, x, other)
-            if op is ew.MULTIPLY and repeats(x, other):
-                return NotImplemented
-            other = operand_of(op.name, other)
-        node = x._node or x._link.read(x)
-        array = _new(Array)
-        array._node = binary(op, other, node) if reflected else binary(op, node, other)
-        array._mutable = False  # an unset slot is slow to read
-        return array
+            result = at_once.binary(op, x, other, Array)
+        return _operate(op, x, other, reflected) if result is None else result
 
     return operate
+
+
+def _operate(op: ew.Elementwise, x: Array, other: Any, reflected: bool) -> Array:
+    """An operator in general."""
+    if type(other) is Array:
+        other = other._node or other._link.read(other)
+    elif type(other) not in WEAK:
+        if foreign.takes_over(type(other)):
+            return foreign.operate(op.name, x, other, reflected)
+        if not (isinstance(other, OPERAND_TYPES) or is_array_like(other)):
+            return _with_no_operand(op, x, other)
+        if op is ew.MULTIPLY and repeats(x, other):
+            return NotImplemented
+        other = operand_of(op.name, other)
+    node = x._node or x._link.read(x)
+    return wrap(binary(op, other, node) if reflected else binary(op, node, other))
+
+
+def _unary(op: ew.Elementwise, x: Array) -> Array:
+    result = at_once.unary(op, x, is_operator=True)
+    return wrap(unary(op, load(x))) if result is None else result
+
+
+_any_power = _operator(ew.POW)
+
+
+def _power(x: Array, other: Any, /) -> Array:
+    if type(other) is int and other == 2 and (x._node or x._link).dtype is not dt.bool:
+        return _unary(ew.SQUARE, x)
+    return _any_power(x, other)
 
 
 def _with_no_operand(op: ew.Elementwise, x: Array, other: Any) -> Array:
@@ -141,13 +181,19 @@ def _in_place(op: ew.Elementwise) -> Operator:
     operate = _operator(op)
 
     def update(x: Array, other: Any, /) -> Array:
-        if x._node and not x._node.shape and not getattr(x, "_mutable", False):
+        if type(x._link) is Signature if x._node is None else not x._node.shape and is_number(x):
             return operate(x, other)  # a number is replaced, as NumPy's scalars are
         if type(other) is not Array and type(other) not in WEAK and foreign.takes_over(type(other)):
             return foreign.operate_in_place(op.name, x, other)
         with lock:
-            result = _assign_result(op.name, x, operate(x, other))
+            if direct.update(op, x, other):
+                return x
             finish_write(x)
+            result = _assign_result(op.name, x, operate(x, other))
+            # In ``x[key] += a * b`` the product would have to be stored now, as the caller holds
+            # it. The assignment that ends the statement finishes the write.
+            if not (type(other) is Array and other._node and other._node.inputs):
+                finish_write(x)
             return result
 
     return update
@@ -155,8 +201,8 @@ def _in_place(op: ew.Elementwise) -> Operator:
 
 def _product(a: Any, b: Any) -> Array:
     if type(a) is Array is type(b):
-        if (x := glimpse(a)) and (y := glimpse(b)) and not (node := matmul(x, y)).inputs:
-            return wrap(node)
+        if (result := at_once.product(a, b)) is not None:
+            return result
         return wrap(matmul(a._node or a._link.read(a), b._node or b._link.read(b)))
     if foreign.takes_over(type(a)):
         return foreign.operate("matmul", b, a, True)
@@ -310,23 +356,15 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
 
     def view(self, dtype: dt.DTypeLike = None, type: Any = None) -> Array:
         """A view of the same bytes, as another dtype if one is given."""
-        if dtype is Array or dtype is np.ndarray:
+        if dtype is Array or dtype is ndarray:
             dtype = None
         if type not in (None, Array, np.ndarray):
             raise TypeError(f"view: an array cannot be viewed as {type!r}; it has no subclasses")
         target = self.dtype if dtype is None else dt.as_dtype("view", dtype)
         return wrap_any(views.reinterpret(self, target))
 
-    def __getitem__(self, key: Any, /) -> Array:
-        item = direct.get(self, key) or indexing.get_item(self, key)
-        array = _new(Array)
-        if isinstance(item, Node):
-            array._node, array._mutable = frozen(item) if item.route is LENT else item, False
-        else:
-            array._node, array._link = None, item
-        return array
-
-    __setitem__ = indexing.set_item
+    __getitem__ = direct.get_item
+    __setitem__ = direct.set_item
 
     def __delitem__(self, key: Any, /) -> None:
         raise ValueError("delitem: cannot delete array elements")
@@ -347,7 +385,7 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
         return equal is not NotImplemented and bool(equal.any())
 
     def __neg__(self) -> Array:
-        return wrap(unary(ew.NEGATIVE, load(self)))
+        return _unary(ew.NEGATIVE, self)
 
     def __pos__(self) -> Array:
         if self.dtype is dt.bool:
@@ -355,10 +393,10 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
         return wrap(load(self))
 
     def __abs__(self) -> Array:
-        return wrap(unary(ew.ABS, load(self)))
+        return _unary(ew.ABS, self)
 
     def __invert__(self) -> Array:
-        return wrap(unary(ew.BITWISE_INVERT, load(self)))
+        return _unary(ew.BITWISE_INVERT, self)
 
     def __matmul__(self, other: Any, /) -> Array:
         return _product(self, other)
@@ -397,7 +435,7 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
     __mod__ = _operator(ew.REMAINDER)
     __rmod__ = _operator(ew.REMAINDER, reflected=True)
     __imod__ = _in_place(ew.REMAINDER)
-    __pow__ = _operator(ew.POW)
+    __pow__ = _power
     __rpow__ = _operator(ew.POW, reflected=True)
     __ipow__ = _in_place(ew.POW)
     __and__ = _operator(ew.BITWISE_AND)
@@ -432,5 +470,5 @@ class _Matched(ABC):  # noqa: B024
 _Matched.register(Array)
 
 for _name, _member in vars(Array).items():  # pickles and tracebacks go by a function's name
-    if "<locals>" in getattr(_member, "__qualname__", ""):
+    if isinstance(_member, FunctionType) and not _member.__qualname__.startswith("Array."):
         _member.__name__, _member.__qualname__ = _name, f"Array.{_name}"

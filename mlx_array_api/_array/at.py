@@ -102,7 +102,7 @@ class Updater(Generic[A]):
     def set(self, values: Any, /) -> A:
         """A copy of `x` after ``x[index] = values``."""
         result = self._wrap(load(self._array))
-        indexing.set_item(result, self._key, values)
+        result[self._key] = values
         return result
 
     def _update(self, op: ew.Elementwise, values: Any) -> A:

@@ -1,33 +1,47 @@
-"""Subscripts that NumPy applies at once, to an array that the host holds.
+"""``x[key]`` and ``x[key] = value``. NumPy applies small subscripts at once, to arrays on the host.
 
-Loops over elements and rows spend their time here. Whatever is unusual, and every error, is left to
-`indexing.py`: these functions then give None or False.
+Whatever is unusual, and every error, is left to `indexing.py`, whose results are the same.
 """
 
 from __future__ import annotations
 
 import operator
 from math import prod
-from typing import Any
+from typing import Any, TypeVar
 from weakref import ref
 
 import numpy as np
+from numpy import ndarray
 
+from .._base import dtypes as dt
 from .._base.config import current
 from .._base.devices import CPU
 from .._base.layouts import Layout, contiguous
-from .._ir.node import Node, computed
+from .._ir import counters
+from .._ir.locking import lock
+from .._ir.node import LENT, Node
 from .._primitives.base import Value
-from .._runtime.evaluate import quiet
-from .._runtime.record import UNFUSED, part_of
-from . import keys
-from .handle import Handle, View, is_number, writable
-from .operands import WEAK
+from .._primitives.elementwise import Elementwise
+from .._primitives.movement import UPDATE
+from .._runtime.record import frozen, part_of
+from .._runtime.reports import reporting
+from .._runtime.routing import PARTIAL, UNFUSED
+from . import at_once, indexing, keys
+from .at_once import SCALARS, holding
+from .handle import SIGNATURES, Handle, Signature, View, finish_write, is_number, writable
+
+A = TypeVar("A", bound=Handle)
 
 _BOUNDS = frozenset({int, type(None)})
-_NUMPYS = (np.integer, np.ndarray)
 _ADVANCED = object()
 _ERRORS = (IndexError, OverflowError, TypeError, ValueError)
+_new = object.__new__
+
+
+class _Picks(tuple[Any, ...]):
+    """A subscript with index arrays or masks, which is known to select little."""
+
+    __slots__ = ()
 
 
 class Slice(View):
@@ -36,17 +50,6 @@ class Slice(View):
     __slots__ = ("frame", "key", "size")
     part, detaches = None, False
 
-    def __init__(self, base: Handle, node: Node, key: Any, window: Value) -> None:
-        self.base = base
-        self.tie = ref(base)
-        self.key = key
-        self.frame = node.shape
-        self.shape = window.shape
-        self.size = window.size
-        self.carrier = self.dtype = node.dtype
-        self.device = node.device
-        self.shown = None
-
     @property
     def layout(self) -> Layout:  # type: ignore[override]
         key = self.key
@@ -54,71 +57,78 @@ class Slice(View):
         assert layout is not None
         return layout
 
-    def read(self, owner: Handle | None = None) -> Node:
+    def whole(self) -> Value | None:
+        """The base's value on the host, if there is one and the subscript still applies to it."""
         node = self.base._node
-        if node and node.host is not None and node.stored is None and node.shape == self.frame:
+        return node.host if node is not None and node.shape == self.frame else None
+
+    def peek(self, owner: Handle, most: int) -> Value | None:
+        node = self.base._node
+        if node is None or node.host is None or node.shape != self.frame:
+            return None
+        return node.host[self.key] if self.size <= most and most else None
+
+    def read(self, owner: Handle | None = None) -> Node:
+        host, node = self.whole(), self.base._node
+        if host is not None and node is not None and node.stored is None:
             size, most = self.size, current().at_once
-            if (node.device is CPU or node.size <= most or 4 * size <= most) and most and size:
-                return part_of(node, node.host[self.key])
+            if (
+                (node.device is CPU or node.size <= most or PARTIAL * size <= most)
+                and most
+                and size
+            ):
+                return part_of(node, host[self.key])
+        del host
         return View.read(self, owner)
 
     def write(self, owner: Handle | None, value: Node) -> None:
-        most = _most_written(self.base) if self.is_current() else 0
-        if not (0 < self.size <= most and _store(self.base, self.key, value, most)):
+        if self.whole() is None or not _store(self.base, self.key, value, None):
             View.write(self, owner, value)
 
-    def is_current(self) -> bool:
-        """Whether the subscript still applies to the base as it is."""
-        node = self.base._node
-        return node is not None and node.host is not None and node.shape == self.frame
+
+def _bound(item: Any) -> int | None:
+    """Of a slice; or raise unless it is an integer that the host holds."""
+    if type(item) in _BOUNDS:
+        return item
+    if isinstance(item, Handle):
+        if item._node is None and type(item._link) is Signature:
+            return operator.index(item._value)
+        if is_number(item) and item._node.host is not None:  # type: ignore[union-attr]
+            return operator.index(item._node.host)  # type: ignore[union-attr]
+    elif isinstance(item, np.integer):
+        return int(item)
+    raise TypeError("this is no integer that the host holds")
 
 
-def glimpse(x: Handle) -> Node | None:
-    """A small value that the host holds, for work that is done at once.
-
-    Nothing may keep the node: unlike one that was read, it would keep all of its base alive.
-    """
-    if (node := x._node) is not None:
-        return node if node.host is not None and node.size <= current().at_once else None
-    view = x._link
-    if type(view) is Slice and 0 < view.size <= current().at_once:
-        node = view.base._node
-        if node and node.host is not None and node.stored is None and node.shape == view.frame:
-            return computed(node.host[view.key], view.shape, view.size, node.dtype, node.device)
-    return None
-
-
-def _as_int(item: Any) -> int:
-    if not isinstance(item, Handle):
-        value = item if isinstance(item, np.integer) else None
-    else:
-        value = item._node.host if item._node and is_number(item) else None
-    if not (isinstance(value, _NUMPYS) and not value.shape and value.dtype.kind in "iu"):
-        raise TypeError("this is no integer that the host holds")
-    return int(value)
-
-
-def _plain_item(item: Any) -> Any:
+def _plain(item: Any) -> Any:
     if type(item) is slice:
-        bounds = item.start, item.stop, item.step
-        return slice(*[x if type(x) in _BOUNDS else _as_int(x) for x in bounds])
-    return item if type(item) in _BOUNDS or item is ... else _as_int(item)
+        return slice(_bound(item.start), _bound(item.stop), _bound(item.step))
+    if isinstance(item, Handle) and (item._node or item._link).shape:
+        return _ADVANCED
+    return item if item is ... else _bound(item)
 
 
 def _basic(key: Any) -> Any:
     """A subscript of Python's integers, slices of them, None and `...`; `_ADVANCED`; or raise."""
-    items = key if type(key) is tuple else (key,)
-    for item in items:
+    if type(key) is not tuple:
+        return _plain(key)
+    for item in key:
         if type(item) is slice:
             if type(item.start) in _BOUNDS and type(item.stop) in _BOUNDS and item.step is None:
                 continue
         elif type(item) in _BOUNDS:
             continue
-        for each in items:
-            if isinstance(each, Handle) and (each._node or each._link).shape:
-                return _ADVANCED
-        return tuple(map(_plain_item, key)) if items is key else _plain_item(key)
+        key = tuple(map(_plain, key))
+        return _ADVANCED if _ADVANCED in key else key
     return key
+
+
+def _index(x: Handle, most: int) -> Value:
+    """A mask or an index array. NumPy would take a large uint64 for a negative index."""
+    spec = x._node or x._link
+    if (index := spec.peek(x, most)) is None or spec.dtype is dt.uint64:
+        raise TypeError("the general way must do this")
+    return index
 
 
 def _advanced(node: Node, key: Any, most: int) -> Any:
@@ -126,112 +136,174 @@ def _advanced(node: Node, key: Any, most: int) -> Any:
 
     The selection is estimated from above: slices count as whole axes, and masks as all true.
     """
+    if type(key) is not tuple:
+        index = _index(key, most)
+        is_mask = index.dtype.kind == "b"
+        if (node.size if is_mask else index.size * node.size // (node.shape[0] or 1)) > most:
+            raise TypeError("this is not small")
+        return _Picks((index,))
     items, axis, rest, chosen = [], 0, node.size, {}
-    for item in key if type(key) is tuple else (key,):
+    for item in key:
         span = 1
         if isinstance(item, Handle) and (item._node or item._link).shape:
-            index = item._node or item._link.read(item)
-            if index.host is None or index.dtype.kind not in "bi" or not rest:
-                raise TypeError("the general way must do this")
-            if index.dtype.kind == "b":
-                span = len(index.shape)
-            chosen[index.shape], item = index.size, index.host
+            item = _index(item, most)
+            chosen[item.shape], span = item.size, item.ndim if item.dtype.kind == "b" else 1
         elif item is None or item is ...:
             raise TypeError("the general way must do this")
         else:
-            item = _plain_item(item)
+            item = _plain(item)
         if type(item) is not slice:
             rest //= prod(node.shape[axis : axis + span]) or 1
         items.append(item)
         axis += span
-    if not chosen or rest * prod(chosen.values()) > most:
+    if not rest or rest * prod(chosen.values()) > most:
         raise TypeError("this is not small")
-    return tuple(items)
+    return _Picks(items)
 
 
-def get(x: Handle, key: Any) -> Node | Slice | None:
-    node, outer = x._node, None
-    if node is None:
-        if type(link := x._link) is not Slice or not link.is_current():
-            return None
-        node, outer = link.base._node, link.key  # as in ``x[i][j]``
-    if node is None or (host := node.host) is None or not (node.shape and current().at_once):
-        return None
-    try:
-        if type(key) is not int:
-            if (basic := _basic(key)) is _ADVANCED:
-                if outer is not None:
-                    return None
-                found = host[_advanced(node, key, current().at_once)]
-                return computed(found, found.shape, found.size, node.dtype, node.device)
-            key = basic
-        found = host[key] if outer is None else host[outer][key]
-    except _ERRORS:
-        return None
-    if type(found) is not np.ndarray:
-        return computed(found, (), 1, node.dtype, node.device)
-    if outer is not None or not found.shape:
-        return None
-    return Slice(x, node, (None,) if key is None else key, found)
-
-
-def _store(x: Handle, key: Any, value: Any, most: int, inner: Any = None) -> bool:
-    """``x[key] = value`` or ``x[key][inner] = value``, of a node or one of Python's numbers."""
-    if not (is_weak := type(value) in WEAK):
-        if type(value) is not Node or value.host is None or value.size > most:
-            return False
-        if value.dtype is not x._node.dtype:  # type: ignore[union-attr]
-            return False
-        if value.size == x._node.size > current().at_once:  # type: ignore[union-attr]
-            return False  # it can take the array's place, with no copy
-    if (buffer := writable(x)) is None:
-        return False
-    if inner is not None:
-        buffer, key = buffer[key], inner
-    if is_weak:  # which may be rounded to infinity
-        quiet().run(operator.setitem, buffer, key, value)
+def _in_general(x: A, key: Any) -> A:
+    item = indexing.get_item(x, key)
+    array = _new(type(x))
+    if isinstance(item, Node):
+        array._node, array._mutable = frozen(item) if item.route is LENT else item, False
     else:
-        buffer[key] = value.host
-    return True
+        array._node, array._link = None, item
+    return array
 
 
-def _most_written(x: Handle) -> int:
-    """Of an array that the host holds, how many elements NumPy may write at once."""
+def _of_slice(x: A, key: Any) -> A:
+    """As in ``x[i][j]``."""
+    view = x._link
+    if type(view) is Slice and (host := view.whole()) is not None and current().at_once:
+        try:
+            if (basic := key if type(key) is int else _basic(key)) is not _ADVANCED:
+                found = host[view.key][basic]
+                if type(found) is not ndarray:
+                    return holding(type(x), found, view.dtype, view.device)
+        except _ERRORS:
+            pass
+    return _in_general(x, key)
+
+
+def get_item(x: A, key: Any, /) -> A:
+    if (node := x._node) is None:
+        return _of_slice(x, key)
+    if (host := node.host) is None or not (node.shape and current().at_once):
+        return _in_general(x, key)
+    try:
+        if (basic := key if type(key) is int else _basic(key)) is _ADVANCED:
+            most = _most_touched(x)
+            return holding(type(x), host[_advanced(node, key, most)], node.dtype, node.device)
+        found = host[basic]
+    except _ERRORS:
+        found = None
+    array = _new(type(x))
+    array._node = None
+    if type(found) is not ndarray:
+        if found is None:
+            return _in_general(x, key)
+        array._link, array._value = SIGNATURES[node.device.name][node.dtype._index], found
+        return array
+    array._link = view = _new(Slice)
+    view.base, view.tie, view.shown = x, ref(x), None
+    view.key, view.frame = basic, node.shape
+    view.shape, view.size = found.shape, found.size
+    view.carrier = view.dtype = node.dtype
+    view.device = node.device
+    return array if view.shape else _in_general(x, key)
+
+
+def _most_touched(x: Handle) -> int:
+    """Of an array that the host holds, how many elements NumPy may pick or write at once."""
     assert x._node is not None
     most = current().at_once
     if x._node.device is CPU:
         return UNFUSED * most
-    return most if x._node.size <= most else most // 4
+    return most if x._node.size <= most else most // PARTIAL
 
 
-def _is_same_slice(x: Handle, key: Any, value: Handle) -> bool:
-    """``x[key] += v`` ends by assigning ``x[key]`` to itself."""
-    given = value._link
-    return type(given) is Slice and given.base is x and given.key == key and given.is_current()
+def _store(x: Any, key: Any, source: Any, owner: Any, inner: Any = None) -> bool:
+    """``x[key] = value`` or ``x[key][inner] = value``, in the host's buffer, if that may be done.
 
-
-def put(x: Handle, key: Any, value: Any) -> bool:
-    """Hold the lock."""
-    inner, is_array = None, isinstance(value, Handle)
-    try:
-        if x._node is None:
-            if type(link := x._link) is not Slice or type(key) is not int or not link.is_current():
-                return False
-            if len(link.shape) > 1:
-                return False
-            x, key, inner, most = link.base, link.key, key, 1
-        elif x._node.host is None or not x._node.shape:
-            return False
-        elif (basic := key if type(key) is int else _basic(key)) is _ADVANCED:
-            key = _advanced(x._node, key, most := _most_written(x))
-        else:
-            key, most = basic, _most_written(x)
-            if is_array and value._node is None and _is_same_slice(x, key, value):
-                return True
-            if x._node.size > most and x._node.host[key].size > most:
-                return False
-        if is_array:
-            value = value._node or value._link.read(value)
-        return _store(x, key, value, most, inner)
-    except _ERRORS:
+    The `source` is a scalar, or else the node or the link that holds the value of `owner`.
+    """
+    # A look at the value may be one more reference to the buffer, so that comes second.
+    if (buffer := writable(x)) is None:
         return False
+    if inner is not None:
+        buffer, key = buffer[key], inner
+    node, kind, most = x._node, type(source), current().at_once
+    if kind is Signature:
+        value, is_exact = owner._value, source.dtype is node.dtype
+    elif kind in SCALARS:
+        value, is_exact = source, (np.float64 if kind is float else kind) is buffer.dtype.type
+    else:
+        if node.size > most:
+            if kind is Node and source.size == node.size:
+                return False  # it can take the array's place, with no copy
+            most = _most_touched(x)
+        if (value := source.peek(owner, most)) is None:
+            return False
+        is_exact = source.dtype is node.dtype
+    if node.size > most and type(key) is not _Picks and buffer[key].size > most:
+        return False
+    if is_exact:
+        buffer[key] = value
+    elif kind in (bool, int, float) or _converts(source, node.dtype):
+        reporting(operator.setitem, buffer, key, value)
+    else:
+        return False
+    if counters.active:
+        counters.ran_at_once(UPDATE, node.device)
+    return True
+
+
+def _converts(source: Any, dtype: dt.DType) -> bool:
+    """Whether NumPy's assignment converts a value just as `cast` does."""
+    kind = "c" if type(source) is complex else source.dtype.kind
+    return dtype.kind == "c" or (dtype.kind == "f" and kind != "c")
+
+
+def _put(x: Any, key: Any, value: Any) -> bool:
+    if type(value) is type(x):
+        source = value._node or value._link
+    elif type(source := value) not in SCALARS:
+        return False
+    if x._node is None:
+        view = x._link
+        is_row = type(view) is Slice and len(view.shape) == 1 and view.whole() is not None
+        return is_row and type(key) is int and _store(view.base, view.key, source, value, key)
+    if (basic := key if type(key) is int else _basic(key)) is _ADVANCED:
+        basic = _advanced(x._node, key, _most_touched(x))
+    elif type(source) is Slice and source.base is x and source.key == basic:
+        if x._node.inputs:  # ``x[key] += v`` ends by assigning x[key] to itself
+            finish_write(x)
+        return source.frame == x._node.shape
+    return _store(x, basic, source, value)
+
+
+def set_item(x: Handle, key: Any, value: Any, /) -> None:
+    with lock:  # threads may write to different parts of one array
+        try:
+            if _put(x, key, value):
+                return
+        except _ERRORS:
+            pass
+        indexing.assign(x, key, value)
+        finish_write(x)
+
+
+def update(op: Elementwise, x: Handle, y: Any) -> bool:
+    """``x += y`` and its kin, in the host's buffer, if that may be done. Hold the lock."""
+    spec, most = x._node or x._link, current().at_once
+    if type(spec) is Slice and spec.whole() is not None:
+        base, key = spec.base, spec.key
+    elif type(spec) is Node:
+        base, key = x, ...
+    else:
+        return False
+    dtype, size, device = spec.dtype, spec.size, spec.device
+    del spec  # or it would look shared
+    if size > most or (buffer := writable(base)) is None:
+        return False
+    return at_once.update(op, buffer[key], dtype, device, y, type(x))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import weakref
-from contextlib import suppress
 from math import prod
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 from .._base import dtypes as dt
 from .._base import parallel
 from .._base.config import current
-from .._base.devices import CPU, Device
+from .._base.devices import CPU, GPU, Device
 from .._base.layouts import Layout, contiguous
 from .._base.shapes import Shape, broadcasts_to
 from .._graph import movement
@@ -20,13 +19,14 @@ from .._graph.arithmetic import binary, unary
 from .._graph.convert import bitcast, cast, transfer
 from .._ir import counters
 from .._ir.locking import lock
-from .._ir.node import DATA, HOST_DATA, LENT, Node, leaf
+from .._ir.node import DATA, HOST_DATA, LENT, Node, computed, leaf
 from .._ir.ownership import holds_alone, may_overwrite, owns_buffer
 from .._primitives import elementwise as ew
 from .._primitives.base import Value
 from .._primitives.movement import UPDATE, strided
 from .._runtime.evaluate import detach_small_views, evaluate, read
 from .._runtime.record import frozen, make
+from .._runtime.routing import PARTIAL
 from .._runtime.tracing import refuse_traced
 
 #: A write to a pending array waits, until it lies this deep. Then a loop of them can go on at once.
@@ -36,25 +36,55 @@ _DEEPEST_WRITE = 32
 class Handle:
     """The storage of an array: a node of its own or, while `_node` is None, a link.
 
-    Hot paths read it as ``x._node or x._link.read(x)``.
+    Hot paths read it as ``x._node or x._link.read(x)``. Nodes and links also have `peek`, which
+    gives a small value as NumPy holds it. That must not be kept, or the base would look shared.
     """
 
-    __slots__ = ("__weakref__", "_link", "_mutable", "_node")
+    __slots__ = ("__weakref__", "_link", "_mutable", "_node", "_value")
     _node: Node | None
-    _link: View | Loan
+    _link: View | Loan | Signature
     #: True of a 0-d array that is no number (`numbers.py`). It may be left unset, which is false.
     _mutable: bool
+    #: NumPy's scalar, if the link is a `Signature`.
+    _value: Value
+
+
+class Signature:
+    """The link of a number that the host holds: a dtype and a device, of which there is one each.
+
+    So such a number is one object, and what is known of an operation on it is one lookup away.
+    """
+
+    __slots__ = ("device", "dtype", "shape")
+
+    def __init__(self, dtype: dt.DType, device: Device) -> None:
+        self.dtype, self.device, self.shape = dtype, device, ()
+
+    def peek(self, owner: Handle, most: int) -> Value | None:
+        return owner._value if most else None
+
+    def read(self, owner: Handle) -> Node:
+        return computed(owner._value, (), 1, self.dtype, self.device)
+
+    def write(self, owner: Handle, value: Node) -> None:
+        owner._node = _replacement(value, self)
+
+
+#: By a device's name and a dtype's index.
+SIGNATURES = {x.name: [Signature(dtype, x) for dtype in dt.ALL] for x in (CPU, GPU)}
 
 
 def is_number(x: Handle) -> bool:
     """Whether the array stands for one of NumPy's scalars."""
-    return x._node is not None and not x._node.shape and not getattr(x, "_mutable", False)
+    if x._node is None:
+        return type(x._link) is Signature
+    return not x._node.shape and not getattr(x, "_mutable", False)
 
 
-def _boxed(x: Handle) -> Handle:
+def boxed(x: Handle) -> Handle:
     """A 0-d array with the value of a number, to view or to lend in its place."""
     array = object.__new__(type(x))
-    array._node, array._mutable = x._node, True
+    array._node, array._mutable = load(x), True
     return array
 
 
@@ -75,7 +105,7 @@ def store(x: Handle, value: Node) -> None:
             x._node = _replacement(value, old)
 
 
-def _replacement(value: Node, old: Node | View) -> Node:
+def _replacement(value: Node, old: Node | View | Signature) -> Node:
     return transfer(movement.broadcast_to(frozen(value), old.shape), old.device)
 
 
@@ -88,16 +118,16 @@ def writable(x: Handle) -> Value | None:
         return None
     if node.op is not DATA or node.stored is not None or node.dtype is dt.bool or node.__weakref__:
         x._node = leaf(node.host, node.dtype, node.device, HOST_DATA)  # forget what was known of it
-    if counters.active:
-        counters.ran_at_once(UPDATE, node.device)
     return node.host
 
 
 def update(x: Handle, value: Node, layout: Layout) -> None:
     """Overwrite a part of a plain array. Hold the lock."""
-    is_small = value.host is not None and 4 * prod(layout[0]) <= current().at_once
+    is_small = value.host is not None and PARTIAL * prod(layout[0]) <= current().at_once
     if is_small and (buffer := writable(x)) is not None and buffer.flags.c_contiguous:
         strided(buffer, layout)[...] = value.host
+        if counters.active:
+            counters.ran_at_once(UPDATE, x._node.device)  # type: ignore[union-attr]
     elif old := x._node:
         x._node = make(UPDATE, (old, value), (layout,), old.shape, old.size, old.dtype, old.device)
 
@@ -111,8 +141,10 @@ def finish_write(x: Handle) -> None:
     if not (node and node.inputs and node.op.write and node.settings.at_once) or node.fuser:
         return
     if node.inputs[0].inputs is None or node.depth > _DEEPEST_WRITE:
-        with suppress(IndexError, ValueError):  # whoever reads the array is told
+        try:
             evaluate(node, wait=False)
+        except (IndexError, ValueError):  # whoever reads the array is told
+            return
 
 
 class View:
@@ -171,6 +203,13 @@ class View:
         if node.dtype is self.carrier:
             return node
         return bitcast(movement.flatten(node), self.carrier)
+
+    def peek(self, owner: Handle, most: int) -> Value | None:
+        node = self.base._node
+        if node is None or node.host is None or node.dtype is not self.carrier or not node.shape:
+            return None
+        is_plain = self.is_strided and self.shape and node.host.flags.c_contiguous
+        return self.window(node.host) if is_plain and 0 < prod(self.shape) <= most else None
 
     def read(self, owner: Handle | None = None) -> Node:
         node = self.base._node
@@ -262,6 +301,9 @@ class Loan:
                     owner._node = leaf(self.buffer, self.dtype, self.device, HOST_DATA)
                     self.buffer = None
 
+    def peek(self, owner: Handle, most: int) -> None:
+        return None
+
     def read(self, owner: Handle) -> Node:
         buffer = shared_buffer(owner)
         return load(owner) if buffer is None else leaf(buffer, self.dtype, self.device, LENT)
@@ -293,11 +335,11 @@ def as_view(x: Handle, to_assign: bool = False) -> View:
     if isinstance(spec, View) and spec.is_strided and not spec.detaches:
         return spec
     if not spec.shape and not to_assign and is_number(x):
-        x = _boxed(x)
+        x = boxed(x)
     return View(x, contiguous(spec.shape), spec.dtype, spec.device)
 
 
-def storage(x: Handle) -> Node | Loan:
+def storage(x: Handle) -> Node | Loan | Signature:
     """What holds the memory of `x`, beneath any views."""
     spec = x._node or x._link
     while isinstance(spec, View):
@@ -347,7 +389,7 @@ def lend(x: Handle) -> Value:
     """A NumPy array over the memory of `x`, for which `can_lend` holds."""
     # No caller may keep the node in a local, or it would look shared and be copied.
     if x._node is not None or not isinstance(view := x._link, View):
-        return _lend_whole(_boxed(x) if is_number(x) else x)[...]
+        return _lend_whole(boxed(x) if is_number(x) else x)[...]
     base = lend(view.base)
     window = view.window(base if base.flags.c_contiguous else np.ascontiguousarray(base))
     if view.detaches or not (base.flags.writeable and base.flags.c_contiguous):

@@ -14,10 +14,9 @@ from .._graph import movement
 from .._graph.arithmetic import where
 from .._graph.convert import constant
 from .._graph.ranges import checked_index
-from .._ir.locking import lock
 from .._ir.node import Node
-from . import direct, keys, scatter
-from .handle import Handle, View, as_view, assignable, finish_write, load, store, update
+from . import keys, scatter
+from .handle import Handle, View, as_view, assignable, load, store, update
 from .keys import Selection
 from .numbers import is_integer_number
 from .operands import WEAK, to_node
@@ -135,7 +134,7 @@ def _is_same_window(view: View, value: Any) -> bool:
     other = value._link
     return (
         isinstance(other, View)
-        and type(other) in (View, direct.Slice)
+        and other.is_strided
         and other.base is view.base
         and other.layout == view.layout
         and other.carrier is view.carrier
@@ -174,14 +173,8 @@ def _set_region(x: Handle, layout: Layout, value: Any) -> None:
         region.write(None, value_for("setitem", value, dtype, layout[0]))
 
 
-def set_item(x: Handle, key: Any, value: Any, /) -> None:
-    with lock:  # threads may write to different parts of one array
-        if not direct.put(x, key, value):
-            _assign(x, key, value)
-            finish_write(x)
-
-
-def _assign(x: Handle, key: Any, value: Any) -> None:
+def assign(x: Handle, key: Any, value: Any) -> None:
+    """Hold the lock."""
     if x._node is not None and (layout := _direct(x._node, key)) is not None:
         _set_region(x, layout, value)
         return

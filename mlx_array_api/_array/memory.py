@@ -183,6 +183,8 @@ class Memory(Handle):
 
     def _reshape_in_place(self: Any, shape: Any) -> None:
         with lock:
+            if is_number(self):
+                self._node = load(self)
             self._mutable = True
             shape = self.reshape(shape, copy=False).shape
             if self._node is None and isinstance(view := self._link, View):
@@ -196,7 +198,7 @@ class Memory(Handle):
 
     def _own_node(self, name: str) -> Any:
         node = load(self)  # which also ends a loan that NumPy no longer holds
-        if self._node is None:
+        if self._node is None and not is_number(self):
             raise ValueError(f"{name}: this array does not own its data, or shares it with NumPy")
         return node
 

@@ -1,6 +1,6 @@
 """Single numbers: the 0-d arrays that stand where NumPy has scalars.
 
-A 0-d array that holds its own node is a number, unless it was made 0-d on purpose, as by `asarray`
+A 0-d array that is no view or loan is a number, unless it was made 0-d on purpose, as by `asarray`
 or `zeros`, and so is marked `_mutable`. That costs other operations nothing, and keeps one class
 for all. A number stays lazy, and can be assigned into, as SciPy does. Otherwise it is a value:
 
@@ -13,11 +13,10 @@ from __future__ import annotations
 
 import numbers
 import operator
-from copy import copy
 from typing import Any
 
 from .._ir.node import TRACED
-from .handle import Handle, is_number
+from .handle import Handle, boxed, is_number
 
 
 @numbers.Integral.register
@@ -39,7 +38,7 @@ _BY_KIND = {"b": None, "i": Integer, "u": Integer, "f": Floating, "c": ComplexFl
 
 
 def is_integer_number(x: Any) -> bool:
-    return isinstance(x, Handle) and is_number(x) and x._node.dtype.kind in "iu"  # type: ignore[union-attr]
+    return isinstance(x, Handle) and is_number(x) and (x._node or x._link).dtype.kind in "iu"
 
 
 def repeats(x: Handle, other: Any) -> bool:
@@ -49,15 +48,16 @@ def repeats(x: Handle, other: Any) -> bool:
 
 class Numbers(Handle):
     __slots__ = ()
+    _is_number = is_number
 
     @property  # type: ignore[misc]
     def __class__(self) -> Any:
         # `isinstance` asks here once the true type has failed. It must not hear `float`, or
         # array-api-extra, and so SciPy, would no longer take the number for an array.
-        node = self._node
-        if node is None or node.shape or getattr(self, "_mutable", False):
+        spec = self._node or self._link
+        if spec.shape or not is_number(self):
             return type(self)
-        return _BY_KIND[node.dtype.kind] or type(self)
+        return _BY_KIND[spec.dtype.kind] or type(self)
 
     def __dir__(self) -> list[str]:
         return dir(type(self))  # the default goes by `__class__`
@@ -65,7 +65,7 @@ class Numbers(Handle):
     def __hash__(self: Any) -> int:
         if not is_number(self):
             raise TypeError("hash: unhashable type: only single numbers hash, not arrays")
-        if self._node.route is TRACED and self._node.dtype.kind in "fc":
+        if self._node and self._node.route is TRACED and self._node.dtype.kind in "fc":
             # A cache would answer with what it had made of another number, and of its derivative.
             raise TypeError(f"hash: unhashable number, traced by {self._node.tracer.trace.name}")
         value = self.item()
@@ -74,9 +74,7 @@ class Numbers(Handle):
     def __reduce_ex__(self, protocol: Any) -> Any:
         if not is_number(self):
             return super().__reduce_ex__(protocol)
-        array = copy(self)
-        array._mutable = True
-        return operator.getitem, (array, ())
+        return operator.getitem, (boxed(self), ())
 
     @property
     def numerator(self: Any) -> int:

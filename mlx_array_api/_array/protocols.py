@@ -46,7 +46,7 @@ class Protocols(Handle):
             if (type(first) is np.ndarray or isinstance(first, np.generic)) and (
                 first.dtype.kind in "biufc"
             ):
-                return getattr(self, _REFLECTED[ufunc])(first)
+                return getattr(self, _REFLECTED[ufunc])(first if first.shape else first[()])
 
         def convert(x: Any, copy: bool | None = None) -> Any:
             return interop.to_numpy(ufunc.__name__, x, None, copy) if isinstance(x, Handle) else x

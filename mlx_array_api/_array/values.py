@@ -18,7 +18,7 @@ from .._ir.node import TRACED
 from .._primitives.base import Value
 from .._runtime.evaluate import read
 from .._runtime.tracing import refuse_cut, refuse_traced
-from .handle import Handle, load
+from .handle import Handle, Signature, load
 
 
 def _leaving(name: str, x: Handle) -> Value:
@@ -29,9 +29,10 @@ def _leaving(name: str, x: Handle) -> Value:
 
 
 def _scalar(name: str, x: Handle, has_derivative: bool = False) -> Any:
-    node = x._node or x._link.read(x)
-    if node.host is not None and not node.shape:
-        return float(node.host) if node.dtype is dt.float64 else node.host.item()
+    spec = x._node or x._link
+    if not spec.shape and (value := spec.peek(x, 1)) is not None:
+        return float(value) if spec.dtype is dt.float64 else value.item()
+    node = load(x)
     if node.shape:
         raise TypeError(
             f"{name}: only 0-dimensional arrays can be converted to Python scalars, "
@@ -70,7 +71,9 @@ class Values(Handle):
         )
 
     def __bool__(self) -> bool:
-        node = self._node or self._link.read(self)
+        if self._node is None and type(self._link) is Signature:
+            return bool(self._value)
+        node = load(self)
         if node.host is not None and not node.shape:
             return bool(node.host)
         if node.size != 1:
@@ -91,7 +94,8 @@ class Values(Handle):
         return complex(_scalar("complex", self, True))
 
     def __index__(self: Any) -> int:
-        if self.dtype.kind not in "iu" or self.shape:
+        spec = self._node or self._link
+        if spec.dtype.kind not in "iu" or spec.shape:
             raise TypeError(
                 "index: only integer scalar arrays can be converted to a scalar index, "
                 f"not {self.dtype} of shape {self.shape}"

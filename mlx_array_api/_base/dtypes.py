@@ -125,9 +125,8 @@ for _name in NUMPY_ATTRIBUTES:
 
 def is_scalar(value: Any) -> builtins.bool:
     """Whether this is one of NumPy's scalars, or the 0-d array that we give in place of one."""
-    ours = type(value).__module__ == DType.__module__ and getattr(value, "_node", None)
-    if ours and not ours.shape:
-        return not getattr(value, "_mutable", False)
+    if type(value).__module__ == DType.__module__ and hasattr(value, "_is_number"):
+        return value._is_number()
     return isinstance(value, np.generic)
 
 

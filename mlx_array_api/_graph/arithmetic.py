@@ -17,8 +17,8 @@ from .._ir import counters
 from .._ir.node import Node, computed
 from .._primitives import elementwise as ew
 from .._primitives.base import Kernel
-from .._runtime.evaluate import quiet
 from .._runtime.record import make, record
+from .._runtime.reports import reporting
 from .._runtime.routing import LIGHT_WORK
 from .convert import cast, constant, transfer
 from .ranges import require_non_negative
@@ -85,22 +85,28 @@ class Form(NamedTuple):
     function: Kernel | None
     #: How many plain elements each counts for.
     weight: int
+    #: The same for an operator of NumPy's scalars, which alone reports that an integer wraps.
+    of_scalars: Kernel | None
 
 
-def _learn(op: ew.Elementwise, *key: int | type) -> Form:
+def form_of(op: ew.Elementwise, key: tuple[int | type, ...]) -> Form:
     """The form for operands that are each a dtype's index, or a type of Python's."""
     kinds = [kind if isinstance(kind, type) else dt.ALL[kind] for kind in key]
     dtype = _working_dtype(op, kinds)
-    result, function = op.results[dtype._index], None
-    ufunc = op.host if dtype.kind == "c" else op.real_ufunc
+    result, function, of_scalars = op.results[dtype._index], None, None
+    host = op.host if dtype.kind == "c" else op.real_ufunc
+    ufunc = op.scalar_ufuncs.get(dtype.kind, host)
     if result is not None and isinstance(ufunc, np.ufunc) and dt.bfloat16._index not in key:
         given = [
             np.dtype(k) if k is bool else k if isinstance(k, type) else k._numpy for k in kinds
         ]
         with suppress(TypeError):
             if ufunc.resolve_dtypes((*given, None)) == (*[dtype._numpy] * len(key), result._numpy):
-                function = op.operator if op.operator and dtype.kind != "c" else ufunc
-    return op.forms.setdefault(key, Form(dtype, result, function, max(op.work // LIGHT_WORK, 1)))
+                # Python's operator is sooner done with scalars, but misses some complex cases.
+                of_scalars = ew.OPERATORS.get(ufunc, ufunc) if dtype.kind != "c" else ufunc
+                function = (of_scalars if dtype.kind == "f" else ufunc) if ufunc is host else None
+    weight = max(op.work // LIGHT_WORK, 1)
+    return op.forms.setdefault(key, Form(dtype, result, function, weight, of_scalars))
 
 
 def _apply(op: ew.Elementwise, operands: tuple[Operand, ...]) -> Node:
@@ -121,13 +127,14 @@ def negative_power(value: int) -> Exception:
 
 
 def unary(op: ew.Elementwise, x: Node) -> Node:
-    dtype, result, function, weight = op.forms.get((x.dtype._index,)) or _learn(op, x.dtype._index)
+    key = (x.dtype._index,)
+    dtype, result, function, weight, _ = op.forms.get(key) or form_of(op, key)
     if result is None:
         return _apply(op, (x,))
     if function and x.host is not None and x.size * weight <= current().at_once:
         if counters.active:
             counters.ran_at_once(op, x.device)
-        return computed(quiet().run(function, x.host), x.shape, x.size, result, x.device)
+        return computed(reporting(function, x.host), x.shape, x.size, result, x.device)
     return make(op, (x if x.dtype is dtype else cast(x, dtype),), (), x.shape, x.size, result)
 
 
@@ -149,12 +156,12 @@ def binary(op: ew.Elementwise, x: Any, y: Any) -> Node:
                 size = prod(shape)
             if y.device is not CPU:
                 device = y.device
-    dtype, result, function, weight = op.forms.get(key) or _learn(op, *key)
+    dtype, result, function, weight, _ = op.forms.get(key) or form_of(op, key)
     if result is None:
         return _apply(op, (x, y))
     if function and a is not None and b is not None and size * weight <= current().at_once:
         try:
-            value = quiet().run(function, a, b)
+            value = reporting(function, a, b)
         except OverflowError:  # the usual way names the operation
             pass
         else:

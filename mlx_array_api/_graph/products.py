@@ -17,7 +17,7 @@ from .convert import cast, full
 from .movement import reshape
 from .reductions import reduce
 
-_LONG_DOT = 2**14  # beyond this BLAS's single-precision dot is less accurate than a pairwise sum
+LONG_DOT = 2**14  # beyond this BLAS's single-precision dot is less accurate than a pairwise sum
 
 
 def dot(a: Node, b: Node, axis: int) -> Node:
@@ -31,7 +31,7 @@ def dot(a: Node, b: Node, axis: int) -> Node:
 
 def matmul(a: Node, b: Node, name: str = "matmul") -> Node:
     left, right = a.shape, b.shape
-    is_plain = a.dtype is b.dtype is not dt.bool and len(right) == 1 and 0 < b.size <= _LONG_DOT
+    is_plain = a.dtype is b.dtype is not dt.bool and len(right) == 1 and 0 < b.size <= LONG_DOT
     if is_plain and left[-1:] == right:  # a product with a vector, which loops repeat
         return make(MATMUL, (a, b), (), left[:-1], a.size // b.size, a.dtype)
     if not left or not right:
@@ -47,6 +47,6 @@ def matmul(a: Node, b: Node, name: str = "matmul") -> Node:
         return full(name, shape, 0, dtype, b.device if a.device is CPU else a.device)
     if dtype is dt.bool:
         return cast(matmul(cast(a, dt.float32), cast(b, dt.float32)), dtype)
-    if prod(shape) == 1 and inner > _LONG_DOT and not dt.is_double(dtype):
+    if prod(shape) == 1 and inner > LONG_DOT and not dt.is_double(dtype):
         return reshape(dot(reshape(a, (inner,)), reshape(b, (inner,)), -1), shape)
     return make(MATMUL, (cast(a, dtype), cast(b, dtype)), (), shape, prod(shape), dtype)

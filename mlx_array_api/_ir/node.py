@@ -130,6 +130,10 @@ class Node:
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
 
+    def peek(self, owner: object, most: int) -> Value | None:
+        """Its value, if the host holds that and it has at most so many elements."""
+        return self.host if self.size <= most and most else None
+
     def settle(self) -> None:
         """Mark the node as evaluated, once its value is in place."""
         if self.size >= SIZEABLE:

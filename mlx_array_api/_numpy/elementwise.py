@@ -12,6 +12,7 @@ from .._api.data_types import finfo
 from .._api.searching import where
 from .._api.ufuncs import binary_ufunc, unary_ufunc
 from .._array.array import Array, as_array, wrap
+from .._array.handle import load
 from .._array.operands import operand_of
 from .._array.output import deliver
 from .._base import dtypes as dt
@@ -201,7 +202,7 @@ def nan_to_num(
 
     result = mended(x.real)
     if x.dtype.kind == "c":
-        result = wrap(binary(COMPLEX, result._node, mended(x.imag)._node))
+        result = wrap(binary(COMPLEX, load(result), load(mended(x.imag))))
     return deliver("nan_to_num", result, target)
 
 

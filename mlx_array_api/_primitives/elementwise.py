@@ -21,12 +21,14 @@ from .real_math import comparison, extremum, in_double
 #: float64, int8 (for bool), or its truth value.
 Lift = Literal["float", "double", "int8", "bool"]
 
-_OPERATORS = {
+OPERATORS = {
     np.add: operator.add,
     np.subtract: operator.sub,
     np.multiply: operator.mul,
     np.divide: operator.truediv,
     np.remainder: operator.mod,
+    np.floor_divide: operator.floordiv,
+    np.power: operator.pow,
     np.negative: operator.neg,
     np.equal: operator.eq,
     np.less: operator.lt,
@@ -55,8 +57,8 @@ class Elementwise(Primitive):
     exact: bool = False
     #: The host kernel for real operands, where that is a plain ufunc and so may work in place.
     real_ufunc: np.ufunc | None = field(default=None, repr=False)
-    #: Python's operator, which gives the same for real numbers, and sooner for NumPy's scalars.
-    operator: Kernel | None = field(default=None, repr=False)
+    #: By kind, a ufunc that does for single numbers where the host kernel is no plain one.
+    scalar_ufuncs: dict[str, np.ufunc] = field(default_factory=dict, repr=False)
     #: What promotion has found for the dtypes or types of some operands.
     forms: dict[Any, Any] = field(default_factory=dict, repr=False)
     #: The result's dtype for each input dtype that needs no conversion, by `DType._index`.
@@ -92,7 +94,7 @@ def define(
     traits.setdefault("scratch", 1 if traits.get("exact") else 5)
     traits.setdefault("work", 1 if traits.get("exact") else 12)
     if isinstance(host, np.ufunc):
-        traits |= {"real_ufunc": host, "operator": _OPERATORS.get(host)}
+        traits["real_ufunc"] = host
     traits.setdefault("signals", gives != "bool")
     if complex_host is not None:
         host = _host_by_kind(host, complex_host)
@@ -259,7 +261,13 @@ SIGN = define(
     complex_host=complex_math.host_sign,
 )
 FLOOR_DIVIDE = define(
-    "floor_divide", real_math.floor_divide, _host_floor_divide, "iuf", "int8", scratch=9
+    "floor_divide",
+    real_math.floor_divide,
+    _host_floor_divide,
+    "iuf",
+    "int8",
+    scratch=9,
+    scalar_ufuncs=dict.fromkeys("iu", np.floor_divide),
 )
 REMAINDER = define("remainder", real_math.remainder, np.remainder, "iuf", "int8")
 POW = define(
@@ -269,6 +277,7 @@ POW = define(
     "iufc",
     "int8",
     complex_host=complex_math.host_power,
+    scalar_ufuncs={"f": np.power},
 )
 
 EQUAL = _exact("equal", mx.equal, np.equal, "biufc", gives="bool")

@@ -31,18 +31,17 @@ from .._ir.node import (
     pending,
 )
 from .._primitives.base import Primitive, Value
-from .._primitives.elementwise import ABS, Elementwise
+from .._primitives.elementwise import OPERATORS, Elementwise
 from .._primitives.movement import COPIED_VIEW, UPDATE, VIEW
 from .._primitives.reduction import SUM
 from . import budget, routing, tracing
 from .budget import watched
 from .evaluate import evaluate, quiet, read, review
-from .reports import reporting
+from .reports import ERRORS, report, reporting, watching
+from .routing import PARTIAL, UNFUSED
 
 #: Pending work is evaluated unasked when a path grows this long.
 MAX_DEPTH = 1024
-#: On the CPU, work that would not be fused is done at once up to this many times the usual size.
-UNFUSED = 8
 _UNWATCHED_SIZE = 2**12
 _SMALL_VIEW = 8  # a view is small if its base has this many times its elements
 _CHECKED_SIZE = 2**27  # smaller arrays are left to the check that precedes allocation
@@ -73,11 +72,9 @@ def make(
     if not size:
         return leaf(np.empty(shape, dtype._numpy), dtype, device, HOST_DATA)
     touched = largest
-    if (
-        op.partial
-        and 4 * (part := prod(params[0][0]) if op is UPDATE else size) <= settings.at_once
-    ):
-        touched = part
+    if op.partial:
+        part = prod(params[0][0]) if op is UPDATE else size
+        touched = part if PARTIAL * part <= settings.at_once else largest
     # A write may yet find that it need not copy a large array.
     is_small = (largest if op.write else touched) <= settings.at_once and not depth
     is_plain = is_small and on_host and op.host and op is not VIEW and dtype is not dt.bfloat16
@@ -123,7 +120,10 @@ def _at_once(
     if counters.active:
         counters.ran_at_once(op, device)
     values = [x.host if x.shape else np.asarray(x.host) for x in inputs]
-    return computed(quiet().run(op.host, *values, *params), shape, size, dtype, device)
+    value = (context := watching()).run(op.host, *values, *params)
+    if ERRORS in context and op.signals:
+        report(context)
+    return computed(value, shape, size, dtype, device)
 
 
 def _checked(node: Node) -> Node:
@@ -131,7 +131,7 @@ def _checked(node: Node) -> Node:
     node.route = routing.CHECKED
     op, values = node.op, [read(x) for x in node.inputs or ()]
     is_whole_number = isinstance(op, Elementwise) and not node.shape and node.dtype.kind in "iu"
-    if is_whole_number and (operator := abs if op is ABS else op.operator):  # type: ignore[attr-defined]
+    if is_whole_number and (operator := OPERATORS.get(op.real_ufunc)):  # type: ignore[attr-defined]
         node.host = reporting(operator, *[x[()] for x in values])  # only scalars report a wrap
     elif op is SUM:  # whose kernel may be silent
         node.host = quiet().run(op.host, *values, *node.params)

@@ -1,8 +1,14 @@
-"""Floating-point errors. Lazy work reports none; under `errstate`, NumPy's kernels do."""
+"""Floating-point errors. Lazy work reports none, and work that is done at once warns as in NumPy.
+
+Under `errstate`, all arithmetic is done at once, and NumPy handles errors as that says.
+"""
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
+from contextvars import Context, ContextVar
+from types import FrameType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,27 +17,72 @@ from .._base import dtypes as dt
 from .._base.config import current
 from .._base.errors import warn
 from .._ir.node import TRACED, Node
-from .evaluate import quietly, read
+from .evaluate import read
 
 T = TypeVar("T")
 
+_PACKAGE = __name__.partition(".")[0]
+#: The layers that make the very steps that NumPy would. The functions composed above them compute
+#: values that they then discard, such as both sides of a `where`, so their steps do not warn.
+_AS_NUMPY = frozenset({"_runtime", "_graph", "_array", "_api"})
+_KINDS = {"divide": "divide", "overflow": "over", "invalid": "invalid"}
 
-class _Log:
+#: What NumPy has logged in a context that `watching` gave.
+ERRORS: ContextVar[tuple[str, ...]] = ContextVar("mlx_array_api.errors", default=())
+
+
+def _message(logged: str) -> str:
+    return logged.removeprefix("Warning: ").rstrip()
+
+
+class _Note:
+    def write(self, text: str) -> None:
+        ERRORS.set((*ERRORS.get(), _message(text)))
+
+
+class _Warn:
     """NumPy's own warning would name our line, and so be shown once for the whole program."""
 
     def write(self, text: str) -> None:
-        warn(text.removeprefix("Warning: ").rstrip(), RuntimeWarning)
+        warn(_message(text), RuntimeWarning)
+
+
+_WATCHING = Context()
+_WATCHING.run(np.seterrcall, _Note())
+_WATCHING.run(np.seterr, all="log", under="ignore")
+#: A context to run one of NumPy's kernels in. If `ERRORS` is in it afterwards, `report` it.
+watching = _WATCHING.copy
+
+
+def _is_inner_step() -> bool:
+    frame: FrameType | None = sys._getframe()
+    while frame and (module := frame.f_globals.get("__name__", "").split("."))[0] == _PACKAGE:
+        if _AS_NUMPY.isdisjoint(module[1:2]):
+            return True
+        frame = frame.f_back
+    return False
+
+
+def report(context: Context) -> None:
+    """Warn of the errors that a kernel has met, unless NumPy is set to do otherwise."""
+    actions: Any = np.geterr()
+    wanted = [text for text in context[ERRORS] if actions[_KINDS[text.split()[0]]] == "warn"]
+    for text in dict.fromkeys(wanted) if wanted and not _is_inner_step() else ():
+        warn(text, RuntimeWarning)
 
 
 def reporting(function: Callable[..., T], *args: Any) -> T:
-    """Call NumPy's function, which reports errors only if `errstate` has asked for that."""
+    """Call NumPy's function, and pass on the floating-point errors that it meets."""
     if not current().raises:
-        return quietly(function, *args)
+        result = (context := watching()).run(function, *args)
+        if ERRORS in context:
+            report(context)
+        return result
     actions = np.geterr()
     if {"call", "log"} & {*actions.values()}:  # NumPy has room for one handler
         return function(*args)
     logged: Any = {kind: "log" for kind, action in actions.items() if action == "warn"}
-    with np.errstate(call=_Log(), **logged):
+    with np.errstate(call=_Warn(), **logged):
         return function(*args)
 
 

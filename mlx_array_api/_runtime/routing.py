@@ -18,6 +18,10 @@ from .evaluate import read
 
 #: Work up to this counts for no more than an addition, since memory bounds it.
 LIGHT_WORK = 4
+#: Work on a part of a large array suits the host if the part is this many times smaller than usual.
+PARTIAL = 4
+#: On the CPU, work that would not be fused is done at once up to this many times the usual size.
+UNFUSED = 8
 #: A small step that must go to a GPU costs as much as fetching this many bytes. Any fetch costs as
 #: much as this many steps, for the GPU must be waited for.
 _STEP_BYTES, _FETCH_STEPS = 2**17, 32
@@ -80,7 +84,7 @@ def _has_operands(node: Node, size: int) -> bool:
     """
     inputs = node.inputs or ()
     away = [x for x in inputs if x.host is None and (x.inputs is None or x.route.place == "gpu")]
-    if not away or 4 * size > node.settings.at_once:
+    if not away or PARTIAL * size > node.settings.at_once:
         return not away
     for x in away:
         x.visits = getattr(x, "visits", 0) + 1

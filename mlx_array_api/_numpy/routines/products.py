@@ -9,6 +9,7 @@ from ..._api.elementwise import conj
 from ..._api.linear_algebra import over_axes, tensordot
 from ..._api.manipulation import moveaxis
 from ..._array.array import Array
+from ..._array.at_once import product
 from ..._array.output import deliver
 from ..._base import dtypes as dt
 from ..._base.shapes import as_axis
@@ -35,6 +36,8 @@ def _summed(x: Array, y: Array, axis: int) -> Array:
 @routine
 def dot(a: Any, b: Any, out: Any = None) -> Array:
     """Sums of products over the last axis of `a` and the next to last, or only, axis of `b`."""
+    if type(a) is Array is type(b) and out is None and (result := product(a, b)) is not None:
+        return result
     x, y = arrays(a, b)
     return deliver("dot", _summed(x, y, -min(y.ndim, 2)), out)
 

@@ -64,7 +64,7 @@ def _warn_of_slices(name: str, x: Array, axes: tuple[int, ...]) -> None:
     if not x.size:
         warn_if_few(name, EMPTY_MEAN, x, axes)
     elif name.startswith("nan"):
-        warn_where(name, ALL_NAN, lambda: isnan(x).all(axes))
+        warn_where(name, ALL_NAN, x, lambda: isnan(x).all(axes))
 
 
 def _median(name: str, a: Any, axis: Axes, out: Any, keepdims: bool) -> Array:
