@@ -70,7 +70,6 @@ def _parser() -> argparse.ArgumentParser:
     about = "run the numerical tests that ship with NumPy, with their np bound to this package"
     command = commands.add_parser("numpy", help=about, description=about, epilog=_EPILOG)
     command.add_argument("parts", nargs="*", help="such as lib, test_umath or lib/test_io (all)")
-    command.add_argument("--warnings", action="store_true", help="ask errstate for NumPy's own")
     _add_run_options(command)
 
     about = "write docs/conformance.md and docs/conformance.html from the published results"
@@ -123,8 +122,7 @@ def _run(args: argparse.Namespace, pytest_arguments: Sequence[str]) -> int:
     target = _target(args)
     runs: dict[str, Callable[[Target, runner.Options], Result]]
     if args.command == "numpy":
-        name = numpy_suite.WITH_WARNINGS if args.warnings else "numpy"
-        runs = {name: partial(numpy_suite.run, name, args.parts)}
+        runs = {"numpy": partial(numpy_suite.run, args.parts)}
     else:
         runs = {suite.name: partial(runner.run, suite) for suite in _suites(args, target)}
     results = []

@@ -12,11 +12,10 @@ _LIST = Path(__file__).with_name("expected_failures.toml")
 _NUMPY_LIST = _LIST.parent / "numpy_suite" / "failures.toml"
 
 
-def _listed_of_numpy(suite: str) -> dict[str, str]:
+def _listed_of_numpy() -> dict[str, str]:
     return {
         f"numpy/{file.replace('/', '/tests/')}.py::{test}": " ".join(entry["cause"].split())
         for entry in tomllib.loads(_NUMPY_LIST.read_text("utf-8"))["failure"]
-        if entry.get("suite", suite) == suite
         for file, _, test in (name.partition("::") for name in entry["tests"])
     }
 
@@ -26,8 +25,8 @@ def listed(result: Result) -> dict[str, str]:
     target = result.target
     if target.namespace != OURS:
         return {}
-    if result.suite.startswith("numpy"):
-        return _listed_of_numpy(result.suite)
+    if result.suite == "numpy":
+        return _listed_of_numpy()
     return {
         test: " ".join(entry["cause"].split())
         for entry in tomllib.loads(_LIST.read_text("utf-8")).get(result.suite, [])

@@ -17,8 +17,6 @@ from . import scope
 SERIES = "2.5"
 #: The environment variable that names the file where the plugin notes the tests it leaves out.
 LEFT_OUT = "CONFORMANCE_LEFT_OUT"
-#: The name of a run in which `errstate` asks for NumPy's default warnings, and its variable.
-WITH_WARNINGS, WARNINGS = "numpy-warnings", "CONFORMANCE_WARNINGS"
 
 
 def _files(package: Path, parts: Sequence[str]) -> list[Path]:
@@ -35,7 +33,7 @@ def _files(package: Path, parts: Sequence[str]) -> list[Path]:
     return [file for file in files if not parts or named[file].intersection(parts)]
 
 
-def run(name: str, parts: Sequence[str], target: Target, options: runner.Options) -> Result:
+def run(parts: Sequence[str], target: Target, options: runner.Options) -> Result:
     """Run the named modules or files, or all. The settings count the tests that are left out."""
     version = runner.installed_versions("numpy")["numpy"]
     spec = find_spec("numpy")
@@ -47,12 +45,12 @@ def run(name: str, parts: Sequence[str], target: Target, options: runner.Options
     with tempfile.TemporaryDirectory(prefix="conformance-") as folder:
         notes = Path(folder, "left-out")
         suite = runner.Suite(
-            name,
+            "numpy",
             package.parent,
             _files(package, parts),
             lambda test: test,  # regrouped below, once it is known which were left out
             ["-p", f"{__name__}.plugin", "-c", os.devnull, "--assert=plain"],
-            {LEFT_OUT: str(notes), WARNINGS: "1" if name == WITH_WARNINGS else ""},
+            {LEFT_OUT: str(notes)},
         )
         # `numpy.test()` skips the slow ones too. Other tracebacks would parse these long files.
         partial = bool(parts or options.only or options.pytest_arguments)

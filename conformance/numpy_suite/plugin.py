@@ -19,7 +19,7 @@ import pytest
 import mlx_array_api as xp
 
 from .. import journal
-from . import LEFT_OUT, WARNINGS, scope
+from . import LEFT_OUT, scope
 from .binding import Binding, has_other_dtype, settle
 
 _binding = Binding()
@@ -123,14 +123,6 @@ def pytest_collection_modifyitems(items: list[Any]) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup() -> None:
     _binding.met.clear()
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call() -> Generator[None, Any, Any]:
-    if not os.environ.get(WARNINGS):
-        return (yield)
-    with xp.errstate(all="warn", under="ignore"):
-        return (yield)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from types import GenericAlias
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,6 +21,22 @@ from .._base.dtypes import DType, Scalar
 from .._base.shapes import check_order
 from .._graph.arithmetic import promote_all
 from .._graph.convert import cast, transfer
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _Generic(staticmethod):  # type: ignore[type-arg]
+    """A function that stands for a class of NumPy's, and so takes a subscript in annotations."""
+
+    def __getitem__(self, item: Any) -> GenericAlias:
+        return GenericAlias(self, item)  # type: ignore[arg-type]
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+
+def _generic(function: F) -> F:
+    return _Generic(function)  # type: ignore[return-value]
 
 
 @dataclass(frozen=True)
@@ -166,6 +184,7 @@ def _float_info(name: str) -> FloatInfo:
     return FloatInfo(info.bits, eps, largest, -largest, least, dt.BY_NAME[name])
 
 
+@_generic
 def finfo(type: DType | Array, /) -> FloatInfo:
     """The limits of a floating-point dtype: `bits`, `eps`, `max`, `min` and `smallest_normal`."""
     dtype = _dtype_of_value("finfo", type)
@@ -180,6 +199,7 @@ def _integer_info(dtype: DType) -> IntegerInfo:
     return IntegerInfo(8 * dtype.itemsize, high, low, dtype)
 
 
+@_generic
 def iinfo(type: DType | Array, /) -> IntegerInfo:
     """The limits of an integer dtype: `bits`, `max` and `min`."""
     dtype = _dtype_of_value("iinfo", type)

@@ -58,6 +58,8 @@ def take(
     elif index.dtype.kind not in "iu":
         raise TypeError(f"take: the indices must be integers, not {index.dtype}")
     if mode != "raise":
+        if not node.size and 0 in (*node.shape[:axis], *node.shape[axis + 1 :]):
+            node = movement.reshape(node, with_length(node.shape, axis, 1))  # nothing is taken
         index = brought_in_range("take", index, node.shape[axis], mode)
     result = wrap(movement.take(node, checked_index("take", index, axis, node.shape[axis]), axis))
     return result if out is None else deliver("take", result, out)

@@ -68,6 +68,7 @@ class UfuncMethods:
         self._function = function
         self._name = function.__name__
         self.identity = _IDENTITIES.get(self._name)
+        self.is_reorderable = self._name in _ASSOCIATIVE
 
     def _operand(self, array: Any, dtype: DTypeLike, out: Any) -> Array:
         """The array in the dtype that its elements are combined in."""
@@ -119,7 +120,7 @@ class UfuncMethods:
             return deliver(
                 name, result if first is None else self._function(first, result), out, "unsafe"
             )
-        if len(axes) > 1 and self._name not in _ASSOCIATIVE and self.identity is None:
+        if len(axes) > 1 and not self.is_reorderable:
             raise ValueError(f"{name}: the order matters, so at most one axis may be given")
         kept = reduced(x.shape, axes, False)
         count = prod([x.shape[a] for a in axes])
@@ -127,7 +128,7 @@ class UfuncMethods:
         if neutral is None and (where is not True or not count):
             raise ValueError(f"{name}: there is no identity, so no elements or a mask need initial")
         if where is not True:
-            if self.identity is None and self._name not in _ASSOCIATIVE:
+            if not self.is_reorderable:
                 raise ValueError(f"{name}: the order matters, so where is not supported")
             x = choose(broadcast_to(where, x.shape), x, asarray(neutral).astype(x.dtype))
         rows = moveaxis(x, axes, tuple(range(len(axes)))).reshape(count, *kept)
@@ -226,7 +227,9 @@ class UfuncMethods:
             ):
                 if current().raises and x.dtype.kind in "fc":
                     self._rehearse_at(x, indices, b)
-                quiet(update)(name, _UPDATES[self._name], x, indices, b)
+                    quiet(update)(name, _UPDATES[self._name], x, indices, b)
+                else:
+                    update(name, _UPDATES[self._name], x, indices, b)
             else:
                 self._at_in_general(x if x.ndim else x[None], x.shape, indices, b)
 

@@ -190,9 +190,7 @@ def _method(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def _dressed(
-    call: Any, plain: Any, nin: int, members: tuple[str, ...], identity: Any = None
-) -> Any:
+def _dressed(call: Any, plain: Any, nin: int, members: tuple[str, ...], identity: Any = ...) -> Any:
     # Not `functools.wraps`, which would hide the further arguments from `inspect.signature`.
     for attribute in ("__module__", "__name__", "__qualname__", "__doc__"):
         setattr(call, attribute, getattr(plain, attribute))
@@ -200,8 +198,8 @@ def _dressed(
     call.resolve_dtypes = partial(_resolved, plain.__name__)
     ufunc = MethodType(call, _NAMESPACE)
     methods = UfuncMethods(ufunc)
-    if identity is not None:
-        methods.identity = identity
+    if identity is not ...:
+        methods.identity, methods.is_reorderable = identity, True
     for member in members:
         found = getattr(methods, member)
         name = f"{plain.__name__}.{member}"
@@ -230,8 +228,11 @@ def unary_ufunc(plain: Callable[[Any], Array]) -> Unary:
     return _dressed(call, plain, 1, ("at",))
 
 
-def binary_ufunc(plain: Callable[[Any, Any], Array], identity: Any = None) -> Binary:
-    """`identity` is for a function that is not one of NumPy's, whose own are known."""
+def binary_ufunc(plain: Callable[[Any, Any], Array], identity: Any = ...) -> Binary:
+    """`identity` is for a function that is not one of NumPy's, whose own are known.
+
+    With any, even None, the order of a reduction does not matter.
+    """
 
     def call(
         _: _Namespace,

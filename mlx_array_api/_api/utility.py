@@ -52,7 +52,9 @@ def diff(
     append: Array | dt.Scalar | None = None,
 ) -> Array:
     """Differences of neighbours along an axis, taken `n` times, after adding the given ends."""
-    x, n = as_array("diff", x), as_int("diff", "n", n)
+    if (n := as_int("diff", "n", n)) == 0 and prepend is None and append is None:
+        return x  # itself, as in NumPy
+    x = as_array("diff", x)
     if n < 0:
         raise ValueError(f"diff: order must be non-negative but got {n}")
     axis = as_axis("diff", axis, x.ndim)

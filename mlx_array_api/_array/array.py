@@ -267,6 +267,12 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
         """Where operations on this array run."""
         return (self._node or self._link).device
 
+    @device.setter
+    def device(self, _: Any) -> None:
+        raise AttributeError(
+            "device: attribute 'device' of 'ndarray' objects is not writable; use to_device"
+        )
+
     @property
     def ndim(self) -> int:
         """The number of axes."""
@@ -298,7 +304,8 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
         ndim = self.ndim
         if ndim < 2:
             raise ValueError(
-                f"matrix_transpose: array must be at least 2-dimensional, got shape {self.shape}"
+                "matrix_transpose: a matrix transpose with ndim < 2 is undefined: the array must "
+                f"be at least 2-dimensional, got shape {self.shape}"
             )
         return wrap_any(views.permute(self, (*range(ndim - 2), ndim - 1, ndim - 2)))
 
@@ -340,7 +347,7 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
     def to_device(self, device: DeviceLike, /, *, stream: Any = None) -> Array:
         """The array on another device, or itself if it is there already."""
         if stream is not None:
-            raise ValueError(f"to_device: streams are not supported, got {stream!r}")
+            raise ValueError("to_device: The stream argument in to_device() is not supported")
         target = as_device("to_device", device)
         return self if target is self.device else wrap_like(self, transfer(load(self), target))
 

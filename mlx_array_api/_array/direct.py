@@ -165,6 +165,8 @@ def _in_general(x: A, key: Any) -> A:
     item = indexing.get_item(x, key)
     array = _new(type(x))
     if isinstance(item, Node):
+        if not item.shape and item.host is not None:
+            return holding(type(x), np.asarray(item.host)[()], item.dtype, item.device)
         array._node, array._mutable = frozen(item) if item.route is LENT else item, False
     else:
         array._node, array._link = None, item

@@ -168,6 +168,7 @@ class View:
     )
     #: Whether it is known by now which elements it shows.
     is_strided = True
+    is_writable = True
 
     def __init__(
         self,
@@ -403,8 +404,9 @@ def assignable(name: str, value: Node, dtype: dt.DType, shape: Shape) -> Node:
     if given and given != shape:
         extra = max(len(given) - len(shape), 0)
         if not broadcasts_to(given, (1,) * extra + shape):
+            have, want = [str(x).replace(" ", "") for x in (given, shape)]  # as NumPy prints them
             raise ValueError(
-                f"{name}: could not broadcast input array from shape {given} into shape {shape}"
+                f"{name}: could not broadcast input array from shape {have} into shape {want}"
             )
         value = movement.reshape(value, given[extra:])
     return cast(value, dtype, name)

@@ -130,6 +130,7 @@ class Memory(Handle):
         rows, columns = (not self.size or _is_packed(a, self.itemsize) for a in (axes[::-1], axes))
         held = storage(self)
         locked = isinstance(held, Loan) and not held.buffer.flags.writeable
+        locked |= not _window(self).is_writable
         return Flags(rows, columns, self.base is None, not locked, _array=self)
 
     def setflags(self, write: bool | None = None) -> None:

@@ -25,6 +25,8 @@ WEAK = frozenset({bool, int, float, complex})
 #: What an operator takes. Anything else gets its own chance, through NotImplemented.
 OPERAND_TYPES = (Handle, np.ndarray, np.generic, int, float, complex, list, tuple, range, mx.array)
 
+#: In NumPy's error for a class written with our import, whose `__array__` gives one of ours.
+_GIVES_OURS = "not producing an array"
 _SCANNED = 1024  # items at each depth; arrays beyond them are converted through NumPy
 
 
@@ -76,7 +78,12 @@ def _from_python(name: str, obj: Any, dtype: dt.DType | None, device: Device | N
     device = device or choose_device(name, None)
     if dtype is None and type(obj) is float:
         dtype = default_dtype("f")
-    array = to_numpy(name, obj, dtype)
+    try:
+        array = to_numpy(name, obj, dtype)
+    except ValueError as error:
+        if _GIVES_OURS not in str(error):
+            raise
+        return _stack(name, obj, [], dtype, device)
     if dtype is None:
         if array.dtype == object and all(type(item) in WEAK for item in array.flat):
             if all(isinstance(item, int) for item in array.flat):
@@ -101,8 +108,7 @@ def foreign_array(name: str, obj: Any) -> Any:
             return np.from_dlpack(obj)
         array = np.asarray(memoryview(obj) if isinstance(obj, bytes) else obj)
     except (TypeError, ValueError) as error:
-        # A class written with our import gives one of ours here, which NumPy refuses.
-        if "not producing an array" in str(error) and isinstance(ours := obj.__array__(), Handle):
+        if _GIVES_OURS in str(error) and isinstance(ours := obj.__array__(), Handle):
             return np.asarray(ours)
         raise type(error)(f"{name}: {error}") from None
     if array.dtype == object and not array.ndim:

@@ -22,7 +22,7 @@ def target_of(name: str, out: Any) -> Any:
     if out is ...:  # NumPy's way to ask for a 0-d array, which a number passes for
         return None
     if out is not None and not isinstance(out, Handle | np.ndarray):
-        raise TypeError(f"{name}: out must be an array, not {type(out).__name__}")
+        raise TypeError(f"{name}: out must be of ArrayType, not {type(out).__name__}")
     return out
 
 
@@ -36,7 +36,9 @@ def deliver(
     if out.shape != shape and not (broadcasts and broadcasts_to(shape, out.shape)):
         fault = "a non-broadcastable" if broadcasts else "wrong"
         raise ValueError(f"{name}: out has {fault} shape {out.shape}, not {shape}")
-    check_cast(name, dtype, dtype_of_out(name, out), casting)
+    check_cast(
+        name, dtype, dtype_of_out(name, out), casting, f"ufunc {name!r} output " * broadcasts
+    )
     out[...] = result
     return out
 
@@ -54,6 +56,8 @@ def wide_enough(name: str, dtype: dt.DType, out: Any) -> dt.DType:
     return dtype if wider.kind == "f" and {dtype.kind, target.kind} == {"i", "u"} else wider
 
 
-def check_cast(name: str, source: dt.DType, target: dt.DType, casting: Any) -> None:
+def check_cast(name: str, source: dt.DType, target: dt.DType, casting: Any, what: str = "") -> None:
     if source is not target and not np.can_cast(source._numpy, target._numpy, casting):
-        raise TypeError(f"{name}: Cannot cast from {source} to {target} by the rule {casting!r}")
+        raise TypeError(
+            f"{name}: Cannot cast {what}from {source} to {target} by the rule {casting!r}"
+        )

@@ -41,6 +41,7 @@ def reshape(x: Handle, shape: Shape) -> View | Node:
 
 class _ReadOnly(View):
     __slots__ = ()
+    is_writable = False
 
     def write(self, owner: Handle | None, value: Node) -> None:
         raise ValueError(

@@ -78,5 +78,8 @@ def as_device(name: str, obj: DeviceLike) -> Device:
     for device in available():
         if device == obj:
             return device
-    names = " and ".join(repr(device.name) for device in available())
-    raise ValueError(f"{name}: there is no device {obj!r}; this machine has {names}")
+    allowed = '"cpu" and "gpu" are' if GPU in present else '"cpu" is'
+    why = "; this machine has no GPU that MLX can use" if obj == "gpu" else ""
+    raise ValueError(
+        f"{name}: Device not understood. Only {allowed} allowed, but received: {obj}{why}"
+    )

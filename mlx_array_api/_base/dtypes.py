@@ -168,6 +168,8 @@ _KIND_ORDER = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 def _lookup(obj: object) -> DType | None:
     if type(obj) is type and obj in _SCALAR_TYPES:
         return _SCALAR_TYPES[obj]
+    if type(obj) is tuple and len(obj) == 2 and type(obj[1]) is tuple and not obj[1]:
+        return obj[0] if type(obj[0]) is DType else _lookup(obj[0])  # a subarray of no axes
     if not isinstance(obj, (type, str, np.dtype)):
         return _FROM_MLX.get(str(obj)) if isinstance(obj, mx.Dtype) else None
     if isinstance(obj, str) and obj in BY_NAME:

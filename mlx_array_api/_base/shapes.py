@@ -22,8 +22,8 @@ _ALL_AXES = [tuple(range(ndim)) for ndim in range(2 * MAX_RANK + 1)]
 def as_int(name: str, what: str, value: Any) -> int:
     try:
         return operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name}: {what} must be an integer, not {value!r}") from None
+    except TypeError as error:
+        raise TypeError(f"{name}: {what} must be an integer, not {value!r} ({error})") from None
 
 
 def as_float(name: str, what: str, value: Any) -> float:
@@ -67,7 +67,11 @@ def check_limits(name: str, shape: Shape) -> Shape:
     if len(shape) > MAX_RANK:
         raise ValueError(f"{name}: {len(shape)} dimensions are more than the limit of {MAX_RANK}")
     if shape and max(shape) > MAX_LENGTH:
-        raise ValueError(f"{name}: shape {shape} has an axis over MLX's limit of 2**31 - 1")
+        what = "size" if name == "arange" else "dimension"
+        raise ValueError(
+            f"{name}: Maximum allowed {what} exceeded: shape {shape} has an axis over MLX's limit "
+            "of 2**31 - 1"
+        )
     if prod(shape) > _MAX_SIZE:
         raise ValueError(f"{name}: an array of shape {shape} is too big")
     return shape
@@ -92,15 +96,16 @@ def as_axis(name: str, axis: Any, ndim: int) -> int:
     return axis + ndim if axis < 0 else axis
 
 
-def as_axes(name: str, axis: Any, ndim: int) -> tuple[int, ...]:
+def as_axes(name: str, axis: Any, ndim: int, argument: str = "") -> tuple[int, ...]:
     """Distinct non-negative axes, in the order given. None means all."""
     if axis is None:
         return _ALL_AXES[ndim]
     if type(axis) is int and -ndim <= axis < ndim:
         return (axis % ndim,)
-    axes = tuple([as_axis(name, one, ndim) for one in as_ints(name, "axis", axis)])
+    prefix = f"{name}: {argument}" if argument else name
+    axes = tuple([as_axis(prefix, one, ndim) for one in as_ints(name, "axis", axis)])
     if len(set(axes)) < len(axes):
-        raise ValueError(f"{name}: repeated axis in {axis}")
+        raise ValueError(f"{name}: repeated axis in {f'`{argument}` ' * bool(argument)}{axis}")
     return axes
 
 

@@ -16,6 +16,7 @@ from .._array.handle import load
 from .._array.operands import operand_of
 from .._array.output import deliver
 from .._base import dtypes as dt
+from .._base.errors import warn
 from .._graph.arithmetic import as_dtype, binary, common_dtype
 from .._primitives.elementwise import COMPLEX
 from .operands import promoted
@@ -122,7 +123,8 @@ def fabs(x: Array, /) -> Array:
 
 
 def fix(x: Any, out: Any = None) -> Array:
-    """The whole number reached by going towards zero."""
+    """The whole number reached by going towards zero. NumPy has deprecated this name."""
+    warn("fix: numpy.fix is deprecated; use trunc", DeprecationWarning)
     return each.trunc(x, out)
 
 

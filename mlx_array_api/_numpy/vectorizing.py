@@ -20,7 +20,7 @@ def _items(x: Array) -> list[Any]:
     return list(x.reshape(-1)) if load(x).route is TRACED else x.reshape(-1).tolist()
 
 
-def frompyfunc(func: Callable[..., Any], /, nin: int, nout: int, *, identity: Any = None) -> Any:
+def frompyfunc(func: Callable[..., Any], /, nin: int, nout: int, *, identity: Any = ...) -> Any:
     """A function of `nin` scalars as a ufunc. It gives numbers, where NumPy's gives objects."""
 
     def apply(*args: Any) -> Any:
@@ -32,8 +32,14 @@ def frompyfunc(func: Callable[..., Any], /, nin: int, nout: int, *, identity: An
         results = [asarray(c, device=arrays[0].device).reshape(arrays[0].shape) for c in columns]
         return results[0] if nout == 1 else tuple(results)
 
+    def refuse_at(*_: Any) -> None:
+        raise ValueError(
+            f"{apply.__name__}.at: needs a single output, and is for unary and binary functions"
+        )
+
     # Not the function's own name, by which the methods would take it for one of ours.
     apply.__name__ = f"{getattr(func, '__name__', 'function')} (vectorized)"
-    if nout != 1 or nin > 2:
+    if nout != 1 or nin not in (1, 2):
+        apply.at = refuse_at  # type: ignore[attr-defined]
         return apply
     return unary_ufunc(apply) if nin == 1 else binary_ufunc(apply, identity)

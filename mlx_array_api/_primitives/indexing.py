@@ -139,7 +139,9 @@ GATHER = Primitive(
 SCATTER = Primitive(
     "scatter", like_first, _mlx_scatter, _host_scatter, scratch=2, write=_write_scatter
 )
-ACCUMULATE = Primitive("accumulate", like_first, _mlx_scatter, _host_scatter, scratch=3)
+ACCUMULATE = Primitive(
+    "accumulate", like_first, _mlx_scatter, _host_scatter, scratch=3, signals=True
+)
 ACCUMULATE_IN_TURN = Primitive(
     "accumulate_in_turn", like_first, mlx_in_turn, _host_scatter, scratch=9, validates=True
 )

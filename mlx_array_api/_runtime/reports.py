@@ -22,9 +22,10 @@ from .evaluate import read
 T = TypeVar("T")
 
 _PACKAGE = __name__.partition(".")[0]
-#: The layers that make the very steps that NumPy would. The functions composed above them compute
+#: These modules make the very steps that NumPy would. The functions composed above them compute
 #: values that they then discard, such as both sides of a `where`, so their steps do not warn.
-_AS_NUMPY = frozenset({"_runtime", "_graph", "_array", "_api"})
+_AS_NUMPY: tuple[str, ...] = ("_runtime", "_graph", "_array", "_api", "_numpy.elementwise")
+_AS_NUMPY += ("_numpy.routines._common", "_numpy.routines.assignment")
 _KINDS = {"divide": "divide", "overflow": "over", "invalid": "invalid"}
 
 #: What NumPy has logged in a context that `watching` gave.
@@ -56,8 +57,8 @@ watching = _WATCHING.copy
 
 def _is_inner_step() -> bool:
     frame: FrameType | None = sys._getframe()
-    while frame and (module := frame.f_globals.get("__name__", "").split("."))[0] == _PACKAGE:
-        if _AS_NUMPY.isdisjoint(module[1:2]):
+    while frame and (name := frame.f_globals.get("__name__", "").partition("."))[0] == _PACKAGE:
+        if not name[2].startswith(_AS_NUMPY):
             return True
         frame = frame.f_back
     return False

@@ -46,6 +46,7 @@ def _transform(name: str, op: Primitive, x: Any, s: Any, axes: Any, norm: str | 
         s = [-1 if n is None else n for n in (*s[:-1], last if s[-1] is None else s[-1])]
     given = None if s is None else as_ints(name, "each length", s)
     if axes is None and given is not None:
+        warn(f"{name}: `axes` should not be `None` if `s` is not `None`", DeprecationWarning)
         axes = range(-len(given), 0)
     axes = as_axes(name, axes, len(node.shape))
     lengths = [node.shape[axis] for axis in axes]

@@ -27,12 +27,14 @@ from ._parameters import (
     result_shape,
     wrapped,
 )
+from ._singles import single
 from ._stream import Stream, is_eager, one_float, one_integer
 
 
 class Basic(Stream):
     __slots__ = ()
 
+    @single
     def random(
         self,
         size: Size = None,
@@ -51,6 +53,7 @@ class Basic(Stream):
             "random", result_shape("random", size), *floating("random", dtype, device)
         )
 
+    @single
     def uniform(
         self,
         low: Parameter = 0.0,
@@ -79,6 +82,7 @@ class Basic(Stream):
         # Rounding can reach the bound that is excluded.
         return where(draws < astype(stop, dtype), draws, astype(start, dtype))
 
+    @single
     def normal(
         self,
         loc: Parameter = 0.0,

@@ -28,6 +28,7 @@ from ._parameters import (
     filling,
     home,
 )
+from ._singles import singles
 from ._stream import Stream, is_eager, one_float
 
 #: The greatest share of von Mises candidates that is refused.
@@ -79,6 +80,7 @@ def _propose_angle(draw: Draw, k: Array) -> tuple[Array, Array]:
     return 2 * xp.atan(slope), xp.log(c / draw.levels()) + 1 >= c
 
 
+@singles
 class Continuous(Stream):
     __slots__ = ()
 

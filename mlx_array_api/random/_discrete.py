@@ -24,6 +24,7 @@ from ._parameters import (
     anywhere,
     at_hand,
 )
+from ._singles import singles
 from ._stream import Stream, is_eager, one_integer
 
 #: The greatest share of Zipf candidates that is refused.
@@ -38,6 +39,7 @@ def _propose_zipf(draw: Draw, power: Array) -> tuple[Array, Array]:
     return k, draw.levels() * share >= xp.expm1(-power * log(2))
 
 
+@singles
 class Discrete(Stream):
     __slots__ = ()
 

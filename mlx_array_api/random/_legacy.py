@@ -16,6 +16,7 @@ from .._base.errors import reported_as
 from ._draw import begin
 from ._generator import Generator, plain_seed
 from ._parameters import ANY, Parameter, Size, anywhere
+from ._singles import single
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -82,6 +83,7 @@ class RandomState:
         """Standard normal floats. Each argument is the length of an axis."""
         return self._generator.normal(0.0, 1.0, shape or None)
 
+    @single
     def randint(
         self,
         low: int | Array,
@@ -105,6 +107,7 @@ class RandomState:
         with reported_as("random_integers"):
             return self._generator.integers(low, high, size, endpoint=True)
 
+    @single
     def uniform(
         self,
         low: Parameter = 0.0,

@@ -13,6 +13,7 @@ from .._api import elementwise as xp
 from .._api.data_types import astype, finfo
 from .._api.manipulation import concat, reshape
 from .._array.array import Array, wrap
+from .._array.at_once import holding
 from .._array.operands import to_node
 from .._base import dtypes as dt
 from .._base.config import current, default_device, override
@@ -20,7 +21,7 @@ from .._base.devices import CPU, Device
 from .._base.dtypes import DType
 from .._base.shapes import Shape, check_limits
 from .._ir.locking import lock
-from .._ir.node import HOST_DATA, Node, computed, leaf
+from .._ir.node import HOST_DATA, Node, leaf
 from .._primitives import threefry
 from .._primitives.random import NARROW_SPAN, RANDOM_BELOW, RANDOM_BITS
 from .._primitives.threefry import LOW_WORD
@@ -41,11 +42,11 @@ def is_eager(device: Any) -> bool:
 
 
 def one_float(value: float) -> Array:
-    return wrap(computed(np.float64(value), (), 1, dt.float64, CPU))
+    return holding(Array, np.float64(value), dt.float64, CPU)
 
 
 def one_integer(value: int) -> Array:
-    return wrap(computed(np.int64(value), (), 1, dt.int64, CPU))
+    return holding(Array, np.int64(value), dt.int64, CPU)
 
 
 def _on_cpu(values: Any) -> Array:

@@ -83,7 +83,8 @@ def _range(given: tuple[Any, ...], dtype: Any, device: Any) -> Array:
     if whole:
         length = -((start - stop) // step)
     elif math.isnan(span := (stop - start) / step) or span == math.inf:
-        raise ValueError(f"arange: cannot compute length from {start}, {stop} and {step}")
+        fault = "Maximum allowed size exceeded by" if span > 0 else "cannot compute length from"
+        raise ValueError(f"arange: {fault} {start}, {stop} and {step}")
     else:
         length = math.ceil(span) if span > 0 else int(span == 0 and (stop - start) * step > 0)
     (length,) = check_limits("arange", (max(int(length), 0),))

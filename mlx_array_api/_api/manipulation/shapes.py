@@ -111,11 +111,10 @@ def moveaxis(
     """A view with some axes in new positions, and the others in their old order."""
     view = as_view(as_array("moveaxis", x))
     ndim = len(view.shape)
-    old, new = as_axes("moveaxis", source, ndim), as_axes("moveaxis", destination, ndim)
+    old = as_axes("moveaxis", source, ndim, "source")
+    new = as_axes("moveaxis", destination, ndim, "destination")
     if len(old) != len(new):
-        raise ValueError(
-            f"moveaxis: source {source} and destination {destination} differ in length"
-        )
+        raise ValueError(f"moveaxis: {source} and {destination} must have the same number of axes")
     return wrap_any(view.moved(_moved(view.layout, old, new)))
 
 

@@ -39,7 +39,10 @@ def dot(a: Any, b: Any, out: Any = None) -> Array:
     if type(a) is Array is type(b) and out is None and (result := product(a, b)) is not None:
         return result
     x, y = arrays(a, b)
-    return deliver("dot", _summed(x, y, -min(y.ndim, 2)), out)
+    try:
+        return deliver("dot", _summed(x, y, -min(y.ndim, 2)), out)
+    except FloatingPointError as error:
+        raise FloatingPointError(str(error).replace("matmul", "dot")) from None
 
 
 @routine

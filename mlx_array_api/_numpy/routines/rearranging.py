@@ -12,6 +12,7 @@ from ..._api.sorting import argsort
 from ..._array.array import Array, wrap
 from ..._array.handle import load
 from ..._base import dtypes as dt
+from ..._base.errors import warn
 from ..._base.shapes import Axes, as_axes, as_axis, as_int, as_shape, with_length
 from ..._graph.ranges import out_of_bounds, require_range
 from ._common import (
@@ -53,6 +54,9 @@ def rot90(m: Any, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Array:
     if len(axes) != 2:
         raise ValueError(f"rot90: len(axes) must be 2, got {axes}")
     first, second = as_axes("rot90", axes, x.ndim)
+    if isinstance(k, float):
+        warn("rot90: a k that is not an integer type has been deprecated", DeprecationWarning)
+        k = int(k)
     turns = as_int("rot90", "k", k) % 4
     x = flip(x, axis=[(), (second,), (first, second), (first,)][turns])
     return swapaxes(x, first, second) if turns % 2 else x

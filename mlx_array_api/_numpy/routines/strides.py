@@ -74,8 +74,6 @@ def as_strided(
     shape = x.shape if shape is None else as_shape(name, shape)
     if strides is not None:
         strides = as_ints(name, "each stride", strides)
-        if any(stride % itemsize for stride, n in zip(strides, shape, strict=False) if n > 1):
-            raise ValueError(f"{name}: strides {strides} must be multiples of {itemsize} bytes")
         steps = tuple(stride // itemsize for stride in strides)
     elif x.ndim != len(shape) or steps == contiguous(x.shape)[1]:
         steps = contiguous(shape)[1]
@@ -88,4 +86,6 @@ def as_strided(
     first, last = (offset + sum(end(span, 0) for span in spans) for end in (min, max))
     if first < 0 or (last + 1) * itemsize > prod(base.shape) * base.dtype.itemsize:
         raise ValueError(f"{name}: shape {shape} and strides {strides} reach out of bounds")
+    if any(stride % itemsize for stride, n in zip(strides or (), shape, strict=False) if n > 1):
+        raise ValueError(f"{name}: strides {strides} must be multiples of {itemsize} bytes")
     return _overlapping(source, (shape, steps, offset), writeable)
