@@ -85,6 +85,7 @@ def _operator(op: ew.Elementwise, reflected: bool = False) -> Operator:
 
     def operate(x: Array, other: Any, /) -> Array:
         if x._node is None and type(x._link) is Signature:
+            kind: Any
             b, kind = other, type(other)
             if kind is Array and other._node is None and type(kind := other._link) is Signature:
                 b = other._value

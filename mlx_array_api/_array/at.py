@@ -15,7 +15,7 @@ from .._primitives import elementwise as ew
 from .._primitives.base import Primitive
 from .._primitives.indexing import ACCUMULATE, ACCUMULATE_IN_TURN
 from .._runtime.record import record
-from . import indexing, scatter
+from . import direct, indexing, scatter
 from .handle import Handle, View, assignable, load, store
 from .keys import Selection
 from .operands import operand_of
@@ -102,7 +102,7 @@ class Updater(Generic[A]):
     def set(self, values: Any, /) -> A:
         """A copy of `x` after ``x[index] = values``."""
         result = self._wrap(load(self._array))
-        result[self._key] = values
+        direct.set_item(result, self._key, values)
         return result
 
     def _update(self, op: ew.Elementwise, values: Any) -> A:

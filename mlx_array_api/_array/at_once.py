@@ -14,7 +14,7 @@ from numpy import ndarray
 from .._base import dtypes as dt
 from .._base.config import current
 from .._base.devices import CPU, Device
-from .._base.shapes import broadcast
+from .._base.shapes import Shape, broadcast
 from .._graph.arithmetic import form_of
 from .._graph.products import LONG_DOT
 from .._ir import counters
@@ -57,6 +57,7 @@ def of_numbers(op: Elementwise, own: Signature, kind: Any, reflected: bool) -> A
 
 
 def unary(op: Elementwise, x: A, is_operator: bool = False) -> A | None:
+    spec: Any
     most = current().at_once
     if (spec := x._node) is None:
         a = (spec := x._link).peek(x, most)
@@ -66,7 +67,7 @@ def unary(op: Elementwise, x: A, is_operator: bool = False) -> A | None:
     _, result, function, weight, of_scalars = op.forms.get(key) or form_of(op, key)
     if is_operator and type(spec) is Signature:
         function = of_scalars
-    if a is None or function is None or (weight > 1 and a.size * weight > most):
+    if a is None or function is None or result is None or (weight > 1 and a.size * weight > most):
         return None
     value = (context := watching()).run(function, a)
     if ERRORS in context:
@@ -78,6 +79,8 @@ def unary(op: Elementwise, x: A, is_operator: bool = False) -> A | None:
 
 def binary(op: Elementwise, x: Any, y: Any, cls: type[A]) -> A | None:
     """Of two arrays of the class `cls`, or of one and any other object."""
+    spec: Any
+    shape: Shape
     most = current().at_once
     if type(x) is not cls:
         a, left, shape, device = x, SCALARS.get(type(x)), (), CPU
@@ -107,7 +110,7 @@ def binary(op: Elementwise, x: Any, y: Any, cls: type[A]) -> A | None:
         if spec.device is not CPU:
             device = spec.device
     _, result, function, weight, _ = op.forms.get((left, right)) or form_of(op, (left, right))
-    if function is None or (weight > 1 and prod(shape) * weight > most):
+    if function is None or result is None or (weight > 1 and prod(shape) * weight > most):
         return None
     try:
         value = (context := watching()).run(function, a, b)
@@ -124,6 +127,7 @@ def update(
     op: Elementwise, target: Value, dtype: dt.DType, device: Device, y: Any, cls: type[Handle]
 ) -> bool:
     """``target += y`` and its kin, where the target is NumPy's window on an array of ours."""
+    right: Any
     if type(y) is cls:
         spec = y._node or y._link
         b, right = spec.peek(y, target.size), spec.dtype._index

@@ -17,6 +17,7 @@ from .._base import dtypes as dt
 from .._base.config import current
 from .._base.devices import CPU
 from .._base.layouts import Layout, contiguous
+from .._base.shapes import Shape
 from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import LENT, Node
@@ -49,6 +50,10 @@ class Slice(View):
 
     __slots__ = ("frame", "key", "size")
     part, detaches = None, False
+    key: Any
+    #: The shape of the base when the subscript was applied.
+    frame: Shape
+    size: int
 
     @property
     def layout(self) -> Layout:  # type: ignore[override]
@@ -194,8 +199,9 @@ def get_item(x: A, key: Any, /) -> A:
         return _in_general(x, key)
     try:
         if (basic := key if type(key) is int else _basic(key)) is _ADVANCED:
-            most = _most_touched(x)
-            return holding(type(x), host[_advanced(node, key, most)], node.dtype, node.device)
+            # From a larger array, the general way picks sooner by a mask's remembered positions.
+            found = host[_advanced(node, key, current().at_once // PARTIAL)]
+            return holding(type(x), found, node.dtype, node.device)
         found = host[basic]
     except _ERRORS:
         found = None
@@ -216,7 +222,7 @@ def get_item(x: A, key: Any, /) -> A:
 
 
 def _most_touched(x: Handle) -> int:
-    """Of an array that the host holds, how many elements NumPy may pick or write at once."""
+    """Of an array that the host holds, how many elements NumPy may write at once."""
     assert x._node is not None
     most = current().at_once
     if x._node.device is CPU:

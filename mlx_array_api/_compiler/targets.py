@@ -67,7 +67,7 @@ class CpuTarget(Target):
     #: From this cost on: a kernel repays waking other threads,
     threaded_cost: int = 2**22
     #: each node of a program has repaid making a plan,
-    planned_cost: int = 2**20
+    planned_cost: int = 2**22
     #: and a loop, over all its runs, has earned a compiler's time.
     compiled_cost: int = 2**24
 

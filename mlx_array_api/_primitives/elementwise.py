@@ -21,7 +21,7 @@ from .real_math import comparison, extremum, in_double
 #: float64, int8 (for bool), or its truth value.
 Lift = Literal["float", "double", "int8", "bool"]
 
-OPERATORS = {
+OPERATORS: dict[Any, Kernel] = {
     np.add: operator.add,
     np.subtract: operator.sub,
     np.multiply: operator.mul,

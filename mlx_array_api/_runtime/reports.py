@@ -25,7 +25,7 @@ _PACKAGE = __name__.partition(".")[0]
 #: These modules make the very steps that NumPy would. The functions composed above them compute
 #: values that they then discard, such as both sides of a `where`, so their steps do not warn.
 _AS_NUMPY: tuple[str, ...] = ("_runtime", "_graph", "_array", "_api", "_numpy.elementwise")
-_AS_NUMPY += ("_numpy.routines._common", "_numpy.routines.assignment")
+_AS_NUMPY += ("_numpy.arrays", "_numpy.routines._common", "_numpy.routines.assignment")
 _KINDS = {"divide": "divide", "overflow": "over", "invalid": "invalid"}
 
 #: What NumPy has logged in a context that `watching` gave.

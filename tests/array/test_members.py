@@ -129,7 +129,7 @@ def test_repr_names_bfloat16():
         (lambda x: x.ravel("X"), ValueError, "ravel: order"),
         (lambda x: x.sum(out=xp.zeros(2)), ValueError, "sum: out has wrong shape"),
         (lambda x: x.mT, ValueError, "2-dimensional"),
-        (lambda x: x.to_device("tpu"), ValueError, "no device 'tpu'"),
+        (lambda x: x.to_device("tpu"), ValueError, "received: tpu"),
         (lambda x: x.__array_namespace__(api_version="2020.10"), ValueError, "2020.10"),
         (lambda x: xp.Array(x), TypeError, "Array: each dimension must be an integer"),
     ],

@@ -39,7 +39,7 @@ TABLE = [
             Call(CUBE, axes=(2, 0)),
             Call(CUBE, s=(2, 7), axes=(-1, 1), norm="forward"),
             Call(CUBE, s=(5, -1), axes=(0, 1)),
-            Call(CUBE, s=(6, 3)),
+            Call(CUBE, s=(6, 3), axes=(-2, -1)),
             Call(EMPTY, axes=(0, 2)),
         ],
         **CLOSE,

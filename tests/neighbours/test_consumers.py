@@ -78,7 +78,7 @@ def test_an_interrupt_on_entering_numpy_is_not_swallowed(dtype):
 def test_a_seed_holds_for_other_libraries(seed):
     def draws():
         xp.random.seed(seed)
-        return train_test_split(list(range(20))), stats.norm.rvs(), xp.random.rand().item()
+        return train_test_split(list(range(20))), stats.norm.rvs(), xp.random.rand()
 
     assert draws() == draws()
 
@@ -86,10 +86,10 @@ def test_a_seed_holds_for_other_libraries(seed):
 @pytest.mark.parametrize("legacy", [True, False])
 def test_the_global_state_holds_for_other_libraries(legacy):
     state = xp.random.get_state(legacy)
-    first = stats.norm.rvs(), xp.random.rand().item()
+    first = stats.norm.rvs(), xp.random.rand()
     xp.random.set_state(state)
     assert xp.random.get_state(legacy) == state
-    assert first == (stats.norm.rvs(), xp.random.rand().item())
+    assert first == (stats.norm.rvs(), xp.random.rand())
 
 
 def test_our_integers_are_seeds():
@@ -97,8 +97,8 @@ def test_our_integers_are_seeds():
         xp.random.seed(seed)
         return (
             np.random.rand(),
-            xp.random.rand().item(),
-            xp.random.default_rng(seed).random().item(),
+            xp.random.rand(),
+            xp.random.default_rng(seed).random(),
         )
 
     x = array([3, 4])

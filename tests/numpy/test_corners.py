@@ -149,3 +149,30 @@ def test_an_archive_shows_its_keys():
     file.seek(0)
     archive = xp.load(file)
     assert repr(archive).endswith("with keys: a, b") and dir(archive.f) == ["a", "b"]
+
+
+def test_what_numpy_deprecates_warns_and_works(engine):
+    x = xp.asarray([[1.5, -2.5], [3.5, 4.5]])
+    for call, expected in [
+        (lambda: xp.fix(x), xp.trunc(x)),
+        (lambda: xp.rot90(x, 2.0), xp.rot90(x, 2)),
+        (lambda: xp.fft.fftn(x, s=(3,)), xp.fft.fft(x, 3)),
+    ]:
+        with pytest.warns(DeprecationWarning):
+            assert call().tolist() == expected.tolist()
+
+
+def test_further_forms_that_numpy_takes(engine):
+    class Ours:
+        def __array__(self, dtype=None, copy=None):
+            return xp.arange(3)
+
+    x = xp.eye(3)
+    assert xp.array([Ours(), Ours()]).tolist() == [[0, 1, 2]] * 2
+    assert xp.diff(x, 0) is x
+    assert not x.diagonal().flags.writeable
+    assert xp.dtype(("i4", ())) == xp.int32
+    assert xp.empty((0, 0)).take([-1, 0, 1], axis=0, mode="wrap").shape == (3, 0)
+    assert xp.finfo[xp.float64].__args__ == (xp.float64,)
+    product = xp.frompyfunc(lambda a, b: a * b, 2, 1, identity=None)
+    assert product.reduce(x + 1, axis=(0, 1)) == 8

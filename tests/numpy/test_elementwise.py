@@ -97,6 +97,7 @@ ROWS = [
 
 
 @each_row(ROWS)
+@pytest.mark.filterwarnings("ignore:fix.* is deprecated")
 def test_agrees_with_numpy(row):
     check(row)
 

@@ -323,7 +323,7 @@ def test_out_is_returned_and_may_be_numpys():
         (lambda x: xp.add(x, 0.5, out=x), TypeError, "add: Cannot cast"),
         (lambda x: xp.add(x, 0.5, out=x, where=x > 0), TypeError, "add: Cannot cast"),
         (lambda x: xp.add(x, x, out=x[:1]), ValueError, "add: out has a non-broadcastable shape"),
-        (lambda x: xp.exp(x, 2), TypeError, "exp: out must be an array"),
+        (lambda x: xp.exp(x, 2), TypeError, "exp: out must be of ArrayType"),
         (lambda x: xp.exp(x, where=x), TypeError, "exp: Cannot cast"),
         (lambda x: xp.max(x, where=x > 0), ValueError, "max: .* needs initial"),
         (lambda x: xp.sum(x, where=[True] * 4), ValueError, "sum: cannot broadcast"),

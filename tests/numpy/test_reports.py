@@ -1,12 +1,16 @@
-"""NumPy's warnings: always where shapes tell, and for values when `errstate` asks."""
+"""NumPy's warnings: always where shapes tell, and for values in small work or when asked."""
 
 import contextvars
+import operator
 import warnings
+from functools import partial
 
 import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from tests.api.harness import each_row, noting
+from tests.api.rows import ROWS
 from tests.numpy.test_errstate import CASES
 from tests.support import LARGE, array
 
@@ -24,6 +28,60 @@ def test_a_warning_that_is_asked_for_comes_once_and_names_the_callers_line(engin
     with xp.errstate(all="ignore", **{kind: "warn"}):
         (warning,) = warned(lambda: fault(xp, array(np.ones(3))))
     assert kind in str(warning.message) and warning.filename == fault.__code__.co_filename
+
+
+@pytest.mark.parametrize(("kind", "fault"), [case for case in CASES if case[0] != "under"])
+def test_small_work_warns_unasked_at_the_callers_line(kind, fault):
+    with xp.config(engine="auto"):
+        x = array(np.ones(3))
+        (warning,) = warned(lambda: fault(xp, x))
+        assert kind in str(warning.message) and warning.filename == fault.__code__.co_filename
+        for m in np, xp:
+            with m.errstate(**{kind: "ignore"}):
+                assert not warned(lambda: fault(xp, x))
+
+
+def test_large_work_stays_lazy_and_gives_no_warning(engine):
+    x = array(np.zeros(4 * LARGE))
+    assert not xp.is_evaluated(y := 1 / x)
+    assert not warned(lambda: xp.eval(y))
+
+
+def test_a_warning_in_place_comes_after_the_write():
+    with xp.config(engine="auto"):
+        x = array([1.0, 2.0])
+        with warnings.catch_warnings(action="error"), pytest.raises(RuntimeWarning):
+            x[:1] /= 0
+    assert x.tolist() == [np.inf, 2]
+
+
+def test_only_an_operator_of_numbers_warns_that_an_integer_wraps():
+    with xp.config(engine="auto"):
+        for m in np, xp:
+            number, held = m.int8(100), m.asarray(100, "int8")
+            assert len(warned(lambda: number + number)) == 1  # noqa: B023
+            assert not warned(lambda: (m.add(number, number), held + held))  # noqa: B023
+
+
+@each_row(ROWS)
+def test_no_function_warns_of_a_value_unless_numpys_does(row):
+    def complaints(call):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            call()
+        return [str(x.message) for x in caught if "encountered" in str(x.message)]
+
+    theirs = row.reference or operator.attrgetter(row.name)(np)
+    for call, dtype, _ in row.cases(["int8", "float32"]):
+        args, kwargs = call.bind(dtype, np.array)
+        with noting(call, dtype):
+            ours = complaints(partial(row.ours, call, dtype))
+            assert not ours or complaints(partial(theirs, *args, **kwargs)), ours
+
+
+def test_the_inner_steps_of_composed_functions_give_no_warning():
+    x = array([0.0, -1.0, np.inf, 1e308])
+    assert not warned(lambda: (xp.heaviside(x, 0.5), xp.cbrt(x), xp.sinc(x[:2]), xp.isclose(x, x)))
+    assert not warned(lambda: xp.grad(lambda v: xp.tanh(v).sum())(x))
 
 
 def test_restoring_the_old_settings_makes_work_lazy_again(engine):
@@ -54,7 +112,7 @@ def test_restoring_the_old_settings_makes_work_lazy_again(engine):
     ],
 )
 def test_errors_outside_plain_arithmetic(engine, fault):
-    xp.eval(fault(xp))  # which is silent, and must not hide the error next time
+    xp.eval(fault(xp))  # which must not hide the error next time
     for m in (np, xp):
         with m.errstate(all="raise"), pytest.raises(FloatingPointError):
             fault(m)
@@ -65,7 +123,7 @@ def test_errors_outside_plain_arithmetic(engine, fault):
 )
 def test_an_empty_slice_warns_unasked(engine, name):
     function, x = getattr(xp, name), xp.zeros((0, 3))
-    assert len(warned(lambda: function(x, axis=0))) == 1
+    assert str(warned(lambda: function(x, axis=0))[0].message).startswith(name)
     assert not warned(lambda: function(x, axis=1))
 
 
@@ -81,9 +139,9 @@ def test_doubtful_arguments_warn_unasked():
 
 
 @pytest.mark.parametrize("name", ["nanmax", "nanmin", "nanmean", "nanstd", "nanmedian"])
-def test_a_slice_of_nan_warns_when_asked(engine, name):
+def test_a_slice_of_nan_warns_in_small_work_or_when_asked(engine, name):
     function, x = getattr(xp, name), array([[np.nan, np.nan], [np.nan, 1]])
-    assert not warned(lambda: function(x, axis=1))
+    assert len(warned(lambda: function(x, axis=1))) == (engine == "auto")
     with xp.errstate(invalid="warn"):
         assert len(warned(lambda: function(x, axis=1))) == 1
         assert not warned(lambda: function(x))

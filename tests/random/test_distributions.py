@@ -135,7 +135,7 @@ def test_shapes_and_one_stream_under_both_engines(name):
         *([(2,), (0,)] if given else [(), ()]),
     ]
     for actual, values in zip(draws(), expected, strict=True):
-        assert_same(actual, values, ulps=200, scale=1)
+        assert_same(xp.asarray(actual), values, ulps=200, scale=1)
 
 
 def test_extreme_parameters(rng):
@@ -347,4 +347,4 @@ def test_singular_and_impossible_covariances(rng):
 def test_bad_parameters_raise_at_the_call_and_take_no_key(name, given, message, rng):
     with pytest.raises(ValueError, match=f"{name}: {message}"):
         getattr(rng, name)(*given)
-    assert rng.random().item() == default_rng(0).random().item()
+    assert rng.random() == default_rng(0).random()

@@ -117,7 +117,7 @@ def test_numbers_computed_ahead_are_those_drawn_one_by_one(key):
             (rng.normal, 0, 1, 1), (rng.normal, x, 2, (3, 3)), (rng.normal, 0, 1, 64),
         ]  # fmt: skip
         results = [call(*arguments) for call, *arguments in calls * 2]
-        return [(x.dtype, x.tolist()) for x in results], rng._key
+        return [(type(x), np.array(x).dtype, np.array(x).tolist()) for x in results], rng._key
 
     with xp.config(device="cpu"):
         with xp.config(engine="mlx"):
@@ -137,7 +137,7 @@ def test_single_gamma_variables_are_those_of_arrays_of_one(name, parameters, key
     def draws(size):
         rng = default_rng(0)
         rng._key = key
-        return [getattr(rng, name)(*parameters, size).item() for _ in range(50)], rng._key
+        return [np.array(getattr(rng, name)(*parameters, size)).item() for _ in range(50)], rng._key
 
     with xp.config(device="cpu", engine="auto"):
         expected = draws(1)
@@ -185,12 +185,38 @@ def test_threads_never_share_a_draw(rng):
         assert len(set(pool.map(lambda _: float(rng.random(None, xp.float64)), range(99)))) == 99
 
 
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda m: m.random.default_rng(0).normal(),
+        lambda m: m.random.default_rng(0).gamma(m.float64(2), m.asarray(3.0)),
+        lambda m: m.random.default_rng(0).poisson(3),
+        lambda m: m.random.default_rng(0).integers(3),
+        lambda m: m.random.RandomState(0).randint(3),
+        lambda m: m.random.RandomState(0).uniform(3, 1),
+        lambda m: m.random.RandomState(0).randn(),
+        lambda m: m.random.RandomState(0).rand(),
+    ],
+)
+def test_a_single_draw_promotes_as_numpys_does(draw, engine):
+    ours, theirs = draw(xp), draw(np)
+    assert type(ours) is (xp.Array if isinstance(theirs, np.generic) else type(theirs))
+    assert (xp.ones(2, xp.float32) * ours).dtype == (np.ones(2, np.float32) * theirs).dtype
+
+
+def test_a_single_draw_is_an_array_if_that_is_asked_for_or_traced(rng):
+    asked = rng.normal(size=()), rng.normal(dtype=xp.float32), rng.random(device="cpu")
+    assert {type(x) for x in asked} == {xp.Array}
+    assert xp.grad(lambda loc: rng.normal(loc))(1.0) == 1
+
+
 @pytest.mark.parametrize("size", [None, (), 0, 1, 3, (2, 0), (3, 1, 5)])
 def test_shapes_and_default_dtypes(size, rng):
     shape = np.empty(() if size is None else size).shape
     for method in (rng.random, rng.uniform, rng.normal, rng.standard_normal):
         result = method(size=size)
-        assert (np.array(result).shape, result.dtype) == (shape, xp.zeros(()).dtype)
+        assert (np.array(result).shape, np.array(result).dtype) == (shape, xp.zeros(()).dtype)
+        assert type(result) is (float if size is None else xp.Array)
     result = rng.integers(5, size=size)
     assert (np.array(result).shape, result.dtype) == (shape, xp.int64)
 
@@ -309,7 +335,7 @@ def test_an_array_is_shuffled_in_whole_slices(rng):
         (lambda rng: rng.random(-1), ValueError, "random: negative dimensions"),
         (lambda rng: rng.random((2**16, 2**16)), ValueError, "random: .* limit"),
         (lambda rng: rng.random(2, xp.int32), TypeError, "random: .* not int32"),
-        (lambda rng: rng.random(device="tpu"), ValueError, "random: there is no device"),
+        (lambda rng: rng.random(device="tpu"), ValueError, "random: Device not understood"),
         (lambda rng: rng.uniform(2, 1), ValueError, "uniform: high - low < 0"),
         (lambda rng: rng.uniform(0, np.inf), OverflowError, "uniform: .* not finite"),
         (lambda rng: rng.uniform([0, 0], 1, 3), ValueError, r"uniform: .* \(2,\) .* \(3,\)"),
@@ -338,10 +364,10 @@ def test_any_number_of_generators_draw_in_turn_at_the_same_cost(monkeypatch):
     )
     generators = default_rng(0).spawn(40)
     with xp.config(device="cpu", engine="auto"):
-        draws = [[rng.random().item() for rng in generators] for _ in range(100)]
+        draws = [[rng.random() for rng in generators] for _ in range(100)]
         assert len(computed) == 2 * len(generators)
         alone = default_rng(0).spawn(1)[0]
-        assert [row[0] for row in draws] == [alone.random().item() for _ in draws]
+        assert [row[0] for row in draws] == [alone.random() for _ in draws]
     assert len(pickle.dumps(alone)) < 1000
 
 

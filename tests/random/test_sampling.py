@@ -136,7 +136,7 @@ def test_the_older_names_draw_what_a_generator_does(rng):
         (xp.random.ranf(2), rng.random(2)),
         (xp.random.gamma(2, size=3), rng.gamma(2, size=3)),
     ]:
-        assert_same(old, np.array(new))
+        assert_same(xp.asarray(old), np.array(new))
     assert stats.kstest(np.array(xp.random.uniform(3, 1, 999)), "uniform", (1, 2)).pvalue > 1e-3
 
 

@@ -19,7 +19,8 @@ RELEASES = sorted(Path(__file__).parent.glob("v*"))
 EPSILON = {"bfloat16": 2.0**-7}
 EPSILON |= {x: np.finfo(x).eps for x in program.DTYPES if x.startswith(("float", "complex"))}
 #: What the changelog tells users to write instead.
-UPGRADES = {"dtype.type(": "np.dtype(dtype).type("}
+UPGRADES = {"dtype.type(": "np.dtype(dtype).type(", "xp.fix(": "xp.trunc("}
+UPGRADES |= {"(seed=3).random()": "(seed=3).random(())"}
 #: Those that it tells them to name. NumPy takes further arguments here for further choices.
 NOW_KEYWORDS = {"Array.choose: out", "Array.choose: mode"}
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)

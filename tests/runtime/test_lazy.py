@@ -208,7 +208,7 @@ def test_config_leaves_other_threads_alone():
 def test_config_refuses_unknown_settings():
     with pytest.raises(ValueError, match=r"^config: .*'numpy'"):
         xp.config(engine="numpy")
-    with pytest.raises(ValueError, match=r"^config: .*'tpu'"):
+    with pytest.raises(ValueError, match=r"^config: .*tpu"):
         xp.config(device="tpu")
 
 

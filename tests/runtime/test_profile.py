@@ -217,7 +217,7 @@ def test_config_sets_the_device_of_new_arrays_only(chosen):
 
 
 def test_config_refuses_a_device_that_is_not_there():
-    with pytest.raises(ValueError, match=r"config: there is no device 'tpu'; .* 'cpu'"):
+    with pytest.raises(ValueError, match=r"config: Device not understood. Only .cpu.*: tpu"):
         xp.config(device="tpu")
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import mlx_array_api as xp
 from mlx_array_api._base.config import override
-from tests.support import DTYPES, assert_same
+from tests.support import DTYPES, FLOATS, assert_same
 
 OPERATORS = "add sub mul truediv mod pow eq ne lt ge"
 BINARY = [*[getattr(operator, name) for name in OPERATORS.split()], xp.maximum, xp.minimum]
@@ -41,6 +41,15 @@ def test_operations_on_numbers_are_those_on_arrays(dtype):
     others += [(y[k], y[k : k + 1]) for y in (x, *map(samples, ["i8", "f8", "f4"])) for k in (0, 2)]
     for function, i, (number, array) in itertools.product(BINARY, range(4), others):
         where = (function, x[i], number)
+        if function is operator.pow and outcome(function, x[i], number)[0] in FLOATS:
+            # The C library's power, as for NumPy's scalars, whose arrays have a vector loop.
+            plain = np.array(number)[()] if isinstance(number, xp.Array) else number
+            for pair, theirs in (
+                ((x[i], number), (np.array(x)[i], plain)),
+                ((number, x[i]), (plain, np.array(x)[i])),
+            ):
+                assert outcome(function, *pair) == outcome(function, *theirs), where
+            continue
         assert outcome(function, x[i], number) == outcome(function, x[i : i + 1], array), where
         assert outcome(function, number, x[i]) == outcome(function, array, x[i : i + 1]), where
     for function, i in itertools.product([xp.exp, xp.abs, xp.sign, xp.isnan, xp.square], range(4)):

@@ -221,7 +221,7 @@ CASES = {
     },
     "fftn": case(lambda x: fft.fftn(x, s=(2, 3), axes=(1, 0))),
     "rfftn": case(lambda x: fft.rfftn(x, s=(4, 3), axes=(1, 0)), kinds="f"),
-    "irfftn": case(lambda x: fft.irfftn(x, s=(3, 4))),
+    "irfftn": case(lambda x: fft.irfftn(x, s=(3, 4), axes=(-2, -1))),
 }
 
 #: Each case with each kind of input that it takes.

@@ -67,6 +67,7 @@ def test_slice_with_no_step(engine, size):
 @sizes
 @pytest.mark.parametrize("dtype", SIGNED)
 @isolated
+@xp.errstate(all="ignore")
 def test_integer_division_never_traps(engine, size, dtype):
     least = np.full(size, np.iinfo(dtype).min, dtype)
     zero = np.zeros(size, dtype)
