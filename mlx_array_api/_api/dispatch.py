@@ -23,12 +23,14 @@ from .._array.handle import can_lend, is_number
 from .._array.operands import WEAK
 from .._base.devices import Device
 from .._base.dtypes import FROM_NUMPY, DType
+from .small_calls import MEASURES, by_numpy
 
 _PACKAGE = __name__.partition(".")[0]
 #: The usual types of arguments, which need no second look.
 PLAIN = frozenset(
     {Array, np.ndarray, DType, Device, str, type(None), *WEAK, *[d.type for d in FROM_NUMPY]}
 )
+_HOMES = (_PACKAGE, f"{_PACKAGE}.linalg")
 _SEQUENCES = (list, tuple)
 _SCANNED, _DEPTH = 1024, 3  # of the lists inside a list, as `block` takes them
 
@@ -130,7 +132,12 @@ class _Unbound(staticmethod):  # type: ignore[type-arg]
 
 
 def _wrapped(function: FunctionType, module: str) -> Any:
+    measure = MEASURES.get(function.__name__) if module in _HOMES else None
+    numpys = measure and _counterpart(module, function.__name__)
+
     def call(*args: Any, **kwargs: Any) -> Any:
+        if measure and (result := by_numpy(numpys, measure, args, kwargs)) is not None:
+            return result
         # Every call pays for this, so a shape or a list of our arrays is looked through right here.
         for x in args:
             if type(x) not in PLAIN:

@@ -8,11 +8,14 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from .._array import at_once
 from .._array.array import Array, as_array, wrap
 from .._array.operands import WEAK, node_of, operand_of
 from .._array.output import deliver
 from .._base import dtypes as dt
+from .._base.config import current, default_device
 from .._base.dtypes import Scalar
 from .._base.shapes import as_int, broadcast
 from .._graph import arithmetic
@@ -23,6 +26,8 @@ from .ufuncs import binary_ufunc, unary_ufunc
 
 
 def _unary(op: ew.Elementwise, x: Any) -> Array:
+    if type(x) is float and current().default_float is dt.float64:
+        x = at_once.holding(Array, np.float64(x), dt.float64, default_device())
     if type(x) is Array and (result := at_once.unary(op, x)) is not None:
         return result
     return wrap(unary(op, node_of(op.name, x)))

@@ -221,8 +221,11 @@ def unary_ufunc(plain: Callable[[Any], Array]) -> Unary:
         subok: bool = True,
         signature: Any = None,
     ) -> Array:
-        if out is None and where is True and dtype is signature is None:
-            return plain(x) if type(x) in PLAIN else as_ufunc(plain.__name__, plain, x)
+        if where is True and dtype is signature is None and type(x) in PLAIN:
+            if out is None:
+                return plain(x)
+            if type(out) is Array:
+                return deliver(plain.__name__, plain(x), out, casting, broadcasts=True)
         return _in_general(plain, (x,), out, where, dtype, casting, signature)
 
     return _dressed(call, plain, 1, ("at",))
@@ -248,10 +251,11 @@ def binary_ufunc(plain: Callable[[Any, Any], Array], identity: Any = ...) -> Bin
         subok: bool = True,
         signature: Any = None,
     ) -> Array:
-        if out is None and where is True and dtype is signature is None:
-            if type(x1) in PLAIN and type(x2) in PLAIN:
+        if where is True and dtype is signature is None and type(x1) in PLAIN and type(x2) in PLAIN:
+            if out is None:
                 return plain(x1, x2)
-            return as_ufunc(plain.__name__, plain, x1, x2)
+            if type(out) is Array:
+                return deliver(plain.__name__, plain(x1, x2), out, casting, broadcasts=True)
         return _in_general(plain, (x1, x2), out, where, dtype, casting, signature)
 
     members = ("accumulate", "at", "identity", "outer", "reduce", "reduceat")

@@ -106,7 +106,7 @@ def _operator(op: ew.Elementwise, reflected: bool = False) -> Operator:
                 if ERRORS in context:
                     report(context)
                 if counters.active:
-                    counters.ran_at_once(op, array._link.device)
+                    counters.ran_at_once(op.name, array._link.device)
                 return array
         if reflected:
             result = at_once.binary(op, other, x, Array)

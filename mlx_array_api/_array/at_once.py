@@ -73,7 +73,7 @@ def unary(op: Elementwise, x: A, is_operator: bool = False) -> A | None:
     if ERRORS in context:
         report(context)
     if counters.active:
-        counters.ran_at_once(op, spec.device)
+        counters.ran_at_once(op.name, spec.device)
     return holding(type(x), value, result, spec.device)
 
 
@@ -119,7 +119,7 @@ def binary(op: Elementwise, x: Any, y: Any, cls: type[A]) -> A | None:
     if ERRORS in context:
         report(context)
     if counters.active:
-        counters.ran_at_once(op, device)
+        counters.ran_at_once(op.name, device)
     return holding(cls, value, result, device)
 
 
@@ -146,7 +146,7 @@ def update(
     if ERRORS in context:
         report(context)
     if counters.active:
-        counters.ran_at_once(op, device)
+        counters.ran_at_once(op.name, device)
     return True
 
 
@@ -168,5 +168,5 @@ def product(x: A, y: A) -> A | None:
         report(context)
     device = second.device if first.device is CPU else first.device
     if counters.active:
-        counters.ran_at_once(MATMUL, device)
+        counters.ran_at_once(MATMUL.name, device)
     return holding(type(x), value, dtype, device)

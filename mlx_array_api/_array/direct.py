@@ -108,7 +108,7 @@ def _bound(item: Any) -> int | None:
 def _plain(item: Any) -> Any:
     if type(item) is slice:
         return slice(_bound(item.start), _bound(item.stop), _bound(item.step))
-    if isinstance(item, Handle) and (item._node or item._link).shape:
+    if type(item) is list or (isinstance(item, Handle) and (item._node or item._link).shape):
         return _ADVANCED
     return item if item is ... else _bound(item)
 
@@ -128,8 +128,12 @@ def _basic(key: Any) -> Any:
     return key
 
 
-def _index(x: Handle, most: int) -> Value:
+def _index(x: Any, most: int) -> Value:
     """A mask or an index array. NumPy would take a large uint64 for a negative index."""
+    if type(x) is list:
+        if not (0 < len(x) <= most and {*map(type, x)} == {int}):
+            raise TypeError("the general way must do this")
+        return np.array(x, np.int64)
     spec = x._node or x._link
     if (index := spec.peek(x, most)) is None or spec.dtype is dt.uint64:
         raise TypeError("the general way must do this")
@@ -150,13 +154,13 @@ def _advanced(node: Node, key: Any, most: int) -> Any:
     items, axis, rest, chosen = [], 0, node.size, {}
     for item in key:
         span = 1
-        if isinstance(item, Handle) and (item._node or item._link).shape:
+        if (plain := _plain(item)) is _ADVANCED:
             item = _index(item, most)
             chosen[item.shape], span = item.size, item.ndim if item.dtype.kind == "b" else 1
         elif item is None or item is ...:
             raise TypeError("the general way must do this")
         else:
-            item = _plain(item)
+            item = plain
         if type(item) is not slice:
             rest //= prod(node.shape[axis : axis + span]) or 1
         items.append(item)
@@ -195,7 +199,7 @@ def _of_slice(x: A, key: Any) -> A:
 def get_item(x: A, key: Any, /) -> A:
     if (node := x._node) is None:
         return _of_slice(x, key)
-    if (host := node.host) is None or not (node.shape and current().at_once):
+    if (host := node.host) is None or not current().at_once:
         return _in_general(x, key)
     try:
         if (basic := key if type(key) is int else _basic(key)) is _ADVANCED:
@@ -218,7 +222,7 @@ def get_item(x: A, key: Any, /) -> A:
     view.shape, view.size = found.shape, found.size
     view.carrier = view.dtype = node.dtype
     view.device = node.device
-    return array if view.shape else _in_general(x, key)
+    return array if view.shape and node.shape else _in_general(x, key)
 
 
 def _most_touched(x: Handle) -> int:
@@ -262,7 +266,7 @@ def _store(x: Any, key: Any, source: Any, owner: Any, inner: Any = None) -> bool
     else:
         return False
     if counters.active:
-        counters.ran_at_once(UPDATE, node.device)
+        counters.ran_at_once(UPDATE.name, node.device)
     return True
 
 

@@ -127,7 +127,7 @@ def update(x: Handle, value: Node, layout: Layout) -> None:
     if is_small and (buffer := writable(x)) is not None and buffer.flags.c_contiguous:
         strided(buffer, layout)[...] = value.host
         if counters.active:
-            counters.ran_at_once(UPDATE, x._node.device)  # type: ignore[union-attr]
+            counters.ran_at_once(UPDATE.name, x._node.device)  # type: ignore[union-attr]
     elif old := x._node:
         x._node = make(UPDATE, (old, value), (layout,), old.shape, old.size, old.dtype, old.device)
 

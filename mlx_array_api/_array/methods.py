@@ -3,6 +3,7 @@ has only functions. Each one calls the function of the array's namespace."""
 
 from __future__ import annotations
 
+import sys
 from typing import Any, Self
 
 from .._base.dtypes import DTypeLike
@@ -10,13 +11,14 @@ from .._base.shapes import Axes, as_int, is_column_major
 from .handle import as_view
 from .output import deliver
 
+_PACKAGE = __name__.partition(".")[0]
+
 
 class Methods:
     __slots__ = ()
 
     def _call(self, name: str, out: Any, /, *args: Any, **kwargs: Any) -> Self:
-        x: Any = self
-        result = getattr(x.__array_namespace__(), name)(x, *args, **kwargs)
+        result = getattr(sys.modules[_PACKAGE], name)(self, *args, **kwargs)
         return result if out is None else deliver(name, result, out, "unsafe")
 
     def astype(
@@ -291,14 +293,9 @@ class Methods:
 
         `b` is NumPy's name for `other`.
         """
-        x: Any = self
         if (other is None) == (b is None):
             raise TypeError("dot: needs exactly one other operand")
-        b = other if b is None else b
-        ndim = x.__array_namespace__().asarray(b).ndim
-        if not ndim or not x.ndim:
-            return deliver("dot", x * b, out)
-        return x._call("tensordot", out, b, axes=([-1], [-min(ndim, 2)]))
+        return self._call("dot", None, other if b is None else b, out)
 
     def fill(self, value: Any) -> None:
         """Set every element to one value."""

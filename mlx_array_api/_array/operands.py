@@ -18,7 +18,7 @@ from .._graph import movement
 from .._graph.arithmetic import Operand, common_dtype
 from .._graph.convert import cast, from_mlx, from_numpy, numpy_dtype, to_numpy, transfer
 from .._ir.node import Node
-from .handle import Handle, load
+from .handle import Handle, Signature, load
 
 #: Python's own scalars adapt to the other operand's precision. NumPy's scalars do not.
 WEAK = frozenset({bool, int, float, complex})
@@ -53,6 +53,23 @@ def _arrays_in(name: str, items: Any) -> list[Any]:
     raise ValueError(f"{name}: the list contains itself, or nests more than {MAX_RANK} deep")
 
 
+def _plain_numbers(items: Any) -> list[Any] | None:
+    """Nested lists with Python's floats for ours, if all that are not Python's are such doubles."""
+    numbers = []
+    for x in items:
+        if type(x) not in WEAK:
+            if isinstance(x, list | tuple):
+                x = _plain_numbers(x)
+            elif isinstance(x, Handle) and x._node is None and type(x._link) is Signature:
+                x = float(x._value) if x._link.dtype is dt.float64 else None
+            else:
+                x = None
+            if x is None:
+                return None
+        numbers.append(x)
+    return numbers
+
+
 def _stack(
     name: str, items: Any, arrays: list[Any], dtype: dt.DType | None, device: Device | None
 ) -> Node:
@@ -60,6 +77,14 @@ def _stack(
     homes = {(x._node or x._link).device for x in arrays if isinstance(x, Handle)}
     if device is None and homes:
         device = GPU if GPU in homes else CPU
+    if (
+        arrays
+        and (dtype is None or dtype is dt.float64)
+        and (numbers := _plain_numbers(items)) is not None
+    ):
+        array = to_numpy(name, numbers, dtype)
+        if array.dtype.kind in "fc":  # or else an integer is too large
+            return from_numpy(name, array, numpy_dtype(name, array), device or CPU, fresh=True)
     doubles = any([dt.is_double(dt.as_dtype(name, x.dtype)) for x in arrays])
     with double_floats() if doubles else nullcontext():
         parts = [to_node(name, item, dtype, device) for item in items]

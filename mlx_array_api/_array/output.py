@@ -36,9 +36,9 @@ def deliver(
     if out.shape != shape and not (broadcasts and broadcasts_to(shape, out.shape)):
         fault = "a non-broadcastable" if broadcasts else "wrong"
         raise ValueError(f"{name}: out has {fault} shape {out.shape}, not {shape}")
-    check_cast(
-        name, dtype, dtype_of_out(name, out), casting, f"ufunc {name!r} output " * broadcasts
-    )
+    if dtype is not out.dtype:
+        what = f"ufunc {name!r} output " if broadcasts else ""
+        check_cast(name, dtype, dtype_of_out(name, out), casting, what)
     out[...] = result
     return out
 

@@ -104,7 +104,8 @@ def form_of(op: ew.Elementwise, key: tuple[int | type, ...]) -> Form:
             if ufunc.resolve_dtypes((*given, None)) == (*[dtype._numpy] * len(key), result._numpy):
                 # Python's operator is sooner done with scalars, but misses some complex cases.
                 of_scalars = ew.OPERATORS.get(ufunc, ufunc) if dtype.kind != "c" else ufunc
-                function = (of_scalars if dtype.kind == "f" else ufunc) if ufunc is host else None
+                if dtype.kind != "f" or ufunc is host:
+                    function = of_scalars if dtype.kind == "f" else ufunc
     weight = max(op.work // LIGHT_WORK, 1)
     return op.forms.setdefault(key, Form(dtype, result, function, weight, of_scalars))
 
@@ -133,7 +134,7 @@ def unary(op: ew.Elementwise, x: Node) -> Node:
         return _apply(op, (x,))
     if function and x.host is not None and x.size * weight <= current().at_once:
         if counters.active:
-            counters.ran_at_once(op, x.device)
+            counters.ran_at_once(op.name, x.device)
         return computed(reporting(function, x.host), x.shape, x.size, result, x.device)
     return make(op, (x if x.dtype is dtype else cast(x, dtype),), (), x.shape, x.size, result)
 
@@ -166,7 +167,7 @@ def binary(op: ew.Elementwise, x: Any, y: Any) -> Node:
             pass
         else:
             if counters.active:
-                counters.ran_at_once(op, device)
+                counters.ran_at_once(op.name, device)
             return computed(value, shape, size, result, device)
     if op is ew.POW and type(y) is not Node and y == 2 and dtype is x.dtype:
         return unary(ew.SQUARE, x)

@@ -13,7 +13,6 @@ from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from .._base.devices import GPU, Device
-from .._primitives.base import Primitive
 from .node import Node
 
 T = TypeVar("T")
@@ -96,12 +95,12 @@ def ran(nodes: Iterable[Node], place: str) -> None:
                 line.off_device += 1
 
 
-def ran_at_once(op: Primitive, device: Device) -> None:
+def ran_at_once(name: str, device: Device) -> None:
     """Small work was done on the host, with no node."""
     for each in active:
         each.operations["host"] += 1
     for each, line in zip(active, _lines(), strict=False) if device is GPU else ():
-        each.off_device[f"{op.name}: {SMALL_WORK}"] += 1
+        each.off_device[f"{name}: {SMALL_WORK}"] += 1
         line.off_device += 1
 
 

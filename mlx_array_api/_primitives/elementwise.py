@@ -57,7 +57,7 @@ class Elementwise(Primitive):
     exact: bool = False
     #: The host kernel for real operands, where that is a plain ufunc and so may work in place.
     real_ufunc: np.ufunc | None = field(default=None, repr=False)
-    #: By kind, a ufunc that does for single numbers where the host kernel is no plain one.
+    #: By kind, a ufunc that does where the host kernel is none: for floats, only for numbers.
     scalar_ufuncs: dict[str, np.ufunc] = field(default_factory=dict, repr=False)
     #: What promotion has found for the dtypes or types of some operands.
     forms: dict[Any, Any] = field(default_factory=dict, repr=False)
@@ -137,7 +137,8 @@ def _host_pow(x: Value, y: Value, out: Value = None) -> Value:
         return result if y == 2 else np.multiply(result, x if y == 3 else result, out=result)
     result = np.power(x, y, out=out)
     # For one exponent of 0.5 NumPy takes the square root, which differs from pow at -0 and -inf.
-    if x.dtype.kind == "f" and (y.size == 1 or 0 in y.strides) and not x.min() > 0:
+    is_root = x.dtype.kind == "f" and (y.item() == 0.5 if y.size == 1 else 0 in y.strides)
+    if is_root and not x.min() > 0:
         return np.where((y == 0.5) & ((x == 0) | (x == -np.inf)), np.abs(x), result)
     return result
 

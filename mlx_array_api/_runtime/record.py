@@ -118,7 +118,7 @@ def _at_once(
     device: Device,
 ) -> Node:
     if counters.active:
-        counters.ran_at_once(op, device)
+        counters.ran_at_once(op.name, device)
     values = [x.host if x.shape else np.asarray(x.host) for x in inputs]
     value = (context := watching()).run(op.host, *values, *params)
     if ERRORS in context and op.signals:

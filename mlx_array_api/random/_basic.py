@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 from math import inf, prod
+from typing import Any
 
 from .._api import elementwise as xp
 from .._api.creation import resolve
@@ -28,7 +29,7 @@ from ._parameters import (
     wrapped,
 )
 from ._singles import single
-from ._stream import Stream, is_eager, one_float, one_integer
+from ._stream import Stream, is_eager, is_single, one_integer
 
 
 class Basic(Stream):
@@ -42,13 +43,13 @@ class Basic(Stream):
         out: Array | None = None,
         *,
         device: DeviceLike | None = None,
-    ) -> Array:
+    ) -> Any:
         """Floats from [0, 1), with as many random bits as the dtype has digits."""
         if out is not None:
             fill = partial(self.random, device=home(device, out))
             return filling("random", out, size, dtype, fill)
-        if size is None and dtype is None and is_eager(device):
-            return one_float(self._one_fraction())
+        if is_single(size, dtype, device):
+            return self._one_fraction()
         return self._fractions(
             "random", result_shape("random", size), *floating("random", dtype, device)
         )
@@ -62,13 +63,13 @@ class Basic(Stream):
         *,
         dtype: DType | None = None,
         device: DeviceLike | None = None,
-    ) -> Array:
+    ) -> Any:
         """Floats from [`low`, `high`). The bounds may be arrays, and may be differentiated."""
-        if size is None and dtype is None and is_eager(device):
+        if is_single(size, dtype, device):
             a, b = at_hand(low), at_hand(high)
             if a is not None and b is not None and 0 <= b - a < inf:
                 value = a + (b - a) * self._one_fraction()
-                return one_float(value if value < b else a)
+                return value if value < b else a
         dtype, device = floating("uniform", dtype, home(device, low, high))
         start, stop = (real_parameter("uniform", x, dtype, device) for x in (low, high))
         shape = result_shape("uniform", size, start, stop)
@@ -91,13 +92,13 @@ class Basic(Stream):
         *,
         dtype: DType | None = None,
         device: DeviceLike | None = None,
-    ) -> Array:
+    ) -> Any:
         """Normal floats. The mean and standard deviation may be arrays, and be differentiated."""
-        if dtype is None and is_eager(device):
-            a, b = at_hand(loc), at_hand(scale)
-            if a is not None and b is not None and b >= 0:
-                if size is None:
-                    return one_float(a + b * self._one_gaussian())
+        a, b = at_hand(loc), at_hand(scale)
+        if a is not None and b is not None and b >= 0:
+            if is_single(size, dtype, device):
+                return a + b * self._one_gaussian()
+            if size is not None and dtype is None and is_eager(device):
                 draws = self._gaussian("normal", as_shape("normal", size), dt.float64, CPU)
                 return draws if a == 0 and b == 1 else a + b * draws
         dtype, device = floating("normal", dtype, home(device, loc, scale))

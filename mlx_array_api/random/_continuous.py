@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 from math import pi, sqrt
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ from ._parameters import (
     home,
 )
 from ._singles import singles
-from ._stream import Stream, is_eager, one_float
+from ._stream import Stream, is_single, one_float
 
 #: The greatest share of von Mises candidates that is refused.
 REFUSALS = 0.35
@@ -109,15 +110,10 @@ class Continuous(Stream):
         *,
         dtype: DType | None = None,
         device: DeviceLike | None = None,
-    ) -> Array:
+    ) -> Any:
         """Exponential floats with mean `scale`."""
-        if (
-            size is None
-            and dtype is None
-            and is_eager(device)
-            and (mean := at_hand(scale) or 0) > 0
-        ):
-            return one_float(mean * -float(np.log(self._one_level())))
+        if is_single(size, dtype, device) and (mean := at_hand(scale) or 0) > 0:
+            return mean * -float(np.log(self._one_level()))
         draw, (width,) = begin(
             self, "exponential", size, dtype, device, scale=(scale, NOT_NEGATIVE)
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from math import log
+from typing import Any
 
 from .._api import elementwise as xp
 from .._array.array import Array
@@ -25,7 +26,7 @@ from ._parameters import (
     at_hand,
 )
 from ._singles import singles
-from ._stream import Stream, is_eager, one_integer
+from ._stream import Stream, is_single
 
 #: The greatest share of Zipf candidates that is refused.
 REFUSALS = 0.31
@@ -45,29 +46,24 @@ class Discrete(Stream):
 
     def poisson(
         self, lam: Parameter = 1.0, size: Size = None, *, device: DeviceLike | None = None
-    ) -> Array:
+    ) -> Any:
         """Counts of independent events, with mean `lam`."""
-        if (
-            size is None
-            and is_eager(device)
-            and 0 < (rate := at_hand(lam) or 0) < TABULATED_VARIANCE
-        ):
-            return one_integer(_counts.one_poisson(self._one_level(), rate))
+        if is_single(size, None, device) and 0 < (rate := at_hand(lam) or 0) < TABULATED_VARIANCE:
+            return int(_counts.one_poisson(self._one_level(), rate))
         draw, (mean,) = begin_counts(self, "poisson", size, device, lam=(lam, MEAN))
         return draw.result(_counts.poisson(draw, mean))
 
     def binomial(
         self, n: Parameter, p: Parameter, size: Size = None, *, device: DeviceLike | None = None
-    ) -> Array:
+    ) -> Any:
         """Counts of successes in `n` trials, each with probability `p`."""
         if (
-            size is None
-            and is_eager(device)
+            is_single(size, None, device)
             and type(n) is int
             and 0 <= n < TABULATED_VARIANCE
             and 0 < (share := at_hand(p) or 0) <= 1
         ):
-            return one_integer(_counts.one_binomial(self._one_level(), n, share))
+            return int(_counts.one_binomial(self._one_level(), n, share))
         draw, (count, chance) = begin_counts(
             self, "binomial", size, device, n=(n, COUNT), p=(p, PROBABILITY)
         )

@@ -8,6 +8,7 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 from .._array.array import Array
+from .._array.handle import load
 from .._ir.node import TRACED
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -17,23 +18,19 @@ C = TypeVar("C", bound=type)
 _OF_ARRAYS = ("size", "dtype", "out", "device")
 
 
-def as_python(draw: Array) -> Any:
-    """A draw of no shape as Python's number, unless a transform is tracing it."""
-    node = draw._node
-    return draw if draw.shape or (node and node.route is TRACED) else draw.item()
-
-
 def single(method: F) -> F:
-    """The method gives Python's number for single parameters, if no array is asked for."""
+    """The method gives Python's number for single parameters, unless that is traced."""
     first = method.__code__.co_varnames.index("size")
 
     @wraps(method)
     def call(*args: Any, **kwargs: Any) -> Any:
         result = method(*args, **kwargs)
+        if type(result) is not Array or result.shape or load(result).route is TRACED:
+            return result
         for option in (*args[first:], *map(kwargs.get, _OF_ARRAYS if kwargs else ())):
             if option is not None:
                 return result
-        return as_python(result)
+        return result.item()
 
     return cast(F, call)
 

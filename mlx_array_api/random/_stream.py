@@ -41,6 +41,11 @@ def is_eager(device: Any) -> bool:
     return (device or default_device()) is CPU and current().engine == "auto" and not is_mapping()
 
 
+def is_single(size: Any, dtype: Any, device: Any) -> bool:
+    """Whether single parameters ask for Python's number, which the host draws for every device."""
+    return size is None and dtype is None and device is None and is_eager(CPU)
+
+
 def one_float(value: float) -> Array:
     return holding(Array, np.float64(value), dt.float64, CPU)
 
