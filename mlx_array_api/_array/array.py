@@ -108,6 +108,8 @@ def _operator(op: ew.Elementwise, reflected: bool = False) -> Operator:
                 if counters.active:
                     counters.ran_at_once(op.name, array._link.device)
                 return array
+        elif x._node is not None and x._node.host is None:
+            return _operate(op, x, other, reflected)
         if reflected:
             result = at_once.binary(op, other, x, Array)
         else:

@@ -64,17 +64,16 @@ def unary(op: Elementwise, x: A, is_operator: bool = False) -> A | None:
     elif (a := spec.host) is None or spec.size > most:
         return None
     key = (spec.dtype._index,)
-    _, result, function, weight, of_scalars = op.forms.get(key) or form_of(op, key)
-    if is_operator and type(spec) is Signature:
-        function = of_scalars
-    if a is None or function is None or result is None or (weight > 1 and a.size * weight > most):
+    form = op.forms.get(key) or form_of(op, key)
+    function = form.of_scalars if is_operator and type(spec) is Signature else form.function
+    if a is None or function is None or (op.weight > 1 and a.size * op.weight > most):
         return None
     value = (context := watching()).run(function, a)
     if ERRORS in context:
         report(context)
     if counters.active:
         counters.ran_at_once(op.name, spec.device)
-    return holding(type(x), value, result, spec.device)
+    return holding(type(x), value, form.result, spec.device)
 
 
 def binary(op: Elementwise, x: Any, y: Any, cls: type[A]) -> A | None:
@@ -109,18 +108,18 @@ def binary(op: Elementwise, x: Any, y: Any, cls: type[A]) -> A | None:
             shape = other
         if spec.device is not CPU:
             device = spec.device
-    _, result, function, weight, _ = op.forms.get((left, right)) or form_of(op, (left, right))
-    if function is None or result is None or (weight > 1 and prod(shape) * weight > most):
+    form = op.forms.get((left, right)) or form_of(op, (left, right))
+    if form.function is None or (op.weight > 1 and prod(shape) * op.weight > most):
         return None
     try:
-        value = (context := watching()).run(function, a, b)
+        value = (context := watching()).run(form.function, a, b)
     except OverflowError:  # of a Python integer
         return None
     if ERRORS in context:
         report(context)
     if counters.active:
         counters.ran_at_once(op.name, device)
-    return holding(cls, value, result, device)
+    return holding(cls, value, form.result, device)
 
 
 def update(
@@ -136,11 +135,11 @@ def update(
     if b is None or right is None:
         return False
     key = dtype._index, right
-    _, result, function, weight, _ = op.forms.get(key) or form_of(op, key)
-    if function is None or result is not dtype or weight > 1:
+    form = op.forms.get(key) or form_of(op, key)
+    if form.function is None or form.result is not dtype or op.weight > 1 or not op.real_ufunc:
         return False
     try:
-        (context := watching()).run(op.real_ufunc, target, b, target)  # type: ignore[arg-type]
+        (context := watching()).run(op.real_ufunc, target, b, target)
     except (OverflowError, ValueError):  # which come before any write
         return False
     if ERRORS in context:

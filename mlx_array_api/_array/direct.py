@@ -16,7 +16,7 @@ from numpy import ndarray
 from .._base import dtypes as dt
 from .._base.config import current
 from .._base.devices import CPU
-from .._base.layouts import Layout, contiguous
+from .._base.layouts import Layout
 from .._base.shapes import Shape
 from .._ir import counters
 from .._ir.locking import lock
@@ -30,10 +30,10 @@ from .._runtime.routing import PARTIAL, UNFUSED
 from . import at_once, indexing, keys
 from .at_once import SCALARS, holding
 from .handle import SIGNATURES, Handle, Signature, View, finish_write, is_number, writable
+from .keys import BOUNDS, is_plain
 
 A = TypeVar("A", bound=Handle)
 
-_BOUNDS = frozenset({int, type(None)})
 _ADVANCED = object()
 _ERRORS = (IndexError, OverflowError, TypeError, ValueError)
 _new = object.__new__
@@ -58,7 +58,7 @@ class Slice(View):
     @property
     def layout(self) -> Layout:  # type: ignore[override]
         key = self.key
-        layout = keys.basic(contiguous(self.frame), key if type(key) is tuple else (key,))
+        layout = keys.remembered(self.frame, key if type(key) is tuple else (key,))
         assert layout is not None
         return layout
 
@@ -93,7 +93,7 @@ class Slice(View):
 
 def _bound(item: Any) -> int | None:
     """Of a slice; or raise unless it is an integer that the host holds."""
-    if type(item) in _BOUNDS:
+    if type(item) in BOUNDS:
         return item
     if isinstance(item, Handle):
         if item._node is None and type(item._link) is Signature:
@@ -117,15 +117,8 @@ def _basic(key: Any) -> Any:
     """A subscript of Python's integers, slices of them, None and `...`; `_ADVANCED`; or raise."""
     if type(key) is not tuple:
         return _plain(key)
-    for item in key:
-        if type(item) is slice:
-            if type(item.start) in _BOUNDS and type(item.stop) in _BOUNDS and item.step is None:
-                continue
-        elif type(item) in _BOUNDS:
-            continue
-        key = tuple(map(_plain, key))
-        return _ADVANCED if _ADVANCED in key else key
-    return key
+    key = tuple(map(_plain, key))
+    return _ADVANCED if _ADVANCED in key else key
 
 
 def _index(x: Any, most: int) -> Value:
@@ -187,7 +180,7 @@ def _of_slice(x: A, key: Any) -> A:
     view = x._link
     if type(view) is Slice and (host := view.whole()) is not None and current().at_once:
         try:
-            if (basic := key if type(key) is int else _basic(key)) is not _ADVANCED:
+            if (basic := key if is_plain(key) else _basic(key)) is not _ADVANCED:
                 found = host[view.key][basic]
                 if type(found) is not ndarray:
                     return holding(type(x), found, view.dtype, view.device)
@@ -202,7 +195,7 @@ def get_item(x: A, key: Any, /) -> A:
     if (host := node.host) is None or not current().at_once:
         return _in_general(x, key)
     try:
-        if (basic := key if type(key) is int else _basic(key)) is _ADVANCED:
+        if (basic := key if is_plain(key) else _basic(key)) is _ADVANCED:
             # From a larger array, the general way picks sooner by a mask's remembered positions.
             found = host[_advanced(node, key, current().at_once // PARTIAL)]
             return holding(type(x), found, node.dtype, node.device)
@@ -285,7 +278,9 @@ def _put(x: Any, key: Any, value: Any) -> bool:
         view = x._link
         is_row = type(view) is Slice and len(view.shape) == 1 and view.whole() is not None
         return is_row and type(key) is int and _store(view.base, view.key, source, value, key)
-    if (basic := key if type(key) is int else _basic(key)) is _ADVANCED:
+    if x._node.host is None and type(source) is not Slice:
+        return False
+    if (basic := key if is_plain(key) else _basic(key)) is _ADVANCED:
         basic = _advanced(x._node, key, _most_touched(x))
     elif type(source) is Slice and source.base is x and source.key == basic:
         if x._node.inputs:  # ``x[key] += v`` ends by assigning x[key] to itself

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base import dtypes as dt
 from .._base.devices import CPU
-from .._base.layouts import Layout, contiguous
+from .._base.layouts import Layout
 from .._base.shapes import Shape
 from .._graph import movement
 from .._graph.arithmetic import where
@@ -36,7 +36,8 @@ def _resolve(source: View, key: Any) -> tuple[View | None, tuple[Any, ...]]:
 
 def _direct(node: Node, key: Any) -> Layout | None:
     """What a basic subscript selects of a plain array."""
-    return keys.basic(contiguous(node.shape), key if type(key) is tuple else (key,))
+    key = key if type(key) is tuple else (key,)
+    return (keys.remembered if keys.is_plain(key) else keys.of_array)(node.shape, key)
 
 
 def _along_one_axis(shape: Shape, key: Any) -> tuple[Node, int] | None:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import operator
+import sys
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import mlx.core as mx
@@ -23,6 +25,7 @@ from .._primitives import elementwise as ew
 from .handle import Handle
 from .operands import to_node
 
+BOUNDS = frozenset({int, type(None)})
 _INDEX_ARRAYS = (Handle, np.ndarray, list, tuple, range, bool, np.bool_, mx.array)
 
 
@@ -104,6 +107,29 @@ def basic(layout: Layout, key: tuple[Any, ...]) -> Layout | None:
     if len(shape) + ndim - axis > MAX_RANK:
         raise IndexError(f"index: the result would have more than {MAX_RANK} dimensions")
     return (*shape, *old_shape[axis:]), (*strides, *old_strides[axis:]), offset
+
+
+def is_plain(key: Any) -> bool:
+    """Whether a subscript has only Python's integers, None, and slices of those with no step."""
+    for item in key if type(key) is tuple else (key,):
+        if type(item) is int:
+            continue
+        if type(item) is slice:
+            if type(item.start) in BOUNDS and type(item.stop) in BOUNDS and item.step is None:
+                continue
+        elif item is None:
+            continue
+        return False
+    return True
+
+
+def of_array(shape: Shape, key: tuple[Any, ...]) -> Layout | None:
+    """`basic`, of a whole array."""
+    return basic(layouts.contiguous(shape), key)
+
+
+#: The same for Python's own items, which loops repeat. Slices hash from Python 3.12 on.
+remembered = lru_cache(maxsize=1024)(of_array) if sys.version_info >= (3, 12) else of_array
 
 
 def normalize(key: tuple[Any, ...]) -> tuple[Any, ...]:

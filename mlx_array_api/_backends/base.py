@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
 
 from .._base import dtypes as dt
@@ -148,9 +149,9 @@ def flush(wait: bool = True) -> None:
         queued[-1].flush(wait)
 
 
-def largest(node: Node, measure: Callable[[Node], int] = lambda x: x.size) -> int:
+def largest(node: Node, measure: Callable[[Node], int] = attrgetter("size")) -> int:
     """The most elements, or the like, of a pending node and its inputs."""
-    return max([measure(each) for each in (node, *(node.inputs or ()))])
+    return max(map(measure, (node, *(node.inputs or ()))))
 
 
 def has_high_rank(node: Node) -> bool:

@@ -28,7 +28,17 @@ class DType:
     """
 
     __module__ = "mlx_array_api"  # pickles name the public path
-    __slots__ = ("__name__", "_hash", "_index", "_mlx", "_numpy", "itemsize", "kind", "name")
+    __slots__ = (
+        "__name__",
+        "_bit",
+        "_hash",
+        "_index",
+        "_mlx",
+        "_numpy",
+        "itemsize",
+        "kind",
+        "name",
+    )
 
     def __init__(self, name: str, mlx: mx.Dtype | None) -> None:
         self.name = self.__name__ = name
@@ -42,6 +52,7 @@ class DType:
         self._hash = hash(name if brain else self._numpy.type)
         # Hot paths index lists with this, which is far cheaper than calling __hash__.
         self._index = len(ALL)
+        self._bit = 1 << self._index
         ALL.append(self)
 
     @property

@@ -17,7 +17,7 @@ from .shapes import Shape
 Layout: TypeAlias = tuple[Shape, tuple[int, ...], int]
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=8192)
 def contiguous(shape: Shape) -> Layout:
     strides = [1] * len(shape)
     for axis in range(len(shape) - 1, 0, -1):

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from math import inf, prod
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -19,7 +20,6 @@ from .._primitives import elementwise as ew
 from .._primitives.base import Kernel
 from .._runtime.record import make, record
 from .._runtime.reports import reporting
-from .._runtime.routing import LIGHT_WORK
 from .convert import cast, constant, transfer
 from .ranges import require_non_negative
 
@@ -75,7 +75,8 @@ def _working_dtype(op: ew.Elementwise, kinds: Sequence[dt.DType | type]) -> dt.D
     raise TypeError(f"{op.name}: not supported for {given}")
 
 
-class Form(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Form:
     """All that an operation's checks and promotion find, which is remembered."""
 
     dtype: dt.DType
@@ -83,8 +84,6 @@ class Form(NamedTuple):
     result: dt.DType | None
     #: NumPy's function, if that takes the operands as they are, and promotes as we do.
     function: Kernel | None
-    #: How many plain elements each counts for.
-    weight: int
     #: The same for an operator of NumPy's scalars, which alone reports that an integer wraps.
     of_scalars: Kernel | None
 
@@ -106,8 +105,7 @@ def form_of(op: ew.Elementwise, key: tuple[int | type, ...]) -> Form:
                 of_scalars = ew.OPERATORS.get(ufunc, ufunc) if dtype.kind != "c" else ufunc
                 if dtype.kind != "f" or ufunc is host:
                     function = of_scalars if dtype.kind == "f" else ufunc
-    weight = max(op.work // LIGHT_WORK, 1)
-    return op.forms.setdefault(key, Form(dtype, result, function, weight, of_scalars))
+    return op.forms.setdefault(key, Form(dtype, result, function, of_scalars))
 
 
 def _apply(op: ew.Elementwise, operands: tuple[Operand, ...]) -> Node:
@@ -129,10 +127,11 @@ def negative_power(value: int) -> Exception:
 
 def unary(op: ew.Elementwise, x: Node) -> Node:
     key = (x.dtype._index,)
-    dtype, result, function, weight, _ = op.forms.get(key) or form_of(op, key)
+    form = op.forms.get(key) or form_of(op, key)
+    dtype, result, function = form.dtype, form.result, form.function
     if result is None:
         return _apply(op, (x,))
-    if function and x.host is not None and x.size * weight <= current().at_once:
+    if function and x.host is not None and x.size * op.weight <= current().at_once:
         if counters.active:
             counters.ran_at_once(op.name, x.device)
         return computed(reporting(function, x.host), x.shape, x.size, result, x.device)
@@ -157,10 +156,11 @@ def binary(op: ew.Elementwise, x: Any, y: Any) -> Node:
                 size = prod(shape)
             if y.device is not CPU:
                 device = y.device
-    dtype, result, function, weight, _ = op.forms.get(key) or form_of(op, key)
+    form = op.forms.get(key) or form_of(op, key)
+    dtype, result, function = form.dtype, form.result, form.function
     if result is None:
         return _apply(op, (x, y))
-    if function and a is not None and b is not None and size * weight <= current().at_once:
+    if function and a is not None and b is not None and size * op.weight <= current().at_once:
         try:
             value = reporting(function, a, b)
         except OverflowError:  # the usual way names the operation
@@ -175,10 +175,14 @@ def binary(op: ew.Elementwise, x: Any, y: Any) -> Node:
         x, y = _comparable(x, y)
         y, x = _comparable(y, x)
         return _apply(op, (x, y))
-    if type(x) is not Node or x.dtype is not dtype:
-        x = as_dtype(op.name, x, dtype)
-    if type(y) is not Node or y.dtype is not dtype:
-        y = as_dtype(op.name, y, dtype)
+    if type(x) is not Node:
+        x = constant(op.name, x, dtype)
+    elif x.dtype is not dtype:
+        x = cast(x, dtype, op.name)
+    if type(y) is not Node:
+        y = constant(op.name, y, dtype)
+    elif y.dtype is not dtype:
+        y = cast(y, dtype, op.name)
     if op is ew.POW and dtype.kind == "i":
         y = require_non_negative(y, negative_power)
     return make(op, (x, y), (), shape, size, result)

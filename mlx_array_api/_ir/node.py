@@ -138,7 +138,10 @@ class Node:
         """Mark the node as evaluated, once its value is in place."""
         if self.size >= SIZEABLE:
             first = self.inputs[0] if self.inputs else None
-            if self.host is None or first is None or self.host is not first.host:
+            value, old = self.host, first and first.host
+            if value is None:
+                value, old = self.stored, first and first.stored
+            if value is not old:  # or it was written in place
                 allocated.nbytes += self.size * self.dtype.itemsize
             if self.op is VIEW and first:
                 self.follow(first)

@@ -53,8 +53,11 @@ class Primitive:
     validates: bool = False
     #: A host kernel that overwrites its first input. Running it twice must do no harm.
     write: Kernel | None = field(default=None, repr=False)
+    #: How many plain elements each counts for. Memory bounds a few additions.
+    weight: int = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
+        self.weight = max(self.work // 4, 1)
         REGISTRY[self.name] = self
 
 

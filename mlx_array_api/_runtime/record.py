@@ -38,7 +38,7 @@ from . import budget, routing, tracing
 from .budget import watched
 from .evaluate import evaluate, quiet, read, review
 from .reports import ERRORS, report, reporting, watching
-from .routing import PARTIAL, UNFUSED
+from .routing import PARTIAL
 
 #: Pending work is evaluated unasked when a path grows this long.
 MAX_DEPTH = 1024
@@ -57,7 +57,7 @@ def make(
     device: Device | None = None,
 ) -> Node:
     """A node for a primitive's result, on `device` or else on the GPU if any input is."""
-    depth, largest, dtypes, where, on_host = 0, size, 1 << dtype._index, CPU, True
+    depth, largest, dtypes, where, on_host = 0, size, dtype._bit, CPU, True
     for source in inputs:
         if source.depth > depth:
             depth = source.depth
@@ -67,7 +67,7 @@ def make(
             where = source.device
         if source.host is None:
             on_host = False
-        dtypes |= 1 << source.dtype._index
+        dtypes |= source.dtype._bit
     device, settings = device or where, current()
     if not size:
         return leaf(np.empty(shape, dtype._numpy), dtype, device, HOST_DATA)
@@ -75,10 +75,9 @@ def make(
     if op.partial:
         part = prod(params[0][0]) if op is UPDATE else size
         touched = part if PARTIAL * part <= settings.at_once else largest
-    # A write may yet find that it need not copy a large array.
-    is_small = (largest if op.write else touched) <= settings.at_once and not depth
-    is_plain = is_small and on_host and op.host and op is not VIEW and dtype is not dt.bfloat16
-    if is_plain and (device is CPU or routing.suits_host(op, touched, settings)):
+    # Nothing is gained by waiting for a view, either, but it needs a node that knows its base.
+    is_ready = on_host and not depth and op.host and op is not VIEW and dtype is not dt.bfloat16
+    if is_ready and routing.is_small(op, touched, largest, device, settings):
         return _at_once(op, inputs, params, shape, size, dtype, device)
 
     node = pending(op, inputs, params, shape, size, dtype, device, settings, depth + 1)
@@ -92,10 +91,8 @@ def make(
     backend = backends[node.route.place]
     if settings.fusion != "off" and backend.fuses(node):
         node.fuser = backend
-    elif on_host and not depth and touched <= UNFUSED * settings.at_once and device is CPU:
-        is_plain = node.route.place == "host" and op is not VIEW and not op.write
-        if is_plain and settings.fusion != "off":
-            return _at_once(op, inputs, params, shape, size, dtype, device)
+    elif is_ready and routing.gains_nothing(node, touched):
+        return _at_once(op, inputs, params, shape, size, dtype, device)
     if size >= _CHECKED_SIZE:
         check_limits(op.name, shape)
         if op is not VIEW:

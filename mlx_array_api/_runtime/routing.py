@@ -10,14 +10,12 @@ from .._backends.base import HUGE_SIZE, TINY_SIZE, Backend, Row
 from .._backends.registry import backends
 from .._base import dtypes as dt
 from .._base.config import Settings
-from .._base.devices import GPU
+from .._base.devices import CPU, GPU, Device
 from .._ir import counters
 from .._ir.node import ON_CPU, ON_GPU, Node, Route
 from .._primitives.base import Primitive
 from .evaluate import read
 
-#: Work up to this counts for no more than an addition, since memory bounds it.
-LIGHT_WORK = 4
 #: Work on a part of a large array suits the host if the part is this many times smaller than usual.
 PARTIAL = 4
 #: On the CPU, work that would not be fused is done at once up to this many times the usual size.
@@ -59,7 +57,7 @@ def _rows(backend: Backend, op: Primitive, dtypes: int, slow: bool, huge: bool) 
         row
         for row in (backend.rows + backend.slow_rows if slow else backend.rows)
         if row.covers(op)
-        and (row.dtype is None or dtypes >> row.dtype._index & 1)
+        and (row.dtype is None or dtypes & row.dtype._bit)
         and (huge or not row.huge)
     )
 
@@ -71,9 +69,18 @@ def _first(rows: tuple[Row, ...], node: Node, otherwise: Route) -> Route:
     return otherwise
 
 
-def suits_host(op: Primitive, size: int, settings: Settings) -> bool:
-    """Whether the host is done with so many elements before a GPU has started."""
-    return size * max(op.work, LIGHT_WORK) <= LIGHT_WORK * settings.at_once
+def is_small(op: Primitive, touched: int, largest: int, device: Device, settings: Settings) -> bool:
+    """Whether the host, if it has the operands, is done before the work has been put off."""
+    if op.write:  # which may yet find that it need not copy a large array
+        return largest <= settings.at_once
+    return touched * (1 if device is CPU else op.weight) <= settings.at_once
+
+
+def gains_nothing(node: Node, touched: int) -> bool:
+    """The same for a node that is fused with none."""
+    is_on_cpu = node.device is CPU and node.route.place == "host"
+    is_short = touched <= UNFUSED * node.settings.at_once and not node.op.write
+    return is_on_cpu and is_short and node.settings.fusion != "off"
 
 
 def _has_operands(node: Node, size: int) -> bool:
@@ -108,12 +115,10 @@ def choose(node: Node, size: int, dtypes: int) -> Route:
     """The route of a new node that touches `size` elements, given a bit for each of its dtypes."""
     op = node.op
     # NumPy has no bfloat16, so no host kernel can round to it.
-    is_free = (
-        node.settings.engine == "auto" and op.host is not None and node.dtype is not dt.bfloat16
-    )
+    is_free = node.settings.engine == "auto" and op.host and node.dtype is not dt.bfloat16
     route = ON_CPU
     if node.device is GPU:
-        if not (is_free and suits_host(op, size, node.settings)):
+        if not (is_free and size * op.weight <= node.settings.at_once):
             _thread.followers = 0
         elif _has_operands(node, size):
             return SMALL
@@ -126,4 +131,4 @@ def choose(node: Node, size: int, dtypes: int) -> Route:
             return route
     if is_free and size <= TINY_SIZE:
         return TINY
-    return _first(_rows(backends["cpu"], op, dtypes, is_free, False), node, route)
+    return _first(_rows(backends["cpu"], op, dtypes, bool(is_free), False), node, route)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import struct
-from contextlib import suppress
 from dataclasses import replace
 from math import prod
 from typing import Any
@@ -48,32 +47,6 @@ _COPIED_SIZE = 2**18  # a smaller array is copied sooner than a write in place i
 _WORDS = {
     n: struct.Struct(form).unpack for n, form in {1: "b", 2: "h", 4: "i", 8: "2i", 16: "4i"}.items()
 }
-
-
-def _is_fused(node: Node, target: targets.Target) -> bool:
-    op, inputs = node.op, node.inputs
-    if node.size > MAX_SIZE or (inputs and inputs[0].size > MAX_SIZE):
-        return False
-    if type(op) is Elementwise or op in _ALWAYS_FUSED:
-        return True
-    assert inputs is not None
-    if op is VIEW:
-        return inputs[0].size <= max(target.max_base_ratio * node.size, _FUSED_BASE)
-    if op is UPDATE:
-        is_cheap = (
-            node.size <= _COPIED_SIZE
-            or (inputs[0].op is FULL and inputs[0].inputs is not None)
-            or LARGE_WRITE * prod(node.params[0][0]) >= node.size
-        )
-        return is_cheap and box_of(node.shape, node.params[0], inputs[1].shape) is not None
-    if op is MATMUL:
-        is_plain = node.dtype.itemsize != 2 or node.dtype.kind != "f"
-        return (
-            is_plain
-            and inputs[1].size <= MAX_SIZE
-            and is_light_product(inputs[0].shape, inputs[1].shape, MAX_SIZE)
-        )
-    return op is CONCAT and len(inputs) <= target.max_parts
 
 
 class Cuda(Gpu):
@@ -155,7 +128,25 @@ class Cuda(Gpu):
     # Runs
 
     def fuses(self, node: Node) -> bool:
-        return _is_fused(node, self.target)
+        op, inputs = node.op, node.inputs
+        if node.size > MAX_SIZE or (inputs and inputs[0].size > MAX_SIZE):
+            return False
+        if type(op) is Elementwise or op in _ALWAYS_FUSED:
+            return True
+        assert inputs is not None
+        if op is VIEW:
+            return inputs[0].size <= max(self.target.max_base_ratio * node.size, _FUSED_BASE)
+        if op is UPDATE:
+            is_cheap = (
+                node.size <= _COPIED_SIZE
+                or (inputs[0].op is FULL and inputs[0].inputs is not None)
+                or LARGE_WRITE * prod(node.params[0][0]) >= node.size
+            )
+            return is_cheap and box_of(node.shape, node.params[0], inputs[1].shape) is not None
+        if op is MATMUL:
+            is_plain = not dt.is_half(node.dtype) and inputs[1].size <= MAX_SIZE
+            return is_plain and is_light_product(inputs[0].shape, inputs[1].shape, MAX_SIZE)
+        return op is CONCAT and len(inputs) <= self.target.max_parts
 
     def bind(self, run: Run) -> tuple[list[Any], Any]:
         blocks: dict[int, Block] = {}
@@ -189,17 +180,21 @@ class Cuda(Gpu):
     # Single nodes
 
     def compute(self, node: Node) -> None:
-        with suppress(MemoryError):
-            return self.enqueue(node, self._value(node))
-        # MLX's kernels, and libraries' handles and plans, need memory that our pool may hold.
-        self.context.memory.release()
-        self.enqueue(node, self._value(node))
+        try:
+            value = self._value(node)
+        except MemoryError:
+            value = None
+        if value is None:
+            # MLX's kernels, and libraries' handles and plans, need memory that our pool may hold.
+            self.context.memory.release()
+            value = self._value(node)
+        self.enqueue(node, value)
 
     def _value(self, node: Node) -> Value:
         inputs, result = node.inputs or (), None
         if node.op is PICK:
             return inputs[0].stored[node.params[0]]
-        if self.fuses(node):  # but fusion was off, so it is a run of its own
+        if node.settings.fusion == "off" and self.fuses(node):  # a run of its own
             signature, bound = self.bind(run := Run([node]))
             plan = plan_for(self.context, run.program(run.key(signature)), self.target)
             return execute(self.context, plan, *bound)[0]
