@@ -133,7 +133,7 @@ class _Unbound(staticmethod):  # type: ignore[type-arg]
 
 def _wrapped(function: FunctionType, module: str) -> Any:
     measure = MEASURES.get(function.__name__) if module in _HOMES else None
-    numpys = measure and _counterpart(module, function.__name__)
+    numpys: Any = measure and _counterpart(module, function.__name__)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         if measure and (result := by_numpy(numpys, measure, args, kwargs)) is not None:

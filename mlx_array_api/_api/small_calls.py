@@ -103,7 +103,7 @@ class _Operands:
             if spec.device is GPU:
                 self.device = GPU
             if type(value) is ndarray:
-                (value := value.view()).setflags(False)
+                (value := value.view()).setflags(write=False)
             return value
         if type(x) in _SCALARS:
             if type(x) is int and x > self.largest:

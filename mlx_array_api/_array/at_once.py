@@ -64,7 +64,7 @@ def unary(op: Elementwise, x: A, is_operator: bool = False) -> A | None:
     elif (a := spec.host) is None or spec.size > most:
         return None
     key = (spec.dtype._index,)
-    form = op.forms.get(key) or form_of(op, key)
+    form: Any = op.forms.get(key) or form_of(op, key)
     function = form.of_scalars if is_operator and type(spec) is Signature else form.function
     if a is None or function is None or (op.weight > 1 and a.size * op.weight > most):
         return None
@@ -108,7 +108,7 @@ def binary(op: Elementwise, x: Any, y: Any, cls: type[A]) -> A | None:
             shape = other
         if spec.device is not CPU:
             device = spec.device
-    form = op.forms.get((left, right)) or form_of(op, (left, right))
+    form: Any = op.forms.get((left, right)) or form_of(op, (left, right))
     if form.function is None or (op.weight > 1 and prod(shape) * op.weight > most):
         return None
     try:

@@ -81,11 +81,8 @@ def _over_norm(x: Array, y: Array) -> Array:
 @quiet
 def _tanh_derivative(x: Array) -> Array:
     """1 - tanh(x)**2 loses every digit once tanh rounds to 1."""
-    if x.dtype.kind == "c":
-        small = xp.exp(-2 * where(x.real < 0, -x, x))
-        return 4 * small / xp.square(1 + small)
-    grown = xp.exp(x)
-    return xp.square(2 / (grown + 1 / grown))
+    small = xp.exp(-2 * (where(x.real < 0, -x, x) if x.dtype.kind == "c" else xp.abs(x)))
+    return 4 * small / xp.square(1 + small)
 
 
 @with_partials(lambda out, x: x * out * out * out)

@@ -23,8 +23,9 @@ from ..._primitives.movement import CONCAT, FULL, IOTA, UPDATE, VIEW
 from ..._primitives.reduction import ALL, ANY, PROD, Reduction
 from ..base import Backend
 from ..values import host_value
+from . import batches
 from .executable import Executable, overwritten_by
-from .loops import Loop
+from .loops import Compiled, Loop
 
 
 def _may_overwrite(inputs: tuple[Node, ...]) -> bool:
@@ -65,9 +66,10 @@ class Host(Backend):
     def __init__(self, target: targets.CpuTarget = targets.CPU, toolchain: Any = None) -> None:
         super().__init__(target)
         self.toolchain = toolchain
+        self.runner = batches.runner()
         self.loop_of: Callable[..., Loop] = lru_cache(maxsize=2048)(Loop)
 
-    def compile(self, loop: Loop, wait: bool) -> None:
+    def compile(self, loop: Compiled, wait: bool) -> None:
         if self.toolchain is None:
             from .toolchain import Toolchain  # whose imports are slow
 

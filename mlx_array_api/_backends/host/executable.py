@@ -21,18 +21,20 @@ from ..._primitives.matmul import MATMUL
 from ..._primitives.movement import FULL, strided
 from ..._primitives.reduction import Reduction
 from ..values import host_value
-from .loops import Loop
-from .tiles import Memory, Tiled, Window
+from .loops import Compiled, Loop
+from .tiles import Tiled
+from .windows import Memory, Window
 
 
 class Loops(Protocol):
     """Where a plan gets its loops, and has them compiled."""
 
     target: CpuTarget
+    runner: Compiled
 
     def loop_of(self, body: Any, form: Any) -> Loop: ...
 
-    def compile(self, loop: Loop, wait: bool) -> None: ...
+    def compile(self, loop: Compiled, wait: bool) -> None: ...
 
 
 def _can_overwrite(members: list[Node]) -> bool:
@@ -118,7 +120,9 @@ class Executable:
         _, (shape, strides, _), dtype = self._outputs[-1]
         alike = dtype._index, shape, strides
         self._spares = [k for k, given in enumerate(program.inputs) if given == alike]
-        self._kernels = [Tiled(x, self._buffers, target, self.loops.loop_of) for x in kernels]
+        self._kernels = [
+            Tiled(x, self._buffers, target, self.loops.loop_of, self.loops.runner) for x in kernels
+        ]
 
     def __call__(self, run: Run, lost: list[int] | None) -> None:
         """`lost` is what `overwritten_by` found."""

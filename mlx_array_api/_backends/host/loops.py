@@ -14,7 +14,7 @@ from ..._primitives.base import Kernel, Value
 from .toolchain import Toolchain
 
 #: NumPy's arrays have their data pointer straight after Python's header, in every version.
-_DATA_OFFSET = object.__basicsize__
+DATA_OFFSET = object.__basicsize__
 
 
 def _gather(source: Value, *indices: Value, out: Value) -> Value:
@@ -28,18 +28,34 @@ def kernel_of(x: Apply | Gather, operand: Any) -> Kernel:
     return x.op.real_ufunc if x.op.real_ufunc and operand.kind != "c" else x.op.host
 
 
-class Loop:
+class Compiled:
+    """A function that is compiled once the work that it would do has earned that."""
+
+    def __init__(self, source: Callable[[], str] | None) -> None:
+        #: None once it has been asked for, or if only NumPy does this work.
+        self.source = source
+        self.function: Callable[[int, int, int], None] | None = None
+        self.spent = 0
+
+    def compile(self, toolchain: Toolchain, wait: bool) -> None:
+        if source := self.source:
+            self.source = source if wait else None  # it is asked for once, unless someone waits
+            toolchain.request(source(), partial(setattr, self, "function"), wait)
+
+
+class Loop(Compiled):
     """Every plan whose loop has the same text shares one of these, and so adds to `spent`."""
 
     def __init__(self, body: cpu.Body, form: cpu.Form | None) -> None:
+        super().__init__(form and partial(cpu.source, body, form, DATA_OFFSET))
         self.body = body
-        #: None if only NumPy runs it.
-        self.form = form
-        self.function: Callable[[int, int, int], None] | None = None
-        self.spent = 0
         #: The dtype of each temporary array that NumPy needs.
         self.temporaries: list[np.dtype[Any]] = []
         self._script = self._assign_arrays()
+        #: If the loop is always one call of a ufunc: that, and which of its arrays are operands.
+        self.ufunc, self.operands = None, self._script[0][1]
+        if not form and isinstance(first := self._script[0][0], np.ufunc):
+            self.ufunc = first
 
     def _assign_arrays(self) -> list[tuple[Kernel, list[int], tuple[Any, ...], int]]:
         """Number the arrays: inputs, outputs, then temporaries, which are reused."""
@@ -62,12 +78,6 @@ class Loop:
             params = x.params if isinstance(x, Apply) else ()
             script.append((kernel, [array[k] for k in x.operands], params, array[value]))
         return script
-
-    def compile(self, toolchain: Toolchain, wait: bool) -> None:
-        if form := self.form:
-            self.form = form if wait else None  # it is asked for once, unless someone waits
-            source = cpu.source(self.body, form, _DATA_OFFSET)
-            toolchain.request(source, partial(setattr, self, "function"), wait)
 
     def all_but_last(self, arrays: Sequence[Value]) -> Callable[[], object]:
         """Run the steps by NumPy, and leave the last write to the caller; see `Tiled.run`."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from math import prod
 from operator import call
@@ -22,26 +22,19 @@ from ..._compiler.instructions import Gather, Kernel, Load, Place, Scalar, Selec
 from ..._compiler.render import cpu
 from ..._compiler.targets import CpuTarget
 from ..._primitives.base import Value, aligned_bytes
-from ..._primitives.reduction import SUM, Reduction
-from .loops import Loop
+from ..._primitives.reduction import COUNT, SUM, Reduction
+from . import batches, windows
+from .loops import Compiled, Loop
 from .stages import Stage, sources, stage
+from .windows import Call, Memory, Window
 
 _REDUCED_ROWS = 16  # a tile spans this much of a reduced axis, to keep partial results small
 _SHORT_ROW = 16  # a loop is specialised for a length up to this
 _SMALL_STRIDES = (-1, 0, 1, 2)
 _KEPT_SCRATCH = 12
+_BATCH = 8  # tiles at most, so that threads end together and Ctrl-C is heard
 
 _thread = threading.local()
-
-
-class Window(NamedTuple):
-    """A part of an array. Scratch tiles are numbered after buffers; a position has no array."""
-
-    array: int | None
-    dtype: np.dtype[Any]
-    shape: Shape
-    offset: int
-    strides: Shape
 
 
 #: The shape of a part of a tile, and the windows of a stage's inputs and outputs there.
@@ -57,6 +50,10 @@ def _tile_shape(shape: Shape, reduced: tuple[int, ...], room: int) -> Shape:
         room //= extents[axis]
         extents[axis] = -(-shape[axis] // -(-shape[axis] // extents[axis]))  # evenly cut
     return tuple(extents)
+
+
+def _lengths(box: Span) -> Shape:
+    return tuple([x.stop - x.start for x in box])
 
 
 @lru_cache(maxsize=1024)
@@ -77,9 +74,9 @@ def _table(body: cpu.Body, boxes: list[Box]) -> tuple[cpu.Form, Value]:
     """The form of loop that suits the largest box, and the rows that tell it of all boxes."""
     whole = [isinstance(x, Gather) for x in body.inputs] + [False] * len(body.outputs)
     nests = []
-    for shape, windows in boxes:
+    for shape, given in boxes:
         patterns = tuple(
-            [() if fixed else w.strides for w, fixed in zip(windows, whole, strict=True)]
+            [() if fixed else w.strides for w, fixed in zip(given, whole, strict=True)]
         )
         lengths, axes = _merged(shape, patterns)
         nests.append((lengths, [[s[a] if s and a >= 0 else 0 for a in axes] for s in patterns]))
@@ -88,43 +85,17 @@ def _table(body: cpu.Body, boxes: list[Box]) -> tuple[cpu.Form, Value]:
     length = lengths[-1] if lengths[-1] <= _SHORT_ROW and ndim > 1 else None
     inner = tuple([s[-1] if s[-1] in _SMALL_STRIDES else None for s in steps])
     rows = []
-    for (_, windows), (lengths, steps) in zip(boxes, nests, strict=True):
+    for (_, given), (lengths, steps) in zip(boxes, nests, strict=True):
         fits = all([k in (None, s[-1]) for k, s in zip(inner, steps, strict=True)])
         missing = ndim - len(lengths)
         operands = [
             (w.array or 0, w.offset, (*w.shape, *w.strides) if fixed else (*[0] * missing, *s))
-            for w, s, fixed in zip(windows, steps, whole, strict=True)
+            for w, s, fixed in zip(given, steps, whole, strict=True)
         ]
         fits &= length in (None, lengths[-1])
         rows.append(cpu.row_of(fits, (1,) * missing + lengths, operands))
     table = np.array(rows, np.int64)
     return cpu.Form(ndim, length, inner, not table[:, 0].all()), table
-
-
-class Memory(dict[int, tuple[Value, int]]):
-    """For each array that NumPy is asked for: contiguous memory around it, and its first byte."""
-
-    def __init__(self, arrays: Sequence[Value]) -> None:
-        self.arrays = arrays
-
-    def __missing__(self, number: int) -> tuple[Value, int]:
-        x, start = self.arrays[number], 0
-        if not x.flags.forc:
-            reaches = [(n - 1) * stride for n, stride in zip(x.shape, x.strides, strict=True)]
-            lowest = x[tuple([slice(-1, None) if reach < 0 else slice(1) for reach in reaches])]
-            length = sum(map(abs, reaches)) // x.itemsize + 1
-            x = np.lib.stride_tricks.as_strided(lowest, (length,), (x.itemsize,))
-            start = -sum([reach for reach in reaches if reach < 0])
-        found = self[number] = x if x.flags.c_contiguous else x.T, start
-        return found
-
-    def show(self, window: Window) -> Value:
-        array, dtype, shape, offset, strides = window
-        if array is None:
-            steps = np.ix_(*[np.arange(n) * step for n, step in zip(shape, strides, strict=True)])
-            return np.asarray(sum(steps, offset), dtype)
-        (memory, start), size = self[array], dtype.itemsize
-        return np.ndarray(shape, dtype, memory, start + offset * size, [s * size for s in strides])
 
 
 def _scratch(count: int, nbytes: int) -> list[Value]:
@@ -160,6 +131,7 @@ class Tiled:
         buffers: dict[int, Place],
         target: CpuTarget,
         loop_of: Callable[..., Loop],
+        runner: Compiled,
     ) -> None:
         self.kernel, self._buffers, self._staged = kernel, buffers, stage(kernel)
         self._buffer_count = max(buffers) + 1
@@ -174,7 +146,8 @@ class Tiled:
         )
         costs = [self._cost(each) for each in self._staged.stages]
         size = prod(self.shape)
-        self.is_threaded = sum(costs) + len(dtypes) * size * width >= target.threaded_cost
+        whole_cost = sum(costs) + len(dtypes) * size * width
+        self.is_threaded = whole_cost >= target.threaded_cost
         room = min(
             target.tile_bytes // width, -(-size // 2) if self.is_threaded or dtypes else size
         )
@@ -187,7 +160,7 @@ class Tiled:
             self._lay(each, cost, loop_of)
             for each, cost in zip(self._staged.stages, costs, strict=True)
         ]
-        self._slots = max(self._staged.scratch.values(), default=-1) + 1
+        self._slots = max(self._staged.scratch.values(), default=-1) + 1 + bool(dtypes)
         self._temporaries = max([len(x.loop.temporaries) for x in self._passes], default=0)
         widest = max([x.dtype._numpy.itemsize for x in kernel.instructions])
         self._scratch_bytes = max(prod(extents) * widest, target.tile_bytes)
@@ -195,10 +168,16 @@ class Tiled:
         places = [parallel.spans(len(s), 1) if a in self.axes else s for a, s in enumerate(spans)]
         self._places = list(itertools.product(*places)) if dtypes else []
         self._partials = tuple([place[-1].stop for place in places])
-        reduced = self._staged.reduced
-        self._operands = [
-            [self._window(k, tile, tile, True) for k in reduced] for tile in self.tiles
-        ]
+        self._reductions = list(map(self._reduce, self.tiles, self._places)) if dtypes else []
+        #: Once all is compiled: a table of jobs for the runner, and where each tile's start.
+        self._jobs: Value = None
+        self._starts: list[tuple[int, int]] = []
+        self._batches = [range(k, k + 1) for k in range(len(self.tiles))]
+        self._may_batch = self.is_threaded and len(self.tiles) > 1
+        self._may_batch &= all([x.rows or x.loop.ufunc for x in self._passes])
+        self._runner = runner
+        self._wanted: list[Any] = [(x.loop, x.cost) for x in self._passes if x.rows]
+        self._wanted += [(runner, whole_cost)] if self._may_batch else []
 
     def _ordered(self, values: Shape) -> Shape:
         return tuple([values[axis] for axis in self._order])
@@ -214,7 +193,7 @@ class Tiled:
     def _window(self, value: int, tile: Span, box: Span, is_whole: bool = False) -> Window:
         """Where a box of a value lies. Unless `is_whole`, one that does not vary is a scalar."""
         instructions, _, stored, scratch, _ = self._staged
-        corner, shape = [x.start for x in box], tuple([x.stop - x.start for x in box])
+        corner, shape = [x.start for x in box], _lengths(box)
         x = instructions[value if value >= 0 else ~value]
         if isinstance(x, Gather) and value < 0:
             return Window(x.start.buffer, x.dtype._numpy, x.lengths, x.start.offset, x.strides)
@@ -232,10 +211,8 @@ class Tiled:
             array, offset = stored[value], 0
             strides = self._ordered(self._buffers[array].layout[1])
         else:
-            array, strides = (
-                self._buffer_count + scratch[value],
-                layouts.contiguous(tuple([x.stop - x.start for x in tile]))[1],
-            )
+            array = self._buffer_count + scratch[value]
+            strides = layouts.contiguous(_lengths(tile))[1]
             offset = -layouts.dot([x.start for x in tile], strides)
         return Window(array, x.dtype._numpy, shape, offset + layouts.dot(corner, strides), strides)
 
@@ -255,10 +232,7 @@ class Tiled:
             parts = itertools.product(*[list(map(slice, ends, ends[1:])) for ends in edges])
             boxes.append(
                 [
-                    (
-                        tuple([x.stop - x.start for x in box]),
-                        [self._window(k, tile, box) for k in each.values],
-                    )
+                    (_lengths(box), [self._window(k, tile, box) for k in each.values])
                     for box in parts
                 ]
             )
@@ -269,33 +243,90 @@ class Tiled:
         rows = [table.ctypes.data + count * table.strides[0] for count in counts]
         return _Pass(loop_of(each.body, form), boxes, table, rows, cost)
 
-    def loops(self) -> list[tuple[Loop, int]]:
+    def _reduce(self, tile: Span, place: Span) -> list[list[Call] | Window]:
+        """For each reduction, the calls that give a tile's partial result; or else its operand."""
+        spare = self._buffer_count + self._slots - 1
+        strides, found = layouts.contiguous(self._partials)[1], []
+        shape, offset = _lengths(place), layouts.dot([x.start for x in place], strides)
+        pairs = zip(self._staged.reduced, self.kernel.reductions, strict=True)
+        for k, (value, (_, _, op)) in enumerate(pairs, spare + self._temporaries + 1):
+            operand, calls = self._window(value, tile, tile, True), None
+            if isinstance(op, Reduction) and op is not COUNT and len(self.tiles) > 1:
+                result = Window(k, operand.dtype, shape, offset, strides)
+                calls = windows.reduction(op.join.host, operand, self.axes, result, spare)
+            found.append(calls or operand)
+        return found
+
+    def _jobs_of(self, number: int) -> list[list[int] | None]:
+        """Those of a tile. What only Python can do has None."""
+        jobs: list[list[int] | None] = []
+        for loop, boxes, _, rows, _ in self._passes:
+            if rows:
+                jobs.append(batches.loop_job(loop.function, rows[number], len(boxes[number])))
+                continue
+            for shape, given in boxes[number]:
+                given = [*[given[k] for k in loop.operands], given[-1]]
+                flat: Any = [x.reshaped(1, prod(shape)) if x.shape else x for x in given]
+                is_plain = loop.ufunc and None not in flat and flat[-1].shape
+                jobs.append(batches.call_job(Call(loop.ufunc, flat)) if is_plain else None)
+        for calls in self._reductions[number] if self._reductions else ():
+            jobs += map(batches.call_job, calls) if type(calls) is list else [None]
+        return jobs
+
+    def loops(self) -> list[tuple[Compiled, int]]:
         """Those that could be compiled and are not, each with what a run costs."""
-        return [(x.loop, x.cost) for x in self._passes if x.loop.form and not x.loop.function]
+        return [(loop, cost) for loop, cost in self._wanted if not loop.function]
+
+    def _batch(self) -> None:
+        """Make the runner's table, once all is compiled."""
+        self._may_batch = False
+        jobs = list(map(self._jobs_of, range(len(self.tiles))))
+        if not any([None in own for own in jobs]):
+            self._jobs = np.array([job for own in jobs for job in own], np.int64)
+            first, step = self._jobs.ctypes.data, self._jobs.strides[0]
+            counts = itertools.accumulate(map(len, jobs), initial=0)
+            self._starts = [(count, first + count * step) for count in counts]
+            each = max(1, min(len(jobs) // (2 * parallel.thread_count()), _BATCH))
+            self._batches = [range(len(jobs))[span] for span in parallel.spans(len(jobs), each)]
 
     def _work(
-        self, arrays: list[Value], partials: list[Value], logs: list[list[Any]], mine: Iterator[int]
+        self,
+        arrays: list[Value],
+        partials: list[Value],
+        logs: list[list[Any]],
+        mine: Iterator[range],
     ) -> None:
         scratch = _scratch(self._slots + self._temporaries, self._scratch_bytes)
-        own = (*arrays, *scratch)
-        memory, spare = Memory(own), scratch[self._slots :]
+        own = (*arrays, *scratch, *partials)
         items = id(own) + tuple.__basicsize__
-        for number in mine:
+        if starts := self._starts:
+            for batch in mine:
+                (first, jobs), (stop, _) = starts[batch.start], starts[batch.stop]
+                log = [None] * (len(self._passes) - 1)
+                logs[batch.start : batch.stop] = [log] * len(batch)
+                log += map(self._runner.function, (items,), (jobs,), (stop - first,))  # type: ignore[arg-type]
+            return
+        memory, spare = Memory(own), scratch[self._slots :]
+        for number in itertools.chain.from_iterable(mine):
             log = logs[number] = []
             for loop, boxes, _, rows, _ in self._passes:
                 if function := loop.function:
                     last: Any = partial(function, items, rows[number], len(boxes[number]))
                 else:
                     last = tuple
-                    for shape, windows in boxes[number]:
+                    for shape, given in boxes[number]:
                         last()
-                        values = list(map(memory.show, windows))
+                        values = list(map(memory.show, given))
                         values += map(np.ndarray, itertools.repeat(shape), loop.temporaries, spare)
                         last = loop.all_but_last(values)
                 log += map(call, (last,))  # no signal can come between the write and its entry
-            for k, (_, _, op) in enumerate(self.kernel.reductions):
-                operand = memory.show(self._operands[number][k])
-                partials[k][self._places[number]] = op.host(operand, self.axes, True)
+            for k, calls in enumerate(self._reductions[number] if partials else ()):
+                if isinstance(calls, Window):
+                    op, place = self.kernel.reductions[k].op, self._places[number]
+                    partials[k][place] = op.host(memory.show(calls), self.axes, True)
+                else:
+                    for each in calls:
+                        each.run(memory)
 
     def run(self, arrays: list[Value], logs: list[list[Any]]) -> None:
         """Put the kernel's results among the arrays, or into those that are there already.
@@ -306,11 +337,13 @@ class Tiled:
         for _, buffer in self.kernel.stores:
             if arrays[buffer] is None:
                 arrays[buffer] = np.empty(self.kernel.shape, self._buffers[buffer].dtype._numpy)
+        if self._may_batch and not self.loops():
+            self._batch()
+        todo = self._batches
         if logs:
-            todo: Sequence[int] = [k for k, log in enumerate(logs) if len(log) < len(self._passes)]
+            todo = [range(k, k + 1) for k, log in enumerate(logs) if len(log) < len(self._passes)]
         else:
             logs += [[]] * len(self.tiles)
-            todo = range(len(self.tiles))
         results = self._results
         partials = [np.empty(self._partials, x.dtype._numpy) for x in results]
         if self.is_threaded:
@@ -327,7 +360,7 @@ def _joined(op: Any, partials: Value, axes: tuple[int, ...]) -> Value:
     """Join the results of the tiles along some axes."""
     assert isinstance(op, Reduction)
     if all([partials.shape[axis] == 1 for axis in axes]):
-        return partials
+        return np.add(partials, 0, out=partials) if op is SUM else partials  # it starts from +0
     if op is not SUM:
         return op.join.host.reduce(partials, axes, partials.dtype, keepdims=True)
     wide = {"f": "d", "F": "D"}.get(partials.dtype.char)  # these few sums are worth more digits

@@ -31,7 +31,7 @@ _FLAGS = (
     "-xc++ -std=c++17 -O2 -ftree-vectorize -ffp-contract=off -fno-math-errno -fno-trapping-math"
 )
 _FLAGS += " -fno-strict-aliasing -fno-exceptions -fPIC -shared -pipe -w"
-_FLAGS += " -march=native" if platform.machine() == "x86_64" else ""
+_FLAGS += " -march=native -mprefer-vector-width=512" if platform.machine() == "x86_64" else ""
 _MAX_FAILURES = 3
 
 

@@ -142,6 +142,8 @@ def test_loops_are_clean_under_the_sanitizers():
         with xp.config(device="cpu"), t.small_cpu(toolchain, max_roots=99, max_members=99):
             with override(fusion="now"):
                 xp.eval(t.run_stencils(xp, 100), *map(t.every_primitive, ["int32", "float32"]))
+                x = xp.exp(xp.asarray(np.ones((999, 41), "f4")))
+                xp.eval(x.sum(0), x.sum(1), x.max())
         assert toolchain.sources and not toolchain.failures
     """
     # It must find C++'s exceptions when it starts, and leave CUDA's driver its addresses.
@@ -159,7 +161,7 @@ def test_loops_compile_for_arm():
     toolchain = Noting([])
     with small_cpu(toolchain, max_roots=99, max_members=99), override(fusion="now"):
         every_primitive("float64")
-    flags = _FLAGS.replace("-march=native", "").split()
+    flags = [flag for flag in _FLAGS.split() if not flag.startswith("-m")]
     command = ["aarch64-linux-gnu-g++", *flags, "-o", os.devnull, "-"]
     subprocess.run(command, input=max(toolchain.sources, key=len), text=True, check=True)
 
@@ -193,8 +195,8 @@ def test_a_loop_is_compiled_once_it_is_hot_and_then_comes_from_the_disk(tmp_path
             )
         return toolchain.compiled
 
-    assert [compilations(1), compilations(20), compilations(20)] == [0, 1, 0]
-    (entry,) = tmp_path.iterdir()
+    assert [compilations(1), compilations(20), compilations(20)] == [0, 2, 0]  # with the runner
+    entry = min(tmp_path.iterdir())
     entry.write_bytes(entry.read_bytes()[:-100])
     assert [compilations(20), compilations(20)] == [1, 0]
 
