@@ -272,6 +272,8 @@ def _converts(source: Any, dtype: dt.DType) -> bool:
 def _put(x: Any, key: Any, value: Any) -> bool:
     if type(value) is type(x):
         source = value._node or value._link
+        if type(source) is Node and source.host is None:
+            return False
     elif type(source := value) not in SCALARS:
         return False
     if x._node is None:

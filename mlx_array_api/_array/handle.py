@@ -117,7 +117,7 @@ def writable(x: Handle) -> Value | None:
     if not node.shape or node.dtype is dt.bfloat16:
         return None
     if node.op is not DATA or node.stored is not None or node.dtype is dt.bool or node.__weakref__:
-        x._node = leaf(node.host, node.dtype, node.device, HOST_DATA)  # forget what was known of it
+        x._node = node.renewed()
     return node.host
 
 

@@ -134,6 +134,12 @@ class Node:
         """Its value, if the host holds that and it has at most so many elements."""
         return self.host if self.size <= most and most else None
 
+    def renewed(self) -> Node:
+        """A node with the same buffer on the host, but nothing that was known of its values."""
+        node = computed(None, self.shape, 0, self.dtype, self.device)  # it takes no new memory
+        node.host, node.size = self.host, self.size
+        return node
+
     def settle(self) -> None:
         """Mark the node as evaluated, once its value is in place."""
         if self.size >= SIZEABLE:

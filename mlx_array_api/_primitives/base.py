@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from math import prod
 from typing import Any, Protocol, TypeAlias
 
 import mlx.core as mx
@@ -19,6 +20,7 @@ Result: TypeAlias = tuple[Shape, DType]
 
 REGISTRY: dict[str, Primitive] = {}
 CACHE_LINE = 64
+_STAGGER = 37 * CACHE_LINE
 
 
 class Spec(Protocol):
@@ -78,11 +80,16 @@ def along(axis: int, index: Any) -> tuple[Any, ...]:
     return (*(slice(None),) * axis, index)
 
 
-def aligned_bytes(count: int) -> Value:
-    """Host memory from the start of a cache line. Vectors that straddle two are much slower."""
-    memory = np.empty(count + CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % CACHE_LINE
-    return memory[start : start + count]
+def aligned_empty(shape: Shape, dtype: Any) -> Value:
+    """As `np.empty`, but from the start of a cache line, and some way into its allocation.
+
+    Vectors that straddle two lines are slow. And a loop is several times slower if it writes just
+    beyond what it reads, modulo a MiB, as it would between neighbours whose size is a power of two.
+    """
+    nbytes = prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(nbytes + _STAGGER, np.uint8)
+    start = _STAGGER - memory.__array_interface__["data"][0] % CACHE_LINE
+    return np.ndarray(shape, dtype, memory, start)
 
 
 def to_complex(real: Value, imag: Value) -> Value:

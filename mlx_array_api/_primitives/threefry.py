@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from .._base import parallel
-from .base import CACHE_LINE, Value, aligned_bytes
+from .base import CACHE_LINE, Value, aligned_empty
 
 LOW_WORD = 2**32 - 1
 _PARITY = 0x1BD11BDA
@@ -78,7 +78,7 @@ def words_at(key: int, pairs: int, places: Value) -> Value:
 
 def _aligned_rows(length: int) -> Value:
     width = -(-4 * length // CACHE_LINE) * CACHE_LINE
-    return aligned_bytes(3 * width).view(np.uint32).reshape(3, -1)
+    return aligned_empty((3, width // 4), np.uint32)
 
 
 def words(key: int, pairs: int) -> Value:

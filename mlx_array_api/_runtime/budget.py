@@ -11,6 +11,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from itertools import chain
 
+from numpy import ndarray
+
 from .._backends.registry import backends
 from .._base.devices import GPU
 from .._ir.node import SIZEABLE, Node, allocated
@@ -63,9 +65,20 @@ def _uses(pending: list[Node]) -> Counter[Node]:
     return Counter(chain.from_iterable([node.inputs or () for node in pending]))
 
 
+def _memory_of(nodes: list[Node]) -> int:
+    """Their bytes. Views that overlap, as a stencil's do, take no more than their base."""
+    total, views = 0, Counter[tuple[int, int]]()
+    for node in nodes:
+        if type(base := getattr(node.host, "base", None)) is ndarray:
+            views[id(base), base.nbytes] += node.nbytes
+        else:
+            total += node.nbytes
+    return total + sum([min(nbytes, whole) for (_, whole), nbytes in views.items()])
+
+
 def _to_free(held: list[Node], pending: list[Node], uses: Counter[Node]) -> list[Node]:
     """The nodes to compute so that `pending` lets go of `held`, if that frees enough."""
-    nbytes = sum([node.nbytes for node in held])
+    nbytes = _memory_of(held)
     slack = backends["gpu" if held[-1].device is GPU and "gpu" in backends else "host"].slack()
     if nbytes <= slack:
         return []

@@ -15,7 +15,7 @@ from ..._compiler.targets import CpuTarget
 from ..._ir.node import Node
 from ..._ir.ownership import holds_alone, others, owns_buffer
 from ..._ir.program import Program, Run
-from ..._primitives.base import Value
+from ..._primitives.base import Value, aligned_empty
 from ..._primitives.elementwise import POW, Elementwise
 from ..._primitives.matmul import MATMUL
 from ..._primitives.movement import FULL, strided
@@ -75,7 +75,7 @@ def _copy_around(x: Value, region: layouts.Layout) -> Value:
     """A copy of an array, but for a region that is about to be written."""
     if (box := box_of(x.shape, region, region[0])) is None:
         return parallel.copy(x)
-    result, inside = np.empty(x.shape, x.dtype), []  # type: ignore[var-annotated]
+    result, inside = aligned_empty(x.shape, x.dtype), []  # type: ignore[var-annotated]
     for first, length, whole in zip(box.corner, box.lengths, x.shape, strict=True):
         for side in (slice(first), slice(first + length, None)) if length < whole else ():
             result[(*inside, side)] = x[(*inside, side)]

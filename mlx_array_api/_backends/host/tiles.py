@@ -21,7 +21,7 @@ from ..._base.shapes import Shape
 from ..._compiler.instructions import Gather, Kernel, Load, Place, Scalar, Select
 from ..._compiler.render import cpu
 from ..._compiler.targets import CpuTarget
-from ..._primitives.base import Value, aligned_bytes
+from ..._primitives.base import Value, aligned_empty
 from ..._primitives.reduction import COUNT, SUM, Reduction
 from . import batches, windows
 from .loops import Compiled, Loop
@@ -105,7 +105,8 @@ def _scratch(count: int, nbytes: int) -> list[Value]:
         return kept[:count]
     if kept and len(kept[0]) < nbytes:
         kept.clear()
-    kept += [aligned_bytes(len(kept[0]) if kept else nbytes) for _ in range(len(kept), count)]
+    shape = kept[0].shape if kept else (nbytes,)
+    kept += [aligned_empty(shape, np.uint8) for _ in range(len(kept), count)]
     found = kept[:count]
     del kept[_KEPT_SCRATCH:]
     return found
@@ -267,8 +268,10 @@ class Tiled:
             for shape, given in boxes[number]:
                 given = [*[given[k] for k in loop.operands], given[-1]]
                 flat: Any = [x.reshaped(1, prod(shape)) if x.shape else x for x in given]
-                is_plain = loop.ufunc and None not in flat and flat[-1].shape
-                jobs.append(batches.call_job(Call(loop.ufunc, flat)) if is_plain else None)
+                if loop.ufunc and None not in flat and flat[-1].shape:
+                    jobs.append(batches.call_job(Call(loop.ufunc, flat)))
+                else:
+                    jobs.append(None)
         for calls in self._reductions[number] if self._reductions else ():
             jobs += map(batches.call_job, calls) if type(calls) is list else [None]
         return jobs
@@ -336,7 +339,9 @@ class Tiled:
         """
         for _, buffer in self.kernel.stores:
             if arrays[buffer] is None:
-                arrays[buffer] = np.empty(self.kernel.shape, self._buffers[buffer].dtype._numpy)
+                arrays[buffer] = aligned_empty(
+                    self.kernel.shape, self._buffers[buffer].dtype._numpy
+                )
         if self._may_batch and not self.loops():
             self._batch()
         todo = self._batches
