@@ -38,8 +38,9 @@ _SHARE = (
 _NUMPY = (
     "The numerical tests of NumPy's _core, lib, linalg and fft run unedited, with their np bound "
     "to this package. Those that loop over NumPy's lists of dtypes loop over ours. An error must "
-    "have the wording that a test asks for. These rules leave tests out, whether or not they "
-    "would pass:"
+    "have the wording that a test asks for. Their arrays are small, so NumPy's own kernels and "
+    "routines do much of the work: they test our arguments, dtypes and errors more than our "
+    "kernels. These rules leave tests out, whether or not they would pass:"
 )
 _STANDIN = (
     "A stand-in is no GPU. The Metal one is our Metal back end on a Linux CPU, made to refuse and "
