@@ -97,6 +97,20 @@ def test_a_descending_sort_puts_nan_last(dtype):
     numpy.testing.assert_array_equal(numpy.asarray(x), [2, 1, 1, numpy.nan])
 
 
+@pytest.mark.usefixtures("lazily")
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_complex_numbers_with_nan_sort_as_in_numpy(dtype):
+    parts = [numpy.nan, -numpy.nan, numpy.inf, -numpy.inf, 0.0, -0.0, 1.5, -2.0, 3e38]
+    values = numpy.array([complex(re, im) for re in parts for im in parts], dtype)
+    numpy.random.default_rng(0).shuffle(values)
+    x, order = xp.asarray(values), numpy.argsort(values, stable=True)
+    assert xp.argsort(x).tolist() == order.tolist()
+    assert numpy.array(xp.sort(x)).tobytes() == values[order].tobytes()
+    for side in ("left", "right"):
+        expected = numpy.searchsorted(values[order], values, side)
+        assert xp.searchsorted(xp.sort(x), x, side=side).tolist() == expected.tolist()
+
+
 @pytest.mark.parametrize(("strides", "order"), [(None, None), (None, "F"), ((8, 2), None)])
 def test_ndarray_shares_a_buffer(strides, order):
     memory = {np: bytearray(range(16)) for np in (numpy, xp)}
