@@ -69,6 +69,13 @@ def _first(rows: tuple[Row, ...], node: Node, otherwise: Route) -> Route:
     return otherwise
 
 
+def is_cpu_work(device: Device, dtype: dt.DType) -> bool:
+    """Whether the CPU does all work in this dtype, as it does a Mac's doubles."""
+    return device is CPU or any(
+        row.dtype is dtype and not (row.primitives or row.test) for row in backends["gpu"].rows
+    )
+
+
 def is_small(op: Primitive, touched: int, largest: int, device: Device, settings: Settings) -> bool:
     """Whether the host, if it has the operands, is done before the work has been put off."""
     if op.write:  # which may yet find that it need not copy a large array

@@ -26,6 +26,7 @@ from .._primitives import threefry
 from .._primitives.random import NARROW_SPAN, RANDOM_BELOW, RANDOM_BITS
 from .._primitives.threefry import LOW_WORD
 from .._runtime.record import record
+from .._runtime.routing import is_cpu_work
 from .._transforms.batching import for_each_example, is_mapping
 
 #: Single numbers are computed ahead for so many keys at first, and for so many at most.
@@ -87,7 +88,7 @@ def _engines_agree(function: Callable[[Array], Array]) -> bool:
 
 def _as_mlx_rounds(function: Callable[[Array], Array], x: Array) -> Array:
     """A seed must give one stream under both engines."""
-    if current().engine == "mlx" or x.device is not CPU:
+    if current().engine == "mlx" or not is_cpu_work(x.device, x.dtype):
         return function(x)
     if x.dtype is dt.float64 and _engines_agree(function):
         return function(x)
