@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 
 import mlx_array_api as xp
+from mlx_array_api._backends.installation import HAS_CUDA
 from mlx_array_api._base import config
 from tests.properties.programs import LARGE_SHAPES, SMALL_SHAPES, programs
 from tests.support import assert_same
@@ -28,13 +29,14 @@ def check(program, modes):
                 assert (np.signbit(np.array(result)[zeros]) == np.signbit(value[zeros])).all()
 
 
-@settings(max_examples=600)
+# On a real GPU each new program waits for its kernels to compile.
+@settings(max_examples=40 if HAS_CUDA else 600)
 @given(programs(SMALL_SHAPES, 40))
 def test_small_programs(program):
     check(program, MODES)
 
 
-@settings(max_examples=25)
+@settings(max_examples=8 if HAS_CUDA else 25)
 @given(programs(LARGE_SHAPES, 24))
 def test_large_programs(program):
     check(program, [*MODES, ("auto", "now")])  # "now" cuts every run into tiles
