@@ -57,16 +57,13 @@ def of_numbers(op: Elementwise, own: Signature, kind: Any, reflected: bool) -> A
 
 
 def unary(op: Elementwise, x: A, is_operator: bool = False) -> A | None:
-    spec: Any
-    most = current().at_once
-    if (spec := x._node) is None:
-        a = (spec := x._link).peek(x, most)
-    elif (a := spec.host) is None or spec.size > most:
+    spec, most = x._node or x._link, current().at_once
+    if (a := spec.peek(x, most)) is None:
         return None
     key = (spec.dtype._index,)
     form: Any = op.forms.get(key) or form_of(op, key)
     function = form.of_scalars if is_operator and type(spec) is Signature else form.function
-    if a is None or function is None or (op.weight > 1 and a.size * op.weight > most):
+    if function is None or (op.weight > 1 and a.size * op.weight > most):
         return None
     value = (context := watching()).run(function, a)
     if ERRORS in context:
@@ -78,7 +75,6 @@ def unary(op: Elementwise, x: A, is_operator: bool = False) -> A | None:
 
 def binary(op: Elementwise, x: Any, y: Any, cls: type[A]) -> A | None:
     """Of two arrays of the class `cls`, or of one and any other object."""
-    spec: Any
     shape: Shape
     most = current().at_once
     if type(x) is not cls:
@@ -86,20 +82,14 @@ def binary(op: Elementwise, x: Any, y: Any, cls: type[A]) -> A | None:
         if left is None or type(y) is not cls:
             return None
     else:
-        if (spec := x._node) is None:
-            if (a := (spec := x._link).peek(x, most)) is None:
-                return None
-        elif (a := spec.host) is None or spec.size > most:
+        if (a := (spec := x._node or x._link).peek(x, most)) is None:
             return None
         left, shape, device = spec.dtype._index, spec.shape, spec.device
     if type(y) is not cls:
         if (right := SCALARS.get(type(b := y))) is None:
             return None
     else:
-        if (spec := y._node) is None:
-            if (b := (spec := y._link).peek(y, most)) is None:
-                return None
-        elif (b := spec.host) is None or spec.size > most:
+        if (b := (spec := y._node or y._link).peek(y, most)) is None:
             return None
         right, other = spec.dtype._index, spec.shape
         if other and other != shape:

@@ -175,14 +175,10 @@ def binary(op: ew.Elementwise, x: Any, y: Any) -> Node:
         x, y = _comparable(x, y)
         y, x = _comparable(y, x)
         return _apply(op, (x, y))
-    if type(x) is not Node:
-        x = constant(op.name, x, dtype)
-    elif x.dtype is not dtype:
-        x = cast(x, dtype, op.name)
-    if type(y) is not Node:
-        y = constant(op.name, y, dtype)
-    elif y.dtype is not dtype:
-        y = cast(y, dtype, op.name)
+    if type(x) is not Node or x.dtype is not dtype:
+        x = as_dtype(op.name, x, dtype)
+    if type(y) is not Node or y.dtype is not dtype:
+        y = as_dtype(op.name, y, dtype)
     if op is ew.POW and dtype.kind == "i":
         y = require_non_negative(y, negative_power)
     return make(op, (x, y), (), shape, size, result)
