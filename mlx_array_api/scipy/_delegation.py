@@ -194,14 +194,16 @@ def computed(module: str, name: str | None = None) -> Callable[[F], F]:
 class Delegate:
     """A function, ufunc or distribution of SciPy's, whose calls and methods go through `call`."""
 
-    def __init__(self, name: str, wrapped: Any) -> None:
+    def __init__(self, name: str, wrapped: Any, owner: Any = None) -> None:
         self._name, self.__wrapped__, self.__doc__ = name, wrapped, wrapped.__doc__
+        #: The object whose attribute this is, unless that is a module.
+        self._owner = owner
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return call(self._name, self.__wrapped__, args, kwargs)
 
     def __getattr__(self, name: str) -> Any:
-        return delegated(f"{self._name}.{name}", getattr(self.__wrapped__, name))
+        return delegated(f"{self._name}.{name}", getattr(self.__wrapped__, name), self)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -209,6 +211,8 @@ class Delegate:
         return type(self) if inspect.isroutine(self.__wrapped__) else type(self.__wrapped__)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
+        if self._owner is not None:  # which may have state, as a frozen distribution does
+            return getattr, (self._owner, self._name.rpartition(".")[2])
         # By name: to place one of SciPy's ufuncs, pickle would ask every imported module for it.
         return pkgutil.resolve_name, (_PREFIX + self._name,)
 
@@ -216,9 +220,10 @@ class Delegate:
         return repr(self.__wrapped__)
 
 
-def delegated(name: str, value: Any) -> Any:
+def delegated(name: str, value: Any, owner: Any = None) -> Any:
     """One of SciPy's objects as we offer it. Classes stay themselves, to catch and to subclass."""
-    return Delegate(name, value) if callable(value) and not isinstance(value, type) else value
+    is_function = callable(value) and not isinstance(value, type)
+    return Delegate(name, value, owner) if is_function else value
 
 
 def _has_module(name: str) -> bool:

@@ -73,6 +73,11 @@ def test_functions_pickle_and_distributions_keep_their_class():
     assert type(ours.stats.rice.pdf(xp.ones(2), 1.0)) is xp.Array
 
 
+def test_a_pickled_method_keeps_the_parameters_of_its_distribution():
+    interval = pickle.loads(pickle.dumps(ours.stats.norm(3, 2).interval))
+    assert tuple(map(float, interval(0.5))) == scipy.stats.norm(3, 2).interval(0.5)
+
+
 def test_what_we_compute_needs_no_scipy():
     script = """
         import sys

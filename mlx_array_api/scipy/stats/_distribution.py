@@ -91,7 +91,7 @@ class _Proxy:
         if name.startswith("__") or name in ("_name", "_theirs"):
             raise AttributeError(name)
         value = getattr(self._theirs, name)
-        return value if name.startswith("_") else delegated(f"{self._name}.{name}", value)
+        return value if name.startswith("_") else delegated(f"{self._name}.{name}", value, self)
 
     def __setattr__(self, name: str, value: Any) -> None:
         setattr(self._theirs, name, value)  # such as `random_state`
