@@ -211,8 +211,9 @@ class Delegate:
         return type(self) if inspect.isroutine(self.__wrapped__) else type(self.__wrapped__)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        if self._owner is not None:  # which may have state, as a frozen distribution does
-            return getattr, (self._owner, self._name.rpartition(".")[2])
+        home, _, name = self._name.rpartition(".")
+        if self._owner is not None and self._owner is not pkgutil.resolve_name(_PREFIX + home):
+            return getattr, (self._owner, name)  # it has state, as a frozen distribution does
         # By name: to place one of SciPy's ufuncs, pickle would ask every imported module for it.
         return pkgutil.resolve_name, (_PREFIX + self._name,)
 
