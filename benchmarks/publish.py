@@ -35,7 +35,7 @@ TITLES = {
     "writes": "Writes",
 }
 _NAMES = {"numpy": "NumPy", "cupy": "CuPy"}
-#: By name: the peers, and our speed over the fastest, warm and at first. Empty if we failed.
+#: By name: the peers, and our speed over the fastest, warm and maybe at first. Empty if we failed.
 Cases = dict[str, dict[str, Any]]
 
 
@@ -45,8 +45,8 @@ def _case(ours: dict[str, Any], peers: dict[str, Any], warm: str) -> dict[str, A
     if not (timed := {name: times for name, times in peers.items() if warm in times}):
         return None
     best = min(timed.values(), key=lambda times: times[warm])
-    speed, first = (float(f"{best[run] / ours[run]:.4g}") for run in (warm, "first"))
-    return {"peers": [*timed], "speed": speed, "first": first}
+    runs = {"speed": warm, "first": "first"} if "first" in ours else {"speed": warm}
+    return {"peers": [*timed]} | {k: float(f"{best[x] / ours[x]:.4g}") for k, x in runs.items()}
 
 
 def _cases(name: str, group: report.Group, device: str) -> Cases:
@@ -85,12 +85,13 @@ def _row(title: str, cases: Cases) -> str:
     cells = [title, f"{len(timed)}" + (f", and {failed} failed" if failed else "")]
     if timed:
         ranked = sorted(timed, key=lambda name: timed[name]["speed"])
-        speed, first = (geometric_mean(x[k] for x in timed.values()) for k in ("speed", "first"))
+        speed = geometric_mean(x["speed"] for x in timed.values())
+        firsts = [x["first"] for x in timed.values() if "first" in x]
         cells += [
             ", ".join(sorted({peer for case in timed.values() for peer in case["peers"]})),
             f"**{report.number(speed)}**",
             *(f"{report.number(timed[x]['speed'])} ({x})" for x in (ranked[0], ranked[-1])),
-            report.number(first),
+            report.number(geometric_mean(firsts)) if firsts else "",
         ]
     return f"| {' | '.join(cells)} |"
 

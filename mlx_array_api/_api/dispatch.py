@@ -23,14 +23,15 @@ from .._array.handle import can_lend, is_number
 from .._array.operands import WEAK
 from .._base.devices import Device
 from .._base.dtypes import FROM_NUMPY, DType
+from .scripts import SCRIPTED, scripted
 from .small_calls import MEASURES, by_numpy
 
 _PACKAGE = __name__.partition(".")[0]
 #: The usual types of arguments, which need no second look.
 PLAIN = frozenset(
-    {Array, np.ndarray, DType, Device, str, type(None), *WEAK, *[d.type for d in FROM_NUMPY]}
+    {Array, np.ndarray, DType, Device, str, type, type(None), *WEAK, *[d.type for d in FROM_NUMPY]}
 )
-_HOMES = (_PACKAGE, f"{_PACKAGE}.linalg")
+_HOMES = (_PACKAGE, f"{_PACKAGE}.linalg", f"{_PACKAGE}.fft")
 _SEQUENCES = (list, tuple)
 _SCANNED, _DEPTH = 1024, 3  # of the lists inside a list, as `block` takes them
 
@@ -134,6 +135,7 @@ class _Unbound(staticmethod):  # type: ignore[type-arg]
 def _wrapped(function: FunctionType, module: str) -> Any:
     measure = MEASURES.get(function.__name__) if module in _HOMES else None
     numpys: Any = measure and _counterpart(module, function.__name__)
+    ours = scripted(function) if function.__name__ in SCRIPTED and module in _HOMES else function
 
     def call(*args: Any, **kwargs: Any) -> Any:
         if measure and (result := by_numpy(numpys, measure, args, kwargs)) is not None:
@@ -147,11 +149,11 @@ def _wrapped(function: FunctionType, module: str) -> Any:
                     if type(item) not in PLAIN:
                         return carefully(args, kwargs)
         if not kwargs:
-            return function(*args)
+            return ours(*args)
         for x in kwargs.values():
             if type(x) not in PLAIN and not (type(x) is tuple and PLAIN.issuperset(map(type, x))):
                 return carefully(args, kwargs)
-        return function(*args, **kwargs)
+        return ours(*args, **kwargs)
 
     def carefully(args: Any, kwargs: dict[str, Any]) -> Any:
         given, name = (*args, *kwargs.values()), function.__name__

@@ -5,10 +5,9 @@ Those marked as ufuncs also take NumPy's `out`, `where`, `dtype` and `casting`.
 
 from __future__ import annotations
 
+from functools import cache
 from math import prod
 from typing import Any
-
-import numpy as np
 
 from .._array import at_once
 from .._array.array import Array, as_array, wrap
@@ -25,18 +24,31 @@ from .._runtime.record import make
 from .ufuncs import binary_ufunc, unary_ufunc
 
 
-def _unary(op: ew.Elementwise, x: Any) -> Array:
-    if type(x) is float and current().default_float is dt.float64:
-        x = at_once.holding(Array, np.float64(x), dt.float64, default_device())
-    if type(x) is Array and (result := at_once.unary(op, x)) is not None:
-        return result
+def _record_unary(op: ew.Elementwise, x: Any) -> Array:
     return wrap(unary(op, node_of(op.name, x)))
 
 
+def _record_binary(op: ew.Elementwise, x: Any, y: Any, reflected: bool) -> Array:
+    x, y = (y, x) if reflected else (x, y)
+    return wrap(binary(op, operand_of(op.name, x), operand_of(op.name, y)))
+
+
+_unary_of = cache(lambda op: at_once.unary(op, _record_unary, False))
+_binary_of = cache(lambda op, reflected: at_once.binary(op, _record_binary, False, reflected))
+
+
+def _unary(op: ew.Elementwise, x: Any) -> Array:
+    is_plain = type(x) is float or (type(x) is int and x.bit_length() < 64)
+    if is_plain and current().default_float is dt.float64:
+        dtype = dt.SCALAR_DEFAULTS[type(x)]
+        x = at_once.holding(Array, dtype._numpy.type(x), dtype, default_device())
+    return _unary_of(op)(x) if type(x) is Array else _record_unary(op, x)
+
+
 def _binary(op: ew.Elementwise, x1: Any, x2: Any) -> Array:
-    if (result := at_once.binary(op, x1, x2, Array)) is not None:
-        return result
-    return wrap(binary(op, operand_of(op.name, x1), operand_of(op.name, x2)))
+    if type(x1) is Array:
+        return _binary_of(op, False)(x1, x2)
+    return _binary_of(op, True)(x2, x1) if type(x2) is Array else _record_binary(op, x1, x2, False)
 
 
 def _to_whole(op: ew.Elementwise, x: Any) -> Array:

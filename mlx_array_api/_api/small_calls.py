@@ -24,13 +24,13 @@ from .._base.config import Settings, current
 from .._base.devices import CPU, GPU, Device
 from .._base.shapes import Shape
 from .._ir import counters
-from .._runtime.routing import PARTIAL
+from .._runtime.routing import PARTIAL, UNFUSED
 
 #: Of the operands' shapes, and of the largest integer among the other arguments.
 Measure = Callable[[list[Shape], int], int]
 
 
-def _together(shapes: list[Shape], _: int) -> int:
+def together(shapes: list[Shape], _: int) -> int:
     return sum(map(prod, shapes))
 
 
@@ -47,12 +47,13 @@ def _with_margins(shapes: list[Shape], width: int) -> int:
 
 
 _BY_MEASURE: dict[Measure, str] = {
-    _together: """
-        append array_equal average bincount column_stack concat cumprod cumsum delete det diff
-        gradient histogram hstack insert interp inv median norm percentile polyval quantile
-        solve stack std trace tril triu unique var vstack
+    together: """
+        append argwhere array_equal average bincount cholesky column_stack concat cumprod cumsum
+        delete det diff digitize flatnonzero gradient histogram hstack insert interp intersect1d
+        inv isin median nonzero norm percentile polyval quantile setdiff1d solve stack std trace
+        tril triu union1d unique unravel_index var vstack
     """,
-    _broadcast: "allclose clip cross isclose",
+    _broadcast: "allclose choose clip cross isclose where",
     _pairs: "convolve correlate einsum kron outer",
     _with_margins: "pad",
 }
@@ -61,11 +62,17 @@ MEASURES: dict[str, Measure] = {
     name: measure for measure, names in _BY_MEASURE.items() for name in names.split()
 }
 
+#: Fusion would gain these little, so on the CPU they may be as large as other unfused work.
+_UNFUSED = "accumulate bincount convolve correlate histogram interp norm reduceat unique".split()  # noqa: SIM905
+
 ROW = Row(
     "tiny",
     "",
-    f"a whole call of {', '.join(f'`{name}`' for name in sorted(MEASURES))}, on up to "
-    f"{Settings('auto').small // PARTIAL:,} elements of float64, int64 or bool that the host holds",
+    f"a whole call of {', '.join(f'`{name}`' for name in sorted(MEASURES))}, or of `accumulate` or "
+    "`reduceat` of an associative ufunc, on up to "
+    f"{Settings('auto').small // PARTIAL:,} elements of float64, int64 or bool that the host "
+    f"holds; on the CPU, of {', '.join(f'`{name}`' for name in _UNFUSED)} on up to "
+    f"{Settings('auto').small * UNFUSED:,}",
     "NumPy's routine is done before ours has recorded its steps",
 )
 
@@ -73,8 +80,8 @@ _DTYPES = frozenset({dt.bool._index, dt.int64._index, dt.float64._index})
 _SCALARS = frozenset({bool, int, float, str, type(None), np.bool, np.float64})
 _LONGEST_LIST = 32
 
-_STRICT = Context()
-_STRICT.run(np.seterr, all="raise")
+STRICT = Context()
+STRICT.run(np.seterr, all="raise")
 
 
 class _Ours(Exception):
@@ -128,15 +135,17 @@ class _Operands:
 def by_numpy(theirs: Callable[..., Any], measure: Measure, args: Any, kwargs: Any) -> Any:
     """The result of NumPy's function as ours, or None if it is not to make this call."""
     settings = current()
-    operands = _Operands(settings.at_once // PARTIAL)
+    few = settings.at_once // PARTIAL
+    operands = _Operands(settings.at_once * UNFUSED if theirs.__name__ in _UNFUSED else few)
     try:
         given = list(map(operands.lent, args))
         options = {key: operands.lent(x) for key, x in kwargs.items()} if kwargs else kwargs
         shapes = operands.shapes
-        is_small = shapes and measure(shapes, operands.largest) <= operands.most
+        most = operands.most if operands.device is CPU else few
+        is_small = shapes and measure(shapes, operands.largest) <= most
         if not (is_small and (operands.has_doubles or settings.default_float is dt.float64)):
             return None
-        result = operands.result(_STRICT.copy().run(theirs, *given, **options))
+        result = operands.result(STRICT.copy().run(theirs, *given, **options))
     except (_Ours, ArithmeticError, LookupError, TypeError, ValueError):
         return None
     if counters.active:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from .._array import at_once
 from .._array.array import Array, wrap
 from .._array.handle import load
 from .._array.operands import node_of, operand_of, to_node
@@ -56,7 +57,7 @@ def warn_if_few(name: str, message: str, x: Node | Array, axes: Any, most: float
 def warn_where(name: str, message: str, x: Array, condition: Callable[[], Array]) -> None:
     """Give a warning that depends on values, if `x` is small and at hand, or `errstate` asks."""
     settings = current()
-    if settings.raises or load(x).peek(x, settings.at_once) is not None:
+    if settings.raises or settings.is_rehearsal or load(x).peek(x, settings.at_once) is not None:
         found = node_of(name, condition())
         if found.route is not TRACED and read(found).any():
             warn(f"{name}: {message}", RuntimeWarning)
@@ -146,6 +147,9 @@ def _total(
     initial: Any,
     where: Any,
 ) -> Array:
+    is_plain = dtype is out is initial is None and where is True and type(x) is Array
+    if is_plain and (small := at_once.reduction(op, x, axis, keepdims)) is not None:
+        return small
     name = op.name
     node, axes = reduction_arguments(name, x, axis)
     dtype = accumulator(name, node.dtype, dtype, out)
@@ -164,6 +168,9 @@ def reduce_as_given(
     op: rd.Reduction, x: Any, axis: Axes, out: Any, keepdims: bool, initial: Any, where: Any
 ) -> Array:
     """A reduction that has no `dtype` argument."""
+    is_plain = out is initial is None and where is True and type(x) is Array
+    if is_plain and (small := at_once.reduction(op, x, axis, keepdims)) is not None:
+        return small
     node, axes = reduction_arguments(op.name, x, axis)
     if op is rd.ALL or op is rd.ANY:
         node = cast(node, dt.bool)

@@ -30,6 +30,7 @@ from .manipulation import broadcast_to, concat, moveaxis, repeat, stack
 from .searching import searchsorted
 from .searching import where as choose
 from .sets import unique_counts
+from .small_calls import by_numpy, together
 from .sorting import argsort
 
 _IDENTITIES: dict[str, Any] = {
@@ -153,10 +154,18 @@ class UfuncMethods:
         result[::2], result[1::2] = even, odd
         return result
 
+    def _by_numpy(self, method: str, *args: Any) -> Array | None:
+        """The last two arguments are `dtype` and `out`."""
+        if self._name in _ASSOCIATIVE and args[-2] is args[-1] is None:
+            return by_numpy(getattr(getattr(np, self._name), method), together, args, {})
+        return None
+
     def accumulate(
         self, array: Any, axis: int = 0, dtype: DTypeLike = None, out: Any = None
     ) -> Array:
         """Every partial result of `reduce` along an axis."""
+        if (small := self._by_numpy("accumulate", array, axis, dtype, out)) is not None:
+            return small
         name = f"{self._name}.accumulate"
         x = self._operand(array, dtype, out)
         axis = as_axis(name, axis, x.ndim)
@@ -170,6 +179,8 @@ class UfuncMethods:
         self, array: Any, indices: Any, axis: int = 0, dtype: DTypeLike = None, out: Any = None
     ) -> Array:
         """`reduce` over the slice from each index to the next. Evaluates the indices."""
+        if (small := self._by_numpy("reduceat", array, indices, axis, dtype, out)) is not None:
+            return small
         name = f"{self._name}.reduceat"
         x, starts = self._operand(array, dtype, out), as_array(name, indices)
         axis = as_axis(name, axis, x.ndim)

@@ -13,22 +13,18 @@ import numpy as np
 from numpy import ndarray
 
 from .._base import dtypes as dt
-from .._base.config import current
 from .._base.devices import CPU, Device, DeviceLike, as_device
 from .._base.shapes import Shape, as_shape
 from .._graph.arithmetic import binary, unary
 from .._graph.convert import cast, full, transfer
 from .._graph.products import matmul
-from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import LENT, Node
 from .._primitives import elementwise as ew
 from .._runtime.record import frozen
-from .._runtime.reports import ERRORS, report, watching
 from . import at_once, direct, foreign, interop, views
 from .at import At
-from .at_once import SCALARS
-from .handle import SIGNATURES, Signature, View, finish_write, is_number, load, store
+from .handle import NUMBERS, View, finish_write, is_number, load, store
 from .memory import Memory
 from .methods import Methods
 from .numbers import Numbers, repeats
@@ -47,17 +43,18 @@ def wrap(node: Node) -> Array:
     """A new array that holds a node."""
     array = _new(Array)
     if node.shape or (value := node.host) is None:
-        array._node = frozen(node) if node.route is LENT else node
+        array._node, array._value = frozen(node) if node.route is LENT else node, None
     else:
         array._node, array._value = None, value[()] if type(value) is ndarray else value
-        array._link = SIGNATURES[node.device.name][node.dtype._index]
+        array._link = NUMBERS[node.device.name][node.dtype._index]
     return array
 
 
 def wrap_mutable(node: Node) -> Array:
     """As `wrap`, for the functions whose 0-d result is an array in NumPy, and not a scalar."""
     array = _new(Array)
-    array._node, array._mutable = frozen(node) if node.route is LENT else node, True
+    array._node = frozen(node) if node.route is LENT else node
+    array._value, array._mutable = None, True
     return array
 
 
@@ -70,7 +67,7 @@ def wrap_any(value: Node | View) -> Array:
     if type(value) is Node:
         return wrap(value)
     array = _new(Array)
-    array._node, array._link = None, value  # type: ignore[assignment]
+    array._node, array._value, array._link = None, None, value  # type: ignore[assignment]
     return array
 
 
@@ -80,43 +77,7 @@ def as_array(name: str, x: Any) -> Array:
 
 
 def _operator(op: ew.Elementwise, reflected: bool = False) -> Operator:
-    #: For a number's signature and the other's, or its type: NumPy's function and the result's.
-    of_numbers: dict[tuple[Signature, Any], Any] = {}
-
-    def operate(x: Array, other: Any, /) -> Array:
-        if x._node is None and type(x._link) is Signature:
-            kind: Any
-            b, kind = other, type(other)
-            if kind is Array and other._node is None and type(kind := other._link) is Signature:
-                b = other._value
-            found = of_numbers.get((x._link, kind))
-            if found is None and (type(kind) is Signature or kind in SCALARS):
-                found = of_numbers[x._link, kind] = at_once.of_numbers(op, x._link, kind, reflected)
-            if found and current().at_once:
-                context, array = watching(), _new(Array)
-                function, array._link = found
-                try:
-                    if reflected:
-                        array._value = context.run(function, b, x._value)
-                    else:
-                        array._value = context.run(function, x._value, b)
-                except OverflowError:  # of a Python integer
-                    return _operate(op, x, other, reflected)
-                array._node = None
-                if ERRORS in context:
-                    report(context)
-                if counters.active:
-                    counters.ran_at_once(op.name, array._link.device)
-                return array
-        elif x._node is not None and x._node.host is None:
-            return _operate(op, x, other, reflected)
-        if reflected:
-            result = at_once.binary(op, other, x, Array)
-        else:
-            result = at_once.binary(op, x, other, Array)
-        return _operate(op, x, other, reflected) if result is None else result
-
-    return operate
+    return at_once.binary(op, _operate, is_operator=True, reflected=reflected)
 
 
 def _operate(op: ew.Elementwise, x: Array, other: Any, reflected: bool) -> Array:
@@ -135,17 +96,16 @@ def _operate(op: ew.Elementwise, x: Array, other: Any, reflected: bool) -> Array
     return wrap(binary(op, other, node) if reflected else binary(op, node, other))
 
 
-def _unary(op: ew.Elementwise, x: Array) -> Array:
-    result = at_once.unary(op, x, is_operator=True)
-    return wrap(unary(op, load(x))) if result is None else result
+def _unary(op: ew.Elementwise) -> Callable[[Array], Array]:
+    return at_once.unary(op, lambda op, x: wrap(unary(op, load(x))), is_operator=True)
 
 
-_any_power = _operator(ew.POW)
+_any_power, _square = _operator(ew.POW), _unary(ew.SQUARE)
 
 
 def _power(x: Array, other: Any, /) -> Array:
     if type(other) is int and other == 2 and (x._node or x._link).dtype is not dt.bool:
-        return _unary(ew.SQUARE, x)
+        return _square(x)
     return _any_power(x, other)
 
 
@@ -184,7 +144,7 @@ def _in_place(op: ew.Elementwise) -> Operator:
     operate = _operator(op)
 
     def update(x: Array, other: Any, /) -> Array:
-        if type(x._link) is Signature if x._node is None else not x._node.shape and is_number(x):
+        if not (x._node or x._link).shape and (x._value is not None or is_number(x)):
             return operate(x, other)  # a number is replaced, as NumPy's scalars are
         if type(other) is not Array and type(other) not in WEAK and foreign.takes_over(type(other)):
             return foreign.operate_in_place(op.name, x, other)
@@ -241,6 +201,7 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
         order: str | None = None,
     ) -> None:
         """As NumPy's `ndarray`: `empty`, or an array that shares the memory of a buffer."""
+        self._value = None
         if buffer is not None:
             held = dt.as_dtype("Array", float if dtype is None else dtype)
             memory = np.ndarray(shape, held, buffer, offset, strides, order)  # type: ignore[arg-type]
@@ -394,19 +355,10 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
         equal = self.__eq__(value)
         return equal is not NotImplemented and bool(equal.any())
 
-    def __neg__(self) -> Array:
-        return _unary(ew.NEGATIVE, self)
-
     def __pos__(self) -> Array:
         if self.dtype is dt.bool:
             raise TypeError("positive: not supported for bool")
         return wrap(load(self))
-
-    def __abs__(self) -> Array:
-        return _unary(ew.ABS, self)
-
-    def __invert__(self) -> Array:
-        return _unary(ew.BITWISE_INVERT, self)
 
     def __matmul__(self, other: Any, /) -> Array:
         return _product(self, other)
@@ -427,6 +379,9 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
             return NotImplemented
         return self.__rfloordiv__(other), self.__rmod__(other)
 
+    __neg__ = _unary(ew.NEGATIVE)
+    __abs__ = _unary(ew.ABS)
+    __invert__ = _unary(ew.BITWISE_INVERT)
     __add__ = _operator(ew.ADD)
     __radd__ = _operator(ew.ADD, reflected=True)
     __iadd__ = _in_place(ew.ADD)

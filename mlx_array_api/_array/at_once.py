@@ -1,29 +1,34 @@
 """Arithmetic that NumPy does at once, from array to array, on small values that the host holds.
 
-Loops over elements and rows spend their time here. Operands need no nodes, and a single number
-gets none. Whatever is unusual, and every error, is left to `_graph`, by giving None.
+Loops over elements and rows spend their time here. Operands need no nodes, and results get none.
+Whatever is unusual, and every error, is left to `_graph`.
 """
 
 from __future__ import annotations
 
-from math import prod
+from collections.abc import Callable
+from ctypes import addressof, c_char
+from functools import lru_cache, partial
+from sys import maxsize
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy import ndarray
 
 from .._base import dtypes as dt
 from .._base.config import current
-from .._base.devices import CPU, Device
-from .._base.shapes import Shape, broadcast
+from .._base.devices import CPU, GPU, Device
+from .._base.shapes import Axes, Shape, as_axes, broadcast, reduced
 from .._graph.arithmetic import form_of
 from .._graph.products import LONG_DOT
 from .._ir import counters
 from .._ir.node import computed
-from .._primitives.base import Value
+from .._primitives.base import CACHE_LINE, LONG_ROW, Value
 from .._primitives.elementwise import Elementwise
 from .._primitives.matmul import MATMUL
-from .._runtime.reports import ERRORS, report, watching
-from .handle import SIGNATURES, Handle, Signature
+from .._primitives.reduction import Reduction
+from .._runtime.reports import ERRORS, report, watching, watching_rows
+from .handle import NUMBERS, SIGNATURES, Handle, Signature
 
 A = TypeVar("A", bound=Handle)
 
@@ -31,85 +36,162 @@ A = TypeVar("A", bound=Handle)
 SCALARS: dict[type, Any] = {kind: kind for kind in (bool, int, float, complex)}
 SCALARS |= {theirs.type: ours._index for theirs, ours in dt.FROM_NUMPY.items()}
 
+#: NumPy's function, what gives it a context, the signature of its result, and its cost in elements.
+Way = tuple[Any, Any, Any, int]
+_NO_WAY: Way = None, None, None, maxsize
+#: From this size it pays to align a result: NumPy stores vectors across cache lines at half speed.
+_ALIGNED_BYTES = 2**16
+_BY_BLAS = dt.float32._bit | dt.float64._bit | dt.complex64._bit | dt.complex128._bit
+_MAX_WAYS = 1024  # that one operator remembers
+
 _new = object.__new__
 
 
 def holding(cls: type[A], value: Value, dtype: dt.DType, device: Device) -> A:
     """A new array for a result of NumPy's, which nobody else holds."""
     array = _new(cls)
-    if type(value) is ndarray:
-        array._node = computed(value, value.shape, value.size, dtype, device)
+    array._node, array._value = None, value
+    if type(value) is not ndarray:
+        array._link = NUMBERS[device.name][dtype._index]
+    elif shape := value.shape:
+        array._link = SIGNATURES[device.name][dtype._index][shape]
     else:
-        array._node, array._value = None, value
-        array._link = SIGNATURES[device.name][dtype._index]
+        array._node, array._value = computed(value, (), 1, dtype, device), None
     return array
 
 
-def of_numbers(op: Elementwise, own: Signature, kind: Any, reflected: bool) -> Any:
-    """NumPy's function for a number and another's signature or type, and the result's; or False."""
-    is_ours = type(kind) is Signature
-    key = own.dtype._index, kind.dtype._index if is_ours else SCALARS[kind]
-    form = form_of(op, key[::-1] if reflected else key)
-    device = kind.device if is_ours and own.device is CPU else own.device
-    if form.of_scalars is None or form.result is None:
-        return False
-    return form.of_scalars, SIGNATURES[device.name][form.result._index]
+def _into_aligned(ufunc: Any, shape: Shape, dtype: Any, nbytes: int, a: Value, b: Value) -> Value:
+    if a.strides[-1] != a.itemsize:
+        return ufunc(a, b)
+    memory = np.empty(nbytes + CACHE_LINE, np.uint8)
+    start = -addressof(c_char.from_buffer(memory)) % CACHE_LINE
+    return ufunc(a, b, out=ndarray(shape, dtype, memory, start))
 
 
-def unary(op: Elementwise, x: A, is_operator: bool = False) -> A | None:
-    spec, most = x._node or x._link, current().at_once
-    if (a := spec.peek(x, most)) is None:
-        return None
-    key = (spec.dtype._index,)
-    form: Any = op.forms.get(key) or form_of(op, key)
-    function = form.of_scalars if is_operator and type(spec) is Signature else form.function
-    if function is None or (op.weight > 1 and a.size * op.weight > most):
-        return None
-    value = (context := watching()).run(function, a)
-    if ERRORS in context:
-        report(context)
-    if counters.active:
-        counters.ran_at_once(op.name, spec.device)
-    return holding(type(x), value, form.result, spec.device)
+@lru_cache(maxsize=_MAX_WAYS)
+def _kind_of_way(op: Elementwise, by_scalars: bool, *key: int | type) -> tuple[Any, Any, bool]:
+    """NumPy's function, its result's dtype, and whether it takes the operands unconverted."""
+    form = op.forms.get(key) or form_of(op, key)
+    function = form.of_scalars if by_scalars else form.function
+    is_unconverted = all([k == form.dtype._index or isinstance(k, type) for k in key])
+    return form.result and function, form.result, is_unconverted
 
 
-def binary(op: Elementwise, x: Any, y: Any, cls: type[A]) -> A | None:
-    """Of two arrays of the class `cls`, or of one and any other object."""
-    shape: Shape
-    most = current().at_once
-    if type(x) is not cls:
-        a, left, shape, device = x, SCALARS.get(type(x)), (), CPU
-        if left is None or type(y) is not cls:
-            return None
-    else:
-        if (a := (spec := x._node or x._link).peek(x, most)) is None:
-            return None
-        left, shape, device = spec.dtype._index, spec.shape, spec.device
-    if type(y) is not cls:
-        if (right := SCALARS.get(type(b := y))) is None:
-            return None
-    else:
-        if (b := (spec := y._node or y._link).peek(y, most)) is None:
-            return None
-        right, other = spec.dtype._index, spec.shape
-        if other and other != shape:
-            if shape and prod(other := broadcast(op.name, shape, other)) > most:
-                return None
-            shape = other
-        if spec.device is not CPU:
-            device = spec.device
-    form: Any = op.forms.get((left, right)) or form_of(op, (left, right))
-    if form.function is None or (op.weight > 1 and prod(shape) * op.weight > most):
-        return None
-    try:
-        value = (context := watching()).run(form.function, a, b)
-    except OverflowError:  # of a Python integer
-        return None
-    if ERRORS in context:
-        report(context)
-    if counters.active:
-        counters.ran_at_once(op.name, device)
-    return holding(cls, value, form.result, device)
+def _way(op: Elementwise, is_operator: bool, *operands: Any) -> Way:
+    """How NumPy computes an operation on arrays of these signatures, and scalars of these types."""
+    shape: Shape = ()
+    key, device, arrays = [], CPU, 0
+    for x in operands:
+        if type(x) is not Signature:
+            if x not in SCALARS:
+                return _NO_WAY
+            key.append(SCALARS[x])
+            continue
+        key.append(x.dtype._index)
+        if x.device is GPU:
+            device = GPU
+        if x.shape:
+            shape = broadcast(op.name, shape, x.shape) if shape and x.shape != shape else x.shape
+            arrays += 1
+        elif x is not NUMBERS[x.device.name][x.dtype._index]:
+            is_operator = False
+    function, dtype, is_unconverted = _kind_of_way(op, is_operator and not shape, *key)
+    if function is None:
+        return _NO_WAY
+    if not shape:
+        return (
+            function,
+            watching,
+            NUMBERS[device.name][dtype._index],
+            1 if is_operator else op.weight,
+        )
+    result = SIGNATURES[device.name][dtype._index][shape]
+    nbytes, cost = result.size * dtype.itemsize, result.size * op.weight
+    if nbytes >= _ALIGNED_BYTES and arrays == 2 and op.work == 1 and op.real_ufunc is op.host:
+        function = partial(_into_aligned, op.host, shape, dtype._numpy, nbytes)
+    if device is CPU and is_unconverted:
+        cost //= dtype._per_double
+    is_by_rows = is_unconverted and shape[-1] >= LONG_ROW
+    return function, watching_rows if is_by_rows else watching, result, cost or 1
+
+
+def _remembered(ways: dict[Any, Way], key: Any, way: Way) -> Way:
+    if len(ways) >= _MAX_WAYS:
+        ways.clear()
+    return ways.setdefault(key, way)
+
+
+def unary(op: Elementwise, otherwise: Callable[..., A], is_operator: bool) -> Callable[[A], A]:
+    """The operation on an array. What is not small goes to ``otherwise(op, x)``."""
+    ways: dict[Any, Way] = {}
+
+    def operate(x: Any, /) -> Any:
+        most = current().at_once
+        if (a := x._value) is not None:
+            own = x._link
+        elif (a := (own := x._node or x._link).peek(x, most * own.dtype._per_double)) is None:
+            return otherwise(op, x)
+        else:
+            own = SIGNATURES[own.device.name][own.dtype._index][own.shape]
+        way = ways.get(own) or _remembered(ways, own, _way(op, is_operator, own))
+        function, watch, link, cost = way
+        if cost > most:
+            return otherwise(op, x)
+        context, array = watch(), _new(type(x))
+        array._node, array._link, array._value = None, link, context.run(function, a)
+        if ERRORS in context:
+            report(context)
+        if counters.active:
+            counters.ran_at_once(op.name, link.device)
+        return array
+
+    return operate
+
+
+def binary(
+    op: Elementwise, otherwise: Callable[..., A], is_operator: bool, reflected: bool
+) -> Callable[[A, Any], A]:
+    """The same for an array and any object. `otherwise` is also told whether it is reflected."""
+    ways: dict[Any, Way] = {}
+
+    def operate(x: Any, y: Any, /) -> Any:
+        most = current().at_once
+        if (a := x._value) is not None:
+            own = x._link
+        elif (a := (own := x._node or x._link).peek(x, most * own.dtype._per_double)) is None:
+            return otherwise(op, x, y, reflected)
+        else:
+            own = SIGNATURES[own.device.name][own.dtype._index][own.shape]
+        other: Any = type(y)
+        if other is not (cls := type(x)):
+            b = y
+        elif (b := y._value) is not None:
+            other = y._link
+        elif (b := (other := y._node or y._link).peek(y, most * other.dtype._per_double)) is None:
+            return otherwise(op, x, y, reflected)
+        else:
+            other = SIGNATURES[other.device.name][other.dtype._index][other.shape]
+        if (way := ways.get((own, other))) is None:
+            pair = (other, own) if reflected else (own, other)
+            way = _remembered(ways, (own, other), _way(op, is_operator, *pair))
+        function, watch, link, cost = way
+        if cost > most:
+            return otherwise(op, x, y, reflected)
+        context = watch()
+        array = _new(cls)
+        try:
+            array._value = context.run(function, b, a) if reflected else context.run(function, a, b)
+        except OverflowError:  # of a Python integer
+            return otherwise(op, x, y, reflected)
+        array._node = None
+        array._link = link
+        if ERRORS in context:
+            report(context)
+        if counters.active:
+            counters.ran_at_once(op.name, link.device)
+        return array
+
+    return operate
 
 
 def update(
@@ -129,7 +211,9 @@ def update(
     if form.function is None or form.result is not dtype or op.weight > 1 or not op.real_ufunc:
         return False
     try:
-        (context := watching()).run(op.real_ufunc, target, b, target)
+        is_by_rows = target.ndim > 1 and target.shape[-1] >= LONG_ROW and right == dtype._index
+        context = watching_rows() if is_by_rows else watching()
+        context.run(op.real_ufunc, target, b, target)
     except (OverflowError, ValueError):  # which come before any write
         return False
     if ERRORS in context:
@@ -143,14 +227,13 @@ def product(x: A, y: A) -> A | None:
     """``x @ y``, of vectors and matrices that BLAS takes."""
     most = current().at_once
     first, second = x._node or x._link, y._node or y._link
-    dtype, left, right = first.dtype, first.shape, second.shape
-    if dtype is not second.dtype or dtype.kind not in "fc" or dtype.itemsize < 4:
-        return None
-    if not (0 < len(left) < 3 and 0 < len(right) < 3 and left[-1] == right[0] <= LONG_DOT):
-        return None
-    if len(left) == len(right) == 2 and left[0] * right[1] > most:
+    if (dtype := first.dtype) is not second.dtype or not dtype._bit & _BY_BLAS:
         return None
     if (a := first.peek(x, most)) is None or (b := second.peek(y, most)) is None:
+        return None
+    if not (0 < a.ndim < 3 and 0 < b.ndim < 3 and a.shape[-1] == len(b) <= LONG_DOT):
+        return None
+    if a.ndim == b.ndim == 2 and len(a) * b.shape[1] > most:
         return None
     value = (context := watching()).run(a.dot, b)
     if ERRORS in context:
@@ -159,3 +242,34 @@ def product(x: A, y: A) -> A | None:
     if counters.active:
         counters.ran_at_once(MATMUL.name, device)
     return holding(type(x), value, dtype, device)
+
+
+@lru_cache(maxsize=_MAX_WAYS)
+def _reduced(op: Reduction, x: Signature, axes: Shape, keepdims: bool) -> Signature | None:
+    """The result's signature, if a reduction is just its kernel, with no change of dtype."""
+    kinds = "b" if op.join.kinds == "b" else "fc" if op.identity is not None else "biuf"
+    if x.dtype.kind not in kinds or dt.is_half(x.dtype) or not (x.size and axes):
+        return None
+    shape, name, index = reduced(x.shape, axes, keepdims), x.device.name, x.dtype._index
+    return SIGNATURES[name][index][shape] if shape else NUMBERS[name][index]
+
+
+def reduction(op: Reduction, x: A, axis: Axes, keepdims: bool) -> A | None:
+    own, most = x._node or x._link, current().at_once
+    if (
+        not own.shape
+        or (a := own.peek(x, most if own.device is CPU else most // op.weight)) is None
+    ):
+        return None
+    axes, keepdims = as_axes(op.name, axis, len(own.shape)), bool(keepdims)
+    own = SIGNATURES[own.device.name][own.dtype._index][own.shape]
+    if (link := _reduced(op, own, axes, keepdims)) is None:
+        return None
+    value, array = (context := watching()).run(op.host, a, axes, keepdims), _new(type(x))
+    array._node, array._link = None, link
+    array._value = value[()] if type(value) is ndarray and not link.shape else value
+    if ERRORS in context and op.signals:
+        report(context)
+    if counters.active:
+        counters.ran_at_once(op.name, link.device)
+    return array

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import operator
 from math import prod
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from weakref import ref
 
 import numpy as np
@@ -29,13 +29,14 @@ from .._runtime.reports import reporting
 from .._runtime.routing import PARTIAL, UNFUSED
 from . import at_once, indexing, keys
 from .at_once import SCALARS, holding
-from .handle import SIGNATURES, Handle, Signature, View, finish_write, is_number, writable
+from .handle import NUMBERS, Handle, Signature, View, finish_write, is_number, node_of_own, writable
 from .keys import BOUNDS, is_plain
 
 A = TypeVar("A", bound=Handle)
 
 _ADVANCED = object()
 _ERRORS = (IndexError, OverflowError, TypeError, ValueError)
+_HELD_AS = {bool: np.bool, int: np.int64, float: np.float64}
 _new = object.__new__
 
 
@@ -96,7 +97,7 @@ def _bound(item: Any) -> int | None:
     if type(item) in BOUNDS:
         return item
     if isinstance(item, Handle):
-        if item._node is None and type(item._link) is Signature:
+        if item._value is not None and not item._link.shape:
             return operator.index(item._value)
         if is_number(item) and item._node.host is not None:  # type: ignore[union-attr]
             return operator.index(item._node.host)  # type: ignore[union-attr]
@@ -106,6 +107,10 @@ def _bound(item: Any) -> int | None:
 
 
 def _plain(item: Any) -> Any:
+    if type(item) is int:
+        return item
+    if isinstance(item, Handle) and (value := item._value) is not None:
+        return _ADVANCED if item._link.shape else operator.index(value)
     if type(item) is slice:
         return slice(_bound(item.start), _bound(item.stop), _bound(item.step))
     if type(item) is list or (isinstance(item, Handle) and (item._node or item._link).shape):
@@ -124,16 +129,16 @@ def _basic(key: Any) -> Any:
 def _index(x: Any, most: int) -> Value:
     """A mask or an index array. NumPy would take a large uint64 for a negative index."""
     if type(x) is list:
-        if not (0 < len(x) <= most and {*map(type, x)} == {int}):
+        if not 0 < len(x) <= most:
             raise TypeError("the general way must do this")
-        return np.array(x, np.int64)
+        return np.array(x if {*map(type, x)} == {int} else list(map(_bound, x)), np.int64)
     spec = x._node or x._link
     if (index := spec.peek(x, most)) is None or spec.dtype is dt.uint64:
         raise TypeError("the general way must do this")
     return index
 
 
-def _advanced(node: Node, key: Any, most: int) -> Any:
+def _advanced(node: Node | Slice, key: Any, most: int) -> Any:
     """A subscript with masks or index arrays, as NumPy takes it; or raise unless it selects little.
 
     The selection is estimated from above: slices count as whole axes, and masks as all true.
@@ -166,6 +171,7 @@ def _advanced(node: Node, key: Any, most: int) -> Any:
 def _in_general(x: A, key: Any) -> A:
     item = indexing.get_item(x, key)
     array = _new(type(x))
+    array._value = None
     if isinstance(item, Node):
         if not item.shape and item.host is not None:
             return holding(type(x), np.asarray(item.host)[()], item.dtype, item.device)
@@ -175,27 +181,41 @@ def _in_general(x: A, key: Any) -> A:
     return array
 
 
+def _joined(view: Slice, key: Any) -> Any:
+    """One basic subscript for ``x[view.key][key]``, if that is simple; or raise."""
+    outer = view.key if type(view.key) is tuple else (view.key,)
+    inner = key if type(key) is tuple else (key,)
+    if all([type(item) is int for item in outer]):
+        return outer + inner
+    if len(outer) == 1 and type(outer[0]) is slice and inner and type(inner[0]) is int:
+        return range(view.frame[0])[outer[0]][inner[0]], *inner[1:]
+    raise TypeError("the general way must do this")
+
+
 def _of_slice(x: A, key: Any) -> A:
     """As in ``x[i][j]``."""
     view = x._link
     if type(view) is Slice and (host := view.whole()) is not None and current().at_once:
         try:
-            if (basic := key if is_plain(key) else _basic(key)) is not _ADVANCED:
-                found = host[view.key][basic]
-                if type(found) is not ndarray:
-                    return holding(type(x), found, view.dtype, view.device)
+            if (basic := key if type(key) is int or is_plain(key) else _basic(key)) is _ADVANCED:
+                basic = _advanced(view, key, current().at_once // PARTIAL)
+            found = host[view.key][basic]
+            if type(found) is not ndarray or type(basic) is _Picks:
+                return holding(type(x), found, view.dtype, view.device)
+            if found.shape:
+                return get_item(cast(A, view.base), _joined(view, basic))
         except _ERRORS:
             pass
     return _in_general(x, key)
 
 
 def get_item(x: A, key: Any, /) -> A:
-    if (node := x._node) is None:
+    if (node := x._node or node_of_own(x)) is None:
         return _of_slice(x, key)
     if (host := node.host) is None or not current().at_once:
         return _in_general(x, key)
     try:
-        if (basic := key if is_plain(key) else _basic(key)) is _ADVANCED:
+        if (basic := key if type(key) is int or is_plain(key) else _basic(key)) is _ADVANCED:
             # From a larger array, the general way picks sooner by a mask's remembered positions.
             found = host[_advanced(node, key, current().at_once // PARTIAL)]
             return holding(type(x), found, node.dtype, node.device)
@@ -207,8 +227,10 @@ def get_item(x: A, key: Any, /) -> A:
     if type(found) is not ndarray:
         if found is None:
             return _in_general(x, key)
-        array._link, array._value = SIGNATURES[node.device.name][node.dtype._index], found
+        array._link = NUMBERS[node.device.name][node.dtype._index]
+        array._value = found
         return array
+    array._value = None
     array._link = view = _new(Slice)
     view.base, view.tie, view.shown = x, ref(x), None
     view.key, view.frame = basic, node.shape
@@ -233,15 +255,15 @@ def _store(x: Any, key: Any, source: Any, owner: Any, inner: Any = None) -> bool
     The `source` is a scalar, or else the node or the link that holds the value of `owner`.
     """
     # A look at the value may be one more reference to the buffer, so that comes second.
-    if (buffer := writable(x)) is None:
+    if (buffer := writable(x, most := current().at_once)) is None:
         return False
     if inner is not None:
         buffer, key = buffer[key], inner
-    node, kind, most = x._node, type(source), current().at_once
+    node, kind = x._node, type(source)
     if kind is Signature:
         value, is_exact = owner._value, source.dtype is node.dtype
     elif kind in SCALARS:
-        value, is_exact = source, (np.float64 if kind is float else kind) is buffer.dtype.type
+        value, is_exact = source, _HELD_AS.get(kind, kind) is buffer.dtype.type
     else:
         if node.size > most:
             if kind is Node and source.size == node.size:
@@ -270,24 +292,25 @@ def _converts(source: Any, dtype: dt.DType) -> bool:
 
 
 def _put(x: Any, key: Any, value: Any) -> bool:
-    if type(value) is type(x):
-        source = value._node or value._link
-        if type(source) is Node and source.host is None:
+    if type(value) is not type(x):
+        if type(source := value) not in SCALARS:
             return False
-    elif type(source := value) not in SCALARS:
+    elif (source := value._node) is None:
+        source = value._link
+    elif source.host is None:
         return False
-    if x._node is None:
+    if x._node is None and node_of_own(x) is None:
         view = x._link
         is_row = type(view) is Slice and len(view.shape) == 1 and view.whole() is not None
         return is_row and type(key) is int and _store(view.base, view.key, source, value, key)
     if x._node.host is None and type(source) is not Slice:
         return False
-    if (basic := key if is_plain(key) else _basic(key)) is _ADVANCED:
+    if (basic := key if type(key) is int or is_plain(key) else _basic(key)) is _ADVANCED:
         basic = _advanced(x._node, key, _most_touched(x))
     elif type(source) is Slice and source.base is x and source.key == basic:
-        if x._node.inputs:  # ``x[key] += v`` ends by assigning x[key] to itself
+        if x._node and x._node.inputs:  # ``x[key] += v`` ends by assigning x[key] to itself
             finish_write(x)
-        return source.frame == x._node.shape
+        return source.frame == (x._node or x._link).shape
     return _store(x, basic, source, value)
 
 
@@ -304,7 +327,7 @@ def set_item(x: Handle, key: Any, value: Any, /) -> None:
 
 def update(op: Elementwise, x: Handle, y: Any) -> bool:
     """``x += y`` and its kin, in the host's buffer, if that may be done. Hold the lock."""
-    spec, most = x._node or x._link, current().at_once
+    spec, most = x._node or node_of_own(x) or x._link, current().at_once
     if type(spec) is Slice and spec.whole() is not None:
         base, key = spec.base, spec.key
     elif type(spec) is Node:
@@ -313,6 +336,10 @@ def update(op: Elementwise, x: Handle, y: Any) -> bool:
         return False
     dtype, size, device = spec.dtype, spec.size, spec.device
     del spec  # or it would look shared
-    if size > most or (buffer := writable(base)) is None:
+    if size > (UNFUSED * most if device is CPU else most):
+        return False
+    if size > most and type(y) is type(x) and (y._node or y._link).peek(y, size) is None:
+        return False  # it is pending, and will be fused with the write
+    if (buffer := writable(base, most)) is None:
         return False
     return at_once.update(op, buffer[key], dtype, device, y, type(x))

@@ -56,7 +56,7 @@ class Flat:
 
     def _wrap(self, node: Node) -> Any:
         array = object.__new__(type(self.base))
-        array._node = node
+        array._node, array._value = node, None
         return array
 
     def _located(self, key: Any) -> tuple[Any, Any]:

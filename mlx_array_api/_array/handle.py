@@ -19,7 +19,7 @@ from .._graph.arithmetic import binary, unary
 from .._graph.convert import bitcast, cast, transfer
 from .._ir import counters
 from .._ir.locking import lock
-from .._ir.node import DATA, HOST_DATA, LENT, Node, computed, leaf
+from .._ir.node import HOST_DATA, LENT, WRITTEN, Node, computed, leaf
 from .._ir.ownership import holds_alone, may_overwrite, owns_buffer
 from .._primitives import elementwise as ew
 from .._primitives.base import Value
@@ -31,6 +31,7 @@ from .._runtime.tracing import refuse_traced
 
 #: A write to a pending array waits, until it lies this deep. Then a loop of them can go on at once.
 _DEEPEST_WRITE = 32
+_MAX_SHAPES = 4096  # that are interned, for one dtype
 
 
 class Handle:
@@ -45,46 +46,74 @@ class Handle:
     _link: View | Loan | Signature
     #: True of a 0-d array that is no number (`numbers.py`). It may be left unset, which is false.
     _mutable: bool
-    #: NumPy's scalar, if the link is a `Signature`.
+    #: NumPy's scalar or array while the link is a `Signature`, and otherwise None.
     _value: Value
 
 
 class Signature:
-    """The link of a number that the host holds: a dtype and a device, of which there is one each.
+    """The link of a number or a small result that the host holds: a shape, a dtype and a device.
 
-    So such a number is one object, and what is known of an operation on it is one lookup away.
+    Signatures are interned. So such an array is one object, and what is known of an operation on
+    it is one lookup away. It gets a node only once it is viewed, written or recorded.
     """
 
-    __slots__ = ("device", "dtype", "shape")
+    __slots__ = ("device", "dtype", "shape", "size")
 
-    def __init__(self, dtype: dt.DType, device: Device) -> None:
-        self.dtype, self.device, self.shape = dtype, device, ()
+    def __init__(self, shape: Shape, dtype: dt.DType, device: Device) -> None:
+        self.shape, self.size, self.dtype, self.device = shape, prod(shape), dtype, device
 
     def peek(self, owner: Handle, most: int) -> Value | None:
-        return owner._value if most else None
+        return owner._value if self.size <= most and most else None
 
     def read(self, owner: Handle) -> Node:
-        return computed(owner._value, (), 1, self.dtype, self.device)
+        if not self.shape:
+            return computed(owner._value, (), 1, self.dtype, self.device)
+        with lock:
+            if owner._value is not None:
+                owner._node = leaf(owner._value, self.dtype, self.device, HOST_DATA)
+                owner._value = None
+        return load(owner)
 
     def write(self, owner: Handle, value: Node) -> None:
-        owner._node = _replacement(value, self)
+        if self.shape:
+            self.read(owner)
+        owner._node, owner._value = _replacement(value, self), None
 
 
-#: By a device's name and a dtype's index.
-SIGNATURES = {x.name: [Signature(dtype, x) for dtype in dt.ALL] for x in (CPU, GPU)}
+class _ByShape(dict[Shape, Signature]):
+    def __init__(self, dtype: dt.DType, device: Device) -> None:
+        self.dtype, self.device = dtype, device
+
+    def __missing__(self, shape: Shape) -> Signature:
+        if len(self) >= _MAX_SHAPES:
+            self.clear()
+        found = self[shape] = Signature(shape, self.dtype, self.device)
+        return found
+
+
+#: By a device's name and a dtype's index: the signature of numbers, and those of other arrays.
+NUMBERS = {x.name: [Signature((), dtype, x) for dtype in dt.ALL] for x in (CPU, GPU)}
+SIGNATURES = {x.name: [_ByShape(dtype, x) for dtype in dt.ALL] for x in (CPU, GPU)}
 
 
 def is_number(x: Handle) -> bool:
     """Whether the array stands for one of NumPy's scalars."""
     if x._node is None:
-        return type(x._link) is Signature
+        return x._value is not None and not x._link.shape
     return not x._node.shape and not getattr(x, "_mutable", False)
+
+
+def node_of_own(x: Handle) -> Node | None:
+    """The node of a plain array. A view, a loan and a number on the host have none."""
+    if x._value is not None and x._link.shape:
+        x._link.read(x)
+    return x._node
 
 
 def boxed(x: Handle) -> Handle:
     """A 0-d array with the value of a number, to view or to lend in its place."""
     array = object.__new__(type(x))
-    array._node, array._mutable = load(x), True
+    array._node, array._value, array._mutable = load(x), None, True
     return array
 
 
@@ -109,22 +138,31 @@ def _replacement(value: Node, old: Node | View | Signature) -> Node:
     return transfer(movement.broadcast_to(frozen(value), old.shape), old.device)
 
 
-def writable(x: Handle) -> Value | None:
-    """The host's buffer of a plain array, if a small write may go straight there. Hold the lock."""
-    if x._node is None or x._node.host is None or not (may_overwrite(x) and current().at_once):
+def writable(x: Handle, most: int) -> Value | None:
+    """The host's buffer of a plain array, if a small write may go straight there. Hold the lock.
+
+    A shared buffer of up to `most` elements is first copied.
+    """
+    if x._node is None or x._node.host is None or not most:
         return None
-    node = x._node
-    if not node.shape or node.dtype is dt.bfloat16:
+    is_own, node = may_overwrite(x), x._node
+    if is_own and node.route is WRITTEN and node.stored is None and not node.__weakref__:
+        return node.host
+    if not node.shape or node.dtype is dt.bfloat16 or not (is_own or node.size <= most):
         return None
-    if node.op is not DATA or node.stored is not None or node.dtype is dt.bool or node.__weakref__:
-        x._node = node.renewed()
-    return node.host
+    host = node.host if is_own else node.host.copy()
+    new = computed(host, node.shape, 0 if is_own else node.size, node.dtype, node.device)
+    new.size = node.size  # only a copy counts as new memory
+    new.route = HOST_DATA if node.dtype is dt.bool else WRITTEN  # a mask remembers its positions
+    x._node = new
+    return new.host
 
 
 def update(x: Handle, value: Node, layout: Layout) -> None:
     """Overwrite a part of a plain array. Hold the lock."""
-    is_small = value.host is not None and PARTIAL * prod(layout[0]) <= current().at_once
-    if is_small and (buffer := writable(x)) is not None and buffer.flags.c_contiguous:
+    most = current().at_once
+    is_small = value.host is not None and PARTIAL * prod(layout[0]) <= most
+    if is_small and (buffer := writable(x, most)) is not None and buffer.flags.c_contiguous:
         strided(buffer, layout)[...] = value.host
         if counters.active:
             counters.ran_at_once(UPDATE.name, x._node.device)  # type: ignore[union-attr]
@@ -140,7 +178,7 @@ def finish_write(x: Handle) -> None:
     node = x._node or (x._link.base._node if isinstance(x._link, View) else None)
     if not (node and node.inputs and node.op.write and node.settings.at_once) or node.fuser:
         return
-    if node.inputs[0].inputs is None or node.depth > _DEEPEST_WRITE:
+    if node.inputs[0].inputs is None or not node.is_bulky or node.depth > _DEEPEST_WRITE:
         try:
             evaluate(node, wait=False)
         except (IndexError, ValueError):  # whoever reads the array is told
@@ -332,7 +370,7 @@ def shared_buffer(x: Handle) -> Value | None:
 
 def as_view(x: Handle, to_assign: bool = False) -> View:
     """The view that a view of `x` starts from. Only an assignment into a number reaches it."""
-    spec = x._node or x._link
+    spec = x._node or node_of_own(x) or x._link
     if isinstance(spec, View) and spec.is_strided and not spec.detaches:
         return spec
     if not spec.shape and not to_assign and is_number(x):
@@ -350,7 +388,7 @@ def storage(x: Handle) -> Node | Loan | Signature:
 
 def borrow(x: Handle, buffer: Value, dtype: dt.DType) -> None:
     """Make a new handle share a C-contiguous NumPy array for good."""
-    x._node, x._link = None, Loan(buffer, dtype, CPU, buffer)
+    x._node, x._value, x._link = None, None, Loan(buffer, dtype, CPU, buffer)
 
 
 def can_lend(x: Handle, copy: bool | None) -> bool:
@@ -368,8 +406,8 @@ def _lend_whole(x: Handle) -> Any:
             if (token := x._link.token()) is not None:
                 return token
             x._link.expire(x)
+        read(load(x))
         assert x._node is not None
-        read(x._node)
         if hasattr(x._node, "small_views"):
             detach_small_views(x._node)
             evaluate()  # flushes what that has queued

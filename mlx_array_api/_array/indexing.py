@@ -16,7 +16,7 @@ from .._graph.convert import constant
 from .._graph.ranges import checked_index
 from .._ir.node import Node
 from . import keys, scatter
-from .handle import Handle, View, as_view, assignable, load, store, update
+from .handle import Handle, View, as_view, assignable, load, node_of_own, store, update
 from .keys import Selection
 from .numbers import is_integer_number
 from .operands import WEAK, to_node
@@ -66,7 +66,7 @@ def _whole_mask(shape: Shape, key: Any) -> Node | None:
     """The subscript, if it is just a mask of this shape."""
     if type(key) is tuple and len(key) == 1:
         key = key[0]
-    mask = key._node if isinstance(key, Handle) else None
+    mask = node_of_own(key) if isinstance(key, Handle) else None
     return mask if mask and mask.dtype is dt.bool and mask.shape == shape and mask.size else None
 
 
@@ -99,7 +99,7 @@ def _by_numbers(x: Handle, key: tuple[Any, ...]) -> Node | View:
 
 
 def get_item(x: Handle, key: Any) -> Node | View:
-    node = x._node
+    node = x._node or node_of_own(x)
     if node is not None and (layout := _direct(node, key)) is not None and node.shape:
         if layout[0]:
             return View(x, layout, node.dtype, node.device)
@@ -167,7 +167,7 @@ def select(x: Handle, key: Any, single: bool) -> tuple[View, Selection | Node | 
 def _set_region(x: Handle, layout: Layout, value: Any) -> None:
     """Assign to what a basic subscript selects of a plain array."""
     assert x._node is not None
-    dtype, new = x._node.dtype, value._node if isinstance(value, Handle) else None
+    dtype, new = x._node.dtype, node_of_own(value) if isinstance(value, Handle) else None
     if new and new.shape == layout[0] and new.dtype is dtype and 0 < new.size < x._node.size:
         update(x, new, layout)
     elif not _is_same_window(region := View(x, layout, dtype, x._node.device), value):
@@ -176,7 +176,7 @@ def _set_region(x: Handle, layout: Layout, value: Any) -> None:
 
 def assign(x: Handle, key: Any, value: Any) -> None:
     """Hold the lock."""
-    if x._node is not None and (layout := _direct(x._node, key)) is not None:
+    if (x._node or node_of_own(x)) and x._node and (layout := _direct(x._node, key)) is not None:
         _set_region(x, layout, value)
         return
     key = _with_integers(key) or key

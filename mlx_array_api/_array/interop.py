@@ -171,7 +171,8 @@ def share(name: str, array: Value, new: type[Handle]) -> Any:
     borrow(base, np.lib.stride_tricks.as_strided(lowest, (length,), (size,)), dtype)
     offset = -sum(reach for reach in reaches if reach < 0)
     result = object.__new__(new)
-    result._node, result._link = None, View(base, (array.shape, strides, offset), dtype, CPU)
+    result._node = result._value = None
+    result._link = View(base, (array.shape, strides, offset), dtype, CPU)
     return result
 
 

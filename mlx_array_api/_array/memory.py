@@ -154,7 +154,7 @@ class Memory(Handle):
                 link = interop.share("setflags", buffer, type(self))._link
                 link.device = link.base._link.device = device
                 link.base.setflags(write)
-            self._node, self._link = None, link
+            self._node, self._value, self._link = None, None, link
 
     def getfield(self: Any, dtype: dt.DTypeLike, offset: int = 0) -> Any:
         """A view of some bytes of each element, from `offset` on, as another dtype."""
@@ -185,7 +185,7 @@ class Memory(Handle):
     def _reshape_in_place(self: Any, shape: Any) -> None:
         with lock:
             if is_number(self):
-                self._node = load(self)
+                self._node, self._value = load(self), None
             self._mutable = True
             shape = self.reshape(shape, copy=False).shape
             if self._node is None and isinstance(view := self._link, View):
@@ -217,7 +217,7 @@ class Memory(Handle):
                 raise ValueError("resize: cannot resize an array that has views; use xp.resize")
             zeros = full("resize", (max(size - node.size, 0),), 0, node.dtype, node.device)
             kept = movement.narrow(movement.concat([node, zeros], 0), 0, 0, size)
-            self._node, self._mutable = movement.reshape(kept, target), True
+            self._node, self._value, self._mutable = movement.reshape(kept, target), None, True
 
     def byteswap(self: Any, inplace: bool = False) -> Any:
         """The elements with the bytes of each number reversed."""

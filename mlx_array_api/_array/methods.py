@@ -1,17 +1,33 @@
 """The everyday methods of NumPy's arrays, which SciPy and its users call though the standard
 has only functions. Each one calls the function of the array's namespace."""
 
+# mypy: disable-error-code="empty-body"
 from __future__ import annotations
 
 import sys
-from typing import Any, Self
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Self, TypeVar, cast
 
 from .._base.dtypes import DTypeLike
 from .._base.shapes import Axes, as_int, is_column_major
 from .handle import as_view
 from .output import deliver
 
+F = TypeVar("F", bound=Callable[..., Any])
+
 _PACKAGE = __name__.partition(".")[0]
+
+
+def _as_function(declared: F) -> F:
+    """A method that has its function's parameters. Only those that are given go on."""
+    name, namespace = declared.__name__, sys.modules[_PACKAGE]
+
+    @wraps(declared)
+    def method(*args: Any, **kwargs: Any) -> Any:
+        return getattr(namespace, name)(*args, **kwargs)
+
+    return cast(F, method)
 
 
 class Methods:
@@ -31,8 +47,8 @@ class Methods:
     ) -> Self:
         """The array converted to another dtype."""
         x: Any = self
-        if not copy and dtype is x.dtype and order == "K" and casting == "unsafe":
-            return x
+        if order == "K" and casting == "unsafe" and (copy or dtype is x.dtype):
+            return x._call("astype", None, dtype) if copy else x
         return x._call("astype", None, dtype, copy=copy, order=order, casting=casting)
 
     def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Self:
@@ -69,6 +85,7 @@ class Methods:
             axis = tuple(a for a, length in enumerate(x.shape) if length == 1)
         return x._call("squeeze", None, axis)
 
+    @_as_function
     def sum(
         self,
         axis: Axes = None,
@@ -79,8 +96,8 @@ class Methods:
         where: Any = True,
     ) -> Self:
         """The sum over the axes."""
-        return self._call("sum", None, axis, dtype, out, keepdims, initial, where)
 
+    @_as_function
     def prod(
         self,
         axis: Axes = None,
@@ -91,8 +108,8 @@ class Methods:
         where: Any = True,
     ) -> Self:
         """The product over the axes."""
-        return self._call("prod", None, axis, dtype, out, keepdims, initial, where)
 
+    @_as_function
     def mean(
         self,
         axis: Axes = None,
@@ -103,8 +120,8 @@ class Methods:
         where: Any = True,
     ) -> Self:
         """The mean over the axes."""
-        return self._call("mean", None, axis, dtype, out, keepdims, where=where)
 
+    @_as_function
     def var(
         self,
         axis: Axes = None,
@@ -117,8 +134,8 @@ class Methods:
         mean: Any = None,
     ) -> Self:
         """The variance over the axes, with `ddof` degrees of freedom taken off."""
-        return self._call("var", None, axis, dtype, out, ddof, keepdims, where=where, mean=mean)
 
+    @_as_function
     def std(
         self,
         axis: Axes = None,
@@ -131,8 +148,8 @@ class Methods:
         mean: Any = None,
     ) -> Self:
         """The standard deviation over the axes, with `ddof` degrees of freedom taken off."""
-        return self._call("std", None, axis, dtype, out, ddof, keepdims, where=where, mean=mean)
 
+    @_as_function
     def max(
         self,
         axis: Axes = None,
@@ -142,8 +159,8 @@ class Methods:
         where: Any = True,
     ) -> Self:
         """The greatest element over the axes."""
-        return self._call("max", out, axis, None, keepdims, initial, where)
 
+    @_as_function
     def min(
         self,
         axis: Axes = None,
@@ -153,19 +170,18 @@ class Methods:
         where: Any = True,
     ) -> Self:
         """The least element over the axes."""
-        return self._call("min", out, axis, None, keepdims, initial, where)
 
+    @_as_function
     def all(
         self, axis: Axes = None, out: Any = None, keepdims: bool = False, *, where: Any = True
     ) -> Self:
         """Whether every element over the axes is true."""
-        return self._call("all", out, axis, None, keepdims, where=where)
 
+    @_as_function
     def any(
         self, axis: Axes = None, out: Any = None, keepdims: bool = False, *, where: Any = True
     ) -> Self:
         """Whether some element over the axes is true."""
-        return self._call("any", out, axis, None, keepdims, where=where)
 
     def argmax(self, axis: int | None = None, out: Any = None, *, keepdims: bool = False) -> Self:
         """The position of the first greatest element."""

@@ -11,14 +11,14 @@ import mlx.core as mx
 import numpy as np
 
 from .._base import dtypes as dt
-from .._base.config import choose_device, default_dtype, double_floats
+from .._base.config import choose_device, current, default_dtype, double_floats
 from .._base.devices import CPU, GPU, Device
 from .._base.shapes import MAX_RANK
 from .._graph import movement
 from .._graph.arithmetic import Operand, common_dtype
 from .._graph.convert import cast, from_mlx, from_numpy, numpy_dtype, to_numpy, transfer
-from .._ir.node import Node
-from .handle import Handle, Signature, load
+from .._ir.node import Node, computed
+from .handle import NUMBERS, Handle, Signature, load
 
 #: Python's own scalars adapt to the other operand's precision. NumPy's scalars do not.
 WEAK = frozenset({bool, int, float, complex})
@@ -27,6 +27,7 @@ OPERAND_TYPES = (Handle, np.ndarray, np.generic, int, float, complex, list, tupl
 
 #: In NumPy's error for a class written with our import, whose `__array__` gives one of ours.
 _GIVES_OURS = "not producing an array"
+_NESTED, _ARRAYS = (list, tuple), (Handle, mx.array)
 _SCANNED = 1024  # items at each depth; arrays beyond them are converted through NumPy
 
 
@@ -47,27 +48,44 @@ def _arrays_in(name: str, items: Any) -> list[Any]:
         kinds = set(map(type, level))
         if kinds <= WEAK:
             return []
-        if not all([issubclass(kind, list | tuple) for kind in kinds]):
-            return [item for item in level if isinstance(item, Handle | mx.array)]
+        if not all([issubclass(kind, _NESTED) for kind in kinds]):
+            return [item for item in level if isinstance(item, _ARRAYS)]
         level = list(islice(chain.from_iterable(level), _SCANNED))
     raise ValueError(f"{name}: the list contains itself, or nests more than {MAX_RANK} deep")
 
 
-def _plain_numbers(items: Any) -> list[Any] | None:
-    """Nested lists with Python's floats for ours, if all that are not Python's are such doubles."""
-    numbers = []
+def _held(items: Any, most: int, kinds: set[Signature]) -> list[Any]:
+    """Nested lists with NumPy's values for our arrays; or raise, unless those are small and held.
+
+    For each dtype and device among them, `kinds` gets the signature of such a number.
+    """
+    values = []
     for x in items:
-        if type(x) not in WEAK:
-            if isinstance(x, list | tuple):
-                x = _plain_numbers(x)
-            elif isinstance(x, Handle) and x._node is None and type(x._link) is Signature:
-                x = float(x._value) if x._link.dtype is dt.float64 else None
-            else:
-                x = None
-            if x is None:
-                return None
-        numbers.append(x)
-    return numbers
+        if isinstance(x, Handle):
+            spec = x._node or x._link
+            kinds.add(NUMBERS[spec.device.name][spec.dtype._index])
+            x = spec.peek(x, most)
+        elif type(x) not in WEAK:
+            x = _held(x, most, kinds) if type(x) in (list, tuple) else None
+        if x is None:
+            raise ValueError("the general way must do this")
+        values.append(x)
+    return values
+
+
+def _stack_at_once(items: Any, dtype: dt.DType | None, device: Device | None) -> Node | None:
+    """NumPy makes the same of a list as `_stack` does, if it converts none of the arrays."""
+    kinds: set[Signature] = set()
+    try:
+        values = _held(items, current().at_once, kinds)
+        (kind,) = kinds
+        array = np.array(values)
+    except (OverflowError, RecursionError, ValueError):
+        return None
+    if array.dtype != kind.dtype._numpy or kind.dtype is dt.bfloat16:
+        return None
+    node = computed(array, array.shape, array.size, kind.dtype, device or kind.device)
+    return node if dtype is None or dtype is kind.dtype else None
 
 
 def _stack(
@@ -77,14 +95,6 @@ def _stack(
     homes = {(x._node or x._link).device for x in arrays if isinstance(x, Handle)}
     if device is None and homes:
         device = GPU if GPU in homes else CPU
-    if (
-        arrays
-        and (dtype is None or dtype is dt.float64)
-        and (numbers := _plain_numbers(items)) is not None
-    ):
-        array = to_numpy(name, numbers, dtype)
-        if array.dtype.kind in "fc":  # or else an integer is too large
-            return from_numpy(name, array, numpy_dtype(name, array), device or CPU, fresh=True)
     doubles = any([dt.is_double(dt.as_dtype(name, x.dtype)) for x in arrays])
     with double_floats() if doubles else nullcontext():
         parts = [to_node(name, item, dtype, device) for item in items]
@@ -151,7 +161,7 @@ def to_node(
         return node if device is None else transfer(node, device)
     if type(obj) in WEAK or isinstance(obj, (list, tuple, range)):
         if isinstance(obj, (list, tuple)) and (arrays := _arrays_in(name, obj)):
-            return _stack(name, obj, arrays, dtype, device)
+            return _stack_at_once(obj, dtype, device) or _stack(name, obj, arrays, dtype, device)
         return _from_python(name, obj, dtype, device)
     if obj is None and dtype is not None and dtype.kind in "fc":  # NaN, as in NumPy
         return _from_python(name, obj, dtype, device)
@@ -178,7 +188,11 @@ def operand_of(name: str, x: Any) -> Operand:
     """One of several operands. Foreign data leaves the choice of device to the others."""
     if isinstance(x, Handle):
         return x._node or x._link.read(x)
+    if type(x) in WEAK:
+        return x
+    if isinstance(x, np.generic) and (dtype := dt.FROM_NUMPY.get(x.dtype)):
+        return computed(x, (), 1, dtype, CPU)
     if isinstance(x, list | tuple):
         with double_floats():
             return to_node(name, x, None, CPU)
-    return x if type(x) in WEAK else to_node(name, x, None, CPU)
+    return to_node(name, x, None, CPU)

@@ -96,4 +96,4 @@ class Protocols(Handle):
         return interop.get_state(self)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._node, self._mutable = interop.from_state(state), True
+        self._node, self._value, self._mutable = interop.from_state(state), None, True

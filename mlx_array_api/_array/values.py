@@ -18,7 +18,7 @@ from .._ir.node import TRACED
 from .._primitives.base import Value
 from .._runtime.evaluate import read
 from .._runtime.tracing import refuse_cut, refuse_traced
-from .handle import Handle, Signature, load
+from .handle import Handle, load
 
 
 def _leaving(name: str, x: Handle) -> Value:
@@ -71,8 +71,8 @@ class Values(Handle):
         )
 
     def __bool__(self) -> bool:
-        if self._node is None and type(self._link) is Signature:
-            return bool(self._value)
+        if (value := self._value) is not None and not self._link.shape:
+            return bool(value)
         node = load(self)
         if node.host is not None and not node.shape:
             return bool(node.host)

@@ -45,8 +45,8 @@ class _ReadOnly(View):
 
     def write(self, owner: Handle | None, value: Node) -> None:
         raise ValueError(
-            "setitem: assignment destination is read-only, as diagonals and windows are in NumPy. "
-            "Write to a copy, or use fill_diagonal"
+            "setitem: assignment destination is read-only, since it is a diagonal, a window or a "
+            "broadcast. Write to a copy, or use fill_diagonal"
         )
 
 

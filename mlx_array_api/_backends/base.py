@@ -84,6 +84,10 @@ class Backend(ABC):
     def fuses(self, node: Node) -> bool:
         """Whether a new node is computed in a run, which may hold just itself."""
 
+    def is_light(self, node: Node) -> bool:
+        """Whether `compute` is done with a lone node before a run would have started."""
+        return False
+
     @abstractmethod
     def bind(self, run: Run) -> tuple[list[Any], Any]:
         """What a program must know of each of a run's inputs, and what its executable is given."""
@@ -147,6 +151,17 @@ in_flight: set[Backend] = set()
 def flush(wait: bool = True) -> None:
     while queued:
         queued[-1].flush(wait)
+
+
+def wait_for_others(backend: Backend | None) -> None:
+    """Call this before MLX evaluates on the CPU.
+
+    On CUDA without managed memory, it clears its signal by our stream and sets it by another.
+    Behind our kernels the clearing would come last, and MLX would wait for ever.
+    """
+    if len(in_flight) > (backend in in_flight):
+        for other in in_flight - {backend}:
+            other.synchronize()
 
 
 def largest(node: Node, measure: Callable[[Node], int] = attrgetter("size")) -> int:

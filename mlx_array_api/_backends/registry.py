@@ -6,16 +6,19 @@ import atexit
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from .._base.devices import CPU, GPU, Device, present
 from .._ir import counters
 from .._ir.locking import lock
-from .._ir.node import Place
+from .._ir.node import Place, Route
 from . import base, installation
 from .base import Backend
 from .host.backend import Host
 from .mlx.backend import MlxBackend
 from .mlx.cpu import Cpu
+
+_MAX_WAYS = 4096
 
 
 def _gpu() -> Backend:
@@ -30,6 +33,16 @@ def _gpu() -> Backend:
 
 
 class _Backends(dict[Place, Backend]):
+    def __init__(self, **first: Backend) -> None:
+        super().__init__(first)  # type: ignore[arg-type]
+        #: By the signature of large elementwise work: its route, its fuser, and if it is bulky.
+        self.ways: dict[Any, tuple[Route, Backend, bool]] = {}
+
+    def remember(self, key: Any, way: tuple[Route, Backend, bool]) -> None:
+        if len(self.ways) >= _MAX_WAYS:
+            self.ways.clear()
+        self.ways[key] = way
+
     def __missing__(self, place: Place) -> Backend:
         """The GPU's back end is set up on first use, which takes a while."""
         with lock:
@@ -63,6 +76,7 @@ def using(*replacements: Backend) -> Iterator[None]:
     before, devices = dict(backends), present[:]
     synchronize()
     backends.update({backend.place: backend for backend in replacements})
+    backends.ways.clear()
     if "gpu" in backends:
         present[:] = CPU, GPU
     try:
@@ -71,6 +85,7 @@ def using(*replacements: Backend) -> Iterator[None]:
         synchronize()
         backends.clear()
         backends.update(before)
+        backends.ways.clear()
         present[:] = devices
 
 

@@ -38,6 +38,7 @@ def host_value(node: Node) -> Value:
                 counters.transferred(node.nbytes)
         else:
             if node.dtype is dt.bfloat16:
+                base.wait_for_others(None)
                 value = value.astype(mx.float32, stream=stream("cpu"))
             mx.eval(value)
             value = np.asarray(value).view(node.dtype._numpy)  # or int64 would be `longlong`

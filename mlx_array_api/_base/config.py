@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, Literal
 
 import mlx.core as mx
@@ -19,7 +20,7 @@ Engine = Literal["auto", "mlx"]
 Fusion = Literal["auto", "now", "off"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Settings:
     engine: str
     device: Device | None = None
@@ -27,7 +28,9 @@ class Settings:
     default_float: dt.DType = dt.float64
     #: Whether NumPy's kernels report floating-point errors, as `errstate` can ask.
     raises: bool = False
-    #: NumPy computes this many elements in about the time that it takes to put them off.
+    #: Whether a function is running on placeholders, so that its steps can be repeated.
+    is_rehearsal: bool = False
+    #: NumPy computes this many doubles in about the time that it takes to put them off.
     small: int = 2**15
     #: Work of this size is done at once, if the host has its operands.
     at_once: int = field(init=False)
@@ -61,11 +64,13 @@ def _from_environment() -> Settings:
 _DEFAULT = _from_environment()
 _settings = ContextVar("mlx_array_api.settings", default=_DEFAULT)
 current = _settings.get
+#: The same change gives the same object, by which routes are remembered.
+_changed = lru_cache(maxsize=256, typed=True)(replace)
 
 
 @contextmanager
 def override(**changes: Any) -> Iterator[None]:
-    token = _settings.set(replace(current(), **changes))
+    token = _settings.set(_changed(current(), **changes))
     try:
         yield
     finally:
@@ -74,7 +79,7 @@ def override(**changes: Any) -> Iterator[None]:
 
 def change(**changes: Any) -> None:
     """As `override`, but for the rest of this thread, or of the innermost such block."""
-    _settings.set(replace(current(), **changes))
+    _settings.set(_changed(current(), **changes))
 
 
 def config(
@@ -118,7 +123,7 @@ def default_device() -> Device:
     device = current().device
     if device is not None:
         return device
-    on_gpu = GPU in present and name_of("default device", mx.default_device()) == "gpu"
+    on_gpu = len(present) > 1 and name_of("default device", mx.default_device()) == "gpu"
     return GPU if on_gpu else CPU
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import sys
+from functools import lru_cache
 from typing import Any, TypeAlias, Union
 
 import mlx.core as mx
@@ -35,6 +36,7 @@ class DType:
         "_index",
         "_mlx",
         "_numpy",
+        "_per_double",
         "itemsize",
         "kind",
         "name",
@@ -48,6 +50,8 @@ class DType:
         self._numpy: np.dtype[Any] = np.dtype("float32" if brain else name)
         self.kind: str = self._numpy.kind
         self.itemsize: int = 2 if brain else self._numpy.itemsize
+        #: How many elements NumPy works through in the time of one double.
+        self._per_double = max(8 // self.itemsize, 1) if name[-7:] != "float16" else 1
         # As the scalar type, since `type` gives this object, which `np.isdtype` seeks in a set.
         self._hash = hash(name if brain else self._numpy.type)
         # Hot paths index lists with this, which is far cheaper than calling __hash__.
@@ -254,6 +258,12 @@ def promote_scalar(dtype: DType, scalar_type: type) -> DType:
 def same_kind(source: DType, target: DType) -> builtins.bool:
     """Whether NumPy would let an in-place operator store `source` values in `target`."""
     return np.can_cast(source._numpy, target._numpy, "same_kind")
+
+
+@lru_cache(maxsize=256)
+def per_double(bits: int) -> int:
+    """Of the widest among some dtypes, given a bit for each."""
+    return min([dtype._per_double for dtype in ALL if bits & dtype._bit])
 
 
 def is_half(dtype: DType) -> builtins.bool:

@@ -8,14 +8,22 @@ from contextlib import contextmanager
 from numpy.exceptions import AxisError, ComplexWarning
 from numpy.linalg import LinAlgError
 
-__all__ = ["AxisError", "ComplexWarning", "LinAlgError", "reported_as", "warn"]
+from .config import current
+
+__all__ = ["AxisError", "ComplexWarning", "LinAlgError", "Unrepeatable", "reported_as", "warn"]
 
 
 _PACKAGE = __name__.partition(".")[0]
 
 
+class Unrepeatable(Exception):
+    """A function that is being rehearsed must run at each call, since it reads values or warns."""
+
+
 def warn(message: str, category: type[Warning]) -> None:
     """Warn at the first line outside this package, however deep the call is."""
+    if current().is_rehearsal:
+        raise Unrepeatable
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == _PACKAGE:
         frame, level = frame.f_back, level + 1

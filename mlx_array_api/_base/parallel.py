@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextvars
+import ctypes
 import os
 import threading
 from collections.abc import Callable, Container, Iterator, Sequence
@@ -26,6 +27,10 @@ _STRIDED_COST = 4
 
 #: The queue of each worker.
 _workers: list[SimpleQueue[Callable[[], None]]] = []
+#: Where workers that linger in compiled code find work. Its first word counts the calls of `share`,
+#: at which they leave. The second has a bit for each of them, and the rest is that code's own.
+board = (ctypes.c_int64 * 8)()
+_MOST_LINGERING = 62
 
 
 @cache
@@ -98,6 +103,7 @@ def share(work: Callable[[Iterator[T]], None], items: Sequence[T]) -> None:
                 pass
 
     locks = [threading.Lock() for _ in range(helpers)]
+    board[0] += 1
     try:
         for k in range(helpers):
             _workers[k].put(
@@ -110,6 +116,15 @@ def share(work: Callable[[Iterator[T]], None], items: Sequence[T]) -> None:
         raise
     if errors:
         raise errors[0]
+
+
+def summon(linger: Callable[[Any, int, int], None], most: int) -> int:
+    """How many threads may share compiled work. Workers are sent to the board, unless there."""
+    helpers = _hire(min(thread_count(), most, _MOST_LINGERING) - 1)
+    for k in range(helpers):
+        if not board[1] >> k + 1 & 1 and _workers[k].empty():
+            _workers[k].put(partial(linger, board, board[0], -k - 1))
+    return helpers + 1
 
 
 def each(work: Callable[[T], object], items: Sequence[T]) -> None:
@@ -178,6 +193,7 @@ def copy(x: Any) -> Any:
 
 def _forget_workers() -> None:
     _workers.clear()
+    board[:] = [0] * len(board)
     _cores.cache_clear()
 
 

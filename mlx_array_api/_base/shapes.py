@@ -102,10 +102,15 @@ def as_axes(name: str, axis: Any, ndim: int, argument: str = "") -> tuple[int, .
         return _ALL_AXES[ndim]
     if type(axis) is int and -ndim <= axis < ndim:
         return (axis % ndim,)
+    return _distinct_axes(name, as_ints(name, "axis", axis), ndim, argument)
+
+
+@lru_cache(maxsize=1024)
+def _distinct_axes(name: str, given: tuple[int, ...], ndim: int, argument: str) -> tuple[int, ...]:
     prefix = f"{name}: {argument}" if argument else name
-    axes = tuple([as_axis(prefix, one, ndim) for one in as_ints(name, "axis", axis)])
+    axes = tuple([as_axis(prefix, one, ndim) for one in given])
     if len(set(axes)) < len(axes):
-        raise ValueError(f"{name}: repeated axis in {f'`{argument}` ' * bool(argument)}{axis}")
+        raise ValueError(f"{name}: repeated axis in {f'`{argument}` ' * bool(argument)}{given}")
     return axes
 
 

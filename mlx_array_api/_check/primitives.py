@@ -302,5 +302,5 @@ def _check_lift() -> None:
 def checks() -> Iterator[tuple[str, Check]]:
     """One for each primitive. That of a primitive without cases fails."""
     for name, op in REGISTRY.items():
-        if not isinstance(op, Elementwise) and name not in _MARKERS:
+        if not isinstance(op, Elementwise) and name not in _MARKERS and op.mlx is not None:
             yield f"primitive/{name}", _check_lift if name == "lift" else partial(_check, name)

@@ -39,7 +39,7 @@ class Target:
     slow_doubles: bool = False
 
     #: The most values and reductions in one kernel. Compiling takes longer than in proportion.
-    max_values: int = 192
+    max_values: int = 256
     max_reductions: int = 6
     #: Up to this size, starting a kernel is all that it costs.
     short_size: int = 0
@@ -56,7 +56,6 @@ class CpuTarget(Target):
 
     indexes: bool = True
     max_members: int = 256
-    max_values: int = 256
     min_fused: int = 2**16
     writes_through: bool = True
     #: A reduction of a smaller stored array is done before another thread has woken.

@@ -18,7 +18,7 @@ from .._ir import counters
 from .._ir.node import Node, computed
 from .._primitives import elementwise as ew
 from .._primitives.base import Kernel
-from .._runtime.record import make, record
+from .._runtime.record import make, make_map, record
 from .._runtime.reports import reporting
 from .convert import cast, constant, transfer
 from .ranges import require_non_negative
@@ -135,7 +135,8 @@ def unary(op: ew.Elementwise, x: Node) -> Node:
         if counters.active:
             counters.ran_at_once(op.name, x.device)
         return computed(reporting(function, x.host), x.shape, x.size, result, x.device)
-    return make(op, (x if x.dtype is dtype else cast(x, dtype),), (), x.shape, x.size, result)
+    x = x if x.dtype is dtype else cast(x, dtype)
+    return make_map(op, (x,), x.shape, x.size, result, x.device, x.depth)
 
 
 def binary(op: ew.Elementwise, x: Any, y: Any) -> Node:
@@ -171,17 +172,27 @@ def binary(op: ew.Elementwise, x: Any, y: Any) -> Node:
             return computed(value, shape, size, result, device)
     if op is ew.POW and type(y) is not Node and y == 2 and dtype is x.dtype:
         return unary(ew.SQUARE, x)
-    if result is dt.bool and key[0] != key[1] and op in ew.COMPARISONS:
+    if result is dt.bool and key[0] != key[1] and op in ew.COMPARISONS and _is_whole(x, y):
         x, y = _comparable(x, y)
         y, x = _comparable(y, x)
         return _apply(op, (x, y))
-    if type(x) is not Node or x.dtype is not dtype:
-        x = as_dtype(op.name, x, dtype)
-    if type(y) is not Node or y.dtype is not dtype:
-        y = as_dtype(op.name, y, dtype)
+    if type(x) is not Node:
+        x = constant(op.name, x, dtype)
+    elif x.dtype is not dtype:
+        x = cast(x, dtype, op.name)
+    if type(y) is not Node:
+        y = constant(op.name, y, dtype)
+    elif y.dtype is not dtype:
+        y = cast(y, dtype, op.name)
     if op is ew.POW and dtype.kind == "i":
         y = require_non_negative(y, negative_power)
-    return make(op, (x, y), (), shape, size, result)
+    depth = x.depth if x.depth > y.depth else y.depth
+    return make_map(op, (x, y), shape, size, result, device, depth)
+
+
+def _is_whole(x: Any, y: Any) -> bool:
+    """Whether the first of the operands that is a node holds integers or booleans."""
+    return (x if type(x) is Node else y).dtype.kind in "biu"
 
 
 def _comparable(x: Operand, y: Operand) -> tuple[Operand, Operand]:

@@ -8,17 +8,16 @@ from math import prod
 from .._backends.registry import backends
 from .._base import dtypes as dt
 from .._base import layouts
-from .._base.config import current
 from .._base.devices import GPU, Device
 from .._base.layouts import Layout, contiguous
 from .._base.shapes import MAX_RANK, Shape, check_limits
-from .._ir.node import Node, computed
+from .._ir.node import Node
 from .._primitives.elementwise import BITWISE_INVERT, LOGICAL_NOT
 from .._primitives.indexing import GATHER, NONZERO
-from .._primitives.movement import CONCAT, COPIED_VIEW, IOTA, VIEW
+from .._primitives.movement import CONCAT, IOTA, VIEW
 from .._primitives.reduction import COUNT
 from .._runtime.evaluate import evaluate, read
-from .._runtime.record import make, record
+from .._runtime.record import make, record, view_at_once
 from .ranges import inherit_bounds
 
 _KEPT_POSITIONS = 2**23  # bytes
@@ -29,10 +28,8 @@ def view(x: Node, layout: Layout) -> Node:
     if shape == x.shape and layout == contiguous(shape):
         return x
     size = prod(shape)
-    # So few elements are copied out of a large array, which leaves nothing to keep track of.
-    is_ready = x.host is not None and x.stored is None and not x.depth and x.shape
-    if is_ready and 0 < size <= COPIED_VIEW and size <= current().at_once:
-        return computed(VIEW.host(x.host, layout), shape, size, x.dtype, x.device)
+    if size and not x.depth and (shown := view_at_once(x, layout, size)):
+        return shown
     # One view of the base needs none of the copies that two might, nor keeps the first alive.
     inputs = x.inputs if x.op is VIEW and 0 < size <= x.size else None
     if inputs and (direct := layouts.compose(x.params[0], layout)) is not None:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import weakref
 from dataclasses import dataclass
 from itertools import count
+from math import prod
 from typing import Any, Literal
 
-from .._base.config import Settings
+from .._base.config import Settings, current
 from .._base.devices import Device
 from .._base.dtypes import DType
+from .._base.errors import Unrepeatable
 from .._base.shapes import Shape
 from .._primitives.base import Primitive, Value
 from .._primitives.movement import VIEW
@@ -61,6 +63,8 @@ class Route:
 ON_CPU = Route("cpu")
 ON_GPU = Route("gpu")
 HOST_DATA = Route("host")
+#: A leaf that an array has written to in place, and of whose values nothing is remembered.
+WRITTEN = Route("host")
 #: A leaf over memory that NumPy may change. It must not outlive the call that read it.
 LENT = Route("host")
 #: A leaf that holds a tracer of an MLX transform.
@@ -82,6 +86,7 @@ class Node:
         "fuser",
         "host",
         "inputs",
+        "is_bulky",
         "op",
         "params",
         "positions",
@@ -120,6 +125,8 @@ class Node:
     visits: int
     #: The length of the longest pending path that ends here; or UNSTABLE.
     depth: int
+    #: Whether any of that work is so large that it repays planning across kernels.
+    is_bulky: bool
     base: BaseRef
     #: The small views of a large node, if any were taken. They would force a write to copy it.
     small_views: list[weakref.ref[Node]]
@@ -134,12 +141,6 @@ class Node:
         """Its value, if the host holds that and it has at most so many elements."""
         return self.host if self.size <= most and most else None
 
-    def renewed(self) -> Node:
-        """A node with the same buffer on the host, but nothing that was known of its values."""
-        node = computed(None, self.shape, 0, self.dtype, self.device)  # it takes no new memory
-        node.host, node.size = self.host, self.size
-        return node
-
     def settle(self) -> None:
         """Mark the node as evaluated, once its value is in place."""
         if self.size >= SIZEABLE:
@@ -151,7 +152,7 @@ class Node:
                 allocated.nbytes += self.size * self.dtype.itemsize
             if self.op is VIEW and first:
                 self.follow(first)
-        self.depth = 0
+        self.depth, self.is_bulky = 0, False
         self.inputs = None
 
     def follow(self, base: Node) -> None:
@@ -210,6 +211,7 @@ def pending(
     device: Device,
     settings: Settings,
     depth: int,
+    is_bulky: bool = True,
 ) -> Node:
     """A node that has yet to get its route."""
     node = Node()
@@ -222,9 +224,19 @@ def pending(
     node.device = device
     node.settings = settings
     node.depth = depth
+    node.is_bulky = is_bulky
     node.serial = _next_serial()
     node.host = node.stored = node.fuser = None
     node.visits = 0
+    return node
+
+
+def placeholder(like: Any) -> Node:
+    """A pending node that cannot be read, so that no argument's values get into a recording."""
+    node = pending(
+        DATA, (), (), like.shape, prod(like.shape), like.dtype, like.device, current(), 1
+    )
+    node.fail(Unrepeatable())
     return node
 
 
@@ -241,6 +253,7 @@ def computed(value: Value, shape: Shape, size: int, dtype: DType, device: Device
     node.host = value
     node.inputs = node.stored = None
     node.depth = 0
+    node.is_bulky = False
     if size >= SIZEABLE and getattr(value, "base", None) is None:
         allocated.nbytes += size * dtype.itemsize
     return node
@@ -257,7 +270,7 @@ def leaf(value: Value, dtype: DType, device: Device, route: Route) -> Node:
     elif route.place != "host":
         node.host, node.stored = None, value
     if route is LENT or route is TRACED:
-        node.depth = UNSTABLE
+        node.depth, node.is_bulky = UNSTABLE, True
     return node
 
 

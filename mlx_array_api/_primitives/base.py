@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from ctypes import addressof, c_char
 from dataclasses import dataclass, field
 from math import prod
 from typing import Any, Protocol, TypeAlias
@@ -20,6 +21,9 @@ Result: TypeAlias = tuple[Shape, DType]
 
 REGISTRY: dict[str, Primitive] = {}
 CACHE_LINE = 64
+#: Elementwise work on rows of this length or more gets a buffer of this size. NumPy would copy
+#: several rows into its usual one, which costs more than it saves.
+LONG_ROW = 64
 _STAGGER = 37 * CACHE_LINE
 
 
@@ -47,7 +51,7 @@ class Primitive:
     scratch: float = 1
     #: About what it does for each element, in additions.
     work: int = 2
-    #: It touches no more of its first input than it shows, or writes.
+    #: It touches no more of its first input than it shows, writes or seeks.
     partial: bool = False
     #: Its host kernel reports floating-point errors, as NumPy's function does.
     signals: bool = False
@@ -88,7 +92,7 @@ def aligned_empty(shape: Shape, dtype: Any) -> Value:
     """
     nbytes = prod(shape) * np.dtype(dtype).itemsize
     memory = np.empty(nbytes + _STAGGER, np.uint8)
-    start = _STAGGER - memory.__array_interface__["data"][0] % CACHE_LINE
+    start = _STAGGER - addressof(c_char.from_buffer(memory)) % CACHE_LINE
     return np.ndarray(shape, dtype, memory, start)
 
 

@@ -30,7 +30,7 @@ def _host_pass(kind: str, x: Value, length: int, axis: int, norm: str, spare: bo
     dtype = x.real.dtype if kind == "irfft" else np.promote_types(x.dtype, np.complex64)
     result = x if spare and (x.shape, x.dtype) == (shape, dtype) else np.empty(shape, dtype)
     # A transform costs about as much as several passes, so smaller parts are worth a thread.
-    cuts = parallel.parts(with_length(shape, axis, 8 * length), (axis,))
+    cuts = parallel.parts(with_length(shape, axis, 3 * length), (axis,))
     parallel.each(lambda cut: kernel(x[cut], length, axis, norm, result[cut]), cuts)
     return result
 

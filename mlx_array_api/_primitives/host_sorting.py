@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from .._base import parallel
@@ -106,6 +108,11 @@ def argsort(x: Value, axis: int, stable: bool, length: int) -> Value:
     return parallel.by_parts(
         lambda part: _argsort_part(part, axis, stable), x, x.shape, np.int64, (axis,)
     )
+
+
+def partition(x: Value, axis: int, ranks: tuple[int, ...], gives_indices: bool) -> Value:
+    kernel = partial(np.argpartition if gives_indices else np.partition, kth=ranks, axis=axis)
+    return parallel.by_parts(kernel, x, x.shape, np.int64 if gives_indices else x.dtype, (axis,))
 
 
 def searchsorted(ordered: Value, x: Value, side: str) -> Value:

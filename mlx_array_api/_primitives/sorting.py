@@ -53,10 +53,19 @@ ARGSORT = Primitive(
     host_sorting.argsort,
     scratch=3,
 )
+#: As much of a sort or an argsort as puts some ranks in their places. It is recorded only where the
+#: host computes it and no transform sees it, and so needs no lowering.
+PARTITION = Primitive(
+    "partition",
+    lambda x, axis, ranks, gives_indices: (x.shape, dt.int64 if gives_indices else x.dtype),
+    None,  # type: ignore[arg-type]
+    host_sorting.partition,
+)
 SEARCHSORTED = Primitive(
     "searchsorted",
     lambda table, x, side: (x.shape, dt.int64),
     lambda table, x, side: mx.searchsorted(_sortable(table), _sortable(x), side).astype(mx.int64),
     host_sorting.searchsorted,
     scratch=2,
+    partial=True,
 )

@@ -10,6 +10,7 @@ import weakref
 from collections import Counter
 from collections.abc import Collection, Iterable
 from itertools import chain
+from operator import call
 
 from numpy import ndarray
 
@@ -31,12 +32,14 @@ _WORKING_ARRAYS = 16
 _MOST_SHARED = 4  # so many values may be kept for readers that an evaluation leaves out
 
 
+def _alive(refs: list[weakref.ref[Node]]) -> Iterable[Node]:
+    return filter(None, map(call, refs))
+
+
 def prune() -> list[Node]:
     """The watched nodes that are still pending."""
     count = len(watched)
-    nodes = [
-        node for ref in watched[:count] if (node := ref()) is not None and node.inputs is not None
-    ]
+    nodes = [node for node in _alive(watched[:count]) if node.inputs is not None]
     watched[:count] = map(weakref.ref, nodes)
     allocated.most_watched = max(_LEAST_WATCHED, 2 * len(nodes))
     return nodes
@@ -115,16 +118,11 @@ def other_readers(work: Collection[Node]) -> list[Node]:
     if len(work) <= _MOST_SHARED or len(watched) <= _MOST_SHARED:
         return []
     inside = set(work)
-    outside = [
-        node
-        for ref in watched[:]
-        if (node := ref()) not in inside and node is not None and node.inputs is not None
-    ]
+    outside = [x for x in _alive(watched[:]) if x not in inside and x.inputs is not None]
     if len(outside) <= _MOST_SHARED:
         if len(watched) > 2 * len(inside) + 64:
             prune()
         return []
-    del node
     uses = _uses(_with_inputs(outside, inside))
     shared = [node for node in work if node in uses and node.size >= SIZEABLE]
     return _to_free(shared, outside, uses) if len(shared) > _MOST_SHARED else []

@@ -130,17 +130,22 @@ def _needed(stack: list[Node]) -> list[Node]:
 def _step(stack: list[Node], scheduled: bool) -> None:
     """Compute the top of the stack, or else push what it waits for."""
     node, write = stack[-1], None
-    if node.op.write is not None and node.inputs and node.inputs[0].inputs is None:
-        if node.fuser is None and hasattr(node.inputs[0], "small_views"):
+    if node.op.write is not None and node.fuser is None and node.inputs:
+        if node.inputs[0].inputs is None and hasattr(node.inputs[0], "small_views"):
             detach_small_views(node.inputs[0])
         write = node if fuse.is_written_through(node) else None
-    elif fuse.is_written_through(node) and node.inputs:
-        stack.append(node.inputs[0])
+        if write and node.inputs[0].inputs is not None:
+            stack.append(node.inputs[0])
+            return
+    if node.fuser is None and write is None:
+        if not _push_inputs(stack, node):
+            _compute(node)
         return
     members, waiting = fuse.collect([node.inputs[1]] if write and node.inputs else stack)
+    backend = members[-1].fuser
     if waiting:  # evaluating these may evaluate members too, so the run is collected anew
         stack += waiting
-    elif (backend := members[-1].fuser) is None:
+    elif len(members) == 1 and write is None and backend.is_light(node):
         _compute(node)
     elif not scheduled and (readers := budget.other_readers(members)):
         del members
@@ -150,6 +155,15 @@ def _step(stack: list[Node], scheduled: bool) -> None:
         del members
         while runs:
             _execute(backend, Run(runs.pop(), None if runs else write))
+
+
+def _push_inputs(stack: list[Node], node: Node) -> bool:
+    """Whether the node waits for any."""
+    height = len(stack)
+    for source in node.inputs or ():
+        if source.inputs is not None and source is not stack[-1]:
+            stack.append(source)
+    return len(stack) > height
 
 
 def _execute(backend: base.Backend, run: Run) -> None:

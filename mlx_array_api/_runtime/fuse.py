@@ -88,7 +88,7 @@ def _crowded_at(members: list[Node], start: int, stop: int, slack: int) -> int |
 def split(members: list[Node], backend: Backend) -> list[list[Node]]:
     """Cut nodes that are in the program's order into runs. The first run comes last."""
     most = backend.target.max_members
-    if len(members) <= 2 * _MAX_REDUCTIONS <= most:
+    if len(members) <= 2 * _MAX_REDUCTIONS and len(members) <= most:
         return [members]
     runs, start = [], 0
     while start < len(members):

@@ -14,12 +14,14 @@ from .._backends.registry import backends
 from .._base import dtypes as dt
 from .._base.config import current
 from .._base.devices import CPU, Device
+from .._base.layouts import Layout
 from .._base.shapes import MAX_RANK, Shape, check_limits
 from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import (
     HOST_DATA,
     LENT,
+    ON_GPU,
     PICK,
     SIZEABLE,
     TRACED,
@@ -57,10 +59,12 @@ def make(
     device: Device | None = None,
 ) -> Node:
     """A node for a primitive's result, on `device` or else on the GPU if any input is."""
-    depth, largest, dtypes, where, on_host = 0, size, dtype._bit, CPU, True
+    depth, largest, dtypes, where, on_host, is_bulky = 0, size, dtype._bit, CPU, True, False
     for source in inputs:
-        if source.depth > depth:
-            depth = source.depth
+        if source.depth:
+            is_bulky |= source.is_bulky
+            if source.depth > depth:
+                depth = source.depth
         if source.size > largest:
             largest = source.size
         if source.device is not CPU:
@@ -77,7 +81,8 @@ def make(
         touched = part if PARTIAL * part <= settings.at_once else largest
     # Nothing is gained by waiting for a view, either, but it needs a node that knows its base.
     is_ready = on_host and not depth and op.host and op is not VIEW and dtype is not dt.bfloat16
-    if is_ready and routing.is_small(op, touched, largest, device, settings):
+    cost = largest if op.write else touched  # a write may yet find that it need not copy
+    if is_ready and routing.is_small(op, cost, dtypes, device, settings):
         return _at_once(op, inputs, params, shape, size, dtype, device)
 
     node = pending(op, inputs, params, shape, size, dtype, device, settings, depth + 1)
@@ -91,8 +96,13 @@ def make(
     backend = backends[node.route.place]
     if settings.fusion != "off" and backend.fuses(node):
         node.fuser = backend
+    elif depth and not is_bulky and routing.is_free_to_hurry(node):
+        del node  # with evaluated operands it may be done at once, so it is made anew
+        evaluate(*inputs)
+        return make(op, inputs, params, shape, size, dtype, device)
     elif is_ready and routing.gains_nothing(node, touched):
         return _at_once(op, inputs, params, shape, size, dtype, device)
+    node.is_bulky = is_bulky or routing.is_bulky(node.route, touched, settings)
     if size >= _CHECKED_SIZE:
         check_limits(op.name, shape)
         if op is not VIEW:
@@ -100,9 +110,38 @@ def make(
     if depth >= MAX_DEPTH:
         return _relieve(node)
     # Small arrays pile up only beneath results that are smaller still.
-    if largest >= SIZEABLE and (size < largest or size > _UNWATCHED_SIZE):
-        _watch(node)
-    return node
+    is_watched = largest >= SIZEABLE and (size < largest or size > _UNWATCHED_SIZE)
+    return watch(node) if is_watched else node
+
+
+def make_map(
+    op: Elementwise,
+    inputs: tuple[Node, ...],
+    shape: Shape,
+    size: int,
+    dtype: dt.DType,
+    device: Device,
+    depth: int,
+) -> Node:
+    """As `make`, for operands of one dtype, the deepest of which has this `depth`.
+
+    Where large elementwise work goes follows from its signature, and so is remembered.
+    """
+    settings = current()
+    if size <= settings.at_once or depth >= MAX_DEPTH or counters.active:
+        return make(op, inputs, (), shape, size, dtype)
+    key = op, shape, inputs[0].dtype._index, device.name, not depth, settings
+    if (way := backends.ways.get(key)) is None:
+        node = make(op, inputs, (), shape, size, dtype)
+        if node.inputs and node.fuser:
+            is_bulky = routing.is_bulky(node.route, size, settings)
+            backends.remember(key, (node.route, node.fuser, is_bulky))
+        return node
+    node = pending(op, inputs, (), shape, size, dtype, device, settings, depth + 1)
+    node.route, node.fuser, is_bulky = way
+    node.is_bulky = is_bulky or inputs[0].is_bulky or inputs[-1].is_bulky
+    routing.thread.followers = 0
+    return watch(node) if size > _UNWATCHED_SIZE else node
 
 
 def _at_once(
@@ -154,6 +193,27 @@ def part_of(base: Node, window: Value) -> Node:
     return view
 
 
+def view_at_once(base: Node, layout: Layout, size: int) -> Node | None:
+    """A view of an evaluated node, if it plainly belongs where that is, and takes no kernel."""
+    most, host, stored = current().at_once, base.host, base.stored
+    if stored is None:
+        if not (most and base.shape):
+            return None
+        if size <= min(COPIED_VIEW, most):  # which is copied out of a large base
+            return computed(VIEW.host(host, layout), layout[0], size, base.dtype, base.device)
+        is_free = size < base.size or (size == base.size and host.flags.c_contiguous)
+        stays = base.device is CPU or base.size <= most
+        return part_of(base, VIEW.host(host, layout)) if is_free and stays else None
+    if host is not None or base.device is CPU or size <= most or base.dtype is dt.int64:
+        return None
+    if not isinstance(stored, Stored) or max(size, base.size) >= HUGE_SIZE:
+        return None
+    view = computed(None, layout[0], 0, base.dtype, base.device)  # it takes no memory
+    view.size, view.stored, view.route = size, stored.show(layout), ON_GPU
+    _track(view, base)
+    return view if view.stored else None
+
+
 def _track(view: Node, base: Node) -> None:
     """See to it that a view neither keeps a much larger base alive, nor has a write copy that."""
     if base.size > _SMALL_VIEW * COPIED_VIEW:
@@ -179,19 +239,20 @@ def _show(view: Node, base: Node) -> Node | None:
     if is_wanted and isinstance(base.stored, Stored) and max(view.size, base.size) < HUGE_SIZE:
         view.stored = base.stored.show(layout)
     if view.stored is not None or view.host is not None:
-        view.depth, view.inputs = 0, None  # it takes no memory, so there is none to account for
+        view.depth, view.is_bulky, view.inputs = 0, False, None  # it has no memory to account for
     if view.host is None or view.stored is not None or view.host.base is not None:  # it is no copy
         _track(view, base)
     return None if view.inputs else view
 
 
-def _watch(node: Node) -> None:
+def watch(node: Node) -> Node:
     watched.append(ref(node))
     if allocated.nbytes > SLACK:
         review()
     elif len(watched) > allocated.most_watched:
         with lock:
             budget.prune()
+    return node
 
 
 def _relieve(node: Node) -> Node:

@@ -17,6 +17,7 @@ from .._base import dtypes as dt
 from .._base.config import current
 from .._base.errors import warn
 from .._ir.node import TRACED, Node
+from .._primitives.base import LONG_ROW
 from .evaluate import read
 
 T = TypeVar("T")
@@ -53,6 +54,10 @@ _WATCHING.run(np.seterrcall, _Note())
 _WATCHING.run(np.seterr, all="log", under="ignore")
 #: A context to run one of NumPy's kernels in. If `ERRORS` is in it afterwards, `report` it.
 watching = _WATCHING.copy
+#: The same for long rows.
+_BY_ROWS = watching()
+_BY_ROWS.run(np.setbufsize, LONG_ROW)
+watching_rows = _BY_ROWS.copy
 
 
 def _is_inner_step() -> bool:
@@ -61,7 +66,8 @@ def _is_inner_step() -> bool:
         if not name[2].startswith(_AS_NUMPY):
             return True
         frame = frame.f_back
-    return False
+    # scikit-learn divides by zero on purpose, and silences that only for NumPy's own arrays.
+    return name[0] == "sklearn"
 
 
 def report(context: Context) -> None:

@@ -26,12 +26,13 @@ _STEP_BYTES, _FETCH_STEPS = 2**17, 32
 #: A loop's arrays must move together, or each would pull the others back. So after a fetch, this
 #: many further steps fetch their operands without having paid for it, until large work comes.
 _FOLLOWERS = 8
-_thread = threading.local()
+thread = threading.local()
 
 TINY_ROW = Row(
     "tiny",
     "",
-    f"on the CPU: no operand or result over {TINY_SIZE:,} elements",
+    f"on the CPU: no operand or result over {TINY_SIZE:,} elements. The table of a gather or of "
+    "`searchsorted` does not count if the result is small",
     "MLX's round trip costs more than the work",
 )
 SMALL_ROW = Row(
@@ -76,18 +77,32 @@ def is_cpu_work(device: Device, dtype: dt.DType) -> bool:
     )
 
 
-def is_small(op: Primitive, touched: int, largest: int, device: Device, settings: Settings) -> bool:
+def is_small(op: Primitive, size: int, dtypes: int, device: Device, settings: Settings) -> bool:
     """Whether the host, if it has the operands, is done before the work has been put off."""
-    if op.write:  # which may yet find that it need not copy a large array
-        return largest <= settings.at_once
-    return touched * (1 if device is CPU else op.weight) <= settings.at_once
+    if device is not CPU:
+        return size * op.weight <= settings.at_once
+    return size <= settings.at_once or size <= settings.at_once * dt.per_double(dtypes)
+
+
+def is_bulky(route: Route, touched: int, settings: Settings) -> bool:
+    """Whether work stays pending for a reader that cannot be fused with it.
+
+    Other work is then done, since planning its order, and all that follows, would cost more.
+    """
+    return touched > UNFUSED * settings.small or route.place == "gpu"
+
+
+def is_free_to_hurry(node: Node) -> bool:
+    """Whether a node that is fused with none is the host's own work, which may be done early."""
+    if node.device is not CPU or node.route.place != "host" or node.op.write:
+        return False
+    return node.settings.at_once > 0 and node.settings.fusion != "off"
 
 
 def gains_nothing(node: Node, touched: int) -> bool:
-    """The same for a node that is fused with none."""
-    is_on_cpu = node.device is CPU and node.route.place == "host"
-    is_short = touched <= UNFUSED * node.settings.at_once and not node.op.write
-    return is_on_cpu and is_short and node.settings.fusion != "off"
+    """As `is_small`, for such a node. Small work on a small result need not wait."""
+    most = node.settings.at_once
+    return (touched <= UNFUSED * most or node.size <= most) and is_free_to_hurry(node)
 
 
 def _has_operands(node: Node, size: int) -> bool:
@@ -102,9 +117,9 @@ def _has_operands(node: Node, size: int) -> bool:
         return not away
     for x in away:
         x.visits = getattr(x, "visits", 0) + 1
-    followers = getattr(_thread, "followers", 0)
+    followers = getattr(thread, "followers", 0)
     owed = max([_FETCH_STEPS + x.nbytes // _STEP_BYTES - x.visits for x in away])
-    _thread.followers = _FOLLOWERS if owed < 0 else max(followers - 1, 0)
+    thread.followers = _FOLLOWERS if owed < 0 else max(followers - 1, 0)
     if owed < 0 or (followers and owed < 2 * _FETCH_STEPS):
         with suppress(IndexError, ValueError):  # whoever reads the result is told
             for x in away:
@@ -126,7 +141,7 @@ def choose(node: Node, size: int, dtypes: int) -> Route:
     route = ON_CPU
     if node.device is GPU:
         if not (is_free and size * op.weight <= node.settings.at_once):
-            _thread.followers = 0
+            thread.followers = 0
         elif _has_operands(node, size):
             return SMALL
         if not (rows := _rows(backends["gpu"], op, dtypes, False, size >= HUGE_SIZE)):

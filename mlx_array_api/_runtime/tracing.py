@@ -88,6 +88,7 @@ def traced(tracer: Tracer, like: Node) -> Node:
     node.op, node.params, node.route = DATA, (), TRACED
     node.shape, node.size, node.tracer = tracer.shape, tracer.size, tracer
     node.dtype, node.device, node.depth = like.dtype, like.device, UNSTABLE
+    node.is_bulky = True
     node.inputs = node.host = node.stored = None
     return node
 

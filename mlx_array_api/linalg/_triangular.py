@@ -1,14 +1,16 @@
 """Triangular factors and systems, with the arguments of `scipy.linalg`.
 
-The ``overwrite`` flags change nothing. Nor is input ever checked to be finite, which would force
-it to be computed: NaN goes on to the result.
+The ``overwrite`` flags change nothing. ``check_finite`` computes the input at the call.
 """
 
 from __future__ import annotations
 
+from functools import reduce
+from operator import or_
 from typing import Literal
 
 from .._api.creation import arange, eye, tril, triu
+from .._api.elementwise import isfinite
 from .._api.indexing import take_along_axis
 from .._api.manipulation import broadcast_to
 from .._api.searching import where
@@ -20,6 +22,11 @@ from .._transforms.matrices import adjoint, greatest, lu_factor, substitute
 from ._arguments import matrices, system
 from ._factorizations import cholesky
 from ._products import diagonal
+
+
+def _require_finite(name: str, *arrays: Array) -> None:
+    if greatest(reduce(or_, [~isfinite(x).all() for x in arrays])):
+        raise ValueError(f"{name}: array must not contain infs or NaNs")
 
 
 def solve_triangular(
@@ -41,6 +48,8 @@ def solve_triangular(
         raise ValueError(f"solve_triangular: trans must be 0, 1, 2, 'N', 'T' or 'C', not {trans!r}")
     *nodes, is_vector = system("solve_triangular", a, b)
     a, b = map(wrap, nodes)
+    if check_finite:
+        _require_finite("solve_triangular", a, b)
     if check_finite and not unit_diagonal and b.size:
         zero = diagonal(a) == 0
         if place := greatest(where(zero.any(-1), zero.argmax(-1) + 1, 0)):
@@ -58,6 +67,8 @@ def cho_factor(
     a: Array, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
 ) -> tuple[Array, bool]:
     """The upper `cholesky` factor, or the `lower`, and that flag: the pair for `cho_solve`."""
+    if check_finite:
+        _require_finite("cho_factor", wrap(matrices("cho_factor", a)))
     with reported_as("cho_factor"):
         return cholesky(a, upper=not lower), lower
 
@@ -72,6 +83,8 @@ def cho_solve(
         )
     *nodes, is_vector = system("cho_solve", c_and_lower[0], b)
     factor, b = map(wrap, nodes)
+    if check_finite:
+        _require_finite("cho_solve", factor, b)
     lower = factor if c_and_lower[1] else adjoint(factor)
     x = substitute(adjoint(lower), substitute(lower, b, True), False)
     return x[..., 0] if is_vector else x
@@ -91,6 +104,8 @@ def lu(
     ``a == L[P] @ U``.
     """
     a = wrap(matrices("lu", a))
+    if check_finite:
+        _require_finite("lu", a)
     rows, rank = a.shape[-2], min(a.shape[-2:])
     index = arange(rows, device=a.device)
     packed, order = lu_factor(a) if a.size else (a, broadcast_to(index, a.shape[:-1]))

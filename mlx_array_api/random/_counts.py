@@ -19,7 +19,9 @@ from .._api.data_types import astype
 from .._api.searching import searchsorted, where
 from .._api.statistics import max as greatest
 from .._array.array import Array
+from .._array.handle import load
 from .._base import dtypes as dt
+from .._base.config import current
 from .._transforms import stop_gradient
 from ._draw import Draw, pick, until_accepted
 from ._parameters import is_traced, possibly
@@ -100,11 +102,15 @@ def _by_adding(draw: Draw, step: Step, mean: Array, none: Array, *parameters: Ar
     top = _LARGE_MEAN if is_traced(mean) or not mean.size else float(greatest(mean))
     left, term = draw.levels() - none, none
     counts = astype(left > 0, dt.uint8)
+    few = current().at_once
     bound, k = top, 1  # of the probability of k, but for a factor exp(-top)
     while bound > 2.0**-56 * e**top or k < top:
         term = term * step(k, *parameters)
         left = left - term
-        counts = counts + astype(left > 2.0**-50, dt.uint8)  # what rounding leaves is no count
+        is_more = left > 2.0**-50  # what rounding leaves is no count
+        if (known := load(is_more).peek(is_more, few)) is not None and not known.any():
+            break
+        counts = counts + astype(is_more, dt.uint8)
         k += 1
         bound *= top / k
     return astype(counts, dt.float64)

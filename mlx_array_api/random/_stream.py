@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import cache
 from math import log2, pi, prod
@@ -14,7 +15,9 @@ from .._api.data_types import astype, finfo
 from .._api.manipulation import concat, reshape
 from .._array.array import Array, wrap
 from .._array.at_once import holding
+from .._array.handle import load
 from .._array.operands import to_node
+from .._backends.base import Row
 from .._base import dtypes as dt
 from .._base.config import current, default_device, override
 from .._base.devices import CPU, Device
@@ -25,6 +28,7 @@ from .._ir.node import HOST_DATA, Node, leaf
 from .._primitives import threefry
 from .._primitives.random import NARROW_SPAN, RANDOM_BELOW, RANDOM_BITS
 from .._primitives.threefry import LOW_WORD
+from .._runtime.evaluate import read
 from .._runtime.record import record
 from .._runtime.routing import is_cpu_work
 from .._transforms.batching import for_each_example, is_mapping
@@ -35,6 +39,15 @@ _FIRST_AHEAD, _AHEAD = 2**6, 2**10
 _SHORT, _SHORT_AHEAD = 2**6, 2**7
 #: And so many candidates of a single number that is found by rejection.
 _LEADING = 2
+#: Python goes through so many elements before a round trip to MLX is done.
+_BY_MATH = 2**11
+ROW = Row(
+    "tiny",
+    "",
+    f"on the CPU: the logarithms, sines and cosines of normal draws, for up to {_BY_MATH:,} "
+    "doubles, by Python's `math`, if that gives MLX's bits and NumPy does not",
+    "A seed must keep its values, and MLX's round trip costs more than the work",
+)
 
 
 def is_eager(device: Any) -> bool:
@@ -78,20 +91,36 @@ def _to_levels(bits: Array, dtype: DType) -> Array:
 
 
 @cache
-def _engines_agree(function: Callable[[Array], Array]) -> bool:
-    """Whether the host gives MLX's doubles, as where both call the system's maths library."""
+def _by_math(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    """The function by Python's `math`, where NumPy may have a vector loop of its own."""
+    scalar = getattr(math, function.__name__)
+
+    def compute(x: Array) -> Array:
+        values = np.fromiter(map(scalar, read(load(x)).ravel().tolist()), np.float64, x.size)
+        return holding(Array, values.reshape(x.shape), dt.float64, x.device)
+
+    return compute
+
+
+@cache
+def _agrees(candidate: Callable[[Array], Array], function: Callable[[Array], Array]) -> bool:
+    """Whether it gives MLX's doubles, as where both call the system's maths library."""
     x = _on_cpu(np.linspace(0.001, 2.5, 2**12) ** 2)
     with override(engine="mlx"):
         expected = function(x)
-    return function(x).tobytes() == expected.tobytes()
+    return candidate(x).tobytes() == expected.tobytes()
 
 
 def _as_mlx_rounds(function: Callable[[Array], Array], x: Array) -> Array:
     """A seed must give one stream under both engines."""
     if current().engine == "mlx" or not is_cpu_work(x.device, x.dtype):
         return function(x)
-    if x.dtype is dt.float64 and _engines_agree(function):
-        return function(x)
+    if x.dtype is dt.float64:
+        if _agrees(function, function):
+            return function(x)
+        is_few = x.size <= _BY_MATH and load(x).host is not None
+        if is_few and _agrees(_by_math(function), function):
+            return _by_math(function)(x)
     with override(engine="mlx"):
         return function(x)
 

@@ -66,7 +66,9 @@ def cho_factor(
     a: Any, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
 ) -> tuple[Array, bool]:
     """The pair that `cho_solve` takes."""
-    return xp.linalg.cho_factor(_checked("cho_factor", check_finite, a)[0], lower)
+    return xp.linalg.cho_factor(
+        _checked("cho_factor", check_finite, a)[0], lower, check_finite=False
+    )
 
 
 @computed("linalg")
@@ -78,7 +80,7 @@ def cho_solve(
     if getattr(lower, "ndim", 0):
         raise Unsupported("a flag for each matrix")
     factor, b = _checked("cho_solve", check_finite, factor, b)
-    return xp.linalg.cho_solve((factor, lower), b)
+    return xp.linalg.cho_solve((factor, lower), b, check_finite=False)
 
 
 @computed("linalg")
@@ -122,7 +124,9 @@ def solve(
     if b.ndim == 1 and a.shape[-1] == 1:
         raise Unsupported("a matrix of one element")
     return (
-        xp.linalg.cho_solve(xp.linalg.cho_factor(a, lower), b)
+        xp.linalg.cho_solve(
+            xp.linalg.cho_factor(a, lower, check_finite=False), b, check_finite=False
+        )
         if is_positive
         else xp.linalg.solve(a, b)
     )
@@ -139,7 +143,7 @@ def solve_triangular(
     check_finite: bool = True,
 ) -> Array:
     """Solve a system, reading only the upper triangle of `a`, or the `lower`."""
-    a, b = _checked("solve_triangular", check_finite, a, b)
+    a, b = _checked("solve_triangular", False, a, b)
     return xp.linalg.solve_triangular(a, b, trans, lower, unit_diagonal, check_finite=check_finite)
 
 
@@ -152,7 +156,8 @@ def lu(
     p_indices: bool = False,
 ) -> tuple[Array, ...]:
     """The matrix as ``P @ L @ U``."""
-    return xp.linalg.lu(_checked("lu", check_finite, a)[0], permute_l, p_indices=p_indices)
+    (a,) = _checked("lu", False, a)
+    return xp.linalg.lu(a, permute_l, check_finite=check_finite, p_indices=p_indices)
 
 
 @computed("linalg")

@@ -96,5 +96,5 @@ def test_engine_mlx_runs_every_primitive_on_mlx(monkeypatch):
     assert dict(ran["host"]) == {name: ON_THE_HOST[name] for name in names}
     modules = elementwise, fft, indexing, linalg, matmul, movement, reduction, sorting
     defined = {op.name for m in modules for op in vars(m).values() if isinstance(op, Primitive)}
-    # A transfer needs two devices, and computes nothing.
-    assert defined - ran["mlx"].keys() - {"transfer"} == {"eig", "eigvals"}
+    # A transfer needs two devices, and computes nothing. Under this engine a partition is a sort.
+    assert defined - ran["mlx"].keys() - {"transfer", "partition"} == {"eig", "eigvals"}

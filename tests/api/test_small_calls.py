@@ -21,6 +21,9 @@ CALLS = """
     pad(a, 2, 'reflect') | percentile(v, [10, 50]) | polyval(k, v) | quantile(a, 0.3, 0)
     linalg.solve(a, v[:3]) | stack([k, m], 1) | std(k, ddof=1) | trace(a)
     tril(a) | triu(a, 1) | unique(k, True, True, True) | var(a, 0, keepdims=True) | vstack((v, v))
+    argwhere(a > 0) | flatnonzero(m) | nonzero(a) | where(m) | where(m, v, 1) | where(m[0], v[0], 0)
+    choose(m, [v, k]) | digitize(v, [0, 1]) | isin(k, [1, 2]) | intersect1d(k, v) | setdiff1d(k, m)
+    union1d(k, m) | unravel_index(k[1], (2, 2)) | linalg.cholesky(a @ a.T, upper=True)
 """
 CALLS = [call.strip() for line in CALLS.strip().splitlines() for call in line.split("|")]
 

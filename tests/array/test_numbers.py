@@ -158,7 +158,7 @@ def test_a_number_stays_an_array_to_libraries():
 
 
 def test_numbers_and_the_rows_that_they_choose_stay_lazy():
-    m = xp.arange(40_000.0).reshape(200, 200)
+    m = xp.arange(360_000.0).reshape(600, 600)
     i = xp.sin(m[0]).argmax()
     total = m.sum()
     total += 1

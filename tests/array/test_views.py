@@ -117,9 +117,15 @@ def test_an_unaligned_view_shares_its_bytes(engine):
 
 @pytest.mark.parametrize("write", ["y[0] = 9", "y[:] = 9", "y += 1", "y[y > 0] = 9", "y.fill(9)"])
 @pytest.mark.parametrize(
-    "show", [xp.diag, xp.diagonal, lambda x: xp.lib.stride_tricks.sliding_window_view(x[0], 2)]
+    "show",
+    [
+        xp.diag,
+        xp.diagonal,
+        lambda x: xp.lib.stride_tricks.sliding_window_view(x[0], 2),
+        lambda x: xp.broadcast_arrays(x[0], x)[0],
+    ],
 )
-def test_a_write_to_a_diagonal_or_a_window_is_refused_and_not_lost(engine, show, write):
+def test_a_write_to_a_read_only_view_is_refused_and_not_lost(engine, show, write):
     x = xp.ones((3, 3))
     y = show(x)
     with pytest.raises(ValueError, match="read-only"):

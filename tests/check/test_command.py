@@ -86,7 +86,13 @@ def test_a_name_that_matches_no_check_is_an_error():
 def test_every_primitive_has_a_check():
     names = {name for module in (elementwise, primitives) for name, _ in module.checks()}
     unchecked = {name for name in REGISTRY if f"primitive/{name}" not in names}
-    assert unchecked == {"data", "failed", "pick"}
+    assert unchecked == {
+        "data",
+        "failed",
+        "pick",
+        "cosine",
+        "partition",
+    }  # none of which has a lowering
 
 
 @pytest.mark.parametrize("name", ["less", "nextafter", "sort", "update", "qr", "irfftn"])

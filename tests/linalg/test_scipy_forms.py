@@ -79,14 +79,29 @@ def test_empty_and_integer_input():
     assert la.solve_triangular(whole, [3, 4]).tolist() == [1, 1]
 
 
-def test_only_what_must_be_known_is_computed_at_the_call():
+def test_only_what_must_be_known_is_computed_at_the_call(lazily):
     a = np.eye(3) + 1
     with xp.profile() as profile:
-        la.lu(pending(a))
-        la.cho_solve((pending(a), True), pending(a))
+        la.lu(pending(a), check_finite=False)
+        la.cho_solve((pending(a), True), pending(a), check_finite=False)
         la.solve_triangular(pending(a), pending(a), check_finite=False)
     assert profile.evaluations == 0
     assert not xp.is_evaluated(la.solve_triangular(pending(a), pending(a)))
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_input_must_be_finite(bad):
+    good, spoilt = xp.eye(2), array([[1, bad], [0, 1]])
+    for name, args in [
+        ("solve_triangular", (spoilt, good)),
+        ("solve_triangular", (good, spoilt)),
+        ("cho_factor", (spoilt,)),
+        ("cho_solve", ((good, True), spoilt)),
+        ("lu", (spoilt,)),
+    ]:
+        with pytest.raises(ValueError, match=f"^{name}: array must not contain infs or NaNs"):
+            getattr(la, name)(*args)
+    assert not xp.isfinite(la.solve_triangular(spoilt, good, check_finite=False)).all()
 
 
 def test_bad_input():

@@ -12,7 +12,7 @@ import mlx_array_api as xp
 from tests.api.harness import each_row, noting
 from tests.api.rows import ROWS
 from tests.numpy.test_errstate import CASES
-from tests.support import LARGE, array
+from tests.support import LARGE, array, run_script
 
 
 def warned(call):
@@ -145,3 +145,13 @@ def test_a_slice_of_nan_warns_in_small_work_or_when_asked(engine, name):
     with xp.errstate(invalid="warn"):
         assert len(warned(lambda: function(x, axis=1))) == 1
         assert not warned(lambda: function(x))
+
+
+def test_scikit_learn_is_as_silent_as_with_numpy():
+    source = """
+        import warnings, sklearn.preprocessing
+        sklearn.set_config(array_api_dispatch=True)
+        warnings.simplefilter("error")
+        print(sklearn.preprocessing.StandardScaler().fit(xp.eye(2)).var_.tolist())
+    """
+    assert run_script(source, SCIPY_ARRAY_API="1") == "[0.25, 0.25]\n"

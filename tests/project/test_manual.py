@@ -18,7 +18,7 @@ READING = {
         cholesky(m); cho_factor(m); eig(m); eigh(m); eigvals(m); eigvalsh(m); inv(m); solve(m, m)
         solve_triangular(m, m); svd(m); svdvals(m); tensorinv(m, 1); tensorsolve(m, m[0])
         matrix_power(m, -1); cond(m); lstsq(m, m); matrix_rank(m); pinv(m); norm(m, 2); norm(m, -2)
-        matrix_norm(m, ord="nuc"); expm(m); nonzero(v); repeat(v, i)
+        matrix_norm(m, ord="nuc"); expm(m); nonzero(v); repeat(v, i); lu(m); cho_solve((m, True), m)
     """,
     "from-numpy.md": """
         argwhere(v); bincount(i); compress(v > 1, v); extract(v > 1, v); flatnonzero(v)
@@ -30,7 +30,8 @@ READING = {
     """,
 }
 LAZY = """
-    det(m); slogdet(m); qr(m); lu(m); norm(m); matrix_power(m, 3); cho_solve((m, True), m)
+    det(m); slogdet(m); qr(m); lu(m, check_finite=False); norm(m); matrix_power(m, 3)
+    cho_solve((m, True), m, check_finite=False)
     solve_triangular(m, m, check_finite=False); average(v); cov(m); corrcoef(m); median(v)
     quantile(v, [0.3]); histogram(v, 3, (0, 5)); delete(v, 1); split(v, 2); convolve(v, v)
     interp(v, v, v); partition(v, 1); pad(v, 1); gradient(v); einsum("i,i", v, v)

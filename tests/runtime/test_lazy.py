@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api._backends.installation import HAS_CUDA
+from mlx_array_api._backends.installation import HAS_METAL
 from tests.api.everything import ROWS
 from tests.api.harness import noting, pending
 from tests.support import DTYPES, LARGE, array, assert_same, run_script, sample
@@ -133,7 +133,7 @@ def test_mlx_arrays_cross_both_ways_without_a_copy(engine, dtype, copy):
     values = sample(LARGE, dtype)
     raw = mx.array(values, dtype=getattr(mx, "bool_" if dtype == "bool" else dtype))
     # A GPU gets a copy of a large array that MLX has left in the host's memory.
-    with xp.profile() as profile, xp.config(device="cpu" if HAS_CUDA else None):
+    with xp.profile() as profile, xp.config(device=None if HAS_METAL else "cpu"):
         x = xp.asarray(raw, copy=copy)
         back = xp.to_mlx(x)
     assert (back.dtype, address(back), profile.bytes_copied) == (raw.dtype, address(raw), 0)

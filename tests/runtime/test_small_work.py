@@ -7,7 +7,7 @@ import mlx_array_api as xp
 from mlx_array_api._backends.host import executable
 from tests.hosting import on_host
 from tests.standins import standing_in
-from tests.support import assert_same, sample
+from tests.support import array, assert_same, sample
 
 
 @pytest.fixture(params=["cuda", "metal"])
@@ -149,3 +149,115 @@ def test_a_scaled_matrix_is_not_stored_for_one_product_with_a_vector():
         for result, expected in ((2 * x @ y, 2 * a @ v), (y @ (x.T + 1), v @ (a.T + 1))):
             assert "fused runs: 1" in xp.explain(result)
             assert_same(result, expected, ulps=64, scale=8)
+
+
+@pytest.mark.parametrize("shape", [(6, 5), (70, 130)])
+@pytest.mark.parametrize(
+    "use",
+    [
+        "y[1:] += 1",
+        "y.T[0] = 7",
+        "y *= y",
+        "y[y > 0] = 0",
+        "np.asarray(y)[2] = 3",
+        "y.reshape(-1)[3] = 1",
+        "y.real[...] = y[::-1]",
+    ],
+)
+def test_a_small_result_is_an_array_like_any_other(shape, use):
+    def program(m):
+        a = m.asarray(sample(shape, "float64"))
+        y = a + a[::-1]
+        before, total = y * 1, y.sum(0)
+        exec(use, {"y": y, "np": np})
+        return a, y, before, total
+
+    for actual, expected in zip(program(xp), program(np), strict=True):
+        assert_same(actual, expected, 16, 16)
+
+
+def test_what_is_remembered_of_an_operation_serves_no_other():
+    kinds = [(n, dtype) for n in (1, 3, 140_000) for dtype in ("int8", "float32", "float64")]
+    for engine in ("auto", "mlx", "auto"):
+        for n, dtype in kinds:
+            a = sample((2, n), dtype)
+            with xp.config(engine=engine):
+                x = xp.asarray(a)
+                for b in (2, 0.5, np.float64(3), a[:, :1], a.astype("float32")):
+                    y = xp.asarray(b) if type(b) is np.ndarray else b
+                    assert xp.is_evaluated(y - x) == (engine == "auto" and n < 140_000)
+                    assert_same(y - x, b - a)
+                    assert_same(x < y, a < b)
+    with xp.errstate(divide="raise"), pytest.raises(FloatingPointError):
+        x / 0
+
+
+@pytest.mark.parametrize(("size", "waits"), [(100_000, False), (1_000_000, True)])
+def test_only_bulky_work_waits_for_a_reader_that_cannot_be_fused_with_it(size, waits):
+    with xp.config(engine="auto", device="cpu"):
+        x = xp.asarray(np.ones(size))
+        total, y = (x * 2).sum(), x * 3
+        assert not xp.is_evaluated(total)
+        mean = total / size
+        y[0] = 5
+        assert [xp.is_evaluated(z) for z in (total, mean, y)] == [not waits] * 3
+        assert (mean, y[0], y[1]) == (2, 5, 3)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "int64", "float32", "float64", "complex64"])
+def test_lists_of_small_arrays_are_stacked_as_by_numpy(dtype):
+    a = sample((3, 2), dtype)
+    for items in (
+        lambda m: [m[0, 0], m[1, 1]],
+        lambda m: [[0, 1], [m[0, 0], 2]],
+        lambda m: (m[0], m[1] * m[2], [0.5, True]),
+        lambda m: [m.T, m.T.astype("complex128")],
+    ):
+        x = array(a)
+        made = xp.array(items(x))
+        x[...] = 0
+        assert_same(made, np.array(items(a)))
+        assert made.device == x.device
+    with pytest.raises(ValueError, match="inhomogeneous"):
+        xp.array([x[0], x[:, 0]])
+
+
+def test_picks_from_a_view_are_copies():
+    a = np.arange(12.0).reshape(3, 4)
+    x = array(a)
+    picks = x[:, 1][x[:, 0] > 0], x[1:][[1, 0], 1:], x[2][array([-1, 0])]
+    x[...] = 0
+    for ours, theirs in zip(picks, (a[1:, 1], a[[2, 1], 1:], a[2, [-1, 0]]), strict=True):
+        assert_same(ours, theirs)
+
+
+def test_a_list_of_numbers_subscripts():
+    x = array([[0, 1], [2, 3], [4, 5]])
+    last = x[:, 0].argmax()
+    x[[0, last]] = x[[last, np.int8(0)]]
+    assert x.tolist() == [[4, 5], [2, 3], [0, 1]]
+    assert x[[x[0, 0] > 0, False, True]].tolist() == [[4, 5], [0, 1]]
+
+
+@pytest.mark.parametrize("outer", [1, -1, (1, 2), slice(1, None), slice(None, None, -2), ()])
+@pytest.mark.parametrize("inner", [0, -1, (1, slice(1, 3)), (slice(None), None), (..., 1), None])
+def test_a_subscript_of_a_subscript_is_a_view(outer, inner):
+    a = np.arange(240.0).reshape(4, 5, 3, 4)
+    x = array(a)
+    assert_same(x[outer][inner], a[outer][inner])
+    x[outer][inner] *= -1
+    a[outer][inner] *= -1
+    assert_same(x, a)
+
+
+@pytest.mark.parametrize("n", [5, 200, 300])
+def test_a_view_is_updated_in_place_at_any_size_and_earlier_results_keep_their_values(n):
+    a = sample((n, n), "float64")
+    x, y = array(a), array(a * 2)
+    before = x * 3
+    for z, other in ((x, y), (b := a.copy(), a * 2)):
+        z[1:] -= other[:-1]
+        z[:, 1:] += z[:, :-1]
+        z *= other[0]
+    assert_same(x, b)
+    assert_same(before, a * 3)

@@ -101,6 +101,9 @@ def test_blocks_give_the_same_values(monkeypatch):
     agree("ndimage.correlate", IMAGE, sample((9, 9), "float64"))
     agree("ndimage.rotate", IMAGE, 10, order=1)
     agree("spatial.distance.pdist", sample((30, 9), "float64"))
+    tall = sample((61, 9), "float64")
+    for mode in FILTER_MODES:
+        agree("ndimage.uniform_filter", tall, (4, 2), mode=mode, origin=(1, 0), cval=3)
 
 
 def test_output_may_be_a_dtype_or_an_array_of_either_kind():

@@ -1,7 +1,6 @@
 """`scipy.sparse` and its solvers against SciPy."""
 
 import pickle
-from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -60,7 +59,7 @@ def test_products_keep_scipys_dtypes(dtype):
     assert_same(ours.sum(1), theirs.sum(1), 4)
 
 
-def test_a_large_product_is_pending_and_right():
+def test_a_large_product_is_pending_and_right(lazily):
     theirs = scipy.sparse.random_array((3000, 2000), density=0.05, format="csr", rng=1)
     theirs = scipy.sparse.vstack([theirs, scipy.sparse.csr_array((5, 2000))], "csr")
     x = np.random.default_rng(2).standard_normal(2000)
@@ -120,10 +119,10 @@ def test_from_and_to_scipy():
     np.testing.assert_allclose(values, 2 * np.linalg.eigvalsh(DEFINITE)[-2:])
 
 
-def test_scipys_own_class_sorts_our_arrays_together_or_not_at_all(device):
+def test_scipys_own_class_sorts_our_arrays_together():
     a = scipy.sparse.csr_array(sparse.csr_array((array(np.arange(1.0, 4)), [2, 0, 1], [0, 3])))
-    with pytest.raises(ValueError, match="read-only") if device == "gpu" else nullcontext():
-        a.sort_indices()
+    a.sort_indices()
+    assert a.indices.tolist() == [0, 1, 2]
     np.testing.assert_array_equal(a.toarray(), [[2, 3, 1]])
 
 

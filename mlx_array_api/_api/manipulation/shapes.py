@@ -29,22 +29,20 @@ from ..._base.shapes import (
 from ..._graph import movement
 
 
-def _broadcast(x: Array, shape: Shape) -> Array:
+def _broadcast(x: Array, shape: Shape, read_only: bool) -> Array:
     source = as_view(x)
-    # Array API libraries cannot ask whether ours is writable, and assign into their broadcasts.
-    layout = layouts.broadcast(source.layout, shape)
-    return wrap_any(views.follower(source, layout, read_only=False))
+    return wrap_any(views.follower(source, layouts.broadcast(source.layout, shape), read_only))
 
 
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
-    """The arrays, each broadcast to their common shape."""
+    """The arrays, each broadcast to their common shape. Those that change shape are read-only."""
     given = [as_array("broadcast_arrays", x) for x in arrays]
     shapes = [(x._node or x._link).shape for x in given]
     shape = broadcast("broadcast_arrays", *shapes)
     if shapes.count(shape) == len(shapes):
         return tuple(given)
     check_limits("broadcast_arrays", shape)
-    return tuple([x if x.shape == shape else _broadcast(x, shape) for x in given])
+    return tuple([x if x.shape == shape else _broadcast(x, shape, read_only=True) for x in given])
 
 
 def broadcast_shapes(*shapes: Shape) -> Shape:
@@ -57,7 +55,8 @@ def broadcast_to(x: Array, /, shape: Shape) -> Array:
     x, shape = as_array("broadcast_to", x), as_shape("broadcast_to", shape)
     if not broadcasts_to(x.shape, shape):
         raise ValueError(f"broadcast_to: cannot broadcast shape {x.shape} to {shape}")
-    return _broadcast(x, shape)
+    # Array API libraries cannot ask whether ours is writable, and assign into these.
+    return _broadcast(x, shape, read_only=False)
 
 
 def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:

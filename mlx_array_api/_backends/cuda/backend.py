@@ -75,6 +75,7 @@ class Cuda(Gpu):
 
     def copy_in(self, value: Value, dtype: dt.DType) -> Strided:
         check_process("asarray")
+        base.in_flight.add(self)
         return Strided.upload(self.context, value, dtype)
 
     def from_mlx(self, array: Value, dtype: dt.DType, device: Device) -> Node:

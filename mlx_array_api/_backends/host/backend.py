@@ -16,15 +16,15 @@ from ..._ir.node import Node
 from ..._ir.ownership import others, owns_buffer
 from ..._ir.program import Program, Run
 from ..._primitives.base import Value
-from ..._primitives.elementwise import Elementwise
+from ..._primitives.elementwise import WHERE, Elementwise
 from ..._primitives.indexing import GATHER
 from ..._primitives.matmul import MATMUL
 from ..._primitives.movement import CONCAT, FULL, IOTA, UPDATE, VIEW
-from ..._primitives.reduction import ALL, ANY, PROD, Reduction
+from ..._primitives.reduction import ALL, ANY, COUNT, PROD, Reduction
 from ..base import Backend
 from ..values import host_value
 from . import batches
-from .executable import Executable, overwritten_by
+from .executable import Executable, only_moves, overwritten_by
 from .loops import Compiled, Loop
 
 
@@ -83,20 +83,22 @@ class Host(Backend):
     def fuses(self, node: Node) -> bool:
         op, inputs, target = node.op, node.inputs or (), self.target
         if type(op) is Elementwise or op is FULL:
-            if node.size <= node.settings.at_once:
+            per_double = dt.per_double(node.dtype._bit | inputs[-1].dtype._bit)
+            if node.size <= node.settings.at_once * per_double:
                 return False
             # A step that is no compiled loop would gain only from threads, or from a pending input.
-            is_light = node.size * node.dtype.itemsize * op.work < target.threaded_cost // 2
-            if is_light and node.depth == 1 and type(op) is Elementwise and node.settings.at_once:
+            if node.depth == 1 and type(op) is Elementwise and self.is_light(node):
                 return can_render(op, inputs[-1].dtype, node.dtype)
             return True
         if type(op) is Reduction:
-            # A tile's own product can overflow where the whole does not, and the plain kernels of
-            # `all` and `any` stop once they know.
+            # A tile's own product can overflow where the whole does not. A stored mask is counted
+            # by words, and the plain kernels of `all` and `any` stop once they know.
+            if op is PROD or (op is COUNT and node.size == 1):
+                return False
             if inputs[0].inputs is not None and inputs[0].fuser is self:
-                return inputs[0].size > target.min_fused and op is not PROD
+                return inputs[0].size > target.min_fused
             stops = (op is ALL or op is ANY) and node.size == 1
-            return inputs[0].size > target.min_tiled_reduction and op is not PROD and not stops
+            return inputs[0].size > target.min_tiled_reduction and not stops
         if op is MATMUL:
             return self._fuses_product(node, *inputs)
         if node.size < target.min_fused or node.dtype is dt.bfloat16:
@@ -113,6 +115,16 @@ class Host(Backend):
             is_large = inputs[0].op is FULL and inputs[0].depth and 2 * inputs[1].size > node.size
             return bool(is_large and box_of(node.shape, node.params[0], inputs[1].shape))
         return op is IOTA or (op is CONCAT and len(inputs) <= target.max_parts)
+
+    def is_light(self, node: Node) -> bool:
+        if only_moves(node.op):
+            return True
+        if type(node.op) is not Elementwise or not node.inputs or not node.settings.at_once:
+            return False
+        if node.op is WHERE:  # which NumPy does in several passes
+            return False
+        width = max(node.dtype.itemsize, node.inputs[0].dtype.itemsize)
+        return node.size * width * node.op.work < self.target.threaded_cost // 2
 
     def _fuses_product(self, node: Node, a: Node, b: Node) -> bool:
         """Whether a vector meets a matrix that is yet to be computed, as in ``2 * a @ x``."""

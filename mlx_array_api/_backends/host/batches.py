@@ -1,7 +1,8 @@
 """Run many tiles in one call of compiled code.
 
-Threads that came back to Python after each loop would spend much of their time waiting for the GIL.
-A batch calls our loops and NumPy's just as Python would, so its bits are the same.
+Threads that came back to Python after each loop would spend much of their time waiting for the GIL,
+and waking one costs as much as a tile. So workers linger here for a while, for the next batch to be
+posted. A batch calls our loops and NumPy's just as Python would, so its bits are the same.
 """
 
 from __future__ import annotations
@@ -11,14 +12,23 @@ from typing import Any
 
 import numpy as np
 
+from ..._base import parallel
+from ..._primitives.base import Value
 from ..._primitives.ufunc_loops import loop_of
 from .loops import DATA_OFFSET, Compiled
 from .windows import Call
 
 _OURS, _MAP, _REDUCE, _ADD_SINGLES = range(4)
 _JOB_WIDTH = 20
+#: Where a tuple's items lie.
+ITEMS_OFFSET = tuple.__basicsize__
+#: So many tiles at most, so that Ctrl-C is heard.
+_MOST_TILES = 256
+_LINGER = 400_000  # nanoseconds
 
 _SOURCE = f"""
+#include <sched.h>
+#include <time.h>
 typedef long long int64;
 struct Operand {{ int64 array, offset, outer, inner; }};
 struct Job {{
@@ -35,8 +45,8 @@ static float sum(const float* x, int64 n) {{
   for (; i < n; ++i) total += x[i];
   return total;
 }}
-extern "C" void kernel(char* const* arrays, const Job* job, int64 jobs) {{
-  for (; jobs > 0; --jobs, ++job) {{
+static void run(char* const* arrays, const Job* job, const Job* end) {{
+  for (; job < end; ++job) {{
     if (job->kind == {_OURS}) {{
       ((void (*)(char* const*, void*, int64))job->function)(arrays, job->data, job->count);
       continue;
@@ -67,12 +77,77 @@ extern "C" void kernel(char* const* arrays, const Job* job, int64 jobs) {{
     }}
   }}
 }}
+// Tile k has the jobs from starts[k] on. Each thread has a tuple of arrays, with its own scratch.
+struct Batch {{ int64 tiles; const Job* starts[]; }};
+struct Task {{ Batch* batch; char* const* tuples; int64 threads; char taken[{_MOST_TILES}]; }};
+struct Board {{ int64 calls, present, serial, busy; Task* task; }};
+#define GET(x) __atomic_load_n(&x, __ATOMIC_SEQ_CST)
+#define SET(x, value) __atomic_store_n(&x, value, __ATOMIC_SEQ_CST)
+#define ADD(x, value) __atomic_add_fetch(&x, value, __ATOMIC_SEQ_CST)
+// A thread begins with the same tiles each time, so it finds their data in its cache.
+static void work(Task& task, int64 thread) {{
+  const auto arrays = (char* const*)(task.tuples[thread] + {ITEMS_OFFSET});
+  const int64 count = task.batch->tiles;
+  const auto take = [&](int64 k) {{
+    if (!GET(task.taken[k]) && !__atomic_exchange_n(task.taken + k, 1, __ATOMIC_SEQ_CST))
+      run(arrays, task.batch->starts[k], task.batch->starts[k + 1]);
+  }};
+  const int64 last = count * (thread + 1) / task.threads;
+  for (int64 k = count * thread / task.threads; k < last; ++k) take(k);
+  for (int64 k = count; k-- > 0;) take(k);
+}}
+static int64 now() {{
+  timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1000000000ll + time.tv_nsec;
+}}
+// For a few microseconds. Pausing leaves the core to its other hardware thread, often the caller's.
+static void wait_while(int64& x, int64 value) {{
+  for (int k = 0; k < 256; ++k) {{
+    if (GET(x) != value) return;
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#else
+    asm volatile("yield");
+#endif
+  }}
+  sched_yield();
+}}
+static void linger(Board& board, int64 calls, int64 thread) {{
+  ADD(board.present, 1ll << thread);
+  for (int64 seen = -1, since = now(); GET(board.calls) == calls && now() - since < {_LINGER};) {{
+    const int64 serial = GET(board.serial);
+    if (serial == seen) {{ wait_while(board.serial, seen); continue; }}
+    ADD(board.busy, 1);
+    Task* const task = GET(board.task);
+    if (task && thread < task->threads) work(*task, thread);
+    ADD(board.busy, -1);
+    seen = serial, since = now();
+  }}
+  ADD(board.present, -(1ll << thread));
+}}
+// The caller of a batch never waits for a worker that has not begun. Workers come without a batch.
+extern "C" void kernel(Board* board, char* const* call, int64 number) {{
+  if (number < 0) return linger(*board, (int64)call, -number);
+  Task task = {{*(Batch**)(call[0] + {DATA_OFFSET}), call + 1, number, {{}}}};
+  SET(board->task, &task), ADD(board->serial, 1);
+  work(task, 0);
+  SET(board->task, (Task*)0);
+  while (const int64 busy = GET(board->busy)) wait_while(board->busy, busy);
+}}
 """
 
 
 def runner() -> Compiled:
     """The function that goes through a table of jobs."""
     return Compiled(lambda: _SOURCE)
+
+
+def listed(jobs: Value, counts: list[int]) -> list[tuple[slice, Value]]:
+    """The batches of a table that has so many jobs for each tile: their tiles, and their record."""
+    starts = jobs.ctypes.data + jobs.strides[0] * np.cumsum([0, *counts])
+    spans = parallel.spans(len(counts), _MOST_TILES)
+    return [(x, np.array([x.stop - x.start, *starts[x.start : x.stop + 1]])) for x in spans]
 
 
 def loop_job(function: Any, rows: int, count: int) -> list[int]:

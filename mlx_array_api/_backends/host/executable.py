@@ -15,7 +15,7 @@ from ..._compiler.targets import CpuTarget
 from ..._ir.node import Node
 from ..._ir.ownership import holds_alone, others, owns_buffer
 from ..._ir.program import Program, Run
-from ..._primitives.base import Value, aligned_empty
+from ..._primitives.base import Primitive, Value, aligned_empty
 from ..._primitives.elementwise import POW, Elementwise
 from ..._primitives.matmul import MATMUL
 from ..._primitives.movement import FULL, strided
@@ -35,6 +35,11 @@ class Loops(Protocol):
     def loop_of(self, body: Any, form: Any) -> Loop: ...
 
     def compile(self, loop: Compiled, wait: bool) -> None: ...
+
+
+def only_moves(op: Primitive) -> bool:
+    """Whether there is no arithmetic, so that NumPy's copies are as quick as any loop."""
+    return not (isinstance(op, (Elementwise, Reduction)) or op is MATMUL)
 
 
 def _can_overwrite(members: list[Node]) -> bool:
@@ -96,9 +101,7 @@ class Executable:
         steps, inputs = program.steps, program.inputs
         shapes = [shape for _, shape, _ in inputs] + [step.shape for step in steps]
         self._uses = Counter([k for step in steps for k in step.operands])
-        self._only_moves = not any(
-            [isinstance(x.op, Elementwise | Reduction) or x.op is MATMUL for x in steps]
-        )
+        self._only_moves = all([only_moves(x.op) for x in steps])
         # NumPy's `power` has ways of its own for an exponent that a broadcast makes look constant.
         is_plain = all([type(x.op) is Elementwise or x.op is FULL for x in steps])
         is_plain &= not any([x.op is POW and shapes[x.operands[1]] for x in steps])

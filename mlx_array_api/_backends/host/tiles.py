@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Callable, Iterator
+from contextvars import Context, copy_context
 from functools import lru_cache, partial
 from math import prod
 from operator import call
@@ -21,7 +22,7 @@ from ..._base.shapes import Shape
 from ..._compiler.instructions import Gather, Kernel, Load, Place, Scalar, Select
 from ..._compiler.render import cpu
 from ..._compiler.targets import CpuTarget
-from ..._primitives.base import Value, aligned_empty
+from ..._primitives.base import LONG_ROW, Value, aligned_empty
 from ..._primitives.reduction import COUNT, SUM, Reduction
 from . import batches, windows
 from .loops import Compiled, Loop
@@ -31,10 +32,14 @@ from .windows import Call, Memory, Window
 _REDUCED_ROWS = 16  # a tile spans this much of a reduced axis, to keep partial results small
 _SHORT_ROW = 16  # a loop is specialised for a length up to this
 _SMALL_STRIDES = (-1, 0, 1, 2)
-_KEPT_SCRATCH = 12
-_BATCH = 8  # tiles at most, so that threads end together and Ctrl-C is heard
+_KEPT_SCRATCH = 12  # for each thread
+_CHEAPER_BATCH = 2  # so much less work repays threads that need not be woken
 
 _thread = threading.local()
+#: NumPy's state for loops over long rows.
+_BY_ROWS = Context()
+_BY_ROWS.run(np.seterr, all="ignore")
+_BY_ROWS.run(np.setbufsize, LONG_ROW)
 
 
 #: The shape of a part of a tile, and the windows of a stage's inputs and outputs there.
@@ -108,7 +113,7 @@ def _scratch(count: int, nbytes: int) -> list[Value]:
     shape = kept[0].shape if kept else (nbytes,)
     kept += [aligned_empty(shape, np.uint8) for _ in range(len(kept), count)]
     found = kept[:count]
-    del kept[_KEPT_SCRATCH:]
+    del kept[_KEPT_SCRATCH * parallel.thread_count() :]
     return found
 
 
@@ -149,9 +154,8 @@ class Tiled:
         size = prod(self.shape)
         whole_cost = sum(costs) + len(dtypes) * size * width
         self.is_threaded = whole_cost >= target.threaded_cost
-        room = min(
-            target.tile_bytes // width, -(-size // 2) if self.is_threaded or dtypes else size
-        )
+        is_shared = whole_cost * _CHEAPER_BATCH >= target.threaded_cost
+        room = min(target.tile_bytes // width, -(-size // 2) if is_shared or dtypes else size)
         if dtypes and size <= target.min_tiled_reduction:  # as if it were stored and then reduced
             room = size
         extents = _tile_shape(self.shape, self.axes, room)
@@ -170,11 +174,10 @@ class Tiled:
         self._places = list(itertools.product(*places)) if dtypes else []
         self._partials = tuple([place[-1].stop for place in places])
         self._reductions = list(map(self._reduce, self.tiles, self._places)) if dtypes else []
-        #: Once all is compiled: a table of jobs for the runner, and where each tile's start.
+        #: Once all is compiled: a table of jobs for the runner, and its batches.
         self._jobs: Value = None
-        self._starts: list[tuple[int, int]] = []
-        self._batches = [range(k, k + 1) for k in range(len(self.tiles))]
-        self._may_batch = self.is_threaded and len(self.tiles) > 1
+        self.batches: list[tuple[slice, Value]] = []
+        self._may_batch = is_shared and len(self.tiles) > 1
         self._may_batch &= all([x.rows or x.loop.ufunc for x in self._passes])
         self._runner = runner
         self._wanted: list[Any] = [(x.loop, x.cost) for x in self._passes if x.rows]
@@ -286,31 +289,28 @@ class Tiled:
         jobs = list(map(self._jobs_of, range(len(self.tiles))))
         if not any([None in own for own in jobs]):
             self._jobs = np.array([job for own in jobs for job in own], np.int64)
-            first, step = self._jobs.ctypes.data, self._jobs.strides[0]
-            counts = itertools.accumulate(map(len, jobs), initial=0)
-            self._starts = [(count, first + count * step) for count in counts]
-            each = max(1, min(len(jobs) // (2 * parallel.thread_count()), _BATCH))
-            self._batches = [range(len(jobs))[span] for span in parallel.spans(len(jobs), each)]
+            self.batches = batches.listed(self._jobs, list(map(len, jobs)))
+
+    def _run_batches(
+        self, arrays: list[Value], partials: list[Value], logs: list[list[Any]]
+    ) -> None:
+        runner: Any = self._runner.function
+        threads, unused = parallel.summon(runner, len(self.tiles)), [None] * self._temporaries
+        scratch = _scratch(self._slots * threads, self._scratch_bytes)
+        tuples = [(*arrays, *scratch[k::threads], *unused, *partials) for k in range(threads)]
+        for span, batch in self.batches:
+            given, log = (batch, *tuples), [None] * (len(self._passes) - 1)
+            logs[span] = [log] * (span.stop - span.start)
+            log += map(runner, [parallel.board], [id(given) + batches.ITEMS_OFFSET], [threads])
 
     def _work(
-        self,
-        arrays: list[Value],
-        partials: list[Value],
-        logs: list[list[Any]],
-        mine: Iterator[range],
+        self, arrays: list[Value], partials: list[Value], logs: list[list[Any]], mine: Iterator[int]
     ) -> None:
         scratch = _scratch(self._slots + self._temporaries, self._scratch_bytes)
         own = (*arrays, *scratch, *partials)
-        items = id(own) + tuple.__basicsize__
-        if starts := self._starts:
-            for batch in mine:
-                (first, jobs), (stop, _) = starts[batch.start], starts[batch.stop]
-                log = [None] * (len(self._passes) - 1)
-                logs[batch.start : batch.stop] = [log] * len(batch)
-                log += map(self._runner.function, (items,), (jobs,), (stop - first,))  # type: ignore[arg-type]
-            return
+        items = id(own) + batches.ITEMS_OFFSET
         memory, spare = Memory(own), scratch[self._slots :]
-        for number in itertools.chain.from_iterable(mine):
+        for number in mine:
             log = logs[number] = []
             for loop, boxes, _, rows, _ in self._passes:
                 if function := loop.function:
@@ -321,7 +321,9 @@ class Tiled:
                         last()
                         values = list(map(memory.show, given))
                         values += map(np.ndarray, itertools.repeat(shape), loop.temporaries, spare)
-                        last = loop.all_but_last(values)
+                        is_long = shape and shape[-1] >= LONG_ROW
+                        run = (_BY_ROWS.copy() if is_long else copy_context()).run
+                        last = partial(run, run(loop.all_but_last, values))
                 log += map(call, (last,))  # no signal can come between the write and its entry
             for k, calls in enumerate(self._reductions[number] if partials else ()):
                 if isinstance(calls, Window):
@@ -344,14 +346,16 @@ class Tiled:
                 )
         if self._may_batch and not self.loops():
             self._batch()
-        todo = self._batches
-        if logs:
-            todo = [range(k, k + 1) for k, log in enumerate(logs) if len(log) < len(self._passes)]
+        is_new, todo = not logs, range(len(self.tiles))
+        if is_new:
+            logs += [[]] * len(todo)
         else:
-            logs += [[]] * len(self.tiles)
+            todo = [k for k in todo if len(logs[k]) < len(self._passes)]  # type: ignore[assignment]
         results = self._results
         partials = [np.empty(self._partials, x.dtype._numpy) for x in results]
-        if self.is_threaded:
+        if self.batches and is_new:
+            self._run_batches(arrays, partials, logs)
+        elif self.is_threaded:
             parallel.share(partial(self._work, arrays, partials, logs), todo)
         else:
             self._work(arrays, partials, logs, iter(todo))

@@ -125,13 +125,13 @@ class Toolchain:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             output, nowhere = Path(folder, "kernel.so"), subprocess.DEVNULL
             command = [self.command[0], *_FLAGS.split(), *self.command[1:], "-o", str(output), "-"]
-            # In a session of its own it gets no Ctrl-C, and can be ended with all its children.
+            # In a group of its own it gets no Ctrl-C, and can be ended with all its children.
             pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": nowhere, "stderr": nowhere}
-            with subprocess.Popen(command, start_new_session=True, **pipes) as child:
+            with subprocess.Popen(command, process_group=0, **pipes) as child:
                 try:
                     self._children[child.pid] = folder
                     with suppress(OSError):
-                        os.setpriority(os.PRIO_PGRP, child.pid, 19)
+                        os.setpriority(os.PRIO_PGRP, child.pid, 10)
                     child.communicate(source.encode(), self.patience)
                 finally:
                     if child.poll() is None:

@@ -54,10 +54,14 @@ class Memory(dict[int, tuple[Value, int]]):
     def show(self, window: Window) -> Value:
         array, dtype, shape, offset, strides = window
         if array is None:
-            steps = np.ix_(*[np.arange(n) * step for n, step in zip(shape, strides, strict=True)])
-            return np.asarray(sum(steps, offset), dtype)
-        (memory, start), size = self[array], dtype.itemsize
-        return np.ndarray(shape, dtype, memory, start + offset * size, [s * size for s in strides])
+            lines = np.ix_(*[np.arange(n) * step for n, step in zip(shape, strides, strict=True)])
+            return np.asarray(sum(lines, offset), dtype)
+        x, size = self.arrays[array], dtype.itemsize
+        steps = tuple([stride * size for stride in strides])
+        if x.shape == shape and x.strides == steps and x.dtype == dtype and not offset:
+            return x
+        memory, start = self[array]
+        return np.ndarray(shape, dtype, memory, start + offset * size, steps)
 
 
 class Call(NamedTuple):

@@ -182,9 +182,7 @@ class MlxBackend(base.Backend):
         """
         if len(self.queue) >= _MAX_QUEUED or (base.queued and base.queued[0] is not self):
             base.flush()
-        if len(base.in_flight) > (self in base.in_flight):
-            for other in base.in_flight - {self}:
-                other.synchronize()
+        base.wait_for_others(self)
         self.queued_bytes += nbytes
 
     def enqueue(self, node: Node, value: Value) -> None:
@@ -199,6 +197,7 @@ class MlxBackend(base.Backend):
         queue = self.queue
         # MLX frees or reuses the buffers of the nodes that only the queue still refers to.
         queue[:] = [queue[i] for i in range(len(queue)) if others(queue, i)]
+        base.wait_for_others(self)
         if not wait:
             base.in_flight.add(self)
         try:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ..._base import dtypes as dt
 from ..._ir.node import Node
 from ..._primitives.base import Primitive
+from ..._primitives.cosine import COSINE
 from ..._primitives.special.catalog import ENTRIES
 from ..base import Row
 from . import tall_qr
@@ -137,6 +138,19 @@ SLOW_ANYWHERE = (
         "always",
         "MLX's CPU transforms use one core. The host kernel is NumPy's, or SciPy's where that is "
         "installed and quicker",
+    ),
+    Row(
+        "slow",
+        COSINE.name,
+        "a DCT or DST of `mlx_array_api.scipy.fft`, unless it is traced",
+        "MLX has none, and composing one takes several passes and twice the memory. The host "
+        "kernel is SciPy's",
+    ),
+    Row(
+        "slow",
+        "partition",
+        "`partition`, `argpartition`, medians and a few quantiles, unless they are traced",
+        "Selecting takes a third of the time of the sort that serves elsewhere",
     ),
     Row("slow", "sort argsort", "always", "MLX's CPU sort is not vectorised"),
     Row(

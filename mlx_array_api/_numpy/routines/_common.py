@@ -11,7 +11,7 @@ from ..._array.array import Array, as_array, wrap
 from ..._array.handle import load
 from ..._array.operands import to_node
 from ..._base import dtypes as dt
-from ..._base.config import double_floats
+from ..._base.config import current, double_floats
 from ..._base.devices import CPU, GPU, Device
 from ..._base.errors import reported_as
 from ..._graph import movement
@@ -19,6 +19,7 @@ from ..._graph.arithmetic import promote_all
 from ..._graph.convert import cast
 from ..._graph.ranges import checked_index, require_range
 from ..._ir.node import TRACED
+from ..._runtime.routing import is_cpu_work
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -35,6 +36,11 @@ def routine(function: F) -> F:
                 raise
 
     return reported  # type: ignore[return-value]
+
+
+def is_host_work(x: Array) -> bool:
+    """Whether a primitive that has only a host kernel, and no rules, may take this array."""
+    return current().engine == "auto" and is_cpu_work(x.device, x.dtype) and not is_traced(x)
 
 
 def array(x: Any) -> Array:

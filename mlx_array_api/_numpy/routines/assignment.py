@@ -6,7 +6,8 @@ from typing import Any
 
 from ..._api.creation import full
 from ..._api.searching import where as select_where
-from ..._array.array import Array
+from ..._array.array import Array, wrap_any
+from ..._array.handle import as_view
 from ..._array.operands import WEAK
 from ..._array.output import check_cast
 from ..._base import dtypes as dt
@@ -25,7 +26,6 @@ from ._common import (
     lined_up,
     routine,
 )
-from .contraction import einsum
 from .index_helpers import unravel_index
 from .rearranging import resize
 
@@ -134,6 +134,8 @@ def fill_diagonal(a: Array, val: Any, wrap: bool = False) -> None:
     if not x.size or not values.size:
         return
     for start in range(0, len(x) if wrap else 1, side + 1):
-        line = einsum("i" * x.ndim + "->i", x[start : start + side, : len(x) - start])
+        block = as_view(x[start : start + side] if start else x)
+        shape, strides, offset = block.layout
+        line = wrap_any(block.moved(((min(shape),), (sum(strides),), offset)))
         done = start // (side + 1) * side
-        line[...] = resize(values, done + line.size)[done:]
+        line[...] = resize(values, done + line.size)[done:] if values.shape else values

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..._api.creation import arange, asarray, linspace
 from ..._api.manipulation import concat, moveaxis
+from ..._api.scripts import scripted
 from ..._array.array import Array
 from ..._array.operands import WEAK
 from ..._base import dtypes as dt
@@ -61,6 +62,7 @@ class _Joiner:
 
     def __init__(self, name: str, *defaults: int) -> None:
         self._name, self._defaults = name, defaults
+        self._scripted = scripted(self._join)
 
     def _directive(self, text: str) -> list[int]:
         try:
@@ -70,6 +72,12 @@ class _Joiner:
         return [*given, *self._defaults[len(given) :]][:3]
 
     def __getitem__(self, key: Any) -> Array:
+        return self._scripted(key)
+
+    def __reduce__(self) -> Any:
+        return _Joiner, (self._name, *self._defaults)
+
+    def _join(self, key: Any) -> Array:
         items = list(key) if isinstance(key, tuple) else [key]
         directed = items and isinstance(items[0], str)
         axis, rank, position = self._directive(items.pop(0)) if directed else self._defaults

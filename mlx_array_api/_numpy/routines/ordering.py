@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..._api.elementwise import isnan
@@ -9,40 +10,52 @@ from ..._api.indexing import take_along_axis
 from ..._api.manipulation import concat, moveaxis
 from ..._api.sorting import argsort, sort
 from ..._api.statistics import cumulative_sum
-from ..._array.array import Array
+from ..._array.array import Array, wrap
+from ..._array.handle import load
 from ..._base import dtypes as dt
 from ..._base.shapes import as_axis, as_ints
-from ._common import array, arrays, as_type, iota, lined_up, routine
+from ..._primitives.sorting import PARTITION
+from ..._runtime.record import record
+from ._common import array, arrays, as_type, iota, is_host_work, lined_up, routine
 from .rearranging import along_or_flat
 
 _FEW_KEYS, _SHORT_KEY = 16, 1024
+_FEW_RANKS, _LONG_AXIS = 12, 512
 
 
-def _partitioned(
-    name: str, a: Any, kth: Any, axis: int | None, kind: str, order: Any
-) -> tuple[Array, int]:
+def with_ranks(x: Array, axis: int, ranks: Sequence[int], gives_indices: bool = False) -> Array:
+    """A sort or an argsort, of which only these places need be right, and which side all lie on."""
+    is_plain = x.dtype.kind in "iuf" and not dt.is_half(x.dtype) and x.size
+    if (
+        is_plain
+        and x.shape[axis] >= _LONG_AXIS
+        and 0 < len(ranks) <= _FEW_RANKS
+        and is_host_work(x)
+    ):
+        return wrap(record(PARTITION, (load(x),), axis, tuple(ranks), gives_indices))
+    return (argsort if gives_indices else sort)(x, axis=axis)
+
+
+def _partitioned(name: str, a: Any, kth: Any, axis: int | None, kind: str, order: Any) -> Array:
     if not isinstance(kind, str):
         raise TypeError(f"{name}: kind must be a string, not {kind!r}")
     if kind != "introselect" or order is not None:
         raise ValueError(f"{name}: kind must be 'introselect' and order None: {kind!r}, {order!r}")
     x, axis = along_or_flat(name, a, axis)
     length = x.shape[axis]
-    for k in as_ints(name, "kth", kth):
+    ranks = as_ints(name, "kth", kth)
+    for k in ranks:
         if x.size and not -length <= k < length:
             raise ValueError(f"{name}: kth(={k}) out of bounds ({length})")
-    return x, axis
+    return with_ranks(x, axis, ranks, name == "argpartition")
 
 
 @routine
 def partition(
     a: Any, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None
 ) -> Array:
-    """A copy with the `kth` elements in their sorted places, the lesser ones before them.
-
-    It is in fact sorted, which NumPy does not promise.
-    """
-    x, axis = _partitioned("partition", a, kth, axis, kind, order)
-    return sort(x, axis=axis)
+    """A copy with the `kth` elements in their sorted places, the lesser ones before them."""
+    return _partitioned("partition", a, kth, axis, kind, order)
 
 
 @routine
@@ -50,8 +63,7 @@ def argpartition(
     a: Any, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None
 ) -> Array:
     """The indices that `partition` an axis."""
-    x, axis = _partitioned("argpartition", a, kth, axis, kind, order)
-    return argsort(x, axis=axis)
+    return _partitioned("argpartition", a, kth, axis, kind, order)
 
 
 def _ranks(keys: Array) -> Array:

@@ -22,6 +22,7 @@ from ..._base.shapes import Axes, Shape, as_axes, reduced
 from ..._graph.arithmetic import promote_all
 from ._common import array, as_type, beside, gather, inexact, is_traced, known, or_number, routine
 from .moments import fitted_weights
+from .ordering import with_ranks
 
 #: Hyndman and Fan's alpha and beta, for the methods that interpolate.
 _PLOTTING_POSITIONS = {
@@ -41,11 +42,20 @@ def _samples(x: Array, axes: tuple[int, ...]) -> Array:
     return merged.reshape(*reduced(x.shape, axes, False), prod(x.shape[a] for a in axes))
 
 
-def _count(ordered: Array, skip_nan: bool) -> Any:
+def _ordered(samples: Array, positions: Any, skip_nan: bool) -> Array:
+    """Sorted at least on both sides of some positions, and at the end, where any NaN lies."""
+    if skip_nan or isinstance(positions, Array):
+        return sort(samples)
+    last, below = samples.shape[-1] - 1, np.floor(positions).astype(np.int64)
+    ranks = {*np.clip([below, below + 1], 0, last).ravel().tolist(), last}
+    return with_ranks(samples, samples.ndim - 1, sorted(ranks))
+
+
+def _count(samples: Array, skip_nan: bool) -> Any:
     """How many of each sample count: a number, or an array whose last axis has length one."""
-    if skip_nan and ordered.dtype.kind in "fc":
-        return (~isnan(ordered)).sum(-1, keepdims=True)
-    return ordered.shape[-1]
+    if skip_nan and samples.dtype.kind in "fc":
+        return (~isnan(samples)).sum(-1, keepdims=True)
+    return samples.shape[-1]
 
 
 def _pick(ordered: Array, index: Any) -> Array:
@@ -74,7 +84,8 @@ def _median(name: str, a: Any, axis: Axes, out: Any, keepdims: bool) -> Array:
     _warn_of_slices(name, x, axes)
     if not x.size:
         return deliver(name, or_number(full(shape, nan, dtype=dtype, device=x.device)), out)
-    ordered = sort(_samples(x, axes))
+    samples = _samples(x, axes)
+    ordered = _ordered(samples, np.array([(samples.shape[-1] - 1) / 2]), name == "nanmedian")
     count = _count(ordered, name == "nanmedian")
     if isinstance(count, int):
         middle = inexact(ordered[..., (count - 1) // 2 : count // 2 + 1])
@@ -132,11 +143,11 @@ def _position(q: Any, n: Any, method: str) -> Any:
 
 
 def _unweighted(samples: Array, q: Any, method: str, skip_nan: bool, dtype: dt.DType) -> Array:
-    ordered = sort(samples)
-    count = _count(ordered, skip_nan)
+    count = _count(samples, skip_nan)
     if isinstance(count, Array):
         q, count = asarray(q, device=samples.device), count.clip(1)
     position = _position(q, count, method)
+    ordered = _ordered(samples, position, skip_nan)
     if method != "linear":  # which stays in range, and has a derivative in q up to its ends
         position = position.clip(0, count - 1)
     if method in _PICKING:

@@ -16,8 +16,11 @@ from ..._array.handle import load
 from ..._base import dtypes as dt
 from ..._base.shapes import with_length
 from ..._graph.arithmetic import binary
-from ..._numpy.routines._common import cut, lined_up
+from ..._numpy.routines._common import cut, is_host_work, lined_up
+from ..._primitives.cosine import COSINE
 from ..._primitives.elementwise import COMPLEX
+from ..._runtime.record import record
+from ..._transforms.replay import replayed
 from .._delegation import computed
 from ._fourier import check_options, floating, lengths_and_axes, one_length
 
@@ -48,10 +51,16 @@ def _zeros(x: Array, axis: int, length: int) -> Array:
     return xp.zeros(with_length(x.shape, axis, length), dtype=x.dtype, device=x.device)
 
 
-def _interleaved(even: Array, odd: Array, axis: int) -> Array:
+def _interleaved(even: Array, odd: Array, axis: int, sign: Sign) -> Array:
     shape = with_length(even.shape, axis, even.shape[axis] + odd.shape[axis])
+    if even.shape == odd.shape:  # one pass, where writes take three
+        is_even = lined_up(xp.asarray([True, False], device=even.device), axis + 1, even.ndim + 1)
+        even, odd, _ = xp.broadcast_arrays(
+            *[xp.expand_dims(x, axis + 1) for x in (even, odd)], is_even
+        )
+        return xp.where(is_even, even, sign(odd)).reshape(shape)
     result = xp.empty(shape, dtype=even.dtype, device=even.device)
-    cut(result, axis, 0, None, 2)[...], cut(result, axis, 1, None, 2)[...] = even, odd
+    cut(result, axis, 0, None, 2)[...], cut(result, axis, 1, None, 2)[...] = even, sign(odd)
     return result
 
 
@@ -73,9 +82,9 @@ def _cosine_2(
     """Makhoul's way: the even elements, and then the odd ones backwards."""
     n = x.shape[axis]
     mixed = [cut(x, axis, 0, None, 2), sign(xp.flip(cut(x, axis, 1, None, 2), axis=axis))]
-    z = xp.fft.rfft(xp.concat(mixed, axis=axis), axis=axis)
+    z = xp.fft.rfft(xp.concat(mixed, axis=axis) * (2 * scale), axis=axis)
     z = xp.concat([z, cut(z, axis, (n - 1) // 2, 0, -1)], axis=axis)
-    w = _phases(x, axis, n, 0.5 / n, scale=2 * scale).reshape(-1)
+    w = _phases(x, axis, n, 0.5 / n).reshape(-1)
     w = _ends_scaled(w, 0, sqrt(0.5)) if orthogonal else w
     sines = xp.where(xp.arange(n, device=x.device) > n // 2, -w.imag, w.imag)  # for the conjugates
     return z.real * lined_up(w.real, axis, x.ndim) + z.imag * lined_up(sines, axis, x.ndim)
@@ -91,7 +100,7 @@ def _cosine_3(
     w = _ends_scaled(w, 0, sqrt(2)) if orthogonal else w
     z = _complex(low * w.real + high * w.imag, low * w.imag - high * w.real)
     y = xp.fft.irfft(z, n, axis, "forward")
-    return _interleaved(cut(y, axis, 0, middle), sign(cut(y, axis, None, middle - 1, -1)), axis)
+    return _interleaved(cut(y, axis, 0, middle), cut(y, axis, None, middle - 1, -1), axis, sign)
 
 
 def _cosine_4(
@@ -101,11 +110,11 @@ def _cosine_4(
     if n % 2:
         z = cut(xp.fft.fft(x * _phases(x, axis, n, -0.5 / n), 2 * n, axis), axis, 0, n)
         y = (z * _phases(x, axis, n, -0.5 / n, -0.25 / n, 2 * scale)).real
-        return _interleaved(cut(y, axis, 0, None, 2), sign(cut(y, axis, 1, None, 2)), axis)
+        return _interleaved(cut(y, axis, 0, None, 2), cut(y, axis, 1, None, 2), axis, sign)
     z = _complex(cut(x, axis, 0, None, 2), cut(x, axis, None, None, -2))
     z = xp.fft.fft(z * _phases(x, axis, n // 2, -1 / n, -0.25 / n), axis=axis)
     z = z * _phases(x, axis, n // 2, -1 / n, scale=2 * scale)
-    return _interleaved(z.real, sign(-xp.flip(z.imag, axis=axis)), axis)
+    return _interleaved(z.real, -xp.flip(z.imag, axis=axis), axis, sign)
 
 
 _COSINES: dict[int, Callable[..., Array]] = {1: _cosine_1, 2: _cosine_2, 3: _cosine_3, 4: _cosine_4}
@@ -121,6 +130,11 @@ def _sine(type: int, x: Array, axis: int, scale: float, orthogonal: bool) -> Arr
     return _COSINES[type](xp.flip(x, axis=axis), axis, scale, orthogonal, neg)
 
 
+@replayed
+def _along(x: Array, is_sine: bool, type: int, *options: Any) -> Array:
+    return _sine(type, x, *options) if is_sine else _COSINES[type](x, *options)
+
+
 def _transform(
     name: str, x: Any, type: int, s: Any, axes: Any, norm: Any, workers: Any, orthogonalize: Any
 ) -> Array:
@@ -132,18 +146,22 @@ def _transform(
     lengths, axes = lengths_and_axes(name, x, s, axes)
     if type not in _COSINES:
         raise ValueError(f"{name}: invalid {'DST' if is_sine else 'DCT'} type {type!r}")
-    if is_inverse and type in (2, 3):
-        type = 5 - type
     orthogonal = norm == "ortho" if orthogonalize is None else bool(orthogonalize)
     for n, axis in zip(lengths, axes, strict=True):
-        x = cut(x, axis, 0, n)
-        if x.shape[axis] < n:
-            x = xp.concat([x, _zeros(x, axis, n - x.shape[axis])], axis=axis)
-        if not (period := 2 * (n if type > 1 else n + 1 if is_sine else n - 1)):
+        if type == n == 1 and not is_sine:
             raise RuntimeError(f"{name}: a DCT of type 1 needs at least 2 data points")
-        power = 0.5 if norm == "ortho" else int((norm == "forward") != is_inverse)
-        step = x, axis, period**-power, orthogonal
-        x = _sine(type, *step) if is_sine else _COSINES[type](*step)
+        if x.shape[axis] > n:
+            x = cut(x, axis, 0, n)
+        elif x.shape[axis] < n:
+            x = xp.concat([x, _zeros(x, axis, n - x.shape[axis])], axis=axis)
+    if axes and x.size and is_host_work(x):
+        params = f"{name.removesuffix('n')}n", type, tuple(axes), norm, orthogonal
+        return wrap(record(COSINE, (load(x),), *params))
+    type = 5 - type if is_inverse and type in (2, 3) else type
+    power = 0.5 if norm == "ortho" else int((norm == "forward") != is_inverse)
+    for n, axis in zip(lengths, axes, strict=True):
+        period = 2 * (n if type > 1 else n + 1 if is_sine else n - 1)
+        x = _along(x, is_sine, type, axis, period**-power, orthogonal)
     return x.copy()
 
 

@@ -13,6 +13,7 @@ import mlx_array_api as xp
 from ..._array.array import Array
 from ..._base import dtypes as dt
 from ..._numpy.routines._common import gather
+from ..._transforms.replay import replayed
 from .._arguments import constant, operand
 from .._delegation import Unsupported, computed
 from ._arguments import Output, chosen_axes, origins, over_all_axes, real_input, require_in_order
@@ -21,6 +22,17 @@ from ._windows import extended, neighbour, sliding
 
 #: Reading whether anything still changes costs about as much as this many steps.
 _STEPS_PER_LOOK = 8
+
+
+@replayed
+def _all_under(x: Array, chosen: Any, centre: list[int], border: bool) -> Array:
+    padded = extended(x, chosen.shape, centre, "constant", border)
+    if chosen.all() and chosen.size > 9:
+        for axis, length in enumerate(chosen.shape):
+            padded = sliding(operator.and_, padded, axis, length)
+        return padded
+    views = [neighbour(padded, chosen.shape, tap) for tap in np.argwhere(chosen).tolist()]
+    return reduce(operator.and_, views) if views else xp.ones_like(x)
 
 
 class _Element:
@@ -45,14 +57,7 @@ class _Element:
         self.chosen = np.asarray(np.flip(self.chosen))
 
     def erode(self, x: Array, border: bool) -> Array:
-        shape = self.chosen.shape
-        padded = extended(x, shape, self.centre, "constant", border)
-        if self.chosen.all() and self.chosen.size > 9:
-            for axis, length in enumerate(shape):
-                padded = sliding(operator.and_, padded, axis, length)
-            return padded
-        views = [neighbour(padded, shape, tap) for tap in np.argwhere(self.chosen).tolist()]
-        return reduce(operator.and_, views) if views else xp.ones_like(x)
+        return _all_under(x, self.chosen, self.centre, border)
 
     def connects(self) -> bool:
         """Whether endless erosion takes away just whole connected components."""

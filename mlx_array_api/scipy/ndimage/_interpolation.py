@@ -17,6 +17,7 @@ from ..._base import dtypes as dt
 from ..._base.errors import warn
 from ..._base.shapes import Shape
 from ..._numpy.routines._common import gather, is_traced, lined_up
+from ..._transforms.replay import replayed
 from .._arguments import constant, operand, operands
 from .._blocks import fuses, in_blocks
 from .._delegation import Unsupported, computed
@@ -46,29 +47,30 @@ def _widened(x: Array | None, flat: Array) -> Array | None:
     return x if x is None or flat.ndim == 1 else x.reshape(*x.shape, *[1] * (flat.ndim - 1))
 
 
+def _target(name: str, x: Array, shape: Shape, output: Any, order: int, mode: str) -> Output:
+    _check(name, order, mode)
+    if not x.ndim or not shape:
+        raise RuntimeError(f"{name}: input and output rank must be > 0")
+    if not x.size:
+        raise Unsupported("empty arrays")
+    return Output.of(name, output, x.dtype, shape, x.dtype.kind == "c")
+
+
 class _Spline:
-    """The spline through an array along some axes, and what its values are to be delivered as."""
+    """The spline through an array along its first `rank` axes, whose values go to `result`."""
 
     def __init__(
         self,
-        name: str,
         x: Array,
-        shape: Shape,
-        axes: Sequence[int],
-        output: Any,
+        rank: int,
+        result: dt.DType,
         order: int,
         mode: str,
         cval: Any,
         prefilter: bool,
     ) -> None:
-        _check(name, order, mode)
-        if not x.ndim or not shape:
-            raise RuntimeError(f"{name}: input and output rank must be > 0")
-        if not x.size:
-            raise Unsupported("empty arrays")
-        self.output = Output.of(name, output, x.dtype, shape, x.dtype.kind == "c")
-        self.shape, self.order, self.mode, self.cval, self.margin = shape, order, mode, cval, 0
-        self.dtype = working_dtype(x.dtype, self.output.dtype)
+        self.result, self.order, self.mode, self.cval, self.margin = result, order, mode, cval, 0
+        self.dtype, axes = working_dtype(x.dtype, result), range(rank)
         if prefilter and order > 1:
             x = x.astype(self.dtype, copy=False)
             if (edge := EXTENSIONS[mode][1]) in ("nearest", "constant"):
@@ -96,7 +98,7 @@ class _Spline:
         rows = [self._or_constant(gather(x, at[part], axis), placed(there)) for at, there in pairs]
         return _weighted(rows, [*map(placed, found.weights)])
 
-    def on_grid(self, lines: Sequence[Array]) -> Array:
+    def on_grid(self, shape: Shape, lines: Sequence[Array]) -> Array:
         """The values at all combinations of one coordinate for each axis, an axis at a time."""
         found = [self._taps(line, axis) for axis, line in enumerate(lines)]
 
@@ -109,7 +111,7 @@ class _Spline:
             return self._or_constant(x, reduce(operator.and_, masks) if masks else None)
 
         stored = 0 if fuses(self.values, gathers_rows=True) else self.order + 2
-        return in_blocks(rows, self.shape, stored, self.values)
+        return in_blocks(rows, shape, stored, self.values)
 
     def _summed(self, flat: Array, found: list[Taps], start: Array | None) -> Array:
         """The sum over the taps of some last axes, whose places count elements of `flat`."""
@@ -140,16 +142,16 @@ class _Spline:
         stored = 0 if is_fused else 4 * rank * (self.order + 1)
         return in_blocks(lambda *rows: self._at(points(*rows)), shape, stored, self.values)
 
-    def deliver(self, result: Array) -> Any:
+    def rounded(self, result: Array) -> Array:
         """Integers are rounded, with halves away from 0, and stop at the ends of their range."""
-        if (dtype := self.output.dtype).kind in "iu":
+        if (dtype := self.result).kind in "iu":
             limits = xp.iinfo(dtype)
             rounded = xp.where(result > 0, result + 0.5, result - 0.5)
             highest = min(float(limits.max), math.nextafter(limits.max + 1, 0))
             result = xp.clip(rounded, float(limits.min), highest).astype(dtype)
             if dtype.itemsize == 8:  # no double holds the greatest
                 result = xp.where(rounded > highest, limits.max, result)
-        return self.output.deliver(result)
+        return result
 
 
 def _line(length: int, like: Array, start: int = 0) -> Array:
@@ -194,6 +196,18 @@ def spline_filter(
     return _filtered("spline_filter", input, order, None, output, mode)
 
 
+@replayed
+def _mapped(x: Array, places: Array, *options: Any) -> Array:
+    spline, shape = _Spline(x, x.ndim, *options), places.shape[1:]
+    dtype = working_dtype(places.dtype, dt.real_of(spline.dtype))
+    rows = places.reshape(x.ndim, math.prod(shape))
+
+    def points(start: int, stop: int) -> list[Array]:
+        return [rows[axis, start:stop].astype(dtype, copy=False) for axis in range(x.ndim)]
+
+    return spline.rounded(spline.at_points(rows.shape[1:], x.ndim, points).reshape(shape))
+
+
 @computed("ndimage")
 def map_coordinates(
     input: Any,
@@ -211,20 +225,14 @@ def map_coordinates(
         raise TypeError(f"{name}: Complex type not supported")
     if x.ndim and places.ndim > 1 and len(places) != x.ndim:
         raise RuntimeError(f"{name}: invalid shape for coordinate array: {places.shape}")
-    shape = places.shape[1:]
-    spline = _Spline(name, x, shape, range(x.ndim), output, order, mode, cval, prefilter)
-    dtype = working_dtype(places.dtype, dt.real_of(spline.dtype))
-    rows = places.reshape(x.ndim, math.prod(shape))
-
-    def points(start: int, stop: int) -> list[Array]:
-        return [rows[axis, start:stop].astype(dtype, copy=False) for axis in range(x.ndim)]
-
-    return spline.deliver(spline.at_points(rows.shape[1:], x.ndim, points).reshape(shape))
+    target = _target(name, x, places.shape[1:], output, order, mode)
+    return target.deliver(_mapped(x, places, target.dtype, order, mode, cval, prefilter))
 
 
-def _affine(spline: _Spline, matrix: Any, offset: Any, shape: Shape) -> Array:
+@replayed
+def _affine(x: Array, matrix: Any, offset: Any, shape: Shape, *options: Any) -> Array:
     """The values at ``matrix @ index + offset``. `shape` ends with the axes that come along."""
-    rank, x = len(matrix[0]), spline.values
+    rank, spline = len(matrix[0]), _Spline(x, len(matrix), *options)
 
     def points(start: int, stop: int) -> list[Array]:
         lines = [_line(stop, x, start), *[_line(length, x) for length in shape[1:rank]]]
@@ -232,7 +240,17 @@ def _affine(spline: _Spline, matrix: Any, offset: Any, shape: Shape) -> Array:
         rows = zip(matrix, offset, strict=True)
         return [reduce(operator.add, map(operator.mul, grid, row), first) for row, first in rows]
 
-    return spline.at_points(shape, len(matrix), points)
+    return spline.rounded(spline.at_points(shape, len(matrix), points))
+
+
+@replayed
+def _stretched(
+    x: Array, shape: Shape, start: float, steps: Any, offset: Any, *options: Any
+) -> Array:
+    """The values at ``(index + start) * steps + offset``, with one step for each axis."""
+    spline, axes = _Spline(x, x.ndim, *options), zip(shape, steps, offset, strict=True)
+    lines = [(_line(n, x) + start) * step + first for n, step, first in axes]
+    return spline.rounded(spline.on_grid(shape, lines))
 
 
 @computed("ndimage")
@@ -253,7 +271,7 @@ def affine_transform(
     if output_shape is None:
         output_shape = output.shape if isinstance(output, Array | np.ndarray) else x.shape
     shape, rows = tuple(map(operator.index, output_shape)), _numbers(matrix)
-    spline = _Spline(name, x, shape, range(x.ndim), output, order, mode, cval, prefilter)
+    target = _target(name, x, shape, output, order, mode)
     if given.ndim not in (1, 2) or not len(given):
         raise RuntimeError(f"{name}: no proper affine matrix provided")
     if given.shape in ((x.ndim, x.ndim + 1), (x.ndim + 1, x.ndim + 1)):
@@ -268,10 +286,10 @@ def affine_transform(
     if len(rows if given.ndim == 1 else rows[0]) != len(shape):
         raise RuntimeError(f"{name}: affine matrix has wrong number of columns")
     offset = per_axis(name, _numbers(offset), x.ndim)
+    options = target.dtype, order, mode, cval, prefilter
     if given.ndim == 2:
-        return spline.deliver(_affine(spline, rows, offset, shape))
-    lines = [_line(n, x) * step + first for n, step, first in zip(shape, rows, offset, strict=True)]
-    return spline.deliver(spline.on_grid(lines))
+        return target.deliver(_affine(x, rows, offset, shape, *options))
+    return target.deliver(_stretched(x, shape, 0, rows, offset, *options))
 
 
 @computed("ndimage")
@@ -286,9 +304,10 @@ def shift(
 ) -> Array:
     """The array moved along each axis, by any fraction of an element."""
     x = operand(input)
-    spline = _Spline("shift", x, x.shape, range(x.ndim), output, order, mode, cval, prefilter)
-    steps = zip(x.shape, per_axis("shift", _numbers(shift), x.ndim), strict=True)
-    return spline.deliver(spline.on_grid([_line(length, x) - step for length, step in steps]))
+    target = _target("shift", x, x.shape, output, order, mode)
+    offset = [-step for step in per_axis("shift", _numbers(shift), x.ndim)]
+    options = target.dtype, order, mode, cval, prefilter
+    return target.deliver(_stretched(x, x.shape, 0, [1] * x.ndim, offset, *options))
 
 
 @computed("ndimage")
@@ -309,19 +328,16 @@ def zoom(
     shape = tuple([round(n * factor) for n, factor in zip(x.shape, factors, strict=True)])
     if min(shape, default=0) < 0:
         raise ValueError(f"zoom: negative dimensions are not allowed: {shape}")
-    spline = _Spline("zoom", x, shape, range(x.ndim), output, order, mode, cval, prefilter)
+    target = _target("zoom", x, shape, output, order, mode)
     if prefilter and set(factors) == {1}:
-        return spline.output.deliver(x)
+        return target.deliver(x)
     if grid_mode and mode in ("constant", "wrap"):
         advice = f"It is recommended to use mode = grid-{mode} instead of {mode}"
         warn(f"{advice} when grid_mode is True.", UserWarning)
-    lines = []
-    for old, new in zip(x.shape, shape, strict=True):
-        if grid_mode:
-            lines.append((_line(new, x) + 0.5) * (old / max(new, 1)) - 0.5)
-        else:
-            lines.append(_line(new, x) * ((old - 1) / max(new - 1, 1)))
-    return spline.deliver(spline.on_grid(lines))
+    start, ends = (0.5, 0) if grid_mode else (0, 1)
+    steps = [(old - ends) / max(new - ends, 1) for old, new in zip(x.shape, shape, strict=True)]
+    options = target.dtype, order, mode, cval, prefilter
+    return target.deliver(_stretched(x, shape, start, steps, [-start] * x.ndim, *options))
 
 
 def _cos_and_sin(angle: Any) -> tuple[Any, Any]:
@@ -377,6 +393,7 @@ def rotate(
     shape = list(x.shape[2:])
     for axis, length in zip(plane, new, strict=True):
         shape.insert(axis, length)
-    spline = _Spline("rotate", x, tuple(shape), (0, 1), output, order, mode, cval, prefilter)
-    result = _affine(spline, matrix, offset, (*new, *x.shape[2:]))
-    return spline.deliver(xp.moveaxis(result, (0, 1), plane))
+    target = _target("rotate", x, tuple(shape), output, order, mode)
+    options = target.dtype, order, mode, cval, prefilter
+    result = _affine(x, matrix, offset, (*new, *x.shape[2:]), *options)
+    return target.deliver(xp.moveaxis(result, (0, 1), plane))

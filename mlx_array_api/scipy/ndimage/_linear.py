@@ -17,6 +17,7 @@ from ..._base import dtypes as dt
 from ..._base.devices import CPU
 from ..._base.shapes import with_length
 from ..._numpy.routines._common import cut, is_traced
+from ..._transforms.replay import replayed
 from .._arguments import constant, operand, operands
 from .._blocks import fuses, in_blocks
 from .._delegation import computed
@@ -31,7 +32,16 @@ from ._arguments import (
     truncated,
     working_dtype,
 )
-from ._windows import boundary, extended, extended_along, neighbour, sliding
+from ._windows import (
+    Pass,
+    boundary,
+    extended,
+    extended_along,
+    filtered,
+    neighbour,
+    reach_of,
+    sliding,
+)
 
 #: A kernel with more weights is one reduction over a view of all the windows.
 _MOST_SLICES = 64
@@ -104,6 +114,7 @@ def _weighted_sum(padded: Array, weights: Any, is_line: bool, in_order: bool) ->
     return _reduced_windows(padded, weights, hides)
 
 
+@replayed
 def _correlated(
     x: Array,
     weights: Any,
@@ -117,6 +128,13 @@ def _correlated(
         return x.astype(dtype)
     padded = extended(x.astype(working_dtype(x.dtype, dtype)), weights.shape, centre, mode, cval)
     return truncated(_weighted_sum(padded, weights, is_line, dtype.kind in "biu"), dtype)
+
+
+def _correlation(
+    weights: Any, centre: Sequence[int], mode: str, cval: Any, dtype: dt.DType, is_line: bool
+) -> Pass:
+    reach = reach_of(len(weights), centre[0]) if centre else 0
+    return Pass(_correlated, (weights, centre, mode, cval, dtype, is_line), reach, mode)
 
 
 def _correlate(
@@ -140,9 +158,8 @@ def _correlate(
         w = w[(*[slice(None, None, -1)] * x.ndim, ...)]
     elif kernel.dtype.kind == "c":
         w = w.conj()
-    return target.deliver(
-        _correlated(x, w, centre, boundary(name, mode), cval, target.dtype, is_line)
-    )
+    step = _correlation(w, centre, boundary(name, mode), cval, target.dtype, is_line)
+    return target.deliver(filtered(x, step))
 
 
 @computed("ndimage")
@@ -203,11 +220,15 @@ def convolve1d(
     return _correlate("convolve1d", input, weights, axis, output, mode, cval, origin)
 
 
-def along(x: Array, weights: Any, axis: int, mode: str, cval: Any, dtype: dt.DType) -> Array:
+def _line(x: Array, weights: Any, axis: int, mode: str, cval: Any, dtype: dt.DType) -> Pass:
     """The correlation along one axis with a centred kernel."""
     kernel = weights if type(weights) is Array else np.asarray(weights)
     kernel = kernel.reshape(with_length((1,) * x.ndim, axis, len(weights)))
-    return _correlated(x, kernel, [n // 2 for n in kernel.shape], mode, cval, dtype, True)
+    return _correlation(kernel, [n // 2 for n in kernel.shape], mode, cval, dtype, True)
+
+
+def along(x: Array, weights: Any, axis: int, mode: str, cval: Any, dtype: dt.DType) -> Array:
+    return filtered(x, _line(x, weights, axis, mode, cval, dtype))
 
 
 def _start(name: str, input: Any, output: Any) -> tuple[Array, Output]:
@@ -278,24 +299,33 @@ def gaussian_filter(
     x, target = _start(name, input, output)
     axes = chosen_axes(name, axes, x.ndim)
     options = [per_axis(name, option, len(axes)) for option in (sigma, order, radius)]
-    for axis, edge, width, n, reach in zip(
-        axes, _modes(name, mode, len(axes)), *options, strict=True
-    ):
-        if constant(width) > 1e-15:
-            x = along(x, _gaussian(name, width, n, truncate, reach), axis, edge, cval, target.dtype)
-    return target.deliver(x)
+    each = zip(axes, _modes(name, mode, len(axes)), *options, strict=True)
+    passes = [
+        _line(x, _gaussian(name, width, n, truncate, reach), axis, edge, cval, target.dtype)
+        for axis, edge, width, n, reach in each
+        if constant(width) > 1e-15
+    ]
+    return target.deliver(filtered(x, *passes))
 
 
+@replayed
 def _averaged(
-    name: str, x: Array, size: int, axis: int, mode: str, cval: Any, origin: int, dtype: dt.DType
+    x: Array, axis: int, size: int, centre: int, mode: str, cval: Any, dtype: dt.DType
 ) -> Array:
-    if size < 1:
-        raise RuntimeError(f"{name}: incorrect filter size {size}")
-    (centre,) = centres(name, (size,), [origin])
     if not x.size:
         return x
     padded = extended_along(x.astype(working_dtype(x.dtype, dtype)), axis, size, centre, mode, cval)
     return truncated(sliding(add, padded, axis, size) / size, dtype)
+
+
+def _average(
+    name: str, size: int, axis: int, mode: str, cval: Any, origin: int, dtype: dt.DType
+) -> Pass:
+    if size < 1:
+        raise RuntimeError(f"{name}: incorrect filter size {size}")
+    (centre,) = centres(name, (size,), [origin])
+    options = axis, size, centre, mode, cval, dtype
+    return Pass(_averaged, options, reach_of(size, centre, axis), mode)
 
 
 @computed("ndimage")
@@ -312,7 +342,7 @@ def uniform_filter1d(
     name = "uniform_filter1d"
     x, target = _start(name, input, output)
     axis, mode = one_axis(name, axis, x.ndim), boundary(name, mode)
-    return target.deliver(_averaged(name, x, size, axis, mode, cval, origin, target.dtype))
+    return target.deliver(filtered(x, _average(name, size, axis, mode, cval, origin, target.dtype)))
 
 
 @computed("ndimage")
@@ -331,20 +361,21 @@ def uniform_filter(
     x, target = _start(name, input, output)
     axes = chosen_axes(name, axes, x.ndim)
     options = [per_axis(name, option, len(axes)) for option in (size, origin)]
-    for axis, edge, taps, shift in zip(axes, _modes(name, mode, len(axes)), *options, strict=True):
-        if taps > 1:
-            x = _averaged(name, x, int(taps), axis, edge, cval, int(shift), target.dtype)
-    return target.deliver(x)
+    each = zip(axes, _modes(name, mode, len(axes)), *options, strict=True)
+    passes = [
+        _average(name, int(taps), axis, edge, cval, int(shift), target.dtype)
+        for axis, edge, taps, shift in each
+        if taps > 1
+    ]
+    return target.deliver(filtered(x, *passes))
 
 
 def _edges(name: str, input: Any, axis: int, output: Any, mode: Any, cval: Any, middle: int) -> Any:
     x, target = _start(name, input, output)
     axis, modes = one_axis(name, axis, x.ndim), _modes(name, mode, x.ndim)
-    x = along(x, [-1, 0, 1], axis, modes[axis], cval, target.dtype)
-    for other in range(x.ndim):
-        if other != axis:
-            x = along(x, [1, middle, 1], other, modes[other], cval, target.dtype)
-    return target.deliver(x)
+    lines = {axis: [-1, 0, 1]} | {k: [1, middle, 1] for k in range(x.ndim) if k != axis}
+    passes = [_line(x, weights, k, modes[k], cval, target.dtype) for k, weights in lines.items()]
+    return target.deliver(filtered(x, *passes))
 
 
 @computed("ndimage")

@@ -77,7 +77,8 @@ class _Regions(_Region):
         return self._gathered("add", 0, values.astype(dt.float64, copy=False))
 
     def count(self) -> Array:
-        return self._gathered("add", 0, xp.ones((), dtype=dt.int64, device=self.x.device))
+        dtype = dt.int32 if self.x.size < 2**31 else dt.int64  # the ones may take memory
+        return self._gathered("add", 0, xp.ones((), dtype=dtype, device=self.x.device))
 
     def spread(self, totals: Array) -> Array:
         return gather(totals, self.slots)

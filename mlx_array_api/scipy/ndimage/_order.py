@@ -16,6 +16,7 @@ from ..._base import dtypes as dt
 from ..._base.devices import CPU
 from ..._base.errors import warn
 from ..._numpy.routines._common import gather, is_traced
+from ..._transforms.replay import replayed
 from .._arguments import constant, operand
 from .._blocks import fuses, in_blocks
 from .._delegation import Unsupported, computed
@@ -32,7 +33,16 @@ from ._arguments import (
     require_in_order,
     truncated,
 )
-from ._windows import boundary, extended, extended_along, neighbour, sliding
+from ._windows import (
+    Pass,
+    boundary,
+    extended,
+    extended_along,
+    filtered,
+    neighbour,
+    reach_of,
+    sliding,
+)
 
 Pick = Callable[[Array, Array], Array]
 
@@ -52,25 +62,32 @@ def _fill(x: Array, mode: str, cval: Any) -> Any:
     return int(cval)
 
 
+@replayed
+def _slid(
+    x: Array, pick: Pick, axis: int, size: int, centre: int, mode: str, cval: Any, dtype: dt.DType
+) -> Array:
+    if x.size:
+        padded = extended_along(x, axis, size, centre, mode, _fill(x, mode, cval))
+        x = sliding(pick, padded, axis, size)
+    return truncated(x, dtype)
+
+
 def _extreme_along(
     name: str,
     pick: Pick,
-    x: Array,
+    dtype: dt.DType,
     size: int,
     axis: int,
     mode: Any,
     cval: Any,
     origin: int,
     flips: bool = False,
-) -> Array:
+) -> Pass:
     if size < 1:
         raise RuntimeError(f"{name}: incorrect filter size {size}")
     (centre,), mode = centres(name, (size,), [origin], flips), boundary(name, mode)
-    if not x.size:
-        return x
-    return sliding(
-        pick, extended_along(x, axis, size, centre, mode, _fill(x, mode, cval)), axis, size
-    )
+    options = pick, axis, size, centre, mode, cval, dtype
+    return Pass(_slid, options, reach_of(size, centre, axis), mode)
 
 
 def _footprint(name: str, size: Any, footprint: Any) -> Any:
@@ -85,6 +102,33 @@ def _raised(views: list[Array], heights: list[Array]) -> Iterator[Array]:
     for i, (x, height) in enumerate(zip(views, heights, strict=True)):
         # As in SciPy, all sums of integers but the first are done in their dtype, and may wrap.
         yield x + (truncated(height, dtype) if i or dtype.kind == "f" else height)
+
+
+@replayed
+def _picked(
+    x: Array,
+    chosen: Any,
+    centre: list[int],
+    mode: str,
+    cval: Any,
+    pick: Pick,
+    heights: Array | None,
+    dtype: dt.DType,
+) -> Array:
+    padded = extended(x, chosen.shape, centre, mode, _fill(x, mode, cval))
+    taps = np.argwhere(chosen).tolist()
+    views = [neighbour(padded, chosen.shape, tap) for tap in taps]
+    if heights is None:
+        return truncated(reduce(pick, views), dtype)
+    return truncated(reduce(pick, _raised(views, [heights[tuple(tap)] for tap in taps])), dtype)
+
+
+def _under(
+    x: Array, function: Callable[..., Array], chosen: Any, centre: list[int], mode: str, *more: Any
+) -> Array:
+    """Apply a filter that has a footprint."""
+    reach = reach_of(len(chosen), centre[0]) if centre else 0
+    return filtered(x, Pass(function, (chosen, centre, mode, *more), reach, mode))
 
 
 def extreme(
@@ -114,11 +158,12 @@ def extreme(
         if size is None:
             raise RuntimeError(f"{name}: no footprint provided")
         options = [per_axis(name, option, len(axes)) for option in (size, mode, origin)]
-        for axis, taps, edge, shift in zip(axes, *options, strict=True):
-            if taps > 1:
-                x = _extreme_along(name, pick, x, int(taps), axis, edge, cval, int(shift), dilates)
-                x = truncated(x, dtype)
-        return truncated(x, dtype)
+        passes = [
+            _extreme_along(name, pick, dtype, int(taps), axis, edge, cval, int(shift), dilates)
+            for axis, taps, edge, shift in zip(axes, *options, strict=True)
+            if taps > 1
+        ]
+        return truncated(filtered(x, *passes), dtype)
     if dilates:
         require_in_order(axes, x.ndim)
     heights = None if structure is None else operand(structure, x)
@@ -135,12 +180,8 @@ def extreme(
         heights = xp.flip(heights) if dilates else -heights
     if not x.size:
         return x.astype(dtype)
-    padded = extended(x, chosen.shape, centre, mode, _fill(x, mode, cval))
-    taps = np.argwhere(np.flip(chosen) if dilates else chosen).tolist()
-    views = [neighbour(padded, chosen.shape, tap) for tap in taps]
-    if heights is None:
-        return truncated(reduce(pick, views), dtype)
-    return truncated(reduce(pick, _raised(views, [heights[tuple(tap)] for tap in taps])), dtype)
+    chosen = np.flip(chosen) if dilates else chosen
+    return _under(x, _picked, chosen, centre, mode, cval, pick, heights, dtype)
 
 
 def _extreme_filter(
@@ -156,7 +197,9 @@ def _extreme_filter1d(
 ) -> Any:
     x = real_input(name, input)
     target, axis = Output.of(name, output, x.dtype, x.shape), one_axis(name, axis, x.ndim)
-    return target.deliver(_extreme_along(name, pick, x, size, axis, *options))
+    return target.deliver(
+        filtered(x, _extreme_along(name, pick, target.dtype, size, axis, *options))
+    )
 
 
 @computed("ndimage")
@@ -223,7 +266,9 @@ def maximum_filter1d(
     return _extreme_filter1d("maximum_filter1d", xp.maximum, input, output, *options)
 
 
-def _ranked(padded: Array, chosen: Any, rank: int) -> Array:
+@replayed
+def _ranked(x: Array, chosen: Any, centre: list[int], mode: str, cval: Any, rank: int) -> Array:
+    padded = extended(x, chosen.shape, centre, mode, _fill(x, mode, cval))
     taps = np.argwhere(chosen).tolist()
     shape = neighbour(padded, chosen.shape, taps[0]).shape
     is_small = len(taps) <= _LARGEST_NETWORK
@@ -280,8 +325,7 @@ def _rank_filter(
         return target.deliver(x)
     if x.ndim == 1 and count > _LONGEST_SORTED_LINE and x.device is CPU and not is_traced(x):
         raise Unsupported("a long window on a vector")
-    padded = extended(x, chosen.shape, centre, mode, _fill(x, mode, cval))
-    return target.deliver(_ranked(padded, chosen, rank))
+    return target.deliver(_under(x, _ranked, chosen, centre, mode, cval, rank))
 
 
 @computed("ndimage")

@@ -26,6 +26,8 @@ EXTENSIONS = {
     "grid-wrap": ("wrap", "wrap"),
     "grid-constant": ("mirror", "constant"),
 }
+#: Along a shorter axis, float32 holds every half.
+_EXACT_LENGTH = 2**22
 
 
 @cache
@@ -140,10 +142,18 @@ def taps(x: Array, length: int, order: int, mode: str, dtype: dt.DType) -> Taps:
     fraction = (x - whole).astype(dtype, copy=False)
     # NaN converts to any integer, and a huge coordinate loses its place in the period.
     reach = length + order + 1 if extension in ("nearest", "constant", "wrap") else 2 * length
-    first = xp.clip(whole.astype(dt.int64), -order - 1, reach) - order // 2
+    first = whole.astype(dt.int64)
+    first = first if mode == "constant" else xp.clip(first, -order - 1, reach)
+    first = first - order // 2 if order > 1 else first
     indices = [first + tap if tap else first for tap in range(order + 1)]
+    if mode == "constant" and 2 * order + 2 < length < _EXACT_LENGTH:
+        # The point lies within the array, so a tap can pass only the end on its own side.
+        places = [*map(xp.abs, indices[: order // 2]), indices[order // 2]]
+        places += [xp.minimum(i, 2 * length - 2 - i) for i in indices[order // 2 + 1 :]]
+    else:
+        places = [_in_range(index, length, order, extension) for index in indices]
     return Taps(
-        [_in_range(index, length, order, extension) for index in indices],
+        places,
         [_horner(piece, fraction) for piece in _pieces(order)] if order else [None],
         [(i >= 0) & (i < length) if extension == "constant" else None for i in indices],
         valid,

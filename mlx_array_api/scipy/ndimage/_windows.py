@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ import mlx_array_api as xp
 from ..._array.array import Array
 from ..._base.shapes import Shape, with_length
 from ..._numpy.routines._common import cut, gather
+from .._blocks import block_length, in_blocks, is_cut_cheaply
 
 _MODES = {
     **{mode: mode for mode in ("reflect", "mirror", "nearest", "wrap", "constant")},
@@ -22,6 +23,18 @@ _MODES = {
 }
 #: A window of up to this length is combined in one step, and a longer one from such steps.
 _DIRECT, _RADIX = 16, 8
+#: A filter holds so many arrays at once: its input, that extended, and its result.
+_COPIES = 3
+
+
+class Pass(NamedTuple):
+    """A filter, as ``function(x, *options)``."""
+
+    function: Callable[..., Array]
+    options: tuple[Any, ...]
+    #: How many elements of the first axis it sees to either side, and how it extends that axis.
+    reach: int
+    mode: str
 
 
 def boundary(name: str, mode: Any) -> str:
@@ -71,6 +84,36 @@ def extended(x: Array, shape: Shape, centres: Sequence[int], mode: str, cval: An
 def extended_along(x: Array, axis: int, taps: int, centre: int, mode: str, cval: Any) -> Array:
     shape = with_length((1,) * x.ndim, axis, taps)
     return extended(x, shape, with_length((0,) * x.ndim, axis, centre), mode, cval)
+
+
+def reach_of(taps: int, centre: int, axis: int = 0) -> int:
+    return 0 if axis else max(centre, taps - 1 - centre)
+
+
+def filtered(x: Array, *passes: Pass) -> Array:
+    """Apply filters in turn, to so few rows at a time that their copies stay small."""
+
+    def apply(y: Array) -> Array:
+        for function, options, _, _ in passes:
+            y = function(y, *options)
+        return y
+
+    if not (passes and x.size > 1 and is_cut_cheaply(x)):
+        return apply(x)
+    reach, step = sum([each.reach for each in passes]), block_length(x.shape, _COPIES, x)
+    copies = round(_COPIES * (1 + 2 * reach / step))  # counting the rows that slabs share
+    step = block_length(x.shape, copies, x)
+    height = step + 2 * reach  # the same for all slabs, so that one plan serves them
+    wraps = any([each.reach and each.mode == "wrap" for each in passes])
+    if wraps or height >= min(len(x), 2 * step):
+        return apply(x)
+
+    def rows(start: int, stop: int) -> Array:
+        """Those that a slab's false edges spoil are dropped."""
+        first = min(max(start - reach, 0), len(x) - height)
+        return apply(x[first : first + height])[start - first : stop - first]
+
+    return in_blocks(rows, x.shape, copies, x)
 
 
 def neighbour(padded: Array, shape: Shape, tap: Sequence[int]) -> Array:

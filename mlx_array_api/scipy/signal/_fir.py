@@ -7,8 +7,10 @@ That is a convolution, between upsampling by `up` and downsampling by `down`.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import reduce
 from itertools import pairwise
 from math import gcd
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,7 @@ _FEW_PRODUCTS = 2**16
 _PRODUCTS_AT_ONCE = 2**21
 _SAMPLES_AT_ONCE = 2**18
 _BLOCK = range(32, 129)  # how many samples a row of a block of the band has
+_OVERLAP = 3  # overlapping rows are this many times as long as what they share
 _MOST_WASTE = 32  # a matrix product is worth it up to this many terms for each that counts
 
 
@@ -87,7 +90,10 @@ def _by_windows(f: _Filter, shift: int, count: int) -> Array:
 def _by_blocks(f: _Filter, shift: int, count: int) -> Array:
     """Rows of the signal times the blocks of a banded Toeplitz matrix."""
     step, phases = f.period
-    periods = -(-min(max(f.terms - 1, _BLOCK[0]), _BLOCK[-1]) // step)
+    # A GPU takes the signal whole, so it copies overlapping rows rather than add whole products.
+    overlaps = f.x.device is GPU and _OVERLAP * f.terms <= _BLOCK[-1]
+    least = _OVERLAP * f.terms if overlaps else f.terms - 1
+    periods = -(-min(max(least, _BLOCK[0]), _BLOCK[-1]) // step)
     width, outputs = periods * step, periods * phases
     places = shift % f.up + f.down * np.arange(outputs)
     reach = int(places[-1]) // f.up + f.terms
@@ -95,12 +101,14 @@ def _by_blocks(f: _Filter, shift: int, count: int) -> Array:
     rows = -(-count // outputs) + blocks - 1
     x = f.inputs(shift, rows * width).reshape(-1, width)
     band = f.taps(places - f.up * (np.arange(reach)[:, None] - f.terms + 1))
-    total = None
-    for k in range(blocks):  # all the signals are one matrix, and the rows between them are dropped
-        block = band[k * width : (k + 1) * width]
-        term = x[k : len(x) - blocks + 1 + k, : len(block)] @ block
-        total = term if total is None else total + term
-    assert total is not None
+    # All the signals are one matrix, and the rows between them are dropped.
+    if overlaps:
+        copied = 1 * frames(x.reshape(-1), reach, width)  # so `x` is freed before the product
+        total = copied @ band
+    else:
+        parts = [band[k * width : (k + 1) * width] for k in range(blocks)]
+        terms = (x[k : len(x) - blocks + 1 + k, : len(part)] @ part for k, part in enumerate(parts))
+        total = reduce(add, terms)
     layout = (f.x.size // f.x.shape[-1], count), (rows * outputs, 1), 0
     return wrap(movement.view(load(total), layout)).reshape(*f.x.shape[:-1], count)
 

@@ -14,7 +14,6 @@ import mlx_array_api as xp
 
 from ..._array.array import Array
 from ..._base import dtypes as dt
-from ..._base.devices import GPU
 from .._arguments import as_dtype
 from .._delegation import Unsupported, call
 from . import _arithmetic, _formats, _products
@@ -32,7 +31,6 @@ from ._storage import (
     merged,
     pattern,
     scipy_class,
-    seen,
     taken,
     twin,
 )
@@ -107,18 +105,6 @@ def _flag(name: str) -> property:
         return vars(a)[f"_{name}"] if f"_{name}" in vars(a) else on_pattern(a)
 
     return property(get, on_pattern)
-
-
-def _indices(name: str) -> property:
-    """On a GPU they are shown read-only. SciPy's own classes take them over, and sort in place,
-    which would change a mere copy of them and leave the values out of step.
-    """
-
-    def get(a: Sparse) -> Any:
-        x = vars(a)[name]
-        return seen(x) if x.device is GPU else x
-
-    return property(get, lambda a, value: vars(a).update({name: value}))
 
 
 class _Kind(ABCMeta):
@@ -217,7 +203,6 @@ def _class(format: str, summary: str) -> Any:
             members[name] = _method(format, name, member)
     if format in (*COMPRESSED, "bsr"):
         members |= {name: _flag(name) for name in ("has_canonical_format", "has_sorted_indices")}
-        members |= {name: _indices(name) for name in ("indices", "indptr")}
     CLASSES[format] = _Kind(theirs.__name__, (SparseArray, theirs), members)
     return CLASSES[format]
 

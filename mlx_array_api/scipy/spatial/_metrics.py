@@ -11,7 +11,7 @@ import mlx_array_api as xp
 
 from ..._array.array import Array
 from ..._base import dtypes as dt
-from ..._numpy.routines._common import is_traced, known
+from ..._numpy.routines._common import gather, is_traced, known
 from .._arguments import operand
 from .._blocks import fuses, in_blocks
 from .._delegation import Unsupported
@@ -66,7 +66,13 @@ class Metric:
 
     def by_feature(self, points: Array) -> Array:
         """The points as `between` takes them: with each feature's values in a row."""
-        return self.prepare(points).T.reshape(-1).reshape(points.shape[::-1])
+        points, (count, features) = self.prepare(points), points.shape
+        if is_traced(points):
+            return points.T
+        # A transpose would stay a view, and loops over its strides are not vectorised.
+        starts = xp.arange(0, count * features, features, device=points.device)
+        places = xp.arange(features, device=points.device)[:, None] + starts
+        return gather(points.reshape(-1), places)
 
     def between(self, a: Array, b: Array) -> Array:
         shape = a.shape[1], b.shape[1]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from math import isqrt
 from typing import Any
 
@@ -11,6 +12,7 @@ from ..._array.array import Array
 from ..._base import dtypes as dt
 from ..._base.shapes import Shape
 from ..._numpy.routines._common import gather, known
+from ..._transforms.replay import replayed
 from .._arguments import as_dtype, operand, operands, write
 from .._blocks import fuses, in_blocks
 from .._delegation import Unsupported, computed, rest_from_scipy
@@ -57,28 +59,43 @@ def _above_diagonal(x: Array) -> Array:
     height, width = x.shape
     flat, count = x.reshape(-1), height * (2 * width - height - 1) // 2
 
+    span = max(width - height, 1)  # no row is shorter, so at most one ends within a span
+
     def part(start: int, stop: int) -> Array:
-        place = xp.arange(start, stop, dtype=dt.float64, device=x.device)
-        row = xp.floor((2 * width - 1 - xp.sqrt((2.0 * width - 1) ** 2 - 8 * place)) / 2)
-        return gather(flat, (place + (row + 1) * (row + 2) / 2).astype(dt.int64))
+        """Only the first place of each span takes a root to find its row."""
+        first = xp.arange(start, stop, span, dtype=dt.float64, device=x.device)
+        row = xp.floor((2 * width - 1 - xp.sqrt((2.0 * width - 1) ** 2 - 8 * first)) / 2)
+        place = (first + (row + 1) * (row + 2) / 2).astype(dt.int64)
+        if span == 1:
+            return gather(flat, place)
+        row = row.astype(dt.int64)[:, None]
+        place = place[:, None] + xp.arange(span, device=x.device)
+        place = xp.where(
+            place < (row + 1) * width, place, xp.minimum(place + (row + 2), x.size - 1)
+        )
+        return gather(flat, place).reshape(-1)[: stop - start]
 
     return in_blocks(part, (count,), 0 if fuses(x) else 2, x)
+
+
+@partial(replayed, size_of=lambda points, *_: len(points) ** 2 // 2)
+def _condensed(points: Array, metric: Any, options: list[tuple[str, Any]]) -> Array:
+    measure, count = metric_of("pdist", metric, [points], dict(options)), len(points)
+    a = measure.by_feature(points)
+    result, done = xp.empty(count * (count - 1) // 2, dtype=dt.float64, device=a.device), 0
+    rows = max(-(-count // _BANDS), _LEAST_BAND // count, 1)
+    for start in range(0, count - 1, rows):
+        part = _above_diagonal(measure.between(a[:, start : start + rows], a[:, start:]))
+        result[done : done + part.size], done = part, done + part.size
+    return result
 
 
 @computed("spatial.distance")
 def pdist(X: Any, metric: Any = "euclidean", *, out: Any = None, **kwargs: Any) -> Array:
     """The distance from each row to each later one, as a vector of float64."""
     (points,) = _points("pdist", X)
-    count = len(points)
-    shape = (count * (count - 1) // 2,)
-    _check_out("pdist", out, shape)
-    measure = metric_of("pdist", metric, [points], kwargs)
-    a = measure.by_feature(points)
-    result, done = xp.empty(shape, dtype=dt.float64, device=a.device), 0
-    rows = max(-(-count // _BANDS), _LEAST_BAND // count, 1)
-    for start in range(0, count - 1, rows):
-        part = _above_diagonal(measure.between(a[:, start : start + rows], a[:, start:]))
-        result[done : done + part.size], done = part, done + part.size
+    _check_out("pdist", out, (len(points) * (len(points) - 1) // 2,))
+    result = _condensed(points, metric, list(kwargs.items()))
     return result if out is None else write(result, out)
 
 

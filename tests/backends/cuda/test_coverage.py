@@ -18,6 +18,8 @@ LOWERED = {"lift"}
 
 
 def takes(op, dtype):
+    if op.name in ("cosine", "partition"):  # which are composed, unless the CPU does the work
+        return False
     if op.name == "lift":
         return dtype is not dt.complex128
     if op.name == "polynomial" or op.name in ENTRIES:  # complex ones are composed, or on the CPU

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import mlx.core as mx
 import numpy as np
 import pytest
 
@@ -126,3 +127,24 @@ def test_complex_functions_in_single_precision(slow, name):
     expected = getattr(np, name)(*[x.astype(complex) for x in operands])
     errors = abs(np.array(getattr(xp, name)(*map(xp.asarray, operands))) - expected)
     assert (errors <= 3 * np.finfo("float32").eps * abs(expected)).all()
+
+
+def test_mlx_evaluates_on_the_cpu_only_while_our_stream_is_idle(small, monkeypatch):
+    """Without managed memory, as under WSL, a busy stream can wipe out MLX's signal."""
+    events = []
+
+    def note(owner, name):
+        function = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *a: (events.append(name), function(*a))[1])
+
+    x, on_cpu = filled(1), xp.arange(5.0, device="cpu") * 2
+    result = xp.sort(-x)[:5] + on_cpu
+    note(small.driver, "launch")
+    note(small.driver, "finish")
+    note(registry.backends["cpu"], "start")
+    monkeypatch.setattr(mx, "eval", lambda *a, run=mx.eval: (events.append("eval"), run(*a)))
+    xp.eval(on_cpu, result)
+    before = events[: events.index("eval", events.index("start"))]
+    assert "launch" in before
+    assert [event for event in before if event in ("launch", "finish")][-1] == "finish"
+    assert_same(result, np.arange(5.0) * 3 - x.size)

@@ -1,10 +1,13 @@
 """A batch of tiles in compiled code gives the bits that Python's calls of the same loops do."""
 
+import time
+
 import numpy as np
 import pytest
 
 import mlx_array_api as xp
 from mlx_array_api._backends.host.tiles import Tiled
+from mlx_array_api._base import parallel
 from mlx_array_api._primitives.ufunc_loops import loop_of
 from tests.backends.host.test_compiled import COMPILERS, in_both_ways
 from tests.support import sample
@@ -29,7 +32,7 @@ SHAPES = [
 def batched(monkeypatch):
     """Whether each kernel that ran did so in batches."""
     seen, run = [], Tiled.run
-    monkeypatch.setattr(Tiled, "run", lambda x, *a: (run(x, *a), seen.append(bool(x._starts))))
+    monkeypatch.setattr(Tiled, "run", lambda x, *a: (run(x, *a), seen.append(bool(x.batches))))
     with xp.config(device="cpu", engine="auto"):
         yield seen
 
@@ -87,3 +90,22 @@ def test_a_loop_is_found_only_for_the_dtypes_that_it_has():
     single, whole = np.dtype("float32"), np.dtype("int32")
     assert loop_of(np.exp, (single, single)) is not None
     assert loop_of(np.exp, (whole, single)) is None
+
+
+def test_each_tile_is_done_once_while_workers_come_and_go(batched):
+    steps = 300
+
+    def program():
+        x = xp.zeros((200, 100), dtype="int32")
+        for step in range(steps):
+            x[1:] += 1  # in place, so that a tile done twice would show
+            if step % 50 == 7:
+                time.sleep(0.002)
+            elif step % 50 == 20:  # this calls the workers back to Python
+                parallel.each(abs, range(8))
+        return [x]
+
+    (actual,) = in_both_ways(program, **TARGET)
+    assert any(batched)
+    assert not actual[0].any()
+    assert (actual[1:] == steps).all()

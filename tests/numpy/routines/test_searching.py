@@ -1,6 +1,11 @@
 """Sets, selections, writes and indices, beside NumPy's."""
 
+import numpy as np
+import pytest
+
+import mlx_array_api as xp
 from tests.numpy.routines.tables import check, check_composed, check_error, check_smooth, each
+from tests.support import array, assert_same
 
 VALUES = """
     [np.unique(x) for x in (k, f, n, b, z, e, s, [2, 1, 2])], np.unique(n, equal_nan=False)
@@ -149,3 +154,21 @@ def test_lazy_single_and_differentiable(call):
 @each(SMOOTH)
 def test_single_and_differentiable(call):
     check_smooth(call)
+
+
+@pytest.mark.parametrize("dtype", ["int32", "float32", "float64"])
+@pytest.mark.parametrize("shape", [(20_001,), (30, 1000)])
+def test_long_axes_are_ordered_as_far_as_is_asked(engine, dtype, shape):
+    a = (np.random.default_rng(0).normal(size=shape) * 100).astype(dtype)
+    x, ordered = array(a), np.sort(a)
+    for picked in (xp.partition(x, (7, -3)), xp.take_along_axis(x, xp.argpartition(x, (7, -3)))):
+        for part in (slice(7), slice(7, 8), slice(8, -3), slice(-3, -2), slice(-2, None)):
+            assert_same(xp.sort(picked[..., part]), ordered[..., part])
+    if a.dtype.kind == "f":
+        x[(0,) * a.ndim] = a[(0,) * a.ndim] = np.nan if a.ndim > 1 else np.inf
+    assert_same(xp.median(x, -1), np.median(a, -1), ulps=1)
+    for method in ("linear", "nearest", "hazen", "averaged_inverted_cdf", "closest_observation"):
+        for q in (0.0, 0.3, 0.5, 0.999):
+            # In doubles, since NumPy 2.3 would find the position in single precision too.
+            expected = np.quantile(a.astype(float), q, -1, method=method)
+            np.testing.assert_allclose(xp.quantile(x, q, -1, method=method), expected, rtol=1e-5)

@@ -1,0 +1,230 @@
+"""A small call that a loop repeats is remembered as a script of host kernels.
+
+Checking arguments and making nodes takes several times as long as such kernels do. So a call of a
+form that keeps coming is recorded once, on placeholders, and from then on only its kernels run.
+They are the same kernels, so the values are too. Any error is left to the function itself.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from .._array.array import Array, wrap
+from .._array.handle import NUMBERS, SIGNATURES, Signature, View, is_number, load
+from .._backends.base import largest
+from .._base import dtypes as dt
+from .._base.config import Settings, current, default_device, override
+from .._base.errors import Unrepeatable
+from .._base.layouts import contiguous
+from .._ir import counters
+from .._ir.node import PICK, Node, computed, pending_nodes, placeholder
+from .._primitives.base import Kernel, Value
+from .._primitives.elementwise import Elementwise
+from .._primitives.movement import VIEW
+from .._runtime.routing import is_small
+from .small_calls import STRICT
+
+#: These depend on their arguments alone, and most often give a new array without reading values.
+SCRIPTED = frozenset(
+    """
+    all angle any append arange argmax argmin argsort astype clip column_stack concat count_nonzero
+    cross cumprod cumsum cumulative_prod cumulative_sum diag diff einsum empty empty_like eye fft
+    fftfreq fftshift full full_like gradient hstack identity ifft ifftshift indices inner irfft
+    isclose kron lexsort linspace logspace max mean min nan_to_num nansum norm ones ones_like outer
+    packbits pad polyval prod ptp repeat rfft rfftfreq roll round searchsorted select sinc sort
+    stack std sum take take_along_axis tensordot tile trace trapezoid tril triu unwrap var vdot
+    vstack where zeros zeros_like
+    """.split()  # noqa: SIM905
+)
+#: Recording costs about as much as this many calls.
+_CALLS_BEFORE = 8
+_MOST_FORMS = 64  # for each function
+_MOST_STEPS = 64
+_LONGEST_LIST = 16
+_KEPT_SIZE = 2**12  # a larger value that no argument affects is computed each time
+
+#: These are part of a call's form. So are floats, but for the sign of a zero they need more.
+_ATOMS = frozenset({type(None), bool, int, str, type, dt.DType})
+_FLOATS = frozenset({float, np.float64})
+
+_new = object.__new__
+
+
+class _Script(NamedTuple):
+    """Slots number the arrays among the arguments, the constants, and then the steps."""
+
+    constants: list[Any]
+    #: A kernel, and what picks its arguments from the slots. The last gives the result.
+    steps: list[tuple[Kernel, Callable[[list[Any]], Sequence[Any]]]]
+    result: Signature
+    #: Whether that is a 0-d array, and no number.
+    is_mutable: bool
+
+
+def _run(values: list[Any], steps: Any) -> Value:
+    for kernel, pick in steps:
+        values.append(kernel(*pick(values)))
+    return values[-1]
+
+
+def _describe(items: Any, most: int, form: list[Any], values: list[Value]) -> bool:
+    """Add to the form of a call and to the values of its arrays, unless it cannot have a script."""
+    for x in items:
+        if (kind := type(x)) is Array:
+            spec = x._node or x._link
+            if (value := spec.peek(x, most * spec.dtype._per_double)) is None:
+                return False
+            if type(spec) is not Signature:
+                if not spec.shape:
+                    return False
+                spec = SIGNATURES[spec.device.name][spec.dtype._index][spec.shape]
+            form.append(spec)
+            values.append(value)
+        elif kind in _ATOMS:
+            form += kind, x
+        elif kind in _FLOATS:
+            form += kind, x or repr(x)
+        elif (kind is tuple or kind is list) and len(x) <= _LONGEST_LIST:
+            form += kind, len(x)
+            if not _describe(x, most, form, values):
+                return False
+        else:
+            return False
+    return True
+
+
+def _kernel(node: Node, inputs: Sequence[Node]) -> Kernel:
+    op = node.op
+    if type(op) is Elementwise and op.real_ufunc and inputs[0].dtype.kind != "c":
+        return op.real_ufunc
+    if op.host is None or op is PICK or node.dtype is dt.bfloat16:
+        raise Unrepeatable
+    return op.host
+
+
+def _whole(result: Array) -> Node:
+    """The node of a view that merely reshapes its base."""
+    view = result._link
+    if type(view) is not View or view.detaches or view.layout != contiguous(view.shape):
+        raise Unrepeatable
+    return view.read()
+
+
+def _script(result: Array, holes: list[Node], settings: Settings) -> _Script:
+    root = result._node or _whole(result)
+    if root.inputs is None or root in holes or root.op.validates:
+        raise Unrepeatable  # it may share memory with an argument
+    if root.op is VIEW and (root.inputs[0] in holes or root.size != root.inputs[0].size):
+        raise Unrepeatable
+    nodes = [x for x in pending_nodes(root) if x not in holes]
+    if len(nodes) > _MOST_STEPS:
+        raise Unrepeatable
+    known: dict[Node, Value] = {}
+    varying: list[Node] = []
+    for node in nodes:
+        inputs = node.inputs or ()
+        dtypes = sum({x.dtype._bit for x in (node, *inputs)})
+        if not is_small(node.op, largest(node), dtypes, node.device, settings):
+            raise Unrepeatable
+        for source in [x for x in inputs if x.inputs is None]:
+            if source.host is None or source.size > _KEPT_SIZE:
+                raise Unrepeatable
+            known[source] = np.asarray(source.host)
+        if node is not root and node.size <= _KEPT_SIZE and all([x in known for x in inputs]):
+            given = [known[x] for x in inputs]
+            known[node] = np.asarray(_kernel(node, inputs)(*given, *node.params))
+        else:
+            varying.append(node)
+    read = {x: known[x] for node in varying for x in node.inputs or () if x in known}
+    constants = [*read.values(), *[param for node in varying for param in node.params]]
+    slots = {x: k for k, x in enumerate([*holes, *read])}
+    first_param = len(slots)
+    steps: list[Any] = []
+
+    def add(kernel: Kernel, *picked: int) -> int:
+        one = slice(picked[0], picked[0] + 1)
+        steps.append((kernel, itemgetter(*picked) if len(picked) > 1 else itemgetter(one)))
+        return len(holes) + len(constants) + len(steps) - 1
+
+    for node in varying:
+        inputs = node.inputs or ()
+        kernel, picked = _kernel(node, inputs), [slots[x] for x in inputs]
+        if type(kernel) is not np.ufunc:  # ours take no scalars of NumPy's
+            pairs = zip(inputs, picked, strict=True)
+            picked = [k if x.shape or x in read else add(np.asarray, k) for x, k in pairs]
+        slots[node] = add(kernel, *picked, *range(first_param, first_param + len(node.params)))
+        first_param += len(node.params)
+    name, index = root.device.name, root.dtype._index
+    signature = SIGNATURES[name][index][root.shape] if root.shape else NUMBERS[name][index]
+    return _Script(constants, steps, signature, not (root.shape or is_number(result)))
+
+
+def _hollow(x: Any, given: list[Array]) -> Any:
+    """An argument with placeholders for its arrays, which are added to `given`."""
+    if type(x) is Array:
+        given.append(wrap(placeholder(x._node or x._link)))
+        return given[-1]
+    return type(x)([_hollow(item, given) for item in x]) if type(x) in (list, tuple) else x
+
+
+def _record(function: Callable[..., Any], args: Any, kwargs: Any) -> _Script | None:
+    given: list[Array] = []
+    args, kwargs = _hollow(args, given), {key: _hollow(x, given) for key, x in kwargs.items()}
+    holes = list(map(load, given))
+    try:
+        with override(small=0, is_rehearsal=True):
+            result = function(*args, **kwargs)
+        if type(result) is not Array or [x._node for x in given] != holes:  # as with `out`
+            return None
+        return STRICT.copy().run(_script, result, holes, current())
+    except (Unrepeatable, ArithmeticError, LookupError, TypeError, ValueError) as error:
+        error.__traceback__ = None  # a placeholder may hold it
+        return None
+
+
+def scripted(function: Callable[..., Any]) -> Callable[..., Any]:
+    #: For each form: its script, None if it can have none, or how often it has come so far.
+    forms: dict[Any, _Script | int | None] = {}
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        settings: Settings = current()
+        form: list[Any] = [settings, *kwargs]
+        values: list[Value] = []
+        items = (*args, *kwargs.values()) if kwargs else args
+        if not ((most := settings.at_once) and _describe(items, most, form, values)):
+            return function(*args, **kwargs)
+        key = tuple(form) if values else (*form, default_device().name)
+        script = forms.get(key, 0)
+        if type(script) is not _Script:
+            if type(script) is int:
+                if len(forms) >= _MOST_FORMS and not script:
+                    forms.clear()
+                is_due = script >= _CALLS_BEFORE
+                forms[key] = _record(function, args, kwargs) if is_due else script + 1
+            del values  # or the arguments would look shared
+            return function(*args, **kwargs)
+        constants, steps, link, is_mutable = script
+        try:
+            value = STRICT.copy().run(_run, values + constants, steps)
+        except (ArithmeticError, LookupError, ValueError):
+            del values
+            return function(*args, **kwargs)
+        array = _new(Array)
+        if link.shape:
+            array._node, array._link, array._value = None, link, value
+        elif is_mutable:
+            array._node = computed(value, (), 1, link.dtype, link.device)
+            array._value, array._mutable = None, True
+        else:
+            array._node, array._link = None, link
+            array._value = value[()] if type(value) is ndarray else value
+        if counters.active:
+            counters.ran_at_once(function.__name__, link.device)
+        return array
+
+    return call
