@@ -21,7 +21,9 @@ installed = $(addprefix $(VENV)/installed-,$(1) $(EXTRAS))
 demo: $(call installed,examples)
 	$(BIN)/python examples/digits.py
 
+# Many tests start an interpreter, and each would compile the package where bytecode is not cached.
 test: $(call installed,test)
+	$(BIN)/python -m compileall -q mlx_array_api
 	$(BIN)/python -m pytest $(ARGS)
 
 lint: $(call installed,lint test)

@@ -24,7 +24,7 @@ from .._array.operands import WEAK
 from .._base.devices import Device
 from .._base.dtypes import FROM_NUMPY, DType
 from .scripts import SCRIPTED, scripted
-from .small_calls import MEASURES, by_numpy
+from .small_calls import EXACT, MEASURES, by_numpy
 
 _PACKAGE = __name__.partition(".")[0]
 #: The usual types of arguments, which need no second look.
@@ -52,6 +52,7 @@ _ASKING = """
 
 #: The wrapper of each function, which all its names share.
 _given_out: dict[FunctionType, Any] = {}
+_wrappers: set[FunctionType] = set()
 
 
 def _in_lists(items: Iterable[Any]) -> set[type]:
@@ -133,12 +134,16 @@ class _Unbound(staticmethod):  # type: ignore[type-arg]
 
 
 def _wrapped(function: FunctionType, module: str) -> Any:
-    measure = MEASURES.get(function.__name__) if module in _HOMES else None
-    numpys: Any = measure and _counterpart(module, function.__name__)
-    ours = scripted(function) if function.__name__ in SCRIPTED and module in _HOMES else function
+    name = function.__name__
+    measure = MEASURES.get(name) if module in _HOMES else None
+    numpys = measure and by_numpy(_counterpart(module, name), measure)
+    is_scripted = name in SCRIPTED and module in _HOMES
+    # A script is the quickest way, but must not take over from NumPy if it rounds otherwise.
+    is_script_last = is_scripted and measure and name not in EXACT
+    ours = scripted(function) if is_script_last else function
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        if measure and (result := by_numpy(numpys, measure, args, kwargs)) is not None:
+        if numpys and (result := numpys(args, kwargs)) is not None:
             return result
         # Every call pays for this, so a shape or a list of our arrays is looked through right here.
         for x in args:
@@ -156,15 +161,17 @@ def _wrapped(function: FunctionType, module: str) -> Any:
         return ours(*args, **kwargs)
 
     def carefully(args: Any, kwargs: dict[str, Any]) -> Any:
-        given, name = (*args, *kwargs.values()), function.__name__
+        given = (*args, *kwargs.values())
         if _is_taken_over(given, True) and (theirs := _counterpart(module, name)):
             is_asking = name in _ASKING or isinstance(theirs, np.ufunc)
             if _is_taken_over(given, is_asking):
                 return _call_theirs(name, theirs, args, kwargs)
         return function(*args, **kwargs)
 
-    update_wrapper(call, function).__module__ = module  # where pickles will find the wrapper
-    return call
+    update_wrapper(call, function)
+    first = update_wrapper(scripted(call), function) if is_scripted and not is_script_last else call
+    first.__module__ = module  # where pickles will find the wrapper
+    return first
 
 
 def _counterpart(module: str, name: str) -> Any:
@@ -181,12 +188,13 @@ def public(module: str, member: Any) -> Any:
     """What a public module gives out for one of its members."""
     if type(member) is not FunctionType or member.__name__ in _CONVERTERS:
         return member
-    if hasattr(member, "__wrapped__") and member.__globals__ is globals():
+    if member in _wrappers:
         return member
     if module == _PACKAGE and (member.__name__[0] == "_" or not hasattr(np, member.__name__)):
         return member
     if member not in _given_out:
         call = _given_out[member] = _wrapped(member, module)
+        _wrappers.add(call)
         if module == _PACKAGE and isinstance(getattr(np, member.__name__), np.ufunc):
             _given_out[member] = _Unbound(call)
             vars(_given_out[member]).update(ufunc_attributes(member.__name__, 0))

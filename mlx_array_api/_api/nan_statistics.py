@@ -101,7 +101,7 @@ def _extreme(name: str, x: Any, axis: Axes, keepdims: bool, initial: Any, where:
     if x.dtype.kind not in "fc":
         return result
     missing = all(isnan(x), axis=axes, keepdims=keepdims)
-    statistics.warn_where(name, statistics.ALL_NAN, x, lambda: missing)
+    statistics.warn_where(statistics.ALL_NAN, x, lambda: missing)
     return searching.where(missing, nan, result)
 
 
@@ -141,9 +141,9 @@ def _widened(name: str, x: Array, dtype: DType | None, out: Any) -> tuple[Array,
     return astype(x, dt.widened(dt.promote(x.dtype, result)), copy=False), result
 
 
-def _warn_of_slices(name: str, message: str, skip: Array, axes: Any, most: float = 0) -> None:
-    if not statistics.warn_if_few(name, message, skip, axes, most):
-        statistics.warn_where(name, message, skip, lambda: (~skip).sum(axes) <= most)
+def _warn_of_slices(message: str, skip: Array, axes: Any, most: float = 0) -> None:
+    if not statistics.warn_if_few(message, skip, axes, most):
+        statistics.warn_where(message, skip, lambda: (~skip).sum(axes) <= most)
 
 
 def _average(terms: Array, skip: Array, axes: tuple[int, ...], ddof: float, keep: bool) -> Array:
@@ -166,7 +166,7 @@ def nanmean(
     x, axes = _arguments("nanmean", x, axis)
     x, dtype = _widened("nanmean", x, dtype, out)
     skip = _skipped("nanmean", x, where)
-    _warn_of_slices("nanmean", statistics.EMPTY_MEAN, skip, axes)
+    _warn_of_slices(statistics.EMPTY_MEAN, skip, axes)
     mean = _average(x, skip, axes, 0, keepdims)
     return deliver("nanmean", astype(mean, dtype, copy=False), out)
 
@@ -185,7 +185,7 @@ def _spread(
     x, axes = _arguments(name, x, axis)
     x, dtype = _widened(name, x, dtype, out)
     skip = _skipped(name, x, where)
-    _warn_of_slices(name, statistics.NO_FREEDOM, skip, axes, float(ddof))
+    _warn_of_slices(statistics.NO_FREEDOM, skip, axes, float(ddof))
     # A skipped NaN must not reach the product, or it would spoil the derivative of the mean.
     center = _average(x, skip, axes, 0, True) if mean is None else _like(name, mean, x)
     deviations = searching.where(skip, 0, x - center)

@@ -7,7 +7,7 @@ floating-point errors. So those calls stay ours, as does any that fails.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextvars import Context
 from math import prod
 from sys import maxsize
@@ -20,64 +20,94 @@ from .._array.array import Array
 from .._array.at_once import holding
 from .._backends.base import Row
 from .._base import dtypes as dt
-from .._base.config import Settings, current
+from .._base.config import Settings, current, default_device
 from .._base.devices import CPU, GPU, Device
 from .._base.shapes import Shape
 from .._ir import counters
-from .._runtime.routing import PARTIAL, UNFUSED
+from .._ir.node import Node
+from .._runtime.evaluate import evaluate
+from .._runtime.routing import PARTIAL, UNFUSED, is_free_to_hurry
 
-#: Of the operands' shapes, and of the largest integer among the other arguments.
-Measure = Callable[[list[Shape], int], int]
-
-
-def together(shapes: list[Shape], _: int) -> int:
-    return sum(map(prod, shapes))
+#: A bound on the elements that a call touches, from its operands' shapes and its integers.
+Measure = Callable[[list[Shape], list[int]], int]
 
 
-def _broadcast(shapes: list[Shape], _: int) -> int:
-    return prod(map(prod, set(shapes)))
+def together(shapes: list[Shape], _: list[int]) -> int:
+    return sum(map(prod, shapes)) or maxsize
 
 
-def _pairs(shapes: list[Shape], _: int) -> int:
-    return prod(map(prod, shapes))
+def pairs(shapes: list[Shape], _: list[int]) -> int:
+    return prod(map(prod, shapes)) if shapes else maxsize
 
 
-def _with_margins(shapes: list[Shape], width: int) -> int:
-    return prod([length + 2 * width for length in shapes[0]]) if len(shapes) == 1 else maxsize
+def _broadcast(shapes: list[Shape], _: list[int]) -> int:
+    return pairs([*{*shapes}], _)
 
 
-_BY_MEASURE: dict[Measure, str] = {
-    together: """
-        append argwhere array_equal average bincount cholesky column_stack concat cumprod cumsum
-        delete det diff digitize flatnonzero gradient histogram hstack insert interp intersect1d
-        inv isin median nonzero norm percentile polyval quantile setdiff1d solve stack std trace
-        tril triu union1d unique unravel_index var vstack
-    """,
-    _broadcast: "allclose choose clip cross isclose where",
-    _pairs: "convolve correlate einsum kron outer",
-    _with_margins: "pad",
-}
-#: For each such routine, a bound on how many elements it touches.
-MEASURES: dict[str, Measure] = {
-    name: measure for measure, names in _BY_MEASURE.items() for name in names.split()
-}
+def _of_rows(shapes: list[Shape], _: list[int]) -> int:
+    return together(shapes, _) + sum([shape[0] for shape in shapes if len(shape) > 1]) ** 2
+
+
+def _with_margins(shapes: list[Shape], widths: list[int]) -> int:
+    margins = 2 * max([0, *widths])
+    return prod([length + margins for length in shapes[0]]) if len(shapes) == 1 else maxsize
+
+
+def _square(shapes: list[Shape], lengths: list[int]) -> int:
+    return maxsize if shapes or not lengths else max(lengths) ** 2
+
+
+def _named(groups: dict[Measure, str]) -> dict[str, Measure]:
+    return {name: measure for measure, names in groups.items() for name in names.split()}
+
+
+#: These give the very bits that ours do, so they take float32 too.
+EXACT = _named(
+    {
+        together: """
+            append argmax argmin argwhere array_equal block column_stack concat delete diff digitize
+            dstack ediff1d flatnonzero hstack insert intersect1d isin median nanargmax nanargmin
+            nanmax nanmedian nanmin nonzero ravel_multi_index setdiff1d stack tril triu union1d
+            unique unravel_index vstack
+        """,
+        _broadcast: "allclose choose clip cross isclose where",
+        pairs: "kron outer",
+        _square: "tril_indices triu_indices",
+    }
+)
+MEASURES = EXACT | _named(
+    {
+        together: """
+            average bincount cholesky cond cumprod cumsum det gradient histogram histogram2d interp
+            inv lstsq multi_dot nanmean nanstd nanvar norm percentile pinv polyfit polyval quantile
+            solve std trace var
+        """,
+        pairs: "convolve correlate einsum",
+        _of_rows: "corrcoef cov",
+        _with_margins: "pad",
+    }
+)
 
 #: Fusion would gain these little, so on the CPU they may be as large as other unfused work.
 _UNFUSED = "accumulate bincount convolve correlate histogram interp norm reduceat unique".split()  # noqa: SIM905
 
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join([f"`{name}`" for name in sorted(names)])
+
+
 ROW = Row(
     "tiny",
     "",
-    f"a whole call of {', '.join(f'`{name}`' for name in sorted(MEASURES))}, or of `accumulate` or "
-    "`reduceat` of an associative ufunc, on up to "
-    f"{Settings('auto').small // PARTIAL:,} elements of float64, int64 or bool that the host "
-    f"holds; on the CPU, of {', '.join(f'`{name}`' for name in _UNFUSED)} on up to "
-    f"{Settings('auto').small * UNFUSED:,}",
+    f"a whole call on up to {Settings('auto').small // PARTIAL:,} elements that the host holds. "
+    f"For real dtypes but the halves: {_listed(EXACT)}. For float64, integers and bool: "
+    f"{_listed(MEASURES.keys() - EXACT.keys())}, and the methods of ufuncs. On the CPU, up to "
+    f"{Settings('auto').small * UNFUSED:,} elements for {_listed(_UNFUSED)}",
     "NumPy's routine is done before ours has recorded its steps",
 )
 
-_DTYPES = frozenset({dt.bool._index, dt.int64._index, dt.float64._index})
-_SCALARS = frozenset({bool, int, float, str, type(None), np.bool, np.float64})
+_DTYPES = sum([x._bit for x in dt.ALL if x.kind in "biu" or x is dt.float64])
+_SCALARS = frozenset({bool, float, str, type(None), np.bool, np.float64})
 _LONGEST_LIST = 32
 
 STRICT = Context()
@@ -88,66 +118,79 @@ class _Ours(Exception):
     """This call is not for NumPy."""
 
 
-class _Operands:
-    """Our arrays in a call's arguments."""
+def _hurry(node: Node, most: int) -> None:
+    """Evaluate an operand of an unfused routine, as the first of our own steps would."""
+    if current().at_once < node.size <= most and not node.is_bulky and is_free_to_hurry(node):
+        evaluate(node)
 
-    __slots__ = ("device", "has_doubles", "largest", "most", "shapes")
 
-    def __init__(self, most: int) -> None:
-        self.most, self.largest, self.has_doubles = most, 0, False
-        self.shapes: list[Shape] = []
-        self.device: Device = CPU
-
-    def lent(self, x: Any) -> Any:
-        """An argument for NumPy. Arrays are read-only, so it can neither write nor alias unseen."""
-        if type(x) is Array:
-            spec = x._node or x._link
-            value = spec.peek(x, self.most)
-            if value is None or spec.dtype._index not in _DTYPES or not value.size:
+def _lent(items: Iterable[Any], most: int, specs: list[Any], integers: list[int]) -> list[Any]:
+    """Arguments for NumPy. Arrays are read-only, so it can neither write nor alias unseen."""
+    given = []
+    for x in items:
+        if (kind := type(x)) is Array:
+            specs.append(spec := x._node or x._link)
+            if x._node and x._node.inputs:
+                _hurry(x._node, most)
+            if (x := spec.peek(x, most)) is None or not x.size:
                 raise _Ours
-            self.shapes.append(spec.shape)
-            self.has_doubles |= spec.dtype is dt.float64
-            if spec.device is GPU:
-                self.device = GPU
-            if type(value) is ndarray:
-                (value := value.view()).setflags(write=False)
-            return value
-        if type(x) in _SCALARS:
-            if type(x) is int and x > self.largest:
-                self.largest = x
-            return x
-        if type(x) not in (list, tuple) or not 0 < len(x) <= _LONGEST_LIST:
+            if type(x) is ndarray:
+                (x := x.view()).setflags(write=False)
+        elif kind is int:
+            integers.append(x)
+        elif kind not in _SCALARS:
+            if kind not in (list, tuple) or not 0 < len(x) <= _LONGEST_LIST:
+                raise _Ours
+            x = kind(_lent(x, most, specs, integers))
+        given.append(x)
+    return given
+
+
+def _held(value: Any, device: Device) -> Any:
+    if (kind := type(value)) is ndarray:
+        if not value.flags.writeable:
             raise _Ours
-        return type(x)(map(self.lent, x))
-
-    def result(self, value: Any) -> Any:
-        if type(value) is bool:
-            return value
-        if type(value) in (list, tuple):
-            return type(value)(map(self.result, value))
-        if type(value) is ndarray and not value.flags.writeable:
-            raise _Ours
-        array = holding(Array, value, dt.FROM_NUMPY[value.dtype], self.device)
-        array._mutable = type(value) is ndarray
-        return array
+    elif kind is bool:
+        return value
+    elif kind is tuple or kind is list:
+        return kind([_held(item, device) for item in value])
+    elif not isinstance(value, np.generic):
+        raise _Ours
+    array = holding(Array, value, dt.FROM_NUMPY[value.dtype], device)
+    array._mutable = kind is ndarray
+    return array
 
 
-def by_numpy(theirs: Callable[..., Any], measure: Measure, args: Any, kwargs: Any) -> Any:
-    """The result of NumPy's function as ours, or None if it is not to make this call."""
-    settings = current()
-    few = settings.at_once // PARTIAL
-    operands = _Operands(settings.at_once * UNFUSED if theirs.__name__ in _UNFUSED else few)
-    try:
-        given = list(map(operands.lent, args))
-        options = {key: operands.lent(x) for key, x in kwargs.items()} if kwargs else kwargs
-        shapes = operands.shapes
-        most = operands.most if operands.device is CPU else few
-        is_small = shapes and measure(shapes, operands.largest) <= most
-        if not (is_small and (operands.has_doubles or settings.default_float is dt.float64)):
+def by_numpy(theirs: Callable[..., Any], measure: Measure) -> Callable[[Any, Any], Any]:
+    """A function of `args` and `kwargs`: NumPy's result as ours, or None if the call is ours."""
+    name = theirs.__name__
+    refused = ~(_DTYPES | dt.float32._bit if name in EXACT else _DTYPES)
+    most_times = UNFUSED * PARTIAL if name in _UNFUSED else 1
+
+    def call(args: Any, kwargs: Any) -> Any:
+        settings, dtypes, shapes = current(), 0, []
+        few = settings.at_once // PARTIAL
+        specs: list[Any] = []
+        integers: list[int] = []
+        try:
+            args = _lent(args, most := few * most_times, specs, integers)
+            if kwargs:
+                kwargs = dict(zip(kwargs, _lent(kwargs.values(), most, specs, integers)))  # noqa: B905
+            device = CPU if specs else default_device()
+            for spec in specs:
+                dtypes |= spec.dtype._bit
+                shapes.append(spec.shape)
+                if spec.device is GPU:
+                    device, most = GPU, few
+            if dtypes & refused or measure(shapes, integers) > most:
+                return None
+            if settings.default_float is not dt.float64 and not dtypes & dt.float64._bit:
+                return None
+            result = _held(STRICT.copy().run(theirs, *args, **kwargs), device)
+        except (_Ours, ArithmeticError, LookupError, TypeError, ValueError):
             return None
-        result = operands.result(STRICT.copy().run(theirs, *given, **options))
-    except (_Ours, ArithmeticError, LookupError, TypeError, ValueError):
-        return None
-    if counters.active:
-        counters.ran_at_once(theirs.__name__, operands.device)
-    return result
+        if counters.active:
+            counters.ran_at_once(name, device)
+        return result
+
+    return call

@@ -42,34 +42,35 @@ _COMBINE = {
     rd.MAX: (ew.MAXIMUM, None),
     rd.MIN: (ew.MINIMUM, None),
 }
+#: Warnings have NumPy's very words, since programs filter them by how they start.
 EMPTY_MEAN = "Mean of empty slice"
 NO_FREEDOM = "Degrees of freedom <= 0 for slice."
 ALL_NAN = "All-NaN slice encountered"
 
 
-def warn_if_few(name: str, message: str, x: Node | Array, axes: Any, most: float = 0) -> bool:
+def warn_if_few(message: str, x: Node | Array, axes: Any, most: float = 0) -> bool:
     """Give NumPy's warning if the shape alone shows that a slice has at most so many elements."""
     if is_few := math.prod([x.shape[axis] for axis in axes]) <= most:
-        warn(f"{name}: {message}", RuntimeWarning)
+        warn(message, RuntimeWarning)
     return is_few
 
 
-def warn_where(name: str, message: str, x: Array, condition: Callable[[], Array]) -> None:
+def warn_where(message: str, x: Array, condition: Callable[[], Array]) -> None:
     """Give a warning that depends on values, if `x` is small and at hand, or `errstate` asks."""
     settings = current()
     if settings.raises or settings.is_rehearsal or load(x).peek(x, settings.at_once) is not None:
-        found = node_of(name, condition())
+        found = load(condition())
         if found.route is not TRACED and read(found).any():
-            warn(f"{name}: {message}", RuntimeWarning)
+            warn(message, RuntimeWarning)
 
 
 def _warn_of_slices(
     name: str, message: str, x: Node, axes: tuple[int, ...], where: Any, most: float = 0
 ) -> None:
     if where is False and most >= 0:
-        warn(f"{name}: {message}", RuntimeWarning)
-    elif not warn_if_few(name, message, x, axes, most) and where is not True:
-        warn_where(name, message, wrap(x), lambda: wrap(mask_of(name, where, x)).sum(axes) <= most)
+        warn(message, RuntimeWarning)
+    elif not warn_if_few(message, x, axes, most) and where is not True:
+        warn_where(message, wrap(x), lambda: wrap(mask_of(name, where, x)).sum(axes) <= most)
 
 
 def reduction_arguments(name: str, x: Any, axis: Axes) -> tuple[Node, tuple[int, ...]]:

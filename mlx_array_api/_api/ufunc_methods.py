@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import reduce
+from functools import cache, reduce
 from math import inf, prod
 from typing import Any
 
@@ -30,7 +30,7 @@ from .manipulation import broadcast_to, concat, moveaxis, repeat, stack
 from .searching import searchsorted
 from .searching import where as choose
 from .sets import unique_counts
-from .small_calls import by_numpy, together
+from .small_calls import by_numpy, pairs, together
 from .sorting import argsort
 
 _IDENTITIES: dict[str, Any] = {
@@ -64,6 +64,20 @@ _UPDATES = {
 }
 
 
+@cache
+def _numpys(name: str, method: str) -> Callable[[Any, Any], Any]:
+    theirs = getattr(getattr(np, name), method)
+
+    def updated(x: Any, indices: Any, values: Any) -> Any:
+        # NumPy misreads values that must be broadcast along the index, and converts any dtype.
+        if np.shape(values) not in ((), x[indices].shape) or np.result_type(x, values) != x.dtype:
+            raise ValueError("the general way must do this")
+        theirs(x := x.copy(), indices, values)
+        return x
+
+    return by_numpy(updated if method == "at" else theirs, pairs if method == "outer" else together)
+
+
 class UfuncMethods:
     def __init__(self, function: Callable[..., Array]) -> None:
         self._function = function
@@ -94,8 +108,8 @@ class UfuncMethods:
                 named = str(error).replace(" in ", " in reduce of ")
                 raise FloatingPointError(named) from None
         while (half := len(rows) // 2) > 0:
-            pairs = self._function(rows[:half], rows[half : 2 * half])
-            rows = concat([pairs, rows[-1:]]) if len(rows) % 2 else pairs
+            joined = self._function(rows[:half], rows[half : 2 * half])
+            rows = concat([joined, rows[-1:]]) if len(rows) % 2 else joined
         return rows[0].copy()
 
     def reduce(
@@ -109,6 +123,12 @@ class UfuncMethods:
         where: Any = True,
     ) -> Array:
         """The elements over the axes, combined by the function."""
+        is_plain = dtype is out is initial is None and where is True and self._name != "add"
+        if (
+            is_plain
+            and (small := self._by_numpy("reduce", array, axis, keepdims=keepdims)) is not None
+        ):
+            return small
         name = f"{self._name}.reduce"
         x = self._operand(array, dtype, out)
         axes = statistics.reduction_arguments(name, x, axis)[1]
@@ -154,17 +174,18 @@ class UfuncMethods:
         result[::2], result[1::2] = even, odd
         return result
 
-    def _by_numpy(self, method: str, *args: Any) -> Array | None:
-        """The last two arguments are `dtype` and `out`."""
-        if self._name in _ASSOCIATIVE and args[-2] is args[-1] is None:
-            return by_numpy(getattr(getattr(np, self._name), method), together, args, {})
-        return None
+    def _by_numpy(self, method: str, *args: Any, **options: Any) -> Array | None:
+        """If NumPy has the same ufunc, and the operands are small."""
+        return _numpys(self._name, method)(args, options) if self._name in _ASSOCIATIVE else None
 
     def accumulate(
         self, array: Any, axis: int = 0, dtype: DTypeLike = None, out: Any = None
     ) -> Array:
         """Every partial result of `reduce` along an axis."""
-        if (small := self._by_numpy("accumulate", array, axis, dtype, out)) is not None:
+        if (
+            dtype is out is None
+            and (small := self._by_numpy("accumulate", array, axis)) is not None
+        ):
             return small
         name = f"{self._name}.accumulate"
         x = self._operand(array, dtype, out)
@@ -179,7 +200,8 @@ class UfuncMethods:
         self, array: Any, indices: Any, axis: int = 0, dtype: DTypeLike = None, out: Any = None
     ) -> Array:
         """`reduce` over the slice from each index to the next. Evaluates the indices."""
-        if (small := self._by_numpy("reduceat", array, indices, axis, dtype, out)) is not None:
+        small = self._by_numpy("reduceat", array, indices, axis) if dtype is out is None else None
+        if small is not None:
             return small
         name = f"{self._name}.reduceat"
         x, starts = self._operand(array, dtype, out), as_array(name, indices)
@@ -218,6 +240,8 @@ class UfuncMethods:
 
     def outer(self, a: Any, b: Any, /, **options: Any) -> Array:
         """The function of every pair of an element of `a` and one of `b`."""
+        if not options and (small := self._by_numpy("outer", a, b)) is not None:
+            return small
         x, y = as_array(self._name, a), as_array(self._name, b)
         return self._function(x.reshape(x.shape + (1,) * y.ndim), y, **options)
 
@@ -230,7 +254,13 @@ class UfuncMethods:
             raise ValueError(f"{name}: a second operand is {'needed' if b is None else 'too many'}")
         with lock:  # threads may update one array
             x = as_array(name, a)
-            if x is not a:
+            if (
+                x is a
+                and b is not None
+                and (new := self._by_numpy("at", x, indices, b)) is not None
+            ):
+                x[...] = new
+            elif x is not a:
                 self.at(x, indices, b)
                 a[...] = x
             elif self._name in _UPDATES and (

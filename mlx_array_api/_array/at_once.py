@@ -7,8 +7,7 @@ Whatever is unusual, and every error, is left to `_graph`.
 from __future__ import annotations
 
 from collections.abc import Callable
-from ctypes import addressof, c_char
-from functools import lru_cache, partial
+from functools import lru_cache
 from sys import maxsize
 from typing import Any, TypeVar
 
@@ -23,7 +22,7 @@ from .._graph.arithmetic import form_of
 from .._graph.products import LONG_DOT
 from .._ir import counters
 from .._ir.node import computed
-from .._primitives.base import CACHE_LINE, LONG_ROW, Value
+from .._primitives.base import LONG_ROW, Value
 from .._primitives.elementwise import Elementwise
 from .._primitives.matmul import MATMUL
 from .._primitives.reduction import Reduction
@@ -36,12 +35,12 @@ A = TypeVar("A", bound=Handle)
 SCALARS: dict[type, Any] = {kind: kind for kind in (bool, int, float, complex)}
 SCALARS |= {theirs.type: ours._index for theirs, ours in dt.FROM_NUMPY.items()}
 
-#: NumPy's function, what gives it a context, the signature of its result, and its cost in elements.
+#: NumPy's function; what gives it a context, unless it can meet no error; the signature of its
+#: result; and its cost in elements.
 Way = tuple[Any, Any, Any, int]
 _NO_WAY: Way = None, None, None, maxsize
-#: From this size it pays to align a result: NumPy stores vectors across cache lines at half speed.
-_ALIGNED_BYTES = 2**16
 _BY_BLAS = dt.float32._bit | dt.float64._bit | dt.complex64._bit | dt.complex128._bit
+_COPIED_SOON = 2**10
 _MAX_WAYS = 1024  # that one operator remembers
 
 _new = object.__new__
@@ -60,27 +59,22 @@ def holding(cls: type[A], value: Value, dtype: dt.DType, device: Device) -> A:
     return array
 
 
-def _into_aligned(ufunc: Any, shape: Shape, dtype: Any, nbytes: int, a: Value, b: Value) -> Value:
-    if a.strides[-1] != a.itemsize:
-        return ufunc(a, b)
-    memory = np.empty(nbytes + CACHE_LINE, np.uint8)
-    start = -addressof(c_char.from_buffer(memory)) % CACHE_LINE
-    return ufunc(a, b, out=ndarray(shape, dtype, memory, start))
-
-
 @lru_cache(maxsize=_MAX_WAYS)
-def _kind_of_way(op: Elementwise, by_scalars: bool, *key: int | type) -> tuple[Any, Any, bool]:
-    """NumPy's function, its result's dtype, and whether it takes the operands unconverted."""
+def _kind_of_way(op: Elementwise, by_scalars: bool, *key: int | type) -> tuple[Any, Any, Any, bool]:
+    """A way's function and context, its result's dtype, and whether no operand is converted."""
     form = op.forms.get(key) or form_of(op, key)
     function = form.of_scalars if by_scalars else form.function
     is_unconverted = all([k == form.dtype._index or isinstance(k, type) for k in key])
-    return form.result and function, form.result, is_unconverted
+    # A Python float can overflow as it is converted to any other precision.
+    is_quiet = not op.signals and (form.dtype.kind in "biu" or form.dtype is dt.float64)
+    watch = None if is_quiet and len(key) == 2 else watching
+    return form.result and function, watch, form.result, is_unconverted
 
 
 def _way(op: Elementwise, is_operator: bool, *operands: Any) -> Way:
     """How NumPy computes an operation on arrays of these signatures, and scalars of these types."""
     shape: Shape = ()
-    key, device, arrays = [], CPU, 0
+    key, device = [], CPU
     for x in operands:
         if type(x) is not Signature:
             if x not in SCALARS:
@@ -92,27 +86,19 @@ def _way(op: Elementwise, is_operator: bool, *operands: Any) -> Way:
             device = GPU
         if x.shape:
             shape = broadcast(op.name, shape, x.shape) if shape and x.shape != shape else x.shape
-            arrays += 1
         elif x is not NUMBERS[x.device.name][x.dtype._index]:
             is_operator = False
-    function, dtype, is_unconverted = _kind_of_way(op, is_operator and not shape, *key)
+    function, watch, dtype, is_unconverted = _kind_of_way(op, is_operator and not shape, *key)
     if function is None:
         return _NO_WAY
     if not shape:
-        return (
-            function,
-            watching,
-            NUMBERS[device.name][dtype._index],
-            1 if is_operator else op.weight,
-        )
+        return function, watch, NUMBERS[device.name][dtype._index], 1 if is_operator else op.weight
     result = SIGNATURES[device.name][dtype._index][shape]
-    nbytes, cost = result.size * dtype.itemsize, result.size * op.weight
-    if nbytes >= _ALIGNED_BYTES and arrays == 2 and op.work == 1 and op.real_ufunc is op.host:
-        function = partial(_into_aligned, op.host, shape, dtype._numpy, nbytes)
+    cost = result.size * op.weight
     if device is CPU and is_unconverted:
         cost //= dtype._per_double
-    is_by_rows = is_unconverted and shape[-1] >= LONG_ROW
-    return function, watching_rows if is_by_rows else watching, result, cost or 1
+    is_by_rows = is_unconverted and len(shape) > 1 and shape[-1] >= LONG_ROW
+    return function, watching_rows if is_by_rows else watch, result, cost or 1
 
 
 def _remembered(ways: dict[Any, Way], key: Any, way: Way) -> Way:
@@ -177,16 +163,20 @@ def binary(
         function, watch, link, cost = way
         if cost > most:
             return otherwise(op, x, y, reflected)
-        context = watch()
+        if reflected:
+            a, b = b, a
         array = _new(cls)
         try:
-            array._value = context.run(function, b, a) if reflected else context.run(function, a, b)
+            if watch is None:
+                array._value = function(a, b)
+            else:
+                array._value = (context := watch()).run(function, a, b)
+                if ERRORS in context:
+                    report(context)
         except OverflowError:  # of a Python integer
             return otherwise(op, x, y, reflected)
         array._node = None
         array._link = link
-        if ERRORS in context:
-            report(context)
         if counters.active:
             counters.ran_at_once(op.name, link.device)
         return array
@@ -235,7 +225,9 @@ def product(x: A, y: A) -> A | None:
         return None
     if a.ndim == b.ndim == 2 and len(a) * b.shape[1] > most:
         return None
-    value = (context := watching()).run(a.dot, b)
+    # `dot` starts sooner, but copies a matrix that is a part of another.
+    kernel = ndarray.dot if a.size + b.size <= _COPIED_SOON else np.matmul
+    value = (context := watching()).run(kernel, a, b)
     if ERRORS in context:
         report(context)
     device = second.device if first.device is CPU else first.device

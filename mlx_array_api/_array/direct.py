@@ -156,10 +156,10 @@ def _advanced(node: Node | Slice, key: Any, most: int) -> Any:
             item = _index(item, most)
             chosen[item.shape], span = item.size, item.ndim if item.dtype.kind == "b" else 1
         elif item is None or item is ...:
-            raise TypeError("the general way must do this")
+            span = 0 if item is None else len(node.shape)  # the axes after `...` count as whole
         else:
             item = plain
-        if type(item) is not slice:
+        if type(item) is not slice and item is not ...:
             rest //= prod(node.shape[axis : axis + span]) or 1
         items.append(item)
         axis += span

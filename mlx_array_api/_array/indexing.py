@@ -105,12 +105,13 @@ def get_item(x: Handle, key: Any) -> Node | View:
             return View(x, layout, node.dtype, node.device)
         if key is not ... and not (type(key) is tuple and ... in key):
             return movement.view(node, layout)
-    if (integers := _with_integers(key)) is not None:
-        return _by_numbers(x, integers)
-    if (found := _along_one_axis((node or x._link).shape, key)) is not None:
-        return movement.take(load(x), *found)
-    if mask := _whole_mask((node or x._link).shape, key):
-        return movement.take(movement.flatten(load(x)), movement.flat_nonzero(mask))
+    if node is not None or not keys.is_plain(key):
+        if (integers := _with_integers(key)) is not None:
+            return _by_numbers(x, integers)
+        if (found := _along_one_axis((node or x._link).shape, key)) is not None:
+            return movement.take(load(x), *found)
+        if mask := _whole_mask((node or x._link).shape, key):
+            return movement.take(movement.flatten(load(x)), movement.flat_nonzero(mask))
     source = as_view(x)
     view, key = _resolve(source, key)
     if view is None:

@@ -53,12 +53,17 @@ class Methods:
 
     def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Self:
         """The array in another shape, given as a tuple or as separate integers."""
-        return self._call("reshape", None, shape[0] if len(shape) == 1 else shape, order, copy=copy)
+        lengths = shape[0] if len(shape) == 1 else shape
+        if order == "C" and copy is None:
+            return sys.modules[_PACKAGE].reshape(self, lengths)
+        return self._call("reshape", None, lengths, order, copy=copy)
 
     def ravel(self, order: str = "C") -> Self:
         """The array as one axis: a view if its elements are adjacent and in order, else a copy."""
         x: Any = self
-        flat = (x.T if is_column_major("ravel", order, x.shape) else x).reshape(-1)
+        flat = (x.T if order != "C" and is_column_major("ravel", order, x.shape) else x).reshape(-1)
+        if flat._node is not None:  # it is a copy already
+            return flat
         view = as_view(flat)
         adjacent = view.layout[1] == (1,) and view.part is None
         return flat if adjacent or flat.size < 2 else flat.copy()
@@ -66,7 +71,7 @@ class Methods:
     def flatten(self, order: str = "C") -> Self:
         """A copy of the array as one axis."""
         x: Any = self
-        return x.ravel(order).copy()
+        return (x.reshape(-1) if order == "C" else x.ravel(order)).copy()
 
     def transpose(self, *axes: Any) -> Self:
         """A view with the axes in the given order, or reversed."""

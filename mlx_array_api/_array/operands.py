@@ -65,7 +65,7 @@ def _held(items: Any, most: int, kinds: set[Signature]) -> list[Any]:
             spec = x._node or x._link
             kinds.add(NUMBERS[spec.device.name][spec.dtype._index])
             x = spec.peek(x, most)
-        elif type(x) not in WEAK:
+        elif type(x) not in WEAK and type(x) is not np.float64:
             x = _held(x, most, kinds) if type(x) in (list, tuple) else None
         if x is None:
             raise ValueError("the general way must do this")
@@ -74,18 +74,17 @@ def _held(items: Any, most: int, kinds: set[Signature]) -> list[Any]:
 
 
 def _stack_at_once(items: Any, dtype: dt.DType | None, device: Device | None) -> Node | None:
-    """NumPy makes the same of a list as `_stack` does, if it converts none of the arrays."""
+    """NumPy makes the same of a list as `_stack` does, unless it must round or choose a default."""
     kinds: set[Signature] = set()
     try:
-        values = _held(items, current().at_once, kinds)
-        (kind,) = kinds
-        array = np.array(values)
+        array = np.array(_held(items, current().at_once, kinds))
     except (OverflowError, RecursionError, ValueError):
         return None
-    if array.dtype != kind.dtype._numpy or kind.dtype is dt.bfloat16:
+    found, dtypes = dt.FROM_NUMPY.get(array.dtype), [kind.dtype for kind in kinds]
+    if found not in dtypes or dt.bfloat16 in dtypes or not (dtype is None or dtype is found):
         return None
-    node = computed(array, array.shape, array.size, kind.dtype, device or kind.device)
-    return node if dtype is None or dtype is kind.dtype else None
+    device = device or (GPU if GPU in [kind.device for kind in kinds] else CPU)
+    return computed(array, array.shape, array.size, found, device)
 
 
 def _stack(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -61,7 +61,7 @@ def _from_environment() -> Settings:
     )
 
 
-_DEFAULT = _from_environment()
+_DEFAULT, _AS_IT_IS = _from_environment(), nullcontext()
 _settings = ContextVar("mlx_array_api.settings", default=_DEFAULT)
 current = _settings.get
 #: The same change gives the same object, by which routes are remembered.
@@ -116,7 +116,9 @@ def default_dtype(kind: str) -> dt.DType:
 
 def double_floats() -> AbstractContextManager[None]:
     """For converting Python's floats that will meet doubles, and so must keep all their digits."""
-    return override(default_float=dt.float64)
+    return (
+        _AS_IT_IS if current().default_float is dt.float64 else override(default_float=dt.float64)
+    )
 
 
 def default_device() -> Device:

@@ -117,8 +117,7 @@ def from_mlx(name: str, array: Value, device: Device) -> Node:
 
 
 def _warn_of_lost_imaginary_part(name: str) -> None:
-    message = f"{name}: Casting complex values to real discards the imaginary part"
-    warn(message, ComplexWarning)
+    warn(f"Casting complex values to real discards the imaginary part, in {name}", ComplexWarning)
 
 
 def cast(x: Node, dtype: dt.DType, name: str = "astype") -> Node:

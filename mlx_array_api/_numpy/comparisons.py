@@ -58,7 +58,7 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool 
         y = y.astype(dt.floating(y.dtype), copy=False)
         finite = isfinite(y)
     if not (_is_finite(rtol) and _is_finite(atol)):
-        message = f"isclose: One of rtol or atol is not valid, atol: {atol}, rtol: {rtol}"
+        message = f"One of rtol or atol is not valid, atol: {atol}, rtol: {rtol}"
         if np.geterr()["invalid"] != "ignore":
             warn(message, RuntimeWarning)
     with reported_as("isclose"), np.errstate(invalid="ignore"):  # of infinity less infinity

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -15,6 +15,7 @@ from .._base import parallel
 from .._base.shapes import Shape, with_length
 from .base import Primitive, Result, Spec, Value
 
+_SHORT = 2**12  # is not worth a look at threads, or at a buffer to reuse
 _LONG = 2**15  # a shorter transform is not worth importing SciPy for
 
 
@@ -26,6 +27,8 @@ def _scipys() -> Any:
 
 def _host_pass(kind: str, x: Value, length: int, axis: int, norm: str, spare: bool) -> Value:
     kernel = getattr(np.fft, kind)
+    if x.size <= _SHORT:
+        return kernel(x, length, axis, norm)
     shape = with_length(x.shape, axis, length // 2 + 1 if kind == "rfft" else length)
     dtype = x.real.dtype if kind == "irfft" else np.promote_types(x.dtype, np.complex64)
     result = x if spare and (x.shape, x.dtype) == (shape, dtype) else np.empty(shape, dtype)
@@ -33,6 +36,14 @@ def _host_pass(kind: str, x: Value, length: int, axis: int, norm: str, spare: bo
     cuts = parallel.parts(with_length(shape, axis, 3 * length), (axis,))
     parallel.each(lambda cut: kernel(x[cut], length, axis, norm, result[cut]), cuts)
     return result
+
+
+@lru_cache(maxsize=256)
+def _passes(name: str, lengths: Shape, axes: Shape) -> list[tuple[str, int, int]]:
+    """One axis at a time, the real one first or, going back, last."""
+    kinds = ["ifft" if name[0] == "i" else "fft"] * (len(axes) - 1) + [name[:-1]]
+    passes = list(zip(kinds, lengths, axes, strict=True))
+    return passes if name == "irfftn" else passes[::-1]
 
 
 def _transform(name: str) -> Primitive:
@@ -45,15 +56,10 @@ def _transform(name: str) -> Primitive:
         return tuple(shape), dt.real_of(x.dtype) if name == "irfftn" else dt.complex_of(x.dtype)
 
     def host(x: Value, lengths: Shape, axes: tuple[int, ...], norm: str) -> Value:
-        if x.dtype.char in "fF" and x.size > _LONG and (library := _scipys()):
+        if x.size > _LONG and x.dtype.char in "fF" and (library := _scipys()):
             return getattr(library, name)(x, lengths, axes, norm, workers=parallel.thread_count())
-        # One axis at a time, the real one first or, going back, last.
-        steps = [
-            ("ifft" if name[0] == "i" else "fft", *pair) for pair in zip(lengths, axes, strict=True)
-        ]
-        steps[-1] = (name[:-1], lengths[-1], axes[-1])
         given = x
-        for kind, length, axis in steps if name == "irfftn" else reversed(steps):
+        for kind, length, axis in _passes(name, lengths, axes):
             x = _host_pass(kind, x, length, axis, norm, x is not given)
         return x
 

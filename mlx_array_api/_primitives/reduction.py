@@ -145,9 +145,13 @@ def _sum_axis(x: Value, axis: int) -> Value:
             result = _host_fold(np.add, x, axis)
             result += 0  # a sum starts from +0
             return result
-    is_narrow = x.ndim == 3 and axis == 1 and x.shape[2] <= _HOST_RUN and x.dtype.kind == "f"
-    if is_narrow and length <= 2 * _HOST_RUN and x.size >= _FOLDED_SIZE // 4:
-        return np.einsum("ijk->ik", x)[:, None]  # which spends less on each short row
+    is_narrow = axis == x.ndim - 2 and x.shape[-1] <= _HOST_RUN and x.dtype.kind == "f"
+    if is_narrow and length <= 4 * _HOST_RUN and x.size >= _FOLDED_SIZE // 4:
+        # `einsum` spends less on each short row.
+        total = np.einsum("...jk->...k", x[..., : 2 * _HOST_RUN, :])
+        if length > 2 * _HOST_RUN:
+            total += np.einsum("...jk->...k", x[..., 2 * _HOST_RUN :, :])
+        return total[..., None, :]
     if length <= 2 * _HOST_RUN or _is_innermost(x, axis):
         return _add_up(x, axis, None, None, True)
     if x.size < _FOLDED_SIZE:
@@ -158,6 +162,17 @@ def _sum_axis(x: Value, axis: int) -> Value:
     if rest:
         partials[along(axis, slice(rest))] += x[along(axis, slice(length - rest, None))]
     return _sum_axis(partials, axis)
+
+
+@lru_cache(maxsize=256)
+def _merged(shape: Shape, axes: tuple[int, ...], keepdims: bool) -> tuple[Shape, int, Shape]:
+    """A sum's shape, its number of terms, and a shape with the axes as one if they are adjacent."""
+    count = prod([shape[axis] for axis in axes])
+    merged: Shape = ()
+    if axes and max(axes) - min(axes) == len(axes) - 1:
+        before, after = prod(shape[: min(axes)]), prod(shape[max(axes) + 1 :])
+        merged = (before, count, after) if after > 1 else (before, count)
+    return reduced(shape, axes, keepdims), count, merged
 
 
 def _host_sum(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
@@ -171,19 +186,14 @@ def _host_sum(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
     if is_whole and x.dtype.kind == "f":
         total = _sum_vector(x.ravel("K"))
         return np.array(total, ndmin=x.ndim) if keepdims else total
-    if (
-        len(axes) > 1
-        and x.size < 4 * _FOLDED_SIZE
-        and prod([x.shape[a] for a in axes]) <= _VECTOR_ROW
-    ):
-        return _add_up(x, axes, None, None, keepdims)
     if len(axes) == 1:
         total = _sum_axis(x, axes[0])
         return total if keepdims else total.squeeze(axes)
-    shape = reduced(x.shape, axes, keepdims)
-    if len(axes) > 1 and x.flags.c_contiguous and max(axes) - min(axes) == len(axes) - 1:
-        before, after = prod(x.shape[: min(axes)]), prod(x.shape[max(axes) + 1 :])
-        x, axes = x.reshape((before, -1, after) if after > 1 else (before, -1)), (1,)
+    shape, count, merged = _merged(x.shape, axes, keepdims)
+    if merged and x.flags.c_contiguous:
+        return _sum_axis(x.reshape(merged), 1).reshape(shape)
+    if x.size < 4 * _FOLDED_SIZE and count <= _VECTOR_ROW:
+        return _add_up(x, axes, None, None, keepdims)
     for axis in sorted(axes, key=lambda axis: (-x.shape[axis], axis)):
         x = _sum_axis(x, axis)
     return x.reshape(shape)

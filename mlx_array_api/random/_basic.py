@@ -12,6 +12,7 @@ from .._api.data_types import astype
 from .._api.searching import where
 from .._array.array import Array
 from .._base import dtypes as dt
+from .._base.config import default_dtype
 from .._base.devices import CPU, DeviceLike
 from .._base.dtypes import DType
 from .._base.shapes import as_shape
@@ -65,11 +66,18 @@ class Basic(Stream):
         device: DeviceLike | None = None,
     ) -> Any:
         """Floats from [`low`, `high`). The bounds may be arrays, and may be differentiated."""
-        if is_single(size, dtype, device):
-            a, b = at_hand(low), at_hand(high)
-            if a is not None and b is not None and 0 <= b - a < inf:
+        a, b = at_hand(low), at_hand(high)
+        if a is not None and b is not None and 0 <= b - a < inf:
+            if is_single(size, dtype, device):
                 value = a + (b - a) * self._one_fraction()
                 return value if value < b else a
+            is_double = dtype is None and default_dtype("f") is dt.float64
+            if is_double and size is not None and is_eager(home(device, low, high)):
+                shape = as_shape("uniform", size)
+                draws = a + (b - a) * self._fractions("uniform", shape, dt.float64, CPU)
+                # Rounding keeps the order, so the greatest fraction tells if any can reach `high`.
+                stays_below = shape and a + (b - a) * (1 - 2**-53) < b
+                return draws if stays_below else where(draws < b, draws, a)
         dtype, device = floating("uniform", dtype, home(device, low, high))
         start, stop = (real_parameter("uniform", x, dtype, device) for x in (low, high))
         shape = result_shape("uniform", size, start, stop)

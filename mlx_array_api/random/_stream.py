@@ -24,7 +24,7 @@ from .._base.devices import CPU, Device
 from .._base.dtypes import DType
 from .._base.shapes import Shape, check_limits
 from .._ir.locking import lock
-from .._ir.node import HOST_DATA, Node, leaf
+from .._ir.node import Node
 from .._primitives import threefry
 from .._primitives.random import NARROW_SPAN, RANDOM_BELOW, RANDOM_BITS
 from .._primitives.threefry import LOW_WORD
@@ -35,7 +35,7 @@ from .._transforms.batching import for_each_example, is_mapping
 
 #: Single numbers are computed ahead for so many keys at first, and for so many at most.
 _FIRST_AHEAD, _AHEAD = 2**6, 2**10
-#: So are normal draws of up to `_SHORT` elements, for fewer keys.
+#: So are uniform and normal draws of up to `_SHORT` elements, for fewer keys.
 _SHORT, _SHORT_AHEAD = 2**6, 2**7
 #: And so many candidates of a single number that is found by rejection.
 _LEADING = 2
@@ -143,6 +143,10 @@ def _bits_ahead(first: int, count: int, pairs: int = 1) -> Any:
 
 def _integers_ahead(first: int, count: int, _: int) -> list[int]:
     return _bits_ahead(first, count + 2).ravel().tolist()  # a last draw may need two keys more
+
+
+def _fractions_ahead(first: int, count: int, size: int) -> Any:
+    return (_bits_ahead(first, count, size) >> 11) * 2.0**-53
 
 
 def _gaussians_ahead(first: int, count: int, _: int) -> list[float]:
@@ -254,6 +258,9 @@ class Stream:
         """Multiples of half an epsilon in [0, 1), all of which the dtype holds exactly."""
         if not shape and dtype is dt.float64 and is_eager(device):
             return one_float(self._one_fraction())
+        if 0 < (size := prod(shape)) <= _SHORT and dtype is dt.float64 and is_eager(device):
+            table, place = self._ahead(_fractions_ahead, self._advance(1), size, _SHORT_AHEAD)
+            return holding(Array, table[place].reshape(shape).copy(), dtype, CPU)
         return _to_fractions(self._bits(name, shape, _word(dtype), device), dtype)
 
     def _levels(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
@@ -271,7 +278,7 @@ class Stream:
             key = self._advance(2)
             table, place = self._ahead(_short_gaussians_ahead, key, pairs, _SHORT_AHEAD)
             values = table[place, :size].reshape(shape).copy()
-            return wrap(leaf(values, dtype, CPU, HOST_DATA))
+            return holding(Array, values, dtype, CPU)
         bits = self._bits(name, (pairs,), _word(dtype), device)
         draws = _box_muller(bits, self._fractions(name, (pairs,), dtype, device))
         return reshape(draws[:size], shape)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api._api.small_calls import MEASURES
+from mlx_array_api._api.small_calls import EXACT, MEASURES
 from tests.support import array, assert_same, default_device, sample
 
 CALLS = """
@@ -16,7 +16,7 @@ CALLS = """
     convolve(v, k[:3], 'same') | correlate(v, v[:2]) | cross(a, a[0]) | cumprod(k) | cumsum(m)
     delete(v, [0, 2]) | linalg.det(a) | diff(m) | diff(a, 2, 0) | einsum('ij,j', a, v[:3])
     gradient(a, 0.5) | histogram(v, 3) | hstack([v, m]) | insert(k, 1, 7)
-    interp(v[0], k.cumsum(), v)
+    interp(v[0], xp.sort(v), v) | nanargmax(v)
     linalg.inv(a) | isclose(v[0], v) | kron(k, m) | median(k) | linalg.norm(a, axis=1) | outer(k, v)
     pad(a, 2, 'reflect') | percentile(v, [10, 50]) | polyval(k, v) | quantile(a, 0.3, 0)
     linalg.solve(a, v[:3]) | stack([k, m], 1) | std(k, ddof=1) | trace(a)
@@ -24,22 +24,37 @@ CALLS = """
     argwhere(a > 0) | flatnonzero(m) | nonzero(a) | where(m) | where(m, v, 1) | where(m[0], v[0], 0)
     choose(m, [v, k]) | digitize(v, [0, 1]) | isin(k, [1, 2]) | intersect1d(k, v) | setdiff1d(k, m)
     union1d(k, m) | unravel_index(k[1], (2, 2)) | linalg.cholesky(a @ a.T, upper=True)
+    argmax(a, 1) | argmin(v) | block([[a, a], [a, a]]) | dstack([v, k]) | ediff1d(v, 0)
+    nanargmin(a, 0) | ravel_multi_index((k, k), (5, 5))
+    tril_indices(3) | triu_indices(3, 1, 4) | linalg.cond(a) | histogram2d(v, k, 2)
+    linalg.lstsq(a, v[:3]) | linalg.multi_dot([a, a, a]) | cov(a)
+    linalg.pinv(a) | polyfit(k, v, 2) | corrcoef(v, k) | median(v) | unique(v) | clip(v, -1, 0.5)
+    nanmax(a, 0) | nanmedian(v) | nanmin(k) | nanmean(k) | nanstd(v) | nanvar(k, ddof=1)
 """
 CALLS = [call.strip() for line in CALLS.strip().splitlines() for call in line.split("|")]
 
 
-def operands():
-    k = array([1, 3, 1, 2, 4, 1])
-    return {"a": array(sample((3, 3), "f8")), "v": array(sample(6, "f8")), "k": k, "m": k > 1}
+METHODS = ["maximum.reduce([v, k])", "multiply.reduce(k)", "add.outer(k, v)", "gcd.accumulate(k)"]
+
+
+def name_of(call):
+    return call.partition("(")[0].rpartition(".")[2]
+
+
+def operands(real, whole):
+    k = array([1, 3, 1, 2, 4, 1], whole)
+    return {"a": array(sample((3, 3), real)), "v": array(sample(6, real)), "k": k, "m": k > 1}
 
 
 def test_every_routine_has_a_call():
-    assert {call.partition("(")[0].rpartition(".")[2] for call in CALLS} == MEASURES.keys()
+    assert set(map(name_of, CALLS)) == MEASURES.keys()
 
 
-@pytest.mark.parametrize("call", CALLS)
-def test_the_result_is_that_of_our_routine(call):
-    names = operands() | {"xp": xp}
+@pytest.mark.parametrize("whole", ["int64", "int32", "uint8"])
+@pytest.mark.parametrize("call", CALLS + METHODS)
+def test_the_result_is_that_of_our_routine(call, whole):
+    real = "float32" if whole != "int64" and name_of(call) in EXACT else "float64"
+    names = operands(real, whole) | {"xp": xp}
     with xp.config(engine="mlx"):
         expected = eval(f"xp.{call}", names)
     with xp.config(engine="auto"), xp.profile() as profile:
@@ -52,6 +67,23 @@ def test_the_result_is_that_of_our_routine(call):
         else:
             assert_same(ours, np.array(theirs), ulps=64, scale=1)
             assert (ours.device, xp.isscalar(ours)) == (default_device(), xp.isscalar(theirs))
+
+
+@pytest.mark.parametrize("values", [1.0, [1.0], [1.0, 10.0], [[1.0, 10.0]], [[1.0, 2], [3, 4]]])
+def test_at_broadcasts_its_values_and_spares_a_copy(engine, values):
+    x, index = array(np.zeros(4)), [[0, 1], [2, 2]]
+    before, expected = x.copy(), np.zeros(4)
+    xp.add.at(x[1:], array(index), values if type(values) is float else array(values))
+    np.add.at(expected[1:], np.array(index), np.broadcast_to(values, (2, 2)).copy())
+    assert (x.tolist(), before.tolist()) == (expected.tolist(), [0] * 4)
+
+
+def test_an_unfused_routine_gives_the_same_bits_for_a_pending_operand():
+    with xp.config(engine="auto", device="cpu"):
+        weights, bins = array(sample(50_000, "f8")), array(np.arange(50_000) % 7)
+        assert not xp.is_evaluated(pending := weights * 3)
+        expected = np.bincount(np.array(bins), np.array(weights) * 3)
+        assert xp.bincount(bins, pending).tobytes() == expected.tobytes()
 
 
 def test_numpy_writes_to_no_value_that_a_copy_shares(engine):

@@ -123,7 +123,9 @@ def test_errors_outside_plain_arithmetic(engine, fault):
 )
 def test_an_empty_slice_warns_unasked(engine, name):
     function, x = getattr(xp, name), xp.zeros((0, 3))
-    assert str(warned(lambda: function(x, axis=0))[0].message).startswith(name)
+    ours = warned(lambda: function(x, axis=0))[0]
+    theirs = warned(lambda: getattr(np, name)(np.zeros((0, 3)), axis=0))[0]
+    assert str(ours.message).rstrip(".") == str(theirs.message).rstrip(".")
     assert not warned(lambda: function(x, axis=1))
 
 
@@ -131,6 +133,15 @@ def test_too_few_degrees_of_freedom_warn_unasked(engine):
     for function in (xp.var, xp.nanstd, xp.cov):
         with pytest.warns(RuntimeWarning, match="Degrees of freedom <= 0"):
             assert xp.isnan(function(array([1.0]), ddof=1))
+
+
+def test_filters_that_are_written_for_numpy_apply(engine):
+    with warnings.catch_warnings(action="error"):
+        for start in ("Casting complex values", "Polyfit may be poorly", "All-NaN slice"):
+            warnings.filterwarnings("ignore", start)
+        array([1j]).astype(float)
+        xp.polyfit(array([1.0, 1.0], "float32"), array([1.0, 2.0], "float32"), 3)
+        assert xp.isnan(xp.nanmax(array([np.nan], "complex64")))
 
 
 def test_doubtful_arguments_warn_unasked():

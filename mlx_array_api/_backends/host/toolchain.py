@@ -130,8 +130,9 @@ class Toolchain:
             with subprocess.Popen(command, process_group=0, **pipes) as child:
                 try:
                     self._children[child.pid] = folder
-                    with suppress(OSError):
-                        os.setpriority(os.PRIO_PGRP, child.pid, 10)
+                    if threading.current_thread() is self._worker:  # nobody waits for it
+                        with suppress(OSError):
+                            os.setpriority(os.PRIO_PGRP, child.pid, 10)
                     child.communicate(source.encode(), self.patience)
                 finally:
                     if child.poll() is None:

@@ -245,7 +245,7 @@ def histogram(
     given = array(a) if weights is None else arrays(a, weights)[0]
     x, w = flat(given), _weights(weights, given)
     if x.dtype is dt.bool:
-        warn("histogram: Converting input from bool to numbers", RuntimeWarning)
+        warn("Converting input from bool to numbers", RuntimeWarning)
     edges = _edges(x, bins, range, w is not None)
     even = not _is_sequence(bins)
     if w is None and not even:  # a vectorised sort is quicker than a search for each element

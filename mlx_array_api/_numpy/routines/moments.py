@@ -142,7 +142,7 @@ def cov(
     ddof = int(not bias) if ddof is None else ddof
     if fweights is None and aweights is None:
         data = _centred(data)
-        warn_if_few("cov", NO_FREEDOM, data, [1], ddof)
+        warn_if_few(NO_FREEDOM, data, [1], ddof)
         result = _mean_products(data, data, max(data.shape[1] - ddof, 0))
     else:
         f: Any = 1 if fweights is None else _observation_weights("fweights", fweights, data)

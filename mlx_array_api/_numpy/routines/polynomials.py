@@ -250,7 +250,7 @@ def polyfit(
     if full:
         return result, as_type(residuals, real), rank, as_type(singular, real), rcond
     if known(rank < terms):
-        warn("polyfit: Polyfit may be poorly conditioned", RankWarning)
+        warn("Polyfit may be poorly conditioned", RankWarning)
     if not cov:
         return result
     spread = linalg.inv(design.T @ design) / (norms[:, None] * norms)

@@ -72,9 +72,9 @@ def _spoiled(result: Array, ordered: Array) -> Array:
 
 def _warn_of_slices(name: str, x: Array, axes: tuple[int, ...]) -> None:
     if not x.size:
-        warn_if_few(name, EMPTY_MEAN, x, axes)
+        warn_if_few(EMPTY_MEAN, x, axes)
     elif name.startswith("nan"):
-        warn_where(name, ALL_NAN, x, lambda: isnan(x).all(axes))
+        warn_where(ALL_NAN, x, lambda: isnan(x).all(axes))
 
 
 def _median(name: str, a: Any, axis: Axes, out: Any, keepdims: bool) -> Array:

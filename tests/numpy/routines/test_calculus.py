@@ -122,5 +122,5 @@ def test_single_and_differentiable(call):
 
 
 def test_a_fit_of_too_high_a_degree_warns():
-    with pytest.warns(np.exceptions.RankWarning, match="polyfit"):
+    with pytest.warns(np.exceptions.RankWarning, match="^Polyfit"):
         xp.polyfit([1.0, 2.0], [1.0, 3.0], 3)
