@@ -1,5 +1,7 @@
 """The matrix rules to second order: in general, at extreme scales, and at repeated values."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -106,11 +108,17 @@ def test_batches(engine, name, shape):
     assert_same(xp.grad(lambda x: xp.sum(xp.vmap(loss)(x)))(array(batch)), expected, 256, 1)
 
 
+random_weights = cache(lambda shape: sample(shape, "float32", 5))
+
+
+def or_random(weights, shape):
+    return random_weights(shape) if weights is None else weights
+
+
 def weighted(function, weights=None):
     def loss(x):
         out = function(x)
-        w = sample(out.shape, "float32", 5) if weights is None else weights
-        return xp.sum(array(w) * out).real
+        return xp.sum(array(or_random(weights, out.shape)) * out).real
 
     return loss
 
@@ -168,14 +176,16 @@ def tied(dtype):
     return [values, np.eye(3, dtype=dtype), q @ values @ q.conj().T, *near]
 
 
-def differences(function, x, step=1e-5):
-    """The gradient, or for a gradient its adjoint along `x`'s elements, in double precision."""
-    found = np.zeros_like(x)
+def differences(function, x, each_weights=(None,), step=1e-5):
+    """The gradient of `weighted(function, weights)` for each of the weights, in doubles."""
+    found = np.zeros((len(each_weights), *x.shape), x.dtype)
     for index in np.ndindex(x.shape):
         for way in (1, 1j) if x.dtype.kind == "c" else (1,):
             move = np.zeros_like(x)
             move[index] = way * step
-            found[index] += way * float(function(array(x + move)) - function(array(x - move)))
+            change = np.array(function(array(x + move)) - function(array(x - move))).real
+            for gradient, weights in zip(found, each_weights, strict=True):
+                gradient[index] += way * np.sum(or_random(weights, change.shape) * change)
     return found / (2 * step)
 
 
@@ -183,8 +193,8 @@ def single(x):
     return array(x, "complex64" if x.dtype.kind == "c" else "float32")
 
 
-def assert_gradient(loss, x):
-    expected = differences(loss, x)
+def assert_gradient(function, x):
+    loss, (expected,) = weighted(function), differences(function, x)
     for given, tolerance in [(array(x), 1e-7), (single(x), 1e-4)]:
         np.testing.assert_allclose(np.array(xp.grad(loss)(given)), expected, atol=tolerance)
 
@@ -209,7 +219,7 @@ def assert_gradient(loss, x):
 )
 def test_what_is_indifferent_to_a_tie_has_its_gradient(dtype, function):
     for x in tied(dtype):
-        assert_gradient(weighted(function), x)
+        assert_gradient(function, x)
 
 
 @each_kind
@@ -222,7 +232,7 @@ def test_a_vector_apart_from_the_tie_has_its_gradient(engine, dtype, size):
         polar,
     ):
         found = np.array(xp.grad(weighted(function))(single(x * size)), dtype) * size
-        np.testing.assert_allclose(found, differences(weighted(function), x), atol=1e-4)
+        np.testing.assert_allclose(found, differences(function, x)[0], atol=1e-4)
 
 
 @each_kind
@@ -260,10 +270,12 @@ SMOOTH = [
 @pytest.mark.parametrize("function", SMOOTH)
 def test_no_derivative_at_a_tie_is_finite_and_wrong(dtype, function):
     direction = sample(SQUARE, dtype, 3)
+    each_weights = None, np.ones(SQUARE), np.eye(3, k=-1)
     for x in tied(dtype)[:4]:
-        for weights in (None, np.ones(SQUARE), np.eye(3, k=-1)):
+        for weights, expected in zip(
+            each_weights, differences(function, x, each_weights), strict=True
+        ):
             loss = weighted(function, weights)
-            expected = differences(loss, x)
             assert_right_or_nan(xp.grad(loss)(array(x)), expected, 1e-6)
             assert_right_or_nan(xp.grad(loss)(single(x)), expected, 1e-3)
             slope = xp.jvp(loss, [array(x)], [array(direction)])[1][0]
@@ -328,5 +340,5 @@ def test_a_rotation_from_a_matrix_near_the_identity(dtype):
     for size in (1e-10, 1e-7, 1e-6, 1e-4):
         x = np.eye(3) + size * sample(SQUARE, "float64")
         np.testing.assert_allclose(
-            np.array(xp.grad(loss)(array(x, dtype))), differences(loss, x, 1e-3), atol=1e-4
+            np.array(xp.grad(loss)(array(x, dtype))), differences(loss, x, [1], 1e-3)[0], atol=1e-4
         )
