@@ -89,7 +89,10 @@ MEASURES = EXACT | _named(
 )
 
 #: Fusion would gain these little, so on the CPU they may be as large as other unfused work.
-_UNFUSED = "accumulate bincount convolve correlate histogram interp norm reduceat unique".split()  # noqa: SIM905
+_UNFUSED = """
+    accumulate bincount convolve correlate delete histogram insert interp nanargmax nanargmin nanmax
+    nanmean nanmin nanstd nanvar norm reduce reduceat unique
+""".split()  # noqa: SIM905
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -12,6 +12,7 @@ from .._base.devices import CPU, GPU, Device, present
 from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import Place, Route
+from .._primitives import threefry
 from . import base, installation
 from .base import Backend
 from .host.backend import Host
@@ -52,6 +53,14 @@ class _Backends(dict[Place, Backend]):
 backends = _Backends(host=Host(), cpu=Cpu(linux=installation.IS_LINUX))
 if installation.HAS_GPU:
     present.append(GPU)
+
+
+def _threefry_loop(cost: int) -> Any:
+    host: Any = backends["host"]
+    return host.earned(host.threefry, cost)
+
+
+threefry.earned_loop = _threefry_loop
 
 
 def mlx_backend(device: Device) -> MlxBackend:

@@ -5,8 +5,10 @@ A draw of 2n words encrypts the counters (i, n + i), which gives its words i and
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from ctypes import c_uint64
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -14,26 +16,28 @@ from .._base import parallel
 from .base import CACHE_LINE, Value, aligned_empty
 
 LOW_WORD = 2**32 - 1
-_PARITY = 0x1BD11BDA
-_TURNS = [
-    (np.array(turn, np.uint32), np.array(32 - turn, np.uint32))
-    for turn in (13, 15, 26, 6, 17, 29, 16, 24)
-]
+PARITY = 0x1BD11BDA
+TURNS = 13, 15, 26, 6, 17, 29, 16, 24
+_SHIFTS = [(np.array(turn, np.uint32), np.array(32 - turn, np.uint32)) for turn in TURNS]
 #: Three rows of this many words stay in the cache, and are worth handing over the GIL for.
 _CHUNK = 2**17
 #: The rounds cost as much for one pair as for this many, so short draws are made for several keys.
 _BATCH = 2**11
 _MOST_KEYS = 2**8
+_COST = 64  # of a pair by NumPy's kernels, as a target counts it
+
+#: Given what NumPy's kernels would cost: the host's compiled loop, if that has been earned.
+earned_loop: Callable[[int], Any] = lambda cost: None  # noqa: E731
 
 
 def _encrypt(keys: Value, a: Value, b: Value, spare: Value) -> None:
     """Turn counters into random words, in place. The keys are uint64, and broadcast."""
     high, low = (keys >> 32).astype(np.uint32), keys.astype(np.uint32)
-    schedule = high, low, high ^ low ^ _PARITY
+    schedule = high, low, high ^ low ^ PARITY
     a += high
     b += low
     for step in range(1, 6):
-        for left, right in _TURNS[:4] if step % 2 else _TURNS[4:]:
+        for left, right in _SHIFTS[:4] if step % 2 else _SHIFTS[4:]:
             a += b
             np.left_shift(b, left, spare)
             b >>= right
@@ -81,8 +85,20 @@ def _aligned_rows(length: int) -> Value:
     return aligned_empty((3, width // 4), np.uint32)
 
 
+def _by_loop(loop: Any, key: int, pairs: int) -> Value:
+    result = np.empty(2 * pairs, np.uint32)
+
+    def fill(span: slice) -> None:
+        loop(id(result), (c_uint64 * 3)(key, pairs, span.start), span.stop - span.start)
+
+    parallel.each(fill, parallel.spans(pairs, _CHUNK))
+    return result
+
+
 def words(key: int, pairs: int) -> Value:
     """All the words of a draw, in memory of their own."""
+    if pairs > _BATCH // 8 and (loop := earned_loop(_COST * (pairs + 4 * _BATCH))):
+        return _by_loop(loop, key, pairs)
     count = min(_BATCH // pairs, _MOST_KEYS)
     if count > 1:
         return _recent_words(key - key % count, count, pairs)[key % count].copy()

@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
+from ..._compiler.render.random import ENCRYPT
 from ..._ir.node import Node
 from .context import THREADS, Context, allocation
 from .handwritten import as_int64, kernel, parts_of, unsigned
 from .strided import Strided
 
-# Threefry-2x32 with 20 rounds (Salmon et al., 2011). A thread makes a word in each half.
+# A thread makes a word in each half.
 _THREEFRY = kernel(
     "",
     f"unsigned* out, uint64 seed, {unsigned('half words')}",
     f"""
-const unsigned i = blockIdx.x * {THREADS} + t, low = seed, high = seed >> 32;
-const unsigned key[3] = {{high, low, high ^ low ^ 0x1BD11BDA}};
+const unsigned i = blockIdx.x * {THREADS} + t;
 if (i >= half) return;
-const unsigned turns[8] = {{13, 15, 26, 6, 17, 29, 16, 24}};
-unsigned a = i + key[0], b = i + half + key[1];
-#pragma unroll
-for (unsigned k = 0; k < 20; ++k) {{
-  a += b, b = (b << turns[k % 8] | b >> (32 - turns[k % 8])) ^ a;
-  if (k % 4 == 3) a += key[(k / 4 + 1) % 3], b += key[(k / 4 + 2) % 3] + k / 4 + 1;
-}}
+unsigned a = i, b = i + half;
+{ENCRYPT}
 out[i] = a;
 if (i + half < words) out[i + half] = b;
 """,

@@ -23,9 +23,10 @@ from ..._primitives.movement import CONCAT, FULL, IOTA, UPDATE, VIEW
 from ..._primitives.reduction import ALL, ANY, COUNT, PROD, Reduction
 from ..base import Backend
 from ..values import host_value
-from . import batches
+from . import batches, random
 from .executable import Executable, only_moves, overwritten_by
 from .loops import Compiled, Loop
+from .toolchain import Toolchain
 
 
 def _may_overwrite(inputs: tuple[Node, ...]) -> bool:
@@ -66,15 +67,17 @@ class Host(Backend):
     def __init__(self, target: targets.CpuTarget = targets.CPU, toolchain: Any = None) -> None:
         super().__init__(target)
         self.toolchain = toolchain
-        self.runner = batches.runner()
+        self.runner, self.threefry = batches.runner(), random.threefry_loop()
         self.loop_of: Callable[..., Loop] = lru_cache(maxsize=2048)(Loop)
 
-    def compile(self, loop: Compiled, wait: bool) -> None:
-        if self.toolchain is None:
-            from .toolchain import Toolchain  # whose imports are slow
-
-            self.toolchain = Toolchain()
-        loop.compile(self.toolchain, wait)
+    def earned(self, loop: Compiled, cost: int, wait: bool = False) -> Any:
+        """A loop's function, if it is ready. It is asked for once its runs have cost enough."""
+        if loop.function is None:
+            loop.spent += cost
+            if wait or loop.spent >= self.target.compiled_cost:
+                self.toolchain = self.toolchain or Toolchain()
+                loop.compile(self.toolchain, wait)
+        return loop.function
 
     def after_fork(self) -> None:
         if self.toolchain is not None:

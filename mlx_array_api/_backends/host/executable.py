@@ -34,7 +34,7 @@ class Loops(Protocol):
 
     def loop_of(self, body: Any, form: Any) -> Loop: ...
 
-    def compile(self, loop: Compiled, wait: bool) -> None: ...
+    def earned(self, loop: Compiled, cost: int, wait: bool) -> Any: ...
 
 
 def only_moves(op: Primitive) -> bool:
@@ -138,9 +138,7 @@ class Executable:
             self._plan()
         for kernel in self._kernels:
             for loop, cost in kernel.loops():
-                loop.spent += cost
-                if at_once or loop.spent >= self.loops.target.compiled_cost:
-                    self.loops.compile(loop, at_once)
+                self.loops.earned(loop, cost, at_once)
         if self.program.result_strides is None:
             self._run(run, *self._spare(run), None)
             return

@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from mlx_array_api._backends import registry
+from mlx_array_api._backends.host.backend import Host
 from mlx_array_api._backends.host.toolchain import _FLAGS, Toolchain
 from mlx_array_api._base import dtypes as dt
 from mlx_array_api._base.config import override
@@ -215,3 +217,22 @@ def test_a_program_never_waits_for_the_compiler(tmp_path):
     (tmp_path / "temporary").mkdir()
     run_script(script, timeout=25, **environment)
     assert not list((tmp_path / "temporary").iterdir())
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_random_bits_are_the_same_once_their_loop_is_compiled(compiler):
+    def draws():
+        generator = xp.random.default_rng(5)
+        sizes = 601, 5000, 300_001
+        found = [generator.random(size, dtype) for size in sizes for dtype in ("f4", "f8")]
+        return [bits(x) for x in (*found, generator.integers(1000, size=9001))]
+
+    with registry.using(host := Host(toolchain=Noting([]))):
+        expected = draws()
+        assert host.threefry.function is None
+    with registry.using(host := Host(toolchain=Noting([compiler]))):
+        assert draws() == expected  # which earns the loop
+        host.toolchain.finish()
+        calls, loop = [], host.threefry.function
+        host.threefry.function = lambda *args: calls.append(loop(*args))
+        assert draws() == expected and len(calls) >= len(expected)
