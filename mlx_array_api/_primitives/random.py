@@ -48,8 +48,12 @@ def _mlx_random_below(key: int, shape: Shape, span: int) -> Value:
 def _host_random_below(key: int, shape: Shape, span: int) -> Value:
     size = prod(shape)
     pairs = -(-size // 2)
-    leading, result = threefry.words(key + 2, pairs), np.empty(size, np.uint64)
-    found = []
+    leading = threefry.words(key + 2, pairs)
+    if size <= _CHUNK:  # most often no product is in doubt
+        result = np.multiply(leading[:size], span, dtype=np.uint64)
+        if np.maximum.reduce(result.astype(np.uint32)) <= 2**32 - span:
+            return (result >> 32).view(np.int64).reshape(shape)
+    result, found = np.empty(size, np.uint64), []
 
     def multiply(part: slice) -> None:
         product = result[part]

@@ -6,8 +6,8 @@ A draw of 2n words encrypts the counters (i, n + i), which gives its words i and
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from ctypes import c_uint64
 from functools import lru_cache
+from struct import Struct
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,9 @@ _CHUNK = 2**17
 #: The rounds cost as much for one pair as for this many, so short draws are made for several keys.
 _BATCH = 2**11
 _MOST_KEYS = 2**8
-_COST = 64  # of a pair by NumPy's kernels, as a target counts it
+#: What NumPy's kernels cost for a pair, and for starting them, as a target counts it.
+_COST, _FIXED_COST = 2**6, 2**16
+_CALL = Struct("3Q").pack
 
 #: Given what NumPy's kernels would cost: the host's compiled loop, if that has been earned.
 earned_loop: Callable[[int], Any] = lambda cost: None  # noqa: E731
@@ -88,16 +90,19 @@ def _aligned_rows(length: int) -> Value:
 def _by_loop(loop: Any, key: int, pairs: int) -> Value:
     result = np.empty(2 * pairs, np.uint32)
 
-    def fill(span: slice) -> None:
-        loop(id(result), (c_uint64 * 3)(key, pairs, span.start), span.stop - span.start)
+    def fill(first: int) -> None:
+        loop(id(result), _CALL(key % 2**64, pairs, first), min(pairs - first, _CHUNK))
 
-    parallel.each(fill, parallel.spans(pairs, _CHUNK))
+    if pairs <= _CHUNK:
+        fill(0)
+    else:
+        parallel.each(fill, range(0, pairs, _CHUNK))
     return result
 
 
 def words(key: int, pairs: int) -> Value:
     """All the words of a draw, in memory of their own."""
-    if pairs > _BATCH // 8 and (loop := earned_loop(_COST * (pairs + 4 * _BATCH))):
+    if loop := earned_loop(_FIXED_COST + _COST * pairs):
         return _by_loop(loop, key, pairs)
     count = min(_BATCH // pairs, _MOST_KEYS)
     if count > 1:

@@ -16,6 +16,7 @@ from .._base.config import default_dtype
 from .._base.devices import CPU, DeviceLike
 from .._base.dtypes import DType
 from .._base.shapes import as_shape
+from .._primitives.random import NARROW_SPAN
 from ._parameters import (
     Parameter,
     Size,
@@ -141,10 +142,15 @@ class Basic(Stream):
         device: DeviceLike | None = None,
     ) -> Array:
         """Integers from [`low`, `high`), or from [0, `low`). `endpoint` includes the top."""
-        if size is None and dtype is dt.int64 and is_eager(device):
+        if dtype is dt.int64 and is_eager(device):
             a, b = (0, low) if high is None else (low, high)
             if type(a) is type(b) is int and -(2**62) < a < b + bool(endpoint) <= a + 2**32 < 2**62:
-                return one_integer(a + self._one_below(b + bool(endpoint) - a))
+                span = b + bool(endpoint) - a
+                if size is None:
+                    return one_integer(a + self._one_below(span))
+                if span <= NARROW_SPAN and (shape := as_shape("integers", size)):
+                    draws = self._up_to(span - 1, shape, CPU)
+                    return draws + a if a else draws
         dtype, device = resolve("integers", dtype, home(device, low, high), "i")
         if dtype.kind not in "biu":
             raise TypeError(f"integers: the dtype must be an integer or bool, not {dtype}")

@@ -35,7 +35,7 @@ from .._transforms.batching import for_each_example, is_mapping
 
 #: Single numbers are computed ahead for so many keys at first, and for so many at most.
 _FIRST_AHEAD, _AHEAD = 2**6, 2**10
-#: So are uniform and normal draws of up to `_SHORT` elements, for fewer keys.
+#: So are normal draws of up to `_SHORT` elements, for fewer keys.
 _SHORT, _SHORT_AHEAD = 2**6, 2**7
 #: And so many candidates of a single number that is found by rejection.
 _LEADING = 2
@@ -53,6 +53,11 @@ ROW = Row(
 def is_eager(device: Any) -> bool:
     """Whether a single number for this device is better computed at once, on the host."""
     return (device or default_device()) is CPU and current().engine == "auto" and not is_mapping()
+
+
+def _is_few(shape: Shape, device: Device) -> bool:
+    """Whether a draw is so small that recording its steps would cost more than they do."""
+    return bool(shape) and 0 < prod(shape) <= current().at_once and is_eager(device)
 
 
 def is_single(size: Any, dtype: Any, device: Any) -> bool:
@@ -143,10 +148,6 @@ def _bits_ahead(first: int, count: int, pairs: int = 1) -> Any:
 
 def _integers_ahead(first: int, count: int, _: int) -> list[int]:
     return _bits_ahead(first, count + 2).ravel().tolist()  # a last draw may need two keys more
-
-
-def _fractions_ahead(first: int, count: int, size: int) -> Any:
-    return (_bits_ahead(first, count, size) >> 11) * 2.0**-53
 
 
 def _gaussians_ahead(first: int, count: int, _: int) -> list[float]:
@@ -247,7 +248,13 @@ class Stream:
         a, b, c = table[place : place + 3]
         return (a & LOW_WORD | (b & LOW_WORD) << 32 | (c & LOW_WORD) << 64) * span >> 96
 
+    def _few_words(self, shape: Shape) -> Any:
+        return threefry.words(self._advance(1), prod(shape)).view(np.uint64).reshape(shape)
+
     def _bits(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
+        if dtype is dt.uint64 and _is_few(shape, device):
+            return holding(Array, self._few_words(shape), dtype, CPU)
+
         def draw(shape: Shape) -> Node:
             check_limits(name, (prod(shape),))  # MLX draws them along one axis
             return record(RANDOM_BITS, (), self._advance(1), shape, dtype, device=device)
@@ -258,15 +265,17 @@ class Stream:
         """Multiples of half an epsilon in [0, 1), all of which the dtype holds exactly."""
         if not shape and dtype is dt.float64 and is_eager(device):
             return one_float(self._one_fraction())
-        if 0 < (size := prod(shape)) <= _SHORT and dtype is dt.float64 and is_eager(device):
-            table, place = self._ahead(_fractions_ahead, self._advance(1), size, _SHORT_AHEAD)
-            return holding(Array, table[place].reshape(shape).copy(), dtype, CPU)
+        if dtype is dt.float64 and _is_few(shape, device):
+            return holding(Array, (self._few_words(shape) >> 11) * 2.0**-53, dtype, CPU)
         return _to_fractions(self._bits(name, shape, _word(dtype), device), dtype)
 
     def _levels(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
         """Floats strictly between 0 and 1, in finer steps near 0, to take logarithms of."""
         if not shape and dtype is dt.float64 and is_eager(device):
             return one_float(self._one_level())
+        if dtype is dt.float64 and _is_few(shape, device):
+            levels = ((self._few_words(shape) >> 1) + 0.5) * 2.0**-63
+            return holding(Array, np.minimum(levels, 1 - 2.0**-53), dtype, CPU)
         return _to_levels(self._bits(name, shape, _word(dtype), device), dtype)
 
     def _gaussian(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
