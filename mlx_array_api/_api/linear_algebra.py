@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any
 
+from .._array import at_once
 from .._array.array import Array, as_array, wrap
 from .._array.operands import node_of
 from .._array.output import check_cast, deliver
@@ -50,6 +51,9 @@ def matmul(
     axes: Any = None,
 ) -> Array:
     """The matrix product ``x1 @ x2``, over stacks that broadcast. Integers are exact."""
+    is_plain = out is dtype is axes is None and type(x1) is Array is type(x2)
+    if is_plain and (small := at_once.product(x1, x2)) is not None:
+        return small
     a, b = _typed("matmul", x1, dtype, casting), _typed("matmul", x2, dtype, casting)
     if axes is None:
         result = wrap(products.matmul(a, b))

@@ -38,7 +38,7 @@ SCRIPTED = frozenset(
     isclose kron lexsort linspace logspace max mean min nan_to_num nansum norm ones ones_like outer
     packbits pad polyval prod ptp repeat rfft rfftfreq roll round searchsorted select sinc sort
     stack std sum take take_along_axis tensordot tile trace trapezoid tril triu unwrap var vdot
-    vstack where zeros zeros_like
+    vecdot vector_norm vstack where zeros zeros_like
     """.split()  # noqa: SIM905
 )
 #: Recording costs about as much as this many calls.

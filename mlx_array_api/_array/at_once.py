@@ -27,6 +27,7 @@ from .._primitives.elementwise import Elementwise
 from .._primitives.matmul import MATMUL
 from .._primitives.reduction import Reduction
 from .._runtime.reports import ERRORS, report, watching, watching_rows
+from .._runtime.routing import UNFUSED
 from .handle import NUMBERS, SIGNATURES, Handle, Signature
 
 A = TypeVar("A", bound=Handle)
@@ -219,6 +220,8 @@ def product(x: A, y: A) -> A | None:
     first, second = x._node or x._link, y._node or y._link
     if (dtype := first.dtype) is not second.dtype or not dtype._bit & _BY_BLAS:
         return None
+    if first.device is second.device is CPU and len(first.shape) + len(second.shape) == 3:
+        most *= UNFUSED
     if (a := first.peek(x, most)) is None or (b := second.peek(y, most)) is None:
         return None
     if not (0 < a.ndim < 3 and 0 < b.ndim < 3 and a.shape[-1] == len(b) <= LONG_DOT):

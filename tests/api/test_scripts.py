@@ -30,7 +30,7 @@ CALLS = """
     indices((2, 3)) | inner(a, a) | lexsort((v, v > 2)) | logspace(0, 1, 4) | nansum(a, 1) | sinc(v)
     packbits(v > 2) | select([v < 1, v < 3], [v, v * v]) | trapezoid(v, dx=2) | unwrap(v)
     einsum('ij,ik->ijk', a, a) | angle(v) | fft.fft(a, axis=0) | fft.ifft(v, 4) | fft.rfft(v)
-    fft.irfft(v, norm='ortho')
+    fft.irfft(v, norm='ortho') | vecdot(a, a[0]) | linalg.vector_norm(a, axis=0)
 """
 CALLS = [call.strip() for line in CALLS.strip().splitlines() for call in line.split("|")]
 
