@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from contextvars import Context
+from functools import partial
 from math import prod
 from sys import maxsize
 from typing import Any
@@ -95,6 +96,10 @@ _UNFUSED = """
 """.split()  # noqa: SIM905
 
 
+#: LAPACK's SVD can hang on what is not finite.
+_BY_SVD = "cond", "lstsq", "pinv", "polyfit"
+
+
 def _listed(names: Iterable[str]) -> str:
     return ", ".join([f"`{name}`" for name in sorted(names)])
 
@@ -164,9 +169,17 @@ def _held(value: Any, device: Device) -> Any:
     return array
 
 
+def _if_finite(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    for x in (*args, *kwargs.values()):
+        if isinstance(x, ndarray | list | tuple) and not np.isfinite(x).all():
+            raise _Ours
+    return theirs(*args, **kwargs)
+
+
 def by_numpy(theirs: Callable[..., Any], measure: Measure) -> Callable[[Any, Any], Any]:
     """A function of `args` and `kwargs`: NumPy's result as ours, or None if the call is ours."""
     name = theirs.__name__
+    theirs = partial(_if_finite, theirs) if name in _BY_SVD else theirs
     refused = ~(_DTYPES | dt.float32._bit if name in EXACT else _DTYPES)
     most_times = UNFUSED * PARTIAL if name in _UNFUSED else 1
 

@@ -88,6 +88,11 @@ def test_iterative_factorisations_refuse_what_is_not_finite(engine, side, dtype)
         for name in ["eig", "eigvals", "eigh", "eigvalsh", "svd", "svdvals", "pinv"]:
             with pytest.raises(LinAlgError):
                 getattr(xp.linalg, name)(array(x))
+        with pytest.raises(LinAlgError):
+            xp.linalg.lstsq(array(x), array(x[1]))
+        with pytest.raises(LinAlgError):
+            xp.polyfit(array(x[0]), array(x[1]), 1)
+        assert not xp.isfinite(xp.linalg.cond(array(x)))
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
