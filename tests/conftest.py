@@ -1,6 +1,5 @@
 """Every test that takes the `engine` fixture runs under both engines, on the chosen device."""
 
-import gc
 import os
 from contextlib import nullcontext
 
@@ -31,10 +30,6 @@ def pytest_collection_modifyitems(config, items):
         for item in items:
             if reason := reason_to_fail(item.nodeid):
                 item.add_marker(pytest.mark.xfail(reason=reason))
-
-
-def pytest_collection_finish():
-    gc.freeze()  # or every full collection would walk through all the tests
 
 
 @pytest.fixture(autouse=True, scope="session")
