@@ -76,6 +76,8 @@ class Tracer:
     root: Any = None
     #: If it is a sum of squares, what its root needs to know of them (`_transforms/radii.py`).
     kinks: tuple[Any, ...] = ()
+    #: If its derivative may be infinite, its mark (`_transforms/poles.py`).
+    mark: Node | None = None
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Value:
         self.trace.require_running("read")

@@ -23,7 +23,9 @@ from .rules import Partial
 F = TypeVar("F", bound=Callable[..., Array])
 
 
-def with_derivative(rule: Callable[..., Array | None]) -> Callable[[F], F]:
+def with_derivative(
+    rule: Callable[..., Array | None], elementwise: bool = False
+) -> Callable[[F], F]:
     """Differentiate a function by ``rule(out, inputs, changes, **keywords)``, in both modes.
 
     The rule gives the change in the result; among changes None is zero. It must be linear in them,
@@ -52,7 +54,7 @@ def with_derivative(rule: Callable[..., Array | None]) -> Callable[[F], F]:
                 found = rule(wrap(out), [wrap(x) for x in inputs], changes, **keywords)
                 return [None if found is None else fitted(load(found), out)]
 
-            opaque = Opaque(name, body, jvp, transposable=True)
+            opaque = Opaque(name, body, jvp, transposable=True, is_elementwise=elementwise)
             return wrap(opaque([frozen(load(x)) for x in arrays])[0])
 
         return cast(F, call)
@@ -63,11 +65,12 @@ def with_derivative(rule: Callable[..., Array | None]) -> Callable[[F], F]:
 def with_partials(*partials: Partial) -> Callable[[F], F]:
     """Differentiate an elementwise function by a ``partial(out, *inputs, **keywords)`` each."""
     return with_derivative(
-        lambda out, inputs, changes, **keywords: chain(partials, out, inputs, changes, **keywords)
+        lambda out, inputs, changes, **keywords: chain(partials, out, inputs, changes, **keywords),
+        elementwise=True,
     )
 
 
-@with_derivative(lambda out, inputs, changes: changes[0])
+@with_derivative(lambda out, inputs, changes: changes[0], elementwise=True)
 def corrected(x: Array, better: Array) -> Array:
     """The values `better`, which differ from `x` by rounding errors, with the derivative of `x`."""
     return better

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import partial
+from math import nan
 from typing import Any
 
 from .._array.array import Array, wrap
@@ -19,12 +19,12 @@ from .._primitives.base import Value
 from .._runtime.evaluate import read
 from .._runtime.record import frozen, make
 from .._runtime.tracing import Trace, Tracer, traced
-from . import derivatives, radii, trees
+from . import derivatives, poles, radii, trees
 from .arguments import results_of
-from .nodes import is_differentiated, is_inexact, known, replay, validate, zeros_like
+from .nodes import is_differentiated, is_inexact, known, replay, scaled, validate, zeros_like
 from .opaque import Changes, Nodes, Opaque, Transform
-from .rules import DERIVATIVES, PARTIALS, higher_order
-from .tape import Call, Edge, Tape
+from .rules import DERIVATIVES, PARTIALS, POLES, higher_order
+from .tape import Call, Edge, Scaled, Tape
 
 #: These have no derivative at zero, but their squares do.
 _ROOTS = frozenset({ew.ABS, ew.HYPOT, ew.SQRT})
@@ -43,6 +43,7 @@ class Forward(Transform):
     """A tracer's content is its value and its tangent."""
 
     differentiates = True
+    has_marks = False
 
     def pair(self, value: Node, tangent: Node | None) -> Node:
         if tangent is None:
@@ -96,20 +97,57 @@ class Forward(Transform):
             if node.dtype.kind not in "fc":
                 return [value]
             if tangents[0] is not None and given[0].tracer.root and _is_square(node, given):
-                return [self.pair(value, self._tangent_of_square(given[0].tracer.root))]
+                return [self._square(value, given[0].tracer.root)]
             found = [self.pair(value, self._simple_tangent(node, value, inputs, tangents))]
+        if self.has_marks or op in POLES:
+            self._mark(node, found, inputs, tangents)
         if op in _ROOTS and self.owns(found[0]):
             found[0].tracer.root = op, [frozen(x) for x in given]
         return found
 
-    def _tangent_of_square(self, root: tuple[ew.Elementwise, Nodes]) -> Node | None:
+    def _square(self, value: Node, root: tuple[ew.Elementwise, Nodes]) -> Node:
         """The chain rule would pass through the kink, and make ``abs(x)**2`` flat at zero."""
         op, (square, *rest) = root
         if op is not ew.SQRT:
             square = squared_magnitude(square)
             for other in rest:
                 square = binary(ew.ADD, square, squared_magnitude(other))
-        return self.split([square])[1][0]
+        result = self.pair(value, self.split([square])[1][0])
+        if self.owns(square):
+            result.tracer.mark = square.tracer.mark
+        return result
+
+    def marks(self, nodes: Nodes | tuple[Node, ...]) -> Changes:
+        return [x.tracer.mark if self.owns(x) else None for x in nodes]
+
+    def _mark(self, node: Node, results: Nodes, inputs: Nodes, tangents: Changes) -> None:
+        """Mark the results of a primitive that has poles, or marked inputs."""
+        marks, out = self.marks(node.inputs or ()), results[0]
+        if poles.has_poles(node, inputs, tangents) and self.owns(out):
+            self.has_marks = True
+            self._link(results, marks, True)
+            self._mark_poles(out)
+        elif not any(marks):
+            return
+        elif poles.selects(node, marks) and self.owns(out):
+            out.tracer.mark = self._selected(node, out.tracer.content, inputs, marks)
+        else:
+            self._link(results, marks, isinstance(node.op, ew.Elementwise))
+
+    def _mark_poles(self, result: Node) -> None:
+        result.tracer.mark = result.tracer.content[1]  # here a mark is the tangent itself
+
+    def _selected(self, node: Node, content: Any, inputs: Nodes, marks: Changes) -> Node | None:
+        return content[1]
+
+    def _link(self, results: Nodes, marks: Changes, is_elementwise: bool) -> None:
+        """Mark the results of a smooth function of marked values."""
+        sources = [mark for mark in marks if mark]
+        for result in filter(self.owns, results if sources else ()):
+            value, tangent = result.tracer.content
+            if is_elementwise:  # sums of products keep an infinity, or make it NaN
+                tangent = poles.unknown_after(sources, tangent)
+            result.tracer.content, result.tracer.mark = (value, tangent), tangent
 
     def _tangents(self, node: Node, results: Nodes, inputs: Nodes, tangents: Changes) -> Changes:
         return derivatives.tangents(node, results, inputs, tangents)
@@ -126,11 +164,17 @@ class Forward(Transform):
     def call(self, function: Opaque, inputs: Nodes) -> Nodes:
         if function.jvp is None:
             return function.body(inputs)
+        marks = self.marks(inputs)
         inputs, tangents = self.split(inputs)
         results = function(inputs)
         tangents = function.jvp(inputs, tangents, results)
         self.refuse_captures(function, [*results, *tangents])
-        return self._pairs(results, tangents)
+        return self._linked(function, results, tangents, marks)
+
+    def _linked(self, function: Opaque, values: Nodes, tangents: Changes, marks: Changes) -> Nodes:
+        results = self._pairs(values, tangents)
+        self._link(results, marks, function.is_elementwise)
+        return results
 
 
 #: Inside a checkpoint: for each trace, the unevaluated twin of each value that it made there.
@@ -206,12 +250,34 @@ class Reverse(Forward):
             terms.append((tangent, load(found) if isinstance(found, Array) else found))
         return tape.scaled(node, terms) if terms else None
 
+    def _mark_poles(self, result: Node) -> None:
+        tape, tangent, earlier = self.tape, result.tracer.content[1], result.tracer.mark
+        step = next(x for x in reversed(tape.entries) if type(x) is Scaled)
+        partials = [partial for _, partial in step.terms if isinstance(partial, Node)]
+        mark = result.tracer.mark = tape.tangent(result)
+        tape.entries.append(poles.Pole(mark, [earlier] if earlier else [], True, tangent, partials))
+
+    def _selected(self, node: Node, content: Any, inputs: Nodes, marks: Changes) -> Node | None:
+        if node.op in PARTIALS or DERIVATIVES[node.op] is derivatives.linear:
+            return self._simple_tangent(node, content[0], inputs, marks)
+        return self._tangents(node, [content[0]], inputs, marks)[0]
+
+    def _link(self, results: Nodes, marks: Changes, is_elementwise: bool) -> None:
+        sources = list({mark: None for mark in marks if mark})
+        for result in filter(self.owns, results if sources else ()):
+            mark = sources[0]
+            if len(sources) > 1 or not is_elementwise or mark.shape != result.shape:
+                mark = self.tape.tangent(result)
+                self.tape.entries.append(poles.Link(mark, sources, is_elementwise))
+            result.tracer.mark = mark
+
     def call(self, function: Opaque, inputs: Nodes) -> Nodes:
         if function.transposable:
             return self._call_transposable(function, inputs)
         rule = function.vjp
         if rule is None:
             return function.body(inputs)
+        marks = self.marks(inputs)
         inputs, sources = self.split(inputs)
         results = function(inputs)
         self.refuse_captures(function, results)
@@ -226,10 +292,11 @@ class Reverse(Forward):
         tangents = [self.tape.tangent(x) if is_inexact(x) else None for x in results]
         self.tape.entries.append(Call(tangents, sources, backward))
         self.tape.has_calls = True
-        return self._pairs(results, tangents)
+        return self._linked(function, results, tangents, marks)
 
     def _call_transposable(self, function: Opaque, inputs: Nodes) -> Nodes:
         assert function.jvp is not None
+        marks = self.marks(inputs)
         inputs, tangents = self.split(inputs)
         kept = results = function(inputs)
         if (twins := self._twins()) is not None:
@@ -238,7 +305,7 @@ class Reverse(Forward):
             twins.update(zip(results, kept, strict=True))
         tangents = function.jvp(inputs, tangents, kept)
         self.refuse_captures(function, [*results, *tangents])
-        return self._pairs(results, tangents)
+        return self._linked(function, results, tangents, marks)
 
 
 @dataclass(slots=True)
@@ -262,5 +329,12 @@ def linearize(name: str, function: Callable[[Nodes], Any], inputs: Nodes) -> Lin
         result = function(list(map(trace.pair, inputs, starts)))
         outputs, structure = results_of(name, result)
     values, ends = trace.split(outputs)
-    pull_back = partial(tape.unwind, ends, starts=starts)
+    marks = trace.marks(outputs)
+
+    def pull_back(seeds: Changes) -> Nodes:
+        matters = [
+            mark and seed and scaled(seed, nan) for mark, seed in zip(marks, seeds, strict=True)
+        ]
+        return tape.unwind([*ends, *marks], [*seeds, *matters], starts)
+
     return Linearized(result, values, structure, pull_back, tape.has_calls)

@@ -30,6 +30,7 @@ class Opaque:
     vmap: Callable[[Nodes, list[bool], int], Nodes] | None = None
     #: `jvp` uses on the tangents only primitives with adjoints, and so serves reverse mode too.
     transposable: bool = False
+    is_elementwise: bool = False
 
     def __call__(self, inputs: Nodes) -> Nodes:
         trace = innermost(self.name, inputs)

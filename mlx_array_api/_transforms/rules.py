@@ -11,8 +11,8 @@ from typing import Any
 
 from .._array.array import Array
 from .._ir.node import Node
+from .._primitives import elementwise as ew
 from .._primitives.base import Primitive
-from .._primitives.elementwise import Elementwise
 
 #: The partial derivative along one input, from the result, all the inputs and the parameters.
 #: A constant one may be given as a number, and None stands for zero.
@@ -22,13 +22,16 @@ PARTIALS: dict[Primitive, tuple[Partial, ...]] = {}
 DERIVATIVES: dict[Primitive, Callable[..., Any]] = {}
 ADJOINTS: dict[Primitive, Callable[..., Node]] = {}
 BATCH_RULES: dict[Primitive, Callable[..., list[Node]]] = {}
+#: Those with a partial that is infinite at some point, and not just by overflow.
+POLES: set[Primitive] = {ew.DIVIDE, ew.SQRT, ew.POW, ew.LOG, ew.LOG1P, ew.LOG2, ew.LOG10}
+POLES |= {ew.ASIN, ew.ACOS, ew.ACOSH, ew.ATANH}
 
 #: Set while `abs` or `hypot` is differentiated more than once. A derivative of 0 at the kink would
 #: then hide the curvature of whatever is computed from the result.
 higher_order: ContextVar[bool] = ContextVar("higher_order", default=False)
 
 
-def define_partials(op: Elementwise, *partials: Partial) -> None:
+def define_partials(op: ew.Elementwise, *partials: Partial) -> None:
     """Give an elementwise primitive all that the transforms need: a derivative for each input."""
     PARTIALS[op] = partials
 

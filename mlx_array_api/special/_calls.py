@@ -16,9 +16,15 @@ from .._primitives.movement import TRANSFER
 from .._primitives.special import kernels
 from .._primitives.special.catalog import ENTRIES
 from .._runtime.record import record
-from .._transforms.rules import Partial, define_partials
+from .._transforms.rules import POLES, Partial, define_partials
 
 COMPLEX_BY_SCIPY = frozenset({"exp1", "expi", "gamma", "psi", "rgamma", "riemann_zeta", "zeta"})
+#: These have a finite derivative at every real number.
+_SMOOTH = frozenset(
+    {"erf", "erfc", "erfcx", "erf_density", "ndtr", "log_ndtr", "normal_density", "expit", "rgamma"}
+    | {"logistic_density", "i0", "i0e", "i1", "i1e", "j0", "j1", "cosm1", "exp2", "exp10", "exprel"}
+    | {"sinc", "huber", "pseudo_huber"}
+)
 
 #: By name, the partial derivatives and the forms for complex numbers. Both are written with `call`,
 #: so `_partials` and `_complex` fill these in.
@@ -30,6 +36,8 @@ COMPOSED: dict[str, Callable[..., Array]] = {}
 def primitive(name: str) -> Elementwise:
     op = kernels.primitive(name)
     define_partials(op, *PARTIALS[name])
+    if name not in _SMOOTH:
+        POLES.add(op)
     return op
 
 

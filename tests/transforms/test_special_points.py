@@ -164,3 +164,47 @@ def test_the_distances_of_points_to_themselves_spoil_nothing():
 
     expected = 2 / np.e * np.array([[1, -1], [-1, 1]])
     assert_same(xp.hessian(energy)(array([0.0, 1.0])), expected, ulps=4)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda t: xp.cos(xp.sqrt(t)),
+        lambda t: xp.cos(xp.acos(1 - t)),
+        lambda t: xp.sin(t**0.5) ** 2,
+        lambda t: xp.exp(xp.log(t)),
+        lambda t: 1 / (1 + 1 / t),
+        lambda t: xp.sqrt(t) * xp.sin(xp.sqrt(t)),
+        lambda t: xp.exp(root := xp.sqrt(t)) - root,
+        lambda t: xp.cbrt(t) ** 3,
+        lambda t: xp.cos(xp.sqrt(xp.stack([t + 1, t]))[1]),
+        lambda t: xp.cos(xp.ones(2) @ xp.sqrt(xp.stack([t, t]))),
+        lambda t: xp.special.expit(xp.special.logit(t)),
+        lambda t: xp.special.j0(xp.sqrt(t)),
+    ],
+)
+def test_a_flat_function_of_a_steep_one_is_unknown_not_zero(function):
+    with np.errstate(all="ignore"):
+        assert_derivatives(function, np.nan)
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (lambda x: xp.where(x > 0, xp.cos(xp.sqrt(x)), 0), [0, -np.sin(1) / 2]),
+        (lambda x: xp.cos(xp.sqrt(x))[1:], [0, -np.sin(1) / 2]),
+        (lambda x: (x > 0) * xp.exp(xp.sqrt(x)), [0, np.e / 2]),
+        (lambda x: x * xp.sqrt(x), [0, 1.5]),
+        (lambda x: xp.maximum(xp.sqrt(x), 0.5), [0, 0.5]),
+        (lambda x: xp.max(xp.log(x)), [0, 1]),
+        (lambda x: xp.cos(xp.sqrt(x * x)), [0, -np.sin(1)]),
+        (lambda x: xp.exp(xp.sqrt(x)), [np.inf, np.e / 2]),
+        (lambda x: 1 / (1 + xp.exp(1000 * (1 - x))), [0, 250]),
+    ],
+)
+def test_a_steep_element_that_is_dropped_spoils_nothing(function, expected):
+    x = array([0.0, 1.0])
+    total = lambda x: function(x).sum()  # noqa: E731
+    np.testing.assert_allclose(xp.grad(total)(x), expected)
+    np.testing.assert_allclose(xp.vmap(xp.grad(total))(x[None])[0], expected)
+    np.testing.assert_allclose([xp.jvp(total, [x], [e])[1][0] for e in xp.eye(2)], expected)
