@@ -110,7 +110,7 @@ def _kernel(node: Node, inputs: Sequence[Node]) -> Kernel:
 def _whole(result: Array) -> Node:
     """The node of a view that merely reshapes its base."""
     view = result._link
-    if type(view) is not View or view.detaches or view.layout != contiguous(view.shape):
+    if type(view) is not View or not view.is_writable or view.layout != contiguous(view.shape):
         raise Unrepeatable
     return view.read()
 

@@ -50,7 +50,7 @@ class Slice(View):
     """A view that remembers its basic subscript, and works out a layout only if it must."""
 
     __slots__ = ("frame", "key", "size")
-    part, detaches = None, False
+    part, is_writable = None, True
     key: Any
     #: The shape of the base when the subscript was applied.
     frame: Shape

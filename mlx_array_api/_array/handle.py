@@ -189,15 +189,15 @@ class View:
     """A window on another array, whose writes both share.
 
     `layout` addresses the base's bytes taken as `carrier`; `part` then picks the real or the
-    imaginary part. A view that `detaches` follows its base only until it is written to.
+    imaginary part.
     """
 
     __slots__ = (
         "base",
         "carrier",
-        "detaches",
         "device",
         "dtype",
+        "is_writable",
         "layout",
         "part",
         "shape",
@@ -206,7 +206,6 @@ class View:
     )
     #: Whether it is known by now which elements it shows.
     is_strided = True
-    is_writable = True
 
     def __init__(
         self,
@@ -215,7 +214,7 @@ class View:
         carrier: dt.DType,
         device: Device,
         part: ew.Elementwise | None = None,
-        detaches: bool = False,
+        is_writable: bool = True,
     ) -> None:
         self.base = base
         #: By these an array can tell that it has views.
@@ -226,7 +225,7 @@ class View:
         self.dtype = carrier if part is None else dt.real_of(carrier)
         self.device = device
         self.part = part
-        self.detaches = detaches
+        self.is_writable = is_writable
         #: The node of its last read, which reads share while it is pending.
         self.shown: weakref.ref[Node] | None = None
 
@@ -235,7 +234,7 @@ class View:
         return self.layout[1]
 
     def moved(self, layout: Layout) -> View:
-        return View(self.base, layout, self.carrier, self.device, self.part, self.detaches)
+        return View(self.base, layout, self.carrier, self.device, self.part, self.is_writable)
 
     def _whole(self) -> Node:
         node = load(self.base)
@@ -276,11 +275,11 @@ class View:
         return window if self.part is None else self.part.host(window)
 
     def write(self, owner: Handle | None, value: Node) -> None:
-        if self.detaches:
-            assert owner is not None
-            owner._node, owner._mutable = _replacement(value, self), True
-            del self.base, self.tie
-            return
+        if not self.is_writable:
+            raise ValueError(
+                "setitem: assignment destination is read-only, since it is a diagonal, a window or "
+                "a broadcast. Write to a copy, or use fill_diagonal"
+            )
         if 0 in self.shape:
             return
         whole = self.base._node
@@ -371,7 +370,7 @@ def shared_buffer(x: Handle) -> Value | None:
 def as_view(x: Handle, to_assign: bool = False) -> View:
     """The view that a view of `x` starts from. Only an assignment into a number reaches it."""
     spec = x._node or node_of_own(x) or x._link
-    if isinstance(spec, View) and spec.is_strided and not spec.detaches:
+    if isinstance(spec, View) and spec.is_strided:
         return spec
     if not spec.shape and not to_assign and is_number(x):
         x = boxed(x)
@@ -431,7 +430,7 @@ def lend(x: Handle) -> Value:
         return _lend_whole(boxed(x) if is_number(x) else x)[...]
     base = lend(view.base)
     window = view.window(base if base.flags.c_contiguous else np.ascontiguousarray(base))
-    if view.detaches or not (base.flags.writeable and base.flags.c_contiguous):
+    if not (view.is_writable and base.flags.writeable and base.flags.c_contiguous):
         window.flags.writeable = False
     return window
 

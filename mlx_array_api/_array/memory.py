@@ -189,11 +189,8 @@ class Memory(Handle):
             self._mutable = True
             shape = self.reshape(shape, copy=False).shape
             if self._node is None and isinstance(view := self._link, View):
-                if view.detaches:
-                    self._node = movement.reshape(load(self), shape)
-                else:
-                    self._link = view = view.moved(view.layout)  # whose position is known
-                    self._link = view.moved(self.reshape(shape)._link.layout)
+                self._link = view = view.moved(view.layout)  # whose position is known
+                self._link = view.moved(self.reshape(shape)._link.layout)
             else:
                 self._node = movement.reshape(self._own_node("shape"), shape)
 

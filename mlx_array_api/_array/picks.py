@@ -31,7 +31,7 @@ class Pick(View):
     def __init__(self, region: View, selection: Selection) -> None:
         self.region, self.selection = region, selection
         self.base, self.carrier, self.part = region.base, region.carrier, region.part
-        self.dtype, self.device, self.detaches = region.dtype, region.device, False
+        self.dtype, self.device, self.is_writable = region.dtype, region.device, region.is_writable
         self.shape = scatter.selected_shape(selection)
 
     @property

@@ -35,9 +35,9 @@ def selected_shape(selection: Selection) -> Shape:
 def sparse_base(view: View, shape: Shape) -> Node | None:
     """The node beneath a view, if so few of its elements are selected that it should stay put."""
     base = view.base._node
-    if base is None or view.detaches or view.part is not None or base.dtype is not view.carrier:
+    if base is None or view.part is not None or base.dtype is not view.carrier:
         return None
-    return base if base.size >= max(_LEAST_SIZE, _FEW * prod(shape)) else None
+    return base if view.is_writable and base.size >= max(_LEAST_SIZE, _FEW * prod(shape)) else None
 
 
 def positions_of(selection: Selection, device: Device) -> Node:
@@ -75,10 +75,11 @@ def named_positions(shape: Shape, key: Any, device: Device) -> Node:
 def assign(view: View, selection: Selection, shape: Shape, values: Node) -> None:
     """``view[selection] = values``, which selects this shape. Hold the lock."""
     index, *others = selection.indices
-    if not others and movement.selects_all(index, view.shape[selection.axis]):
+    is_whole = not others and movement.selects_all(index, view.shape[selection.axis])
+    if is_whole or not view.is_writable:  # which raises
         view.write(None, values)
         return
-    buffer = None if view.detaches else shared_buffer(view.base)
+    buffer = shared_buffer(view.base)
     if buffer is not None:
         for node in (values, *selection.indices):
             refuse_traced("setitem", node)

@@ -39,23 +39,8 @@ def reshape(x: Handle, shape: Shape) -> View | Node:
     return movement.reshape(load(x), shape) if layout is None else source.moved(layout)
 
 
-class _ReadOnly(View):
-    __slots__ = ()
-    is_writable = False
-
-    def write(self, owner: Handle | None, value: Node) -> None:
-        raise ValueError(
-            "setitem: assignment destination is read-only, since it is a diagonal, a window or a "
-            "broadcast. Write to a copy, or use fill_diagonal"
-        )
-
-
-def follower(source: View, layout: Layout, read_only: bool = True) -> View | Node:
-    """What NumPy makes a read-only view. Else it becomes an array of its own when written to."""
-    if source.base._node is None and isinstance(source.base._link, View):
-        return source.moved(layout).read()  # a chain of followers would grow without end
-    kind = _ReadOnly if read_only else View
-    return kind(source.base, layout, source.carrier, source.device, source.part, detaches=True)
+def read_only(source: View, layout: Layout) -> View:
+    return View(source.base, layout, source.carrier, source.device, source.part, False)
 
 
 def part(x: Handle, which: ew.Elementwise) -> View | Node:
@@ -63,7 +48,9 @@ def part(x: Handle, which: ew.Elementwise) -> View | Node:
     if is_number(x):
         return unary(which, load(x))
     source = as_view(x)
-    return View(source.base, source.layout, source.carrier, source.device, which)
+    return View(
+        source.base, source.layout, source.carrier, source.device, which, source.is_writable
+    )
 
 
 def reinterpret(x: Handle, dtype: dt.DType) -> View:
@@ -74,7 +61,9 @@ def reinterpret(x: Handle, dtype: dt.DType) -> View:
     if source.part is not None:
         strides, offset = tuple(2 * s for s in strides), 2 * offset + (source.part is ew.IMAG)
     if old == new:
-        return View(source.base, (shape, strides, offset), dtype, source.device)
+        return View(
+            source.base, (shape, strides, offset), dtype, source.device, None, source.is_writable
+        )
     if not shape or shape[-1] * old % new:
         raise ValueError(
             f"view: the last axis of a {source.dtype} array of shape {shape} does not hold a "
@@ -93,4 +82,4 @@ def reinterpret(x: Handle, dtype: dt.DType) -> View:
         (*[nbytes // new for nbytes in starts[1:]], 1),
         starts[0] // new,
     )
-    return View(source.base, layout, dtype, source.device)
+    return View(source.base, layout, dtype, source.device, None, source.is_writable)

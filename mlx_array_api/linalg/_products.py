@@ -36,7 +36,7 @@ def _diagonal(name: str, x: Array, offset: int) -> Array:
     if len(source.shape) < 2:
         raise ValueError(f"{name}: needs at least two dimensions, got shape {source.shape}")
     layout = layouts.diagonal(source.layout, as_int(name, "offset", offset))
-    return wrap_any(views.follower(source, layout))
+    return wrap_any(views.read_only(source, layout))
 
 
 def diagonal(x: Array, /, *, offset: int = 0) -> Array:

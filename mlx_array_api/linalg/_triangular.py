@@ -108,7 +108,7 @@ def lu(
         _require_finite("lu", a)
     rows, rank = a.shape[-2], min(a.shape[-2:])
     index = arange(rows, device=a.device)
-    packed, order = lu_factor(a) if a.size else (a, broadcast_to(index, a.shape[:-1]))
+    packed, order = lu_factor(a) if a.size else (a, broadcast_to(index, a.shape[:-1]).copy())
     lower = tril(packed[..., :rank], k=-1) + eye(rows, rank, dtype=a.dtype, device=a.device)
     upper = triu(packed[..., :rank, :])
     if permute_l:

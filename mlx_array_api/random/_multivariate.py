@@ -57,7 +57,7 @@ def _share_out(draw: Draw, total: Array, weights: Array, split: Any) -> Array:
         counts = counts[..., :width]
         first = split(draw.of_shape(*draw.shape, width), counts, left, right)
         counts = reshape(stack([first, counts - first], axis=-1), (*draw.shape, 2 * width))
-    return draw.result(broadcast_to(counts[..., :length], (*draw.shape, length)))
+    return draw.result(broadcast_to(counts[..., :length], (*draw.shape, length)).copy())
 
 
 def _with_replacement(draw: Draw, count: Array, left: Array, right: Array) -> Array:

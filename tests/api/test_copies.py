@@ -82,7 +82,7 @@ def test_a_write_to_a_result_reaches_an_argument_only_if_it_would_in_numpy():
                 actual = row.ours(call, dtype, lambda x, to=args: _kept(to, array(x)))
                 results = _leaves(expected, np.ndarray | np.generic), _leaves(actual, xp.Array)
                 for theirs, ours in zip(*results, strict=True):
-                    if not any(np.may_share_memory(theirs, x) for x in originals):
+                    if theirs.size and not any(np.may_share_memory(theirs, x) for x in originals):
                         ours[...] = True
                 for arg, original in zip(args, originals, strict=True):
                     assert np.array(arg).tobytes() == original.tobytes()

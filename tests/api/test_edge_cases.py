@@ -78,3 +78,16 @@ def test_functions_work_at_the_greatest_rank(engine):
 @pytest.mark.parametrize("stop", [1e-322, 1e-322j, 1.5e308 + 1.5e308j])
 def test_linspace_over_extreme_spans(engine, stop):
     assert_same(xp.linspace(0, stop, 50, device="cpu"), np.linspace(0, stop, 50))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "complex64"])
+def test_arange_rounds_as_numpy_does(engine, dtype):
+    for bounds in [
+        (0.1, 100, 0.1),
+        (7.3, -900, -0.013),
+        (1000, 1001, 1e-3),
+        (1e-9, 9, 0.7),
+        (5000,),
+    ]:
+        expected = np.arange(*bounds, dtype=dtype)
+        np.testing.assert_array_equal(xp.arange(*bounds, dtype=dtype), expected, strict=True)

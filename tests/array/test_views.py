@@ -75,15 +75,23 @@ def test_a_pending_result_keeps_the_old_values(engine):
     assert int(total) == LARGE // 2 + 1
 
 
-def test_a_broadcast_follows_its_base_until_it_is_written_to(engine):
-    x = xp.zeros(2, dtype=xp.int64)
-    wide = xp.broadcast_to(x, (2, 2))
-    row = wide[1]
+@pytest.mark.parametrize("size", [2, LARGE])
+def test_a_broadcast_follows_its_base_and_refuses_writes(engine, size):
+    x = xp.zeros(size, dtype=xp.complex64)
+    wide = xp.broadcast_to(x, (2, size))
+    again = xp.broadcast_to(wide[1], (3, size))
+    for view in (wide, wide[1], wide.T, wide.real, wide.view(xp.float32), again, wide[x.argmax()]):
+        assert not view.flags.writeable
+        for key in (..., 0, [1], view == 0):
+            with pytest.raises(ValueError, match="read-only"):
+                view[key] = 7
+        with pytest.raises(ValueError, match="read-only"):
+            view += 1
+        with pytest.raises(ValueError, match="read-only"):
+            xp.add.at(view, [0], 1)
     x[0] = 1
-    assert wide.tolist() == [[1, 0], [1, 0]]
-    row[1] = 7
-    x[0] = 2
-    assert (x.tolist(), wide.tolist()) == ([2, 0], [[1, 0], [1, 7]])
+    assert again[:, :2].tolist() == [[1, 0]] * 3
+    assert wide.at[0, 1].add(1)[:, 1].tolist() == [1, 0]
 
 
 def test_threads_may_write_to_separate_parts(engine):

@@ -69,7 +69,7 @@ def test_elementwise(engine, size, function, operands, expected):
 #: What is made, and NumPy's array of the right values.
 EXACT = [
     (lambda: xp.arange(0, 1e6, 0.1, dtype=xp.float64)[-1], 9_999_999 * 0.1),
-    (lambda: xp.arange(0, 1e6, 0.1, dtype=xp.float32)[-1], np.float32(999_999.9)),
+    (lambda: xp.arange(0, 1e6, 0.1, dtype=xp.float32)[-1], np.float32(9_999_999) * np.float32(0.1)),
     (lambda: xp.arange(0, 2e7 + 5, 1.0, dtype=xp.float32)[-1], np.float32(20_000_004)),
     (lambda: xp.linspace(0, 2**24 + 10, 2**24 + 11, dtype=xp.float32)[-1], np.float32(2**24 + 10)),
     (lambda: xp.arange(2**53 + 1, 2**53 + 4), [2**53 + 1, 2**53 + 2, 2**53 + 3]),

@@ -52,9 +52,21 @@ def _whole_range(start: int, step: int, length: int, dtype: DType, device: Devic
 
 
 def _line(start: Any, step: Any, length: int, device: Device) -> Node:
-    """``start + i * step`` in doubles, so that no narrower dtype sees an error build up."""
+    """``start + i * step`` in doubles, also where they stand for a narrower default."""
     steps = cast(movement.iota(length, device), dt.float64)
     return binary(ew.ADD, binary(ew.MULTIPLY, steps, step), start)
+
+
+def _narrow_range(start: Any, step: Any, length: int, dtype: DType, device: Device) -> Node:
+    """As NumPy does it: round the first two values, and step by their distance in singles."""
+    first, second = [
+        cast(constant("arange", float(x), dt.real_of(dtype)), dt.float32)
+        for x in (start, start + step)
+    ]
+    index = movement.iota(length, device)
+    steps = binary(ew.MULTIPLY, cast(index, dt.float32), binary(ew.SUBTRACT, second, first))
+    given = where(binary(ew.EQUAL, index, 0), first, second)
+    return cast(where(binary(ew.LESS, index, 2), given, binary(ew.ADD, steps, first)), dtype)
 
 
 def arange(
@@ -76,7 +88,7 @@ def _range(given: tuple[Any, ...], dtype: Any, device: Any) -> Array:
     start, stop, step = numbers = [_number("arange", number) for number in given]
     if any(type(number) is complex for number in numbers):
         raise TypeError(f"arange: the bounds and step must be real, got {given}")
-    whole = all(isinstance(number, int) for number in numbers)
+    whole, is_named = all(isinstance(number, int) for number in numbers), dtype is not None
     dtype, device = resolve("arange", dtype, device, "i" if whole else "f")
     if not step:
         raise ZeroDivisionError("arange: the step must not be zero")
@@ -96,6 +108,8 @@ def _range(given: tuple[Any, ...], dtype: Any, device: Any) -> Array:
         first = int(start)
         stride = int(start + step) - first if length > 1 else 0
         return wrap(_whole_range(first, stride, length, dtype, device))
+    if is_named and length > 1 and dt.real_of(dtype) is not dt.float64 and dtype is not dt.bool:
+        return wrap(_narrow_range(start, step, length, dtype, device))
     if length > 1 and not whole and math.isfinite(start + step):
         step = (start + step) - start  # NumPy's step, so that the values are the same
     return wrap(cast(_line(start, step if length > 1 else 0, length, device), dtype))

@@ -52,7 +52,7 @@ def diag(x: Array, /, k: int = 0) -> Array:
     x, k = as_array("diag", x), as_int("diag", "k", k)
     if x.ndim == 2:
         source = as_view(x)
-        return wrap_any(views.follower(source, layouts.diagonal(source.layout, k)))
+        return wrap_any(views.read_only(source, layouts.diagonal(source.layout, k)))
     if x.ndim != 1:
         raise ValueError(f"diag: Input must be 1- or 2-d, got shape {x.shape}")
     shape = as_shape("diag", (x.size + abs(k),) * 2)

@@ -29,9 +29,9 @@ from ..._base.shapes import (
 from ..._graph import movement
 
 
-def _broadcast(x: Array, shape: Shape, read_only: bool) -> Array:
+def _broadcast(x: Array, shape: Shape) -> Array:
     source = as_view(x)
-    return wrap_any(views.follower(source, layouts.broadcast(source.layout, shape), read_only))
+    return wrap_any(views.read_only(source, layouts.broadcast(source.layout, shape)))
 
 
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
@@ -42,7 +42,7 @@ def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
     if shapes.count(shape) == len(shapes):
         return tuple(given)
     check_limits("broadcast_arrays", shape)
-    return tuple([x if x.shape == shape else _broadcast(x, shape, read_only=True) for x in given])
+    return tuple([x if x.shape == shape else _broadcast(x, shape) for x in given])
 
 
 def broadcast_shapes(*shapes: Shape) -> Shape:
@@ -51,12 +51,11 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
 
 
 def broadcast_to(x: Array, /, shape: Shape) -> Array:
-    """`x` repeated to fill a shape, without a copy. Writing to the result leaves `x` alone."""
+    """`x` repeated to fill a shape, as a read-only view."""
     x, shape = as_array("broadcast_to", x), as_shape("broadcast_to", shape)
     if not broadcasts_to(x.shape, shape):
         raise ValueError(f"broadcast_to: cannot broadcast shape {x.shape} to {shape}")
-    # Array API libraries cannot ask whether ours is writable, and assign into these.
-    return _broadcast(x, shape, read_only=False)
+    return _broadcast(x, shape)
 
 
 def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:

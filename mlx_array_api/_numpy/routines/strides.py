@@ -15,7 +15,7 @@ from ._common import array, flat, routine
 
 
 def _overlapping(source: View, layout: Layout, writeable: bool) -> Array:
-    return wrap_any(source.moved(layout) if writeable else views.follower(source, layout))
+    return wrap_any(source.moved(layout) if writeable else views.read_only(source, layout))
 
 
 @routine
@@ -24,7 +24,7 @@ def sliding_window_view(
 ) -> Array:
     """A view of every window of a shape: the axes say where it starts, and new last ones span it.
 
-    Unless it is `writeable`, writing to the result leaves `x` alone. A write that reaches an
+    Unless it is `writeable`, it is read-only. A write that reaches an
     element twice has no defined outcome or derivative.
     """
     name = "sliding_window_view"
