@@ -15,6 +15,7 @@ import mlx.core as mx
 import numpy as np
 
 import mlx_array_api
+from mlx_array_api._backends.registry import backends
 
 
 @dataclass
@@ -35,6 +36,8 @@ class Contender:
     formulas_only: bool = False
     #: Turns a function into its gradient for the first argument.
     grad: Callable[[Callable[..., Any]], Callable[..., Any]] | None = None
+    #: On a GPU: how many bytes a call takes from the device, once the library's pool is empty.
+    peak: Callable[[Callable[[], object]], int] | None = None
 
     def finish(self, results: tuple[Any, ...]) -> object:
         return self.wait(results) if self.wait else [self.to_numpy(x) for x in results]
@@ -44,6 +47,14 @@ def _mlx_array(data: Any) -> mx.array:
     if data.dtype == np.complex128:
         raise TypeError("MLX has no complex128")
     return mx.array(data, dtype=mx.float64 if data.dtype == np.float64 else None)
+
+
+def _our_peak(call: Callable[[], object]) -> int:
+    backends["gpu"].context.memory.release()
+    mx.reset_peak_memory()
+    before = mx.get_active_memory()
+    call()
+    return max(mx.get_peak_memory() - before, 0)
 
 
 def _ours(engine: str, device: str) -> Contender:
@@ -57,6 +68,7 @@ def _ours(engine: str, device: str) -> Contender:
         xp.eval if on_gpu else None,
         lambda: xp.config(engine=engine, device=device),
         grad=xp.grad,
+        peak=_our_peak if on_gpu and hasattr(backends["gpu"], "context") else None,
     )
 
 
@@ -110,8 +122,20 @@ def _torch_compile(device: str) -> Contender:
 
 def _cupy(device: str) -> Contender:
     cupy = importlib.import_module("cupy")
-    wait = cupy.cuda.Device().synchronize
-    return Contender("CuPy", _compat("cupy"), cupy.asarray, cupy.asnumpy, lambda _: wait())
+    wait, pool = cupy.cuda.Device().synchronize, cupy.get_default_memory_pool()
+
+    def peak(call: Callable[[], object]) -> int:
+        fresh = cupy.cuda.MemoryPool()
+        cupy.cuda.set_allocator(fresh.malloc)
+        try:
+            call()
+        finally:
+            cupy.cuda.set_allocator(pool.malloc)
+        return int(fresh.total_bytes())
+
+    return Contender(
+        "CuPy", _compat("cupy"), cupy.asarray, cupy.asnumpy, lambda _: wait(), peak=peak
+    )
 
 
 def _cupy_fuse(device: str) -> Contender:

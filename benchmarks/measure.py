@@ -168,12 +168,13 @@ def measure(case: Case, contenders: list[Contender], rounds: int, device: str) -
     for entry in entries:
         base = entries[0].times
         speeds = [base[min(i, len(base) - 1)] / took for i, took in enumerate(entry.times)]
+        peak = _peak_growth if device == "cpu" else entry.contender.peak
         results[entry.contender.name] = {
             "seconds": statistics.median(entry.times),
             "speed": statistics.median(speeds),
             "spread": [min(speeds), max(speeds)],
             "first": entry.first,
-            "peak": _peak_growth(entry.call) if device == "cpu" else None,
+            "peak": peak and peak(entry.call),
         }
     return results
 

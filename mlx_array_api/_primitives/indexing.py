@@ -2,6 +2,9 @@
 
 Index arrays address consecutive axes, starting at `axis`. They are int64 and already in range,
 though they may count from the end: MLX reads and writes out of bounds without complaint.
+
+Unless it is traced, a vector's `ACCUMULATE` also takes an unsigned index of any width, which names
+the last place if it is too large, and then values of a narrower dtype. A GPU so needs no copies.
 """
 
 from __future__ import annotations
@@ -62,6 +65,9 @@ def flat_targets(x: Value, indices: Sequence[Value], axis: int) -> Value:
 
 def _mlx_scatter(x: Value, values: Value, *args: Any) -> Value:
     *indices, axis, mode = args
+    if mx.issubdtype(indices[0].dtype, mx.unsignedinteger):
+        indices = [mx.minimum(indices[0].astype(mx.uint64), x.shape[axis] - 1).astype(mx.int64)]
+        values = values.astype(x.dtype)
     key = _key(indices, axis)
     shape = gathered_shape(tuple(x.shape), [tuple(index.shape) for index in indices], axis)
     values = mx.broadcast_to(values, shape)
@@ -101,6 +107,9 @@ def _write_scatter(x: Value, values: Value, *args: Any) -> None:
 def _host_scatter(x: Value, values: Value, *args: Any) -> Value:
     *indices, axis, mode = args
     result = parallel.copy(x)
+    if indices[0].dtype.kind == "u":
+        indices = [np.minimum(indices[0], np.uint64(len(x) - 1)).view(np.int64)]
+        values = values.astype(x.dtype, copy=False)
     if mode == "set":
         _write_scatter(result, values, *args)
     else:

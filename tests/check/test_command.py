@@ -90,6 +90,7 @@ def test_every_primitive_has_a_check():
         "data",
         "failed",
         "pick",
+        "components",
         "cosine",
         "partition",
     }  # none of which has a lowering

@@ -94,6 +94,25 @@ def test_labels_and_their_statistics():
     np.testing.assert_allclose(found, scipy.ndimage.center_of_mass(BYTES, labels, [1, 2]))
 
 
+@pytest.mark.parametrize(
+    "shape", [(700,), (67, 1), (1, 67), (41, 97), (130, 2), (9, 1, 11), (7, 9, 35)]
+)
+def test_components_of_any_connectivity(lazily, shape):
+    rng = np.random.default_rng(0)
+    for density in (0.3, 0.6, 0.9):
+        half = rng.random((3,) * len(shape)) < 0.3
+        for structure in (None, half | np.flip(half)):
+            agree("ndimage.label", rng.random(shape) < density, structure)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int64", "uint64"])
+def test_labels_outside_the_index_count_for_nothing(lazily, dtype):
+    labels = np.resize(np.array([0, 1, 2, -1, 127, 3, -128]).astype(dtype), BYTES.shape)
+    for x in (BYTES, IMAGE.astype("float32")):
+        for name in ("sum_labels", "variance", "maximum"):
+            agree(f"ndimage.{name}", x, labels, [1, 3, 127])
+
+
 def test_blocks_give_the_same_values(monkeypatch):
     monkeypatch.setattr(_blocks, "_LEAST", 200)
     monkeypatch.setattr(_blocks, "_LEAST_ON_GPU", 200)

@@ -43,6 +43,11 @@ def no_scan_with_feedback():
     assert not [name for name in dir(mx) for word in ("scan", "recur", "filter") if word in name]
 
 
+def no_connected_components():
+    words = ("atomic", "exchange", "label", "component")
+    assert not [name for name in dir(mx) for word in words if word in name]
+
+
 #: By each row's primitives and condition.
 EVIDENCE = {
     ("", "complex128"): no_complex128,
@@ -50,6 +55,7 @@ EVIDENCE = {
     ("svd", "complex64, reduced, not square"): svd_is_always_full,
     ("eig eigvals", "always"): eig_conjugates_and_narrows,
     ("recurrence recurrence_from", "always"): no_scan_with_feedback,
+    ("components", "always"): no_connected_components,
 }
 ROWS = [(row.primitives, row.when) for row in TABLE if row.reason in ("missing", "unsafe")]
 

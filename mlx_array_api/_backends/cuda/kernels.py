@@ -13,6 +13,7 @@ from typing import Any
 from ..._base import layouts
 from ..._ir.node import Node
 from ..._primitives.base import Primitive
+from ..._primitives.components import COMPONENTS
 from ..._primitives.indexing import ACCUMULATE, ACCUMULATE_IN_TURN, NONZERO, SCATTER
 from ..._primitives.movement import BITCAST, CONCAT, UPDATE, VIEW
 from ..._primitives.random import RANDOM_BITS
@@ -20,7 +21,7 @@ from ..._primitives.recurrence import RECURRENCE, RECURRENCE_FROM
 from ..._primitives.reduction import CUMPROD, CUMSUM
 from ..._primitives.sorting import ARGSORT, SEARCHSORTED, SORT
 from ..._primitives.sparse import SPARSE_PRODUCT
-from . import libraries, random, recurrence, scans, scatter, sorting, sparse
+from . import components, libraries, random, recurrence, scans, scatter, sorting, sparse
 from .context import Context
 from .libraries.values import empty, relaid
 from .strided import Strided
@@ -57,6 +58,7 @@ KERNELS: dict[Primitive, Callable[..., Any]] = {
     CUMSUM: scans.cumulative,
     CUMPROD: scans.cumulative,
     NONZERO: scans.nonzero,
+    COMPONENTS: components.components,
     SORT: sorting.sort,
     ARGSORT: sorting.sort,
     SEARCHSORTED: sorting.searchsorted,

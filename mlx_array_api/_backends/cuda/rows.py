@@ -46,6 +46,7 @@ ROWS = (
         "Our kernels count in 32 bits",
         test=lambda node: is_huge(node) or scatter.is_huge(node),
     ),
+    to_cpu("components", "2**31 elements or more", "Our kernels count in 32 bits", test=is_huge),
     to_cpu(
         "recurrence recurrence_from",
         f"more than {recurrence.MOST_STATES} states, or 2**31 elements or more",

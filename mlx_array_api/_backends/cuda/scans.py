@@ -292,6 +292,10 @@ def _scan_columns(
     )[0]
 
 
+def running_sums(context: Context, x: Block, length: int, dtype: dt.DType) -> Block:
+    return _scan_rows(context, _scan_of(dtype, False), x, 1, length, allocation((length,), dtype))
+
+
 def cumulative(context: Context, node: Node, x: Strided) -> Strided:
     (axis,), scan = node.params, _scan_of(x.dtype, node.op is CUMPROD)
     length, inner = x.shape[axis], prod(x.shape[axis + 1 :])

@@ -186,6 +186,9 @@ class _Form(NamedTuple):
     value_rank: int
     #: Whether there is nothing before or after the places.
     is_flat: bool
+    #: The C++ types of the indices and the values.
+    index_type: str
+    value_type: str
 
 
 @lru_cache(maxsize=1024)
@@ -198,19 +201,25 @@ def _source(form: _Form, head: str, arrays: str, body: str, more: str) -> str:
         f"place = place * length{k} + named{k} + (named{k} < 0 ? length{k} : 0);\n"
         for k in indices
     )
+    if form.index_type != "int64":
+        place = (
+            "const uint64 named = indices0[at0];\nplace = named < length0 ? named : length0 - 1;\n"
+        )
     target = "(i / after / count * places + place) * after + i % after"
     start = f"""
 auto place_of = [=](unsigned i) {{\n{to_index}\nunsigned place = 0;\n{place}return place;\n}};
-auto value_of = [=](unsigned i) {{\n{to_value}\nreturn values[at0];\n}};
+auto value_of = [=](unsigned i) {{\n{to_value}\nreturn (T)values[at0];\n}};
 auto writer_of = [=](unsigned i) {{ return {"i" if form.is_flat else "i / after % count"}; }};
 auto target_of = [=](unsigned i, unsigned place) {{
   return {"place" if form.is_flat else target};
 }};
 """
-    given = "".join(f"const int64* __restrict__ indices{k}, " for k in indices)
+    given = "".join(f"const {form.index_type}* __restrict__ indices{k}, " for k in indices)
     lengths = [f"length{k}" for k in indices]
     scalars = " ".join(["size count places after", *lengths, *index_scalars, *value_scalars, more])
-    parameters = f"const T* __restrict__ values, {given}{arrays}, {unsigned(scalars)}"
+    parameters = (
+        f"const {form.value_type}* __restrict__ values, {given}{arrays}, {unsigned(scalars)}"
+    )
     return kernel(head, parameters, start + body)
 
 
@@ -234,7 +243,8 @@ class _Selection:
         own = zip(writers, strides[axis:], strict=False)
         #: Whether all writers have the same to write.
         self.agrees = all([length == 1 or not stride for length, stride in own])
-        self.form = _Form(len(indices), index_rank, value_rank, self.size == self.count)
+        types = indices[0].dtype.name, "T" if values.dtype is node.dtype else values.dtype.name
+        self.form = _Form(len(indices), index_rank, value_rank, self.size == self.count, *types)
         self.arrays = [values.block, *[index.block for index in indices]]
         numbers = [self.size, self.count, self.places, prod(shape[stop:]), *shape[axis:stop]]
         numbers += [*[index.layout[2] for index in indices], *index_steps, start, *value_steps]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ..._base import dtypes as dt
 from ..._ir.node import Node
 from ..._primitives.base import Primitive
+from ..._primitives.components import COMPONENTS
 from ..._primitives.cosine import COSINE
 from ..._primitives.special.catalog import ENTRIES
 from ..base import Row
@@ -64,6 +65,13 @@ NECESSARY = (
         "recurrence recurrence_from",
         "always",
         "MLX has no scan with feedback, and composing one takes several operations a sample",
+    ),
+    Row(
+        "missing",
+        COMPONENTS.name,
+        "always",
+        "MLX has no atomic exchange, so composing `ndimage.label` takes rounds of scatters, each "
+        "with a read. The host kernel is SciPy's",
     ),
 )
 

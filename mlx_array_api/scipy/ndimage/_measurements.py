@@ -11,7 +11,7 @@ import mlx_array_api as xp
 from ..._array.array import Array, wrap
 from ..._array.handle import load
 from ..._base import dtypes as dt
-from ..._numpy.routines._common import gather, lined_up
+from ..._numpy.routines._common import gather, is_traced, lined_up
 from ..._primitives.indexing import ACCUMULATE
 from ..._runtime.record import record
 from .._arguments import constant, operand
@@ -56,7 +56,13 @@ class _Regions(_Region):
         self.x, asked = x, constant(index)
         are_integers = labels.dtype.kind in "biu" and asked.dtype.kind in "biu" and asked.size
         low, high = (int(asked.min()) - 1, int(asked.max()) + 1) if are_integers else (0, 2**63)
-        if max(-low, high) < 2**62 and high - low <= max(x.size, _SMALL_TABLE):
+        fits = max(-low, high) < 2**62 and high - low <= max(x.size, _SMALL_TABLE)
+        is_plain = fits and labels.dtype.kind != "b" and not (is_traced(x) or is_traced(labels))
+        if is_plain and -1 <= low < asked.size and high - 1 <= xp.iinfo(labels.dtype).max:
+            # The labels serve as they are: all others, negative ones too, lie beyond the table.
+            self.slots = labels.view(f"uint{8 * labels.itemsize}")
+            self.size, places = high + 1, asked.astype(np.int64)
+        elif fits:
             self.slots = xp.clip(labels.astype(dt.int64), low, high) - low
             self.size, places = high - low + 1, asked.astype(np.int64) - low
         else:
@@ -67,21 +73,24 @@ class _Regions(_Region):
             self.size = table.size + 1
         self.places = xp.asarray(places.reshape(asked.shape), dtype=dt.int64, device=x.device)
 
-    def _gathered(self, kind: str, start: Any, values: Array) -> Array:
-        """As ``at[slots]`` would give it, but the slots are known to be in range."""
-        table = xp.full(self.size, start, dtype=values.dtype, device=self.x.device)
+    def _gathered(self, kind: str, start: Any, values: Array, dtype: dt.DType) -> Array:
+        """As ``at[slots]`` would give it, but the slots need no check."""
+        if self.slots.dtype.kind != "u" or dt.is_half(values.dtype):
+            values = values.astype(dtype, copy=False)
+        table = xp.full(self.size, start, dtype=dtype, device=self.x.device)
         flat = load(values.reshape(-1) if values.ndim else values), load(self.slots.reshape(-1))
         return wrap(record(ACCUMULATE, (load(table), *flat), 0, kind))
 
     def total(self, values: Array) -> Array:
-        return self._gathered("add", 0, values.astype(dt.float64, copy=False))
+        return self._gathered("add", 0, values, dt.float64)
 
     def count(self) -> Array:
         dtype = dt.int32 if self.x.size < 2**31 else dt.int64  # the ones may take memory
-        return self._gathered("add", 0, xp.ones((), dtype=dtype, device=self.x.device))
+        return self._gathered("add", 0, xp.ones((), dtype=dtype, device=self.x.device), dtype)
 
     def spread(self, totals: Array) -> Array:
-        return gather(totals, self.slots)
+        wide = self.slots.astype(dt.uint64, copy=False)
+        return gather(totals, xp.minimum(wide, self.size - 1).astype(dt.int64))
 
     def wanted(self, totals: Array) -> Array:
         return gather(totals, self.places)
@@ -95,7 +104,7 @@ class _Regions(_Region):
         has_number = self.total(x == x) > 0
         if kind == "min" and x.dtype.kind == "f":  # NaN sorts last
             x = xp.where(x == x, x, xp.inf)
-        found = self._gathered("minimum" if kind == "min" else "maximum", start, x)
+        found = self._gathered("minimum" if kind == "min" else "maximum", start, x, x.dtype)
         if x.dtype.kind == "f":
             found = xp.where(has_number, found, xp.nan)
         return self.wanted(xp.where(self.count() > 0, found, x.dtype.type(0)))
