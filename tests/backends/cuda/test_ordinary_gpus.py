@@ -1,5 +1,8 @@
 """GPUs with little memory and slow doubles."""
 
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import mlx.core as mx
@@ -12,7 +15,7 @@ from mlx_array_api._backends.cuda.backend import Cuda
 from mlx_array_api._backends.cuda.driver import Driver
 from mlx_array_api._compiler.cache import KernelCache
 from tests import standins
-from tests.support import assert_same, sample
+from tests.support import ROOT, assert_same, sample
 
 MIB = 2**20
 
@@ -69,6 +72,42 @@ def test_a_starved_library_gets_the_idle_memory(small):
         xp.linalg.inv(a)
     del held
     assert_same(xp.linalg.inv(a), np.eye(70) / 2)
+
+
+CROWDED = """
+import sys
+
+import cupy
+import pytest
+
+import mlx_array_api as xp
+
+if sys.argv[1] == "after":
+    float(xp.arange(10**6).sum())
+cupy.cuda.runtime.malloc(cupy.cuda.runtime.memGetInfo()[0] - 4 * 2**30)
+
+def filled(gibibytes):
+    xp.eval(x := xp.arange(int(gibibytes * 2**27)) + 1)
+    return x
+
+for gibibytes in (1, 1.5, 2, 2.5, 0.5):  # together more than there is
+    assert int(filled(gibibytes)[-1]) == gibibytes * 2**27
+x, other = filled(1.25), filled(1.5)
+result = x * 2
+with pytest.raises(MemoryError, match="out of memory"):
+    xp.eval(result)
+del other
+assert (int(x[-1]), int(result[-1])) == (x.size, 2 * x.size)
+assert xp.allclose(xp.linalg.inv(xp.eye(2000) * 2), xp.eye(2000) / 2)
+"""
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_real_gpu_with_all_but_4_gib_taken(when):
+    if not installation.HAS_CUDA or "PYTEST_XDIST_WORKER" in os.environ:
+        pytest.skip("needs a GPU, and would starve other workers")
+    pytest.importorskip("cupy")
+    subprocess.run([sys.executable, "-c", CROWDED, when], cwd=ROOT, check=True, timeout=120)
 
 
 def test_exported_memory_is_recycled_only_after_all_streams_have_finished(small):
