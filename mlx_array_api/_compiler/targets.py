@@ -80,6 +80,7 @@ CUDA = Target(
     max_roots=8,
     max_waiting=16,
     max_base_ratio=16,
+    max_values=352,
     composites=frozenset({VARIANCE, ACCUMULATE}),
     short_size=2**16,
     repeated_work=24,

@@ -1,6 +1,7 @@
 """ndimage gives SciPy's values, dtypes and errors."""
 
 import gc
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -8,7 +9,8 @@ import pytest
 import mlx_array_api as xp
 from mlx_array_api.scipy import _blocks, ndimage
 from tests.scipy.compare import agree, refused_alike, scipy
-from tests.support import array, sample
+from tests.standins import standing_in
+from tests.support import array, default_device, sample
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -111,6 +113,20 @@ def test_labels_outside_the_index_count_for_nothing(lazily, dtype):
     for x in (BYTES, IMAGE.astype("float32")):
         for name in ("sum_labels", "variance", "maximum"):
             agree(f"ndimage.{name}", x, labels, [1, 3, 127])
+
+
+@pytest.mark.parametrize("mode", FILTER_MODES)
+def test_a_gpu_filters_the_edges_of_a_large_array_apart(monkeypatch, lazily, mode):
+    monkeypatch.setattr(_blocks, "_LEAST_ON_GPU", 200)
+    image, volume = sample((33, 41), "float64"), sample((17, 3, 25), "float64")
+    with (
+        nullcontext() if default_device() == "gpu" else standing_in("metal"),
+        xp.config(device="gpu"),
+    ):
+        for origin in ((0, 0), (-2, 1)):
+            agree("ndimage.correlate", image, sample((4, 3), "float64"), mode=mode, origin=origin)
+        agree("ndimage.median_filter", volume, (2, 1, 3), mode=mode, cval=2)
+        agree("ndimage.minimum_filter", image, footprint=np.tri(3), mode=mode)
 
 
 def test_blocks_give_the_same_values(monkeypatch):

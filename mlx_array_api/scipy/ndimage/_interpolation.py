@@ -77,8 +77,7 @@ class _Spline:
                 self.margin = _MARGIN
                 for axis in axes:
                     x = extended_along(x, axis, 2 * _MARGIN + 1, _MARGIN, edge, cval)
-            for axis in axes:
-                x = coefficients(x, order, axis, mode)
+            x = coefficients(x, order, axes, mode)
         self.values = x
 
     def _taps(self, coordinates: Array, axis: int) -> Taps:
@@ -171,11 +170,8 @@ def _filtered(name: str, input: Any, order: int, axis: Any, output: Any, mode: s
     x = operand(input)
     target = Output.of(name, output, x.dtype, x.shape, x.dtype.kind == "c")
     x = x.astype(working_dtype(x.dtype, target.dtype), copy=False)
-    for each in (
-        range(x.ndim) if axis is None else [one_axis(name, axis, x.ndim)] if order > 1 else []
-    ):
-        x = coefficients(x, order, each, mode)
-    return target.deliver(x)
+    axes = range(x.ndim) if axis is None else [one_axis(name, axis, x.ndim)] if order > 1 else []
+    return target.deliver(coefficients(x, order, axes, mode))
 
 
 @computed("ndimage")

@@ -19,7 +19,7 @@ from ..._base.shapes import with_length
 from ..._numpy.routines._common import cut, is_traced
 from ..._transforms.replay import replayed
 from .._arguments import constant, operand, operands
-from .._blocks import fuses, in_blocks
+from .._blocks import fuses, in_blocks, is_cut_cheaply
 from .._delegation import computed
 from ._arguments import (
     Output,
@@ -41,6 +41,7 @@ from ._windows import (
     neighbour,
     reach_of,
     sliding,
+    under,
 )
 
 #: A kernel with more weights is one reduction over a view of all the windows.
@@ -130,13 +131,6 @@ def _correlated(
     return truncated(_weighted_sum(padded, weights, is_line, dtype.kind in "biu"), dtype)
 
 
-def _correlation(
-    weights: Any, centre: Sequence[int], mode: str, cval: Any, dtype: dt.DType, is_line: bool
-) -> Pass:
-    reach = reach_of(len(weights), centre[0]) if centre else 0
-    return Pass(_correlated, (weights, centre, mode, cval, dtype, is_line), reach, mode)
-
-
 def _correlate(
     name: str, input: Any, weights: Any, axes: Any, output: Any, mode: Any, cval: Any, origin: Any
 ) -> Any:
@@ -158,7 +152,7 @@ def _correlate(
         w = w[(*[slice(None, None, -1)] * x.ndim, ...)]
     elif kernel.dtype.kind == "c":
         w = w.conj()
-    step = _correlation(w, centre, boundary(name, mode), cval, target.dtype, is_line)
+    step = under(_correlated, w, centre, boundary(name, mode), cval, target.dtype, is_line)
     return target.deliver(filtered(x, step))
 
 
@@ -224,11 +218,29 @@ def _line(x: Array, weights: Any, axis: int, mode: str, cval: Any, dtype: dt.DTy
     """The correlation along one axis with a centred kernel."""
     kernel = weights if type(weights) is Array else np.asarray(weights)
     kernel = kernel.reshape(with_length((1,) * x.ndim, axis, len(weights)))
-    return _correlation(kernel, [n // 2 for n in kernel.shape], mode, cval, dtype, True)
+    return under(_correlated, kernel, [n // 2 for n in kernel.shape], mode, cval, dtype, True)
 
 
 def along(x: Array, weights: Any, axis: int, mode: str, cval: Any, dtype: dt.DType) -> Array:
     return filtered(x, _line(x, weights, axis, mode, cval, dtype))
+
+
+@replayed
+def _in_turn(x: Array, weights: Any, axes: Sequence[int], mode: str) -> Array:
+    for axis in axes:
+        shape = with_length((1,) * x.ndim, axis, len(weights))
+        padded = extended_along(x, axis, len(weights), len(weights) // 2, mode, 0)
+        x = _weighted_sum(padded, weights.reshape(shape), True, False)
+    return x
+
+
+def along_each(x: Array, weights: Any, axes: Sequence[int], mode: str) -> Array:
+    """One kernel along several axes. As one program, that frees each array once it is read."""
+    if len(axes) == 2 and x.size and not is_cut_cheaply(x):  # more would be too long to replay
+        return _in_turn(x, weights, axes, mode)
+    for axis in axes:
+        x = along(x, weights, axis, mode, 0, x.dtype)
+    return x
 
 
 def _start(name: str, input: Any, output: Any) -> tuple[Array, Output]:

@@ -42,6 +42,7 @@ from ._windows import (
     neighbour,
     reach_of,
     sliding,
+    under,
 )
 
 Pick = Callable[[Array, Array], Array]
@@ -123,14 +124,6 @@ def _picked(
     return truncated(reduce(pick, _raised(views, [heights[tuple(tap)] for tap in taps])), dtype)
 
 
-def _under(
-    x: Array, function: Callable[..., Array], chosen: Any, centre: list[int], mode: str, *more: Any
-) -> Array:
-    """Apply a filter that has a footprint."""
-    reach = reach_of(len(chosen), centre[0]) if centre else 0
-    return filtered(x, Pass(function, (chosen, centre, mode, *more), reach, mode))
-
-
 def extreme(
     name: str,
     pick: Pick,
@@ -181,7 +174,7 @@ def extreme(
     if not x.size:
         return x.astype(dtype)
     chosen = np.flip(chosen) if dilates else chosen
-    return _under(x, _picked, chosen, centre, mode, cval, pick, heights, dtype)
+    return filtered(x, under(_picked, chosen, centre, mode, cval, pick, heights, dtype))
 
 
 def _extreme_filter(
@@ -325,7 +318,7 @@ def _rank_filter(
         return target.deliver(x)
     if x.ndim == 1 and count > _LONGEST_SORTED_LINE and x.device is CPU and not is_traced(x):
         raise Unsupported("a long window on a vector")
-    return target.deliver(_under(x, _ranked, chosen, centre, mode, cval, rank))
+    return target.deliver(filtered(x, under(_ranked, chosen, centre, mode, cval, rank)))
 
 
 @computed("ndimage")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cache, reduce
 from math import ceil, comb, factorial, log
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ import mlx_array_api as xp
 
 from ..._array.array import Array
 from ..._base import dtypes as dt
-from ._linear import along
+from ._linear import along_each
 from ._windows import folded
 
 #: How each mode extends the coefficients: to find them, and to read them.
@@ -56,12 +57,12 @@ def _inverse_filter(order: int, eps: float) -> Any:
     return np.concatenate([half[:0:-1], half])
 
 
-def coefficients(x: Array, order: int, axis: int, mode: str) -> Array:
-    """What makes the spline along one axis pass through `x`, which is of a working dtype."""
-    if order < 2 or x.shape[axis] < 2:
+def coefficients(x: Array, order: int, axes: Iterable[int], mode: str) -> Array:
+    """What makes the spline along some axes pass through `x`, which is of a working dtype."""
+    if order < 2:
         return x
     response = _inverse_filter(order, float(xp.finfo(x.dtype).eps))
-    return along(x, response, axis, EXTENSIONS[mode][0], 0, x.dtype)
+    return along_each(x, response, [k for k in axes if x.shape[k] > 1], EXTENSIONS[mode][0])
 
 
 class Taps(NamedTuple):

@@ -12,7 +12,8 @@ import mlx_array_api as xp
 
 from ..._array.array import Array
 from ..._base.shapes import Shape, with_length
-from ..._numpy.routines._common import cut, gather
+from ..._numpy.routines._common import cut, gather, is_traced
+from ..._transforms.replay import replayed
 from .._blocks import block_length, in_blocks, is_cut_cheaply
 
 _MODES = {
@@ -25,6 +26,8 @@ _MODES = {
 _DIRECT, _RADIX = 16, 8
 #: A filter holds so many arrays at once: its input, that extended, and its result.
 _COPIES = 3
+#: An axis must hold so many windows for its edges to be a small part of it.
+_LEAST_WINDOWS = 8
 
 
 class Pass(NamedTuple):
@@ -71,7 +74,9 @@ def _margin(x: Array, axis: int, start: int, stop: int, mode: str, cval: Any) ->
 
 
 def extended(x: Array, shape: Shape, centres: Sequence[int], mode: str, cval: Any) -> Array:
-    """`x` with the margins that a kernel of this shape reaches."""
+    """`x` with the margins that a kernel of this shape reaches, unless the mode is "valid"."""
+    if mode == "valid":
+        return x
     for axis, (taps, before) in enumerate(zip(shape, centres, strict=True)):
         if taps > 1:
             length, after = x.shape[axis], taps - 1 - before
@@ -88,6 +93,55 @@ def extended_along(x: Array, axis: int, taps: int, centre: int, mode: str, cval:
 
 def reach_of(taps: int, centre: int, axis: int = 0) -> int:
     return 0 if axis else max(centre, taps - 1 - centre)
+
+
+def under(
+    function: Callable[..., Array], footprint: Any, centre: Sequence[int], mode: str, *more: Any
+) -> Pass:
+    """A replayed filter ``function(x, footprint, centre, mode, *more)``."""
+    reach = reach_of(len(footprint), centre[0]) if centre else 0
+    return Pass(_without_a_copy, (function, footprint, centre, mode, *more), reach, mode)
+
+
+def _without_a_copy(x: Array, function: Any, footprint: Any, *options: Any) -> Array:
+    """Where an extended copy would be large, filter the edges apart, and the rest where it lies.
+
+    With one axis to extend, the kernel does that by itself. The CPU goes by slabs instead.
+    """
+    window = footprint.shape
+    axes = [axis for axis, taps in enumerate(window) if taps > 1]
+    grown = tuple([length + taps - 1 for length, taps in zip(x.shape, window, strict=True)])
+    if (
+        len(axes) < 2
+        or is_cut_cheaply(x)
+        or block_length(grown, 1, x) == grown[0]
+        or any([x.shape[axis] < _LEAST_WINDOWS * window[axis] for axis in axes])
+        or any([type(y) is Array and is_traced(y) for y in (x, footprint, *options)])
+    ):
+        return function(x, footprint, *options)
+    edges = [_ends(x, axis, function.__wrapped__, footprint, *options) for axis in axes]
+    return _framed(x, function.__wrapped__, len(axes), *edges, footprint, *options)
+
+
+@replayed
+def _ends(x: Array, axis: int, function: Any, footprint: Any, *options: Any) -> Array:
+    """Filter the two ends of an axis, joined. In any mode that is right at its outer edges."""
+    taps = footprint.shape[axis]
+    ends = xp.concat([cut(x, axis, 0, taps), cut(x, axis, -taps, None)], axis=axis)
+    return function(ends, footprint, *options)
+
+
+@replayed
+def _framed(x: Array, function: Any, count: int, *rest: Any) -> Array:
+    edges, (footprint, centre, _, *more) = list(rest[:count]), rest[count:]
+    result = function(x, footprint, centre, "valid", *more)
+    for axis in reversed([axis for axis, taps in enumerate(footprint.shape) if taps > 1]):
+        before, taps = centre[axis], footprint.shape[axis]
+        inside = [slice(centre[k], centre[k] + result.shape[k]) for k in range(axis)]
+        edge = edges.pop()[tuple(inside)]
+        sides = cut(edge, axis, 0, before), cut(edge, axis, taps + before + 1, None)
+        result = xp.concat([sides[0], result, sides[1]], axis=axis)
+    return result
 
 
 def filtered(x: Array, *passes: Pass) -> Array:

@@ -58,6 +58,16 @@ class _Filter:
         start = shift // self.up - self.terms + 1
         return stretch(self.x, start, start + count, self.mode, self.value)
 
+    def windows(self, shift: int, count: int, length: int, step: int) -> Array:
+        """A copy of so many `frames` of the `inputs`. Only those at the ends need an extension."""
+        start = shift // self.up - self.terms + 1
+        inner = -(start // step), (self.x.shape[-1] - start - length) // step + 1
+        parts = []
+        for first, stop in pairwise(sorted({0, count, *[k for k in inner if 0 < k < count]})):
+            span = start + first * step, start + (stop - 1) * step + length
+            parts.append(frames(stretch(self.x, *span, self.mode, self.value), length, step))
+        return xp.concat(parts, axis=-2)
+
     def taps(self, lags: Any) -> Array:
         """The taps at any lags, with zeros where there are none."""
         lags = np.where((lags >= 0) & (lags < self.h.size), lags, self.h.size)
@@ -97,15 +107,13 @@ def _by_blocks(f: _Filter, shift: int, count: int) -> Array:
     width, outputs = periods * step, periods * phases
     places = shift % f.up + f.down * np.arange(outputs)
     reach = int(places[-1]) // f.up + f.terms
-    blocks = -(-reach // width)
-    rows = -(-count // outputs) + blocks - 1
-    x = f.inputs(shift, rows * width).reshape(-1, width)
+    rows, blocks = -(-count // outputs), -(-reach // width)
     band = f.taps(places - f.up * (np.arange(reach)[:, None] - f.terms + 1))
-    # All the signals are one matrix, and the rows between them are dropped.
     if overlaps:
-        copied = 1 * frames(x.reshape(-1), reach, width)  # so `x` is freed before the product
-        total = copied @ band
-    else:
+        total = f.windows(shift, rows, reach, width).reshape(-1, reach) @ band
+    else:  # all the signals are one matrix, and the rows between them are dropped
+        rows += blocks - 1
+        x = f.inputs(shift, rows * width).reshape(-1, width)
         parts = [band[k * width : (k + 1) * width] for k in range(blocks)]
         terms = (x[k : len(x) - blocks + 1 + k, : len(part)] @ part for k, part in enumerate(parts))
         total = reduce(add, terms)
