@@ -1,5 +1,6 @@
 """GPUs with little memory and slow doubles."""
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import mlx_array_api as xp
 from mlx_array_api._backends import dlpack, installation, registry
 from mlx_array_api._backends.cuda.backend import Cuda
 from mlx_array_api._backends.cuda.driver import Driver
+from mlx_array_api._backends.cuda.libraries import calls
 from mlx_array_api._compiler.cache import KernelCache
 from tests import standins
 from tests.support import ROOT, assert_same, sample
@@ -195,3 +197,29 @@ def test_mlx_evaluates_on_the_cpu_only_while_our_stream_is_idle(small, monkeypat
     assert "launch" in before
     assert [event for event in before if event in ("launch", "finish")][-1] == "finish"
     assert_same(result, np.arange(5.0) * 3 - x.size)
+
+
+def test_a_workspace_too_large_to_count_is_refused(small, monkeypatch):
+    def wrapped_around(self, name, dtype, *arguments):
+        assert name.endswith("_bufferSize")
+        ctypes.c_int.from_address(arguments[-1]).value = -5
+
+    monkeypatch.setattr(calls.Libraries, "solver", wrapped_around)
+    with pytest.raises(ValueError, match="getrf cannot count the workspace"):
+        xp.linalg.inv(xp.eye(70))
+
+
+def test_nobody_can_guess_the_kernel_that_mlx_looks_for_in_a_shared_folder(backend, monkeypatch):
+    if not installation.HAS_CUDA:
+        pytest.skip("the stand-in gives MLX no kernel")
+    driver, launch, seen = backend.context.driver, mx.fast.precompiled_cuda_kernel, set()
+
+    def noted(**arguments):
+        seen.add(arguments["compiled_source"])
+        return launch(**arguments)
+
+    monkeypatch.setattr(mx.fast, "precompiled_cuda_kernel", noted)
+    for _ in range(2):
+        driver._locators.clear()
+        assert driver.locate([], [((64,), mx.uint64)])[0][0]
+    assert len(seen) == 2
