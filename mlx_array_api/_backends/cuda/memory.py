@@ -85,19 +85,11 @@ class Memory:
     def allocate(self, wanted: Allocation) -> Block:
         size = _size_class(wanted)
         free = self._free[size] = self._free.pop(size, [])
-        free = free or self._larger(size) or free
         if not free:
             for address, array in zip(*self._fetch(size), strict=True):
                 self._lease(Block(array, address, size), free)  # which ends at once
         last = free.pop()
         return self._lease(Block(last.array, last.address, wanted), free)
-
-    def _larger(self, size: Allocation) -> list[_Lease] | None:
-        """The idle buffers that fit best. Else work whose size varies would keep one of each."""
-        if (least := _nbytes(size)) <= _SMALL_BYTES:
-            return None
-        fit = [x for x, free in self._free.items() if free and least < _nbytes(x) <= 2 * least]
-        return self._free[min(fit, key=_nbytes)] if fit else None
 
     def _fetch(self, size: Allocation) -> tuple[list[int], list[Value]]:
         self.trim()

@@ -41,14 +41,6 @@ def test_idle_memory_makes_room(small):
         assert int(filled(mebibytes)[-1]) == mebibytes * MIB // 8
 
 
-def test_shrinking_work_reuses_its_buffers(small):
-    filled(4)
-    before = small.driver.used
-    for mebibytes in (3.5, 3, 2.5):
-        assert int(filled(mebibytes)[-1]) == mebibytes * MIB // 8
-    assert small.driver.used <= before + MIB // 8
-
-
 def test_idle_memory_is_bounded(small):
     small.memory.capacity = 16 * MIB
     before = small.driver.used
