@@ -81,15 +81,16 @@ def peer_table(group: Group) -> str:
     """Times, and for each dtype the mean and the worst of our speed over the fastest peer's."""
     names = list(dict.fromkeys([OURS, *(name for results in group.values() for name in results)]))
     lines = [["Case", *[f"{name}, ms" for name in names], "Our speed", "Our first call, ms"]]
-    lines[0].append("Peak MiB, ours / CuPy")
-    lines.append(["---", *["--:"] * (len(names) + 3)])
+    lines[0] += ["Peak MiB, ours / CuPy"] * ("CuPy" in names)
+    lines.append(["---", *["--:"] * (len(lines[0]) - 1)])
     speeds: dict[str, dict[str, float]] = {}
     for case, results in group.items():
         speed, first = _against_peers(results), results[OURS].get("first")
         if speed:
             speeds.setdefault("float64" if "float64" in case else "float32", {})[case] = speed
         last = [number(speed) if speed else "", number(first * 1e3) if first else ""]
-        last.append(f"{_peak(results[OURS])} / {_peak(results.get('CuPy', {}))}")
+        if "CuPy" in names:
+            last.append(f"{_peak(results[OURS])} / {_peak(results.get('CuPy', {}))}")
         lines.append([case, *[_milliseconds(results.get(name)) for name in names], *last])
     summary = [
         f"- {dtype}: geometric mean **{number(geometric_mean(each.values()))}** over {len(each)} "
