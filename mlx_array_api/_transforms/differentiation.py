@@ -15,7 +15,7 @@ from .._base.config import override
 from .._graph.arithmetic import binary, squared_magnitude
 from .._ir.node import LENT, TRACED, Node
 from .._primitives import elementwise as ew
-from .._primitives.base import Value
+from .._primitives.base import Primitive, Value
 from .._runtime.evaluate import read
 from .._runtime.record import frozen, make
 from .._runtime.tracing import Trace, Tracer, traced
@@ -126,7 +126,7 @@ class Forward(Transform):
         if poles.has_poles(node, inputs, tangents) and self.owns(out):
             self.has_marks = True
             self._link(results, marks, True)
-            self._mark_poles(out)
+            self._mark_poles(node.op, out)
         elif not any(marks):
             return
         elif poles.selects(node, marks) and self.owns(out):
@@ -134,7 +134,7 @@ class Forward(Transform):
         else:
             self._link(results, marks, isinstance(node.op, ew.Elementwise))
 
-    def _mark_poles(self, result: Node) -> None:
+    def _mark_poles(self, op: Primitive, result: Node) -> None:
         result.tracer.mark = result.tracer.content[1]  # here a mark is the tangent itself
 
     def _selected(self, node: Node, content: Any, inputs: Nodes, marks: Changes) -> Node | None:
@@ -250,10 +250,11 @@ class Reverse(Forward):
             terms.append((tangent, load(found) if isinstance(found, Array) else found))
         return tape.scaled(node, terms) if terms else None
 
-    def _mark_poles(self, result: Node) -> None:
+    def _mark_poles(self, op: Primitive, result: Node) -> None:
         tape, tangent, earlier = self.tape, result.tracer.content[1], result.tracer.mark
         step = next(x for x in reversed(tape.entries) if type(x) is Scaled)
         partials = [partial for _, partial in step.terms if isinstance(partial, Node)]
+        partials = partials[:1] if op in (ew.DIVIDE, ew.POW) else partials  # which have one pole
         mark = result.tracer.mark = tape.tangent(result)
         tape.entries.append(poles.Pole(mark, [earlier] if earlier else [], True, tangent, partials))
 

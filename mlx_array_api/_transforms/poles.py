@@ -16,13 +16,14 @@ from math import nan
 from .._graph import movement
 from .._graph.arithmetic import binary, unary, where
 from .._graph.convert import constant
-from .._ir.node import Node
+from .._ir.node import TRACED, Node
 from .._primitives import elementwise as ew
 from .._primitives import indexing as ix
 from .._primitives import movement as mv
 from .._primitives import reduction as rd
 from .._primitives.sorting import SORT
-from .nodes import known, sum_to
+from .._primitives.variance import VARIANCE
+from .nodes import known, layers, sum_to
 from .opaque import Changes, Nodes
 from .rules import POLES
 from .tape import Cotangents
@@ -33,10 +34,39 @@ _SELECTIONS = frozenset(
 )
 
 
+_AT_ZERO = frozenset({ew.DIVIDE, ew.SQRT, ew.POW, ew.LOG, ew.LOG2, ew.LOG10})
+_KEEP_SIGN = frozenset({ew.SQRT, ew.MULTIPLY, ew.DIVIDE, rd.SUM, rd.MAX, mv.VIEW, mv.FULL})
+_ANY, _NOT_NEGATIVE, _POSITIVE = range(3)
+_DEPTH = 8  # of the look at how an operand comes about
+
+
+def _sign(node: Node, depth: int = _DEPTH) -> int:
+    """What is plain of a value without computing it, if nothing underflows."""
+    *_, node = layers(node)
+    op, inputs = node.op, node.inputs
+    if node.route is TRACED or node.dtype.kind == "c" or not depth:
+        return _ANY
+    if not inputs:
+        least = nan if node.host is None or not node.size else node.host.min()
+        return int(least >= 0) + int(least > 0)
+    if op is ew.EXP:
+        return _POSITIVE
+    if op in (ew.SQUARE, ew.ABS, VARIANCE) or (op is ew.MULTIPLY and inputs[0] is inputs[1]):
+        return _NOT_NEGATIVE
+    if op not in _KEEP_SIGN and op is not ew.ADD and op is not ew.MAXIMUM:
+        return _ANY
+    signs = [_sign(x, depth - 1) for x in inputs]
+    return max(signs) if op is ew.MAXIMUM or (op is ew.ADD and all(signs)) else min(signs)
+
+
 def has_poles(node: Node, inputs: Nodes, tangents: Changes) -> bool:
-    if node.op is ew.DIVIDE:
-        return tangents[1] is not None
-    return node.op in POLES and not (node.op is ew.POW and (known(inputs[1]) or 0) >= 1)
+    """Marks can double a gradient's cost, so what plainly stays clear of its pole gets none."""
+    op, place = node.op, int(node.op is ew.DIVIDE)
+    if op not in _AT_ZERO:
+        return op in POLES
+    if tangents[place] is None or (op is ew.POW and (known(inputs[1]) or 0) >= 1):
+        return False
+    return _sign(inputs[place]) != _POSITIVE
 
 
 def selects(node: Node, marks: Changes) -> bool:

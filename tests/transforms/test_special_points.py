@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from mlx_array_api._transforms import poles
 from tests.support import array, assert_same, sample
 
 la = xp.linalg
@@ -183,7 +184,7 @@ def test_the_distances_of_points_to_themselves_spoil_nothing():
         lambda t: xp.special.j0(xp.sqrt(t)),
     ],
 )
-def test_a_flat_function_of_a_steep_one_is_unknown_not_zero(function):
+def test_a_flat_function_of_a_steep_one_is_unknown_not_zero(function, engine):
     with np.errstate(all="ignore"):
         assert_derivatives(function, np.nan)
 
@@ -202,9 +203,22 @@ def test_a_flat_function_of_a_steep_one_is_unknown_not_zero(function):
         (lambda x: 1 / (1 + xp.exp(1000 * (1 - x))), [0, 250]),
     ],
 )
-def test_a_steep_element_that_is_dropped_spoils_nothing(function, expected):
+def test_a_steep_element_that_is_dropped_spoils_nothing(function, expected, engine):
     x = array([0.0, 1.0])
     total = lambda x: function(x).sum()  # noqa: E731
     np.testing.assert_allclose(xp.grad(total)(x), expected)
     np.testing.assert_allclose(xp.vmap(xp.grad(total))(x[None])[0], expected)
     np.testing.assert_allclose([xp.jvp(total, [x], [e])[1][0] for e in xp.eye(2)], expected)
+
+
+def test_what_stays_clear_of_a_pole_costs_no_marks(engine, monkeypatch):
+    def loss(x):
+        weights = xp.exp(x / xp.sqrt(xp.mean(x * x) + 1e-5))
+        return xp.log(weights / weights.sum())[0] / (1 + abs(x[1]))
+
+    marked = []
+    monkeypatch.setattr(poles, "Pole", lambda *a, make=poles.Pole: marked.append(a) or make(*a))
+    xp.grad(loss)(x := array([0.0, -1.0, 2.0]))
+    assert not marked
+    xp.grad(lambda x: xp.sqrt(x * x).sum())(x)
+    assert marked
