@@ -19,6 +19,7 @@ from .._base.dtypes import Scalar
 from .._base.shapes import as_int, broadcast
 from .._graph import arithmetic
 from .._graph.arithmetic import binary, unary
+from .._graph.convert import cast
 from .._primitives import elementwise as ew
 from .._runtime.record import make
 from .ufuncs import binary_ufunc, unary_ufunc
@@ -204,7 +205,8 @@ def clip(
 @unary_ufunc
 def conj(x: Array, /) -> Array:
     """The complex conjugate."""
-    return wrap(arithmetic.conj(node_of("conj", x)))
+    node = node_of("conj", x)
+    return wrap(cast(node, dt.int8) if node.dtype is dt.bool else arithmetic.conj(node))
 
 
 @binary_ufunc
@@ -439,7 +441,8 @@ def remainder(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
 def round(x: Array, /, decimals: int = 0, out: Array | None = None) -> Array:
     """The nearest whole number, or the nearest with so many decimals. Halves go to the even one."""
     if not decimals and out is None:
-        return _to_whole(ew.ROUND, x)
+        whole = _to_whole(ew.ROUND, x)
+        return whole.astype(dt.float16) if whole.dtype is dt.bool else whole
     x, decimals = as_array("round", x), as_int("round", "decimals", decimals)
     if not decimals or (decimals > 0 and x.dtype.kind in "biu"):
         return deliver("round", round(x), out)

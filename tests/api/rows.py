@@ -213,8 +213,7 @@ def _clip(x, min=None, max=None):
 ELEMENTWISE = [
     *rows("bitwise_invert ceil floor trunc real imag negative positive", UNARY),
     *rows("isfinite isinf isnan logical_not signbit", UNARY),
-    Row("round", UNARY, reference=lambda x: x if x.dtype == bool else np.round(x)),
-    Row("conj", UNARY, reference=np.ndarray.conj),
+    *rows("round conj", UNARY),
     Row("abs", UNARY, ulps=2),
     *rows("sqrt acos acosh asin asinh atan atanh cos cosh sin sinh tan", UNARY, ulps=6),
     *rows("exp log log2 log10", UNARY, ulps=6),

@@ -91,3 +91,15 @@ def test_arange_rounds_as_numpy_does(engine, dtype):
     ]:
         expected = np.arange(*bounds, dtype=dtype)
         np.testing.assert_array_equal(xp.arange(*bounds, dtype=dtype), expected, strict=True)
+
+
+@pytest.mark.parametrize("name", ["conj", "round"])
+def test_booleans_become_numbers_as_in_numpy(engine, name):
+    flags = np.array([True, False])
+    found = np.asarray(getattr(xp, name)(xp.asarray(flags)))
+    np.testing.assert_array_equal(found, getattr(np, name)(flags), strict=True)
+
+
+def test_a_shape_of_two_negative_lengths_is_refused():
+    with pytest.raises(ValueError, match="unravel_index: negative dimensions"):
+        xp.unravel_index([0, 1], (-1, -3))

@@ -14,7 +14,6 @@ TRUE = """
     m[:, ::2].view(xp.int16).base is not None
     xp.zeros((2, 3), order="F").flags.c_contiguous and xp.asfortranarray(m).flags.f_contiguous
     (m / 0)[1, 1] == xp.inf
-    xp.conj(m > 1).dtype == xp.round(m > 1).dtype == xp.bool
     xp.frompyfunc(abs, 1, 1)(m).dtype.kind == "f"
     xp.searchsorted(tenth, 0.1, side="right") == 1
     xp.asarray(np.ones(2, ">f4")).tolist() == [1, 1]

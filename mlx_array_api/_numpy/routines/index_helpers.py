@@ -73,6 +73,8 @@ def unravel_index(indices: Any, shape: Any, order: str = "C") -> tuple[Array, ..
     """Flat positions in an array of a shape, as one array of indices for each axis."""
     name = "unravel_index"
     shape = as_ints(name, "each dimension", shape)
+    if min(shape, default=0) < 0:
+        raise ValueError(f"{name}: negative dimensions are not allowed: {shape}")
     size, step = prod(shape), -1 if _is_column_major(name, order) else 1
     if size >= 2**63:
         raise ValueError(f"{name}: an array of shape {shape} is too big")
