@@ -12,10 +12,11 @@ import numpy as np
 from .._backends.registry import backends
 from .._base import dtypes as dt
 from .._base.config import current
-from .._base.devices import GPU
+from .._base.devices import CPU, GPU
 from .._ir.node import HOST_DATA, TRACED, Node, leaf
 from .._primitives import elementwise as ew
 from .._primitives.base import Value
+from .._primitives.host_sorting import tabulated
 from .._primitives.indexing import ACCUMULATE
 from .._primitives.sorting import SEARCHSORTED
 from .._runtime.evaluate import read
@@ -35,10 +36,6 @@ def counts_quickly(x: Node) -> bool:
     return x.device is GPU and ACCUMULATE in backends["gpu"].target.composites
 
 
-def _held(value: Value, dtype: dt.DType) -> Node:
-    return leaf(value.astype(dtype._numpy, copy=False), dtype, GPU, HOST_DATA)
-
-
 @dataclass(slots=True)
 class Tally:
     """The distinct values of `x` in order, and how often each occurs."""
@@ -47,11 +44,14 @@ class Tally:
     found: Value
     sizes: Value
 
+    def _held(self, value: Value, dtype: dt.DType) -> Node:
+        return leaf(value.astype(dtype._numpy, copy=False), dtype, self.x.device, HOST_DATA)
+
     def values(self) -> Node:
-        return _held(self.found, self.x.dtype)
+        return self._held(self.found, self.x.dtype)
 
     def counts(self) -> Node:
-        return _held(self.sizes, dt.int64)
+        return self._held(self.sizes, dt.int64)
 
     def inverse(self) -> Node:
         low, high = int(self.found[0]), int(self.found[-1])
@@ -65,7 +65,14 @@ def tally(x: Node) -> Tally | None:
     """None if `x` must be sorted instead."""
     if x.dtype.kind not in "biu" or x.dtype is dt.uint64 or not x.size or x.route is TRACED:
         return None
-    if not counts_quickly(x) or current().engine != "auto":
+    if current().engine != "auto":
+        return None
+    if x.device is CPU:
+        if (table := tabulated(read(x).ravel())) is None:
+            return None
+        sizes = np.bincount(table[1])
+        return Tally(x, table[0][sizes > 0], sizes[sizes > 0])
+    if not counts_quickly(x):
         return None
     if x.size <= _SHORT:
         return Tally(x, *np.unique(read(x), return_counts=True))

@@ -17,6 +17,7 @@ from .base import Primitive, Result, Spec, Value
 
 _SHORT = 2**12  # is not worth a look at threads, or at a buffer to reuse
 _LONG = 2**15  # a shorter transform is not worth importing SciPy for
+_SHARED_ROW = 2**17
 
 
 @cache
@@ -56,7 +57,8 @@ def _transform(name: str) -> Primitive:
         return tuple(shape), dt.real_of(x.dtype) if name == "irfftn" else dt.complex_of(x.dtype)
 
     def host(x: Value, lengths: Shape, axes: tuple[int, ...], norm: str) -> Value:
-        if x.size > _LONG and x.dtype.char in "fF" and (library := _scipys()):
+        is_one_row = x.size > _SHARED_ROW and x.size in x.shape  # which only SciPy's threads share
+        if (is_one_row or (x.size > _LONG and x.dtype.char in "fF")) and (library := _scipys()):
             return getattr(library, name)(x, lengths, axes, norm, workers=parallel.thread_count())
         given = x
         for kind, length, axis in _passes(name, lengths, axes):

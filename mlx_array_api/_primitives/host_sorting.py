@@ -15,7 +15,7 @@ _PACKED_ROW = 32
 _REPEATS = 4  # integers are tabulated if each value in their range occurs this often, on average
 
 
-def _tabulated(x: Value) -> tuple[Value, Value] | None:
+def tabulated(x: Value) -> tuple[Value, Value] | None:
     """For integers of a narrow range, such as labels: the range, and each one's place in it."""
     if x.size < _WORTH_A_LOOK or x.dtype.kind not in "iu":
         return None
@@ -29,7 +29,7 @@ def _tabulated(x: Value) -> tuple[Value, Value] | None:
 
 
 def _unstable_sort(x: Value, axis: int) -> Value:
-    if x.ndim == 1 and (table := _tabulated(x)):
+    if x.ndim == 1 and (table := tabulated(x)):
         return table[0].repeat(np.bincount(table[1]))
     if x.size < _SHARED:
         return np.sort(x, axis)
@@ -116,7 +116,7 @@ def partition(x: Value, axis: int, ranks: tuple[int, ...], gives_indices: bool) 
 
 
 def searchsorted(ordered: Value, x: Value, side: str) -> Value:
-    if table := _tabulated(x):
+    if table := tabulated(x):
         return ordered.searchsorted(table[0], side).take(table[1], mode="wrap")
     if x.size < _SHARED:
         return ordered.searchsorted(x, side)

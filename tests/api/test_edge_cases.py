@@ -103,3 +103,15 @@ def test_booleans_become_numbers_as_in_numpy(engine, name):
 def test_a_shape_of_two_negative_lengths_is_refused():
     with pytest.raises(ValueError, match="unravel_index: negative dimensions"):
         xp.unravel_index([0, 1], (-1, -3))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "values"),
+    [("int8", [-128, 0, 127]), ("uint8", [3, 4, 5]), ("int64", [2**63 - 1, 2**63 - 9])],
+)
+def test_many_labels_of_a_narrow_range(engine, dtype, values):
+    data = np.resize(np.array(values, dtype), (101, 333))
+    x = xp.asarray(data).T
+    for name in ("unique_counts", "unique_inverse"):
+        for ours, numpys in zip(getattr(xp, name)(x), getattr(np, name)(data.T), strict=True):
+            np.testing.assert_array_equal(np.asarray(ours), numpys, strict=True)

@@ -48,3 +48,13 @@ def test_out_lists_and_nan(name):
         function(x, out=out[1:])
     x[0, 0] = np.nan
     assert (np.isnan(np.array(function(x))) == np.isnan(getattr(np.fft, name)(x))).all()
+
+
+@pytest.mark.parametrize("name", ["fft", "rfft", "irfft"])
+def test_one_long_row_has_the_same_bits_on_any_number_of_threads(name, monkeypatch):
+    data, found = np.random.default_rng(0).standard_normal(150_000), []
+    for threads in "12":
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        found.append(np.array(getattr(xp.fft, name)(xp.asarray(data, device="cpu"))))
+    np.testing.assert_array_equal(*found)
+    np.testing.assert_allclose(found[0], getattr(np.fft, name)(data), rtol=0, atol=1e-11)

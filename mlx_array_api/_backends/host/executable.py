@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from ctypes import c_void_p
 from math import prod
 from typing import Any, Protocol
 
@@ -21,7 +22,7 @@ from ..._primitives.matmul import MATMUL
 from ..._primitives.movement import FULL, strided
 from ..._primitives.reduction import Reduction
 from ..values import host_value
-from .loops import Compiled, Loop
+from .loops import DATA_OFFSET, Compiled, Loop
 from .tiles import Tiled
 from .windows import Memory, Window
 
@@ -54,6 +55,11 @@ def _readers(run: Run, index: int) -> int:
     return sum([(x.inputs or ()).count(run.inputs[index]) for x in run.members])
 
 
+def _place(x: Value) -> tuple[Any, ...]:
+    """Which memory an array shows. `__array_interface__` would take several times as long."""
+    return c_void_p.from_address(id(x) + DATA_OFFSET).value, x.shape, x.strides, x.dtype
+
+
 def overwritten_by(run: Run) -> list[int] | None:
     """If a run can store its root straight into the array that it updates, the inputs lost then."""
     assert run.write is not None and run.write.inputs is not None
@@ -67,11 +73,11 @@ def overwritten_by(run: Run) -> list[int] | None:
     if views:  # as in ``x[1:] -= y``, where nothing else may need the old values or the root
         if others(given, 1) > 1 or not _can_overwrite(run.members):
             return None
-        window = strided(given[0].host, run.write.params[0]).__array_interface__
+        window = _place(strided(given[0].host, run.write.params[0]))
         for k in views:
             if others(run.inputs, k) > _readers(run, k) or not holds_alone(run.inputs[k], "host"):
                 return None
-            if run.inputs[k].host.__array_interface__ != window:
+            if _place(run.inputs[k].host) != window:
                 return None
     return views
 

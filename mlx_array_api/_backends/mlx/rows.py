@@ -160,7 +160,12 @@ SLOW_ANYWHERE = (
         "`partition`, `argpartition`, medians and a few quantiles, unless they are traced",
         "Selecting takes a third of the time of the sort that serves elsewhere",
     ),
-    Row("slow", "sort argsort", "always", "MLX's CPU sort is not vectorised"),
+    Row(
+        "slow",
+        "sort argsort",
+        "always. The `unique_*` functions count integers of a narrow range instead",
+        "MLX's CPU sort is not vectorised",
+    ),
     Row(
         "slow",
         "sum prod max min all any count_nonzero argmax argmin nonzero gather scatter accumulate "
