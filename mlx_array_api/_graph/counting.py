@@ -68,10 +68,10 @@ def tally(x: Node) -> Tally | None:
     if current().engine != "auto":
         return None
     if x.device is CPU:
-        if (table := tabulated(read(x).ravel())) is None:
+        if (narrow := tabulated(read(x).ravel())) is None:
             return None
-        sizes = np.bincount(table[1])
-        return Tally(x, table[0][sizes > 0], sizes[sizes > 0])
+        values, sizes = narrow[0], np.bincount(narrow[1])
+        return Tally(x, values[sizes > 0], sizes[sizes > 0])
     if not counts_quickly(x):
         return None
     if x.size <= _SHORT:
