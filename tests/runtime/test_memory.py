@@ -34,6 +34,15 @@ def where(request, monkeypatch):
         yield request.param
 
 
+@pytest.fixture(autouse=True, scope="module")
+def quick_collections():
+    """Each would walk all of pytest's objects. Hypothesis needs them back afterwards."""
+    gc.collect()
+    gc.freeze()
+    yield
+    gc.unfreeze()
+
+
 def measured(function, *args):
     """The function's result, and the most bytes that it took on the host or in MLX."""
     gc.collect()
