@@ -98,9 +98,10 @@ def test_rows_that_hold_for_one_back_end(backend):
 
 
 @pytest.mark.usefixtures("lazily")
-def test_rows_measured_on_linux_do_not_apply_to_a_mac(backend):
+def test_rows_measured_on_linux_do_not_apply_to_a_mac(backend, request):
     a = xp.asarray(sample((300, 300), "float32"), device="cpu")
-    assert place(a @ a, "matmul") == ("cpu" if backend == "metal" else "host")
+    is_mac = "metal" in (backend, request.config.option.standin)  # which brings a Mac's CPU
+    assert place(a @ a, "matmul") == ("cpu" if is_mac else "host")
 
 
 @pytest.mark.usefixtures("lazily")
