@@ -21,6 +21,7 @@ from .._primitives import elementwise as ew
 from .._primitives import indexing as ix
 from .._primitives import movement as mv
 from .._primitives import reduction as rd
+from .._primitives.matmul import MATMUL
 from .._primitives.sorting import SORT
 from .._primitives.variance import VARIANCE
 from .nodes import known, layers, sum_to
@@ -71,7 +72,7 @@ def has_poles(node: Node, inputs: Nodes, tangents: Changes) -> bool:
 
 def selects(node: Node, marks: Changes) -> bool:
     """Whether a partial of 0 drops the element. A factor does, unless it comes from a pole too."""
-    return node.op in _SELECTIONS or (node.op is ew.MULTIPLY and not all(marks))
+    return node.op in _SELECTIONS or (node.op in (ew.MULTIPLY, MATMUL) and not all(marks))
 
 
 def unknown_after(sources: Nodes, tangent: Node) -> Node:

@@ -196,6 +196,7 @@ def test_a_flat_function_of_a_steep_one_is_unknown_not_zero(function, engine):
         (lambda x: xp.cos(xp.sqrt(x))[1:], [0, -np.sin(1) / 2]),
         (lambda x: (x > 0) * xp.exp(xp.sqrt(x)), [0, np.e / 2]),
         (lambda x: x * xp.sqrt(x), [0, 1.5]),
+        (lambda x: (xp.sqrt(x)[:, None] @ xp.ones((1, 3)))[1], [0, 1.5]),
         (lambda x: xp.maximum(xp.sqrt(x), 0.5), [0, 0.5]),
         (lambda x: xp.max(xp.log(x)), [0, 1]),
         (lambda x: xp.cos(xp.sqrt(x * x)), [0, -np.sin(1)]),
