@@ -82,7 +82,7 @@ def calls_made(loop, steps):
 
 @pytest.mark.parametrize("loop", LOOPS)
 def test_work_is_linear(engine, loop):
-    calls_made(loop, 2400), calls_made(loop, 600)  # plans are made once
+    int(loop(2400)), int(loop(600))  # plans are made once
     assert calls_made(loop, 2400) < 4.6 * calls_made(loop, 600)
 
 
