@@ -6,6 +6,7 @@ The parameter lists the steps from an element to its earlier neighbours, in row-
 from __future__ import annotations
 
 from importlib import import_module
+from math import prod
 
 import numpy as np
 
@@ -17,7 +18,7 @@ Steps = tuple[Shape, ...]
 
 
 def _rule(mask: Spec, steps: Steps) -> Result:
-    return mask.shape, dt.int32 if np.prod(mask.shape) < 2**31 - 2 else dt.int64
+    return mask.shape, dt.int32 if prod(mask.shape) < 2**31 - 2 else dt.int64
 
 
 def _host(mask: Value, steps: Steps) -> Value:

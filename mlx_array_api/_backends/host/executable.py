@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from ctypes import c_void_p
 from math import prod
 from typing import Any, Protocol
 
@@ -22,7 +21,7 @@ from ..._primitives.matmul import MATMUL
 from ..._primitives.movement import FULL, strided
 from ..._primitives.reduction import Reduction
 from ..values import host_value
-from .loops import DATA_OFFSET, Compiled, Loop
+from .loops import Compiled, Loop
 from .tiles import Tiled
 from .windows import Memory, Window
 
@@ -56,8 +55,8 @@ def _readers(run: Run, index: int) -> int:
 
 
 def _place(x: Value) -> tuple[Any, ...]:
-    """Which memory an array shows. `__array_interface__` would take several times as long."""
-    return c_void_p.from_address(id(x) + DATA_OFFSET).value, x.shape, x.strides, x.dtype
+    """Which memory an array shows. `__array_interface__` would take longer."""
+    return x.ctypes.data, x.shape, x.strides, x.dtype
 
 
 def overwritten_by(run: Run) -> list[int] | None:

@@ -108,12 +108,13 @@ def _without_a_copy(x: Array, function: Any, footprint: Any, *options: Any) -> A
 
     With one axis to extend, the kernel does that by itself. The CPU goes by slabs instead.
     """
+    if is_cut_cheaply(x):
+        return function(x, footprint, *options)
     window = footprint.shape
     axes = [axis for axis, taps in enumerate(window) if taps > 1]
     grown = tuple([length + taps - 1 for length, taps in zip(x.shape, window, strict=True)])
     if (
         len(axes) < 2
-        or is_cut_cheaply(x)
         or block_length(grown, 1, x) == grown[0]
         or any([x.shape[axis] < _LEAST_WINDOWS * window[axis] for axis in axes])
         or any([type(y) is Array and is_traced(y) for y in (x, footprint, *options)])

@@ -53,14 +53,18 @@ class _Filter:
         common = gcd(self.up, self.down)
         return self.down // common, self.up // common
 
+    def first_input(self, shift: int) -> int:
+        """The first sample that the output at `shift` depends on."""
+        return shift // self.up - self.terms + 1
+
     def inputs(self, shift: int, count: int) -> Array:
-        """So many samples, from the first that the output at `shift` depends on."""
-        start = shift // self.up - self.terms + 1
+        """So many samples, from the `first_input` on."""
+        start = self.first_input(shift)
         return stretch(self.x, start, start + count, self.mode, self.value)
 
     def windows(self, shift: int, count: int, length: int, step: int) -> Array:
         """A copy of so many `frames` of the `inputs`. Only those at the ends need an extension."""
-        start = shift // self.up - self.terms + 1
+        start = self.first_input(shift)
         inner = -(start // step), (self.x.shape[-1] - start - length) // step + 1
         parts = []
         for first, stop in pairwise(sorted({0, count, *[k for k in inner if 0 < k < count]})):
