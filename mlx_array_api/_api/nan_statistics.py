@@ -183,14 +183,16 @@ def _spread(
     mean: Any,
 ) -> Array:
     x, axes = _arguments(name, x, axis)
-    x, dtype = _widened(name, x, dtype, out)
+    statistics.check_holds_mean(name, x.dtype, dtype)
+    x, wide = _widened(name, x, dtype, out)
+    dtype = dt.real_of(wide) if dtype is None else wide
     skip = _skipped(name, x, where)
     _warn_of_slices(statistics.NO_FREEDOM, skip, axes, float(ddof))
     # A skipped NaN must not reach the product, or it would spoil the derivative of the mean.
     center = _average(x, skip, axes, 0, True) if mean is None else _like(name, mean, x)
     deviations = searching.where(skip, 0, x - center)
     variance = _average(real(deviations * conj(deviations)), skip, axes, float(ddof), keep)
-    return astype(sqrt(variance) if name == "nanstd" else variance, dt.real_of(dtype), copy=False)
+    return astype(sqrt(variance) if name == "nanstd" else variance, dtype, copy=False)
 
 
 def nanvar(

@@ -176,10 +176,18 @@ def _if_finite(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     return theirs(*args, **kwargs)
 
 
+def _if_float(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """We refuse a spread in an integer dtype."""
+    if (result := theirs(*args, **kwargs)).dtype.kind not in "fc":
+        raise _Ours
+    return result
+
+
 def by_numpy(theirs: Callable[..., Any], measure: Measure) -> Callable[[Any, Any], Any]:
     """A function of `args` and `kwargs`: NumPy's result as ours, or None if the call is ours."""
     name = theirs.__name__
     theirs = partial(_if_finite, theirs) if name in _BY_SVD else theirs
+    theirs = partial(_if_float, theirs) if name.endswith(("std", "var")) else theirs
     refused = ~(_DTYPES | dt.float32._bit if name in EXACT else _DTYPES)
     most_times = UNFUSED * PARTIAL if name in _UNFUSED else 1
 

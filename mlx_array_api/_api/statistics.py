@@ -280,6 +280,13 @@ def freedom_taken(name: str, ddof: float, correction: float | None) -> float:
     return ddof or correction or 0.0
 
 
+def check_holds_mean(name: str, data: dt.DType, dtype: DTypeLike) -> None:
+    """NumPy would measure from a mean that is cut to this dtype, which gives no variance."""
+    kinds = "c" if data.kind == "c" else "fc"
+    if dtype is not None and (given := dt.as_dtype(name, dtype)).kind not in kinds:
+        raise TypeError(f"{name}: {given} cannot hold the mean of {data} data; cast the result")
+
+
 def _spread(
     name: str,
     x: Any,
@@ -293,6 +300,7 @@ def _spread(
     correction: Any,
 ) -> Array:
     node, axes = reduction_arguments(name, x, axis)
+    check_holds_mean(name, node.dtype, dtype)
     if ddof is not None:
         correction = freedom_taken(name, ddof, correction or None)
     if out is not None and dtype is None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import special
 from .._api import elementwise as each
 from .._api.data_types import finfo
 from .._api.searching import where
@@ -74,12 +75,7 @@ def angle(z: Any, deg: bool = False) -> Array:
 def cbrt(x: Array, /) -> Array:
     """The real cube root."""
     (x,), dtype = promoted("cbrt", "f", x)
-    sign = where(each.signbit(x), -1, 1).astype(x.dtype)  # `abs` would have no slope at zero
-    root = sign * (sign * x) ** (1 / 3)
-    # One step of Newton's method makes up for the rounding of 1/3.
-    with np.errstate(all="ignore"):  # it is dropped at zero and infinity
-        better = root - (root - x / (root * root)) / 3
-    return where(each.isfinite(better), better, root).astype(dtype)
+    return special.cbrt(x).astype(dtype)
 
 
 @unary_ufunc

@@ -23,7 +23,7 @@ from . import derivatives, poles, radii, trees
 from .arguments import results_of
 from .nodes import is_differentiated, is_inexact, known, replay, scaled, validate, zeros_like
 from .opaque import Changes, Nodes, Opaque, Transform
-from .rules import DERIVATIVES, PARTIALS, POLES, higher_order
+from .rules import DERIVATIVES, ODD_ROOTS, PARTIALS, POLES, higher_order
 from .tape import Call, Edge, Scaled, Tape
 
 #: These have no derivative at zero, but their squares do.
@@ -98,6 +98,8 @@ class Forward(Transform):
                 return [value]
             if tangents[0] is not None and given[0].tracer.root and _is_square(node, given):
                 return [self._square(value, given[0].tracer.root)]
+            if op in ODD_ROOTS and tangents[0] is not None:
+                tangents = [self._before_odd_root(inputs[0], tangents[0])]
             found = [self.pair(value, self._simple_tangent(node, value, inputs, tangents))]
         if self.has_marks or op in POLES:
             self._mark(node, found, inputs, tangents)
@@ -116,6 +118,9 @@ class Forward(Transform):
         if self.owns(square):
             result.tracer.mark = square.tracer.mark
         return result
+
+    def _before_odd_root(self, x: Node, tangent: Node) -> Node:
+        return poles.unknown_if_flat(x, tangent)
 
     def marks(self, nodes: Nodes | tuple[Node, ...]) -> Changes:
         return [x.tracer.mark if self.owns(x) else None for x in nodes]
@@ -233,9 +238,9 @@ class Reverse(Forward):
         if node.op is ew.MULTIPLY:  # the commonest step, whose partials are at hand
             (x, y), (dx, dy) = inputs, tangents
             if dx is None or dy is None:
-                return tape.scaled(node, [(dx, y)] if dx else [(dy, x)] if dy else [])
+                return tape.scaled(node, [(dx, y)] if dx else [(dy, x)] if dy else [], False)
             if dx is not dy or x is not y:
-                return tape.scaled(node, [(dx, y), (dy, x)])
+                return tape.scaled(node, [(dx, y), (dy, x)], True)
             partials, inputs = PARTIALS[ew.SQUARE], [x]
         arrays = None
         terms: list[tuple[Node, Node | float]] = []
@@ -248,7 +253,11 @@ class Reverse(Forward):
             arrays = arrays or [wrap(value), *map(wrap, inputs), *node.params]
             found = rule(*arrays)
             terms.append((tangent, load(found) if isinstance(found, Array) else found))
-        return tape.scaled(node, terms) if terms else None
+        return tape.scaled(node, terms, node.op not in poles.SELECTIONS) if terms else None
+
+    def _before_odd_root(self, x: Node, tangent: Node) -> Node:
+        self.tape.entries.append(poles.OddRoot(tangent))
+        return tangent
 
     def _mark_poles(self, op: Primitive, result: Node) -> None:
         tape, tangent, earlier = self.tape, result.tracer.content[1], result.tracer.mark

@@ -29,7 +29,7 @@ from .opaque import Changes, Nodes
 from .rules import POLES
 from .tape import Cotangents
 
-_SELECTIONS = frozenset(
+SELECTIONS = frozenset(
     {ew.WHERE, ew.MAXIMUM, ew.MINIMUM, ew.CLIP, ew.SCALE, rd.SUM, rd.CUMSUM, rd.MAX, rd.MIN, SORT}
     | {mv.VIEW, mv.FULL, mv.UPDATE, mv.CONCAT, ix.GATHER, ix.SCATTER, ix.ACCUMULATE}
 )
@@ -72,7 +72,7 @@ def has_poles(node: Node, inputs: Nodes, tangents: Changes) -> bool:
 
 def selects(node: Node, marks: Changes) -> bool:
     """Whether a partial of 0 drops the element. A factor does, unless it comes from a pole too."""
-    return node.op in _SELECTIONS or (node.op in (ew.MULTIPLY, MATMUL) and not all(marks))
+    return node.op in SELECTIONS or (node.op in (ew.MULTIPLY, MATMUL) and not all(marks))
 
 
 def unknown_after(sources: Nodes, tangent: Node) -> Node:
@@ -81,6 +81,22 @@ def unknown_after(sources: Nodes, tangent: Node) -> Node:
         lost = binary(ew.GREATER, unary(ew.ISFINITE, tangent), unary(ew.ISFINITE, source))
         tangent = binary(ew.ADD, tangent, where(lost, nan, constant("jvp", 0, tangent.dtype)))
     return tangent
+
+
+def unknown_if_flat(x: Node, tangent: Node) -> Node:
+    """In forward mode, the tangent of an odd root's operand: NaN where both are 0."""
+    flat = binary(ew.LOGICAL_AND, binary(ew.EQUAL, x, 0), binary(ew.EQUAL, tangent, 0))
+    return binary(ew.ADD, tangent, where(flat, nan, constant("jvp", 0, tangent.dtype)))
+
+
+@dataclass(slots=True)
+class OddRoot:
+    """Its infinity must outlast a flat function before it, as in ``cbrt(x**3)`` at 0."""
+
+    operand: Node
+
+    def backward(self, cotangents: Cotangents) -> None:
+        cotangents.steep.add(self.operand)
 
 
 @dataclass(slots=True)

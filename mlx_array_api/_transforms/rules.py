@@ -25,6 +25,8 @@ BATCH_RULES: dict[Primitive, Callable[..., list[Node]]] = {}
 #: Those with a partial that is infinite at some point, and not just by overflow.
 POLES: set[Primitive] = {ew.DIVIDE, ew.SQRT, ew.POW, ew.LOG, ew.LOG1P, ew.LOG2, ew.LOG10}
 POLES |= {ew.ASIN, ew.ACOS, ew.ACOSH, ew.ATANH}
+#: Roots that change sign at zero. Any other is least there, so 0 may stand for its derivative.
+ODD_ROOTS: set[Primitive] = set()
 
 #: Set while `abs` or `hypot` is differentiated more than once. A derivative of 0 at the kink would
 #: then hide the curvature of whatever is computed from the result.

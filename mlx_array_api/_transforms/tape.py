@@ -8,14 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from math import nan
 from typing import Any, NoReturn, Protocol
 
 from .._base.layouts import Layout
 from .._base.shapes import reduced
 from .._graph import movement
-from .._graph.arithmetic import binary, conj
+from .._graph.arithmetic import binary, conj, unary, where
+from .._graph.convert import constant
 from .._ir.node import TRACED, Node
-from .._primitives.elementwise import ADD
+from .._primitives.elementwise import ADD, EQUAL, GREATER, ISFINITE, SCALE
 from .._primitives.indexing import GATHER
 from .._primitives.movement import CONCAT, VIEW
 from .._primitives.reduction import SUM
@@ -39,8 +41,13 @@ class Cotangents:
         self.sums: dict[Node, Node] = {}
         #: The cotangents of small views and lookups that are not yet in the sum, and their size.
         self.parts: dict[Node, tuple[list[Piece | Lookup], int]] = {}
+        #: The tangents that reach an odd root; and whether the one that was last taken does.
+        self.steep: set[Node] = set()
+        self.is_steep = False
 
     def add(self, tangent: Node, term: Node) -> None:
+        if self.is_steep:
+            self.steep.add(tangent)
         if term.dtype is not tangent.dtype or (
             term.device is not tangent.device and (term.shape or term.host is None)
         ):
@@ -49,6 +56,8 @@ class Cotangents:
         sums[tangent] = binary(ADD, sums[tangent], term) if tangent in sums else term
 
     def add_part(self, tangent: Node, part: Piece | Lookup) -> None:
+        if self.is_steep:
+            self.steep.add(tangent)
         parts, size = self.parts.get(tangent) or ([], 0)
         parts.append(part)
         self.parts[tangent] = parts, size + part[-1].size
@@ -65,7 +74,7 @@ class Cotangents:
                 self.add_part(base, lookup._replace(layout=layout))
 
     def take(self, tangent: Node) -> Node | None:
-        total = self.sums.pop(tangent, None)
+        total, self.is_steep = self.sums.pop(tangent, None), tangent in self.steep
         if tangent not in self.parts:
             return total
         parts, _ = self.parts.pop(tangent)
@@ -82,6 +91,12 @@ class Cotangents:
         return total and fitted(total, tangent)
 
 
+def _unless_flat(back: Node, partial: Node) -> Node:
+    """A cotangent times a smooth function's partial: NaN if only a zero there hides an infinity."""
+    lost = binary(GREATER, binary(EQUAL, partial, 0), unary(ISFINITE, back))
+    return binary(ADD, scaled(back, partial), where(lost, nan, constant("grad", 0, back.dtype)))
+
+
 class Entry(Protocol):
     def backward(self, cotangents: Cotangents) -> None:
         """Move the cotangents of a step's results to its inputs."""
@@ -93,6 +108,8 @@ class Scaled:
 
     result: Node
     terms: list[tuple[Node, Node | float]]
+    #: Whether a partial of 0 is a flat point, and not an element that is dropped.
+    is_smooth: bool
 
     def backward(self, cotangents: Cotangents) -> None:
         if (back := cotangents.take(self.result)) is None:
@@ -101,7 +118,10 @@ class Scaled:
         for source, partial in self.terms:
             if type(partial) is Node and partial.dtype.kind == "c":
                 partial = conj(partial)
-            if source.shape == shape:
+            if cotangents.is_steep and self.is_smooth and type(partial) is Node:
+                term = movement.broadcast_to(_unless_flat(back, partial), shape)
+                term = sum_to(term, source.shape)
+            elif source.shape == shape:
                 term = back if partial == 1 else scaled(back, partial)
             elif partial == -1:  # after the sum, there is less to negate
                 term = scaled(sum_to(movement.broadcast_to(back, shape), source.shape), partial)
@@ -142,6 +162,11 @@ class Linear:
                 start, stop = stop, stop + part.shape[axis]
                 if i in wanted:
                     cotangents.add(part, movement.narrow(back, axis, start, stop))
+        elif op is SCALE and cotangents.is_steep:  # by a rule's partial
+            (i,) = self.positions
+            factor = inputs[1 - i]
+            term = _unless_flat(back, conj(factor))
+            cotangents.add(inputs[i], sum_to(term, inputs[i].shape))
         else:
             for i in self.positions:
                 term = ADJOINTS[op](node, i, back, *node.params)
@@ -193,10 +218,10 @@ class Tape(Trace):
     def tangent(self, like: Node) -> Node:
         return traced(Tracer(self, like.shape, like.size, None), like)
 
-    def scaled(self, like: Node, terms: list[tuple[Node, Node | float]]) -> Node:
+    def scaled(self, like: Node, terms: list[tuple[Node, Node | float]], is_smooth: bool) -> Node:
         """The sum of tangents times partials."""
         result = self.tangent(like)
-        self.entries.append(Scaled(result, terms))
+        self.entries.append(Scaled(result, terms, is_smooth))
         return result
 
     def linear(self, node: Node, inputs: Nodes, tangents: Changes) -> Node:

@@ -16,7 +16,7 @@ from .._primitives.movement import TRANSFER
 from .._primitives.special import kernels
 from .._primitives.special.catalog import ENTRIES
 from .._runtime.record import record
-from .._transforms.rules import POLES, Partial, define_partials
+from .._transforms.rules import ODD_ROOTS, POLES, Partial, define_partials
 
 COMPLEX_BY_SCIPY = frozenset({"exp1", "expi", "gamma", "psi", "rgamma", "riemann_zeta", "zeta"})
 #: These have a finite derivative at every real number.
@@ -38,6 +38,8 @@ def primitive(name: str) -> Elementwise:
     define_partials(op, *PARTIALS[name])
     if name not in _SMOOTH:
         POLES.add(op)
+    if name == "cbrt":
+        ODD_ROOTS.add(op)
     return op
 
 

@@ -169,3 +169,14 @@ def test_a_branch_drops_no_derivative(text, point, order, expected):
     for _ in range(order):
         function = xp.grad(function)
     assert float(function(xp.asarray(point, "float64"))) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["var", "std", "nanvar", "nanstd"])
+def test_a_spread_refuses_a_dtype_that_cannot_hold_the_mean(name):
+    values, function = [1 + 2j, 2 - 1j, 0.5], getattr(xp, name)
+    for data, dtype in [(values, "float64"), ([1.5, 2.0], "int64")]:
+        with pytest.raises(TypeError, match=f"{name}: {dtype} cannot hold the mean"):
+            function(xp.asarray(data), dtype=dtype)
+    expected = getattr(numpy, name)(numpy.array([values]), axis=1, dtype=complex)
+    found = numpy.array(function(xp.asarray([values]), axis=1, dtype=complex))
+    numpy.testing.assert_allclose(found, expected, rtol=1e-14, strict=True)

@@ -178,15 +178,26 @@ def test_the_distances_of_points_to_themselves_spoil_nothing():
         lambda t: xp.sqrt(t) * xp.sin(xp.sqrt(t)),
         lambda t: xp.exp(root := xp.sqrt(t)) - root,
         lambda t: xp.cbrt(t) ** 3,
+        lambda t: xp.cbrt(t**3),
+        lambda t: xp.special.cbrt(t * t * t),
+        lambda t: xp.cbrt(xp.prod(xp.stack([t, t, t]))),
+        lambda t: xp.cbrt(t * xp.special.cosm1(t)),
         lambda t: xp.cos(xp.sqrt(xp.stack([t + 1, t]))[1]),
         lambda t: xp.cos(xp.ones(2) @ xp.sqrt(xp.stack([t, t]))),
         lambda t: xp.special.expit(xp.special.logit(t)),
         lambda t: xp.special.j0(xp.sqrt(t)),
     ],
 )
-def test_a_flat_function_of_a_steep_one_is_unknown_not_zero(function, engine):
+def test_a_flat_function_and_a_steep_one_give_nan_not_zero(function, engine):
     with np.errstate(all="ignore"):
         assert_derivatives(function, np.nan)
+
+
+def test_what_is_dropped_before_an_odd_root_has_no_gradient():
+    def function(x):
+        return (xp.cbrt(xp.maximum(x - 0.5, 0) * xp.asarray([1, 0, 16])) + xp.sqrt(x * x)).sum()
+
+    assert_same(xp.grad(function)(array([0.0, 1.0, 1.0])), np.array([0, 1, 7 / 3]), ulps=4)
 
 
 @pytest.mark.parametrize(
