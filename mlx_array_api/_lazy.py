@@ -9,6 +9,7 @@ import numpy as np
 
 from ._array import interop
 from ._array.array import Array, as_array
+from ._array.expressions import Expression
 from ._array.handle import storage
 from ._backends import registry
 from ._ir.node import Node
@@ -31,6 +32,8 @@ def _nodes(trees: Sequence[Any]) -> list[Node]:
         if isinstance(item, Array):
             if type(node := storage(item)) is Node:
                 nodes.append(node)
+            elif type(node) is Expression:
+                node.value()
         elif isinstance(item, _BRANCHES) and id(item) not in seen:
             seen.add(id(item))
             stack += reversed(item.values() if isinstance(item, dict) else item)
@@ -55,7 +58,7 @@ def synchronize() -> None:
 def is_evaluated(x: Array, /) -> bool:
     """Whether no work is pending for `x`: it is computed, or handed over by `async_eval`."""
     node = storage(as_array("is_evaluated", x))
-    return not isinstance(node, Node) or node.inputs is None
+    return node.inputs is None if isinstance(node, Node) else type(node) is not Expression
 
 
 def to_mlx(x: Any, /) -> Any:

@@ -34,8 +34,8 @@ def _record_binary(op: ew.Elementwise, x: Any, y: Any, reflected: bool) -> Array
     return wrap(binary(op, operand_of(op.name, x), operand_of(op.name, y)))
 
 
-_unary_of = cache(lambda op: at_once.unary(op, _record_unary, False))
-_binary_of = cache(lambda op, reflected: at_once.binary(op, _record_binary, False, reflected))
+_unary_of = cache(lambda op: at_once.unary(op, _record_unary, False, 4))
+_binary_of = cache(lambda op, reflected: at_once.binary(op, _record_binary, False, 4, reflected))
 
 
 def _unary(op: ew.Elementwise, x: Any) -> Array:

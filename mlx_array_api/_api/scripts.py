@@ -15,6 +15,7 @@ import numpy as np
 from numpy import ndarray
 
 from .._array.array import Array, wrap
+from .._array.expressions import is_expression
 from .._array.handle import NUMBERS, SIGNATURES, Signature, View, is_number, load
 from .._backends.base import largest
 from .._base import dtypes as dt
@@ -190,8 +191,11 @@ def _record(function: Callable[..., Any], args: Any, kwargs: Any) -> _Script | N
 def scripted(function: Callable[..., Any]) -> Callable[..., Any]:
     #: For each form: its script, None if it can have none, or how often it has come so far.
     forms: dict[Any, _Script | int | None] = {}
+    fuses = function.__name__ == "sum"
 
     def call(*args: Any, **kwargs: Any) -> Any:
+        if fuses and (kwargs or args[1:]) and args and is_expression(args[0]):
+            return function(*args, **kwargs)
         settings: Settings = current()
         form: list[Any] = [settings, *kwargs]
         values: list[Value] = []

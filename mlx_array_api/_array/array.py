@@ -77,7 +77,7 @@ def as_array(name: str, x: Any) -> Array:
 
 
 def _operator(op: ew.Elementwise, reflected: bool = False) -> Operator:
-    return at_once.binary(op, _operate, is_operator=True, reflected=reflected)
+    return at_once.binary(op, _operate, is_operator=True, holders=2, reflected=reflected)
 
 
 def _operate(op: ew.Elementwise, x: Array, other: Any, reflected: bool) -> Array:
@@ -96,11 +96,11 @@ def _operate(op: ew.Elementwise, x: Array, other: Any, reflected: bool) -> Array
     return wrap(binary(op, other, node) if reflected else binary(op, node, other))
 
 
-def _unary(op: ew.Elementwise) -> Callable[[Array], Array]:
-    return at_once.unary(op, lambda op, x: wrap(unary(op, load(x))), is_operator=True)
+def _unary(op: ew.Elementwise, holders: int = 2) -> Callable[[Array], Array]:
+    return at_once.unary(op, lambda op, x: wrap(unary(op, load(x))), True, holders)
 
 
-_any_power, _square = _operator(ew.POW), _unary(ew.SQUARE)
+_any_power, _square = _operator(ew.POW), _unary(ew.SQUARE, holders=3)
 
 
 def _power(x: Array, other: Any, /) -> Array:

@@ -14,20 +14,24 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy import ndarray
 
+from .._backends.host.expressions import Operation
 from .._base import dtypes as dt
 from .._base.config import current
 from .._base.devices import CPU, GPU, Device
 from .._base.shapes import Axes, Shape, as_axes, broadcast, reduced
+from .._compiler.render.cpu import can_render
 from .._graph.arithmetic import form_of
 from .._graph.products import LONG_DOT
 from .._ir import counters
 from .._ir.node import computed
+from .._ir.ownership import is_temporary
 from .._primitives.base import LONG_ROW, Value
 from .._primitives.elementwise import Elementwise
 from .._primitives.matmul import MATMUL
-from .._primitives.reduction import Reduction
+from .._primitives.reduction import SUM, Reduction
 from .._runtime.reports import ERRORS, report, watching, watching_rows
 from .._runtime.routing import UNFUSED
+from .expressions import Expression, defer
 from .handle import NUMBERS, SIGNATURES, Handle, Signature
 
 A = TypeVar("A", bound=Handle)
@@ -37,12 +41,13 @@ SCALARS: dict[type, Any] = {kind: kind for kind in (bool, int, float, complex)}
 SCALARS |= {theirs.type: ours._index for theirs, ours in dt.FROM_NUMPY.items()}
 
 #: NumPy's function; what gives it a context, unless it can meet no error; the signature of its
-#: result; and its cost in elements.
-Way = tuple[Any, Any, Any, int]
-_NO_WAY: Way = None, None, None, maxsize
+#: result; its cost in elements; and if it can be in an expression, as what and at what cost.
+Way = tuple[Any, Any, Any, int, Any, int]
+_NO_WAY: Way = None, None, None, maxsize, None, maxsize
 _BY_BLAS = dt.float32._bit | dt.float64._bit | dt.complex64._bit | dt.complex128._bit
 _COPIED_SOON = 2**10
 _MAX_WAYS = 1024  # that one operator remembers
+_ROW_COST = 64  # in elements, of each row that NumPy must start
 
 _new = object.__new__
 
@@ -61,15 +66,20 @@ def holding(cls: type[A], value: Value, dtype: dt.DType, device: Device) -> A:
 
 
 @lru_cache(maxsize=_MAX_WAYS)
-def _kind_of_way(op: Elementwise, by_scalars: bool, *key: int | type) -> tuple[Any, Any, Any, bool]:
-    """A way's function and context, its result's dtype, and whether no operand is converted."""
+def _kind_of_way(op: Elementwise, by_scalars: bool, *key: int | type) -> tuple[Any, ...]:
+    """A way's function, context and operation, its dtype, and whether no operand is converted."""
     form = op.forms.get(key) or form_of(op, key)
     function = form.of_scalars if by_scalars else form.function
     is_unconverted = all([k == form.dtype._index or isinstance(k, type) for k in key])
     # A Python float can overflow as it is converted to any other precision.
     is_quiet = not op.signals and (form.dtype.kind in "biu" or form.dtype is dt.float64)
     watch = None if is_quiet and len(key) == 2 else watching
-    return form.result and function, watch, form.result, is_unconverted
+    ufunc: Any = op.host if form.dtype.kind == "c" else op.real_ufunc
+    operation = None
+    is_plain = function and isinstance(ufunc, np.ufunc) and dt.float16._index not in key
+    if is_plain and form.result and can_render(op, form.dtype, form.result):
+        operation = Operation(op, ufunc, len(key), form.dtype, form.result)
+    return form.result and function, watch, operation, form.result, is_unconverted
 
 
 def _way(op: Elementwise, is_operator: bool, *operands: Any) -> Way:
@@ -89,17 +99,23 @@ def _way(op: Elementwise, is_operator: bool, *operands: Any) -> Way:
             shape = broadcast(op.name, shape, x.shape) if shape and x.shape != shape else x.shape
         elif x is not NUMBERS[x.device.name][x.dtype._index]:
             is_operator = False
-    function, watch, dtype, is_unconverted = _kind_of_way(op, is_operator and not shape, *key)
+    kind = _kind_of_way(op, is_operator and not shape, *key)
+    function, watch, operation, dtype, is_unconverted = kind
     if function is None:
         return _NO_WAY
     if not shape:
-        return function, watch, NUMBERS[device.name][dtype._index], 1 if is_operator else op.weight
+        number = NUMBERS[device.name][dtype._index]
+        return function, watch, number, 1 if is_operator else op.weight, None, maxsize
     result = SIGNATURES[device.name][dtype._index][shape]
     cost = result.size * op.weight
     if device is CPU and is_unconverted:
         cost //= dtype._per_double
     is_by_rows = is_unconverted and len(shape) > 1 and shape[-1] >= LONG_ROW
-    return function, watching_rows if is_by_rows else watch, result, cost or 1
+    later = -(-result.size // UNFUSED) if device is CPU else cost
+    later = later if operation and later else maxsize
+    if later < maxsize and any([type(x) is Signature and () != x.shape != shape for x in operands]):
+        cost += _ROW_COST * result.size // shape[-1]
+    return function, watching_rows if is_by_rows else watch, result, cost or 1, operation, later
 
 
 def _remembered(ways: dict[Any, Way], key: Any, way: Way) -> Way:
@@ -108,22 +124,33 @@ def _remembered(ways: dict[Any, Way], key: Any, way: Way) -> Way:
     return ways.setdefault(key, way)
 
 
-def unary(op: Elementwise, otherwise: Callable[..., A], is_operator: bool) -> Callable[[A], A]:
-    """The operation on an array. What is not small goes to ``otherwise(op, x)``."""
+def unary(
+    op: Elementwise, otherwise: Callable[..., A], is_operator: bool, holders: int
+) -> Callable[[A], A]:
+    """The operation on an array. What is large goes to ``otherwise(op, x)``.
+
+    So many frames hold an operand that has no name. One that has is computed, to be used again.
+    """
     ways: dict[Any, Way] = {}
 
     def operate(x: Any, /) -> Any:
-        most = current().at_once
+        least = (settings := current()).unfused
         if (a := x._value) is not None:
             own = x._link
-        elif (a := (own := x._node or x._link).peek(x, most * own.dtype._per_double)) is None:
+        elif type(own := x._node or x._link) is Expression:
+            a, own, least = own if is_temporary(x, holders) else own.value(), own.signature, 0
+        elif (a := own.peek(x, settings.at_once * UNFUSED)) is None:
             return otherwise(op, x)
         else:
             own = SIGNATURES[own.device.name][own.dtype._index][own.shape]
         way = ways.get(own) or _remembered(ways, own, _way(op, is_operator, own))
-        function, watch, link, cost = way
-        if cost > most:
-            return otherwise(op, x)
+        function, watch, link, cost, operation, later = way
+        if cost > least:
+            if later <= settings.deferred:
+                return defer(x, operation, link, own, a, None, None)
+            if cost > settings.at_once:
+                return otherwise(op, x)
+            a = a.value() if type(a) is Expression else a
         context, array = watch(), _new(type(x))
         array._node, array._link, array._value = None, link, context.run(function, a)
         if ERRORS in context:
@@ -136,16 +163,18 @@ def unary(op: Elementwise, otherwise: Callable[..., A], is_operator: bool) -> Ca
 
 
 def binary(
-    op: Elementwise, otherwise: Callable[..., A], is_operator: bool, reflected: bool
+    op: Elementwise, otherwise: Callable[..., A], is_operator: bool, holders: int, reflected: bool
 ) -> Callable[[A, Any], A]:
     """The same for an array and any object. `otherwise` is also told whether it is reflected."""
     ways: dict[Any, Way] = {}
 
     def operate(x: Any, y: Any, /) -> Any:
-        most = current().at_once
+        least = (settings := current()).unfused
         if (a := x._value) is not None:
             own = x._link
-        elif (a := (own := x._node or x._link).peek(x, most * own.dtype._per_double)) is None:
+        elif type(own := x._node or x._link) is Expression:
+            a, own, least = own if is_temporary(x, holders) else own.value(), own.signature, 0
+        elif (a := own.peek(x, settings.at_once * UNFUSED)) is None:
             return otherwise(op, x, y, reflected)
         else:
             own = SIGNATURES[own.device.name][own.dtype._index][own.shape]
@@ -154,20 +183,30 @@ def binary(
             b = y
         elif (b := y._value) is not None:
             other = y._link
-        elif (b := (other := y._node or y._link).peek(y, most * other.dtype._per_double)) is None:
+        elif type(other := y._node or y._link) is Expression:
+            b = other if is_temporary(y, holders) else other.value()
+            other, least = other.signature, 0
+        elif (b := other.peek(y, settings.at_once * UNFUSED)) is None:
             return otherwise(op, x, y, reflected)
         else:
             other = SIGNATURES[other.device.name][other.dtype._index][other.shape]
         if (way := ways.get((own, other))) is None:
             pair = (other, own) if reflected else (own, other)
             way = _remembered(ways, (own, other), _way(op, is_operator, *pair))
-        function, watch, link, cost = way
-        if cost > most:
-            return otherwise(op, x, y, reflected)
-        if reflected:
-            a, b = b, a
-        array = _new(cls)
+        function, watch, link, cost, operation, later = way
         try:
+            if cost > least:
+                if later <= settings.deferred:
+                    if reflected:
+                        return defer(x, operation, link, other, b, own, a)
+                    return defer(x, operation, link, own, a, other, b)
+                if cost > settings.at_once:
+                    return otherwise(op, x, y, reflected)
+                a = a.value() if type(a) is Expression else a
+                b = b.value() if type(b) is Expression else b
+            if reflected:
+                a, b = b, a
+            array = _new(cls)
             if watch is None:
                 array._value = function(a, b)
             else:
@@ -191,7 +230,11 @@ def update(
     """``target += y`` and its kin, where the target is NumPy's window on an array of ours."""
     right: Any
     if type(y) is cls:
-        spec = y._node or y._link
+        if type(spec := y._node or y._link) is Expression and spec.shape == target.shape:
+            operation = _kind_of_way(op, False, dtype._index, spec.dtype._index)[2]
+            if operation and operation.result is dtype:
+                spec.update(target, operation)
+                return True
         b, right = spec.peek(y, target.size), spec.dtype._index
     else:
         b, right = y, SCALARS.get(type(y))
@@ -251,6 +294,8 @@ def _reduced(op: Reduction, x: Signature, axes: Shape, keepdims: bool) -> Signat
 
 def reduction(op: Reduction, x: A, axis: Axes, keepdims: bool) -> A | None:
     own, most = x._node or x._link, current().at_once
+    if op is SUM and type(own) is Expression and (total := own.total(axis, keepdims)) is not None:
+        return holding(type(x), total, own.dtype, own.device)
     if (
         not own.shape
         or (a := own.peek(x, most if own.device is CPU else most // op.weight)) is None

@@ -21,6 +21,7 @@ from .._base.shapes import Shape
 from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import LENT, Node
+from .._ir.ownership import may_overwrite
 from .._primitives.base import Value
 from .._primitives.elementwise import Elementwise
 from .._primitives.movement import UPDATE
@@ -29,7 +30,17 @@ from .._runtime.reports import reporting
 from .._runtime.routing import PARTIAL, UNFUSED
 from . import at_once, indexing, keys
 from .at_once import SCALARS, holding
-from .handle import NUMBERS, Handle, Signature, View, finish_write, is_number, node_of_own, writable
+from .expressions import Expression
+from .handle import (
+    NUMBERS,
+    Handle,
+    Signature,
+    View,
+    finish_write,
+    is_number,
+    node_of_own,
+    writable,
+)
 from .keys import BOUNDS, is_plain
 
 A = TypeVar("A", bound=Handle)
@@ -254,12 +265,20 @@ def _store(x: Any, key: Any, source: Any, owner: Any, inner: Any = None) -> bool
 
     The `source` is a scalar, or else the node or the link that holds the value of `owner`.
     """
+    most, kind = current().at_once, type(source)
+    if kind is Expression:
+        source.value()
+        source, kind = source.signature, Signature
+    if kind is Signature and source.size > most // PARTIAL:
+        most = _most_touched(x)
+        if source.size == x._node.size > current().at_once:
+            return False  # it can take the array's place, with no copy
     # A look at the value may be one more reference to the buffer, so that comes second.
-    if (buffer := writable(x, most := current().at_once)) is None:
+    if (buffer := writable(x, most)) is None:
         return False
     if inner is not None:
         buffer, key = buffer[key], inner
-    node, kind = x._node, type(source)
+    node = x._node
     if kind is Signature:
         value, is_exact = owner._value, source.dtype is node.dtype
     elif kind in SCALARS:
@@ -291,6 +310,20 @@ def _converts(source: Any, dtype: dt.DType) -> bool:
     return dtype.kind == "c" or (dtype.kind == "f" and kind != "c")
 
 
+def _compute_into(x: Any, key: Any, source: Expression) -> bool:
+    """``x[key] = source`` with no array between, unless that or another reads `x`."""
+    if source.dtype is not x._node.dtype or not may_overwrite(x) or source.size > _most_touched(x):
+        return False
+    if (buffer := writable(x, current().at_once)) is None:
+        return False
+    if type(window := buffer[key]) is not ndarray or window.shape != source.shape:
+        return False
+    source.assign(window)
+    if counters.active:
+        counters.ran_at_once(UPDATE.name, x._node.device)
+    return True
+
+
 def _put(x: Any, key: Any, value: Any) -> bool:
     if type(value) is not type(x):
         if type(source := value) not in SCALARS:
@@ -311,6 +344,8 @@ def _put(x: Any, key: Any, value: Any) -> bool:
         if x._node and x._node.inputs:  # ``x[key] += v`` ends by assigning x[key] to itself
             finish_write(x)
         return source.frame == (x._node or x._link).shape
+    elif type(source) is Expression and _compute_into(x, basic, source):
+        return True
     return _store(x, basic, source, value)
 
 
@@ -338,7 +373,7 @@ def update(op: Elementwise, x: Handle, y: Any) -> bool:
     del spec  # or it would look shared
     if size > (UNFUSED * most if device is CPU else most):
         return False
-    if size > most and type(y) is type(x) and (y._node or y._link).peek(y, size) is None:
+    if size > most and type(y) is type(x) and y._node and y._node.host is None:
         return False  # it is pending, and will be fused with the write
     if (buffer := writable(base, most)) is None:
         return False

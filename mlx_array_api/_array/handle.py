@@ -24,6 +24,7 @@ from .._ir.ownership import holds_alone, may_overwrite, owns_buffer
 from .._primitives import elementwise as ew
 from .._primitives.base import Value
 from .._primitives.movement import UPDATE, strided
+from .._runtime import deferred
 from .._runtime.evaluate import detach_small_views, evaluate, read
 from .._runtime.record import frozen, make
 from .._runtime.routing import PARTIAL
@@ -105,7 +106,7 @@ def is_number(x: Handle) -> bool:
 
 def node_of_own(x: Handle) -> Node | None:
     """The node of a plain array. A view, a loan and a number on the host have none."""
-    if x._value is not None and x._link.shape:
+    if x._node is None and isinstance(x._link, Signature) and x._link.shape:
         x._link.read(x)
     return x._node
 
@@ -145,7 +146,10 @@ def writable(x: Handle, most: int) -> Value | None:
     """
     if x._node is None or x._node.host is None or not most:
         return None
-    is_own, node = may_overwrite(x), x._node
+    if not (is_own := may_overwrite(x)) and deferred.waiting:
+        deferred.finish()
+        is_own = may_overwrite(x)
+    node = x._node
     if is_own and node.route is WRITTEN and node.stored is None and not node.__weakref__:
         return node.host
     if not node.shape or node.dtype is dt.bfloat16 or not (is_own or node.size <= most):

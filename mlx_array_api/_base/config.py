@@ -34,10 +34,15 @@ class Settings:
     small: int = 2**15
     #: Work of this size is done at once, if the host has its operands.
     at_once: int = field(init=False)
+    #: Arithmetic beyond the first of these sizes, and up to the second, becomes an expression.
+    unfused: int = field(init=False)
+    deferred: int = field(init=False)
 
     def __post_init__(self) -> None:
         is_free = self.engine == "auto" and not self.raises
         object.__setattr__(self, "at_once", self.small if is_free else 0)
+        object.__setattr__(self, "unfused", self.at_once // 4)
+        object.__setattr__(self, "deferred", self.at_once if self.fusion == "auto" else 0)
 
 
 def _checked_engine(name: str, engine: str) -> str:

@@ -35,6 +35,11 @@ def seen_beyond(items: Sequence[Any], uses: Sequence[int]) -> tuple[int, ...]:
     return tuple([k for k, count in enumerate(map(getrefcount, items)) if count - 2 > uses[k]])
 
 
+def is_temporary(x: Any, holders: int) -> bool:
+    """Whether no name has it beyond so many of our frames. This guess decides only speed."""
+    return getrefcount(x) <= holders + 2
+
+
 def holds_alone(holder: Any, attribute: str) -> bool:
     """Whether an attribute is the only reference to its value."""
     return COUNTS_ARE_EXACT and getrefcount(getattr(holder, attribute)) == 2

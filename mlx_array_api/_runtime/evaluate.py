@@ -25,7 +25,7 @@ from .._ir.node import PICK, Node, allocated, dead_bases, pending_nodes
 from .._ir.program import Run
 from .._primitives.base import Value
 from .._primitives.movement import VIEW
-from . import budget, fuse
+from . import budget, deferred, fuse
 from .schedule import schedule, survey
 
 T = TypeVar("T")
@@ -48,6 +48,8 @@ def evaluate(*roots: Node, wait: bool = True, finish: bool = False) -> None:
     if counters.active and any([root.inputs is not None for root in roots]):
         counters.evaluated()
     with lock:
+        if deferred.waiting:
+            deferred.finish()
         try:
             quiet().run(_drain, list(roots))
         finally:
@@ -72,6 +74,7 @@ def review(wait: bool = True) -> None:
         return counters.timed(review, wait)
     with lock:
         try:
+            deferred.finish()
             _detach_orphans()
             if roots := budget.worth_computing():
                 quiet().run(_compute_unasked, roots)

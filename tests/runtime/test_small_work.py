@@ -78,7 +78,7 @@ def test_a_loop_of_large_steps_with_small_ones_between_stays_on_the_gpu(gpu):
 
 def test_costly_work_goes_to_the_gpu_at_a_smaller_size(gpu):
     x = xp.asarray(np.ones(20_000, "float32"))
-    assert xp.is_evaluated(x + 1) and "mlx on gpu" in xp.explain(xp.sin(x))
+    assert "mlx on gpu" not in xp.explain(x + 1) and "mlx on gpu" in xp.explain(xp.sin(x))
 
 
 KEYS = [
@@ -124,7 +124,7 @@ def test_a_slice_keeps_its_elements_when_its_bounds_or_its_base_change():
 
 def test_a_loop_of_slice_writes_needs_one_plan_each_and_no_copy(monkeypatch):
     def program(m):
-        a, b = m.array(sample((300, 400), "float64")), m.zeros((300, 400)) + 1
+        a, b = m.array(sample((300, 1400), "float64")), m.zeros((300, 1400)) + 1
         if m is xp:
             xp.eval(b)
         for k in range(20):
@@ -195,7 +195,7 @@ def test_what_is_remembered_of_an_operation_serves_no_other():
 @pytest.mark.parametrize(("size", "waits"), [(100_000, False), (1_000_000, True)])
 def test_only_bulky_work_waits_for_a_reader_that_cannot_be_fused_with_it(size, waits):
     with xp.config(engine="auto", device="cpu"):
-        x = xp.asarray(np.ones(size))
+        x = xp.ones(size)
         total, y = (x * 2).sum(), x * 3
         assert not xp.is_evaluated(total)
         mean = total / size

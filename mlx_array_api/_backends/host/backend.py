@@ -25,6 +25,7 @@ from ..base import Backend
 from ..values import host_value
 from . import batches, random
 from .executable import Executable, only_moves, overwritten_by
+from .expressions import Expressions
 from .loops import Compiled, Loop
 from .toolchain import Toolchain
 
@@ -69,6 +70,7 @@ class Host(Backend):
         self.toolchain = toolchain
         self.runner, self.threefry = batches.runner(), random.threefry_loop()
         self.loop_of: Callable[..., Loop] = lru_cache(maxsize=2048)(Loop)
+        self.expressions = Expressions(self)
 
     def earned(self, loop: Compiled, cost: int, wait: bool = False) -> Any:
         """A loop's function, if it is ready. It is asked for once its runs have cost enough."""

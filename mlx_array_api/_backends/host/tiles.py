@@ -37,9 +37,9 @@ _CHEAPER_BATCH = 2  # so much less work repays threads that need not be woken
 
 _thread = threading.local()
 #: NumPy's state for loops over long rows.
-_BY_ROWS = Context()
-_BY_ROWS.run(np.seterr, all="ignore")
-_BY_ROWS.run(np.setbufsize, LONG_ROW)
+BY_ROWS = Context()
+BY_ROWS.run(np.seterr, all="ignore")
+BY_ROWS.run(np.setbufsize, LONG_ROW)
 
 
 #: The shape of a part of a tile, and the windows of a stage's inputs and outputs there.
@@ -75,7 +75,7 @@ def _merged(shape: Shape, patterns: tuple[Shape, ...]) -> tuple[Shape, Shape]:
     return tuple(lengths), tuple(axes)
 
 
-def _table(body: cpu.Body, boxes: list[Box]) -> tuple[cpu.Form, Value]:
+def table_of(body: cpu.Body, boxes: list[Box]) -> tuple[cpu.Form, Value]:
     """The form of loop that suits the largest box, and the rows that tell it of all boxes."""
     whole = [isinstance(x, Gather) for x in body.inputs] + [False] * len(body.outputs)
     nests = []
@@ -242,7 +242,7 @@ class Tiled:
             )
         if not each.is_loop:
             return _Pass(loop_of(each.body, None), boxes, None, [], cost)
-        form, table = _table(each.body, [box for own in boxes for box in own])
+        form, table = table_of(each.body, [box for own in boxes for box in own])
         counts = itertools.accumulate([len(own) for own in boxes], initial=0)
         rows = [table.ctypes.data + count * table.strides[0] for count in counts]
         return _Pass(loop_of(each.body, form), boxes, table, rows, cost)
@@ -322,7 +322,7 @@ class Tiled:
                         values = list(map(memory.show, given))
                         values += map(np.ndarray, itertools.repeat(shape), loop.temporaries, spare)
                         is_long = shape and shape[-1] >= LONG_ROW
-                        run = (_BY_ROWS.copy() if is_long else copy_context()).run
+                        run = (BY_ROWS.copy() if is_long else copy_context()).run
                         last = partial(run, run(loop.all_but_last, values))
                 log += map(call, (last,))  # no signal can come between the write and its entry
             for k, calls in enumerate(self._reductions[number] if partials else ()):

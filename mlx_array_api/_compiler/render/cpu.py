@@ -64,6 +64,7 @@ _COMPLEX = frozenset(
     | {ew.EQUAL, ew.NOT_EQUAL, ew.ISNAN, ew.ISINF, ew.ISFINITE}
 )
 _ALSO_EXACT = frozenset({ew.SIGN, ew.SIGNBIT, ew.COPYSIGN})
+_LEAST_VECTOR = 4  # a shorter loop is best unrolled
 
 
 def can_render(op: ew.Elementwise, operand: dt.DType, result: dt.DType) -> bool:
@@ -146,7 +147,8 @@ def _innermost(body: Body, form: Form, is_edge: bool) -> list[str]:
     inside += [f"q{k}[i * {strides[k]}] = v{value};" for k, value in enumerate(body.outputs, first)]
     length = f"n{last}" if is_edge or not form.length else form.length
     loop = f"for (int64 i = 0; i < {length}; ++i) {{"
-    return [*before, "" if is_edge or form.length else "INDEPENDENT", loop, *inside, "}"]
+    is_vector = not is_edge and (form.length or _LEAST_VECTOR) >= _LEAST_VECTOR
+    return [*before, "INDEPENDENT" if is_vector else "", loop, *inside, "}"]
 
 
 def source(body: Body, form: Form, data_offset: int) -> str:
