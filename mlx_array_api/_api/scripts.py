@@ -20,6 +20,7 @@ from .._array.handle import NUMBERS, SIGNATURES, Signature, View, is_number, loa
 from .._backends.base import largest
 from .._base import dtypes as dt
 from .._base.config import Settings, current, default_device, override
+from .._base.devices import CPU
 from .._base.errors import Unrepeatable
 from .._base.layouts import contiguous
 from .._ir import counters
@@ -27,7 +28,7 @@ from .._ir.node import PICK, Node, computed, pending_nodes, placeholder
 from .._primitives.base import Kernel, Value
 from .._primitives.elementwise import Elementwise
 from .._primitives.movement import VIEW
-from .._runtime.routing import is_small
+from .._runtime.routing import UNFUSED, is_small
 from .small_calls import STRICT
 
 #: These depend on their arguments alone, and most often give a new array without reading values.
@@ -46,6 +47,7 @@ SCRIPTED = frozenset(
 _CALLS_BEFORE = 8
 _MOST_FORMS = 64  # for each function
 _MOST_STEPS = 64
+_MOST_UNFUSED = 2  # of the arithmetic steps that are not small
 _LONGEST_LIST = 16
 _KEPT_SIZE = 2**12  # a larger value that no argument affects is computed each time
 
@@ -78,7 +80,7 @@ def _describe(items: Any, most: int, form: list[Any], values: list[Value]) -> bo
     for x in items:
         if (kind := type(x)) is Array:
             spec = x._node or x._link
-            if (value := spec.peek(x, most * spec.dtype._per_double)) is None:
+            if (value := spec.peek(x, most * UNFUSED)) is None:
                 return False
             if type(spec) is not Signature:
                 if not spec.shape:
@@ -116,6 +118,11 @@ def _whole(result: Array) -> Node:
     return view.read()
 
 
+def _is_small(node: Node, settings: Settings) -> bool:
+    dtypes = sum({x.dtype._bit for x in (node, *(node.inputs or ()))})
+    return is_small(node.op, largest(node), dtypes, node.device, settings)
+
+
 def _script(result: Array, holes: list[Node], settings: Settings) -> _Script:
     root = result._node or _whole(result)
     if root.inputs is None or root in holes or root.op.validates:
@@ -125,13 +132,17 @@ def _script(result: Array, holes: list[Node], settings: Settings) -> _Script:
     nodes = [x for x in pending_nodes(root) if x not in holes]
     if len(nodes) > _MOST_STEPS:
         raise Unrepeatable
+    large = [x for x in nodes if not _is_small(x, settings)]
+    if sum([type(x.op) is Elementwise for x in large]) > _MOST_UNFUSED:
+        raise Unrepeatable
+    for x in large:  # on the CPU, the host does such work as one kernel anyway
+        is_light = largest(x) * x.op.weight <= UNFUSED * settings.small
+        if not (is_light and x.device is CPU and x.route.place == "host"):
+            raise Unrepeatable
     known: dict[Node, Value] = {}
     varying: list[Node] = []
     for node in nodes:
         inputs = node.inputs or ()
-        dtypes = sum({x.dtype._bit for x in (node, *inputs)})
-        if not is_small(node.op, largest(node), dtypes, node.device, settings):
-            raise Unrepeatable
         for source in [x for x in inputs if x.inputs is None]:
             if source.host is None or source.size > _KEPT_SIZE:
                 raise Unrepeatable

@@ -78,7 +78,7 @@ def _kind_of_way(op: Elementwise, by_scalars: bool, *key: int | type) -> tuple[A
     operation = None
     is_plain = function and isinstance(ufunc, np.ufunc) and dt.float16._index not in key
     if is_plain and form.result and can_render(op, form.dtype, form.result):
-        operation = Operation(op, ufunc, len(key), form.dtype, form.result)
+        operation = Operation(op, ufunc, len(key), form.dtype, form.result, not is_unconverted)
     return form.result and function, watch, operation, form.result, is_unconverted
 
 

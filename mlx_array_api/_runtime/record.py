@@ -44,6 +44,8 @@ from .routing import PARTIAL
 
 #: Pending work is evaluated unasked when a path grows this long.
 MAX_DEPTH = 1024
+#: Work that is not bulky waits less, so that a loop of it can go on with no nodes.
+_DEEPEST_LIGHT = 32
 _UNWATCHED_SIZE = 2**12
 _SMALL_VIEW = 8  # a view is small if its base has this many times its elements
 _CHECKED_SIZE = 2**27  # smaller arrays are left to the check that precedes allocation
@@ -141,6 +143,8 @@ def make_map(
     node.route, node.fuser, is_bulky = way
     node.is_bulky = is_bulky or inputs[0].is_bulky or inputs[-1].is_bulky
     routing.thread.followers = 0
+    if depth >= _DEEPEST_LIGHT and not node.is_bulky and routing.is_free_to_hurry(node):
+        evaluate(node)
     return watch(node) if size > _UNWATCHED_SIZE else node
 
 

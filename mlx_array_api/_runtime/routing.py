@@ -32,8 +32,8 @@ TINY_ROW = Row(
     "tiny",
     "",
     f"on the CPU: no operand or result over {TINY_SIZE:,} elements. The table of a gather or of "
-    "`searchsorted` does not count if the result is small. A write in place, or a matrix that "
-    f"multiplies a vector, may have {Settings('auto').small * UNFUSED:,} if the host holds them",
+    "`searchsorted` does not count if the result is small. Plain arithmetic, a write in place, or "
+    f"a matrix that multiplies a vector, may have {Settings('auto').small * UNFUSED:,} if the host holds them",
     "MLX's round trip costs more than the work",
 )
 SMALL_ROW = Row(

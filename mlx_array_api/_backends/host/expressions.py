@@ -5,6 +5,7 @@ Its code is in postfix order. Each item is an `Operation`, or stands for the nex
 
 from __future__ import annotations
 
+from contextvars import Context
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
@@ -16,7 +17,7 @@ from ..._base.shapes import Shape
 from ..._compiler.instructions import Apply, Load
 from ..._compiler.lowering import memory_order
 from ..._compiler.render.cpu import Body
-from ..._primitives.base import Kernel, Value
+from ..._primitives.base import LONG_ROW, Kernel, Value
 from ..._primitives.elementwise import ADD, CAST, Elementwise
 from .batches import ITEMS_OFFSET
 from .executable import Loops
@@ -26,6 +27,8 @@ from .windows import Window
 
 _MAX_PLANS = 1024
 _STRIDES = attrgetter("strides")
+_QUIET = Context()
+_QUIET.run(np.seterr, all="ignore")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -36,6 +39,14 @@ class Operation:
     arity: int
     dtype: dt.DType
     result: dt.DType
+    #: Whether an array among the operands has another dtype.
+    converts: bool = False
+
+
+def _context(code: tuple[Any, ...], operands: tuple[Value, ...]) -> Context:
+    is_long = any([x.ndim > 1 and x.shape[-1] >= LONG_ROW for x in operands])
+    is_by_rows = is_long and not any([type(x) is Operation and x.converts for x in code])
+    return (BY_ROWS if is_by_rows else _QUIET).copy()
 
 
 def by_numpy(code: tuple[Any, ...], operands: tuple[Value, ...], out: Value) -> Value:
@@ -95,7 +106,7 @@ class _Plan:
         body = _body(code, arrays[:-1])
         form, self._table = table_of(body, [(shape, windows)])
         self.row = self._table.ctypes.data
-        is_numpys = len(code) == len(arrays) and form.ndim == 1  # one step, in one long loop
+        is_numpys = len(body.steps) == 1 == form.ndim  # one step, in one long loop
         self.loop: Loop = loops.loop_of(body, None if is_numpys else form)
         #: A new result is laid out as NumPy's was, since that decides the order of a later sum.
         self.result: Any = arrays[-1].shape, like.dtype, "C" if like.flags.c_contiguous else "F"
@@ -115,13 +126,13 @@ class Expressions:
     def compute(self, code: tuple[Any, ...], operands: tuple[Value, ...], out: Value) -> Value:
         """`out` is None, or else overlaps no operand but one that is the very same elements."""
         if len(code) == len(operands) + 1 and operands[0].ndim < 2 and operands[-1].ndim < 2:
-            return BY_ROWS.copy().run(code[-1].ufunc, *operands, out=out)  # we would gain nothing
+            return _QUIET.copy().run(code[-1].ufunc, *operands, out=out)  # we would gain nothing
         key = out is None or out.strides, code, *map(_STRIDES, operands)
         if type(plan := self._plans.get(key)) is _Plan and (function := plan.loop.function):
             arrays = (*operands, np.empty(*plan.result) if out is None else out)
             function(id(arrays) + ITEMS_OFFSET, plan.row, 1)
             return arrays[-1]
-        result = BY_ROWS.copy().run(by_numpy, code, operands, out)
+        result = _context(code, operands).run(by_numpy, code, operands, out)
         if out is not None or result.flags.forc:
             self._charge(key, code, (*operands, result), result)
         return result
@@ -137,8 +148,8 @@ class Expressions:
             arrays = (*operands, result, result)
             function(id(arrays) + ITEMS_OFFSET, plan.row, 1)
             return result
-        terms = BY_ROWS.copy().run(by_numpy, code, operands, None)
-        result = BY_ROWS.copy().run(terms.sum, axes, keepdims=True, initial=0)
+        terms = _context(code, operands).run(by_numpy, code, operands, None)
+        result = _QUIET.copy().run(terms.sum, axes, keepdims=True, initial=0)
         if terms.flags.c_contiguous:
             add = Operation(ADD, np.add, 2, code[-1].result, code[-1].result)
             self._charge(key, (*code, None, add), (*operands, result, result), terms)
