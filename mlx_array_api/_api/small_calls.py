@@ -91,8 +91,8 @@ MEASURES = EXACT | _named(
 
 #: Fusion would gain these little, so on the CPU they may be as large as other unfused work.
 _UNFUSED = """
-    accumulate bincount convolve correlate delete histogram insert interp nanargmax nanargmin nanmax
-    nanmean nanmin nanstd nanvar norm reduce reduceat unique
+    accumulate bincount convolve correlate delete gradient histogram insert interp nanargmax
+    nanargmin nanmax nanmean nanmin nanstd nanvar norm reduce reduceat unique
 """.split()  # noqa: SIM905
 
 

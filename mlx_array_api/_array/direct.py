@@ -25,9 +25,10 @@ from .._ir.ownership import may_overwrite
 from .._primitives.base import Value
 from .._primitives.elementwise import Elementwise
 from .._primitives.movement import UPDATE
+from .._runtime.evaluate import evaluate
 from .._runtime.record import frozen, part_of
 from .._runtime.reports import reporting
-from .._runtime.routing import PARTIAL, UNFUSED
+from .._runtime.routing import PARTIAL, UNFUSED, is_free_to_hurry
 from . import at_once, indexing, keys
 from .at_once import SCALARS, holding
 from .expressions import Expression
@@ -46,6 +47,7 @@ from .keys import BOUNDS, is_plain
 A = TypeVar("A", bound=Handle)
 
 _ADVANCED = object()
+_SAMPLED, _LONG_RUN = 61, 32
 _ERRORS = (IndexError, OverflowError, TypeError, ValueError)
 _HELD_AS = {bool: np.bool, int: np.int64, float: np.float64}
 _new = object.__new__
@@ -149,15 +151,25 @@ def _index(x: Any, most: int) -> Value:
     return index
 
 
-def _advanced(node: Node | Slice, key: Any, most: int) -> Any:
+def _has_long_runs(mask: Value) -> bool:
+    """NumPy copies a run at a time, but is slow where a mask changes often. This samples it."""
+    flat = mask.reshape(-1)
+    changes = flat[:-1:_SAMPLED] != flat[1::_SAMPLED]
+    return bool(np.count_nonzero(changes) * _LONG_RUN <= changes.size)
+
+
+def _advanced(node: Node | Slice, key: Any, most: int, longest: int = 0) -> Any:
     """A subscript with masks or index arrays, as NumPy takes it; or raise unless it selects little.
 
     The selection is estimated from above: slices count as whole axes, and masks as all true.
+    From up to `longest` elements, a lone mask is also taken if it has long runs.
     """
     if type(key) is not tuple:
-        index = _index(key, most)
-        is_mask = index.dtype.kind == "b"
-        if (node.size if is_mask else index.size * node.size // (node.shape[0] or 1)) > most:
+        index = _index(key, longest or most)
+        if index.dtype.kind != "b":
+            if index.size * node.size // (node.shape[0] or 1) > most:
+                raise TypeError("this is not small")
+        elif node.size > most and not (node.size <= longest and _has_long_runs(index)):
             raise TypeError("this is not small")
         return _Picks((index,))
     items, axis, rest, chosen = [], 0, node.size, {}
@@ -228,7 +240,7 @@ def get_item(x: A, key: Any, /) -> A:
     try:
         if (basic := key if type(key) is int or is_plain(key) else _basic(key)) is _ADVANCED:
             # From a larger array, the general way picks sooner by a mask's remembered positions.
-            found = host[_advanced(node, key, current().at_once // PARTIAL)]
+            found = host[_advanced(node, key, current().at_once // PARTIAL, _most_touched(x))]
             return holding(type(x), found, node.dtype, node.device)
         found = host[basic]
     except _ERRORS:
@@ -252,7 +264,7 @@ def get_item(x: A, key: Any, /) -> A:
 
 
 def _most_touched(x: Handle) -> int:
-    """Of an array that the host holds, how many elements NumPy may write at once."""
+    """Of an array that the host holds, how many elements NumPy may write or pick at once."""
     assert x._node is not None
     most = current().at_once
     if x._node.device is CPU:
@@ -337,7 +349,9 @@ def _put(x: Any, key: Any, value: Any) -> bool:
         is_row = type(view) is Slice and len(view.shape) == 1 and view.whole() is not None
         return is_row and type(key) is int and _store(view.base, view.key, source, value, key)
     if x._node.host is None and type(source) is not Slice:
-        return False
+        if x._node.inputs is None or x._node.is_bulky or not is_free_to_hurry(x._node):
+            return False
+        evaluate(x._node)
     if (basic := key if type(key) is int or is_plain(key) else _basic(key)) is _ADVANCED:
         basic = _advanced(x._node, key, _most_touched(x))
     elif type(source) is Slice and source.base is x and source.key == basic:

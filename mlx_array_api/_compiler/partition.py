@@ -258,7 +258,17 @@ class Partition:
                 made == number and (not in_step or self.slots[read].op in REDUCTIONS)
             ):
                 return False
-        return any([read in group.reads and self.sizes[read] > 1 for read in reads])
+        shared = [read for read in reads if read in group.reads and self.sizes[read] > 1]
+        return bool(shared) and not any([self._is_crossed(read, index, group) for read in shared])
+
+    def _is_crossed(self, read: int, index: int, group: Group) -> bool:
+        """Whether a slot and a long kernel go through an array in other orders, as do ``a @ x``
+        and ``y @ a``. Together, one of them would jump through memory."""
+        if read in group.slots or self.sizes[read] <= self.target.short_size:
+            return False
+        own = {access.layout[1] for owner, access in self.uses[read] if owner == index}
+        others = {access.layout[1] for owner, access in self.uses[read] if owner in group.slots}
+        return bool(own and others) and own.isdisjoint(others)
 
     def _form_groups(self) -> None:
         reads = self._reads()

@@ -11,12 +11,12 @@ from .._base import layouts
 from .._base.devices import GPU, Device
 from .._base.layouts import Layout, contiguous
 from .._base.shapes import MAX_RANK, Shape, check_limits
-from .._ir.node import Node
+from .._ir.node import ON_GPU, Node
 from .._primitives.elementwise import BITWISE_INVERT, LOGICAL_NOT
 from .._primitives.indexing import GATHER, NONZERO
 from .._primitives.movement import CONCAT, IOTA, VIEW
 from .._primitives.reduction import COUNT
-from .._runtime.evaluate import evaluate, read
+from .._runtime.evaluate import evaluate, read, start_reductions
 from .._runtime.record import make, record, view_at_once
 from .ranges import inherit_bounds
 
@@ -103,6 +103,8 @@ def _count(mask: Node) -> int:
     is_negation = mask.op is BITWISE_INVERT or mask.op is LOGICAL_NOT
     if is_negation and (inputs := mask.inputs) and hasattr(inputs[0], "positions"):
         return mask.size - inputs[0].positions.size
+    if mask.route is ON_GPU:
+        start_reductions()
     axes = tuple(range(len(mask.shape)))
     return read(make(COUNT, (mask,), (axes, False), (), 1, dt.int64)).item()
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from .._base.dtypes import DType
 from .._base.shapes import Shape
 from .._primitives.base import Kernel, Primitive, Value
-from .node import Node
+from .node import DATA, Node
 from .ownership import seen_beyond
 
 
@@ -51,11 +51,12 @@ class Run:
     """Pending nodes, in the program's order. It takes over the list, which must be their only one.
 
     `write` is an update whose new values are the root's, if the back end may do that too.
+    With `apart`, each use of a scalar is an input of its own.
     """
 
     __slots__ = ("_form", "_uses", "inputs", "members", "result_strides", "write")
 
-    def __init__(self, members: list[Node], write: Node | None = None) -> None:
+    def __init__(self, members: list[Node], write: Node | None = None, apart: bool = False) -> None:
         self.members, self.write = members, write
         self.result_strides: Shape | None = None
         self.inputs: list[Node] = []
@@ -69,8 +70,11 @@ class Run:
             for source in node.inputs or ():
                 k = index.get(source)
                 if k is None:
-                    k = index[source] = ~len(inputs)
+                    k = ~len(inputs)
                     inputs.append(source)
+                    # Equal scalars share a node, which must not make this another program.
+                    if source.shape or source.op is not DATA or not apart:
+                        index[source] = k
                 elif k >= 0:
                     uses[k] += 1
                 form.append(k)

@@ -21,10 +21,11 @@ from .._backends.registry import backends, synchronize
 from .._backends.values import host_value
 from .._ir import counters
 from .._ir.locking import lock
-from .._ir.node import PICK, Node, allocated, dead_bases, pending_nodes
+from .._ir.node import ON_GPU, PICK, Node, allocated, dead_bases, pending_nodes
 from .._ir.program import Run
 from .._primitives.base import Value
 from .._primitives.movement import VIEW
+from .._primitives.reduction import Reduction
 from . import budget, deferred, fuse
 from .schedule import schedule, survey
 
@@ -66,6 +67,14 @@ def read(node: Node) -> Value:
     if node.inputs is not None:
         evaluate(node)
     return host_value(node)
+
+
+def start_reductions() -> None:
+    """Before a length is read from a GPU. Otherwise a loop would leave one program with many such
+    lengths, which never comes again."""
+    with lock:
+        if due := [x for x in budget.prune() if type(x.op) is Reduction and x.route is ON_GPU]:
+            quiet().run(_compute_unasked, due)
 
 
 def review(wait: bool = True) -> None:
@@ -134,9 +143,12 @@ def _step(stack: list[Node], scheduled: bool) -> None:
     """Compute the top of the stack, or else push what it waits for."""
     node, write = stack[-1], None
     if node.op.write is not None and node.fuser is None and node.inputs:
+        write = node if fuse.is_written_through(node) else None
+        if not write and _push_inputs(stack, node):  # which may be the end of some views
+            return
         if node.inputs[0].inputs is None and hasattr(node.inputs[0], "small_views"):
             detach_small_views(node.inputs[0])
-        write = node if fuse.is_written_through(node) else None
+            write = write if fuse.is_written_through(node) else None
         if write and node.inputs[0].inputs is not None:
             stack.append(node.inputs[0])
             return
@@ -157,7 +169,7 @@ def _step(stack: list[Node], scheduled: bool) -> None:
         runs = fuse.split(members, backend)
         del members
         while runs:
-            _execute(backend, Run(runs.pop(), None if runs else write))
+            _execute(backend, Run(runs.pop(), None if runs else write, backend.target.indexes))
 
 
 def _push_inputs(stack: list[Node], node: Node) -> bool:

@@ -34,7 +34,7 @@ from .._ir.node import (
 )
 from .._primitives.base import Primitive, Value
 from .._primitives.elementwise import OPERATORS, Elementwise
-from .._primitives.movement import COPIED_VIEW, UPDATE, VIEW
+from .._primitives.movement import COPIED_VIEW, UPDATE, VIEW, strided
 from .._primitives.reduction import SUM
 from . import budget, routing, tracing
 from .budget import watched
@@ -208,11 +208,18 @@ def view_at_once(base: Node, layout: Layout, size: int) -> Node | None:
         is_free = size < base.size or (size == base.size and host.flags.c_contiguous)
         stays = base.device is CPU or base.size <= most
         return part_of(base, VIEW.host(host, layout)) if is_free and stays else None
-    if host is not None or base.device is CPU or size <= most or base.dtype is dt.int64:
+    # Routing decides whether a small one is worth fetching its base.
+    if base.device is CPU or base.dtype is dt.int64 or (host is None and PARTIAL * size <= most):
         return None
     if not isinstance(stored, Stored) or max(size, base.size) >= HUGE_SIZE:
         return None
-    view = computed(None, layout[0], 0, base.dtype, base.device)  # it takes no memory
+    if host is not None and size <= most:
+        if size <= COPIED_VIEW or not host.flags.c_contiguous:
+            return None
+        host = strided(host, layout)
+    else:
+        host = None
+    view = computed(host, layout[0], 0, base.dtype, base.device)  # it takes no memory
     view.size, view.stored, view.route = size, stored.show(layout), ON_GPU
     _track(view, base)
     return view if view.stored else None

@@ -14,6 +14,7 @@ from .._base.devices import CPU, GPU, Device
 from .._ir import counters
 from .._ir.node import ON_CPU, ON_GPU, Node, Route
 from .._primitives.base import Primitive
+from .._primitives.movement import VIEW
 from .evaluate import read
 
 #: Work on a part of a large array suits the host if the part is this many times smaller than usual.
@@ -33,7 +34,8 @@ TINY_ROW = Row(
     "",
     f"on the CPU: no operand or result over {TINY_SIZE:,} elements. The table of a gather or of "
     "`searchsorted` does not count if the result is small. Plain arithmetic, a write in place, or "
-    f"a matrix that multiplies a vector, may have {Settings('auto').small * UNFUSED:,} if the host holds them",
+    f"a matrix that multiplies a vector, may have {Settings('auto').small * UNFUSED:,} if the "
+    "host holds them",
     "MLX's round trip costs more than the work",
 )
 SMALL_ROW = Row(
@@ -129,7 +131,7 @@ def _has_operands(node: Node, size: int) -> bool:
             return True
     if node.op.write is not None:  # it is the same array
         node.visits = away[0].visits if away[0] is inputs[0] else 0
-    elif not node.op.partial:
+    elif not node.op.partial or (node.op is VIEW and away[0].inputs is None):
         node.visits = min([x.visits for x in away])
     return False
 

@@ -138,8 +138,8 @@ def test_a_loop_of_slice_writes_needs_one_plan_each_and_no_copy(monkeypatch):
         plans.clear()
         for actual, expected in zip(program(xp), program(np), strict=True):
             assert_same(actual, expected)
-    # One for ``b``, one for each statement, and one for slices that start at zero.
-    assert len(plans) == 4
+    # One for ``b``, and one for each statement, even where two scalars are equal.
+    assert len(plans) == 3
 
 
 def test_a_scaled_matrix_is_not_stored_for_one_product_with_a_vector():
@@ -261,3 +261,25 @@ def test_a_view_is_updated_in_place_at_any_size_and_earlier_results_keep_their_v
         z *= other[0]
     assert_same(x, b)
     assert_same(before, a * 3)
+
+
+@pytest.mark.parametrize("period", [2, 5000])
+def test_a_mid_sized_mask_picks_the_same_with_long_runs_or_short_ones(period):
+    data = sample((300, 200), "float64")
+    mask = np.arange(data.size).reshape(data.shape) // period % 2 == 0
+    with on_host():
+        x, ours = xp.asarray(data), xp.asarray(mask)
+        picked, rows = x[ours], x[ours[:, 0]]
+        x[ours] = 0
+    assert_same(picked, data[mask])
+    assert_same(rows, data[mask[:, 0]])
+    assert_same(x, np.where(mask, 0, data))
+
+
+def test_single_elements_of_a_gpu_array_are_fetched_long_before_the_whole():
+    with standing_in("cuda"), xp.config(engine="auto", device="gpu"):
+        x = xp.asarray(np.ones((2000, 2000)))
+        with xp.profile() as profile:
+            total = sum([xp.tanh(x[i, i]) for i in range(200)])
+            assert total == pytest.approx(200 * np.tanh(1))
+    assert profile.operations["mlx"] < 120 and profile.bytes_copied < 10_000

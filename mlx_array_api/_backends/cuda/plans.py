@@ -60,6 +60,9 @@ class _Planner:
         outputs = self._allocations([x.buffer for x in given.stores])
         results = self._allocations([x.buffer for x in given.reductions])
         blocks, self.blocks = self.blocks, None
+        is_across = given.axes and order[-1] not in given.axes  # its rows would not be adjacent
+        if is_across and prod(given.shape) > self.target.short_size:
+            blocks = None
         if blocks and (axes := blocks.axes(body, given.axes)) is not None:
             kernel = cuda.reduction(body, range(len(body.shape)), axes, blocks.block)
             self._finish(body, kernel, outputs, results, blocks)

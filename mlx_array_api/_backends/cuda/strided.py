@@ -127,7 +127,7 @@ class Strided(Stored):
     def assign(self, values: Strided) -> None:
         """Overwrite the elements. Nothing else may need the old ones, nor may `values` show any."""
         shape, strides, offset = self.layout
-        _, given, start = values.broadcast_to(shape).layout
+        _, given, start = (values if values.shape == shape else values.broadcast_to(shape)).layout
         binary, numbers, blocks = _writer(self.context, self.dtype.name, shape, given, strides)
         scalars = [start, *numbers, offset]
         self.context.launch(binary, [values.block, self.block], [], scalars, blocks)

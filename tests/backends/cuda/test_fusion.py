@@ -259,3 +259,36 @@ def test_doubles_are_computed_with_fusion_off():
         x[3] = 1
         data[3] = 1
         assert_same(xp.max(x[::2] * 2 + xp.arange(20), axis=0), (data[::2] * 2 + range(20)).max(0))
+
+
+def test_products_along_both_axes_of_one_matrix_get_a_kernel_each(launches):
+    a, v = sample((600, 600), "float64"), sample((600,), "float64")
+    x, y = xp.asarray(a), xp.asarray(v)
+    products = [x @ y, y @ x]
+    assert launches(products, a.size) == 2
+    np.testing.assert_allclose(np.array(xp.stack(products)), [a @ v, v @ a], atol=1e-10)
+
+
+def test_scalars_that_happen_to_be_equal_make_no_other_program(backend):
+    x = xp.asarray(np.ones(999))
+    backend.executables.clear()
+    for a, b in [(2.0, 3.0), (3.0, 3.0)]:
+        assert (x * a + b).tolist() == [a + b] * 999
+    assert len(backend.executables) == 1
+
+
+def test_a_run_may_have_a_complex_scalar_for_each_step():
+    x = xp.asarray(np.zeros(9, complex))
+    for _ in range(256):
+        x = x + (1 + 2j)
+    assert x.tolist() == [256 + 512j] * 9
+
+
+def test_a_loop_over_masks_leaves_no_program_with_many_lengths(backend):
+    x, means = xp.asarray(np.arange(40_000.0)), []
+    backend.executables.clear()
+    for k in range(6):
+        means.append(x[x < 300 + k].sum())
+    assert xp.stack(means).tolist() == [sum(range(300 + k)) for k in range(6)]
+    sums = [[getattr(x, "name", "") for x in key].count("sum") for key in backend.executables]
+    assert max(sums) == 1
