@@ -7,7 +7,6 @@ count as shared, and nothing overwrites them. Whatever else looks at it has it c
 
 from __future__ import annotations
 
-from math import prod
 from operator import attrgetter
 from typing import Any, TypeVar
 from weakref import ref
@@ -23,6 +22,7 @@ from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import Node, allocated
 from .._primitives.base import Value
+from .._primitives.reduction import runs_of
 from .._runtime import deferred
 from .._runtime.deferred import waiting
 from .._runtime.evaluate import read, review
@@ -30,9 +30,8 @@ from .handle import Handle, Signature, load
 
 A = TypeVar("A", bound=Handle)
 
-_LONGEST = 96  # items of code that an operand brings along
+_LONGEST = 96
 _MOST_NOTED = 24
-_MOST_ROWS = 512  # that are added one by one
 
 _new = object.__new__
 _backends: Any = backends
@@ -41,8 +40,10 @@ _backends: Any = backends
 class Expression(Signature):
     """The link of such an array, until its value is there."""
 
-    __slots__ = ("code", "operands", "owner", "signature")
+    __slots__ = ("code", "longest", "operands", "owner", "signature")
     code: tuple[Any, ...]
+    #: It is computed, and not taken into another, if its code has this many items.
+    longest: int
     #: None once it has been computed.
     operands: Any
     owner: ref[Any]
@@ -83,10 +84,7 @@ class Expression(Signature):
     def total(self, axis: Axes, keepdims: bool) -> Value | None:
         """Its sum, if that adds up few rows of floats."""
         shape = self.signature.shape
-        if len(shape) < 2 or shape[-1] < 2 or self.signature.dtype.kind != "f":
-            return None
-        axes = as_axes("sum", axis, len(shape))
-        if len(shape) - 1 in axes or not 1 < prod([shape[a] for a in axes]) <= _MOST_ROWS:
+        if self.dtype.kind != "f" or not runs_of(shape, axes := as_axes("sum", axis, len(shape))):
             return None
         with lock:
             if self.operands is None:
@@ -106,7 +104,8 @@ def _side(kind: Any, x: Any, operation: Operation, link: Signature) -> tuple[Any
     if type(x) is not Expression:
         return (kind,), (np.array(x, operation.dtype._numpy),)
     # One that is broadcast would be computed again for each copy.
-    if (operands := x.operands) and kind.shape == link.shape and len(x.code) < _LONGEST:
+    if (operands := x.operands) and kind.shape == link.shape and len(x.code) < x.longest:
+        x.longest = 0  # Python 3.14 hides a local name, which shows at its second use
         return x.code, operands
     return (kind,), (x.value(),)
 
@@ -139,7 +138,7 @@ def defer(
     array._node = array._value = None
     array._link = new = _new(Expression)
     new.code, new.operands, new.signature = code, operands, link
-    new.owner = ref(array)
+    new.owner, new.longest = ref(array), _LONGEST
     waiting.append(new.owner)
     if counters.active:
         counters.ran_at_once(operation.op.name, link.device)

@@ -16,6 +16,7 @@ from .._base.shapes import as_shape
 from .._graph import movement
 from .._graph.convert import full
 from .._ir.locking import lock
+from .._runtime import deferred
 from . import interop
 from .flat import Flat
 from .handle import Handle, Loan, View, as_view, is_number, load, storage
@@ -210,6 +211,7 @@ class Memory(Handle):
             return self._reshape_in_place(target)
         with lock:
             node = movement.flatten(self._own_node("resize"))
+            deferred.finish()  # which refers to arrays weakly too
             if weakref.getweakrefcount(self):
                 raise ValueError("resize: cannot resize an array that has views; use xp.resize")
             zeros = full("resize", (max(size - node.size, 0),), 0, node.dtype, node.device)

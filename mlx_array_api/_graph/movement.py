@@ -17,7 +17,7 @@ from .._primitives.indexing import GATHER, NONZERO
 from .._primitives.movement import CONCAT, IOTA, VIEW
 from .._primitives.reduction import COUNT
 from .._runtime.evaluate import evaluate, read, start_reductions
-from .._runtime.record import make, record, view_at_once
+from .._runtime.record import make, make_view, record, view_at_once
 from .ranges import inherit_bounds
 
 _KEPT_POSITIONS = 2**23  # bytes
@@ -37,7 +37,7 @@ def view(x: Node, layout: Layout) -> Node:
         if node is not inputs[0]:
             node.serial = x.serial  # it is due when the first was
         return node
-    return make(VIEW, (x,), (layout,), shape, size, x.dtype)
+    return make_view(x, layout, size)
 
 
 def reshape(x: Node, shape: Shape) -> Node:

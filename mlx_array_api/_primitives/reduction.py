@@ -31,6 +31,7 @@ _FOLDED_SIZE = 2**12
 _HOST_SHORT_ROW = 12
 _HOST_LONG_ROW = 1024
 _HOST_RUN = 32  # the host adds this many terms one by one, or twice as many if they are all
+_FEW_ROWS = 512
 _VECTOR_ROW = 128  # and in vector registers, which hold several partial sums
 _VECTOR_SIZE = 2**16  # from which that pays for long rows of float32
 
@@ -145,13 +146,9 @@ def _sum_axis(x: Value, axis: int) -> Value:
             result = _host_fold(np.add, x, axis)
             result += 0  # a sum starts from +0
             return result
-    is_narrow = axis == x.ndim - 2 and x.shape[-1] <= _HOST_RUN and x.dtype.kind == "f"
-    if is_narrow and length <= 4 * _HOST_RUN and x.size >= _FOLDED_SIZE // 4:
-        # `einsum` spends less on each short row.
-        total = np.einsum("...jk->...k", x[..., : 2 * _HOST_RUN, :])
-        if length > 2 * _HOST_RUN:
-            total += np.einsum("...jk->...k", x[..., 2 * _HOST_RUN :, :])
-        return total[..., None, :]
+    is_narrow = axis == x.ndim - 2 and x.dtype.kind == "f" and x.size >= _FOLDED_SIZE // 4
+    if is_narrow and length <= 2 * _HOST_RUN:
+        return _add_rows(x)[..., None, :]
     if length <= 2 * _HOST_RUN or _is_innermost(x, axis):
         return _add_up(x, axis, None, None, True)
     if x.size < _FOLDED_SIZE:
@@ -175,9 +172,38 @@ def _merged(shape: Shape, axes: tuple[int, ...], keepdims: bool) -> tuple[Shape,
     return reduced(shape, axes, keepdims), count, merged
 
 
+@lru_cache(maxsize=256)
+def runs_of(shape: Shape, axes: tuple[int, ...]) -> tuple[int, int, int] | None:
+    """For a sum of few rows: an axis, and how much of it and how many rows make a run.
+
+    A run is added row by row, and then the runs are. A compiled loop can keep to that order.
+    """
+    _, count, merged = _merged(shape, axes, True)
+    if len(merged) < 3 or not 1 < count <= _FEW_ROWS or prod(shape) < _FOLDED_SIZE // 4:
+        return None
+    axis = min([axis for axis in axes if shape[axis] > 1])
+    step = min(2 * _HOST_RUN * shape[axis] // count, shape[axis])
+    return (axis, step, step * count // shape[axis]) if step else None
+
+
+def _add_rows(x: Value) -> Value:
+    """`einsum` spends less on each short row."""
+    return np.einsum("...jk->...k", x) if x.shape[-1] <= _HOST_RUN else _add_up(x, -2)
+
+
+def _sum_runs(x: Value, run: int) -> Value:
+    count, rest = divmod(x.shape[1], run)
+    total = _add_rows(x[:, : count * run].reshape(len(x), count, run, -1))
+    total = _add_rows(total) if count > 1 else total[:, 0]
+    return total + _add_rows(x[:, -rest:]) if rest else total
+
+
 def _host_sum(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
     if x.size <= _HOST_RUN:
         return _add_up(x, axes, x.dtype, None, keepdims)
+    if x.dtype.kind == "f" and x.flags.c_contiguous and (runs := runs_of(x.shape, axes)):
+        shape, _, merged = _merged(x.shape, axes, keepdims)
+        return _sum_runs(x.reshape(merged), runs[2]).reshape(shape)
     if x.dtype.kind not in "fc":
         return _host_reduce(np.add, x, axes, keepdims)
     is_whole = len(axes) == x.ndim and x.flags.forc

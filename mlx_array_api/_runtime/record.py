@@ -148,6 +148,18 @@ def make_map(
     return watch(node) if size > _UNWATCHED_SIZE else node
 
 
+def make_view(base: Node, layout: Layout, size: int) -> Node:
+    """As `make`. A large view of what waits for a GPU's kernels joins those, as a stencil's do."""
+    settings, spec = current(), (layout[0], size, base.dtype, base.device)
+    is_large = settings.at_once < size <= base.size < _SMALL_VIEW * size
+    is_due = base.route is ON_GPU and 0 < base.depth < MAX_DEPTH and settings is base.settings
+    if not (is_large and is_due and (fuser := base.fuser) and fuser.target.indexes):
+        return make(VIEW, (base,), (layout,), *spec)
+    node = pending(VIEW, (base,), (layout,), *spec, settings, base.depth + 1)
+    node.route, node.fuser = ON_GPU, fuser if fuser.fuses(node) else None
+    return node
+
+
 def _at_once(
     op: Primitive,
     inputs: tuple[Node, ...],

@@ -7,23 +7,28 @@ from __future__ import annotations
 
 from contextvars import Context
 from dataclasses import dataclass
+from functools import partial, reduce
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from ..._base import dtypes as dt
-from ..._base.shapes import Shape
+from ..._base import parallel
+from ..._base.shapes import Shape, reduced, with_length
 from ..._compiler.instructions import Apply, Load
 from ..._compiler.lowering import memory_order
 from ..._compiler.render.cpu import Body
 from ..._primitives.base import LONG_ROW, Kernel, Value
 from ..._primitives.elementwise import ADD, CAST, Elementwise
+from ..._primitives.reduction import SUM, runs_of
 from .batches import ITEMS_OFFSET
 from .executable import Loops
 from .loops import Loop
-from .tiles import BY_ROWS, table_of
+from .tiles import BY_ROWS, Box, table_of
 from .windows import Window
+
+Code = tuple[Any, ...]
 
 _MAX_PLANS = 1024
 _STRIDES = attrgetter("strides")
@@ -43,13 +48,13 @@ class Operation:
     converts: bool = False
 
 
-def _context(code: tuple[Any, ...], operands: tuple[Value, ...]) -> Context:
+def _context(code: Code, operands: tuple[Value, ...]) -> Context:
     is_long = any([x.ndim > 1 and x.shape[-1] >= LONG_ROW for x in operands])
     is_by_rows = is_long and not any([type(x) is Operation and x.converts for x in code])
     return (BY_ROWS if is_by_rows else _QUIET).copy()
 
 
-def by_numpy(code: tuple[Any, ...], operands: tuple[Value, ...], out: Value) -> Value:
+def by_numpy(code: Code, operands: tuple[Value, ...], out: Value) -> Value:
     """Each step overwrites an earlier one's result if it can. Only the last writes to `out`."""
     given, last = iter(operands), len(code) - 1
     values: list[Value] = []
@@ -70,7 +75,7 @@ def by_numpy(code: tuple[Any, ...], operands: tuple[Value, ...], out: Value) -> 
     return values[0]
 
 
-def _body(code: tuple[Any, ...], operands: tuple[Value, ...]) -> Body:
+def _body(code: Code, operands: tuple[Value, ...]) -> Body:
     dtypes = [dt.FROM_NUMPY[x.dtype] for x in operands]
     steps: list[Apply] = []
 
@@ -91,25 +96,44 @@ def _body(code: tuple[Any, ...], operands: tuple[Value, ...]) -> Body:
     return Body(inputs, tuple(steps), tuple(stack))
 
 
-class _Plan:
-    """The loop for one code and set of strides, whose last array takes the result."""
+def _windows(arrays: tuple[Value, ...], shape: Shape, order: Shape) -> list[Window]:
+    lengths, windows = tuple([shape[axis] for axis in order]), []
+    for k, x in enumerate(arrays):
+        strides = np.broadcast_to(x, shape).strides
+        steps = tuple([strides[axis] // x.itemsize for axis in order])
+        windows.append(Window(k, x.dtype, lengths, 0, steps))
+    return windows
 
-    def __init__(
-        self, code: tuple[Any, ...], arrays: tuple[Value, ...], like: Value, loops: Loops
-    ) -> None:
-        order = memory_order(like.shape, [like.strides])
-        shape, windows = tuple([like.shape[axis] for axis in order]), []
-        for k, x in enumerate(arrays):
-            strides = np.broadcast_to(x, like.shape).strides
-            steps = tuple([strides[axis] // x.itemsize for axis in order])
-            windows.append(Window(k, x.dtype, shape, 0, steps))
-        body = _body(code, arrays[:-1])
-        form, self._table = table_of(body, [(shape, windows)])
-        self.row = self._table.ctypes.data
+
+class _Plan:
+    """The loop for one code and set of strides, and the arguments of `np.empty` for its result."""
+
+    def __init__(self, body: Body, boxes: list[Box], result: tuple[Any, ...], loops: Loops) -> None:
+        form, self._table = table_of(body, boxes)
+        self.rows, self.result = (self._table.ctypes.data, len(boxes)), result
         is_numpys = len(body.steps) == 1 == form.ndim  # one step, in one long loop
         self.loop: Loop = loops.loop_of(body, None if is_numpys else form)
-        #: A new result is laid out as NumPy's was, since that decides the order of a later sum.
-        self.result: Any = arrays[-1].shape, like.dtype, "C" if like.flags.c_contiguous else "F"
+
+
+def _map(code: Code, operands: tuple[Value, ...], like: Value, loops: Loops) -> _Plan:
+    """A new result is laid out as NumPy's was, since that decides the order of a later sum."""
+    windows = _windows((*operands, like), like.shape, memory_order(like.shape, [like.strides]))
+    result = like.shape, like.dtype, "C" if like.flags.c_contiguous else "F"
+    return _Plan(_body(code, operands), [(windows[0].shape, windows)], result, loops)
+
+
+def _sum(axes: Shape, code: Code, operands: tuple[Value, ...], like: Value, loops: Loops) -> _Plan:
+    """Each run of rows is a box, which adds to a total of its own whose strides there are 0."""
+    shape, dtype, boxes = like.shape, code[-1].result, []
+    total, runs = np.empty(reduced(shape, axes, True), like.dtype), runs_of(shape, axes)
+    assert runs is not None
+    axis, windows = runs[0], _windows((*operands, total, total), shape, tuple(range(len(shape))))
+    for k, span in enumerate(parallel.spans(shape[axis], runs[1])):
+        starts = [span.start * x.strides[axis] for x in windows[:-2]] + [k * total.size] * 2
+        moved = [x._replace(offset=start) for x, start in zip(windows, starts, strict=True)]
+        boxes.append((with_length(shape, axis, span.stop - span.start), moved))
+    body = _body((*code, None, Operation(ADD, np.add, 2, dtype, dtype)), (*operands, total))
+    return _Plan(body, boxes, ((len(boxes), *total.shape), like.dtype), loops)
 
 
 class Expressions:
@@ -123,40 +147,35 @@ class Expressions:
         #: By code and strides: a plan, or else what has been spent without one.
         self._plans: dict[Any, Any] = {}
 
-    def compute(self, code: tuple[Any, ...], operands: tuple[Value, ...], out: Value) -> Value:
+    def compute(self, code: Code, operands: tuple[Value, ...], out: Value) -> Value:
         """`out` is None, or else overlaps no operand but one that is the very same elements."""
         if len(code) == len(operands) + 1 and operands[0].ndim < 2 and operands[-1].ndim < 2:
             return _QUIET.copy().run(code[-1].ufunc, *operands, out=out)  # we would gain nothing
         key = out is None or out.strides, code, *map(_STRIDES, operands)
         if type(plan := self._plans.get(key)) is _Plan and (function := plan.loop.function):
             arrays = (*operands, np.empty(*plan.result) if out is None else out)
-            function(id(arrays) + ITEMS_OFFSET, plan.row, 1)
+            function(id(arrays) + ITEMS_OFFSET, *plan.rows)
             return arrays[-1]
         result = _context(code, operands).run(by_numpy, code, operands, out)
         if out is not None or result.flags.forc:
-            self._charge(key, code, (*operands, result), result)
+            self._charge(key, _map, code, operands, result)
         return result
 
-    def total(self, code: tuple[Any, ...], operands: tuple[Value, ...], axes: Shape) -> Value:
-        """The sum over axes that are kept with length 1, and are not the last.
-
-        NumPy adds such rows one by one, and so does a loop whose result has a stride of 0 there.
-        """
+    def total(self, code: Code, operands: tuple[Value, ...], axes: Shape) -> Value:
+        """The sum over axes that have `runs_of`, which are kept with length 1."""
         key = axes, None, code, *map(_STRIDES, operands)
         if type(plan := self._plans.get(key)) is _Plan and (function := plan.loop.function):
-            result = np.zeros(*plan.result)
-            arrays = (*operands, result, result)
-            function(id(arrays) + ITEMS_OFFSET, plan.row, 1)
-            return result
+            totals = np.zeros(*plan.result)
+            arrays = (*operands, totals, totals)
+            function(id(arrays) + ITEMS_OFFSET, *plan.rows)
+            return _QUIET.copy().run(reduce, np.add, totals)
         terms = _context(code, operands).run(by_numpy, code, operands, None)
-        result = _QUIET.copy().run(terms.sum, axes, keepdims=True, initial=0)
         if terms.flags.c_contiguous:
-            add = Operation(ADD, np.add, 2, code[-1].result, code[-1].result)
-            self._charge(key, (*code, None, add), (*operands, result, result), terms)
-        return result
+            self._charge(key, partial(_sum, axes), code, operands, terms)
+        return _QUIET.copy().run(SUM.host, terms, axes, True)
 
     def _charge(
-        self, key: Any, code: tuple[Any, ...], arrays: tuple[Value, ...], like: Value
+        self, key: Any, make: Any, code: Code, operands: tuple[Value, ...], like: Value
     ) -> None:
         """Count a run by NumPy towards a plan, and then towards its loop."""
         cost, plan = like.size * code[-1].dtype.itemsize * len(code), self._plans.get(key, 0)
@@ -166,4 +185,4 @@ class Expressions:
         if len(self._plans) >= _MAX_PLANS:
             self._plans.clear()
         is_paid = plan and plan + cost >= self._loops.target.planned_cost
-        self._plans[key] = _Plan(code, arrays, like, self._loops) if is_paid else plan + cost
+        self._plans[key] = make(code, operands, like, self._loops) if is_paid else plan + cost

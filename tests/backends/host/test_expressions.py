@@ -13,6 +13,7 @@ from tests.backends.host.test_compiled import COMPILERS, Noting, bits
 from tests.properties.programs import data
 from tests.properties.stencils import run_stencils
 from tests.properties.thresholds import small_cpu
+from tests.support import assert_same, sample
 
 needs_compiler = pytest.mark.skipif(not COMPILERS, reason="needs a C++ compiler")
 
@@ -43,8 +44,7 @@ def statements(m, dtype):
     a[1:-1, ::2] = a[2:, ::2] * b[:-2, ::-2] - 1
     b[:, 1:] -= -(a[:, 1:] + a[:, :-1]) * a[0, 0]
     b[1:] += b[:-1] * 2 + 1
-    terms = a[:4, None, :6] * b[:9, :6] + 1
-    total = m.sum(terms * 3, axis=1) if dtype[0] == "f" else terms
+    total = a[:4, None, :6] * b[:9, :6] + 1
     return [np.array(x) for x in (kept, a, b, total, (a.T / 3 < b.T) & (a.T != 1), 2 - a.T * b.T)]
 
 
@@ -80,6 +80,31 @@ def test_a_plan_serves_other_offsets_and_scalars_but_no_other_strides_or_aliasin
     with mid_sized(toolchain := Prompt(COMPILERS[:1])):
         assert bits(program(xp)) == bits(program(np))
     assert toolchain.sources and not toolchain.failures
+
+
+@needs_compiler
+@pytest.mark.parametrize(
+    ("shape", "axes"),
+    [((8, 5, 5, 3, 8), (1, 2, 3)), ((30, 200, 3), 1), ((7, 40, 70), (0, 1)), ((500, 2, 9), 1)],
+)
+def test_a_sum_of_rows_has_the_bits_of_the_stored_array(shape, axes, monkeypatch):
+    x, y = [xp.asarray(sample(each, "float32")) for each in (shape, shape[1:])]
+    costs = {"planned_cost": 0, "compiled_cost": 0, "min_tiled_reduction": 2**18}
+    with small_cpu(Prompt(COMPILERS[:1]), **costs), override(small=2**13):
+        stored = x * y + 1
+        xp.eval(stored)
+        expected = np.array(stored.sum(axes))
+        np.testing.assert_allclose(expected, np.array(stored, float).sum(axes), 1e-5, 1e-4)
+        for turn in range(4):
+            if turn == 3:
+                monkeypatch.setattr(expressions, "by_numpy", None)
+            assert_same((x * y + 1).sum(axes), expected)
+
+
+def test_an_expression_can_be_resized():
+    x = xp.asarray(np.ones(20_000)) * 2
+    x.resize(3)
+    assert x.tolist() == [2] * 3
 
 
 def test_an_expression_sees_its_operands_as_they_were_and_has_none_copied():

@@ -17,6 +17,7 @@ LAYOUTS = {
     "pending": lambda a: array(a) * 1,
 }
 SHAPES = [(2000, 2), (2, 1500), (20_000, 3), (900, 300), (60_000, 3, 2), (3, 4000, 5), (50, 50, 50)]
+SHAPES += [(500, 40), (9, 21, 24, 4)]
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64"])
