@@ -7,7 +7,7 @@ Whatever is unusual, and every error, is left to `_graph`.
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from sys import maxsize
 from typing import Any, TypeVar
 
@@ -25,7 +25,7 @@ from .._graph.products import LONG_DOT
 from .._ir import counters
 from .._ir.node import computed
 from .._ir.ownership import is_temporary
-from .._primitives.base import LONG_ROW, Value
+from .._primitives.base import LONG_ROW, Kernel, Value
 from .._primitives.elementwise import Elementwise
 from .._primitives.matmul import MATMUL
 from .._primitives.reduction import SUM, Reduction
@@ -65,8 +65,15 @@ def holding(cls: type[A], value: Value, dtype: dt.DType, device: Device) -> A:
     return array
 
 
+def _by_kernel(kernel: Kernel, dtype: Any, *operands: Value) -> Value:
+    """Where NumPy's own function will not do, as for powers. Ours take only arrays of one dtype."""
+    return kernel(*[np.asarray(x, dtype) for x in operands])
+
+
 @lru_cache(maxsize=_MAX_WAYS)
-def _kind_of_way(op: Elementwise, by_scalars: bool, *key: int | type) -> tuple[Any, ...]:
+def _kind_of_way(
+    op: Elementwise, by_scalars: bool, is_array: bool, *key: int | type
+) -> tuple[Any, ...]:
     """A way's function, context and operation, its dtype, and whether no operand is converted."""
     form = op.forms.get(key) or form_of(op, key)
     function = form.of_scalars if by_scalars else form.function
@@ -79,6 +86,8 @@ def _kind_of_way(op: Elementwise, by_scalars: bool, *key: int | type) -> tuple[A
     is_plain = function and isinstance(ufunc, np.ufunc) and dt.float16._index not in key
     if is_plain and form.result and can_render(op, form.dtype, form.result):
         operation = Operation(op, ufunc, len(key), form.dtype, form.result, not is_unconverted)
+    if not function and is_unconverted and is_array and op.signals and not dt.is_half(form.dtype):
+        function = partial(_by_kernel, op.host, form.dtype._numpy)
     return form.result and function, watch, operation, form.result, is_unconverted
 
 
@@ -99,7 +108,7 @@ def _way(op: Elementwise, is_operator: bool, *operands: Any) -> Way:
             shape = broadcast(op.name, shape, x.shape) if shape and x.shape != shape else x.shape
         elif x is not NUMBERS[x.device.name][x.dtype._index]:
             is_operator = False
-    kind = _kind_of_way(op, is_operator and not shape, *key)
+    kind = _kind_of_way(op, is_operator and not shape, bool(shape), *key)
     function, watch, operation, dtype, is_unconverted = kind
     if function is None:
         return _NO_WAY
@@ -213,7 +222,7 @@ def binary(
                 array._value = (context := watch()).run(function, a, b)
                 if ERRORS in context:
                     report(context)
-        except OverflowError:  # of a Python integer
+        except (OverflowError, ValueError):  # of a Python integer, or of a negative power
             return otherwise(op, x, y, reflected)
         array._node = None
         array._link = link
@@ -231,7 +240,7 @@ def update(
     right: Any
     if type(y) is cls:
         if type(spec := y._node or y._link) is Expression and spec.shape == target.shape:
-            operation = _kind_of_way(op, False, dtype._index, spec.dtype._index)[2]
+            operation = _kind_of_way(op, False, True, dtype._index, spec.dtype._index)[2]
             if operation and operation.result is dtype:
                 spec.update(target, operation)
                 return True

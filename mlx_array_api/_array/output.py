@@ -12,6 +12,8 @@ from .handle import Handle
 
 A = TypeVar("A")
 
+_ARRAYS = Handle, np.ndarray
+
 
 def target_of(name: str, out: Any) -> Any:
     """The array that `out` names: ours or NumPy's, alone or in a tuple of one."""
@@ -21,7 +23,7 @@ def target_of(name: str, out: Any) -> Any:
         (out,) = out
     if out is ...:  # NumPy's way to ask for a 0-d array, which a number passes for
         return None
-    if out is not None and not isinstance(out, Handle | np.ndarray):
+    if out is not None and not isinstance(out, _ARRAYS):
         raise TypeError(f"{name}: out must be of ArrayType, not {type(out).__name__}")
     return out
 
@@ -39,7 +41,7 @@ def deliver(
     if dtype is not out.dtype:
         what = f"ufunc {name!r} output " if broadcasts else ""
         check_cast(name, dtype, dtype_of_out(name, out), casting, what)
-    out[...] = result
+    out[slice(None) if shape else ...] = result
     return out
 
 
