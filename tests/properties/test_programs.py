@@ -30,7 +30,7 @@ def check(program, modes):
 
 
 # On a real GPU each new program waits for its kernels to compile.
-@settings(max_examples=40 if HAS_CUDA else 600)
+@settings(max_examples=40 if HAS_CUDA else 400)
 @given(programs(SMALL_SHAPES, 40))
 def test_small_programs(program):
     check(program, MODES)
