@@ -47,7 +47,7 @@ _NO_WAY: Way = None, None, None, maxsize, None, maxsize
 _BY_BLAS = dt.float32._bit | dt.float64._bit | dt.complex64._bit | dt.complex128._bit
 _COPIED_SOON = 2**10
 _MAX_WAYS = 1024  # that one operator remembers
-_ROW_COST = 64  # in elements, of each row that NumPy must start
+_ROW_COST = 16  # in elements: what NumPy spends on each axis, to start a row of a broadcast
 
 _new = object.__new__
 
@@ -123,7 +123,7 @@ def _way(op: Elementwise, is_operator: bool, *operands: Any) -> Way:
     later = -(-result.size // UNFUSED) if device is CPU else cost
     later = later if operation and later else maxsize
     if later < maxsize and any([type(x) is Signature and () != x.shape != shape for x in operands]):
-        cost += _ROW_COST * result.size // shape[-1]
+        cost += _ROW_COST * len(shape) * result.size // shape[-1]
     return function, watching_rows if is_by_rows else watch, result, cost or 1, operation, later
 
 

@@ -280,7 +280,8 @@ def _store(x: Any, key: Any, source: Any, owner: Any, inner: Any = None) -> bool
     most, kind = current().at_once, type(source)
     if kind is Expression:
         source.value()
-        source, kind = source.signature, Signature
+        source = owner._node or owner._link
+        kind = type(source)
     if kind is Signature and source.size > most // PARTIAL:
         most = _most_touched(x)
         if source.size == x._node.size > current().at_once:
@@ -324,6 +325,8 @@ def _converts(source: Any, dtype: dt.DType) -> bool:
 
 def _compute_into(x: Any, key: Any, source: Expression) -> bool:
     """``x[key] = source`` with no array between, unless that or another reads `x`."""
+    if source.operands is None:
+        return False
     if source.dtype is not x._node.dtype or not may_overwrite(x) or source.size > _most_touched(x):
         return False
     if (buffer := writable(x, current().at_once)) is None:
@@ -337,6 +340,8 @@ def _compute_into(x: Any, key: Any, source: Expression) -> bool:
 
 
 def _put(x: Any, key: Any, value: Any) -> bool:
+    if x._node is None:
+        node_of_own(x)  # first, since the value may be this very array
     if type(value) is not type(x):
         if type(source := value) not in SCALARS:
             return False
@@ -344,7 +349,7 @@ def _put(x: Any, key: Any, value: Any) -> bool:
         source = value._link
     elif source.host is None:
         return False
-    if x._node is None and node_of_own(x) is None:
+    if x._node is None:
         view = x._link
         is_row = type(view) is Slice and len(view.shape) == 1 and view.whole() is not None
         return is_row and type(key) is int and _store(view.base, view.key, source, value, key)
