@@ -6,8 +6,7 @@ Whatever is unusual, and every error, is left to `indexing.py`, whose results ar
 from __future__ import annotations
 
 import operator
-from math import prod
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 from weakref import ref
 
 import numpy as np
@@ -30,33 +29,21 @@ from .._runtime.record import frozen, part_of
 from .._runtime.reports import reporting
 from .._runtime.routing import PARTIAL, UNFUSED, is_free_to_hurry
 from . import at_once, indexing, keys
-from .at_once import SCALARS, holding
+from .at_once import holding
 from .expressions import Expression
-from .handle import (
-    NUMBERS,
-    Handle,
-    Signature,
-    View,
-    finish_write,
-    is_number,
-    node_of_own,
-    writable,
-)
-from .keys import BOUNDS, is_plain
+from .handle import NUMBERS, Handle, Signature, View, finish_write, node_of_own, writable
+from .host_keys import ADVANCED, Picks, as_basic, as_picks
+from .keys import is_plain
 
 A = TypeVar("A", bound=Handle)
 
-_ADVANCED = object()
-_SAMPLED, _LONG_RUN = 61, 32
 _ERRORS = (IndexError, OverflowError, TypeError, ValueError)
-_HELD_AS = {bool: np.bool, int: np.int64, float: np.float64}
+_DOUBLES = dt.float64._bit | dt.complex128._bit
+#: For each type of scalar, the dtypes that take it with no floating-point error.
+_TAKERS: dict[type, int] = {theirs.type: ours._bit for theirs, ours in dt.FROM_NUMPY.items()}
+_TAKERS |= {bool: -1, float: _DOUBLES, complex: dt.complex128._bit}
+_TAKERS[int] = _DOUBLES | sum([x._bit for x in dt.ALL if x.kind in "biu"])
 _new = object.__new__
-
-
-class _Picks(tuple[Any, ...]):
-    """A subscript with index arrays or masks, which is known to select little."""
-
-    __slots__ = ()
 
 
 class Slice(View):
@@ -64,6 +51,8 @@ class Slice(View):
 
     __slots__ = ("frame", "key", "size")
     part, is_writable = None, True
+    #: The view that the subscript was applied to, if not to the base.
+    outer: Any = None
     key: Any
     #: The shape of the base when the subscript was applied.
     frame: Shape
@@ -71,15 +60,18 @@ class Slice(View):
 
     @property
     def layout(self) -> Layout:  # type: ignore[override]
-        key = self.key
-        layout = keys.remembered(self.frame, key if type(key) is tuple else (key,))
+        key = self.key if type(self.key) is tuple else (self.key,)
+        outer = self.outer
+        layout = keys.basic(outer.layout, key) if outer else keys.remembered(self.frame, key)
         assert layout is not None
         return layout
 
-    def whole(self) -> Value | None:
-        """The base's value on the host, if there is one and the subscript still applies to it."""
+    def on_host(self) -> Value | None:
         node = self.base._node
         return node.host if node is not None and node.shape == self.frame else None
+
+    def show(self, whole: Value) -> Value:
+        return whole[self.key]
 
     def peek(self, owner: Handle, most: int) -> Value | None:
         node = self.base._node
@@ -88,107 +80,37 @@ class Slice(View):
         return node.host[self.key] if self.size <= most and most else None
 
     def read(self, owner: Handle | None = None) -> Node:
-        host, node = self.whole(), self.base._node
+        host, node = self.on_host(), self.base._node
         if host is not None and node is not None and node.stored is None:
             size, most = self.size, current().at_once
-            if (
-                (node.device is CPU or node.size <= most or PARTIAL * size <= most)
-                and most
-                and size
-            ):
-                return part_of(node, host[self.key])
+            stays = node.device is CPU or node.size <= most or PARTIAL * size <= most
+            if stays and most and size:
+                return part_of(node, self.show(host))
         del host
         return View.read(self, owner)
 
     def write(self, owner: Handle | None, value: Node) -> None:
-        if self.whole() is None or not _store(self.base, self.key, value, None):
+        if self.on_host() is None or not _store(self.base, self.outer, self.key, value, None):
             View.write(self, owner, value)
 
 
-def _bound(item: Any) -> int | None:
-    """Of a slice; or raise unless it is an integer that the host holds."""
-    if type(item) in BOUNDS:
-        return item
-    if isinstance(item, Handle):
-        if item._value is not None and not item._link.shape:
-            return operator.index(item._value)
-        if is_number(item) and item._node.host is not None:  # type: ignore[union-attr]
-            return operator.index(item._node.host)  # type: ignore[union-attr]
-    elif isinstance(item, np.integer):
-        return int(item)
-    raise TypeError("this is no integer that the host holds")
+class _InnerSlice(Slice):
+    """The same of a view, as in ``x[i][1:]`` or ``x.T[j]``."""
+
+    __slots__ = ("outer",)
+
+    def on_host(self) -> Value | None:
+        return self.outer.on_host()
+
+    def show(self, whole: Value) -> Value:
+        return self.outer.show(whole)[self.key]
+
+    def peek(self, owner: Handle, most: int) -> Value | None:
+        whole = self.outer.on_host() if self.size <= most and most else None
+        return None if whole is None else self.outer.show(whole)[self.key]
 
 
-def _plain(item: Any) -> Any:
-    if type(item) is int:
-        return item
-    if isinstance(item, Handle) and (value := item._value) is not None:
-        return _ADVANCED if item._link.shape else operator.index(value)
-    if type(item) is slice:
-        return slice(_bound(item.start), _bound(item.stop), _bound(item.step))
-    if type(item) is list or (isinstance(item, Handle) and (item._node or item._link).shape):
-        return _ADVANCED
-    return item if item is ... else _bound(item)
-
-
-def _basic(key: Any) -> Any:
-    """A subscript of Python's integers, slices of them, None and `...`; `_ADVANCED`; or raise."""
-    if type(key) is not tuple:
-        return _plain(key)
-    key = tuple(map(_plain, key))
-    return _ADVANCED if _ADVANCED in key else key
-
-
-def _index(x: Any, most: int) -> Value:
-    """A mask or an index array. NumPy would take a large uint64 for a negative index."""
-    if type(x) is list:
-        if not 0 < len(x) <= most:
-            raise TypeError("the general way must do this")
-        return np.array(x if {*map(type, x)} == {int} else list(map(_bound, x)), np.int64)
-    spec = x._node or x._link
-    if (index := spec.peek(x, most)) is None or spec.dtype is dt.uint64:
-        raise TypeError("the general way must do this")
-    return index
-
-
-def _has_long_runs(mask: Value) -> bool:
-    """NumPy copies a run at a time, but is slow where a mask changes often. This samples it."""
-    flat = mask.reshape(-1)
-    changes = flat[:-1:_SAMPLED] != flat[1::_SAMPLED]
-    return bool(np.count_nonzero(changes) * _LONG_RUN <= changes.size)
-
-
-def _advanced(node: Node | Slice, key: Any, most: int, longest: int = 0) -> Any:
-    """A subscript with masks or index arrays, as NumPy takes it; or raise unless it selects little.
-
-    The selection is estimated from above: slices count as whole axes, and masks as all true.
-    From up to `longest` elements, a lone mask is also taken if it has long runs.
-    """
-    if type(key) is not tuple:
-        index = _index(key, longest or most)
-        if index.dtype.kind != "b":
-            if index.size * node.size // (node.shape[0] or 1) > most:
-                raise TypeError("this is not small")
-        elif node.size > most and not (node.size <= longest and _has_long_runs(index)):
-            raise TypeError("this is not small")
-        return _Picks((index,))
-    items, axis, rest, chosen = [], 0, node.size, {}
-    for item in key:
-        span = 1
-        if (plain := _plain(item)) is _ADVANCED:
-            item = _index(item, most)
-            chosen[item.shape], span = item.size, item.ndim if item.dtype.kind == "b" else 1
-        elif item is None or item is ...:
-            span = 0 if item is None else len(node.shape)  # the axes after `...` count as whole
-        else:
-            item = plain
-        if type(item) is not slice and item is not ...:
-            rest //= prod(node.shape[axis : axis + span]) or 1
-        items.append(item)
-        axis += span
-    if not rest or rest * prod(chosen.values()) > most:
-        raise TypeError("this is not small")
-    return _Picks(items)
+_SLICES = Slice, _InnerSlice
 
 
 def _in_general(x: A, key: Any) -> A:
@@ -204,43 +126,41 @@ def _in_general(x: A, key: Any) -> A:
     return array
 
 
-def _joined(view: Slice, key: Any) -> Any:
-    """One basic subscript for ``x[view.key][key]``, if that is simple; or raise."""
-    outer = view.key if type(view.key) is tuple else (view.key,)
-    inner = key if type(key) is tuple else (key,)
-    if all([type(item) is int for item in outer]):
-        return outer + inner
-    if len(outer) == 1 and type(outer[0]) is slice and inner and type(inner[0]) is int:
-        return range(view.frame[0])[outer[0]][inner[0]], *inner[1:]
-    raise TypeError("the general way must do this")
-
-
-def _of_slice(x: A, key: Any) -> A:
-    """As in ``x[i][j]``."""
-    view = x._link
-    if type(view) is Slice and (host := view.whole()) is not None and current().at_once:
-        try:
-            if (basic := key if type(key) is int or is_plain(key) else _basic(key)) is _ADVANCED:
-                basic = _advanced(view, key, current().at_once // PARTIAL)
-            found = host[view.key][basic]
-            if type(found) is not ndarray or type(basic) is _Picks:
-                return holding(type(x), found, view.dtype, view.device)
-            if found.shape:
-                return get_item(cast(A, view.base), _joined(view, basic))
-        except _ERRORS:
-            pass
-    return _in_general(x, key)
+def _of_view(x: A, key: Any) -> A:
+    outer, most = x._link, current().at_once
+    if not (most and isinstance(outer, View)) or (whole := outer.on_host()) is None:
+        return _in_general(x, key)
+    try:
+        window = outer.show(whole)
+        if (basic := key if type(key) is int or is_plain(key) else as_basic(key)) is ADVANCED:
+            basic = as_picks(window, key, most // PARTIAL)
+        found = window[basic]
+    except _ERRORS:
+        return _in_general(x, key)
+    if type(found) is not ndarray or type(basic) is Picks:
+        return holding(type(x), found, outer.dtype, outer.device)
+    if not (found.shape and outer.is_writable) or outer.part:
+        return _in_general(x, key)
+    array = _new(type(x))
+    array._node = array._value = None
+    array._link = view = _new(_InnerSlice)
+    view.outer = outer.moved(outer.layout) if type(outer) is _InnerSlice else outer
+    view.base, view.tie, view.shown = outer.base, outer.tie, None
+    view.key, view.shape, view.size = basic, found.shape, found.size
+    view.carrier = view.dtype = outer.dtype
+    view.device = outer.device
+    return array
 
 
 def get_item(x: A, key: Any, /) -> A:
     if (node := x._node or node_of_own(x)) is None:
-        return _of_slice(x, key)
+        return _of_view(x, key)
     if (host := node.host) is None or not current().at_once:
         return _in_general(x, key)
     try:
-        if (basic := key if type(key) is int or is_plain(key) else _basic(key)) is _ADVANCED:
+        if (basic := key if type(key) is int or is_plain(key) else as_basic(key)) is ADVANCED:
             # From a larger array, the general way picks sooner by a mask's remembered positions.
-            found = host[_advanced(node, key, current().at_once // PARTIAL, _most_touched(x))]
+            found = host[as_picks(node, key, current().at_once // PARTIAL, _most_touched(x))]
             return holding(type(x), found, node.dtype, node.device)
         found = host[basic]
     except _ERRORS:
@@ -272,8 +192,8 @@ def _most_touched(x: Handle) -> int:
     return most if x._node.size <= most else most // PARTIAL
 
 
-def _store(x: Any, key: Any, source: Any, owner: Any, inner: Any = None) -> bool:
-    """``x[key] = value`` or ``x[key][inner] = value``, in the host's buffer, if that may be done.
+def _store(x: Any, view: View | None, key: Any, source: Any, owner: Any) -> bool:
+    """``x[key] = value``, or the same through a view of `x`, if the host may do that at once.
 
     The `source` is a scalar, or else the node or the link that holds the value of `owner`.
     """
@@ -282,56 +202,62 @@ def _store(x: Any, key: Any, source: Any, owner: Any, inner: Any = None) -> bool
         source.value()
         source = owner._node or owner._link
         kind = type(source)
-    if kind is Signature and source.size > most // PARTIAL:
-        most = _most_touched(x)
-        if source.size == x._node.size > current().at_once:
-            return False  # it can take the array's place, with no copy
+    if (size := x._node.size) > most:
+        if kind is Signature or kind is Node:
+            if source.size == size:
+                return False  # it can take the array's place, with no copy
+            if source.size > most // PARTIAL:
+                most = _most_touched(x)
+        elif kind not in _TAKERS:
+            most = _most_touched(x)
+        if size > most and type(key) is not Picks:
+            if (region := x._node.host) is None:
+                return False
+            region = (view.show(region) if view else region)[key]
+            if type(region) is ndarray and region.size > most:
+                return False
+            del region
     # A look at the value may be one more reference to the buffer, so that comes second.
     if (buffer := writable(x, most)) is None:
         return False
-    if inner is not None:
-        buffer, key = buffer[key], inner
-    node = x._node
+    dtype = x._node.dtype
+    if view:
+        buffer, dtype = view.show(buffer), view.dtype
     if kind is Signature:
-        value, is_exact = owner._value, source.dtype is node.dtype
-    elif kind in SCALARS:
-        value, is_exact = source, _HELD_AS.get(kind, kind) is buffer.dtype.type
+        value, is_exact = owner._value, source.dtype is dtype
+    elif kind in _TAKERS:
+        value, is_exact = source, _TAKERS[kind] & dtype._bit
+    elif (value := source.peek(owner, most)) is not None:
+        is_exact = source.dtype is dtype
     else:
-        if node.size > most:
-            if kind is Node and source.size == node.size:
-                return False  # it can take the array's place, with no copy
-            most = _most_touched(x)
-        if (value := source.peek(owner, most)) is None:
-            return False
-        is_exact = source.dtype is node.dtype
-    if node.size > most and type(key) is not _Picks and buffer[key].size > most:
         return False
     if is_exact:
         buffer[key] = value
-    elif kind in (bool, int, float) or _converts(source, node.dtype):
+    elif kind in (int, float) or _converts(source, dtype):
         reporting(operator.setitem, buffer, key, value)
     else:
         return False
     if counters.active:
-        counters.ran_at_once(UPDATE.name, node.device)
+        counters.ran_at_once(UPDATE.name, x._node.device)
     return True
 
 
 def _converts(source: Any, dtype: dt.DType) -> bool:
     """Whether NumPy's assignment converts a value just as `cast` does."""
     kind = "c" if type(source) is complex else source.dtype.kind
-    return dtype.kind == "c" or (dtype.kind == "f" and kind != "c")
+    return kind == "b" or dtype.kind == "c" or (dtype.kind == "f" and kind != "c")
 
 
-def _compute_into(x: Any, key: Any, source: Expression) -> bool:
-    """``x[key] = source`` with no array between, unless that or another reads `x`."""
-    if source.operands is None:
+def _compute_into(x: Any, view: View | None, key: Any, source: Expression) -> bool:
+    """As `_store` with no array between, unless the source or another expression reads `x`."""
+    if source.operands is None or source.dtype is not (view or x._node).dtype:
         return False
-    if source.dtype is not x._node.dtype or not may_overwrite(x) or source.size > _most_touched(x):
+    if not may_overwrite(x) or source.size > _most_touched(x):
         return False
     if (buffer := writable(x, current().at_once)) is None:
         return False
-    if type(window := buffer[key]) is not ndarray or window.shape != source.shape:
+    window = (view.show(buffer) if view else buffer)[key]
+    if type(window) is not ndarray or window.shape != source.shape:
         return False
     source.assign(window)
     if counters.active:
@@ -340,32 +266,37 @@ def _compute_into(x: Any, key: Any, source: Expression) -> bool:
 
 
 def _put(x: Any, key: Any, value: Any) -> bool:
-    if x._node is None:
-        node_of_own(x)  # first, since the value may be this very array
-    if type(value) is not type(x):
-        if type(source := value) not in SCALARS:
+    view, cls = None, type(x)
+    if x._node is None and node_of_own(x) is None:  # first, since the value may be this very array
+        view = x._link
+        if not (isinstance(view, View) and view.is_writable) or view.on_host() is None:
+            return False
+        x = view.base
+    if type(value) is not cls:
+        if type(source := value) not in _TAKERS:
             return False
     elif (source := value._node) is None:
         source = value._link
     elif source.host is None:
         return False
-    if x._node is None:
-        view = x._link
-        is_row = type(view) is Slice and len(view.shape) == 1 and view.whole() is not None
-        return is_row and type(key) is int and _store(view.base, view.key, source, value, key)
     if x._node.host is None and type(source) is not Slice:
         if x._node.inputs is None or x._node.is_bulky or not is_free_to_hurry(x._node):
             return False
         evaluate(x._node)
-    if (basic := key if type(key) is int or is_plain(key) else _basic(key)) is _ADVANCED:
-        basic = _advanced(x._node, key, _most_touched(x))
-    elif type(source) is Slice and source.base is x and source.key == basic:
-        if x._node and x._node.inputs:  # ``x[key] += v`` ends by assigning x[key] to itself
+    if (basic := key if type(key) is int or is_plain(key) else as_basic(key)) is ADVANCED:
+        basic = as_picks(view.show(x._node.host) if view else x._node, key, _most_touched(x))
+    elif type(source) is Signature:
+        pass
+    elif type(source) is Expression:
+        if _compute_into(x, view, basic, source):
+            return True
+    elif (
+        type(source) in _SLICES and source.base is x and (source.outer, source.key) == (view, basic)
+    ):
+        if x._node.inputs:  # ``x[key] += v`` ends by assigning x[key] to itself
             finish_write(x)
-        return source.frame == (x._node or x._link).shape
-    elif type(source) is Expression and _compute_into(x, basic, source):
-        return True
-    return _store(x, basic, source, value)
+        return view is not None or source.frame == x._node.shape
+    return _store(x, view, basic, source, value)
 
 
 def set_item(x: Handle, key: Any, value: Any, /) -> None:
@@ -381,19 +312,19 @@ def set_item(x: Handle, key: Any, value: Any, /) -> None:
 
 def update(op: Elementwise, x: Handle, y: Any) -> bool:
     """``x += y`` and its kin, in the host's buffer, if that may be done. Hold the lock."""
-    spec, most = x._node or node_of_own(x) or x._link, current().at_once
-    if type(spec) is Slice and spec.whole() is not None:
-        base, key = spec.base, spec.key
-    elif type(spec) is Node:
-        base, key = x, ...
+    view: Any = None
+    if x._node or node_of_own(x):
+        assert x._node is not None
+        base, dtype, size = x, x._node.dtype, x._node.size
+    elif isinstance(view := x._link, View) and view.is_writable and view.on_host() is not None:
+        base, dtype, size = view.base, view.dtype, view.size
     else:
         return False
-    dtype, size, device = spec.dtype, spec.size, spec.device
-    del spec  # or it would look shared
+    most, device = current().at_once, (view or x._node).device
     if size > (UNFUSED * most if device is CPU else most):
         return False
     if size > most and type(y) is type(x) and y._node and y._node.host is None:
         return False  # it is pending, and will be fused with the write
     if (buffer := writable(base, most)) is None:
         return False
-    return at_once.update(op, buffer[key], dtype, device, y, type(x))
+    return at_once.update(op, view.show(buffer) if view else buffer, dtype, device, y, type(x))

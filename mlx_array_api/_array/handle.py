@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from collections.abc import Callable
 from math import prod
 from typing import Any
 
@@ -23,7 +24,7 @@ from .._ir.node import HOST_DATA, LENT, WRITTEN, Node, computed, leaf
 from .._ir.ownership import holds_alone, may_overwrite, owns_buffer
 from .._primitives import elementwise as ew
 from .._primitives.base import Value
-from .._primitives.movement import UPDATE, strided
+from .._primitives.movement import UPDATE, quickest_way_to, strided
 from .._runtime import deferred
 from .._runtime.evaluate import detach_small_views, evaluate, read
 from .._runtime.record import frozen, make
@@ -207,6 +208,7 @@ class View:
         "shape",
         "shown",
         "tie",
+        "way",
     )
     #: Whether it is known by now which elements it shows.
     is_strided = True
@@ -232,6 +234,11 @@ class View:
         self.is_writable = is_writable
         #: The node of its last read, which reads share while it is pending.
         self.shown: weakref.ref[Node] | None = None
+        self.way: Callable[[Value], Value] | None = None
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
 
     @property
     def strides(self) -> tuple[int, ...]:
@@ -240,25 +247,35 @@ class View:
     def moved(self, layout: Layout) -> View:
         return View(self.base, layout, self.carrier, self.device, self.part, self.is_writable)
 
-    def _whole(self) -> Node:
+    def _carried(self) -> Node:
         node = load(self.base)
         if node.dtype is self.carrier:
             return node
         return bitcast(movement.flatten(node), self.carrier)
 
-    def peek(self, owner: Handle, most: int) -> Value | None:
+    def on_host(self) -> Value | None:
+        """The base's value, if the host holds one that `show` applies to."""
         node = self.base._node
         if node is None or node.host is None or node.dtype is not self.carrier or not node.shape:
             return None
-        is_plain = self.is_strided and self.shape and node.host.flags.c_contiguous
-        return self.window(node.host) if is_plain and 0 < prod(self.shape) <= most else None
+        is_plain = self.is_strided and self.shape and 0 not in self.shape
+        return node.host if is_plain and node.host.flags.c_contiguous else None
+
+    def show(self, whole: Value) -> Value:
+        self.way = way = self.way or quickest_way_to(self.layout, whole.size)
+        window = way(whole)
+        return window if self.part is None else self.part.host(window)
+
+    def peek(self, owner: Handle, most: int) -> Value | None:
+        whole = self.on_host() if prod(self.shape) <= most else None
+        return None if whole is None else self.show(whole)
 
     def read(self, owner: Handle | None = None) -> Node:
         node = self.base._node
         if node is None or node.dtype is not self.carrier:
             if (buffer := shared_buffer(self.base)) is not None:
                 return leaf(self.window(buffer), self.dtype, self.device, LENT)
-            node = self._whole()
+            node = self._carried()
         last = self.shown and self.shown()
         if last and (inputs := last.inputs) and inputs[0] is node:
             return last
@@ -298,7 +315,7 @@ class View:
                 del whole  # or it would look shared
                 update(self.base, value, self.layout)
             return
-        whole = self._whole()
+        whole = self._carried()
         if self.part is not None:
             old = movement.view(whole, self.layout)
             if self.part is ew.REAL:

@@ -110,14 +110,15 @@ def basic(layout: Layout, key: tuple[Any, ...]) -> Layout | None:
 
 
 def is_plain(key: Any) -> bool:
-    """Whether a subscript has only Python's integers, None, and slices of those with no step."""
+    """Whether a subscript has only Python's integers, None, slices of those, and `...`."""
     for item in key if type(key) is tuple else (key,):
         if type(item) is int:
             continue
         if type(item) is slice:
-            if type(item.start) in BOUNDS and type(item.stop) in BOUNDS and item.step is None:
-                continue
-        elif item is None:
+            if type(item.start) in BOUNDS and type(item.stop) in BOUNDS:  # noqa: SIM102
+                if item.step is None or type(item.step) is int:
+                    continue
+        elif item is None or item is ...:
             continue
         return False
     return True

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
+from functools import lru_cache, partial
 from math import prod
+from operator import methodcaller
 from typing import Any
 
 import mlx.core as mx
@@ -11,7 +14,7 @@ import numpy as np
 
 from .._base import dtypes as dt
 from .._base import parallel
-from .._base.layouts import Layout, Slicing, as_slicing
+from .._base.layouts import Layout, Slicing, as_slicing, contiguous
 from .._base.shapes import Shape, with_length
 from .base import Primitive, Result, Spec, Value, like_first
 
@@ -26,6 +29,19 @@ def strided(x: Value, layout: Layout) -> Value:
         return x.ravel()[offset : offset + shape[0] * step : step]
     size = x.itemsize
     return np.ndarray(shape, x.dtype, x, offset * size, [stride * size for stride in strides])
+
+
+@lru_cache(maxsize=1024)
+def quickest_way_to(layout: Layout, size: int) -> Callable[[Value], Value]:
+    """`strided` for arrays of this size. NumPy reshapes several times sooner than it constructs."""
+    shape, strides, offset = layout
+    if prod(shape) == size and layout == contiguous(shape):
+        return methodcaller("reshape", shape)
+    if prod(shape) == size and (backwards := (shape[::-1], strides[::-1], offset)) == contiguous(
+        backwards[0]
+    ):
+        return lambda x: x.reshape(backwards[0]).T
+    return partial(strided, layout=layout)
 
 
 def _sliced(x: Value, slicing: Slicing) -> Value:

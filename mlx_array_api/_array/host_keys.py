@@ -1,0 +1,110 @@
+"""Subscripts as NumPy takes them, where the host holds all their parts. Any other raises."""
+
+from __future__ import annotations
+
+import operator
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from .._base import dtypes as dt
+from .._ir.node import Node
+from .._primitives.base import Value
+from .handle import Handle, is_number
+from .keys import BOUNDS
+
+ADVANCED = object()
+_SAMPLED, _LONG_RUN = 61, 32
+
+
+class Picks(tuple[Any, ...]):
+    """A subscript with index arrays or masks, which is known to select little."""
+
+    __slots__ = ()
+
+
+def _bound(item: Any) -> int | None:
+    """Of a slice; or raise unless it is an integer that the host holds."""
+    if type(item) in BOUNDS:
+        return item
+    if isinstance(item, Handle):
+        if item._value is not None and not item._link.shape:
+            return operator.index(item._value)
+        if is_number(item) and item._node.host is not None:  # type: ignore[union-attr]
+            return operator.index(item._node.host)  # type: ignore[union-attr]
+    elif isinstance(item, np.integer):
+        return int(item)
+    raise TypeError("this is no integer that the host holds")
+
+
+def _plain(item: Any) -> Any:
+    if type(item) is int:
+        return item
+    if isinstance(item, Handle) and (value := item._value) is not None:
+        return ADVANCED if item._link.shape else operator.index(value)
+    if type(item) is slice:
+        return slice(_bound(item.start), _bound(item.stop), _bound(item.step))
+    if type(item) is list or (isinstance(item, Handle) and (item._node or item._link).shape):
+        return ADVANCED
+    return item if item is ... else _bound(item)
+
+
+def as_basic(key: Any) -> Any:
+    """A subscript of Python's integers, slices of them, None and `...`; `ADVANCED`; or raise."""
+    if type(key) is not tuple:
+        return _plain(key)
+    key = tuple(map(_plain, key))
+    return ADVANCED if ADVANCED in key else key
+
+
+def _index(x: Any, most: int) -> Value:
+    """A mask or an index array. NumPy would take a large uint64 for a negative index."""
+    if type(x) is list:
+        if not 0 < len(x) <= most:
+            raise TypeError("the general way must do this")
+        return np.array(x if {*map(type, x)} == {int} else list(map(_bound, x)), np.int64)
+    spec = x._node or x._link
+    if (index := spec.peek(x, most)) is None or spec.dtype is dt.uint64:
+        raise TypeError("the general way must do this")
+    return index
+
+
+def _has_long_runs(mask: Value) -> bool:
+    """NumPy copies a run at a time, but is slow where a mask changes often. This samples it."""
+    flat = mask.reshape(-1)
+    changes = flat[:-1:_SAMPLED] != flat[1::_SAMPLED]
+    return bool(np.count_nonzero(changes) * _LONG_RUN <= changes.size)
+
+
+def as_picks(x: Node | Value, key: Any, most: int, longest: int = 0) -> Any:
+    """A subscript with masks or index arrays, as NumPy takes it; or raise unless it selects little.
+
+    The selection is estimated from above: slices count as whole axes, and masks as all true.
+    From up to `longest` elements, a lone mask is also taken if it has long runs.
+    """
+    if type(key) is not tuple:
+        index = _index(key, longest or most)
+        if index.dtype.kind != "b":
+            if index.size * x.size // (x.shape[0] or 1) > most:
+                raise TypeError("this is not small")
+        elif x.size > most and not (x.size <= longest and _has_long_runs(index)):
+            raise TypeError("this is not small")
+        return Picks((index,))
+    items, axis, rest, chosen = [], 0, x.size, {}
+    for item in key:
+        span = 1
+        if (plain := _plain(item)) is ADVANCED:
+            item = _index(item, most)
+            chosen[item.shape], span = item.size, item.ndim if item.dtype.kind == "b" else 1
+        elif item is None or item is ...:
+            span = 0 if item is None else len(x.shape)  # the axes after `...` count as whole
+        else:
+            item = plain
+        if type(item) is not slice and item is not ...:
+            rest //= prod(x.shape[axis : axis + span]) or 1
+        items.append(item)
+        axis += span
+    if not rest or rest * prod(chosen.values()) > most:
+        raise TypeError("this is not small")
+    return Picks(items)
