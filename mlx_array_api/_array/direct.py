@@ -312,15 +312,16 @@ def set_item(x: Handle, key: Any, value: Any, /) -> None:
 
 def update(op: Elementwise, x: Handle, y: Any) -> bool:
     """``x += y`` and its kin, in the host's buffer, if that may be done. Hold the lock."""
+    spec: Any
     view: Any = None
-    if x._node or node_of_own(x):
-        assert x._node is not None
-        base, dtype, size = x, x._node.dtype, x._node.size
+    if spec := x._node or node_of_own(x):
+        base = x
     elif isinstance(view := x._link, View) and view.is_writable and view.on_host() is not None:
-        base, dtype, size = view.base, view.dtype, view.size
+        base, spec = view.base, x._link
     else:
         return False
-    most, device = current().at_once, (view or x._node).device
+    dtype, size, device, most = spec.dtype, spec.size, spec.device, current().at_once
+    del spec  # or it would look shared
     if size > (UNFUSED * most if device is CPU else most):
         return False
     if size > most and type(y) is type(x) and y._node and y._node.host is None:

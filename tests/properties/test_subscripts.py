@@ -6,6 +6,16 @@ import pytest
 import mlx_array_api as xp
 
 SHAPES = [(5,), (3, 4), (2, 3, 4), (1, 3), (0, 2), (190, 180)]
+VIEWS = [
+    lambda x: x,
+    lambda x: x,
+    lambda x: x.T,
+    lambda x: x.reshape(-1),
+    lambda x: x.reshape(x.shape[::-1]),
+    lambda x: x.swapaxes(0, -1)[::-1],
+    lambda x: x.real,
+    lambda x: x.view("complex64").imag if x.shape[-1] % 2 == 0 else x[None],
+]
 
 
 def item(rng, shape):
@@ -41,7 +51,8 @@ def test_chained_reads_and_writes(engine, seed):
     for _ in range(400):
         base = rng.random(SHAPES[rng.integers(len(SHAPES))], np.float32)
         x, a = xp.array(base), base.copy()
-        y, b = x, a
+        view = VIEWS[rng.integers(len(VIEWS))]
+        y, b = view(x), view(a)
         for _ in range(3):
             key = subscript(rng, b.shape)
             try:
@@ -66,3 +77,25 @@ def test_chained_reads_and_writes(engine, seed):
                 break
             y, b = actual, expected
     assert checked > 250
+
+
+@pytest.mark.parametrize("key", [0, (1, 2), slice(1, None), [0, 1]])
+def test_parts_of_a_read_only_view_take_no_writes(key):
+    x = xp.arange(3.0)
+    y = xp.broadcast_to(x, (2, 3))
+    with pytest.raises(ValueError, match="read-only"):
+        y[key] = 7
+    with pytest.raises(ValueError, match="read-only"):
+        y[:][key] += 7
+    assert x.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("name", ["real", "imag"])
+def test_parts_of_a_complex_array_take_writes(name):
+    a = np.arange(6, dtype=np.complex64).reshape(2, 3) * (1 + 2j)
+    x = xp.array(a)
+    for z in (a, x):
+        getattr(z, name)[0, 1] = 7
+        getattr(z, name)[1][1:] += 2
+        getattr(z.T, name)[[0, 2], 0] = -1
+    np.testing.assert_array_equal(np.array(x), a, strict=True)
