@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from mlx_array_api._api import small_calls
+from mlx_array_api._api.manipulation.joins import REPEAT_ROW
 from mlx_array_api._backends import metal
 from mlx_array_api._backends.cuda import plain
 from mlx_array_api._backends.cuda import rows as cuda
@@ -50,7 +51,7 @@ _SECTIONS = [
         "rows above that hold for any of MLX's GPUs, and these.",
     ),
     (
-        (TINY_ROW, SMALL_ROW, small_calls.ROW, _stream.ROW, cuda.LABELS, *rows.SLOW),
+        (TINY_ROW, SMALL_ROW, small_calls.ROW, _stream.ROW, REPEAT_ROW, cuda.LABELS, *rows.SLOW),
         "What a host kernel does faster",
         'These apply only under `engine="auto"`. The *slow* rows were measured on the CPU with\n'
         "MLX's Linux x86-64 build. They hold on a Mac too, unless they say *on Linux*.",

@@ -169,7 +169,7 @@ def _wrapped(function: FunctionType, module: str) -> Any:
         return function(*args, **kwargs)
 
     update_wrapper(call, function)
-    first = update_wrapper(scripted(call), function) if is_scripted and not is_script_last else call
+    first = scripted(call) if is_scripted and not is_script_last else call
     first.__module__ = module  # where pickles will find the wrapper
     return first
 

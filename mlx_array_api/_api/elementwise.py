@@ -53,6 +53,8 @@ def _binary(op: ew.Elementwise, x1: Any, x2: Any) -> Array:
 
 
 def _to_whole(op: ew.Elementwise, x: Any) -> Array:
+    if type(x) is Array and (x._node or x._link).dtype.kind == "f":
+        return _unary_of(op)(x)
     node = node_of(op.name, x)
     return wrap(node if node.dtype.kind in "biu" else unary(op, node))
 

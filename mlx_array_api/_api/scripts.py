@@ -8,6 +8,7 @@ They are the same kernels, so the values are too. Any error is left to the funct
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import wraps
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ import numpy as np
 from numpy import ndarray
 
 from .._array.array import Array, wrap
+from .._array.at_once import holding
 from .._array.expressions import is_expression
 from .._array.handle import NUMBERS, SIGNATURES, Signature, View, is_number, load
 from .._backends.base import largest
@@ -24,23 +26,24 @@ from .._base.devices import CPU
 from .._base.errors import Unrepeatable
 from .._base.layouts import contiguous
 from .._ir import counters
+from .._ir.locking import lock
 from .._ir.node import PICK, Node, computed, pending_nodes, placeholder
 from .._primitives.base import Kernel, Value
 from .._primitives.elementwise import Elementwise
 from .._primitives.movement import VIEW
-from .._runtime.routing import UNFUSED, is_small
+from .._runtime.routing import PARTIAL, UNFUSED, is_small
 from .small_calls import STRICT
 
-#: These depend on their arguments alone, and most often give a new array without reading values.
+#: These depend on their arguments alone, and most often give or write an array without reading.
 SCRIPTED = frozenset(
     """
     all angle any append arange argmax argmin argsort astype clip column_stack concat count_nonzero
     cross cumprod cumsum cumulative_prod cumulative_sum diag diff einsum empty empty_like eye fft
     fftfreq fftshift full full_like gradient hstack identity ifft ifftshift indices inner irfft
     isclose kron lexsort linspace logspace max mean min nan_to_num nansum norm ones ones_like outer
-    packbits pad polyval prod ptp repeat rfft rfftfreq roll round searchsorted select sinc sort
-    stack std sum take take_along_axis tensordot tile trace trapezoid tril triu unwrap var vdot
-    vecdot vector_norm vstack where zeros zeros_like
+    packbits pad place polyval prod ptp putmask repeat rfft rfftfreq roll round searchsorted select
+    sinc sort stack std sum take take_along_axis tensordot tile trace trapezoid tril triu unwrap
+    vander var vdot vecdot vector_norm vstack where zeros zeros_like
     """.split()  # noqa: SIM905
 )
 #: Recording costs about as much as this many calls.
@@ -67,6 +70,8 @@ class _Script(NamedTuple):
     result: Signature
     #: Whether that is a 0-d array, and no number.
     is_mutable: bool
+    #: The position of the argument that takes the result, if one does, and whether it is returned.
+    target: tuple[int, bool] | None = None
 
 
 def _run(values: list[Any], steps: Any) -> Value:
@@ -184,6 +189,27 @@ def _hollow(x: Any, given: list[Array]) -> Any:
     return type(x)([_hollow(item, given) for item in x]) if type(x) in (list, tuple) else x
 
 
+def _target(items: Sequence[Any], written: list[Array], result: Any) -> tuple[int, bool]:
+    """Of a call that has written to an argument. A script writes all of it, so it must be small."""
+    (x,) = written
+    if not x.shape or PARTIAL * x.size > current().at_once or not (result is None or result is x):
+        raise Unrepeatable
+    return list(map(id, items)).index(id(x)), result is x
+
+
+def _write(script: _Script, items: Sequence[Any], most: int, position: int) -> None:
+    values: list[Value] = []
+    with lock:  # or the target's old values would undo what another thread writes meanwhile
+        if not _describe(items, most, [], values):
+            raise LookupError("another thread has moved an argument")
+        value, link = (
+            STRICT.copy().run(_run, values + script.constants, script.steps),
+            script.result,
+        )
+        del values  # or the target would look shared
+        items[position][...] = holding(Array, value, link.dtype, link.device)
+
+
 def _record(function: Callable[..., Any], args: Any, kwargs: Any) -> _Script | None:
     given: list[Array] = []
     args, kwargs = _hollow(args, given), {key: _hollow(x, given) for key, x in kwargs.items()}
@@ -191,9 +217,12 @@ def _record(function: Callable[..., Any], args: Any, kwargs: Any) -> _Script | N
     try:
         with override(small=0, is_rehearsal=True):
             result = function(*args, **kwargs)
-        if type(result) is not Array or [x._node for x in given] != holes:  # as with `out`
+        written = [x for x, hole in zip(given, holes, strict=True) if x._node is not hole]
+        target = _target((*args, *kwargs.values()), written, result) if written else None
+        if not (written or type(result) is Array):
             return None
-        return STRICT.copy().run(_script, result, holes, current())
+        script = STRICT.copy().run(_script, written[0] if written else result, holes, current())
+        return script._replace(target=target)
     except (Unrepeatable, ArithmeticError, LookupError, TypeError, ValueError) as error:
         error.__traceback__ = None  # a placeholder may hold it
         return None
@@ -204,6 +233,7 @@ def scripted(function: Callable[..., Any]) -> Callable[..., Any]:
     forms: dict[Any, _Script | int | None] = {}
     fuses = function.__name__ == "sum"
 
+    @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         if fuses and (kwargs or args[1:]) and args and is_expression(args[0]):
             return function(*args, **kwargs)
@@ -223,8 +253,12 @@ def scripted(function: Callable[..., Any]) -> Callable[..., Any]:
                 forms[key] = _record(function, args, kwargs) if is_due else script + 1
             del values  # or the arguments would look shared
             return function(*args, **kwargs)
-        constants, steps, link, is_mutable = script
+        constants, steps, link, is_mutable, target = script
         try:
+            if target:
+                values.clear()
+                _write(script, items, most, target[0])
+                return items[target[0]] if target[1] else None
             value = STRICT.copy().run(_run, values + constants, steps)
         except (ArithmeticError, LookupError, ValueError):
             del values

@@ -7,7 +7,7 @@ The result is a bound method. That is as quick to call as a function, which an o
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial, update_wrapper
 from importlib import import_module
 from types import MethodType
 from typing import Any, Protocol
@@ -25,6 +25,7 @@ from .._ir.locking import lock
 from .._ir.node import Node
 from .._runtime.record import frozen
 from .dispatch import PLAIN, as_ufunc, ufunc_attributes
+from .scripts import scripted
 from .ufunc_methods import UfuncMethods
 
 _PACKAGE = __name__.partition(".")[0]
@@ -160,12 +161,18 @@ def _resolved(name: str, dtypes: tuple[Any, ...], /, **options: Any) -> tuple[dt
     return tuple([dt.as_dtype(name, x) for x in ufunc.resolve_dtypes(given, **options)])
 
 
+@cache
+def _scripted_with_options(plain: Any) -> Callable[..., Array]:
+    return scripted(update_wrapper(partial(_with_options, plain), plain))
+
+
 def _in_general(plain: Any, operands: tuple[Any, ...], *values: Any) -> Array:
     """A call with options. Only those that were given go on: pandas and pint refuse others."""
     given = zip(_DEFAULTS.items(), values, strict=True)
     options = {key: value for (key, default), value in given if value is not default}
-    ours: Any = _with_signature if "signature" in options else _with_options
-    return as_ufunc(plain.__name__, partial(ours, plain), *operands, **options)
+    is_typed = "signature" in options
+    ours = partial(_with_signature, plain) if is_typed else _scripted_with_options(plain)
+    return as_ufunc(plain.__name__, ours, *operands, **options)
 
 
 class _Namespace:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ from .keys import Selection
 from .numbers import is_integer_number
 from .operands import WEAK, to_node
 from .picks import Pick, gather
+
+_LONG_ROW = 16
 
 
 def _resolve(source: View, key: Any) -> tuple[View | None, tuple[Any, ...]]:
@@ -160,7 +163,10 @@ def select(x: Handle, key: Any, single: bool) -> tuple[View, Selection | Node | 
     if view is not None:
         return view, None
     if single and (masked := keys.masked(source.layout, key)):
-        return source.moved(masked[0]), masked[1]
+        layout, mask = masked
+        # A mask of long rows has few positions, and by those the CPU writes in place.
+        if source.device is not CPU or mask.host is None or _LONG_ROW * mask.size > prod(layout[0]):
+            return source.moved(layout), mask
     selection = keys.advanced(source.layout, key)
     return source.moved(selection.layout), selection
 

@@ -42,11 +42,11 @@ class Protocols(Handle):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         if method == "__call__" and not kwargs and ufunc in _REFLECTED:
-            first = inputs[0]
-            if (type(first) is np.ndarray or isinstance(first, np.generic)) and (
-                first.dtype.kind in "biufc"
-            ):
-                return getattr(self, _REFLECTED[ufunc])(first if first.shape else first[()])
+            is_array = type(first := inputs[0]) is np.ndarray
+            if (is_array or isinstance(first, np.generic)) and first.dtype.kind in "biufc":
+                return getattr(self, _REFLECTED[ufunc])(
+                    first[()] if is_array and not first.shape else first
+                )
 
         def convert(x: Any, copy: bool | None = None) -> Any:
             return interop.to_numpy(ufunc.__name__, x, None, copy) if isinstance(x, Handle) else x

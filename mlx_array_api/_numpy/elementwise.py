@@ -10,6 +10,7 @@ import numpy as np
 from .. import special
 from .._api import elementwise as each
 from .._api.data_types import finfo
+from .._api.scripts import scripted
 from .._api.searching import where
 from .._api.ufuncs import binary_ufunc, unary_ufunc
 from .._array.array import Array, as_array, wrap
@@ -75,21 +76,21 @@ def angle(z: Any, deg: bool = False) -> Array:
 def cbrt(x: Array, /) -> Array:
     """The real cube root."""
     (x,), dtype = promoted("cbrt", "f", x)
-    return special.cbrt(x).astype(dtype)
+    return special.cbrt(x).astype(dtype, copy=False)
 
 
 @unary_ufunc
 def deg2rad(x: Array, /) -> Array:
     """Degrees as radians."""
     (x,), dtype = promoted("deg2rad", "f", x)
-    return (x * (pi / 180)).astype(dtype)
+    return (x * (pi / 180)).astype(dtype, copy=False)
 
 
 @unary_ufunc
 def rad2deg(x: Array, /) -> Array:
     """Radians as degrees."""
     (x,), dtype = promoted("rad2deg", "f", x)
-    return (x * (180 / pi)).astype(dtype)
+    return (x * (180 / pi)).astype(dtype, copy=False)
 
 
 radians = deg2rad
@@ -101,21 +102,23 @@ def divmod(
 ) -> tuple[Array, Array]:
     """``x1 // x2`` and ``x1 % x2``."""
     (x, y), dtype = promoted("divmod", "iuf", x1, x2)
-    return several_outputs("divmod", ((x // y).astype(dtype), (x % y).astype(dtype)), outs, out)
+    return several_outputs(
+        "divmod", ((x // y).astype(dtype, copy=False), (x % y).astype(dtype, copy=False)), outs, out
+    )
 
 
 @unary_ufunc
 def exp2(x: Array, /) -> Array:
     """``2**x``."""
     (x,), dtype = promoted("exp2", "fc", x)
-    return (each.exp(x * _LN2) if dtype.kind == "c" else 2.0**x).astype(dtype)
+    return (each.exp(x * _LN2) if dtype.kind == "c" else 2.0**x).astype(dtype, copy=False)
 
 
 @unary_ufunc
 def fabs(x: Array, /) -> Array:
     """The absolute value of a real number, as a float."""
     (x,), dtype = promoted("fabs", "f", x)
-    return abs(x).astype(dtype)
+    return abs(x).astype(dtype, copy=False)
 
 
 def fix(x: Any, out: Any = None) -> Array:
@@ -133,44 +136,53 @@ def float_power(x1: Any, x2: Any, /) -> Array:
 
 
 @binary_ufunc
+@scripted
 def fmax(x1: Any, x2: Any, /) -> Array:
     """The greater of each pair, or the one that is not NaN."""
     (x, y), dtype = promoted("fmax", "biufc", x1, x2)
-    return where(each.isnan(y), x, where(each.isnan(x), y, each.maximum(x, y))).astype(dtype)
+    return where(each.isnan(y), x, where(each.isnan(x), y, each.maximum(x, y))).astype(
+        dtype, copy=False
+    )
 
 
 @binary_ufunc
+@scripted
 def fmin(x1: Any, x2: Any, /) -> Array:
     """The lesser of each pair, or the one that is not NaN."""
     (x, y), dtype = promoted("fmin", "biufc", x1, x2)
-    return where(each.isnan(y), x, where(each.isnan(x), y, each.minimum(x, y))).astype(dtype)
+    return where(each.isnan(y), x, where(each.isnan(x), y, each.minimum(x, y))).astype(
+        dtype, copy=False
+    )
 
 
 @binary_ufunc
+@scripted
 def fmod(x1: Any, x2: Any, /) -> Array:
     """The remainder of a division that rounds towards zero, which has the sign of `x1`."""
     (x, y), dtype = promoted("fmod", "iuf", x1, x2)
     if dtype.kind == "f":  # with operands of one sign, `%` is exact
-        return (x % each.copysign(y, x)).astype(dtype)
+        return (x % each.copysign(y, x)).astype(dtype, copy=False)
     rest = x % y
     return where((rest != 0) & ((x < 0) != (y < 0)), rest - y, rest)
 
 
 @binary_ufunc
+@scripted
 def heaviside(x1: Any, x2: Any, /) -> Array:
     """0 where `x1` is negative, 1 where it is positive, and `x2` where it is zero."""
     (x, y), dtype = promoted("heaviside", "f", x1, x2)
-    return where(x == 0, y, (each.sign(x) + 1) / 2).astype(dtype)
+    return where(x == 0, y, (each.sign(x) + 1) / 2).astype(dtype, copy=False)
 
 
 @binary_ufunc
+@scripted
 def logaddexp2(x1: Any, x2: Any, /) -> Array:
     """``log2(2**x1 + 2**x2)``, without overflow on the way."""
     (x, y), dtype = promoted("logaddexp2", "f", x1, x2)
     top = each.maximum(x, y)
     with np.errstate(all="ignore"):  # the differences are dropped if `top` is infinite
         rest = each.logaddexp((x - top) * _LN2, (y - top) * _LN2) / _LN2
-        return where(each.isfinite(top), top + rest, top).astype(dtype)
+        return where(each.isfinite(top), top + rest, top).astype(dtype, copy=False)
 
 
 def modf(x: Any, /, *outs: Any, out: Any = None, subok: bool = True) -> tuple[Array, Array]:
@@ -178,7 +190,9 @@ def modf(x: Any, /, *outs: Any, out: Any = None, subok: bool = True) -> tuple[Ar
     (x,), dtype = promoted("modf", "f", x)
     whole = each.trunc(x)
     fraction = fmod(where(each.isinf(x), each.sign(x), x), 1)
-    return several_outputs("modf", (fraction.astype(dtype), whole.astype(dtype)), outs, out)
+    return several_outputs(
+        "modf", (fraction.astype(dtype, copy=False), whole.astype(dtype, copy=False)), outs, out
+    )
 
 
 def nan_to_num(
@@ -219,7 +233,7 @@ def real_if_close(a: Any, tol: float = 100) -> Array:
 def rint(x: Array, /) -> Array:
     """The nearest whole number as a float, halves going to the even one."""
     (x,), dtype = promoted("rint", "fc", x)
-    return each.round(x).astype(dtype)
+    return each.round(x).astype(dtype, copy=False)
 
 
 def sinc(x: Any) -> Array:
@@ -230,4 +244,4 @@ def sinc(x: Any) -> Array:
     # Near zero the quotient's derivative cancels, and the series' does not.
     near, square = abs(y) < 1 / 32, y * y
     series = 1 - square * (1 / 6 - square * (1 / 120 - square * (1 / 5040 - square / 362880)))
-    return where(near, series, each.sin(y) / where(near, 1, y)).astype(dtype)
+    return where(near, series, each.sin(y) / where(near, 1, y)).astype(dtype, copy=False)

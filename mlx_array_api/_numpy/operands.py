@@ -13,13 +13,18 @@ from .._graph.arithmetic import as_dtype, common_dtype, promote_all
 from .._graph.convert import cast, transfer
 from .._ir.node import Node
 
+_AS_THEY_ARE = dt.float64, dt.float32
+
 
 def promoted(name: str, kinds: str, *given: Any) -> tuple[list[Array], dt.DType]:
     """The operands in the dtype to work in, and the dtype to round the result to.
 
     That is their common dtype, or else the least of one of the `kinds` that holds it.
     """
-    if not any([isinstance(x, Array) for x in given]):
+    if type(given[0]) is Array and len(given) == 1 and given[0].dtype in _AS_THEY_ARE:
+        if "f" in kinds:
+            return [given[0]], given[0].dtype
+    elif not any([isinstance(x, Array) for x in given]):
         first = given[0] if type(given[0]) in WEAK else as_array(name, given[0])
         given = (first, *given[1:])
     operands = [operand_of(name, x) for x in given]

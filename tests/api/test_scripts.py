@@ -30,9 +30,18 @@ CALLS = """
     indices((2, 3)) | inner(a, a) | lexsort((v, v > 2)) | logspace(0, 1, 4) | nansum(a, 1) | sinc(v)
     packbits(v > 2) | select([v < 1, v < 3], [v, v * v]) | trapezoid(v, dx=2) | unwrap(v)
     einsum('ij,ik->ijk', a, a) | angle(v) | fft.fft(a, axis=0) | fft.ifft(v, 4) | fft.rfft(v)
-    fft.irfft(v, norm='ortho') | vecdot(a, a[0]) | linalg.vector_norm(a, axis=0)
+    fft.irfft(v, norm='ortho') | vecdot(a, a[0]) | linalg.vector_norm(a, axis=0) | vander(v, 3)
+    place(v, v > 2, a) | putmask(v, v > 2, a)
 """
-CALLS = [call.strip() for line in CALLS.strip().splitlines() for call in line.split("|")]
+FURTHER = """
+    r_[0, v, n] | fmax(v, n) | fmin(a, a.T) | fmod(v, 2) | heaviside(v, 0.5) | logaddexp2(v, n)
+    clip(v, 1, 3, out=v) | cumsum(a, 1, None, a.T) | mean(a, 0, out=v[::2]) | add(v, n, dtype=float)
+    subtract(v, v[::-1], out=v, where=v > 2) | sqrt(v, where=v > 2) | nan_to_num(v, copy=False)
+"""
+CALLS, FURTHER = [
+    [call.strip() for line in text.strip().splitlines() for call in line.split("|")]
+    for text in (CALLS, FURTHER)
+]
 
 
 @pytest.fixture(autouse=True)
@@ -60,14 +69,17 @@ def outcome(call, names):
         result = eval(f"xp.{call}", names)
     except (TypeError, ValueError) as error:
         return repr(error)
-    return result.dtype, result.shape, result.device, xp.isscalar(result), result.tobytes()
+    kept = [(x is result, x.tobytes()) for x in (names["a"], names["v"])]
+    if result is None:
+        return kept
+    return result.dtype, result.shape, result.device, xp.isscalar(result), result.tobytes(), kept
 
 
 def test_every_routine_has_a_call():
     assert {call.partition("(")[0].rpartition(".")[2] for call in CALLS} == scripts.SCRIPTED
 
 
-@pytest.mark.parametrize("call", [*CALLS, "r_[0, v, n]", "diag(a)", "zeros_like(v[:0])"])
+@pytest.mark.parametrize("call", [*CALLS, *FURTHER, "diag(a)", "zeros_like(v[:0])"])
 def test_a_script_gives_the_bits_of_its_function(call, monkeypatch):
     for dtype in ("bool", "uint8", "int64", "float16", "float32", "float64", "complex64"):
         with warnings.catch_warnings(action="ignore"):
@@ -77,7 +89,7 @@ def test_a_script_gives_the_bits_of_its_function(call, monkeypatch):
                 assert last == [outcome(call, operands(seed, dtype)) for seed in OFTEN[-2:]]
 
 
-@pytest.mark.parametrize("call", [*CALLS, "r_[0, v, n]", "Array.mean(a, 0)", "Array.argmax(v)"])
+@pytest.mark.parametrize("call", [*CALLS, *FURTHER, "Array.mean(a, 0)", "Array.argmax(v)"])
 def test_each_gets_a_script(call, runs):
     names = operands(0, "float32")
     for _ in OFTEN:
@@ -122,6 +134,17 @@ def test_views_stay_views():
         )
         x[0, 0] = k
         assert [view.max() for view in views] == [k] * 4
+
+
+def test_a_script_that_writes_spares_copies_and_read_only_views():
+    out = xp.zeros(2, "float32")
+    for k in OFTEN:
+        before = out.copy()
+        xp.add(out, 1, out=out, where=array([True, False]))
+        assert (before.tolist(), out.tolist()) == ([k, 0], [k + 1, 0])
+    with pytest.raises(ValueError, match="read-only"):
+        xp.add(out, 1, out=xp.broadcast_to(before[:1], (2,)), where=array([True, False]))
+    assert before.tolist() == [k, 0]
 
 
 def test_writes_to_arguments_go_on():

@@ -6,11 +6,16 @@ from collections.abc import Iterable, Sequence
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from ..._array.array import Array, wrap
 from ..._array.operands import WEAK, node_of, operand_of
 from ..._array.output import check_cast, deliver, dtype_of_out
+from ..._backends.base import Row
 from ..._base import dtypes as dt
 from ..._base import layouts
+from ..._base.config import current
+from ..._base.devices import CPU
 from ..._base.shapes import (
     Axes,
     as_axis,
@@ -23,11 +28,18 @@ from ..._graph import movement
 from ..._graph.arithmetic import common_dtype
 from ..._graph.convert import cast
 from ..._graph.reductions import reduce
-from ..._ir.node import Node
+from ..._ir.node import HOST_DATA, Node, leaf
 from ..._primitives.reduction import CUMSUM, MAX, MIN
 from ..._primitives.sorting import SEARCHSORTED
 from ..._runtime.evaluate import read
 from ..._runtime.record import record
+
+REPEAT_ROW = Row(
+    "slow",
+    "",
+    "on the CPU: the positions that `repeat` takes for an array of counts",
+    "The counts must be read anyway, and MLX would search them for each element of the result",
+)
 
 
 def _promoted(
@@ -123,6 +135,29 @@ def _negative_repeats(count: int) -> Exception:
     return ValueError(f"repeat: repeats may not contain negative values, got {count}")
 
 
+def _repeat_each(x: Node, counts: Node, axis: int) -> Array:
+    on_host = current().engine == "auto" and x.device is counts.device is CPU
+    if on_host:
+        sizes = read(counts)
+        least, most, total = sizes.min(), sizes.max(), sizes.sum()
+    else:
+        ends = record(CUMSUM, (counts,), 0)
+        last = movement.narrow(ends, 0, counts.size - 1, counts.size)
+        extremes = [reduce(op, counts, (0,), True) for op in (MIN, MAX)]
+        least, most, total = read(movement.concat([*extremes, last], 0))
+    if least < 0:
+        raise _negative_repeats(least)
+    as_shape("repeat", most)  # with each count in bounds, the total has not wrapped
+    if least == most:  # all are the same, as for ranks without ties
+        return repeat(wrap(x), int(least), axis)
+    (length,) = as_shape("repeat", total)
+    if on_host:
+        positions = leaf(np.arange(sizes.size).repeat(sizes), dt.int64, CPU, HOST_DATA)
+    else:
+        positions = record(SEARCHSORTED, (ends, movement.iota(length, x.device)), "right")
+    return wrap(movement.take(x, positions, axis))
+
+
 def repeat(x: Array, /, repeats: int | Array, axis: int | None = None) -> Array:
     """Each element repeated, along an axis or over the flattened array.
 
@@ -141,18 +176,7 @@ def repeat(x: Array, /, repeats: int | Array, axis: int | None = None) -> Array:
         if counts.shape not in ((), (1,), (shape[axis],)):
             raise ValueError(f"repeat: cannot use {counts.shape} repeats on axis {axis} of {shape}")
         if counts.size > 1:
-            counts = cast(counts, dt.int64)
-            ends = record(CUMSUM, (counts,), 0)
-            last = movement.narrow(ends, 0, counts.size - 1, counts.size)
-            extremes = [reduce(op, counts, (0,), True) for op in (MIN, MAX)]
-            least, most, total = read(movement.concat([*extremes, last], 0))
-            if least < 0:
-                raise _negative_repeats(least)
-            as_shape("repeat", most)  # with each count in bounds, the total has not wrapped
-            if least == most:  # all are the same, as for ranks without ties
-                return repeat(wrap(node), int(least), axis)
-            positions = movement.iota(as_shape("repeat", total)[0], node.device)
-            return wrap(movement.take(node, record(SEARCHSORTED, (ends, positions), "right"), axis))
+            return _repeat_each(node, cast(counts, dt.int64), axis)
         count = int(read(counts).item()) if counts.size else 0
     if count < 0:
         raise _negative_repeats(count)

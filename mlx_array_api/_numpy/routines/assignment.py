@@ -47,7 +47,8 @@ def put(a: Array, ind: Any, v: Any, mode: str = "raise") -> None:
         index, mode = checked("put", index, 0, x.size), "wrap"
     index = in_range(index, x.size, mode, IndexError)
     x = x if x.ndim else x[None]
-    x[unravel_index(index, x.shape)] = resize(values, index.size)
+    values = flat(values) if values.size in (1, index.size) else resize(values, index.size)
+    x[index if x.ndim == 1 else unravel_index(index, x.shape)] = values
 
 
 @routine
