@@ -19,7 +19,7 @@ from .._base.layouts import Layout
 from .._base.shapes import Shape
 from .._ir import counters
 from .._ir.locking import lock
-from .._ir.node import LENT, Node
+from .._ir.node import LENT, WRITTEN, Node
 from .._ir.ownership import may_overwrite
 from .._primitives.base import Value
 from .._primitives.elementwise import Elementwise
@@ -299,10 +299,35 @@ def _put(x: Any, key: Any, value: Any) -> bool:
     return _store(x, view, basic, source, value)
 
 
+def _put_again(x: Any, key: Any, value: Any) -> bool:
+    """`_put` as loops repeat it, on a buffer that a write has already claimed: an element, or the
+    slice with which ``x[key] += v`` ends."""
+    if (node := x._node) is None or node.route is not WRITTEN:
+        return False
+    number = value
+    if type(value) is type(x) and (number := value._value) is None:
+        own = value._node or value._link
+        return type(own) is Slice and own.key is key and own.base is x and own.frame == node.shape
+    if not _TAKERS.get(type(number), 0) & node.dtype._bit:
+        return False
+    axes = len(node.shape)
+    for item in key if type(key) is tuple else (key,):
+        if type(item) is not int:
+            return False
+        axes -= 1
+    if axes or node.stored is not None or node.__weakref__:
+        return False
+    del node  # or it would look shared
+    if counters.active or not (current().at_once and may_overwrite(x)):
+        return False
+    x._node.host[key] = number
+    return True
+
+
 def set_item(x: Handle, key: Any, value: Any, /) -> None:
     with lock:  # threads may write to different parts of one array
         try:
-            if _put(x, key, value):
+            if _put_again(x, key, value) or _put(x, key, value):
                 return
         except _ERRORS:
             pass

@@ -79,6 +79,21 @@ def test_chained_reads_and_writes(engine, seed):
     assert checked > 250
 
 
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float32", "float64", "complex128"])
+@pytest.mark.parametrize("value", [True, 3, 2.5, np.float32(1.5), np.int64(7)])
+def test_each_write_of_an_element_spares_what_was_taken_before(engine, dtype, value):
+    a, taken = np.zeros((2, 3), dtype), []
+    x = xp.array(a)
+    for key in [(0, 0), (0, 1), (-1, 2), (0, 2), 1, (1, 0), (1, 1)]:
+        x[key], a[key] = ours(value), value
+        x[0, 0], a[0, 0] = x[key] if key != 1 else value, a[key] if key != 1 else value
+        taken.append((x.copy(), a.copy()))
+    with pytest.raises(IndexError, match="out of bounds"):
+        x[0, 0], x[2, 0] = value, value
+    for actual, expected in taken:
+        np.testing.assert_array_equal(np.array(actual), expected, strict=True)
+
+
 @pytest.mark.parametrize("key", [0, (1, 2), slice(1, None), [0, 1]])
 def test_parts_of_a_read_only_view_take_no_writes(key):
     x = xp.arange(3.0)
