@@ -114,3 +114,20 @@ def test_parts_of_a_complex_array_take_writes(name):
         getattr(z, name)[1][1:] += 2
         getattr(z.T, name)[[0, 2], 0] = -1
     np.testing.assert_array_equal(np.array(x), a, strict=True)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_mask_of_long_rows_takes_a_number(engine, axis):
+    a, mask = np.ones((600, 600), np.float32), np.arange(600) % 3 == 0
+    key = (slice(None), mask)[1 - axis :]
+
+    def total(x, value):
+        x = x.copy()
+        x[ours(key)] = value
+        return x.sum()
+
+    assert total(xp.array(a), 0) == 240_000
+    by_x, by_value = xp.grad(total, argnums=(0, 1))(xp.array(a), xp.float32(2))
+    a[key] = 0
+    np.testing.assert_array_equal(np.array(by_x), a, strict=True)
+    assert by_value == 120_000

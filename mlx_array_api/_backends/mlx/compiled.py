@@ -5,9 +5,12 @@ from __future__ import annotations
 import atexit
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from math import prod
 from typing import Any
+
+import mlx.core as mx
 
 from ..._base import dtypes as dt
 from ..._ir.program import Program
@@ -73,7 +76,11 @@ def can_compile_for_cpu() -> bool:
             folder = tempfile.mkdtemp(prefix="mlx_array_api-")
         except OSError:
             return False
-        os.environ["MLX_CPU_CACHE_DIR"] = folder
         owner = os.getpid()
         atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+        os.environ["MLX_CPU_CACHE_DIR"] = folder
+        with suppress(RuntimeError), mx.stream(mx.cpu):
+            mx.eval(mx.compile(lambda x: x * x + x)(mx.ones(2)))
+        if os.listdir(folder):  # MLX has read the variable, which it does only once
+            del os.environ["MLX_CPU_CACHE_DIR"]
     return True

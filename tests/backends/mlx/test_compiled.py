@@ -8,7 +8,7 @@ import pytest
 import mlx_array_api as xp
 from mlx_array_api._base import config
 from tests.properties.programs import data
-from tests.support import array, assert_same
+from tests.support import array, assert_same, run_script
 
 pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="MLX compiles with g++")
 
@@ -47,3 +47,18 @@ def test_constants_and_overflow():
         assert bool(xp.signbit((array([1], "float32") * -0.0) * 1)[0])
         third = 1 / 3 + 1j / 3
         assert_same(array([0], "complex64") * 2 + third, np.array([third], "complex64"))
+
+
+def test_kernels_go_to_a_private_folder_and_the_environment_stays(tmp_path):
+    source = """
+        import glob, os, tempfile
+        from mlx_array_api._base import config
+        before = dict(os.environ)
+        with config.override(device=xp.asarray(0, device="cpu").device, fusion="now"):
+            xp.eval(xp.sqrt(xp.ones(2000, "float32") * 3))
+        assert os.environ == before
+        (folder,) = glob.glob(f"{tempfile.gettempdir()}/*")
+        assert glob.glob(f"{folder}/*Sqrt*.so") and os.stat(folder).st_mode & 0o77 == 0
+    """
+    run_script(source, "mlx", TMPDIR=str(tmp_path))
+    assert not list(tmp_path.iterdir())
