@@ -38,15 +38,24 @@ _unary_of = cache(lambda op: at_once.unary(op, _record_unary, False, 4))
 _binary_of = cache(lambda op, reflected: at_once.binary(op, _record_binary, False, 4, reflected))
 
 
-def _unary(op: ew.Elementwise, x: Any) -> Array:
+def _as_number(x: Any) -> Any:
+    """Python's float or int as one of our numbers, where no other operand decides its dtype."""
     is_plain = type(x) is float or (type(x) is int and x.bit_length() < 64)
     if is_plain and current().default_float is dt.float64:
         dtype = dt.SCALAR_DEFAULTS[type(x)]
-        x = at_once.holding(Array, dtype._numpy.type(x), dtype, default_device())
+        return at_once.holding(Array, dtype._numpy.type(x), dtype, default_device())
+    return x
+
+
+def _unary(op: ew.Elementwise, x: Any) -> Array:
+    if type(x) is not Array:
+        x = _as_number(x)
     return _unary_of(op)(x) if type(x) is Array else _record_unary(op, x)
 
 
 def _binary(op: ew.Elementwise, x1: Any, x2: Any) -> Array:
+    if type(x1) in WEAK and type(x2) in WEAK:
+        x1, x2 = (_as_number(x1), x2) if type(x1) is float else (x1, _as_number(x2))
     if type(x1) is Array:
         return _binary_of(op, False)(x1, x2)
     return _binary_of(op, True)(x2, x1) if type(x2) is Array else _record_binary(op, x1, x2, False)
