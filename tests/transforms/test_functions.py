@@ -12,6 +12,7 @@ import pytest
 from scipy import special, stats
 
 import mlx_array_api as xp
+from mlx_array_api._backends.mlx.compiled import can_compile_for_cpu
 from mlx_array_api._backends.registry import backends
 from tests.support import LARGE, array, assert_same, sample
 
@@ -287,6 +288,7 @@ def test_checkpoint_saves_memory():
 
 @pytest.mark.skipif(not shutil.which("g++"), reason="MLX compiles for the CPU with g++")
 def test_compile_compiles_at_once_and_captures_nothing(monkeypatch):
+    assert can_compile_for_cpu()  # its first call compiles a probe, which must not be counted
     backends["cpu"].executables.clear()
     compiled, compile_now = [], mx.compile
     monkeypatch.setattr(mx, "compile", lambda f, **how: compiled.append(f) or compile_now(f, **how))
