@@ -202,12 +202,9 @@ def _write(script: _Script, items: Sequence[Any], most: int, position: int) -> N
     with lock:  # or the target's old values would undo what another thread writes meanwhile
         if not _describe(items, most, [], values):
             raise LookupError("another thread has moved an argument")
-        value, link = (
-            STRICT.copy().run(_run, values + script.constants, script.steps),
-            script.result,
-        )
+        value = STRICT.copy().run(_run, values + script.constants, script.steps)
         del values  # or the target would look shared
-        items[position][...] = holding(Array, value, link.dtype, link.device)
+        items[position][...] = holding(Array, value, script.result.dtype, script.result.device)
 
 
 def _record(function: Callable[..., Any], args: Any, kwargs: Any) -> _Script | None:

@@ -105,9 +105,7 @@ class _InnerSlice(Slice):
     def show(self, whole: Value) -> Value:
         return self.outer.show(whole)[self.key]
 
-    def peek(self, owner: Handle, most: int) -> Value | None:
-        whole = self.outer.on_host() if self.size <= most and most else None
-        return None if whole is None else self.outer.show(whole)[self.key]
+    peek = View.peek
 
 
 _SLICES = Slice, _InnerSlice
@@ -315,12 +313,10 @@ def _put_again(x: Any, key: Any, value: Any) -> bool:
         if type(item) is not int:
             return False
         axes -= 1
-    if axes or node.stored is not None or node.__weakref__:
-        return False
     del node  # or it would look shared
-    if counters.active or not (current().at_once and may_overwrite(x)):
+    if axes or counters.active or (buffer := writable(x, current().at_once)) is None:
         return False
-    x._node.host[key] = number
+    buffer[key] = number
     return True
 
 

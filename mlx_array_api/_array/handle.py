@@ -267,7 +267,7 @@ class View:
         return window if self.part is None else self.part.host(window)
 
     def peek(self, owner: Handle, most: int) -> Value | None:
-        whole = self.on_host() if prod(self.shape) <= most else None
+        whole = self.on_host() if most and self.size <= most else None
         return None if whole is None else self.show(whole)
 
     def read(self, owner: Handle | None = None) -> Node:

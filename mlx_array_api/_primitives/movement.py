@@ -35,12 +35,12 @@ def strided(x: Value, layout: Layout) -> Value:
 def quickest_way_to(layout: Layout, size: int) -> Callable[[Value], Value]:
     """`strided` for arrays of this size. NumPy reshapes several times sooner than it constructs."""
     shape, strides, offset = layout
-    if prod(shape) == size and layout == contiguous(shape):
-        return methodcaller("reshape", shape)
-    if prod(shape) == size and (backwards := (shape[::-1], strides[::-1], offset)) == contiguous(
-        backwards[0]
-    ):
-        return lambda x: x.reshape(backwards[0]).T
+    backwards = shape[::-1]
+    if prod(shape) == size:
+        if layout == contiguous(shape):
+            return methodcaller("reshape", shape)
+        if (backwards, strides[::-1], offset) == contiguous(backwards):
+            return lambda x: x.reshape(backwards).T
     return partial(strided, layout=layout)
 
 
