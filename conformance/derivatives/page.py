@@ -12,7 +12,8 @@ from .survey import Row, by_function
 _TEXT = """\
 [`grad` and its kin](transforms.md) see through the SciPy functions that compute in our namespace.
 SciPy {scipy} has {total} of those with a floating-point result: **{good} have a derivative**, and
-{wrong} silently wrong. Another {compiled} convert to NumPy, which is a `TypeError` under a
+{wrong} silently wrong, but for the single points in the table below.
+Another {compiled} convert to NumPy, which is a `TypeError` under a
 transform. `mlx_array_api.scipy` has many of them; for others use
 [`custom_function`](transforms.md#custom_function).
 
