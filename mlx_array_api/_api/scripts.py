@@ -18,7 +18,7 @@ from numpy import ndarray
 from .._array.array import Array, wrap
 from .._array.at_once import holding
 from .._array.expressions import is_expression
-from .._array.handle import NUMBERS, SIGNATURES, Signature, View, is_number, load
+from .._array.handle import View, is_number, load
 from .._backends.base import largest
 from .._base import dtypes as dt
 from .._base.config import Settings, current, default_device, override
@@ -28,6 +28,7 @@ from .._base.layouts import contiguous
 from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import PICK, Node, computed, pending_nodes, placeholder
+from .._ir.signature import NUMBERS, Signature
 from .._primitives.base import Kernel, Value
 from .._primitives.elementwise import Elementwise
 from .._primitives.movement import VIEW
@@ -87,11 +88,9 @@ def _describe(items: Any, most: int, form: list[Any], values: list[Value]) -> bo
             spec = x._node or x._link
             if (value := spec.peek(x, most * UNFUSED)) is None:
                 return False
-            if type(spec) is not Signature:
-                if not spec.shape:
-                    return False
-                spec = SIGNATURES[spec.device.name][spec.dtype._index][spec.shape]
-            form.append(spec)
+            if type(spec) is not Signature and not spec.shape:
+                return False
+            form.append(spec.signature)
             values.append(value)
         elif kind in _ATOMS:
             form += kind, x
@@ -118,7 +117,9 @@ def _kernel(node: Node, inputs: Sequence[Node]) -> Kernel:
 def _whole(result: Array) -> Node:
     """The node of a view that merely reshapes its base."""
     view = result._link
-    if type(view) is not View or not view.is_writable or view.layout != contiguous(view.shape):
+    if not (isinstance(view, View) and view.is_strided and view.is_writable):
+        raise Unrepeatable
+    if view.layout != contiguous(view.shape):
         raise Unrepeatable
     return view.read()
 
@@ -176,8 +177,7 @@ def _script(result: Array, holes: list[Node], settings: Settings) -> _Script:
             picked = [k if x.shape or x in read else add(np.asarray, k) for x, k in pairs]
         slots[node] = add(kernel, *picked, *range(first_param, first_param + len(node.params)))
         first_param += len(node.params)
-    name, index = root.device.name, root.dtype._index
-    signature = SIGNATURES[name][index][root.shape] if root.shape else NUMBERS[name][index]
+    signature = root.signature if root.shape else NUMBERS[root.device.name][root.dtype._index]
     return _Script(constants, steps, signature, not (root.shape or is_number(result)))
 
 
@@ -264,7 +264,7 @@ def scripted(function: Callable[..., Any]) -> Callable[..., Any]:
         if link.shape:
             array._node, array._link, array._value = None, link, value
         elif is_mutable:
-            array._node = computed(value, (), 1, link.dtype, link.device)
+            array._node = computed(value, link.like[()])
             array._value, array._mutable = None, True
         else:
             array._node, array._link = None, link

@@ -20,11 +20,12 @@ from .._graph.convert import cast, full, transfer
 from .._graph.products import matmul
 from .._ir.locking import lock
 from .._ir.node import LENT, Node
+from .._ir.signature import NUMBERS
 from .._primitives import elementwise as ew
 from .._runtime.record import frozen
 from . import at_once, direct, foreign, interop, views
 from .at import At
-from .handle import NUMBERS, View, finish_write, is_number, load, store
+from .handle import View, finish_write, is_number, load, store
 from .memory import Memory
 from .methods import Methods
 from .numbers import Numbers, repeats
@@ -83,7 +84,7 @@ def _operator(op: ew.Elementwise, reflected: bool = False) -> Operator:
 def _operate(op: ew.Elementwise, x: Array, other: Any, reflected: bool) -> Array:
     """An operator in general."""
     if type(other) is Array:
-        other = other._node or other._link.read(other)
+        other = other._node or load(other)
     elif type(other) not in WEAK:
         if foreign.takes_over(type(other)):
             return foreign.operate(op.name, x, other, reflected)
@@ -92,7 +93,7 @@ def _operate(op: ew.Elementwise, x: Array, other: Any, reflected: bool) -> Array
         if op is ew.MULTIPLY and repeats(x, other):
             return NotImplemented
         other = operand_of(op.name, other)
-    node = x._node or x._link.read(x)
+    node = x._node or load(x)
     return wrap(binary(op, other, node) if reflected else binary(op, node, other))
 
 
@@ -166,7 +167,7 @@ def _product(a: Any, b: Any) -> Array:
     if type(a) is Array is type(b):
         if (result := at_once.product(a, b)) is not None:
             return result
-        return wrap(matmul(a._node or a._link.read(a), b._node or b._link.read(b)))
+        return wrap(matmul(a._node or load(a), b._node or load(b)))
     if foreign.takes_over(type(a)):
         return foreign.operate("matmul", b, a, True)
     if foreign.takes_over(type(b)):

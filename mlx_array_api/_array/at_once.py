@@ -15,24 +15,28 @@ import numpy as np
 from numpy import ndarray
 
 from .._backends.host.expressions import Operation
+from .._backends.registry import remember, ways
 from .._base import dtypes as dt
-from .._base.config import current
+from .._base.config import Settings, current
 from .._base.devices import CPU, GPU, Device
 from .._base.shapes import Axes, Shape, as_axes, broadcast, reduced
 from .._compiler.render.cpu import can_render
-from .._graph.arithmetic import form_of
+from .._graph.arithmetic import call_of, form_of
+from .._graph.convert import constant
 from .._graph.products import LONG_DOT
 from .._ir import counters
-from .._ir.node import computed
+from .._ir.node import held
 from .._ir.ownership import is_temporary
+from .._ir.signature import NUMBERS, SIGNATURES, Signature
 from .._primitives.base import LONG_ROW, Kernel, Value
 from .._primitives.elementwise import Elementwise
 from .._primitives.matmul import MATMUL
 from .._primitives.reduction import SUM, Reduction
+from .._runtime.record import add
 from .._runtime.reports import ERRORS, report, watching, watching_rows
-from .._runtime.routing import UNFUSED
+from .._runtime.routing import PARTIAL, UNFUSED
 from .expressions import Expression, defer
-from .handle import NUMBERS, SIGNATURES, Handle, Signature
+from .handle import Handle, load
 
 A = TypeVar("A", bound=Handle)
 
@@ -40,13 +44,15 @@ A = TypeVar("A", bound=Handle)
 SCALARS: dict[type, Any] = {kind: kind for kind in (bool, int, float, complex)}
 SCALARS |= {theirs.type: ours._index for theirs, ours in dt.FROM_NUMPY.items()}
 
-#: NumPy's function; what gives it a context, unless it can meet no error; the signature of its
-#: result; its cost in elements; and if it can be in an expression, as what and at what cost.
-Way = tuple[Any, Any, Any, int, Any, int]
-_NO_WAY: Way = None, None, None, maxsize, None, maxsize
+#: NumPy's function, or None if the work is recorded; what gives it a context, unless it can meet no
+#: error; the signature of its result; what it is in an expression, if it can be in one; whether
+#: it starts one; and the way to record it, if that takes the operands as they are.
+Shortcut = tuple[Any, Any, Any, Any, bool, Any]
+_RECORDED: Shortcut = None, None, None, None, False, None
+_WEAK = bool, int, float, complex
 _BY_BLAS = dt.float32._bit | dt.float64._bit | dt.complex64._bit | dt.complex128._bit
 _COPIED_SOON = 2**10
-_MAX_WAYS = 1024  # that one operator remembers
+_MAX_WAYS = 1024
 _ROW_COST = 16  # in elements: what NumPy spends on each axis, to start a row of a broadcast
 
 _new = object.__new__
@@ -61,7 +67,8 @@ def holding(cls: type[A], value: Value, dtype: dt.DType, device: Device) -> A:
     elif shape := value.shape:
         array._link = SIGNATURES[device.name][dtype._index][shape]
     else:
-        array._node, array._value = computed(value, (), 1, dtype, device), None
+        array._node = held(value, SIGNATURES[device.name][dtype._index][()])
+        array._value = None
     return array
 
 
@@ -91,14 +98,14 @@ def _kind_of_way(
     return form.result and function, watch, operation, form.result, is_unconverted
 
 
-def _way(op: Elementwise, is_operator: bool, *operands: Any) -> Way:
+def _shortcut(op: Elementwise, is_operator: bool, settings: Settings, *operands: Any) -> Shortcut:
     """How NumPy computes an operation on arrays of these signatures, and scalars of these types."""
     shape: Shape = ()
     key, device = [], CPU
     for x in operands:
         if type(x) is not Signature:
             if x not in SCALARS:
-                return _NO_WAY
+                return _RECORDED
             key.append(SCALARS[x])
             continue
         key.append(x.dtype._index)
@@ -111,57 +118,66 @@ def _way(op: Elementwise, is_operator: bool, *operands: Any) -> Way:
     kind = _kind_of_way(op, is_operator and not shape, bool(shape), *key)
     function, watch, operation, dtype, is_unconverted = kind
     if function is None:
-        return _NO_WAY
+        return _RECORDED
     if not shape:
-        number = NUMBERS[device.name][dtype._index]
-        return function, watch, number, 1 if is_operator else op.weight, None, maxsize
+        if (1 if is_operator else op.weight) > settings.at_once:
+            return _RECORDED
+        return function, watch, NUMBERS[device.name][dtype._index], None, False, None
     result = SIGNATURES[device.name][dtype._index][shape]
     cost = result.size * op.weight
     if device is CPU and is_unconverted:
         cost //= dtype._per_double
-    is_by_rows = is_unconverted and len(shape) > 1 and shape[-1] >= LONG_ROW
-    later = -(-result.size // UNFUSED) if device is CPU else cost
-    later = later if operation and later else maxsize
-    if later < maxsize and any([type(x) is Signature and () != x.shape != shape for x in operands]):
+    if not 0 < (-(-result.size // UNFUSED) if device is CPU else cost) <= settings.deferred:
+        operation = None
+    if operation and any([type(x) is Signature and () != x.shape != shape for x in operands]):
         cost += _ROW_COST * len(shape) * result.size // shape[-1]
-    return function, watching_rows if is_by_rows else watch, result, cost or 1, operation, later
+    if not operation and (cost or 1) > settings.at_once:
+        return _RECORDED
+    is_by_rows = is_unconverted and len(shape) > 1 and shape[-1] >= LONG_ROW
+    starts = bool(operation) and cost > settings.unfused
+    return function, watching_rows if is_by_rows else watch, result, operation, starts, None
 
 
-def _remembered(ways: dict[Any, Way], key: Any, way: Way) -> Way:
-    if len(ways) >= _MAX_WAYS:
-        ways.clear()
-    return ways.setdefault(key, way)
+def _learn(key: tuple[Any, ...], op: Elementwise, is_operator: bool, reflected: bool) -> Shortcut:
+    """For a key of an operator's own token, the settings, and the operands as it is given them."""
+    settings, operands = key[1], key[:1:-1] if reflected else key[2:]
+    shortcut = _shortcut(op, is_operator, settings, *operands)
+    result = shortcut[2]
+    # What is smaller than this seldom stays away from the host for long.
+    is_large = not result or PARTIAL * result.size > settings.at_once
+    if is_large and all([type(x) is Signature or x in _WEAK for x in operands]):
+        way = call_of((op, settings, *operands)).way
+        shortcut = (*shortcut[:-1], way if way and way.signature.shape else None)
+    return remember(key, shortcut)
 
 
 def unary(
     op: Elementwise, otherwise: Callable[..., A], is_operator: bool, holders: int
 ) -> Callable[[A], A]:
-    """The operation on an array. What is large goes to ``otherwise(op, x)``.
+    """The operation on an array. What is unusual goes to ``otherwise(op, x)``.
 
     So many frames hold an operand that has no name. One that has is computed, to be used again.
     """
-    ways: dict[Any, Way] = {}
+    token = object()
 
     def operate(x: Any, /) -> Any:
-        least = (settings := current()).unfused
-        if (a := x._value) is not None:
-            own = x._link
-        elif type(own := x._node or x._link) is Expression:
-            a, own, least = own if is_temporary(x, holders) else own.value(), own.signature, 0
-        elif (a := own.peek(x, settings.at_once * UNFUSED)) is None:
-            return otherwise(op, x)
-        else:
-            own = SIGNATURES[own.device.name][own.dtype._index][own.shape]
-        way = ways.get(own) or _remembered(ways, own, _way(op, is_operator, own))
-        function, watch, link, cost, operation, later = way
-        if cost > least:
-            if later <= settings.deferred:
-                return defer(x, operation, link, own, a, None, None)
-            if cost > settings.at_once:
+        own, array = x._node or x._link, _new(type(x))
+        key = token, current(), own.signature
+        found = ways.get(key) or _learn(key, op, is_operator, False)
+        function, watch, link, operation, defers, way = found
+        if function and (a := x._value) is None:
+            if type(own) is Expression and operation and is_temporary(x, holders):
+                a, defers = own, True
+            elif (a := own.peek(x, maxsize)) is None:
+                function = None
+        if function is None:
+            if way is None:
                 return otherwise(op, x)
-            a = a.value() if type(a) is Expression else a
-        context, array = watch(), _new(type(x))
-        array._node, array._link, array._value = None, link, context.run(function, a)
+            array._node, array._value = add(way, (x._node or load(x),), ()), None
+            return array
+        if defers:
+            return defer(array, operation, link, key[2], a, None, None)
+        array._node, array._link, array._value = None, link, (context := watch()).run(function, a)
         if ERRORS in context:
             report(context)
         if counters.active:
@@ -175,47 +191,41 @@ def binary(
     op: Elementwise, otherwise: Callable[..., A], is_operator: bool, holders: int, reflected: bool
 ) -> Callable[[A, Any], A]:
     """The same for an array and any object. `otherwise` is also told whether it is reflected."""
-    ways: dict[Any, Way] = {}
+    token = object()
 
     def operate(x: Any, y: Any, /) -> Any:
-        least = (settings := current()).unfused
-        if (a := x._value) is not None:
-            own = x._link
-        elif type(own := x._node or x._link) is Expression:
-            a, own, least = own if is_temporary(x, holders) else own.value(), own.signature, 0
-        elif (a := own.peek(x, settings.at_once * UNFUSED)) is None:
-            return otherwise(op, x, y, reflected)
+        own, array = x._node or x._link, _new(cls := type(x))
+        if type(y) is cls:
+            other, b = y._node or y._link, y._value
+            key = token, current(), own.signature, other.signature
         else:
-            own = SIGNATURES[own.device.name][own.dtype._index][own.shape]
-        other: Any = type(y)
-        if other is not (cls := type(x)):
-            b = y
-        elif (b := y._value) is not None:
-            other = y._link
-        elif type(other := y._node or y._link) is Expression:
-            b = other if is_temporary(y, holders) else other.value()
-            other, least = other.signature, 0
-        elif (b := other.peek(y, settings.at_once * UNFUSED)) is None:
-            return otherwise(op, x, y, reflected)
-        else:
-            other = SIGNATURES[other.device.name][other.dtype._index][other.shape]
-        if (way := ways.get((own, other))) is None:
-            pair = (other, own) if reflected else (own, other)
-            way = _remembered(ways, (own, other), _way(op, is_operator, *pair))
-        function, watch, link, cost, operation, later = way
+            key, b = (token, current(), own.signature, type(y)), y
+        found = ways.get(key) or _learn(key, op, is_operator, reflected)
+        function, watch, link, operation, defers, way = found
+        if function and (a := x._value) is None:
+            if type(own) is Expression and operation and is_temporary(x, holders):
+                a, defers = own, True
+            elif (a := own.peek(x, maxsize)) is None:
+                function = None
+        if function and b is None:
+            if type(other) is Expression and operation and is_temporary(y, holders):
+                b, defers = other, True
+            elif (b := other.peek(y, maxsize)) is None:
+                function = None
+        if function is None:
+            if way is None:
+                return otherwise(op, x, y, reflected)
+            a = x._node or load(x)
+            b = y._node or load(y) if type(y) is cls else constant(op.name, y, a.dtype)
+            array._node, array._value = add(way, (b, a) if reflected else (a, b), ()), None
+            return array
         try:
-            if cost > least:
-                if later <= settings.deferred:
-                    if reflected:
-                        return defer(x, operation, link, other, b, own, a)
-                    return defer(x, operation, link, own, a, other, b)
-                if cost > settings.at_once:
-                    return otherwise(op, x, y, reflected)
-                a = a.value() if type(a) is Expression else a
-                b = b.value() if type(b) is Expression else b
+            if defers:
+                if reflected:
+                    return defer(array, operation, link, key[3], b, key[2], a)
+                return defer(array, operation, link, key[2], a, key[3], b)
             if reflected:
                 a, b = b, a
-            array = _new(cls)
             if watch is None:
                 array._value = function(a, b)
             else:
@@ -311,8 +321,7 @@ def reduction(op: Reduction, x: A, axis: Axes, keepdims: bool) -> A | None:
     ):
         return None
     axes, keepdims = as_axes(op.name, axis, len(own.shape)), bool(keepdims)
-    own = SIGNATURES[own.device.name][own.dtype._index][own.shape]
-    if (link := _reduced(op, own, axes, keepdims)) is None:
+    if (link := _reduced(op, own.signature, axes, keepdims)) is None:
         return None
     value, array = (context := watching()).run(op.host, a, axes, keepdims), _new(type(x))
     array._node, array._link = None, link

@@ -21,6 +21,7 @@ from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import LENT, WRITTEN, Node
 from .._ir.ownership import may_overwrite
+from .._ir.signature import NUMBERS, Signature
 from .._primitives.base import Value
 from .._primitives.elementwise import Elementwise
 from .._primitives.movement import UPDATE
@@ -31,7 +32,7 @@ from .._runtime.routing import PARTIAL, UNFUSED, is_free_to_hurry
 from . import at_once, indexing, keys
 from .at_once import holding
 from .expressions import Expression
-from .handle import NUMBERS, Handle, Signature, View, finish_write, node_of_own, writable
+from .handle import Handle, View, finish_write, node_of_own, writable
 from .host_keys import ADVANCED, Picks, as_basic, as_picks
 from .keys import is_plain
 
@@ -49,20 +50,20 @@ _new = object.__new__
 class Slice(View):
     """A view that remembers its basic subscript, and works out a layout only if it must."""
 
-    __slots__ = ("frame", "key", "size")
+    __slots__ = ("frame", "key")
     part, is_writable = None, True
+    carrier: Any = View.dtype
     #: The view that the subscript was applied to, if not to the base.
     outer: Any = None
     key: Any
     #: The shape of the base when the subscript was applied.
     frame: Shape
-    size: int
 
     @property
     def layout(self) -> Layout:  # type: ignore[override]
-        key = self.key if type(self.key) is tuple else (self.key,)
-        outer = self.outer
-        layout = keys.basic(outer.layout, key) if outer else keys.remembered(self.frame, key)
+        if self.outer is None:
+            return keys.remembered(self.frame, self.key)
+        layout = keys.basic(self.outer.layout, self.key if type(self.key) is tuple else (self.key,))
         assert layout is not None
         return layout
 
@@ -77,17 +78,18 @@ class Slice(View):
         node = self.base._node
         if node is None or node.host is None or node.shape != self.frame:
             return None
-        return node.host[self.key] if self.size <= most and most else None
+        return node.host[self.key] if self.signature.size <= most and most else None
 
     def read(self, owner: Handle | None = None) -> Node:
-        host, node = self.on_host(), self.base._node
-        if host is not None and node is not None and node.stored is None:
-            size, most = self.size, current().at_once
+        node = self.base._node
+        if node is None or node.dtype is not self.signature.dtype:
+            return View.read(self, owner)
+        if node.stored is None and node.host is not None:
+            size, most = self.signature.size, current().at_once
             stays = node.device is CPU or node.size <= most or PARTIAL * size <= most
-            if stays and most and size:
+            if stays and most and size and (host := self.on_host()) is not None:
                 return part_of(node, self.show(host))
-        del host
-        return View.read(self, owner)
+        return self.of(node, self.layout)
 
     def write(self, owner: Handle | None, value: Node) -> None:
         if self.on_host() is None or not _store(self.base, self.outer, self.key, value, None):
@@ -144,41 +146,45 @@ def _of_view(x: A, key: Any) -> A:
     array._link = view = _new(_InnerSlice)
     view.outer = outer.moved(outer.layout) if type(outer) is _InnerSlice else outer
     view.base, view.tie, view.shown = outer.base, outer.tie, None
-    view.key, view.shape, view.size = basic, found.shape, found.size
-    view.carrier = view.dtype = outer.dtype
-    view.device = outer.device
+    view.key, view.signature = basic, outer.signature.like[found.shape]
     return array
 
 
 def get_item(x: A, key: Any, /) -> A:
     if (node := x._node or node_of_own(x)) is None:
         return _of_view(x, key)
-    if (host := node.host) is None or not current().at_once:
+    host, basic = node.host if current().at_once else None, key
+    if not (plain := type(key) is int or is_plain(key)) and host is None:
         return _in_general(x, key)
+    shape: Shape = ()
     try:
-        if (basic := key if type(key) is int or is_plain(key) else as_basic(key)) is ADVANCED:
+        if not plain and (basic := as_basic(key)) is ADVANCED:
             # From a larger array, the general way picks sooner by a mask's remembered positions.
-            found = host[as_picks(node, key, current().at_once // PARTIAL, _most_touched(x))]
-            return holding(type(x), found, node.dtype, node.device)
-        found = host[basic]
+            basic = as_picks(node, key, current().at_once // PARTIAL, _most_touched(x))
+            return holding(type(x), host[basic], node.dtype, node.device)  # type: ignore[index]
+        if host is None:
+            shape = keys.remembered(node.shape, key)[0]
+        elif type(found := host[basic]) is ndarray:
+            shape = found.shape
+        else:
+            array = _new(type(x))
+            array._node, array._value = None, found
+            array._link = NUMBERS[node.device.name][node.dtype._index]
+            return array
     except _ERRORS:
-        found = None
+        pass
+    if not (shape and node.shape):
+        return _in_general(x, key)
     array = _new(type(x))
-    array._node = None
-    if type(found) is not ndarray:
-        if found is None:
-            return _in_general(x, key)
-        array._link = NUMBERS[node.device.name][node.dtype._index]
-        array._value = found
-        return array
-    array._value = None
+    array._node = array._value = None
     array._link = view = _new(Slice)
-    view.base, view.tie, view.shown = x, ref(x), None
-    view.key, view.frame = basic, node.shape
-    view.shape, view.size = found.shape, found.size
-    view.carrier = view.dtype = node.dtype
-    view.device = node.device
-    return array if view.shape and node.shape else _in_general(x, key)
+    view.base = x
+    view.tie = ref(x)
+    view.shown = None
+    view.key = basic
+    view.frame = node.shape
+    view.signature = node.signature.like[shape]
+    return array
 
 
 def _most_touched(x: Handle) -> int:

@@ -21,12 +21,13 @@ from .._base.shapes import Axes, as_axes
 from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import Node, allocated
+from .._ir.signature import Signature
 from .._primitives.base import Value
 from .._primitives.reduction import runs_of
 from .._runtime import deferred
 from .._runtime.deferred import waiting
 from .._runtime.evaluate import read, review
-from .handle import Handle, Signature, load
+from .handle import Handle, load
 
 A = TypeVar("A", bound=Handle)
 
@@ -40,14 +41,13 @@ _backends: Any = backends
 class Expression(Signature):
     """The link of such an array, until its value is there."""
 
-    __slots__ = ("code", "longest", "operands", "owner", "signature")
+    __slots__ = ("code", "longest", "operands", "owner")
     code: tuple[Any, ...]
     #: It is computed, and not taken into another, if its code has this many items.
     longest: int
     #: None once it has been computed.
     operands: Any
     owner: ref[Any]
-    signature: Signature
 
     shape: Any = property(attrgetter("signature.shape"))
     size: Any = property(attrgetter("signature.size"))
@@ -111,9 +111,9 @@ def _side(kind: Any, x: Any, operation: Operation, link: Signature) -> tuple[Any
 
 
 def defer(
-    like: A, operation: Operation, link: Signature, first: Any, a: Any, second: Any, b: Any
+    array: A, operation: Operation, link: Signature, first: Any, a: Any, second: Any, b: Any
 ) -> A:
-    """An array for an operation on values or expressions, whose signatures or types are given.
+    """Make a new array an operation on values or expressions, of these signatures or types.
 
     Raises OverflowError for a Python integer that does not fit.
     """
@@ -134,7 +134,6 @@ def defer(
     else:
         more, others = _side(second, b, operation, link) if second else ((), ())
         code, operands = code + more + (operation,), operands + others
-    array = _new(type(like))
     array._node = array._value = None
     array._link = new = _new(Expression)
     new.code, new.operands, new.signature = code, operands, link

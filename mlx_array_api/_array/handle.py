@@ -5,6 +5,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable
 from math import prod
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from .._base import dtypes as dt
 from .._base import parallel
 from .._base.config import current
-from .._base.devices import CPU, GPU, Device
+from .._base.devices import CPU, Device
 from .._base.layouts import Layout, contiguous
 from .._base.shapes import Shape, broadcasts_to
 from .._graph import movement
@@ -20,8 +21,9 @@ from .._graph.arithmetic import binary, unary
 from .._graph.convert import bitcast, cast, transfer
 from .._ir import counters
 from .._ir.locking import lock
-from .._ir.node import HOST_DATA, LENT, WRITTEN, Node, computed, leaf
+from .._ir.node import HOST_DATA, LENT, WRITTEN, Node, computed, held, leaf
 from .._ir.ownership import holds_alone, may_overwrite, owns_buffer
+from .._ir.signature import SIGNATURES, Signature
 from .._primitives import elementwise as ew
 from .._primitives.base import Value
 from .._primitives.movement import UPDATE, quickest_way_to, strided
@@ -33,14 +35,16 @@ from .._runtime.tracing import refuse_traced
 
 #: A write to a pending array waits, until it lies this deep. Then a loop of them can go on at once.
 _DEEPEST_WRITE = 32
-_MAX_SHAPES = 4096  # that are interned, for one dtype
 
 
 class Handle:
     """The storage of an array: a node of its own or, while `_node` is None, a link.
 
-    Hot paths read it as ``x._node or x._link.read(x)``. Nodes and links also have `peek`, which
-    gives a small value as NumPy holds it. That must not be kept, or the base would look shared.
+    Nodes and links have a `signature`; and `peek`, which gives a small value as NumPy holds it.
+    That must not be kept, or the base would look shared.
+
+    The link of a number, or of a small result that the host holds, is just its signature. Such an
+    array is one object, and gets a node only once it is viewed, written or recorded.
     """
 
     __slots__ = ("__weakref__", "_link", "_mutable", "_node", "_value")
@@ -50,52 +54,6 @@ class Handle:
     _mutable: bool
     #: NumPy's scalar or array while the link is a `Signature`, and otherwise None.
     _value: Value
-
-
-class Signature:
-    """The link of a number or a small result that the host holds: a shape, a dtype and a device.
-
-    Signatures are interned. So such an array is one object, and what is known of an operation on
-    it is one lookup away. It gets a node only once it is viewed, written or recorded.
-    """
-
-    __slots__ = ("device", "dtype", "shape", "size")
-
-    def __init__(self, shape: Shape, dtype: dt.DType, device: Device) -> None:
-        self.shape, self.size, self.dtype, self.device = shape, prod(shape), dtype, device
-
-    def peek(self, owner: Handle, most: int) -> Value | None:
-        return owner._value if self.size <= most and most else None
-
-    def read(self, owner: Handle) -> Node:
-        if not self.shape:
-            return computed(owner._value, (), 1, self.dtype, self.device)
-        with lock:
-            if owner._value is not None:
-                owner._node = leaf(owner._value, self.dtype, self.device, HOST_DATA)
-                owner._value = None
-        return load(owner)
-
-    def write(self, owner: Handle, value: Node) -> None:
-        if self.shape:
-            self.read(owner)
-        owner._node, owner._value = _replacement(value, self), None
-
-
-class _ByShape(dict[Shape, Signature]):
-    def __init__(self, dtype: dt.DType, device: Device) -> None:
-        self.dtype, self.device = dtype, device
-
-    def __missing__(self, shape: Shape) -> Signature:
-        if len(self) >= _MAX_SHAPES:
-            self.clear()
-        found = self[shape] = Signature(shape, self.dtype, self.device)
-        return found
-
-
-#: By a device's name and a dtype's index: the signature of numbers, and those of other arrays.
-NUMBERS = {x.name: [Signature((), dtype, x) for dtype in dt.ALL] for x in (CPU, GPU)}
-SIGNATURES = {x.name: [_ByShape(dtype, x) for dtype in dt.ALL] for x in (CPU, GPU)}
 
 
 def is_number(x: Handle) -> bool:
@@ -108,7 +66,7 @@ def is_number(x: Handle) -> bool:
 def node_of_own(x: Handle) -> Node | None:
     """The node of a plain array. A view, a loan and a number on the host have none."""
     if x._node is None and isinstance(x._link, Signature) and x._link.shape:
-        x._link.read(x)
+        load(x)
     return x._node
 
 
@@ -121,15 +79,26 @@ def boxed(x: Handle) -> Handle:
 
 def load(x: Handle) -> Node:
     """The array's present value."""
-    return x._node or x._link.read(x)
+    if (node := x._node) is not None:
+        return node
+    if type(link := x._link) is not Signature:
+        return link.read(x)  # type: ignore[union-attr]
+    if not link.shape:
+        return held(x._value, link.like[()])
+    with lock:
+        if x._value is not None:
+            x._node, x._value = leaf(x._value, link.dtype, link.device, HOST_DATA), None
+    return load(x)
 
 
 def store(x: Handle, value: Node) -> None:
     """Overwrite all of an array. `value` has its dtype, and broadcasts to its shape."""
     with lock:
-        old = x._node
-        if old is None:
-            x._link.write(x, value)
+        old = x._node or node_of_own(x)
+        if old is None and isinstance(x._link, Signature):  # a number
+            x._node, x._value = _replacement(value, x._link), None
+        elif old is None:
+            x._link.write(x, value)  # type: ignore[union-attr]
         elif value.shape == old.shape and value.device is old.device and value.route is not LENT:
             x._node = value
         else:
@@ -155,9 +124,7 @@ def writable(x: Handle, most: int) -> Value | None:
         return node.host
     if not node.shape or node.dtype is dt.bfloat16 or not (is_own or node.size <= most):
         return None
-    host = node.host if is_own else node.host.copy()
-    new = computed(host, node.shape, 0 if is_own else node.size, node.dtype, node.device)
-    new.size = node.size  # only a copy counts as new memory
+    new = held(node.host, node.signature) if is_own else computed(node.host.copy(), node.signature)
     new.route = HOST_DATA if node.dtype is dt.bool else WRITTEN  # a mask remembers its positions
     x._node = new
     return new.host
@@ -198,18 +165,12 @@ class View:
     """
 
     __slots__ = (
-        "base",
-        "carrier",
-        "device",
-        "dtype",
-        "is_writable",
-        "layout",
-        "part",
-        "shape",
-        "shown",
-        "tie",
-        "way",
-    )
+        "base", "carrier", "is_writable", "layout", "part", "shown", "signature", "tie", "way"
+    )  # fmt: skip
+    shape: Any = property(attrgetter("signature.shape"))
+    size: Any = property(attrgetter("signature.size"))
+    dtype: Any = property(attrgetter("signature.dtype"))
+    device: Any = property(attrgetter("signature.device"))
     #: Whether it is known by now which elements it shows.
     is_strided = True
 
@@ -226,19 +187,14 @@ class View:
         #: By these an array can tell that it has views.
         self.tie = weakref.ref(base)
         self.layout = layout
-        self.shape = layout[0]
         self.carrier = carrier
-        self.dtype = carrier if part is None else dt.real_of(carrier)
-        self.device = device
+        dtype = carrier if part is None else dt.real_of(carrier)
+        self.signature: Signature = SIGNATURES[device.name][dtype._index][layout[0]]
         self.part = part
         self.is_writable = is_writable
         #: The node of its last read, which reads share while it is pending.
         self.shown: weakref.ref[Node] | None = None
         self.way: Callable[[Value], Value] | None = None
-
-    @property
-    def size(self) -> int:
-        return prod(self.shape)
 
     @property
     def strides(self) -> tuple[int, ...]:
@@ -258,7 +214,7 @@ class View:
         node = self.base._node
         if node is None or node.host is None or node.dtype is not self.carrier or not node.shape:
             return None
-        is_plain = self.is_strided and self.shape and 0 not in self.shape
+        is_plain = self.is_strided and self.signature.shape and self.signature.size
         return node.host if is_plain and node.host.flags.c_contiguous else None
 
     def show(self, whole: Value) -> Value:
@@ -267,7 +223,7 @@ class View:
         return window if self.part is None else self.part.host(window)
 
     def peek(self, owner: Handle, most: int) -> Value | None:
-        whole = self.on_host() if most and self.size <= most else None
+        whole = self.on_host() if most and self.signature.size <= most else None
         return None if whole is None else self.show(whole)
 
     def read(self, owner: Handle | None = None) -> Node:
@@ -276,13 +232,14 @@ class View:
             if (buffer := shared_buffer(self.base)) is not None:
                 return leaf(self.window(buffer), self.dtype, self.device, LENT)
             node = self._carried()
-        last = self.shown and self.shown()
-        if last and (inputs := last.inputs) and inputs[0] is node:
+        result = self.of(node, self.layout)
+        return result if self.part is None else unary(self.part, result)
+
+    def of(self, base: Node, layout: Layout) -> Node:
+        if self.shown and (last := self.shown()) and (inputs := last.inputs) and inputs[0] is base:
             return last
-        result = movement.view(node, self.layout)
-        if self.part is not None:
-            result = unary(self.part, result)
-        if (inputs := result.inputs) and inputs[0] is node:
+        result = movement.view(base, layout)
+        if (inputs := result.inputs) and inputs[0] is base:
             self.shown = weakref.ref(result)
         return result
 
@@ -343,13 +300,14 @@ class View:
 class Loan:
     """A C-contiguous buffer that NumPy can write to, until the last array over it is gone."""
 
-    __slots__ = ("buffer", "device", "dtype", "shape", "token")
+    __slots__ = ("buffer", "device", "dtype", "shape", "signature", "token")
 
     def __init__(self, buffer: Value, dtype: dt.DType, device: Device, token: Value) -> None:
         self.buffer = buffer
         self.shape: Shape = buffer.shape
         self.dtype = dtype
         self.device = device
+        self.signature = SIGNATURES[device.name][dtype._index][buffer.shape]
         self.token = weakref.ref(token)
 
     def expire(self, owner: Handle) -> None:

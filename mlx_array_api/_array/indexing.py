@@ -39,7 +39,6 @@ def _resolve(source: View, key: Any) -> tuple[View | None, tuple[Any, ...]]:
 
 def _direct(node: Node, key: Any) -> Layout | None:
     """What a basic subscript selects of a plain array."""
-    key = key if type(key) is tuple else (key,)
     return (keys.remembered if keys.is_plain(key) else keys.of_array)(node.shape, key)
 
 

@@ -124,13 +124,13 @@ def is_plain(key: Any) -> bool:
     return True
 
 
-def of_array(shape: Shape, key: tuple[Any, ...]) -> Layout | None:
+def of_array(shape: Shape, key: Any) -> Any:
     """`basic`, of a whole array."""
-    return basic(layouts.contiguous(shape), key)
+    return basic(layouts.contiguous(shape), key if type(key) is tuple else (key,))
 
 
-#: The same for Python's own items, which loops repeat. Slices hash from Python 3.12 on.
-remembered = lru_cache(maxsize=1024)(of_array) if sys.version_info >= (3, 12) else of_array
+#: The same for a plain subscript, which loops repeat. Slices hash from Python 3.12 on.
+remembered = lru_cache(maxsize=2**13)(of_array) if sys.version_info >= (3, 12) else of_array
 
 
 def normalize(key: tuple[Any, ...]) -> tuple[Any, ...]:

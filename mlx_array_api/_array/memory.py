@@ -153,7 +153,9 @@ class Memory(Handle):
             else:  # a view gets a base of its own, over the same memory, which holds the flag
                 buffer.flags.writeable = True
                 link = interop.share("setflags", buffer, type(self))._link
-                link.device = link.base._link.device = device
+                memory = link.base._link
+                link.base._link = Loan(memory.buffer, memory.dtype, device, memory.buffer)
+                link = View(link.base, link.layout, link.carrier, device)
                 link.base.setflags(write)
             self._node, self._value, self._link = None, None, link
 

@@ -17,8 +17,9 @@ from .._base.shapes import MAX_RANK
 from .._graph import movement
 from .._graph.arithmetic import Operand, common_dtype
 from .._graph.convert import cast, from_mlx, from_numpy, numpy_dtype, to_numpy, transfer
-from .._ir.node import Node, computed
-from .handle import NUMBERS, Handle, Signature, load
+from .._ir.node import Node, computed, held
+from .._ir.signature import NUMBERS, SIGNATURES, Signature
+from .handle import Handle, load
 
 #: Python's own scalars adapt to the other operand's precision. NumPy's scalars do not.
 WEAK = frozenset({bool, int, float, complex})
@@ -84,7 +85,7 @@ def _stack_at_once(items: Any, dtype: dt.DType | None, device: Device | None) ->
     if found not in dtypes or dt.bfloat16 in dtypes or not (dtype is None or dtype is found):
         return None
     device = device or (GPU if GPU in [kind.device for kind in kinds] else CPU)
-    return computed(array, array.shape, array.size, found, device)
+    return computed(array, SIGNATURES[device.name][found._index][array.shape])
 
 
 def _stack(
@@ -179,18 +180,18 @@ def to_node(
 def node_of(name: str, x: Any) -> Node:
     """A function's array argument."""
     if isinstance(x, Handle):
-        return x._node or x._link.read(x)
+        return x._node or load(x)
     return to_node(name, x)
 
 
 def operand_of(name: str, x: Any) -> Operand:
     """One of several operands. Foreign data leaves the choice of device to the others."""
     if isinstance(x, Handle):
-        return x._node or x._link.read(x)
+        return x._node or load(x)
     if type(x) in WEAK:
         return x
     if isinstance(x, np.generic) and (dtype := dt.FROM_NUMPY.get(x.dtype)):
-        return computed(x, (), 1, dtype, CPU)
+        return held(x, SIGNATURES[CPU.name][dtype._index][()])
     if isinstance(x, list | tuple):
         with double_floats():
             return to_node(name, x, None, CPU)

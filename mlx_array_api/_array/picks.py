@@ -31,8 +31,8 @@ class Pick(View):
     def __init__(self, region: View, selection: Selection) -> None:
         self.region, self.selection = region, selection
         self.base, self.carrier, self.part = region.base, region.carrier, region.part
-        self.dtype, self.device, self.is_writable = region.dtype, region.device, region.is_writable
-        self.shape = scatter.selected_shape(selection)
+        self.signature = region.signature.like[scatter.selected_shape(selection)]
+        self.is_writable = region.is_writable
 
     @property
     def strides(self) -> tuple[int, ...]:

@@ -22,7 +22,7 @@ from .handle import Handle, load
 
 
 def _leaving(name: str, x: Handle) -> Value:
-    node = x._node or x._link.read(x)
+    node = x._node or load(x)
     if node.route is TRACED:
         refuse_cut(name, node)
     return read(node)

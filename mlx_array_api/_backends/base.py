@@ -84,6 +84,10 @@ class Backend(ABC):
     def fuses(self, node: Node) -> bool:
         """Whether a new node is computed in a run, which may hold just itself."""
 
+    def fuses_by_signature(self, op: Primitive) -> bool:
+        """Whether `fuses` asks only for signatures, and whether any input is pending."""
+        return True
+
     def is_light(self, node: Node) -> bool:
         """Whether `compute` is done with a lone node before a run would have started."""
         return False

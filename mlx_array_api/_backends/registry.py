@@ -6,12 +6,12 @@ import atexit
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from .._base.devices import CPU, GPU, Device, present
 from .._ir import counters
 from .._ir.locking import lock
-from .._ir.node import Place, Route
+from .._ir.node import Place
 from .._primitives import threefry
 from . import base, installation
 from .base import Backend
@@ -19,7 +19,9 @@ from .host.backend import Host
 from .mlx.backend import MlxBackend
 from .mlx.cpu import Cpu
 
-_MAX_WAYS = 4096
+T = TypeVar("T")
+
+_MAX_WAYS = 2**14
 
 
 def _gpu() -> Backend:
@@ -34,25 +36,26 @@ def _gpu() -> Backend:
 
 
 class _Backends(dict[Place, Backend]):
-    def __init__(self, **first: Backend) -> None:
-        super().__init__(first)  # type: ignore[arg-type]
-        #: By the signature of large elementwise work: its route, its fuser, and if it is bulky.
-        self.ways: dict[Any, tuple[Route, Backend, bool]] = {}
-
-    def remember(self, key: Any, way: tuple[Route, Backend, bool]) -> None:
-        if len(self.ways) >= _MAX_WAYS:
-            self.ways.clear()
-        self.ways[key] = way
-
     def __missing__(self, place: Place) -> Backend:
         """The GPU's back end is set up on first use, which takes a while."""
         with lock:
             return self.get(place) or self.setdefault(place, _gpu())
 
 
-backends = _Backends(host=Host(), cpu=Cpu(linux=installation.IS_LINUX))
+backends = _Backends({"host": Host(), "cpu": Cpu(linux=installation.IS_LINUX)})
 if installation.HAS_GPU:
     present.append(GPU)
+
+
+#: What recording has found for operations and signatures. It holds for these back ends.
+ways: dict[Any, Any] = {}
+
+
+def remember(key: Any, way: T) -> T:
+    if len(ways) >= _MAX_WAYS:
+        ways.clear()
+    ways[key] = way
+    return way
 
 
 def _threefry_loop(cost: int) -> Any:
@@ -85,7 +88,7 @@ def using(*replacements: Backend) -> Iterator[None]:
     before, devices = dict(backends), present[:]
     synchronize()
     backends.update({backend.place: backend for backend in replacements})
-    backends.ways.clear()
+    ways.clear()
     if "gpu" in backends:
         present[:] = CPU, GPU
     try:
@@ -94,7 +97,7 @@ def using(*replacements: Backend) -> Iterator[None]:
         synchronize()
         backends.clear()
         backends.update(before)
-        backends.ways.clear()
+        ways.clear()
         present[:] = devices
 
 

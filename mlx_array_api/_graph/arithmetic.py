@@ -5,21 +5,24 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from math import inf, prod
-from typing import Any, TypeAlias
+from math import inf
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._backends.registry import remember, ways
 from .._base import dtypes as dt
 from .._base.config import current, default_device, default_dtype
 from .._base.devices import CPU
 from .._base.shapes import broadcast
 from .._ir import counters
 from .._ir.node import Node, computed
+from .._ir.signature import SIGNATURES, Signature
 from .._primitives import elementwise as ew
 from .._primitives.base import Kernel
-from .._runtime.record import make, make_map, record
+from .._runtime.record import add, make, record
 from .._runtime.reports import reporting
+from .._runtime.routing import Way
 from .convert import cast, constant, transfer
 from .ranges import require_non_negative
 
@@ -125,69 +128,100 @@ def negative_power(value: int) -> Exception:
     return ValueError(f"pow: Integers to negative integer powers are not allowed, got {value}")
 
 
+class Call(NamedTuple):
+    """What is remembered of an operation, by the signatures or types of its operands."""
+
+    form: Form
+    result: Signature
+    #: NumPy's function, if the work is so small that it is done at once where the host has them.
+    function: Kernel | None
+    #: How it is recorded, if that takes no conversion of a node, and no look at a value.
+    way: Way | None
+
+
+def call_of(key: tuple[Any, ...]) -> Call:
+    """For an operation, the settings, and the operands' signatures or types."""
+    op, settings, *operands = key
+    kinds = tuple([x if isinstance(x, type) else x.dtype._index for x in operands])
+    form = op.forms.get(kinds) or form_of(op, kinds)
+    arrays = [x for x in operands if not isinstance(x, type)]
+    first, last = arrays[0], arrays[-1]
+    shape = first.shape or last.shape
+    if last.shape and last.shape != shape:
+        shape = broadcast(op.name, shape, last.shape)
+    device = first.device if last.device is CPU else last.device
+    result = SIGNATURES[device.name][(form.result or form.dtype)._index][shape]
+    is_small = form.result and result.size * op.weight <= settings.at_once
+    is_plain = form.result and first.dtype is last.dtype is form.dtype and result.size
+    if op is ew.POW or (op in ew.COMPARISONS and form.dtype.kind in "biu" and int in kinds):
+        is_plain = False
+    way = Way(op, result, arrays, result.size) if is_plain else None
+    return remember(key, Call(form, result, form.function if is_small else None, way))
+
+
 def unary(op: ew.Elementwise, x: Node) -> Node:
-    key = (x.dtype._index,)
-    form = op.forms.get(key) or form_of(op, key)
-    dtype, result, function = form.dtype, form.result, form.function
-    if result is None:
-        return _apply(op, (x,))
-    if function and x.host is not None and x.size * op.weight <= current().at_once:
+    form, result, function, way = ways.get(key := (op, current(), x.signature)) or call_of(key)
+    if function and x.host is not None:
         if counters.active:
             counters.ran_at_once(op.name, x.device)
-        return computed(reporting(function, x.host), x.shape, x.size, result, x.device)
-    x = x if x.dtype is dtype else cast(x, dtype)
-    return make_map(op, (x,), x.shape, x.size, result, x.device, x.depth)
+        return computed(reporting(function, x.host), result)
+    if way:
+        return add(way, (x,), ())
+    if form.result is None:
+        return _apply(op, (x,))
+    return make(op, (cast(x, form.dtype),), (), x.shape, x.size, form.result)
 
 
 def binary(op: ew.Elementwise, x: Any, y: Any) -> Node:
-    key: tuple[Any, Any]
-    if type(x) is not Node:
-        if type(y) is not Node:
-            return _apply(op, (x, y))
-        a, b, key = x, y.host, (type(x), y.dtype._index)
-        shape, size, device = y.shape, y.size, y.device
+    if type(x) is Node:
+        key = op, current(), x.signature, y.signature if type(y) is Node else type(y)
+    elif type(y) is Node:
+        key = op, current(), type(x), y.signature  # type: ignore[assignment]
     else:
-        shape, size, device = x.shape, x.size, x.device
-        if type(y) is not Node:
-            a, b, key = x.host, y, (x.dtype._index, type(y))
-        else:
-            a, b, key = x.host, y.host, (x.dtype._index, y.dtype._index)
-            if y.shape and y.shape != shape:
-                shape = broadcast(op.name, shape, y.shape) if shape else y.shape
-                size = prod(shape)
-            if y.device is not CPU:
-                device = y.device
-    form = op.forms.get(key) or form_of(op, key)
-    dtype, result, function = form.dtype, form.result, form.function
-    if result is None:
         return _apply(op, (x, y))
-    if function and a is not None and b is not None and size * op.weight <= current().at_once:
-        try:
-            value = reporting(function, a, b)
-        except OverflowError:  # the usual way names the operation
-            pass
-        else:
-            if counters.active:
-                counters.ran_at_once(op.name, device)
-            return computed(value, shape, size, result, device)
+    form, result, function, way = ways.get(key) or call_of(key)
+    if function and (done := _at_once(op, function, x, y, result)):
+        return done
+    if way is None:
+        return _converted(op, x, y, form, result)
+    if type(y) is not Node:
+        y = constant(op.name, y, x.dtype)
+    elif type(x) is not Node:
+        x = constant(op.name, x, y.dtype)
+    return add(way, (x, y), ())
+
+
+def _at_once(
+    op: ew.Elementwise, function: Kernel, x: Any, y: Any, result: Signature
+) -> Node | None:
+    a, b = x.host if type(x) is Node else x, y.host if type(y) is Node else y
+    if a is None or b is None:
+        return None
+    try:
+        value = reporting(function, a, b)
+    except OverflowError:  # the usual way names the operation
+        return None
+    if counters.active:
+        counters.ran_at_once(op.name, result.device)
+    return computed(value, result)
+
+
+def _converted(op: ew.Elementwise, x: Any, y: Any, form: Form, result: Signature) -> Node:
+    """Record an operation whose operands must be converted or looked at."""
+    dtype = form.dtype
+    if form.result is None:
+        return _apply(op, (x, y))
     if op is ew.POW and type(y) is not Node and y == 2 and dtype is x.dtype:
         return unary(ew.SQUARE, x)
-    if result is dt.bool and key[0] != key[1] and op in ew.COMPARISONS and _is_whole(x, y):
+    is_mixed = type(x) is not type(y) or x.dtype is not y.dtype
+    if op in ew.COMPARISONS and is_mixed and _is_whole(x, y):
         x, y = _comparable(x, y)
         y, x = _comparable(y, x)
         return _apply(op, (x, y))
-    if type(x) is not Node:
-        x = constant(op.name, x, dtype)
-    elif x.dtype is not dtype:
-        x = cast(x, dtype, op.name)
-    if type(y) is not Node:
-        y = constant(op.name, y, dtype)
-    elif y.dtype is not dtype:
-        y = cast(y, dtype, op.name)
+    x, y = as_dtype(op.name, x, dtype), as_dtype(op.name, y, dtype)
     if op is ew.POW and dtype.kind == "i":
         y = require_non_negative(y, negative_power)
-    depth = x.depth if x.depth > y.depth else y.depth
-    return make_map(op, (x, y), shape, size, result, device, depth)
+    return make(op, (x, y), (), result.shape, result.size, result.dtype)
 
 
 def _is_whole(x: Any, y: Any) -> bool:

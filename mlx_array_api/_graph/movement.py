@@ -17,7 +17,7 @@ from .._primitives.indexing import GATHER, NONZERO
 from .._primitives.movement import CONCAT, IOTA, VIEW
 from .._primitives.reduction import COUNT
 from .._runtime.evaluate import evaluate, read, start_reductions
-from .._runtime.record import make, make_view, record, view_at_once
+from .._runtime.record import make, record, view_at_once
 from .ranges import inherit_bounds
 
 _KEPT_POSITIONS = 2**23  # bytes
@@ -28,7 +28,7 @@ def view(x: Node, layout: Layout) -> Node:
     if shape == x.shape and layout == contiguous(shape):
         return x
     size = prod(shape)
-    if size and not x.depth and (shown := view_at_once(x, layout, size)):
+    if not x.depth and size and (shown := view_at_once(x, layout, size)):
         return shown
     # One view of the base needs none of the copies that two might, nor keeps the first alive.
     inputs = x.inputs if x.op is VIEW and 0 < size <= x.size else None
@@ -37,7 +37,7 @@ def view(x: Node, layout: Layout) -> Node:
         if node is not inputs[0]:
             node.serial = x.serial  # it is due when the first was
         return node
-    return make_view(x, layout, size)
+    return make(VIEW, (x,), (layout,), shape, size, x.dtype)
 
 
 def reshape(x: Node, shape: Shape) -> Node:

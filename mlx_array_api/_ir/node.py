@@ -5,7 +5,6 @@ from __future__ import annotations
 import weakref
 from dataclasses import dataclass
 from itertools import count
-from math import prod
 from typing import Any, Literal
 
 from .._base.config import Settings, current
@@ -15,6 +14,7 @@ from .._base.errors import Unrepeatable
 from .._base.shapes import Shape
 from .._primitives.base import Primitive, Value
 from .._primitives.movement import VIEW
+from .signature import SIGNATURES, Signature
 
 #: The host, or one of MLX's two streams.
 Place = Literal["host", "cpu", "gpu"]
@@ -94,6 +94,7 @@ class Node:
         "serial",
         "settings",
         "shape",
+        "signature",
         "size",
         "small_views",
         "stored",
@@ -105,6 +106,8 @@ class Node:
     op: Primitive
     inputs: tuple[Node, ...] | None
     params: tuple[Any, ...]
+    signature: Signature
+    #: The signature's, which are read too often to be looked up there.
     shape: Shape
     size: int
     dtype: DType
@@ -144,16 +147,16 @@ class Node:
     def settle(self) -> None:
         """Mark the node as evaluated, once its value is in place."""
         if self.size >= SIZEABLE:
-            first = self.inputs[0] if self.inputs else None
-            value, old = self.host, first and first.host
-            if value is None:
-                value, old = self.stored, first and first.stored
-            if value is not old:  # or it was written in place
+            if not (self.op.write and self._is_in_place()):
                 allocated.nbytes += self.size * self.dtype.itemsize
-            if self.op is VIEW and first:
-                self.follow(first)
+            if self.op is VIEW and self.inputs:
+                self.follow(self.inputs[0])
         self.depth, self.is_bulky = 0, False
         self.inputs = None
+
+    def _is_in_place(self) -> bool:
+        old = self.inputs[0] if self.inputs else self
+        return self.stored is old.stored if self.host is None else self.host is old.host
 
     def follow(self, base: Node) -> None:
         """See to it that this view gets memory of its own, should it outlive a larger base."""
@@ -198,34 +201,31 @@ _FAILED = Primitive("failed", _never, _never, _raise)
 PICK = Primitive("pick", _never, _never, _never)
 
 
-_next_serial = count().__next__
+next_serial = count().__next__
 
 
 def pending(
     op: Primitive,
     inputs: tuple[Node, ...],
     params: tuple[Any, ...],
-    shape: Shape,
-    size: int,
-    dtype: DType,
-    device: Device,
+    signature: Signature,
     settings: Settings,
     depth: int,
-    is_bulky: bool = True,
 ) -> Node:
     """A node that has yet to get its route."""
     node = Node()
     node.op = op
     node.inputs = inputs
     node.params = params
-    node.shape = shape
-    node.size = size
-    node.dtype = dtype
-    node.device = device
+    node.signature = signature
+    node.shape = signature.shape
+    node.size = signature.size
+    node.dtype = signature.dtype
+    node.device = signature.device
     node.settings = settings
     node.depth = depth
-    node.is_bulky = is_bulky
-    node.serial = _next_serial()
+    node.is_bulky = True
+    node.serial = next_serial()
     node.host = node.stored = node.fuser = None
     node.visits = 0
     return node
@@ -233,38 +233,42 @@ def pending(
 
 def placeholder(like: Any) -> Node:
     """A pending node that cannot be read, so that no argument's values get into a recording."""
-    node = pending(
-        DATA, (), (), like.shape, prod(like.shape), like.dtype, like.device, current(), 1
-    )
+    node = pending(DATA, (), (), like.signature.like[like.shape], current(), 1)
     node.fail(Unrepeatable())
     return node
 
 
-def computed(value: Value, shape: Shape, size: int, dtype: DType, device: Device) -> Node:
-    """A node for a value on the host, which nobody may change."""
+def held(value: Value, signature: Signature) -> Node:
+    """A node for a value on the host, which nobody may change, in memory that is accounted for."""
     node = Node()
     node.op = DATA
     node.params = ()
     node.route = HOST_DATA
-    node.shape = shape
-    node.size = size
-    node.dtype = dtype
-    node.device = device
+    node.signature = signature
+    node.shape = signature.shape
+    node.size = signature.size
+    node.dtype = signature.dtype
+    node.device = signature.device
     node.host = value
     node.inputs = node.stored = None
-    node.depth = 0
+    node.depth = node.visits = 0
     node.is_bulky = False
-    if size >= SIZEABLE and getattr(value, "base", None) is None:
-        allocated.nbytes += size * dtype.itemsize
     return node
+
+
+def computed(value: Value, signature: Signature) -> Node:
+    """The same for a result, whose memory is new unless it is a view."""
+    if signature.size >= SIZEABLE and getattr(value, "base", None) is None:
+        allocated.nbytes += signature.size * signature.dtype.itemsize
+    return held(value, signature)
 
 
 def leaf(value: Value, dtype: DType, device: Device, route: Route) -> Node:
     """A node for a finished value, which nobody may change unless the route is LENT."""
-    node = computed(value, tuple(value.shape), value.size, dtype, device)
+    node = held(value, SIGNATURES[device.name][dtype._index][tuple(value.shape)])
     node.route = route
-    if node.size >= SIZEABLE and getattr(value, "base", None) is not None:
-        allocated.nbytes += node.nbytes  # unlike a view's, this base is new to us
+    if node.size >= SIZEABLE:
+        allocated.nbytes += node.nbytes
     if route is TRACED:
         node.host, node.tracer = None, value
     elif route.place != "host":

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from math import prod
+from operator import attrgetter
 from typing import Any
 from weakref import ref
 
 import numpy as np
 
 from .._backends import memory
-from .._backends.base import HUGE_SIZE, SLACK, Stored
-from .._backends.registry import backends
+from .._backends.base import HUGE_SIZE, SLACK, Backend, Stored
+from .._backends.registry import backends, remember, ways
 from .._base import dtypes as dt
 from .._base.config import current
-from .._base.devices import CPU, Device
+from .._base.devices import CPU, GPU, Device
 from .._base.layouts import Layout
 from .._base.shapes import MAX_RANK, Shape, check_limits
 from .._ir import counters
@@ -27,11 +28,15 @@ from .._ir.node import (
     TRACED,
     UNSTABLE,
     Node,
+    Route,
     allocated,
     computed,
+    held,
     leaf,
+    next_serial,
     pending,
 )
+from .._ir.signature import SIGNATURES, Signature
 from .._primitives.base import Primitive, Value
 from .._primitives.elementwise import OPERATORS, Elementwise
 from .._primitives.movement import COPIED_VIEW, UPDATE, VIEW, strided
@@ -40,15 +45,36 @@ from . import budget, routing, tracing
 from .budget import watched
 from .evaluate import evaluate, quiet, read, review
 from .reports import ERRORS, report, reporting, watching
-from .routing import PARTIAL
+from .routing import PARTIAL, SMALL_VIEW, Way, thread
 
 #: Pending work is evaluated unasked when a path grows this long.
 MAX_DEPTH = 1024
 #: Work that is not bulky waits less, so that a loop of it can go on with no nodes.
 _DEEPEST_LIGHT = 32
-_UNWATCHED_SIZE = 2**12
-_SMALL_VIEW = 8  # a view is small if its base has this many times its elements
+_MOST_INPUTS = 16  # of a way that is remembered
 _CHECKED_SIZE = 2**27  # smaller arrays are left to the check that precedes allocation
+_SIGNATURE, _IS_BULKY = attrgetter("signature"), attrgetter("is_bulky")
+_USUAL = attrgetter(
+    *"op signature shape size dtype device settings route fuser is_bulky host stored".split()  # noqa: SIM905
+)
+
+
+def _way(
+    op: Primitive,
+    inputs: tuple[Node, ...],
+    shape: Shape,
+    size: int,
+    dtype: dt.DType,
+    device: Device | None,
+    part: int,
+) -> Way:
+    if device is None:
+        device = GPU if any([source.device is GPU for source in inputs]) else CPU
+    signature = SIGNATURES[device.name][dtype._index][shape]
+    if size != signature.size:  # it has several results
+        signature = Signature(shape, signature.like)
+        signature.size = size
+    return Way(op, signature, inputs, part)
 
 
 def make(
@@ -61,121 +87,113 @@ def make(
     device: Device | None = None,
 ) -> Node:
     """A node for a primitive's result, on `device` or else on the GPU if any input is."""
-    depth, largest, dtypes, where, on_host, is_bulky = 0, size, dtype._bit, CPU, True, False
-    for source in inputs:
-        if source.depth:
-            is_bulky |= source.is_bulky
-            if source.depth > depth:
-                depth = source.depth
-        if source.size > largest:
-            largest = source.size
-        if source.device is not CPU:
-            where = source.device
-        if source.host is None:
-            on_host = False
-        dtypes |= source.dtype._bit
-    device, settings = device or where, current()
-    if not size:
-        return leaf(np.empty(shape, dtype._numpy), dtype, device, HOST_DATA)
-    touched = largest
-    if op.partial:
-        part = prod(params[0][0]) if op is UPDATE else size
-        touched = part if PARTIAL * part <= settings.at_once else largest
-    # Nothing is gained by waiting for a view, either, but it needs a node that knows its base.
-    is_ready = on_host and not depth and op.host and op is not VIEW and dtype is not dt.bfloat16
-    cost = largest if op.write else touched  # a write may yet find that it need not copy
-    if is_ready and routing.is_small(op, cost, dtypes, device, settings):
-        return _at_once(op, inputs, params, shape, size, dtype, device)
+    part = prod(params[0][0]) if op is UPDATE else size
+    given = inputs[0].signature if len(inputs) == 1 else tuple(map(_SIGNATURE, inputs))
+    key = op, current(), given, shape, part, dtype._index, device and device.name
+    if (way := ways.get(key)) is None:
+        way = _way(op, inputs, shape, size, dtype, device, part)
+        if not size:
+            return computed(np.empty(shape, dtype._numpy), way.signature)
+        if len(inputs) <= _MOST_INPUTS:
+            remember(key, way)
+    return add(way, inputs, params)
 
-    node = pending(op, inputs, params, shape, size, dtype, device, settings, depth + 1)
+
+def add(way: Way, inputs: tuple[Node, ...], params: tuple[Any, ...]) -> Node:
+    """The same, for a caller that has remembered the way for these signatures."""
+    depth = visits = 0
+    for source in inputs:
+        if source.depth > depth:
+            depth = source.depth
+    if (usual := way.usual[not depth]) is None or depth >= way.deepest:
+        return _place(way, inputs, params, depth)
+    if not way.suits_host:
+        thread.followers = 0
+    elif (visits := routing.visits_away(way, inputs)) < 0:
+        return _place(way, inputs, params, depth, routing.SMALL)
+    node = Node()
+    (
+        node.op, node.signature, node.shape, node.size, node.dtype, node.device, node.settings,
+        node.route, node.fuser, node.is_bulky, node.host, node.stored,
+    ) = usual  # fmt: skip
+    node.inputs = inputs
+    node.params = params
+    node.depth = depth + 1
+    node.visits = visits
+    node.serial = next_serial()
+    if not node.is_bulky:
+        node.is_bulky = any(map(_IS_BULKY, inputs))
+    return watch(node) if way.is_watched else node
+
+
+def _place(
+    way: Way,
+    inputs: tuple[Node, ...],
+    params: tuple[Any, ...],
+    depth: int,
+    route: Route | None = None,
+) -> Node:
+    """`add` in full, whose findings are remembered if they hold for all nodes of this way."""
+    op, settings, is_ready, is_bulky = way.op, way.settings, not depth, False
+    for source in inputs:
+        is_ready = is_ready and source.host is not None
+        is_bulky = is_bulky or source.is_bulky
+    if is_ready and way.is_at_once:
+        return _at_once(way, inputs, params)
+    node = pending(op, inputs, params, way.signature, settings, depth + 1)
     if depth >= UNSTABLE and TRACED in [source.route for source in inputs]:
         return tracing.lower(node)  # it is never computed, and needs no route
-    if settings.raises and op.signals and dtype is not dt.bfloat16:
+    if settings.raises and op.signals and node.dtype is not dt.bfloat16:
         return _checked(node)
-    node.route = routing.choose(node, touched, dtypes)
+    route = node.route = route or routing.choose(node, way)
     if op is VIEW and (shown := _show(node, inputs[0])):
         return shown
-    backend = backends[node.route.place]
+    backend = backends[route.place]
     if settings.fusion != "off" and backend.fuses(node):
         node.fuser = backend
     elif depth and not is_bulky and routing.is_free_to_hurry(node):
         del node  # with evaluated operands it may be done at once, so it is made anew
         evaluate(*inputs)
-        return make(op, inputs, params, shape, size, dtype, device)
-    elif is_ready and routing.gains_nothing(node, touched):
-        return _at_once(op, inputs, params, shape, size, dtype, device)
-    node.is_bulky = is_bulky or routing.is_bulky(node.route, touched, settings)
-    if size >= _CHECKED_SIZE:
-        check_limits(op.name, shape)
+        return add(way, inputs, params)
+    elif is_ready and routing.gains_nothing(node, way):
+        return _at_once(way, inputs, params)
+    node.is_bulky = routing.is_bulky(route, way)
+    if node.size >= _CHECKED_SIZE:
+        check_limits(op.name, node.shape)
         if op is not VIEW:
-            memory.check_capacity(op.name, node.nbytes, shape, backend.capacity())
+            memory.check_capacity(op.name, node.nbytes, node.shape, backend.capacity())
+    elif route is way.route and _is_usual(node, way, backend):
+        way.usual[not depth] = _USUAL(node)
+        way.deepest = MAX_DEPTH if node.is_bulky else _DEEPEST_LIGHT
+    node.is_bulky |= is_bulky
     if depth >= MAX_DEPTH:
         return _relieve(node)
-    # Small arrays pile up only beneath results that are smaller still.
-    is_watched = largest >= SIZEABLE and (size < largest or size > _UNWATCHED_SIZE)
-    return watch(node) if is_watched else node
-
-
-def make_map(
-    op: Elementwise,
-    inputs: tuple[Node, ...],
-    shape: Shape,
-    size: int,
-    dtype: dt.DType,
-    device: Device,
-    depth: int,
-) -> Node:
-    """As `make`, for operands of one dtype, the deepest of which has this `depth`.
-
-    Where large elementwise work goes follows from its signature, and so is remembered.
-    """
-    settings = current()
-    if size <= settings.at_once or depth >= MAX_DEPTH or counters.active:
-        return make(op, inputs, (), shape, size, dtype)
-    key = op, shape, inputs[0].dtype._index, device.name, not depth, settings
-    if (way := backends.ways.get(key)) is None:
-        node = make(op, inputs, (), shape, size, dtype)
-        if node.inputs and node.fuser:
-            is_bulky = routing.is_bulky(node.route, size, settings)
-            backends.remember(key, (node.route, node.fuser, is_bulky))
-        return node
-    node = pending(op, inputs, (), shape, size, dtype, device, settings, depth + 1)
-    node.route, node.fuser, is_bulky = way
-    node.is_bulky = is_bulky or inputs[0].is_bulky or inputs[-1].is_bulky
-    routing.thread.followers = 0
     if depth >= _DEEPEST_LIGHT and not node.is_bulky and routing.is_free_to_hurry(node):
         evaluate(node)
-    return watch(node) if size > _UNWATCHED_SIZE else node
+    return watch(node) if way.is_watched else node
 
 
-def make_view(base: Node, layout: Layout, size: int) -> Node:
-    """As `make`. A large view of what waits for a GPU's kernels joins those, as a stencil's do."""
-    settings, spec = current(), (layout[0], size, base.dtype, base.device)
-    is_large = settings.at_once < size <= base.size < _SMALL_VIEW * size
-    is_due = base.route is ON_GPU and 0 < base.depth < MAX_DEPTH and settings is base.settings
-    if not (is_large and is_due and (fuser := base.fuser) and fuser.target.indexes):
-        return make(VIEW, (base,), (layout,), *spec)
-    node = pending(VIEW, (base,), (layout,), *spec, settings, base.depth + 1)
-    node.route, node.fuser = ON_GPU, fuser if fuser.fuses(node) else None
-    return node
+def _is_usual(node: Node, way: Way, backend: Backend) -> bool:
+    """Whether `_place` does the same to all nodes of this way that the table routes."""
+    is_pending = node.depth > 1
+    if not backend.fuses_by_signature(node.op):
+        return False
+    if node.op is VIEW:  # any other may be shown at once, or be noted by its base
+        return is_pending and SMALL_VIEW * node.size > (node.inputs or ())[0].size
+    if way.is_at_once and not is_pending and not way.suits_host:
+        return False
+    return node.fuser is not None or not routing.is_free_to_hurry(node)
 
 
-def _at_once(
-    op: Primitive,
-    inputs: tuple[Node, ...],
-    params: tuple[Any, ...],
-    shape: Shape,
-    size: int,
-    dtype: dt.DType,
-    device: Device,
-) -> Node:
+def _at_once(way: Way, inputs: tuple[Node, ...], params: tuple[Any, ...]) -> Node:
+    op = way.op
     if counters.active:
-        counters.ran_at_once(op.name, device)
+        counters.ran_at_once(op.name, way.signature.device)
     values = [x.host if x.shape else np.asarray(x.host) for x in inputs]
     value = (context := watching()).run(op.host, *values, *params)
     if ERRORS in context and op.signals:
         report(context)
-    return computed(value, shape, size, dtype, device)
+    return computed(value, way.signature)
 
 
 def _checked(node: Node) -> Node:
@@ -200,10 +218,8 @@ def _checked(node: Node) -> Node:
 def part_of(base: Node, window: Value) -> Node:
     """A node for a NumPy view of an evaluated node's value on the host."""
     size = window.size
-    is_copied = size <= COPIED_VIEW and base.size > _SMALL_VIEW * COPIED_VIEW
-    view = computed(
-        window.copy() if is_copied else window, window.shape, size, base.dtype, base.device
-    )
+    is_copied = size <= COPIED_VIEW and base.size > SMALL_VIEW * COPIED_VIEW
+    view = computed(window.copy() if is_copied else window, base.signature.like[window.shape])
     if not is_copied and size < base.size:
         _track(view, base)
     return view
@@ -216,7 +232,7 @@ def view_at_once(base: Node, layout: Layout, size: int) -> Node | None:
         if not (most and base.shape):
             return None
         if size <= min(COPIED_VIEW, most):  # which is copied out of a large base
-            return computed(VIEW.host(host, layout), layout[0], size, base.dtype, base.device)
+            return computed(VIEW.host(host, layout), base.signature.like[layout[0]])
         is_free = size < base.size or (size == base.size and host.flags.c_contiguous)
         stays = base.device is CPU or base.size <= most
         return part_of(base, VIEW.host(host, layout)) if is_free and stays else None
@@ -231,16 +247,16 @@ def view_at_once(base: Node, layout: Layout, size: int) -> Node | None:
         host = strided(host, layout)
     else:
         host = None
-    view = computed(host, layout[0], 0, base.dtype, base.device)  # it takes no memory
-    view.size, view.stored, view.route = size, stored.show(layout), ON_GPU
+    view = held(host, base.signature.like[layout[0]])
+    view.stored, view.route = stored.show(layout), ON_GPU
     _track(view, base)
     return view if view.stored else None
 
 
 def _track(view: Node, base: Node) -> None:
     """See to it that a view neither keeps a much larger base alive, nor has a write copy that."""
-    if base.size > _SMALL_VIEW * COPIED_VIEW:
-        if view.size * _SMALL_VIEW <= base.size:
+    if base.size > SMALL_VIEW * COPIED_VIEW:
+        if view.size * SMALL_VIEW <= base.size:
             base.add_small_view(view)
         if view.inputs is None:
             view.follow(base)
@@ -315,8 +331,8 @@ def record_many(op: Primitive, inputs: tuple[Node, ...], *params: Any) -> list[N
         elif parent.host is not None:
             node = leaf(np.asarray(parent.host[index]), dtype, device, HOST_DATA)
         else:
-            spec = shape, prod(shape), dtype, device
-            node = pending(PICK, (parent,), (index,), *spec, parent.settings, parent.depth + 1)
+            signature = SIGNATURES[device.name][dtype._index][shape]
+            node = pending(PICK, (parent,), (index,), signature, parent.settings, parent.depth + 1)
             node.route = HOST_DATA if parent.route.place == "host" else parent.route
             if size >= SIZEABLE:
                 watched.append(ref(node))

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
+from sys import maxsize
+from typing import Any
 
 from .._backends.base import HUGE_SIZE, TINY_SIZE, Backend, Row
 from .._backends.registry import backends
 from .._base import dtypes as dt
-from .._base.config import Settings
+from .._base.config import Settings, current
 from .._base.devices import CPU, GPU, Device
 from .._ir import counters
-from .._ir.node import ON_CPU, ON_GPU, Node, Route
+from .._ir.node import ON_CPU, ON_GPU, SIZEABLE, Node, Route
+from .._ir.signature import Signature
 from .._primitives.base import Primitive
 from .._primitives.movement import VIEW
 from .evaluate import read
@@ -21,13 +25,22 @@ from .evaluate import read
 PARTIAL = 4
 #: On the CPU, work that would not be fused is done at once up to this many times the usual size.
 UNFUSED = 8
+#: A view is small if its base has this many times its elements.
+SMALL_VIEW = 8
 #: A small step that must go to a GPU costs as much as fetching this many bytes. Any fetch costs as
 #: much as this many steps, for the GPU must be waited for.
 _STEP_BYTES, _FETCH_STEPS = 2**17, 32
 #: A loop's arrays must move together, or each would pull the others back. So after a fetch, this
 #: many further steps fetch their operands without having paid for it, until large work comes.
 _FOLLOWERS = 8
-thread = threading.local()
+_UNWATCHED_SIZE = 2**12
+
+
+class _Thread(threading.local):
+    followers = 0
+
+
+thread = _Thread()
 
 TINY_ROW = Row(
     "tiny",
@@ -87,12 +100,57 @@ def is_small(op: Primitive, size: int, dtypes: int, device: Device, settings: Se
     return size <= settings.at_once or size <= settings.at_once * dt.per_double(dtypes)
 
 
-def is_bulky(route: Route, touched: int, settings: Settings) -> bool:
+class Way:
+    """What signatures alone say of recording an operation. It is remembered, by those.
+
+    Args:
+        part: how many elements the result has or, if it is an update, how many that writes.
+    """
+
+    __slots__ = (
+        "deepest", "dtypes", "is_at_once", "is_free", "is_watched", "op", "route", "settings",
+        "signature", "suits_host", "touched", "usual",
+    )  # fmt: skip
+
+    def __init__(
+        self, op: Primitive, signature: Signature, inputs: Sequence[Node | Signature], part: int
+    ) -> None:
+        self.op, self.signature, self.settings = op, signature, (settings := current())
+        size = largest = signature.size
+        #: A bit for each of the dtypes.
+        self.dtypes = signature.dtype._bit
+        for source in inputs:
+            self.dtypes |= source.dtype._bit
+            if source.size > largest:
+                largest = source.size
+        self.touched = part if op.partial and PARTIAL * part <= settings.at_once else largest
+        #: Whether the host may do it. NumPy has no bfloat16, so no host kernel can round to that.
+        self.is_free = settings.engine == "auto" and op.host is not None
+        self.is_free &= signature.dtype is not dt.bfloat16
+        cost = largest if op.write else self.touched  # a write may yet find that it need not copy
+        #: If the host has the operands. A view needs a node all the same, which knows its base.
+        self.is_at_once = self.is_free and op is not VIEW
+        self.is_at_once &= is_small(op, cost, self.dtypes, signature.device, settings)
+        #: Whether a GPU's work goes to the host, if the operands are there.
+        self.suits_host = self.is_free and signature.device is GPU
+        self.suits_host &= self.touched * op.weight <= settings.at_once
+        #: Small arrays pile up only beneath results that are smaller still. A large view keeps no
+        #: more alive than NumPy's would.
+        self.is_watched = largest >= SIZEABLE and (size < largest or size > _UNWATCHED_SIZE)
+        self.is_watched &= op is not VIEW or SMALL_VIEW * size <= largest
+        #: What the table says, once that is known to hold for all parameters.
+        self.route: Route | None = None
+        #: With pending inputs, and without: what all such nodes have, up to a depth (`record.py`).
+        self.usual: list[Any] = [None, None]
+        self.deepest = 0
+
+
+def is_bulky(route: Route, way: Way) -> bool:
     """Whether work stays pending for a reader that cannot be fused with it.
 
     Other work is then done, since planning its order, and all that follows, would cost more.
     """
-    return touched > UNFUSED * settings.small or route.place == "gpu"
+    return route.place == "gpu" or way.touched > UNFUSED * way.settings.small
 
 
 def is_free_to_hurry(node: Node) -> bool:
@@ -102,58 +160,68 @@ def is_free_to_hurry(node: Node) -> bool:
     return node.settings.at_once > 0 and node.settings.fusion != "off"
 
 
-def gains_nothing(node: Node, touched: int) -> bool:
+def gains_nothing(node: Node, way: Way) -> bool:
     """As `is_small`, for such a node. Small work on a small result need not wait."""
     most = node.settings.at_once
-    return (touched <= UNFUSED * most or node.size <= most) and is_free_to_hurry(node)
+    is_short = way.touched <= UNFUSED * most or node.size <= most
+    return is_short and way.is_free and node.op is not VIEW and is_free_to_hurry(node)
 
 
-def _has_operands(node: Node, size: int) -> bool:
-    """Whether the host has the operands of a small node, or now fetches them.
+def visits_away(way: Way, inputs: tuple[Node, ...]) -> int:
+    """The `visits` of a small node that stays on the GPU; or -1 if the host has its operands.
 
     Each step that an array keeps on the GPU counts against it. It is fetched once these steps have
     cost what that does, so a loop neither stays on the wrong side nor goes to and fro.
     """
-    inputs = node.inputs or ()
-    away = [x for x in inputs if x.host is None and (x.inputs is None or x.route.place == "gpu")]
-    if not away or PARTIAL * size > node.settings.at_once:
-        return not away
-    for x in away:
-        x.visits = getattr(x, "visits", 0) + 1
-    followers = getattr(thread, "followers", 0)
-    owed = max([_FETCH_STEPS + x.nbytes // _STEP_BYTES - x.visits for x in away])
-    thread.followers = _FOLLOWERS if owed < 0 else max(followers - 1, 0)
+    away, owed, visits = [], -maxsize, maxsize
+    for x in inputs:
+        if x.host is None and (x.inputs is None or x.route.place == "gpu"):
+            if PARTIAL * way.touched > way.settings.at_once:
+                return 0
+            away.append(x)
+            x.visits += 1
+            owed = max(owed, _FETCH_STEPS + x.size * x.dtype.itemsize // _STEP_BYTES - x.visits)
+            visits = min(visits, x.visits)
+    if not away:
+        return -1
+    followers = thread.followers
+    thread.followers = _FOLLOWERS if owed < 0 else followers and followers - 1
     if owed < 0 or (followers and owed < 2 * _FETCH_STEPS):
         with suppress(IndexError, ValueError):  # whoever reads the result is told
             for x in away:
                 x.visits = 0
                 read(x)
-            return True
-    if node.op.write is not None:  # it is the same array
-        node.visits = away[0].visits if away[0] is inputs[0] else 0
-    elif not node.op.partial or (node.op is VIEW and away[0].inputs is None):
-        node.visits = min([x.visits for x in away])
-    return False
+            return -1
+    if way.op.write is not None:  # it is the same array
+        return inputs[0].visits if away[0] is inputs[0] else 0
+    return visits if not way.op.partial or (way.op is VIEW and away[0].inputs is None) else 0
 
 
-def choose(node: Node, size: int, dtypes: int) -> Route:
-    """The route of a new node that touches `size` elements, given a bit for each of its dtypes."""
-    op = node.op
-    # NumPy has no bfloat16, so no host kernel can round to it.
-    is_free = node.settings.engine == "auto" and op.host and node.dtype is not dt.bfloat16
-    route = ON_CPU
+def _by_table(node: Node, way: Way) -> Route:
+    op, route = node.op, ON_CPU
+    rows: tuple[Row, ...] = ()
     if node.device is GPU:
-        if not (is_free and size * op.weight <= node.settings.at_once):
-            thread.followers = 0
-        elif _has_operands(node, size):
-            return SMALL
-        if not (rows := _rows(backends["gpu"], op, dtypes, False, size >= HUGE_SIZE)):
-            return ON_GPU
+        rows = _rows(backends["gpu"], op, way.dtypes, False, way.touched >= HUGE_SIZE)
         route = _first(rows, node, ON_GPU)
-        if counters.active and route is not ON_GPU:
+        if route is not ON_GPU and counters.active:
             counters.leaves_device(node, route.why)
-        if route.place != "cpu":
-            return route
-    if is_free and size <= TINY_SIZE:
-        return TINY
-    return _first(_rows(backends["cpu"], op, dtypes, bool(is_free), False), node, route)
+    if route.place == "cpu" and way.is_free and way.touched <= TINY_SIZE:
+        route = TINY
+    elif route.place == "cpu":
+        cpu_rows = _rows(backends["cpu"], op, way.dtypes, way.is_free, False)
+        route, rows = _first(cpu_rows, node, route), rows + cpu_rows
+    is_sure = not (node.params and any([row.test for row in rows]))
+    if is_sure and (node.device is CPU or route is ON_GPU):  # a profile must hear of any other
+        way.route = route
+    return route
+
+
+def choose(node: Node, way: Way) -> Route:
+    """The route of a new node."""
+    if way.suits_host:
+        if (visits := visits_away(way, node.inputs or ())) < 0:
+            return SMALL
+        node.visits = visits
+    elif node.device is GPU:
+        thread.followers = 0
+    return way.route or _by_table(node, way)

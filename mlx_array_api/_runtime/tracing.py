@@ -17,7 +17,7 @@ from typing import Any, Self
 import mlx.core as mx
 
 from .._base.shapes import Shape
-from .._ir.node import DATA, TRACED, UNSTABLE, Node
+from .._ir.node import TRACED, UNSTABLE, Node, held
 from .._primitives.base import Value
 from .callers import asker, keeps_no_float, line
 
@@ -85,13 +85,8 @@ class Tracer:
 
 
 def traced(tracer: Tracer, like: Node) -> Node:
-    """As `leaf` would make it, but a gradient makes two of these for each operation."""
-    node = Node()
-    node.op, node.params, node.route = DATA, (), TRACED
-    node.shape, node.size, node.tracer = tracer.shape, tracer.size, tracer
-    node.dtype, node.device, node.depth = like.dtype, like.device, UNSTABLE
-    node.is_bulky = True
-    node.inputs = node.host = node.stored = None
+    node = held(None, like.signature.like[tracer.shape])
+    node.route, node.tracer, node.depth, node.is_bulky = TRACED, tracer, UNSTABLE, True
     return node
 
 

@@ -38,7 +38,7 @@ def with_derivative(
         @wraps(function)
         def call(*arrays: Array, **keywords: Any) -> Array:
             for x in arrays:
-                if (x._node or x._link.read(x)).route is TRACED:
+                if (x._node or load(x)).route is TRACED:
                     break
             else:
                 return function(*arrays, **keywords)

@@ -19,14 +19,13 @@ from .._array.handle import load
 from .._backends.base import HUGE_SIZE, TINY_SIZE, Backend, Executable
 from .._backends.registry import backends
 from .._base.config import current, override
-from .._base.devices import Device
 from .._base.dtypes import DType
 from .._base.errors import Unrepeatable
-from .._base.shapes import Shape
 from .._compiler.targets import Target
 from .._ir.locking import lock
 from .._ir.node import DATA, PICK, Node, Route, pending, pending_nodes, placeholder
 from .._ir.program import Program, Run, Step
+from .._ir.signature import Signature
 from .._primitives.base import REGISTRY, Primitive, Value
 from .._primitives.movement import VIEW
 from .._runtime.fuse import by_serial
@@ -102,8 +101,7 @@ class _Stage(NamedTuple):
     op: Primitive
     operands: list[int]
     params: tuple[Any, ...]
-    #: Its shape, size, dtype and device.
-    spec: tuple[Shape, int, DType, Device]
+    signature: Signature
     #: Of a replay. Any other node is routed anew.
     route: Route
     fuser: Backend | None
@@ -116,14 +114,15 @@ class _Recording(NamedTuple):
 
     def repeat(self, arguments: list[Node]) -> Node:
         values = arguments + self.constants
-        for op, operands, params, spec, route, fuser in self.stages:
+        for op, operands, params, signature, route, fuser in self.stages:
             inputs = tuple([values[k] for k in operands])
             if op is REPLAY:
                 depth = 1 + max([source.depth for source in inputs], default=0)
-                node = pending(op, inputs, params, *spec, current(), depth)
+                node = pending(op, inputs, params, signature, current(), depth)
                 node.route, node.fuser = route, fuser
                 watch(node)
             else:
+                spec = signature.shape, signature.size, signature.dtype, signature.device
                 node = make(op, inputs, params, *spec)
             values.append(node)
         return values[self.result]
@@ -159,8 +158,7 @@ def _stage(end: Node, slots: dict[Node, int]) -> _Stage:
             for x in members
         ]
         op, params, fuser = REPLAY, (_body(tuple(steps)),), _replayer(end.fuser)
-    spec = end.shape, end.size, end.dtype, end.device
-    return _Stage(op, [slots[x] for x in inputs], params, spec, end.route, fuser)
+    return _Stage(op, [slots[x] for x in inputs], params, end.signature, end.route, fuser)
 
 
 def _recording(result: Node, arguments: list[Node]) -> _Recording:

@@ -16,7 +16,7 @@ from .._base.shapes import reduced
 from .._graph import movement
 from .._graph.arithmetic import binary, conj, unary, where
 from .._graph.convert import constant
-from .._ir.node import TRACED, Node
+from .._ir.node import TRACED, Node, held
 from .._primitives.elementwise import ADD, EQUAL, GREATER, ISFINITE, SCALE
 from .._primitives.indexing import GATHER
 from .._primitives.movement import CONCAT, VIEW
@@ -226,9 +226,9 @@ class Tape(Trace):
 
     def linear(self, node: Node, inputs: Nodes, tangents: Changes) -> Node:
         """A node's linear primitive, applied to the tangents of its inputs."""
-        step = Node()  # what an adjoint looks at, without the values that it does not need
-        step.op, step.params, step.shape, step.size = node.op, node.params, node.shape, node.size
-        step.dtype, step.device = node.dtype, node.device
+        # What an adjoint looks at, without the values that it does not need.
+        step = held(None, node.signature)
+        step.op, step.params = node.op, node.params
         sources, positions = [], []
         for i, tangent in enumerate(tangents):
             if tangent is not None:

@@ -55,8 +55,7 @@ class Launch:
 
 
 def _nbytes_of(allocation: Allocation) -> int:
-    shape, dtype = allocation
-    return int(prod(shape) * dtype.size)
+    return int(prod(allocation.shape) * allocation.dtype.size)
 
 
 def _may_lead(launch: Launch) -> bool:

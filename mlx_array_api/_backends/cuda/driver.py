@@ -109,9 +109,9 @@ class Driver:
         """Start a kernel whose parameters are addresses and integers."""
         _, function = self._functions.get(binary) or self._load(binary)
         _packer(len(arguments))(self._arguments, 0, *arguments)
-        self._call(
-            "cuLaunchKernel", function, blocks, 1, 1, threads, 1, 1, 0, None, self._pointers, None
-        )
+        given = function, blocks, 1, 1, threads, 1, 1, 0, None, self._pointers, None
+        if self.libraries.cuLaunchKernel(*given):  # nothing has started, so it is safe to repeat
+            self._call("cuLaunchKernel", *given)
 
     def locate(
         self, arrays: Sequence[Value], new: Sequence[tuple[Shape, mx.Dtype]]

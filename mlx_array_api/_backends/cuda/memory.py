@@ -9,6 +9,7 @@ from __future__ import annotations
 import weakref
 from functools import lru_cache
 from math import prod
+from typing import Any, NamedTuple
 
 import mlx.core as mx
 
@@ -17,35 +18,42 @@ from ..._base.shapes import Shape
 from ..._primitives.base import Value
 from .driver import Driver
 
-#: The shape and dtype of an MLX array.
-Allocation = tuple[Shape, mx.Dtype]
-
 _LEAST_BYTES = 16
 _SMALL_BYTES, _BATCH = 2**16, 16  # small buffers are fetched so many at a time
 _IDLE_SHARE = 1 / 16  # of the memory that we can get
 
 
-@lru_cache(maxsize=4096)
-def allocation(shape: Shape, dtype: dt.DType) -> Allocation:
-    """The MLX array that holds a value. Doubles travel as `uint64`, which MLX lets on a GPU."""
-    carrier = mx.uint64 if dt.is_double(dtype) else dtype._mlx
-    if prod(shape) * dtype.itemsize < _LEAST_BYTES:
-        return (_LEAST_BYTES // carrier.size,), carrier
-    return (*shape, 2) if dtype is dt.complex128 else shape, carrier
+class Allocation(NamedTuple):
+    """An MLX array that holds a value."""
+
+    shape: Shape
+    dtype: mx.Dtype
+    #: What the pool keeps it by: its bytes, rounded up; or if it cannot be rounded, all the above.
+    size: Any
 
 
-def _nbytes(wanted: Allocation) -> int:
-    return prod(wanted[0]) * wanted[1].size
+def _nbytes(size: Any) -> int:
+    return size if type(size) is int else prod(size[0]) * size[1].size
 
 
-@lru_cache(maxsize=4096)
-def _size_class(wanted: Allocation) -> Allocation:
-    """Rounded up: small sizes to a power of two, and others by at most a sixteenth."""
-    nbytes = max(_nbytes(wanted), 256)
+@lru_cache(maxsize=2**13)
+def _allocation(shape: Shape, index: int) -> Allocation:
+    dtype = dt.ALL[index]
+    carrier, nbytes = mx.uint64 if dt.is_double(dtype) else dtype._mlx, prod(shape) * dtype.itemsize
+    if nbytes < _LEAST_BYTES:
+        shape = (_LEAST_BYTES // carrier.size,)
+    elif dtype is dt.complex128:
+        shape = (*shape, 2)
     if nbytes > 2**30:  # MLX could not cut it back to size, since an axis counts in 32 bits
-        return wanted
-    step = 1 << ((nbytes - 1).bit_length() - (5 if nbytes > _SMALL_BYTES else 0))
-    return (-(-nbytes // step) * step // 8,), mx.uint64
+        return Allocation(shape, carrier, (shape, carrier))
+    # Small sizes go up to a power of two, and others by at most a sixteenth.
+    step = 1 << (max(nbytes - 1, 255).bit_length() - (5 if nbytes > _SMALL_BYTES else 0))
+    return Allocation(shape, carrier, max(-(-nbytes // step), 1) * step)
+
+
+def allocation(shape: Shape, dtype: dt.DType) -> Allocation:
+    """Doubles travel as `uint64`, which MLX lets on a GPU."""
+    return _allocation(shape, dtype._index)
 
 
 class Block:
@@ -72,7 +80,7 @@ class Memory:
         self._driver = driver
         self._leases: dict[int, _Lease] = {}
         #: The leases that have ended: by size, the last used last; and those that others may read.
-        self._free: dict[Allocation, list[_Lease]] = {}
+        self._free: dict[Any, list[_Lease]] = {}
         self._retired: list[_Lease] = []
         self.capacity = driver.capacity
 
@@ -83,17 +91,18 @@ class Memory:
         return block
 
     def allocate(self, wanted: Allocation) -> Block:
-        size = _size_class(wanted)
+        size = wanted.size
         free = self._free[size] = self._free.pop(size, [])
         if not free:
             for address, array in zip(*self._fetch(size), strict=True):
-                self._lease(Block(array, address, size), free)  # which ends at once
+                self._lease(Block(array, address, wanted), free)  # which ends at once
         last = free.pop()
         return self._lease(Block(last.array, last.address, wanted), free)
 
-    def _fetch(self, size: Allocation) -> tuple[list[int], list[Value]]:
+    def _fetch(self, size: Any) -> tuple[list[int], list[Value]]:
         self.trim()
-        sizes, driver = [size] * (_BATCH if _nbytes(size) <= _SMALL_BYTES else 1), self._driver
+        array = ((size // 8,), mx.uint64) if type(size) is int else size
+        sizes, driver = [array] * (_BATCH if _nbytes(size) <= _SMALL_BYTES else 1), self._driver
         try:
             addresses, arrays = driver.locate([], sizes)
             # MLX also recycles buffers that were moved to the host, which are 30 times slower.
@@ -134,7 +143,7 @@ class Memory:
         self._driver.finish_all()
 
     def address(self, block: Block) -> int:
-        return block.address or self._driver.locate([block.array], [allocation((), dt.int8)])[0][0]
+        return block.address or self._driver.locate([block.array], [((2,), mx.uint64)])[0][0]
 
     def lend(self, block: Block) -> Block:
         """Let others read a block, on any stream and even after it has died."""
@@ -144,13 +153,13 @@ class Memory:
         """For a row-major array that others may hold too."""
         self.trim()
         self._driver.evaluate([array])
-        return self.lend(Block(array, 0, (array.shape, array.dtype)))
+        return self.lend(Block(array, 0, Allocation(array.shape, array.dtype, None)))
 
     def to_mlx(self, block: Block) -> Value:
         """A lazy MLX array over the same memory, once all our work is done. Use our stream."""
         self._driver.finish()
         self.lend(block).address = 0
-        array, (shape, dtype) = block.array, block.allocation
-        if (array.shape, array.dtype) == block.allocation:
+        array, (shape, dtype, _) = block.array, block.allocation
+        if (array.shape, array.dtype) == (shape, dtype):
             return array
         return array.view(dtype)[: prod(shape)].reshape(shape)

@@ -145,7 +145,7 @@ class Strided(Stored):
 
     def as_mlx(self) -> Value:
         """A lazy MLX array over the same memory, if it is not a double. Use our stream."""
-        if self.block.allocation[1] != self.dtype._mlx:
+        if self.block.allocation.dtype != self.dtype._mlx:
             return self.copy().as_mlx()
         array = self.context.memory.to_mlx(self.block)
         if self.is_dense and array.size == self.size:

@@ -15,7 +15,7 @@ from ..._compiler.render.cpu import can_render
 from ..._ir.node import Node
 from ..._ir.ownership import others, owns_buffer
 from ..._ir.program import Program, Run
-from ..._primitives.base import Value
+from ..._primitives.base import Primitive, Value
 from ..._primitives.elementwise import WHERE, Elementwise
 from ..._primitives.indexing import GATHER
 from ..._primitives.matmul import MATMUL
@@ -120,6 +120,9 @@ class Host(Backend):
             is_large = inputs[0].op is FULL and inputs[0].depth and 2 * inputs[1].size > node.size
             return bool(is_large and box_of(node.shape, node.params[0], inputs[1].shape))
         return op is IOTA or (op is CONCAT and len(inputs) <= target.max_parts)
+
+    def fuses_by_signature(self, op: Primitive) -> bool:
+        return type(op) is Elementwise
 
     def is_light(self, node: Node) -> bool:
         if only_moves(node.op):

@@ -22,7 +22,7 @@ def launches(backend, monkeypatch):
         seen, launch = [], backend.context.launch
 
         def noting(binary, inputs, outputs, *rest):
-            sizes = [np.prod(shape) for shape, _ in (*[x.allocation for x in inputs], *outputs)]
+            sizes = [np.prod(shape) for shape, *_ in (*[x.allocation for x in inputs], *outputs)]
             seen.append(max(sizes) > size // 2)
             return launch(binary, inputs, outputs, *rest)
 

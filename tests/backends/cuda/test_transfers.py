@@ -5,7 +5,7 @@ import pytest
 
 import mlx_array_api as xp
 from mlx_array_api._backends import dlpack, installation
-from mlx_array_api._backends.cuda.context import Context
+from mlx_array_api._backends.cuda.context import Context, allocation
 from mlx_array_api._compiler import cache
 from tests.support import assert_same, sample
 
@@ -99,7 +99,7 @@ def test_kernels_are_kept_on_disk_and_a_damaged_one_is_rebuilt(
         entry.write_bytes(damage(entry.read_bytes()))
     for _ in range(2):
         context = Context(driver, cache.KernelCache(tmp_path))
-        (out,) = context.launch(context.build(SOURCE), [], [((4,), xp.int32._mlx)], [], 1, 1)
+        (out,) = context.launch(context.build(SOURCE), [], [allocation((4,), xp.int32)], [], 1, 1)
         context.download(out, 0, result := np.zeros(1, "int32"))
         assert result == 7
     assert compiled.count(SOURCE) == (2 if damage else 1)
