@@ -28,7 +28,7 @@ from .._base.layouts import contiguous
 from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import PICK, Node, computed, pending_nodes, placeholder
-from .._ir.signature import NUMBERS, Signature
+from .._ir.signature import Signature
 from .._primitives.base import Kernel, Value
 from .._primitives.elementwise import Elementwise
 from .._primitives.movement import VIEW
@@ -177,7 +177,7 @@ def _script(result: Array, holes: list[Node], settings: Settings) -> _Script:
             picked = [k if x.shape or x in read else add(np.asarray, k) for x, k in pairs]
         slots[node] = add(kernel, *picked, *range(first_param, first_param + len(node.params)))
         first_param += len(node.params)
-    signature = root.signature if root.shape else NUMBERS[root.device.name][root.dtype._index]
+    signature = root.signature if root.shape else root.signature.number
     return _Script(constants, steps, signature, not (root.shape or is_number(result)))
 
 

@@ -20,7 +20,6 @@ from .._graph.convert import cast, full, transfer
 from .._graph.products import matmul
 from .._ir.locking import lock
 from .._ir.node import LENT, Node
-from .._ir.signature import NUMBERS
 from .._primitives import elementwise as ew
 from .._runtime.record import frozen
 from . import at_once, direct, foreign, interop, views
@@ -47,7 +46,7 @@ def wrap(node: Node) -> Array:
         array._node, array._value = frozen(node) if node.route is LENT else node, None
     else:
         array._node, array._value = None, value[()] if type(value) is ndarray else value
-        array._link = NUMBERS[node.device.name][node.dtype._index]
+        array._link = node.signature.number
     return array
 
 
@@ -142,16 +141,16 @@ def _assign_result(name: str, x: Array, result: Array) -> Array:
 
 
 def _in_place(op: ew.Elementwise) -> Operator:
-    operate = _operator(op)
+    operate, at_host = _operator(op), direct.updating(op)
 
     def update(x: Array, other: Any, /) -> Array:
-        if not (x._node or x._link).shape and (x._value is not None or is_number(x)):
+        if not (x._node or x._link).signature.shape and (x._value is not None or is_number(x)):
             return operate(x, other)  # a number is replaced, as NumPy's scalars are
+        if at_host(x, other):
+            return x
         if type(other) is not Array and type(other) not in WEAK and foreign.takes_over(type(other)):
             return foreign.operate_in_place(op.name, x, other)
         with lock:
-            if direct.update(op, x, other):
-                return x
             finish_write(x)
             result = _assign_result(op.name, x, operate(x, other))
             # In ``x[key] += a * b`` the product would have to be stored now, as the caller holds

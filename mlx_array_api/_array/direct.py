@@ -6,28 +6,31 @@ Whatever is unusual, and every error, is left to `indexing.py`, whose results ar
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
+from sys import maxsize
 from typing import Any, TypeVar
 from weakref import ref
 
 import numpy as np
 from numpy import ndarray
 
+from .._backends.registry import new_tree, remember_in
 from .._base import dtypes as dt
 from .._base.config import current
 from .._base.devices import CPU
 from .._base.layouts import Layout
 from .._base.shapes import Shape
 from .._ir import counters
-from .._ir.locking import lock
-from .._ir.node import LENT, WRITTEN, Node
-from .._ir.ownership import may_overwrite
-from .._ir.signature import NUMBERS, Signature
+from .._ir.locking import acquire, release
+from .._ir.node import LENT, Node
+from .._ir.ownership import claimed, may_overwrite
+from .._ir.signature import Signature
 from .._primitives.base import Value
 from .._primitives.elementwise import Elementwise
 from .._primitives.movement import UPDATE
 from .._runtime.evaluate import evaluate
 from .._runtime.record import frozen, part_of
-from .._runtime.reports import reporting
+from .._runtime.reports import ERRORS, report, reporting
 from .._runtime.routing import PARTIAL, UNFUSED, is_free_to_hurry
 from . import at_once, indexing, keys
 from .at_once import holding
@@ -169,7 +172,7 @@ def get_item(x: A, key: Any, /) -> A:
         else:
             array = _new(type(x))
             array._node, array._value = None, found
-            array._link = NUMBERS[node.device.name][node.dtype._index]
+            array._link = node.signature.number
             return array
     except _ERRORS:
         pass
@@ -303,56 +306,90 @@ def _put(x: Any, key: Any, value: Any) -> bool:
     return _store(x, view, basic, source, value)
 
 
-def _put_again(x: Any, key: Any, value: Any) -> bool:
-    """`_put` as loops repeat it, on a buffer that a write has already claimed: an element, or the
-    slice with which ``x[key] += v`` ends."""
-    if (node := x._node) is None or node.route is not WRITTEN:
-        return False
-    number = value
-    if type(value) is type(x) and (number := value._value) is None:
+def set_item(x: Any, key: Any, value: Any, /) -> None:
+    if type(value) is not type(x):
+        number = value
+    elif (number := value._value) is None:
+        # ``x[key] += v`` ends by assigning x[key] to itself.
         own = value._node or value._link
-        return type(own) is Slice and own.key is key and own.base is x and own.frame == node.shape
-    if not _TAKERS.get(type(number), 0) & node.dtype._bit:
-        return False
-    axes = len(node.shape)
-    for item in key if type(key) is tuple else (key,):
-        if type(item) is not int:
-            return False
-        axes -= 1
-    del node  # or it would look shared
-    if axes or counters.active or (buffer := writable(x, current().at_once)) is None:
-        return False
-    buffer[key] = number
-    return True
-
-
-def set_item(x: Handle, key: Any, value: Any, /) -> None:
-    with lock:  # threads may write to different parts of one array
+        if type(own) is Slice and own.key is key and own.base is x and own.on_host() is not None:
+            return
+    own = None  # or it would look shared
+    try:
+        acquire()  # threads may write to different parts of one array
         try:
-            if _put_again(x, key, value) or _put(x, key, value):
+            if type(number) in _TAKERS and (buffer := claimed(x)) is not None:
+                axes = buffer.ndim
+                for item in key if type(key) is tuple else (key,):
+                    axes = axes - 1 if type(item) is int else -1
+                if not axes and _TAKERS[type(number)] & x._node.dtype._bit and not counters.active:
+                    buffer[key] = number
+                    return
+            buffer = number = None
+            if _put(x, key, value):
                 return
         except _ERRORS:
-            pass
+            buffer = None
         indexing.assign(x, key, value)
         finish_write(x)
+    finally:
+        try:  # noqa: SIM105
+            release()
+        except RuntimeError:  # Ctrl-C has ended the wait for it
+            pass
 
 
-def update(op: Elementwise, x: Handle, y: Any) -> bool:
-    """``x += y`` and its kin, in the host's buffer, if that may be done. Hold the lock."""
-    spec: Any
-    view: Any = None
-    if spec := x._node or node_of_own(x):
-        base = x
-    elif isinstance(view := x._link, View) and view.is_writable and view.on_host() is not None:
-        base, spec = view.base, x._link
-    else:
-        return False
-    dtype, size, device, most = spec.dtype, spec.size, spec.device, current().at_once
-    del spec  # or it would look shared
-    if size > (UNFUSED * most if device is CPU else most):
-        return False
-    if size > most and type(y) is type(x) and y._node and y._node.host is None:
-        return False  # it is pending, and will be fused with the write
-    if (buffer := writable(base, most)) is None:
-        return False
-    return at_once.update(op, view.show(buffer) if view else buffer, dtype, device, y, type(x))
+def updating(op: Elementwise) -> Callable[[Any, Any], bool]:
+    """``x += y`` or its kin, in the host's buffer, if that may be done."""
+    tree = new_tree()
+
+    def update(x: Any, y: Any) -> bool:
+        target, settings = (x._node or x._link).signature, current()
+        kind = (y._node or y._link).signature if (is_ours := type(y) is type(x)) else type(y)
+        try:
+            known = tree[settings][target][kind]
+        except KeyError:
+            known = None
+        if known is None:
+            known = remember_in(tree, target, kind, at_once.in_place(op, target, kind))
+        if known.function is None and known.operation is None:
+            return False
+        if is_ours and y._node is not None and y._node.host is None:
+            return False  # it is pending, and will be fused with the write
+        try:
+            acquire()
+            if (window := _window(x, settings.at_once)) is None:
+                return False
+            if (b := y._value if is_ours else y) is None:
+                if type(other := y._node or y._link) is Expression and known.operation:
+                    other.update(window, known.operation)
+                    return True
+                b = other.peek(y, maxsize)
+            if b is None or known.function is None:
+                return False
+            (context := known.run()).run(known.function, window, b, window)
+        except (OverflowError, ValueError):  # which come before any write
+            return False
+        finally:
+            try:  # noqa: SIM105
+                release()
+            except RuntimeError:  # as in `set_item`
+                pass
+        if ERRORS in context:
+            report(context)
+        if counters.active:
+            counters.ran_at_once(op.name, target.device)
+        return True
+
+    return update
+
+
+def _window(x: Any, most: int) -> Value | None:
+    """As `writable`, of any array or view."""
+    if x._node is None and isinstance(view := x._link, View):
+        if not view.is_writable or view.on_host() is None:
+            return None
+        if (buffer := claimed(view.base)) is None and (buffer := writable(view.base, most)) is None:
+            return None
+        return view.show(buffer)
+    return writable(x, most) if x._node or node_of_own(x) else None

@@ -22,7 +22,7 @@ from .._graph.convert import bitcast, cast, transfer
 from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import HOST_DATA, LENT, WRITTEN, Node, computed, held, leaf
-from .._ir.ownership import holds_alone, may_overwrite, owns_buffer
+from .._ir.ownership import claimed, holds_alone, may_overwrite, owns_buffer
 from .._ir.signature import SIGNATURES, Signature
 from .._primitives import elementwise as ew
 from .._primitives.base import Value
@@ -116,16 +116,16 @@ def writable(x: Handle, most: int) -> Value | None:
     """
     if x._node is None or x._node.host is None or not most:
         return None
+    if (buffer := claimed(x)) is not None:
+        return buffer
     if not (is_own := may_overwrite(x)) and deferred.waiting:
         deferred.finish()
         is_own = may_overwrite(x)
     node = x._node
-    if is_own and node.route is WRITTEN and node.stored is None and not node.__weakref__:
-        return node.host
     if not node.shape or node.dtype is dt.bfloat16 or not (is_own or node.size <= most):
         return None
     new = held(node.host, node.signature) if is_own else computed(node.host.copy(), node.signature)
-    new.route = HOST_DATA if node.dtype is dt.bool else WRITTEN  # a mask remembers its positions
+    new.route = WRITTEN
     x._node = new
     return new.host
 

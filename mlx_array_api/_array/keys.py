@@ -112,15 +112,16 @@ def basic(layout: Layout, key: tuple[Any, ...]) -> Layout | None:
 def is_plain(key: Any) -> bool:
     """Whether a subscript has only Python's integers, None, slices of those, and `...`."""
     for item in key if type(key) is tuple else (key,):
-        if type(item) is int:
-            continue
         if type(item) is slice:
-            if type(item.start) in BOUNDS and type(item.stop) in BOUNDS:  # noqa: SIM102
-                if item.step is None or type(item.step) is int:
-                    continue
-        elif item is None or item is ...:
-            continue
-        return False
+            start, stop, step = item.start, item.stop, item.step
+            if (start is not None and type(start) is not int) or (
+                stop is not None and type(stop) is not int
+            ):
+                return False
+            if step is not None and type(step) is not int:
+                return False
+        elif type(item) is not int and item is not None and item is not ...:
+            return False
     return True
 
 

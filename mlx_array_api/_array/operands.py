@@ -18,7 +18,7 @@ from .._graph import movement
 from .._graph.arithmetic import Operand, common_dtype
 from .._graph.convert import cast, from_mlx, from_numpy, numpy_dtype, to_numpy, transfer
 from .._ir.node import Node, computed, held
-from .._ir.signature import NUMBERS, SIGNATURES, Signature
+from .._ir.signature import SIGNATURES, Signature
 from .handle import Handle, load
 
 #: Python's own scalars adapt to the other operand's precision. NumPy's scalars do not.
@@ -64,7 +64,7 @@ def _held(items: Any, most: int, kinds: set[Signature]) -> list[Any]:
     for x in items:
         if isinstance(x, Handle):
             spec = x._node or x._link
-            kinds.add(NUMBERS[spec.device.name][spec.dtype._index])
+            kinds.add(spec.signature.number)
             x = spec.peek(x, most)
         elif type(x) not in WEAK and type(x) is not np.float64:
             x = _held(x, most, kinds) if type(x) in (list, tuple) else None

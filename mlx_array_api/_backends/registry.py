@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from .._base.config import current
 from .._base.devices import CPU, GPU, Device, present
 from .._ir import counters
 from .._ir.locking import lock
@@ -51,10 +52,33 @@ if installation.HAS_GPU:
 ways: dict[Any, Any] = {}
 
 
+_trees: list[dict[Any, Any]] = []
+
+
+def _forget() -> None:
+    for table in (ways, *_trees):
+        table.clear()
+
+
 def remember(key: Any, way: T) -> T:
     if len(ways) >= _MAX_WAYS:
-        ways.clear()
+        _forget()
     ways[key] = way
+    return way
+
+
+def new_tree() -> dict[Any, Any]:
+    """A table of one operator's ways, as ``tree[settings][first][second]``.
+
+    Three lookups take less time than making and comparing one key.
+    """
+    _trees.append({})
+    return _trees[-1]
+
+
+def remember_in(tree: dict[Any, Any], first: Any, second: Any, way: T) -> T:
+    remember(way, way)  # so that it counts towards the bound
+    tree.setdefault(current(), {}).setdefault(first, {})[second] = way
     return way
 
 
@@ -88,7 +112,7 @@ def using(*replacements: Backend) -> Iterator[None]:
     before, devices = dict(backends), present[:]
     synchronize()
     backends.update({backend.place: backend for backend in replacements})
-    ways.clear()
+    _forget()
     if "gpu" in backends:
         present[:] = CPU, GPU
     try:
@@ -97,7 +121,7 @@ def using(*replacements: Backend) -> Iterator[None]:
         synchronize()
         backends.clear()
         backends.update(before)
-        ways.clear()
+        _forget()
         present[:] = devices
 
 

@@ -11,7 +11,7 @@ from .._base import layouts
 from .._base.devices import GPU, Device
 from .._base.layouts import Layout, contiguous
 from .._base.shapes import MAX_RANK, Shape, check_limits
-from .._ir.node import ON_GPU, Node
+from .._ir.node import HOST_DATA, ON_GPU, WRITTEN, Node
 from .._primitives.elementwise import BITWISE_INVERT, LOGICAL_NOT
 from .._primitives.indexing import GATHER, NONZERO
 from .._primitives.movement import CONCAT, IOTA, VIEW
@@ -124,4 +124,6 @@ def flat_nonzero(mask: Node) -> Node:
         if positions.inputs:
             evaluate(positions)  # or it and the mask would keep each other alive
         mask.positions = positions
+        if mask.route is WRITTEN:  # the next write must make a new node
+            mask.route = HOST_DATA
     return positions

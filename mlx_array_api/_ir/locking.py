@@ -20,3 +20,6 @@ class _Guarded(RLock):  # type: ignore[misc]
 
 
 lock = _Guarded() if sys.version_info >= (3, 14) else threading.RLock()
+#: For the busiest callers, since ``with lock`` costs three times as much. Both go inside one
+#: ``try`` and its ``finally``, where no signal handler can run between them and the block.
+acquire, release = lock.acquire, lock.release

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from .node import LENT, Node
+from .node import LENT, WRITTEN, Node
 
 #: Without the GIL, a count is read in two parts while other threads change it, and may come out too
 #: low. There, no buffer counts as owned, so none is ever overwritten.
@@ -53,6 +53,16 @@ def may_overwrite(holder: Any) -> bool:
         and getrefcount(holder._node.host) == 2
         and (holder._node.host.base is None or owns_buffer(holder._node))
     )
+
+
+def claimed(holder: Any) -> Any:
+    """The host buffer of its `_node`, if a write has claimed it and `may_overwrite` still holds."""
+    if getrefcount(holder._node) != 2 or (node := holder._node).route is not WRITTEN:
+        return None
+    if getrefcount(node.host) != 2 or node.stored is not None or node.__weakref__ is not None:
+        return None
+    is_owned = COUNTS_ARE_EXACT and (node.host.base is None or owns_buffer(node))
+    return node.host if is_owned else None
 
 
 def owns_buffer(node: Node, views: int = 0) -> bool:

@@ -15,12 +15,14 @@ _MAX_SHAPES = 8192  # for one dtype and device
 class Signature:
     """The tables are bounded, so equal signatures are almost always, but not surely, one object."""
 
-    __slots__ = ("device", "dtype", "like", "shape", "signature", "size")
+    __slots__ = ("device", "dtype", "like", "number", "shape", "signature", "size")
 
     def __init__(self, shape: Shape, like: _ByShape) -> None:
         self.shape, self.size, self.dtype, self.device = shape, prod(shape), like.dtype, like.device
         #: By shape, those of the same dtype and device.
         self.like = like
+        #: That of a single number, which differs from a 0-d array as NumPy's scalars do.
+        self.number: Signature = getattr(like, "number", self)
         #: Itself, so that it can stand wherever something that has a signature does.
         self.signature = self
 
@@ -32,6 +34,7 @@ class Signature:
 class _ByShape(dict[Shape, Signature]):
     def __init__(self, dtype: dt.DType, device: Device) -> None:
         self.dtype, self.device = dtype, device
+        self.number = Signature((), self)
 
     def __missing__(self, shape: Shape) -> Signature:
         if len(self) >= _MAX_SHAPES:
@@ -42,5 +45,3 @@ class _ByShape(dict[Shape, Signature]):
 
 #: By a device's name, a dtype's index, and a shape.
 SIGNATURES = {x.name: [_ByShape(dtype, x) for dtype in dt.ALL] for x in (CPU, GPU)}
-#: Those of single numbers, which differ from 0-d arrays as NumPy's scalars do.
-NUMBERS = {name: [Signature((), like) for like in tables] for name, tables in SIGNATURES.items()}

@@ -17,6 +17,7 @@ from .._base import dtypes as dt
 from .._base.config import current
 from .._base.errors import warn
 from .._ir.node import TRACED, Node
+from .._ir.ownership import COUNTS_ARE_EXACT
 from .._primitives.base import LONG_ROW
 from .evaluate import read
 
@@ -58,6 +59,18 @@ watching = _WATCHING.copy
 _BY_ROWS = watching()
 _BY_ROWS.run(np.setbufsize, LONG_ROW)
 watching_rows = _BY_ROWS.copy
+
+
+def _attempting(like: Context) -> Callable[..., Any]:
+    (context := like.copy()).run(np.seterr, all="raise", under="ignore")
+    # Without the GIL, two threads could enter one context.
+    return context.run if COUNTS_ARE_EXACT else lambda *call: context.copy().run(*call)
+
+
+#: These call a kernel that writes to no operand, and cost less than watching does. They raise one
+#: of `REFUSALS` at a floating-point error, or if another call is under way. Then try `reporting`.
+attempt, attempt_rows = _attempting(_WATCHING), _attempting(_BY_ROWS)
+REFUSALS = FloatingPointError, RuntimeError
 
 
 def _is_inner_step() -> bool:
