@@ -8,9 +8,10 @@ They are the same kernels, so the values are too. Any error is left to the funct
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import wraps
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -62,7 +63,8 @@ _FLOATS = frozenset({float, np.float64})
 _new = object.__new__
 
 
-class _Script(NamedTuple):
+@dataclass(slots=True)
+class _Script:
     """Slots number the arrays among the arguments, the constants, and then the steps."""
 
     constants: list[Any]
@@ -86,9 +88,8 @@ def _describe(items: Any, most: int, form: list[Any], values: list[Value]) -> bo
     for x in items:
         if (kind := type(x)) is Array:
             spec = x._node or x._link
-            if (value := spec.peek(x, most * UNFUSED)) is None:
-                return False
-            if type(spec) is not Signature and not spec.shape:
+            value = spec.peek(x, most * UNFUSED) if x._value is None else x._value
+            if value is None or not (type(spec) is Signature or spec.signature.shape):
                 return False
             form.append(spec.signature)
             values.append(value)
@@ -219,7 +220,8 @@ def _record(function: Callable[..., Any], args: Any, kwargs: Any) -> _Script | N
         if not (written or type(result) is Array):
             return None
         script = STRICT.copy().run(_script, written[0] if written else result, holes, current())
-        return script._replace(target=target)
+        script.target = target
+        return script
     except (Unrepeatable, ArithmeticError, LookupError, TypeError, ValueError) as error:
         error.__traceback__ = None  # a placeholder may hold it
         return None
@@ -250,20 +252,20 @@ def scripted(function: Callable[..., Any]) -> Callable[..., Any]:
                 forms[key] = _record(function, args, kwargs) if is_due else script + 1
             del values  # or the arguments would look shared
             return function(*args, **kwargs)
-        constants, steps, link, is_mutable, target = script
+        link = script.result
         try:
-            if target:
+            if target := script.target:
                 values.clear()
                 _write(script, items, most, target[0])
                 return items[target[0]] if target[1] else None
-            value = STRICT.copy().run(_run, values + constants, steps)
+            value = STRICT.copy().run(_run, values + script.constants, script.steps)
         except (ArithmeticError, LookupError, ValueError):
             del values
             return function(*args, **kwargs)
         array = _new(Array)
         if link.shape:
             array._node, array._link, array._value = None, link, value
-        elif is_mutable:
+        elif script.is_mutable:
             array._node = computed(value, link.like[()])
             array._value, array._mutable = None, True
         else:

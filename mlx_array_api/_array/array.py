@@ -260,7 +260,8 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
     @property
     def T(self) -> Array:
         """A view with the axes reversed."""
-        return wrap_any(views.reverse_axes(self))
+        turned = direct.transposed(self)
+        return wrap_any(views.reverse_axes(self)) if turned is None else turned
 
     @property
     def mT(self) -> Array:

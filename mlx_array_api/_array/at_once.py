@@ -93,9 +93,10 @@ def holding(cls: type[A], value: Value, dtype: dt.DType, device: Device) -> A:
     return array
 
 
-def _by_kernel(kernel: Kernel, dtype: Any, *operands: Value) -> Value:
+def _by_kernel(kernel: Kernel, dtype: Any, x: Value, y: Value = None) -> Value:
     """Where NumPy's own function will not do, as for powers. Ours take only arrays of one dtype."""
-    return kernel(*[np.asarray(x, dtype) for x in operands])
+    x = np.asarray(x, dtype)
+    return kernel(x) if y is None else kernel(x, np.asarray(y, dtype))
 
 
 @lru_cache(maxsize=_MAX_WAYS)

@@ -36,7 +36,7 @@ from . import at_once, indexing, keys
 from .at_once import holding
 from .expressions import Expression
 from .handle import Handle, View, finish_write, node_of_own, writable
-from .host_keys import ADVANCED, Picks, as_basic, as_picks
+from .host_keys import ADVANCED, PICKED, as_basic, as_picks
 from .keys import is_plain
 
 A = TypeVar("A", bound=Handle)
@@ -110,7 +110,28 @@ class _InnerSlice(Slice):
     def show(self, whole: Value) -> Value:
         return self.outer.show(whole)[self.key]
 
-    peek = View.peek
+    def peek(self, owner: Handle, most: int) -> Value | None:
+        window = self.outer.peek(owner, maxsize) if self.signature.size <= most and most else None
+        return None if window is None else window[self.key]
+
+
+class _Turned(Slice):
+    """``x[key].T``."""
+
+    __slots__ = ()
+    write = View.write
+
+    @property
+    def layout(self) -> Layout:  # type: ignore[override]
+        shape, strides, offset = keys.remembered(self.frame, self.key)
+        return shape[::-1], strides[::-1], offset
+
+    def show(self, whole: Value) -> Value:
+        return whole[self.key].T
+
+    def peek(self, owner: Handle, most: int) -> Value | None:
+        window = Slice.peek(self, owner, most)
+        return None if window is None else window.T
 
 
 _SLICES = Slice, _InnerSlice
@@ -129,53 +150,79 @@ def _in_general(x: A, key: Any) -> A:
     return array
 
 
+def transposed(x: A) -> A | None:
+    """``x.T``, of a plain array or a slice of one."""
+    view = _new(_Turned)
+    if type(own := x._node or node_of_own(x) or x._link) is Slice:
+        view.base, view.tie, view.key, view.frame = own.base, own.tie, own.key, own.frame
+    elif type(own) is Node and own.shape:
+        view.base, view.tie, view.key, view.frame = x, ref(x), ..., own.shape
+    else:
+        return None
+    view.shown, view.signature = None, own.signature.like[own.signature.shape[::-1]]
+    array = _new(type(x))
+    array._node, array._value, array._link = None, None, view
+    return array
+
+
 def _of_view(x: A, key: Any) -> A:
     outer, most = x._link, current().at_once
-    if not (most and isinstance(outer, View)) or (whole := outer.on_host()) is None:
+    if not (most and isinstance(outer, View)) or (window := outer.peek(x, maxsize)) is None:
         return _in_general(x, key)
     try:
-        window = outer.show(whole)
         if (basic := key if type(key) is int or is_plain(key) else as_basic(key)) is ADVANCED:
             basic = as_picks(window, key, most // PARTIAL)
         found = window[basic]
     except _ERRORS:
         return _in_general(x, key)
-    if type(found) is not ndarray or type(basic) is Picks:
-        return holding(type(x), found, outer.dtype, outer.device)
-    if not (found.shape and outer.is_writable) or outer.part:
+    array, signature = _new(type(x)), outer.signature
+    if type(found) is not ndarray:
+        array._node, array._value, array._link = None, found, signature.number
+        return array
+    if type(basic) in PICKED:
+        return holding(type(x), found, signature.dtype, signature.device)
+    if not ((shape := found.shape) and outer.is_writable) or outer.part:
         return _in_general(x, key)
-    array = _new(type(x))
     array._node = array._value = None
     array._link = view = _new(_InnerSlice)
     view.outer = outer.moved(outer.layout) if type(outer) is _InnerSlice else outer
     view.base, view.tie, view.shown = outer.base, outer.tie, None
-    view.key, view.signature = basic, outer.signature.like[found.shape]
+    view.key, view.signature = basic, signature.like[shape]
+    return array
+
+
+def _picked(x: A, node: Node, key: Any) -> A:
+    # From a larger array, the general way picks sooner by a mask's remembered positions.
+    most, array = current().at_once, _new(type(x))
+    longest = _most_touched(x) if node.size > most // PARTIAL else most
+    found = node.host[as_picks(node, key, most // PARTIAL, longest)]
+    array._node, array._value, array._link = None, found, node.signature.like[found.shape]
     return array
 
 
 def get_item(x: A, key: Any, /) -> A:
-    if (node := x._node or node_of_own(x)) is None:
+    if (node := x._node) is None and (node := node_of_own(x)) is None:
         return _of_view(x, key)
-    host, basic = node.host if current().at_once else None, key
-    if not (plain := type(key) is int or is_plain(key)) and host is None:
-        return _in_general(x, key)
-    shape: Shape = ()
+    host = node.host if current().at_once else None
     try:
-        if not plain and (basic := as_basic(key)) is ADVANCED:
-            # From a larger array, the general way picks sooner by a mask's remembered positions.
-            basic = as_picks(node, key, current().at_once // PARTIAL, _most_touched(x))
-            return holding(type(x), host[basic], node.dtype, node.device)  # type: ignore[index]
+        if type(key) is int or (type(key) is not type(x) and is_plain(key)):
+            basic = key
+        elif host is None:
+            basic = None
+        elif (basic := as_basic(key)) is ADVANCED:
+            return _picked(x, node, key)
         if host is None:
-            shape = keys.remembered(node.shape, key)[0]
+            shape = keys.remembered(node.shape, key)[0] if basic is key else ()
         elif type(found := host[basic]) is ndarray:
             shape = found.shape
         else:
             array = _new(type(x))
-            array._node, array._value = None, found
+            array._node = None
+            array._value = found
             array._link = node.signature.number
             return array
     except _ERRORS:
-        pass
+        shape = ()
     if not (shape and node.shape):
         return _in_general(x, key)
     array = _new(type(x))
@@ -217,7 +264,7 @@ def _store(x: Any, view: View | None, key: Any, source: Any, owner: Any) -> bool
                 most = _most_touched(x)
         elif kind not in _TAKERS:
             most = _most_touched(x)
-        if size > most and type(key) is not Picks:
+        if size > most and type(key) not in PICKED:
             if (region := x._node.host) is None:
                 return False
             region = (view.show(region) if view else region)[key]

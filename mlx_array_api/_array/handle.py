@@ -87,7 +87,10 @@ def load(x: Handle) -> Node:
         return held(x._value, link.like[()])
     with lock:
         if x._value is not None:
-            x._node, x._value = leaf(x._value, link.dtype, link.device, HOST_DATA), None
+            node = computed(x._value, link)
+            node.route = HOST_DATA if link.dtype is dt.bfloat16 else WRITTEN
+            x._node, x._value = node, None
+            return node
     return load(x)
 
 

@@ -15,6 +15,7 @@ from .handle import Handle, is_number
 from .keys import BOUNDS
 
 ADVANCED = object()
+_BOOL = np.dtype(bool)
 _SAMPLED, _LONG_RUN = 61, 32
 
 
@@ -22,6 +23,10 @@ class Picks(tuple[Any, ...]):
     """A subscript with index arrays or masks, which is known to select little."""
 
     __slots__ = ()
+
+
+#: What `as_picks` gives. NumPy takes a lone array soonest as it is.
+PICKED = Picks, np.ndarray
 
 
 def _bound(item: Any) -> int | None:
@@ -41,13 +46,14 @@ def _bound(item: Any) -> int | None:
 def _plain(item: Any) -> Any:
     if type(item) is int:
         return item
-    if isinstance(item, Handle) and (value := item._value) is not None:
-        return ADVANCED if item._link.shape else operator.index(value)
     if type(item) is slice:
         return slice(_bound(item.start), _bound(item.stop), _bound(item.step))
-    if type(item) is list or (isinstance(item, Handle) and (item._node or item._link).shape):
-        return ADVANCED
-    return item if item is ... else _bound(item)
+    if isinstance(item, Handle):
+        if (item._node or item._link).signature.shape:
+            return ADVANCED
+        if item._value is not None:
+            return operator.index(item._value)
+    return ADVANCED if type(item) is list else item if item is ... else _bound(item)
 
 
 def as_basic(key: Any) -> Any:
@@ -65,7 +71,7 @@ def _index(x: Any, most: int) -> Value:
             raise TypeError("the general way must do this")
         return np.array(x if {*map(type, x)} == {int} else list(map(_bound, x)), np.int64)
     spec = x._node or x._link
-    if (index := spec.peek(x, most)) is None or spec.dtype is dt.uint64:
+    if (index := spec.peek(x, most)) is None or spec.signature.dtype is dt.uint64:
         raise TypeError("the general way must do this")
     return index
 
@@ -85,12 +91,12 @@ def as_picks(x: Node | Value, key: Any, most: int, longest: int = 0) -> Any:
     """
     if type(key) is not tuple:
         index = _index(key, longest or most)
-        if index.dtype.kind != "b":
-            if index.size * x.size // (x.shape[0] or 1) > most:
+        if index.dtype is not _BOOL:
+            if index.size * x.size > most * (x.shape[0] or 1):
                 raise TypeError("this is not small")
         elif x.size > most and not (x.size <= longest and _has_long_runs(index)):
             raise TypeError("this is not small")
-        return Picks((index,))
+        return index
     items, axis, rest, chosen = [], 0, x.size, {}
     for item in key:
         span = 1

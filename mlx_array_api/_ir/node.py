@@ -63,7 +63,7 @@ class Route:
 ON_CPU = Route("cpu")
 ON_GPU = Route("gpu")
 HOST_DATA = Route("host")
-#: A leaf that an array has written to in place, and of whose values nothing is remembered.
+#: A leaf of whose values nothing is remembered, so that its array may write to it in place.
 WRITTEN = Route("host")
 #: A leaf over memory that NumPy may change. It must not outlive the call that read it.
 LENT = Route("host")

@@ -28,6 +28,8 @@ from ..._base.shapes import (
 )
 from ..._graph import movement
 
+_BACKWARDS = slice(None, None, -1)
+
 
 def _broadcast(x: Array, shape: Shape) -> Array:
     source = as_view(x)
@@ -88,11 +90,12 @@ def squeeze(x: Array, /, axis: Axes = None) -> Array:
 
 def flip(x: Array, /, axis: Axes = None) -> Array:
     """A view with the order of elements reversed along the axes."""
-    source = as_view(as_array("flip", x))
-    layout, shape = source.layout, source.shape
-    for a in as_axes("flip", axis, len(shape)):
-        layout = layouts.narrow(layout, a, shape[a] - 1, shape[a], -1)
-    return wrap_any(source.moved(layout))
+    x = as_array("flip", x)
+    ndim = len((x._node or x._link).signature.shape)
+    if axis is None:
+        return x[(_BACKWARDS,) * ndim or ...]
+    axes = as_axes("flip", axis, ndim)
+    return x[tuple([_BACKWARDS if a in axes else slice(None) for a in range(ndim)]) or ...]
 
 
 @lru_cache(maxsize=1024)
