@@ -40,6 +40,11 @@ def _name(frame: FrameType | None) -> str:
     return f"{frame.f_code.co_filename}:{frame.f_lineno}" if frame else "unknown"
 
 
+def callers_line() -> str:
+    """The innermost line outside this package."""
+    return _name(_outside(sys._getframe()))
+
+
 @lru_cache(maxsize=1024)
 def _is_library(path: str) -> bool:
     installed = "site-packages" in path or "dist-packages" in path
@@ -107,13 +112,13 @@ def ran_at_once(name: str, device: Device) -> None:
 def evaluated() -> None:
     for each, line in zip(active, _lines(), strict=False):
         each.evaluations += 1
-        each.reads[_name(_outside(sys._getframe()))] += 1
+        each.reads[callers_line()] += 1
         line.reads += 1
 
 
 def exported() -> None:
     for each, line in zip(active, _lines(), strict=False):
-        each.exports[_name(_outside(sys._getframe()))] += 1
+        each.exports[callers_line()] += 1
         line.exports += 1
 
 

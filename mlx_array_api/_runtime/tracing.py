@@ -17,9 +17,10 @@ from typing import Any, Self
 import mlx.core as mx
 
 from .._base.shapes import Shape
+from .._ir.counters import callers_line
 from .._ir.node import TRACED, UNSTABLE, Node, held
 from .._primitives.base import Value
-from .callers import asker, keeps_no_float, line
+from .callers import asker
 
 _levels = count()
 
@@ -119,10 +120,10 @@ def lower(node: Node) -> Node:
 def refuse_cut(name: str, node: Node) -> None:
     """Raise before a traced value leaves as Python's floats, if a derivative would stay behind."""
     trace = node.tracer.trace
-    if trace.differentiates and trace.running and not keeps_no_float():
+    if trace.differentiates and trace.running:
         raise TypeError(
-            f"{name}: {trace.name} would lose track of this traced array at {line()}, and give a "
-            "wrong derivative. Keep the value an array or, if a constant is meant, call "
+            f"{name}: {trace.name} would lose track of this traced array at {callers_line()}, and "
+            "give a wrong derivative. Keep the value an array or, if a constant is meant, call "
             "stop_gradient on it first"
         )
 

@@ -1,6 +1,5 @@
 """Python's floats would cut a derivative, and so are refused."""
 
-import logging
 import math
 
 import numpy as np
@@ -35,10 +34,11 @@ def test_a_cut_raises_and_names_the_line(cut, transform):
         transform(lambda x: x * cut(x).real)(array(3.0))
 
 
-def test_a_float_that_is_kept_on_its_way_to_an_integer_is_a_cut():
-    kept = []
+@pytest.mark.parametrize("use", [lambda x: math.ceil(math.log2(x)), lambda x: len("%f" % x)])  # noqa: UP031
+def test_a_float_is_a_cut_whatever_the_caller_does_with_it(use):
     with pytest.raises(TypeError, match="stop_gradient"):
-        xp.grad(lambda x: int(kept.append(float(x)) or 1) * x * kept[0])(array(3.0))
+        xp.grad(lambda x: use(x) * x)(array(3.0))
+    assert float(xp.grad(lambda x: use(xp.stop_gradient(x)) * x)(array(3.0))) == use(3.0)
 
 
 @pytest.mark.parametrize(
@@ -48,9 +48,6 @@ def test_a_float_that_is_kept_on_its_way_to_an_integer_is_a_cut():
         int,
         lambda x: (x > 0).item(),
         lambda x: f"{x:.1f}",
-        lambda x: "%.1f and %g" % (x, x),  # noqa: UP031
-        lambda x: logging.makeLogRecord({"msg": "%.1f", "args": (x,)}).getMessage(),
-        lambda x: math.ceil(3 / (2 * math.log10(x))),
         lambda x: float(xp.stop_gradient(x)),
     ],
 )
