@@ -22,7 +22,7 @@ from .._ir.locking import lock
 from .._ir.node import LENT, Node
 from .._primitives import elementwise as ew
 from .._runtime.record import frozen
-from . import at_once, direct, foreign, interop, views
+from . import at_once, direct, foreign, host_writes, interop, slices, views
 from .at import At
 from .handle import View, finish_write, is_number, load, store
 from .memory import Memory
@@ -141,7 +141,7 @@ def _assign_result(name: str, x: Array, result: Array) -> Array:
 
 
 def _in_place(op: ew.Elementwise) -> Operator:
-    operate, at_host = _operator(op), direct.updating(op)
+    operate, at_host = _operator(op), host_writes.updating(op)
 
     def update(x: Array, other: Any, /) -> Array:
         if not (x._node or x._link).signature.shape and (x._value is not None or is_number(x)):
@@ -260,7 +260,7 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
     @property
     def T(self) -> Array:
         """A view with the axes reversed."""
-        turned = direct.transposed(self)
+        turned = slices.transposed(self)
         return wrap_any(views.reverse_axes(self)) if turned is None else turned
 
     @property

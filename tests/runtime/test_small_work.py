@@ -1,10 +1,16 @@
 """Small work is done at once on the host, wherever its array belongs, and large work never is."""
 
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+
 import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from mlx_array_api._backends import registry
 from mlx_array_api._backends.host import executable
+from mlx_array_api._runtime import reports
 from tests.hosting import on_host
 from tests.standins import standing_in
 from tests.support import array, assert_same, sample
@@ -283,3 +289,68 @@ def test_single_elements_of_a_gpu_array_are_fetched_long_before_the_whole():
             total = sum([xp.tanh(x[i, i]) for i in range(200)])
             assert total == pytest.approx(200 * np.tanh(1))
     assert profile.operations["mlx"] < 120 and profile.bytes_copied < 10_000
+
+
+@pytest.mark.parametrize("key", [..., slice(1, None), (slice(None, None, -2), slice(1, 4)), 2])
+@pytest.mark.parametrize("turn", ["T", "flip", "flip rows"])
+def test_a_turned_slice_is_a_view_that_takes_writes_and_spares_earlier_results(key, turn):
+    def program(m):
+        x = m.arange(30.0).reshape(5, 6) * 1
+        view = x[key].T if turn == "T" else m.flip(x[key], None if turn == "flip" else 0)
+        before, row = view * 1, view[1:]
+        view[0] = -1
+        row += 100
+        x[2] *= 2
+        view[[2, 1]] = view[[1, 2]]
+        return x, view, view.T, before, row, view.reshape(-1)
+
+    with on_host():
+        for actual, expected in zip(program(xp), program(np), strict=True):
+            assert_same(actual, expected)
+
+
+@pytest.mark.parametrize("n", [8, 100_000])
+def test_a_mask_that_is_written_to_forgets_where_it_was_true(engine, n):
+    def program(m):
+        x = m.arange(n)
+        mask, found = x % 3 == 0, []
+        for i in range(3):
+            mask[i] = i == 1
+            found += [x[mask], m.nonzero(mask)[0]]
+            mask[-2:] ^= True
+            found.append(x[mask])
+        return found
+
+    for actual, expected in zip(program(xp), program(np), strict=True):
+        assert_same(actual, expected)
+
+
+def test_each_thread_hears_of_its_own_errors_in_small_work():
+    def work(divisor):
+        with xp.config(engine="auto", device="cpu"):
+            x, y = xp.ones(2000) * 1, xp.full(2000, divisor) * 1
+            return {float((x / y)[0]) for _ in range(300)}
+
+    with warnings.catch_warnings(record=True) as caught, ThreadPoolExecutor(3) as pool:
+        warnings.simplefilter("always")
+        assert list(pool.map(work, [0.0, 2.0, 4.0])) == [{np.inf}, {0.5}, {0.25}]
+    assert [str(x.message) for x in caught] == ["divide by zero encountered in divide"] * 300
+
+
+def test_small_work_may_start_while_other_small_work_is_under_way():
+    with xp.config(engine="auto"):
+        x = xp.ones(3) * 1
+        inner = reports.attempt(copy_context().run, lambda: (x + x, x @ x))
+    assert (inner[0].tolist(), inner[1]) == ([2, 2, 2], 3)
+
+
+def test_what_is_remembered_of_operations_is_bounded(monkeypatch):
+    monkeypatch.setattr(registry, "_MAX_WAYS", 50)
+    with on_host():
+        x = xp.arange(400.0) * 1
+        for n in range(1, 400):
+            assert (x[:n] + x[:n])[-1] == 2 * n - 2
+        tables = [
+            table for tree in registry._trees for each in tree.values() for table in each.values()
+        ]
+        assert 0 < sum(map(len, tables)) <= len(registry.ways) <= 50
