@@ -172,12 +172,15 @@ class Cuda(Gpu):
         return signature, (blocks, arguments)
 
     def prepare(self, program: Program) -> base.Executable:
-        plan = plans.make(self.context, program, self.target)
+        plan, outputs = (
+            plans.make(self.context, program, self.target),
+            [*enumerate(program.outputs)],
+        )
 
         def executable(run: Run, bound: Any) -> None:
-            results = execute(self.context, plan, *bound)
-            for k, value in zip(program.outputs, results, strict=True):
-                self.enqueue(run.members[k], value)
+            results = execute(self.context, plan, bound[0], bound[1])
+            for place, k in outputs:
+                self.enqueue(run.members[k], results[place])
 
         return executable
 

@@ -61,8 +61,10 @@ class Context:
         It may also write to its inputs. After a `MemoryError` it has not run.
         """
         memory = self.memory
-        results = [memory.allocate(output) for output in outputs]
-        arguments = [x.address or memory.address(x) for x in (*inputs, *results)]
+        arguments, results = [x.address or memory.address(x) for x in inputs], []
+        for output in outputs:
+            results.append(block := memory.allocate(output))
+            arguments.append(block.address)
         arguments += scalars
         try:
             self.driver.launch(binary, arguments, blocks, threads)

@@ -168,15 +168,18 @@ def execute(
 ) -> list[Strided]:
     """Launch a plan. `arguments` has the starts of inputs in `blocks`, and the words of others."""
     for launch, binary, frees in plan.steps:
-        scalars = [word for index in launch.arguments for word in arguments[index]]
         inputs, kernel = [blocks[index] for index in launch.reads], launch.kernel
         if launch.counts:
             inputs.append(context.counter)
+        scalars: list[int] = []
+        for index in launch.arguments:
+            scalars += arguments[index]
         scalars += launch.numbers
         made = context.launch(
             binary, inputs, launch.allocations, scalars, kernel.blocks, kernel.threads
         )
-        blocks.update(zip(launch.writes, made, strict=False))  # a chain's scratch comes last
+        for k, index in enumerate(launch.writes):  # a chain's scratch comes last
+            blocks[index] = made[k]
         for index in frees:
             del blocks[index]
     results = []
