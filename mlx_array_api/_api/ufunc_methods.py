@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from .._array import host_writes
 from .._array.array import Array, as_array, wrap
 from .._array.at import update
-from .._array.handle import load
+from .._array.handle import finish_write, load
 from .._array.keys import unravel
 from .._array.operands import WEAK
 from .._array.output import deliver, wide_enough
@@ -252,6 +253,9 @@ class UfuncMethods:
             raise TypeError(f"{name}: the first operand must be an array, not {type(a).__name__}")
         if (b is None) != (self._function.nin == 1):  # type: ignore[attr-defined]
             raise ValueError(f"{name}: a second operand is {'needed' if b is None else 'too many'}")
+        op = _UPDATES.get(self._name)
+        if op and type(a) is Array and host_writes.accumulate(op, a, indices, b):
+            return
         with lock:  # threads may update one array
             x = as_array(name, a)
             if (
@@ -271,6 +275,7 @@ class UfuncMethods:
                     quiet(update)(name, _UPDATES[self._name], x, indices, b)
                 else:
                     update(name, _UPDATES[self._name], x, indices, b)
+                    finish_write(x)
             else:
                 self._at_in_general(x if x.ndim else x[None], x.shape, indices, b)
 

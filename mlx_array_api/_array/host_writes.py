@@ -7,14 +7,16 @@ from collections.abc import Callable
 from sys import maxsize
 from typing import Any
 
+import numpy as np
 from numpy import ndarray
 
 from .._backends.registry import new_tree, remember_in
 from .._base import dtypes as dt
 from .._base.config import current
 from .._base.devices import CPU
+from .._graph.arithmetic import form_of
 from .._ir import counters
-from .._ir.locking import acquire, release
+from .._ir.locking import acquire, lock, release
 from .._ir.node import Node
 from .._ir.ownership import claimed, may_overwrite
 from .._ir.signature import Signature
@@ -26,7 +28,7 @@ from .._runtime.routing import PARTIAL, UNFUSED
 from . import at_once
 from .expressions import Expression
 from .handle import Handle, View, node_of_own, writable
-from .host_keys import PICKED
+from .host_keys import ADVANCED, PICKED, as_basic, as_picks
 
 _DOUBLES = dt.float64._bit | dt.complex128._bit
 #: For each type of scalar, the dtypes that take it with no floating-point error.
@@ -160,6 +162,35 @@ def updating(op: Elementwise) -> Callable[[Any, Any], bool]:
         return True
 
     return update
+
+
+def accumulate(op: Elementwise, x: Any, key: Any, y: Any) -> bool:
+    """``add.at(x, key, y)`` or its kin, in the host's buffer, if that may be done."""
+    dtype, most = (x._node or x._link).dtype, current().at_once
+    other = y._node or y._link if type(y) is type(x) else None
+    is_exact = other.dtype is dtype if other else TAKERS.get(type(y), 0) & dtype._bit
+    if not (most and is_exact and op.weight <= 1 and dtype.kind in "iuf"):
+        return False
+    form = op.forms.get(pair := (dtype._index, dtype._index)) or form_of(op, pair)
+    with lock:
+        if not form.function or form.result is not dtype or (window := _window(x, most)) is None:
+            return False
+        try:
+            if (picks := as_basic(key)) is ADVANCED:
+                picks = as_picks(window, key, most // PARTIAL)
+            elif window[picks].size > most:
+                return False
+            if (values := other.peek(y, most) if other else np.array(y, window.dtype)) is None:
+                return False
+            if values.ndim:  # ufunc.at misreads values that have to be broadcast along the index
+                shape = window[picks].shape
+                values = values if values.shape == shape else np.broadcast_to(values, shape)
+            reporting(op.real_ufunc.at, window, picks, values)  # type: ignore[union-attr]
+        except (IndexError, OverflowError, TypeError, ValueError):  # which come before any write
+            return False
+    if counters.active:
+        counters.ran_at_once(op.name, (x._node or x._link).device)
+    return True
 
 
 def _window(x: Any, most: int) -> Value | None:

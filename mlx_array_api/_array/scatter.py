@@ -23,7 +23,7 @@ from .._runtime.tracing import refuse_traced
 from .handle import View, shared_buffer, store
 from .keys import Selection, advanced, basic, normalize, unravel
 
-_LEAST_SIZE = 2**17  # a smaller array is copied sooner than positions are worked out
+_LEAST_SIZE = 2**15  # a smaller array is copied sooner than positions are worked out
 _FEW = 64  # elements are few if the array has this many times more
 
 

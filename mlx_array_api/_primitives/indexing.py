@@ -146,7 +146,13 @@ GATHER = Primitive(
 )
 # Two primitives over the same kernels, since only assignment may safely be done twice.
 SCATTER = Primitive(
-    "scatter", like_first, _mlx_scatter, _host_scatter, scratch=2, write=_write_scatter
+    "scatter",
+    like_first,
+    _mlx_scatter,
+    _host_scatter,
+    scratch=2,
+    partial=True,
+    write=_write_scatter,
 )
 ACCUMULATE = Primitive(
     "accumulate", like_first, _mlx_scatter, _host_scatter, scratch=3, signals=True

@@ -39,6 +39,7 @@ from .._ir.node import (
 from .._ir.signature import SIGNATURES, Signature
 from .._primitives.base import Primitive, Value
 from .._primitives.elementwise import OPERATORS, Elementwise
+from .._primitives.indexing import gathered_shape
 from .._primitives.movement import COPIED_VIEW, UPDATE, VIEW, strided
 from .._primitives.reduction import SUM
 from . import budget, routing, tracing
@@ -77,6 +78,13 @@ def _way(
     return Way(op, signature, inputs, part)
 
 
+def _written(op: Primitive, inputs: tuple[Node, ...], params: tuple[Any, ...]) -> int:
+    """How many elements an update or a scatter writes."""
+    if op is UPDATE:
+        return prod(params[0][0])
+    return prod(gathered_shape(inputs[0].shape, [x.shape for x in inputs[2:]], params[0]))
+
+
 def make(
     op: Primitive,
     inputs: tuple[Node, ...],
@@ -87,7 +95,7 @@ def make(
     device: Device | None = None,
 ) -> Node:
     """A node for a primitive's result, on `device` or else on the GPU if any input is."""
-    part = prod(params[0][0]) if op is UPDATE else size
+    part = _written(op, inputs, params) if op.write else size
     given = inputs[0].signature if len(inputs) == 1 else tuple(map(_SIGNATURE, inputs))
     key = op, current(), given, shape, part, dtype._index, device and device.name
     if (way := ways.get(key)) is None:
@@ -151,7 +159,7 @@ def _place(
     backend = backends[route.place]
     if settings.fusion != "off" and backend.fuses(node):
         node.fuser = backend
-    elif depth and not is_bulky and routing.is_free_to_hurry(node):
+    elif depth and routing.is_free_to_hurry(node) and (not is_bulky or routing.has_paid(node, way)):
         del node  # with evaluated operands it may be done at once, so it is made anew
         evaluate(*inputs)
         return add(way, inputs, params)

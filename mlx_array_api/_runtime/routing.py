@@ -160,6 +160,19 @@ def is_free_to_hurry(node: Node) -> bool:
     return node.settings.at_once > 0 and node.settings.fusion != "off"
 
 
+def has_paid(node: Node, way: Way) -> bool:
+    """Whether so many small steps have waited for bulky work on the CPU that it is due.
+
+    Otherwise a loop over the parts of a pending array would go on recording nodes to its end.
+    """
+    if way.touched <= way.settings.at_once:
+        for x in node.inputs or ():
+            if x.inputs is not None:
+                x.visits += 1
+                node.visits = max(node.visits, x.visits)
+    return node.visits > _FETCH_STEPS
+
+
 def gains_nothing(node: Node, way: Way) -> bool:
     """As `is_small`, for such a node. Small work on a small result need not wait."""
     most = node.settings.at_once
@@ -184,6 +197,8 @@ def visits_away(way: Way, inputs: tuple[Node, ...]) -> int:
             visits = min(visits, x.visits)
     if not away:
         return -1
+    if len(inputs) > 2 * len(away) + _FETCH_STEPS:  # sending all the others would cost more
+        owed = -1
     followers = thread.followers
     thread.followers = _FOLLOWERS if owed < 0 else followers and followers - 1
     if owed < 0 or (followers and owed < 2 * _FETCH_STEPS):
@@ -194,7 +209,9 @@ def visits_away(way: Way, inputs: tuple[Node, ...]) -> int:
             return -1
     if way.op.write is not None:  # it is the same array
         return inputs[0].visits if away[0] is inputs[0] else 0
-    return visits if not way.op.partial or (way.op is VIEW and away[0].inputs is None) else 0
+    if way.op.partial and away[0] is inputs[0]:  # the whole is to be fetched, and not its parts
+        return visits if way.op is VIEW and away[0].inputs is None else 0
+    return visits
 
 
 def _by_table(node: Node, way: Way) -> Route:

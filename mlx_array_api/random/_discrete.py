@@ -59,11 +59,12 @@ class Discrete(Stream):
         """Counts of successes in `n` trials, each with probability `p`."""
         if (
             is_single(size, None, device)
-            and type(n) is int
-            and 0 <= n < TABULATED_VARIANCE
+            and (trials := at_hand(n)) is not None
+            and 0 <= trials < TABULATED_VARIANCE
+            and trials.is_integer()
             and 0 < (share := at_hand(p) or 0) <= 1
         ):
-            return int(_counts.one_binomial(self._one_level(), n, share))
+            return int(_counts.one_binomial(self._one_level(), trials, share))
         draw, (count, chance) = begin_counts(
             self, "binomial", size, device, n=(n, COUNT), p=(p, PROBABILITY)
         )

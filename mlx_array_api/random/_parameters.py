@@ -109,9 +109,9 @@ def at_hand(value: Any) -> float | None:
         return float(value)
     if kind is Array:
         node = load(value)
-        if node.dtype is dt.float64 and not node.shape and node.host is not None:
-            return float(node.host)
-    return None
+        is_plain = node.dtype is dt.float64 or node.dtype.kind == "i"
+        return float(node.host) if is_plain and not node.shape and node.host is not None else None
+    return float(value) if isinstance(value, np.signedinteger) else None
 
 
 def possibly(condition: Array) -> bool:

@@ -348,3 +348,18 @@ def test_bad_parameters_raise_at_the_call_and_take_no_key(name, given, message, 
     with pytest.raises(ValueError, match=f"{name}: {message}"):
         getattr(rng, name)(*given)
     assert rng.random() == default_rng(0).random()
+
+
+@pytest.mark.parametrize("kind", [xp.int64, xp.int8, np.int32])
+def test_an_integer_number_is_a_parameter_like_pythons(kind):
+    def draws(kind):
+        rng = default_rng(3)
+        n = kind(7)
+        return [rng.binomial(n, 0.3), rng.poisson(n), rng.beta(n, kind(2)), rng.normal(n, n)]
+
+    with xp.config(engine="mlx"):
+        expected = draws(kind)
+    np.testing.assert_allclose(draws(kind), expected, rtol=1e-13)
+    assert draws(kind) == draws(int)
+    with pytest.raises(ValueError, match="binomial: n < 0"):
+        default_rng(3).binomial(kind(-1), 0.5)

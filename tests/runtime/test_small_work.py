@@ -354,3 +354,65 @@ def test_what_is_remembered_of_operations_is_bounded(monkeypatch):
             table for tree in registry._trees for each in tree.values() for table in each.values()
         ]
         assert 0 < sum(map(len, tables)) <= len(registry.ways) <= 50
+
+
+def assemble(m, x, i):
+    x[m.ix_([i, i + 1], [i, i + 1])] += m.asarray([[1, -1], [-1, 1]], dtype=x.dtype)
+
+
+def swap_columns(m, x, i):
+    x[:, [i, i + 2]] = x[:, [i + 2, i]]
+
+
+def count_pairs(m, x, i):
+    m.add.at(x, (m.asarray([i, i, 3]), m.asarray([5, 5, i])), 1)
+
+
+@pytest.mark.parametrize("step", [assemble, swap_columns, count_pairs])
+@pytest.mark.parametrize("side", [200, 400])
+def test_a_loop_of_few_writes_by_index_arrays_fetches_its_array(gpu, step, side):
+    expected = sample((side, side), "float32")
+    x = xp.asarray(expected) * 1
+    for start in (0, 60):
+        with xp.profile() as profile:
+            for i in range(start, start + 60):
+                step(xp, x, i)
+                step(np, expected, i)
+    assert not profile.operations["mlx"]
+    assert_same(x, expected)
+
+
+def test_a_few_numbers_on_the_gpu_are_fetched_to_join_many_on_the_host(gpu):
+    numbers = [xp.max(xp.arange(100_000) * 2), *[xp.int64(i) for i in range(200)]]
+    with xp.profile() as profile:
+        assert xp.array(numbers).tolist() == [199_998, *range(200)]
+    assert profile.operations["mlx"] < 10
+
+
+def test_a_loop_over_parts_of_bulky_work_has_it_computed():
+    with on_host():
+        totals = xp.cumsum(xp.ones(1_000_000))
+        means = [xp.mean(totals[i : i + 3] * 2) for i in range(100)]
+        assert not xp.is_evaluated(means[0]) and xp.is_evaluated(means[-1])
+        assert xp.stack(means).tolist() == list(range(4, 204, 2))
+
+
+@pytest.mark.parametrize("name", ["add", "subtract", "multiply", "maximum", "minimum"])
+@pytest.mark.parametrize("dtype", ["int16", "float32", "float64"])
+def test_updates_at_few_places_reach_a_view_and_spare_earlier_results(name, dtype):
+    def program(m):
+        x, at = m.array(sample((300, 200), dtype)), getattr(m, name).at
+        rows, values = m.asarray([1, -1, 1, 1]), m.asarray([3, 2, 1, 2], dtype=dtype)
+        at(x, (rows, rows), values)
+        before = x.copy()
+        at(x.T[2:], (rows, slice(4)), m.stack([values] * 4))
+        at(x[7], rows, x[7, :4])
+        at(x, (5, 6), 2)
+        at(x, slice(2), 3)
+        with pytest.raises(IndexError):
+            at(x[0], m.asarray([0, 200]), 1)
+        return x, before
+
+    with on_host():
+        for actual, expected in zip(program(xp), program(np), strict=True):
+            assert_same(actual, expected)
