@@ -24,7 +24,7 @@ from .._runtime.routing import PARTIAL, is_free_to_hurry
 from . import indexing, keys
 from .at_once import holding
 from .expressions import Expression
-from .handle import Handle, View, finish_write, node_of_own
+from .handle import Handle, Loan, View, finish_write, node_of_own
 from .host_keys import ADVANCED, PICKED, as_basic, as_picks
 from .host_writes import TAKERS, compute_into, most_touched, store_at_once
 from .keys import is_plain
@@ -33,10 +33,8 @@ from .slices import InnerSlice, Slice
 A = TypeVar("A", bound=Handle)
 
 _ERRORS = (IndexError, OverflowError, TypeError, ValueError)
-_new = object.__new__
-
-
 _SLICES = Slice, InnerSlice
+_new = object.__new__
 
 
 def _in_general(x: A, key: Any) -> A:
@@ -52,8 +50,21 @@ def _in_general(x: A, key: Any) -> A:
     return array
 
 
+def _of_loan(x: Any, key: Any) -> Any:
+    link, items = x._link, key if type(key) is tuple else (key,)
+    is_element = len(items) == len(link.shape) and all([type(i) is int for i in items])
+    if is_element and (window := link.lent(x)) is not None:
+        try:
+            return holding(type(x), window[key], link.dtype, link.device)
+        except _ERRORS:
+            pass
+    return _in_general(x, key)
+
+
 def _of_view(x: A, key: Any) -> A:
     outer, most = x._link, current().at_once
+    if most and (type(outer) is Loan or (isinstance(outer, View) and outer.base._node is None)):
+        return _of_loan(x, key)
     if not (most and isinstance(outer, View)) or (window := outer.peek(x, maxsize)) is None:
         return _in_general(x, key)
     try:
@@ -124,12 +135,28 @@ def get_item(x: A, key: Any, /) -> A:
     return array
 
 
+def _put_in_loan(x: Any, key: Any, value: Any) -> bool:
+    link, most = x._link, current().at_once
+    if not (most and is_plain(key)) or (window := link.lent(x)) is None:
+        return False
+    if type(value) is type(x):
+        source = value._node or value._link
+        value = source.peek(value, most) if source.dtype is link.dtype else None
+    elif not TAKERS.get(type(value), 0) & link.dtype._bit:
+        return False
+    if value is not None:
+        window[key] = value
+    return value is not None
+
+
 def _put(x: Any, key: Any, value: Any) -> bool:
     view, cls = None, type(x)
     if x._node is None and node_of_own(x) is None:  # first, since the value may be this very array
         view = x._link
-        if not (isinstance(view, View) and view.is_writable) or view.on_host() is None:
-            return False
+        if not (isinstance(view, View) and view.is_writable):
+            return type(view) is Loan and _put_in_loan(x, key, value)
+        if view.on_host() is None:
+            return _put_in_loan(x, key, value)
         x = view.base
     if type(value) is not cls:
         if type(source := value) not in TAKERS:

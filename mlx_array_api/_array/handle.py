@@ -226,14 +226,20 @@ class View:
         return window if self.part is None else self.part.host(window)
 
     def peek(self, owner: Handle, most: int) -> Value | None:
-        whole = self.on_host() if most and self.signature.size <= most else None
-        return None if whole is None else self.show(whole)
+        if not most or self.signature.size > most:
+            return None
+        return _snapshot(self.lent()) if (whole := self.on_host()) is None else self.show(whole)
+
+    def lent(self, owner: Handle | None = None) -> Value | None:
+        """NumPy's view of these elements, if they are on loan."""
+        buffer = shared_buffer(self.base) if self.is_strided else None
+        return None if buffer is None else self.window(buffer)
 
     def read(self, owner: Handle | None = None) -> Node:
         node = self.base._node
         if node is None or node.dtype is not self.carrier:
-            if (buffer := shared_buffer(self.base)) is not None:
-                return leaf(self.window(buffer), self.dtype, self.device, LENT)
+            if (window := self.lent()) is not None:
+                return leaf(window, self.dtype, self.device, LENT)
             node = self._carried()
         result = self.of(node, self.layout)
         return result if self.part is None else unary(self.part, result)
@@ -265,8 +271,8 @@ class View:
             return
         whole = self.base._node
         if whole is None:
-            if (buffer := shared_buffer(self.base)) is not None:
-                _overwrite(self.window(buffer), value)
+            if (window := self.lent()) is not None:
+                _overwrite(window, value)
                 return
         elif whole.dtype is self.carrier and self.part is None and self.shape != whole.shape:
             if value.size == whole.size and self.layout == contiguous(self.shape):
@@ -321,8 +327,11 @@ class Loan:
                     owner._node = leaf(self.buffer, self.dtype, self.device, HOST_DATA)
                     self.buffer = None
 
-    def peek(self, owner: Handle, most: int) -> None:
-        return None
+    def lent(self, owner: Handle) -> Value | None:
+        return shared_buffer(owner)
+
+    def peek(self, owner: Handle, most: int) -> Value | None:
+        return _snapshot(self.lent(owner)) if self.signature.size <= most else None
 
     def read(self, owner: Handle) -> Node:
         buffer = shared_buffer(owner)
@@ -334,6 +343,12 @@ class Loan:
             store(owner, value)
         else:
             _overwrite(buffer, value)
+
+
+def _snapshot(lent: Value | None) -> Value | None:
+    """A copy of lent memory, if that costs little. Work on it may wait, whatever NumPy writes."""
+    is_small = lent is not None and lent.ndim and 0 < PARTIAL * lent.size <= current().at_once
+    return lent.copy(order="K") if is_small else None  # type: ignore[union-attr]
 
 
 def _overwrite(buffer: Value, value: Node) -> None:

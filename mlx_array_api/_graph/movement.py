@@ -18,6 +18,7 @@ from .._primitives.movement import CONCAT, IOTA, VIEW
 from .._primitives.reduction import COUNT
 from .._runtime.evaluate import evaluate, read, start_reductions
 from .._runtime.record import make, record, view_at_once
+from .._runtime.routing import is_due
 from .ranges import inherit_bounds
 
 _KEPT_POSITIONS = 2**23  # bytes
@@ -32,6 +33,9 @@ def view(x: Node, layout: Layout) -> Node:
         return shown
     # One view of the base needs none of the copies that two might, nor keeps the first alive.
     inputs = x.inputs if x.op is VIEW and 0 < size <= x.size else None
+    if inputs and is_due(x, size):
+        evaluate(x)
+        return view(x, layout)
     if inputs and (direct := layouts.compose(x.params[0], layout)) is not None:
         node = view(inputs[0], direct)
         if node is not inputs[0]:

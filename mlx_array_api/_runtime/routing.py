@@ -173,6 +173,14 @@ def has_paid(node: Node, way: Way) -> bool:
     return node.visits > _FETCH_STEPS
 
 
+def is_due(view: Node, part: int) -> bool:
+    """Whether so many small parts were picked through a pending view that storing it is cheaper."""
+    if PARTIAL * part > current().at_once:
+        return False
+    view.visits += 1
+    return view.visits > _FETCH_STEPS + view.nbytes // _STEP_BYTES
+
+
 def gains_nothing(node: Node, way: Way) -> bool:
     """As `is_small`, for such a node. Small work on a small result need not wait."""
     most = node.settings.at_once
@@ -186,19 +194,20 @@ def visits_away(way: Way, inputs: tuple[Node, ...]) -> int:
     Each step that an array keeps on the GPU counts against it. It is fetched once these steps have
     cost what that does, so a loop neither stays on the wrong side nor goes to and fro.
     """
-    away, owed, visits = [], -maxsize, maxsize
+    away, steps, owed, visits = [], 1, -maxsize, maxsize
     for x in inputs:
         if x.host is None and (x.inputs is None or x.route.place == "gpu"):
             if PARTIAL * way.touched > way.settings.at_once:
                 return 0
             away.append(x)
-            x.visits += 1
-            owed = max(owed, _FETCH_STEPS + x.size * x.dtype.itemsize // _STEP_BYTES - x.visits)
-            visits = min(visits, x.visits)
+        elif x.shape and x.stored is None:
+            steps += 1  # to send it
     if not away:
         return -1
-    if len(inputs) > 2 * len(away) + _FETCH_STEPS:  # sending all the others would cost more
-        owed = -1
+    for x in away:
+        x.visits += steps
+        owed = max(owed, _FETCH_STEPS + x.size * x.dtype.itemsize // _STEP_BYTES - x.visits)
+        visits = min(visits, x.visits)  # or a loop with one large step would go to and fro
     followers = thread.followers
     thread.followers = _FOLLOWERS if owed < 0 else followers and followers - 1
     if owed < 0 or (followers and owed < 2 * _FETCH_STEPS):
@@ -209,7 +218,8 @@ def visits_away(way: Way, inputs: tuple[Node, ...]) -> int:
             return -1
     if way.op.write is not None:  # it is the same array
         return inputs[0].visits if away[0] is inputs[0] else 0
-    if way.op.partial and away[0] is inputs[0]:  # the whole is to be fetched, and not its parts
+    is_part = way.op.partial and away[0] is inputs[0] and away[0].size > way.settings.at_once
+    if is_part:  # the whole is to be fetched, and not its parts
         return visits if way.op is VIEW and away[0].inputs is None else 0
     return visits
 

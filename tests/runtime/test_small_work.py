@@ -416,3 +416,31 @@ def test_updates_at_few_places_reach_a_view_and_spare_earlier_results(name, dtyp
     with on_host():
         for actual, expected in zip(program(xp), program(np), strict=True):
             assert_same(actual, expected)
+
+
+def test_a_loop_over_elements_of_a_pending_copy_has_it_stored():
+    with on_host():
+        x = xp.tile(xp.ones((300, 300)) * xp.arange(300.0), (2, 2))
+        assert x[1, 2] == 2 and not xp.is_evaluated(x)
+        assert [x[i, i] for i in range(100)] == list(range(100)) and xp.is_evaluated(x)
+
+
+@pytest.mark.parametrize("n", [6, 90, 400])
+def test_small_work_on_a_loan_sees_each_write_and_no_later_one(engine, n):
+    def program(m):
+        x = m.array(np.arange(n * n, dtype=float).reshape(n, n))
+        loan, row, found = np.asarray(x), x[1], []
+        for i in range(1, 5):
+            found += [x[i, 2], x.T[2, i], row[-1], x[i] * 2 + 1, x[:, 1:] * 2 + x[:, 1:]]
+            loan += 1
+            x[i, 2], row[-1], x.T[i, 1:] = i, x[0, 0], x[i - 1, :-1] * 2
+            x[i, 1:] += x[i, :-1]
+            found.append(loan.copy())
+        with pytest.raises(IndexError):
+            x[n, 0]
+        with pytest.raises(ValueError, match="read-only"):
+            x.diagonal()[0] = 1.0
+        return [*found, x]
+
+    for actual, expected in zip(program(xp), program(np), strict=True):
+        assert_same(xp.asarray(actual), np.asarray(expected))
