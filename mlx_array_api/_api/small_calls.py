@@ -62,7 +62,7 @@ def _named(groups: dict[Measure, str]) -> dict[str, Measure]:
     return {name: measure for measure, names in groups.items() for name in names.split()}
 
 
-#: These give the very bits that ours do, so they take float32 too.
+#: These give the very bits that ours do.
 EXACT = _named(
     {
         together: """
@@ -89,6 +89,8 @@ MEASURES = EXACT | _named(
     }
 )
 
+#: These take float32 too.
+_WITH_SINGLES = {*EXACT, "convolve", "correlate"}
 #: Fusion would gain these little, so on the CPU they may be as large as other unfused work.
 _UNFUSED = """
     accumulate bincount convolve correlate delete gradient histogram insert interp nanargmax
@@ -108,8 +110,8 @@ ROW = Row(
     "tiny",
     "",
     f"a whole call on up to {Settings('auto').small // PARTIAL:,} elements that the host holds. "
-    f"For real dtypes but the halves: {_listed(EXACT)}. For float64, integers and bool: "
-    f"{_listed(MEASURES.keys() - EXACT.keys())}, and the methods of ufuncs. On the CPU, up to "
+    f"For real dtypes but the halves: {_listed(_WITH_SINGLES)}. For float64, integers and bool: "
+    f"{_listed(MEASURES.keys() - _WITH_SINGLES)}, and the methods of ufuncs. On the CPU, up to "
     f"{Settings('auto').small * UNFUSED:,} elements for {_listed(_UNFUSED)}",
     "NumPy's routine is done before ours has recorded its steps",
 )
@@ -188,7 +190,7 @@ def by_numpy(theirs: Callable[..., Any], measure: Measure) -> Callable[[Any, Any
     name = theirs.__name__
     theirs = partial(_if_finite, theirs) if name in _BY_SVD else theirs
     theirs = partial(_if_float, theirs) if name.endswith(("std", "var")) else theirs
-    refused = ~(_DTYPES | dt.float32._bit if name in EXACT else _DTYPES)
+    refused = ~(_DTYPES | dt.float32._bit if name in _WITH_SINGLES else _DTYPES)
     most_times = UNFUSED * PARTIAL if name in _UNFUSED else 1
 
     def call(args: Any, kwargs: Any) -> Any:
