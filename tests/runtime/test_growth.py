@@ -174,8 +174,9 @@ def test_small_writes_do_not_copy_a_large_array(engine, write):
     gc.collect()
     held = mx.get_active_memory()
     x = array(expected)
-    write(x, 0)
-    write(expected, 0)
+    for _ in range(200 if engine == "auto" else 1):  # by then it has been fetched from any GPU
+        write(x, 0)
+        write(expected, 0)
     xp.eval(x)
     mx.reset_peak_memory()
     tracemalloc.start()
