@@ -144,11 +144,14 @@ class Node:
         """Its value, if the host holds that and it has at most so many elements."""
         return self.host if self.size <= most and most else None
 
-    def settle(self) -> None:
-        """Mark the node as evaluated, once its value is in place."""
+    def settle(self, discount: int = 1) -> None:
+        """Mark the node as evaluated, once its value is in place.
+
+        Its bytes count less towards the next look for hoarded memory where there is more slack.
+        """
         if self.size >= SIZEABLE:
             if not (self.op.write and self._is_in_place()):
-                allocated.nbytes += self.size * self.dtype.itemsize
+                allocated.nbytes += self.size * self.dtype.itemsize // discount
             if self.op is VIEW and self.inputs:
                 self.follow(self.inputs[0])
         self.depth, self.is_bulky = 0, False

@@ -89,7 +89,8 @@ class Run:
         It keeps the members that others can still read. A miscount could only cost time, for a
         member that is not kept stays pending.
         """
-        return seen_beyond(self.members, self._uses), self.result_strides, *inputs, *self._form
+        kept = seen_beyond(self.members, self._uses) if len(self._uses) > 1 else (0,)
+        return kept, self.result_strides, *inputs, *self._form
 
     def program(self, key: tuple[Any, ...]) -> Program:
         first, form, steps = len(self.inputs), iter(self._form), []

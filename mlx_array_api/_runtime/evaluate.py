@@ -160,8 +160,11 @@ def _step(stack: list[Node], scheduled: bool) -> None:
     backend = members[-1].fuser
     if waiting:  # evaluating these may evaluate members too, so the run is collected anew
         stack += waiting
-    elif len(members) == 1 and write is None and backend.is_light(node):
-        _compute(node)
+    elif len(members) == 1 and write is None:
+        if backend.is_light(node):
+            _compute(node)
+        else:
+            _execute(backend, Run(members, None, backend.target.indexes))
     elif not scheduled and (readers := budget.other_readers(members)):
         del members
         _compute_unasked(readers + _needed(stack))

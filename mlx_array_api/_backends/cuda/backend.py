@@ -64,6 +64,7 @@ class Cuda(Gpu):
             composites = self.default_target.composites - {VARIANCE}
             target = replace(self.default_target, slow_doubles=True, composites=composites)
         super().__init__(driver.stream, target=target)
+        self._discount = max(self.slack() // (4 * base.SLACK), 1)
         trial = np.arange(5, dtype=np.float64)
         if Strided.upload(context, trial, dt.float64).copy().download().tolist() != trial.tolist():
             raise RuntimeError("a trial kernel gave a wrong result")
@@ -247,7 +248,7 @@ class Cuda(Gpu):
         """Nothing is queued here: the kernels have been launched."""
         base.in_flight.add(self)
         node.stored = value
-        node.settle()
+        node.settle(self._discount)
 
     def synchronize(self) -> None:
         self.context.wait()
