@@ -135,6 +135,8 @@ def _host_pow(x: Value, y: Value, out: Value = None) -> Value:
     if x.size > 1024 and not y.ndim and x.dtype.kind == "f" and y.item() in (2, 3, 4):
         result = np.multiply(x, x, out=out)
         return result if y == 2 else np.multiply(result, x if y == 3 else result, out=result)
+    if x.size > 1024 and not y.ndim and x.dtype.kind == "f" and y.item() == 0.5 and x.min() > 0:
+        return np.sqrt(x, out=out)
     result = np.power(x, y, out=out)
     # For one exponent of 0.5 NumPy takes the square root, which differs from pow at -0 and -inf.
     is_root = x.dtype.kind == "f" and (y.item() == 0.5 if y.size == 1 else 0 in y.strides)
