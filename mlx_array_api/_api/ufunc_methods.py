@@ -267,14 +267,14 @@ class UfuncMethods:
             elif x is not a:
                 self.at(x, indices, b)
                 a[...] = x
-            elif self._name in _UPDATES and (
+            elif op and (
                 x.dtype.kind in "fc" or dt.same_kind(self._function(x.dtype(1), b).dtype, x.dtype)
             ):
                 if current().raises and x.dtype.kind in "fc":
                     self._rehearse_at(x, indices, b)
-                    quiet(update)(name, _UPDATES[self._name], x, indices, b)
+                    quiet(update)(name, op, x, indices, b)
                 else:
-                    update(name, _UPDATES[self._name], x, indices, b)
+                    update(name, op, x, indices, b)
                     finish_write(x)
             else:
                 self._at_in_general(x if x.ndim else x[None], x.shape, indices, b)

@@ -63,9 +63,11 @@ def _of_loan(x: Any, key: Any) -> Any:
 
 def _of_view(x: A, key: Any) -> A:
     outer, most = x._link, current().at_once
-    if most and (type(outer) is Loan or (isinstance(outer, View) and outer.base._node is None)):
+    if not most or isinstance(outer, Signature):
+        return _in_general(x, key)
+    if isinstance(outer, Loan) or outer.base._node is None:
         return _of_loan(x, key)
-    if not (most and isinstance(outer, View)) or (window := outer.peek(x, maxsize)) is None:
+    if (window := outer.peek(x, maxsize)) is None:
         return _in_general(x, key)
     try:
         if (basic := key if type(key) is int or is_plain(key) else as_basic(key)) is ADVANCED:

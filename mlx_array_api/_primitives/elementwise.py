@@ -132,17 +132,16 @@ def _host_floor_divide(x: Value, y: Value, out: Value = None) -> Value:
 
 def _host_pow(x: Value, y: Value, out: Value = None) -> Value:
     # The powers that moments need. Multiplying is within 2 ULP, and up to 100 times faster.
-    if x.size > 1024 and not y.ndim and x.dtype.kind == "f" and y.item() in (2, 3, 4):
+    power = y.item() if x.size > 1024 and not y.ndim and x.dtype.kind == "f" else None
+    if power in (2, 3, 4):
         result = np.multiply(x, x, out=out)
         return result if y == 2 else np.multiply(result, x if y == 3 else result, out=result)
-    if x.size > 1024 and not y.ndim and x.dtype.kind == "f" and y.item() == 0.5 and x.min() > 0:
-        return np.sqrt(x, out=out)
-    result = np.power(x, y, out=out)
     # For one exponent of 0.5 NumPy takes the square root, which differs from pow at -0 and -inf.
     is_root = x.dtype.kind == "f" and (y.item() == 0.5 if y.size == 1 else 0 in y.strides)
     if is_root and not x.min() > 0:
+        result = np.power(x, y, out=out)
         return np.where((y == 0.5) & ((x == 0) | (x == -np.inf)), np.abs(x), result)
-    return result
+    return np.sqrt(x, out=out) if power == 0.5 else np.power(x, y, out=out)
 
 
 def _host_cast(x: Value, dtype: dt.DType, out: Value = None) -> Value:

@@ -39,7 +39,7 @@ def _alive(refs: list[weakref.ref[Node]]) -> Iterable[Node]:
 def prune() -> list[Node]:
     """The watched nodes that are still pending."""
     count = len(watched)
-    nodes = [node for ref in watched[:count] if (node := ref()) and node.inputs is not None]
+    nodes = [node for node in _alive(watched[:count]) if node.inputs is not None]
     watched[:count] = map(weakref.ref, nodes)
     allocated.most_watched = max(_LEAST_WATCHED, 2 * len(nodes))
     return nodes

@@ -46,7 +46,8 @@ TINY_ROW = Row(
     "tiny",
     "",
     f"on the CPU: no operand or result over {TINY_SIZE:,} elements. The table of a gather or of "
-    "`searchsorted` does not count if the result is small. Plain arithmetic, a write in place, or "
+    "`searchsorted` does not count if the result is small, nor an array of which a small part is "
+    "written, by a subscript or `ufunc.at`. Plain arithmetic, a write in place, or "
     f"a matrix that multiplies a vector, may have {Settings('auto').small * UNFUSED:,} if the "
     "host holds them",
     "MLX's round trip costs more than the work",
@@ -55,7 +56,8 @@ SMALL_ROW = Row(
     "tiny",
     "",
     f"on a GPU: up to {Settings('auto').small:,} elements, or fewer of costly work, if the host "
-    "has the operands or loops of such steps have paid for fetching them",
+    "has the operands or loops of such steps have paid for fetching them. That includes reading or "
+    "writing a small part of a larger array",
     counters.SMALL_WORK,
 )
 CHECKED_ROW = Row(
@@ -104,7 +106,7 @@ class Way:
     """What signatures alone say of recording an operation. It is remembered, by those.
 
     Args:
-        part: how many elements the result has or, if it is an update, how many that writes.
+        part: how many elements the result has or, if it is a write, how many that writes.
     """
 
     __slots__ = (

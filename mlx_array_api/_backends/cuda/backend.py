@@ -173,14 +173,11 @@ class Cuda(Gpu):
         return signature, (blocks, arguments)
 
     def prepare(self, program: Program) -> base.Executable:
-        plan, outputs = (
-            plans.make(self.context, program, self.target),
-            [*enumerate(program.outputs)],
-        )
+        plan = plans.make(self.context, program, self.target)
 
         def executable(run: Run, bound: Any) -> None:
-            results = execute(self.context, plan, bound[0], bound[1])
-            for place, k in outputs:
+            results = execute(self.context, plan, *bound)
+            for place, k in enumerate(program.outputs):
                 self.enqueue(run.members[k], results[place])
 
         return executable
