@@ -34,6 +34,11 @@ from ._singles import single
 from ._stream import Stream, is_eager, is_single, one_integer
 
 
+def _are_doubles_on_host(size: Size, dtype: DType | None, device: DeviceLike | None) -> bool:
+    is_double = dtype is None and default_dtype("f") is dt.float64
+    return is_double and size is not None and is_eager(device)
+
+
 class Basic(Stream):
     __slots__ = ()
 
@@ -72,8 +77,7 @@ class Basic(Stream):
             if is_single(size, dtype, device):
                 value = a + (b - a) * self._one_fraction()
                 return value if value < b else a
-            is_double = dtype is None and default_dtype("f") is dt.float64
-            if is_double and size is not None and is_eager(home(device, low, high)):
+            if _are_doubles_on_host(size, dtype, home(device, low, high)):
                 shape = as_shape("uniform", size)
                 draws = a + (b - a) * self._fractions("uniform", shape, dt.float64, CPU)
                 # Rounding keeps the order, so the greatest fraction tells if any can reach `high`.
@@ -107,7 +111,7 @@ class Basic(Stream):
         if a is not None and b is not None and b >= 0:
             if is_single(size, dtype, device):
                 return a + b * self._one_gaussian()
-            if size is not None and dtype is None and is_eager(device):
+            if _are_doubles_on_host(size, dtype, home(device, loc, scale)):
                 draws = self._gaussian("normal", as_shape("normal", size), dt.float64, CPU)
                 return draws if a == 0 and b == 1 else a + b * draws
         dtype, device = floating("normal", dtype, home(device, loc, scale))

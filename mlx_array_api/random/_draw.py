@@ -24,7 +24,7 @@ from .._graph import movement
 from .._primitives.indexing import GATHER
 from .._runtime.record import record
 from ._parameters import Rule, at_hand, check, floating, home, real_parameter, result_shape
-from ._stream import Stream, is_eager, one_float
+from ._stream import Stream, is_one_double, one_float
 
 #: Whatever is left to chance fails less often than once in e to this power, which is 2**64.
 _SURPRISE = 64 * log(2)
@@ -76,7 +76,7 @@ def begin(
     **parameters: tuple[Any, Rule],
 ) -> tuple[Draw, list[Array]]:
     """Check the arguments of a draw of floats. The parameters come back as arrays."""
-    if size is None and dtype is None and is_eager(device):
+    if is_one_double(size, dtype, device):
         numbers = [
             one_float(number)
             for value, rule in parameters.values()

@@ -18,7 +18,7 @@ from .._transforms import stop_gradient
 from .._transforms.composed import with_partials
 from ._draw import Draw, most_tries, until_accepted
 from ._parameters import at_hand, possibly
-from ._stream import Stream, is_eager, one_float
+from ._stream import Stream, is_one_double, one_float
 
 #: The greatest share of candidates that is refused, which is at shape 1.
 REFUSALS = 0.05
@@ -44,7 +44,7 @@ def _propose_one(x: float, level: float, d: float) -> float | None:
 
 def single_shape(shape: Any, size: Any, dtype: Any, device: Any) -> float | None:
     """The shape as a Python float, if the draw is of one double, and needs no checks or arrays."""
-    if size is None and dtype is None and is_eager(device):
+    if is_one_double(size, dtype, device):
         value = at_hand(shape)
         return value if value is not None and 1e-300 < value < 1e300 else None
     return None
@@ -84,7 +84,7 @@ def _at_its_quantile(shape: Array, values: Array) -> Array:
 def _factors(draw: Draw, shape: Array) -> tuple[Array, Array | None]:
     """A variable of shape 1 or more, and the logarithm of what shrinks it to a smaller shape."""
     is_single = not draw.shape and draw.work is dt.float64
-    if is_single and (k := single_shape(shape, None, None, draw.device)):
+    if is_single and (k := single_shape(shape, None, draw.work, draw.device)):
         value, exponent = _one_factors(draw.stream, k)
         return one_float(value), None if exponent is None else one_float(exponent)
     small, levels, shrink = shape < 1, draw.levels(), None

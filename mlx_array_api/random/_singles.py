@@ -7,9 +7,14 @@ from functools import wraps
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from .._array.array import Array
 from .._array.handle import load
+from .._base import dtypes as dt
+from .._base.config import current, double_floats
 from .._ir.node import TRACED
+from .._transforms.batching import is_mapping
 
 F = TypeVar("F", bound=Callable[..., Any])
 C = TypeVar("C", bound=type)
@@ -18,19 +23,35 @@ C = TypeVar("C", bound=type)
 _OF_ARRAYS = ("size", "dtype", "out", "device")
 
 
+def _is_number(x: Any) -> bool:
+    if type(x) is Array:
+        return not x.shape and load(x).route is not TRACED
+    return np.isscalar(x) or x is None or getattr(x, "shape", None) == ()
+
+
 def single(method: F) -> F:
     """The method gives Python's number for single parameters, unless that is traced."""
     first = method.__code__.co_varnames.index("size")
 
+    def asks_for_array(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+        for option in (*args[first:], *map(kwargs.get, _OF_ARRAYS if kwargs else ())):
+            if option is not None:
+                return True
+        return False
+
     @wraps(method)
     def call(*args: Any, **kwargs: Any) -> Any:
+        if (
+            current().default_float is not dt.float64
+            and not (asks_for_array(args, kwargs) or is_mapping())
+            and all(map(_is_number, (*args[1:], *kwargs.values())))
+        ):
+            with double_floats():  # as Python's floats are
+                return call(*args, **kwargs)
         result = method(*args, **kwargs)
         if type(result) is not Array or result.shape or load(result).route is TRACED:
             return result
-        for option in (*args[first:], *map(kwargs.get, _OF_ARRAYS if kwargs else ())):
-            if option is not None:
-                return result
-        return result.item()
+        return result if asks_for_array(args, kwargs) else result.item()
 
     return cast(F, call)
 

@@ -65,6 +65,12 @@ def is_single(size: Any, dtype: Any, device: Any) -> bool:
     return size is None and dtype is None and device is None and is_eager(CPU)
 
 
+def is_one_double(size: Any, dtype: Any, device: Any) -> bool:
+    """Whether single parameters ask for a number or a 0-d array that the host draws in float64."""
+    is_double = (current().default_float if dtype is None else dtype) is dt.float64
+    return size is None and is_double and is_eager(device)
+
+
 def one_float(value: float) -> Array:
     return holding(Array, np.float64(value), dt.float64, CPU)
 

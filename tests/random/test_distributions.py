@@ -138,6 +138,23 @@ def test_shapes_and_one_stream_under_both_engines(name):
         assert_same(xp.asarray(actual), values, ulps=200, scale=1)
 
 
+@pytest.mark.parametrize("name", [*CONTINUOUS, *DISCRETE, "random", "uniform", "normal"])
+def test_the_default_float_applies_to_arrays_and_not_to_single_draws(name):
+    given = (CONTINUOUS | DISCRETE).get(name, [None, [()]])[1][0]
+
+    def draw(*parameters, **options):
+        return getattr(default_rng(1), name)(*parameters, **options)
+
+    forms = {"size": 3}, {"size": ()}, {"device": "cpu"}
+    named = {} if name in DISCRETE else {"dtype": xp.float32}
+    one, arrays = draw(*given), [np.array(draw(*given, **form, **named)) for form in forms]
+    with xp.config(default_float="float32"):
+        assert draw(*given) == one
+        assert draw(*[xp.asarray(np.float64(x)) + 0 for x in given]) == pytest.approx(one, 1e-13)
+        for form, expected in zip(forms, arrays, strict=True):
+            assert_same(draw(*given, **form), expected)
+
+
 def test_extreme_parameters(rng):
     for mean in (1e15, 9e18):
         assert_follows((rng.poisson(mean, N) - int(mean)) / xp.asarray(mean**0.5), stats.norm)
