@@ -68,15 +68,7 @@ _UPDATES = {
 @cache
 def _numpys(name: str, method: str) -> Callable[[Any, Any], Any]:
     theirs = getattr(getattr(np, name), method)
-
-    def updated(x: Any, indices: Any, values: Any) -> Any:
-        # NumPy misreads values that must be broadcast along the index, and converts any dtype.
-        if np.shape(values) not in ((), x[indices].shape) or np.result_type(x, values) != x.dtype:
-            raise ValueError("the general way must do this")
-        theirs(x := x.copy(), indices, values)
-        return x
-
-    return by_numpy(updated if method == "at" else theirs, pairs if method == "outer" else together)
+    return by_numpy(theirs, pairs if method == "outer" else together)
 
 
 class UfuncMethods:
@@ -254,17 +246,13 @@ class UfuncMethods:
         if (b is None) != (self._function.nin == 1):  # type: ignore[attr-defined]
             raise ValueError(f"{name}: a second operand is {'needed' if b is None else 'too many'}")
         op = _UPDATES.get(self._name)
-        if op and type(a) is Array and host_writes.accumulate(op, a, indices, b):
-            return
+        if type(a) is Array and (op or self.is_reorderable):
+            given = as_array(name, b) if type(b) is list else b
+            if host_writes.accumulate(getattr(np, self._name), a, indices, given):
+                return
         with lock:  # threads may update one array
             x = as_array(name, a)
-            if (
-                x is a
-                and b is not None
-                and (new := self._by_numpy("at", x, indices, b)) is not None
-            ):
-                x[...] = new
-            elif x is not a:
+            if x is not a:
                 self.at(x, indices, b)
                 a[...] = x
             elif op and (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from functools import lru_cache
 from sys import maxsize
 from typing import Any
 
@@ -14,7 +15,6 @@ from .._backends.registry import new_tree, remember_in
 from .._base import dtypes as dt
 from .._base.config import current
 from .._base.devices import CPU
-from .._graph.arithmetic import form_of
 from .._ir import counters
 from .._ir.locking import acquire, lock, release
 from .._ir.node import Node
@@ -164,16 +164,24 @@ def updating(op: Elementwise) -> Callable[[Any, Any], bool]:
     return update
 
 
-def accumulate(op: Elementwise, x: Any, key: Any, y: Any) -> bool:
+@lru_cache(maxsize=1024)
+def _keeps_dtype(ufunc: np.ufunc, dtype: dt.DType, other: dt.DType) -> bool:
+    """Of real operands. `ufunc.at` would convert any result, where we refuse some."""
+    if dtype.kind == "c" or dt.is_half(dtype) or dt.promote(dtype, other) is not dtype:
+        return False
+    return f"{dtype._numpy.char * 2}->{dtype._numpy.char}" in ufunc.types
+
+
+def accumulate(ufunc: np.ufunc, x: Any, key: Any, y: Any) -> bool:
     """``add.at(x, key, y)`` or its kin, in the host's buffer, if that may be done."""
     dtype, most = (x._node or x._link).dtype, current().at_once
     other = y._node or y._link if type(y) is type(x) else None
-    is_exact = other.dtype is dtype if other else TAKERS.get(type(y), 0) & dtype._bit
-    if not (most and is_exact and op.weight <= 1 and dtype.kind in "iuf"):
+    if not (other or TAKERS.get(type(y), 0) & dtype._bit):
         return False
-    form = op.forms.get(pair := (dtype._index, dtype._index)) or form_of(op, pair)
+    if not (most and _keeps_dtype(ufunc, dtype, other.dtype if other else dtype)):
+        return False
     with lock:
-        if not form.function or form.result is not dtype or (window := _window(x, most)) is None:
+        if (window := _window(x, most)) is None:
             return False
         try:
             if (picks := as_basic(key)) is ADVANCED:
@@ -185,11 +193,11 @@ def accumulate(op: Elementwise, x: Any, key: Any, y: Any) -> bool:
             if values.ndim:  # ufunc.at misreads values that have to be broadcast along the index
                 shape = window[picks].shape
                 values = values if values.shape == shape else np.broadcast_to(values, shape)
-            reporting(op.real_ufunc.at, window, picks, values)  # type: ignore[union-attr]
+            reporting(ufunc.at, window, picks, values)
         except (IndexError, OverflowError, TypeError, ValueError):  # which come before any write
             return False
     if counters.active:
-        counters.ran_at_once(op.name, (x._node or x._link).device)
+        counters.ran_at_once(ufunc.__name__, (x._node or x._link).device)
     return True
 
 
