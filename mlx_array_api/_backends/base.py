@@ -84,7 +84,7 @@ class Backend(ABC):
     def fuses(self, node: Node) -> bool:
         """Whether a new node is computed in a run, which may hold just itself."""
 
-    def fuses_by_signature(self, op: Primitive) -> bool:
+    def fuses_by_signature(self, node: Node) -> bool:
         """Whether `fuses` asks only for signatures, and whether any input is pending."""
         return True
 

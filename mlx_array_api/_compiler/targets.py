@@ -63,6 +63,8 @@ class CpuTarget(Target):
     #: Smaller tiles lose more to handing over the GIL than the cache gains. The machine has no say
     #: in it, so that sums are the same on any.
     tile_bytes: int = 2**20
+    #: Compiled batches hand nothing over, and take this much at a time if no sum depends on it.
+    strip_bytes: int = 2**15
     #: From this cost on: a kernel repays waking other threads,
     threaded_cost: int = 2**22
     #: each node of a program has repaid making a plan,

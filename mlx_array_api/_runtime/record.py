@@ -184,7 +184,7 @@ def _place(
 def _is_usual(node: Node, way: Way, backend: Backend) -> bool:
     """Whether `_place` does the same to all nodes of this way that the table routes."""
     is_pending = node.depth > 1
-    if not backend.fuses_by_signature(node.op):
+    if not backend.fuses_by_signature(node):
         return False
     if node.op is VIEW:  # any other may be shown at once, or be noted by its base
         return is_pending and SMALL_VIEW * node.size > (node.inputs or ())[0].size

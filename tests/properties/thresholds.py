@@ -23,6 +23,7 @@ SMALL_CPU = replace(
     min_fused=2,
     min_tiled_reduction=8,
     tile_bytes=192,
+    strip_bytes=32,
     threaded_cost=2048,
     planned_cost=64,
     compiled_cost=2**60,

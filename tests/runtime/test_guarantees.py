@@ -42,7 +42,7 @@ def test_a_kernel_that_runs_out_of_memory_leaves_all_pending(monkeypatch):
         shared = xp.ones(SIZE) * 2
         result = xp.sum(shared + 1)
     with monkeypatch.context() as patch, pytest.raises(MemoryError):
-        patch.setattr(tiles, "_scratch", refuse)
+        patch.setattr(tiles, "scratch_tiles", refuse)
         float(result)
     assert not xp.is_evaluated(shared)
     assert (float(result), float(shared[0])) == (3 * SIZE, 2)

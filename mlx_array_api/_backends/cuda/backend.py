@@ -21,7 +21,7 @@ from ..._compiler.partition import REDUCTIONS
 from ..._ir.node import LENT, ON_GPU, PICK, Node, leaf
 from ..._ir.ownership import holds_alone, others
 from ..._ir.program import Program, Run, Step
-from ..._primitives.base import Primitive, Value
+from ..._primitives.base import Value
 from ..._primitives.elementwise import Elementwise
 from ..._primitives.indexing import CHECK_RANGE, GATHER, check_range
 from ..._primitives.matmul import MATMUL
@@ -150,8 +150,8 @@ class Cuda(Gpu):
             return is_plain and is_light_product(inputs[0].shape, inputs[1].shape, MAX_SIZE)
         return op is CONCAT and len(inputs) <= self.target.max_parts
 
-    def fuses_by_signature(self, op: Primitive) -> bool:
-        return op is not UPDATE
+    def fuses_by_signature(self, node: Node) -> bool:
+        return node.op is not UPDATE
 
     def bind(self, run: Run) -> tuple[list[Any], Any]:
         blocks: dict[int, Block] = {}

@@ -11,9 +11,9 @@ from math import prod
 
 from ..._base import layouts
 from ..._base.layouts import agree
-from ..._base.shapes import Shape
 from ..._compiler.render.cuda import TERMS
 from ..._compiler.render.cuda_body import Body, Load
+from ..._compiler.rows import stays_in_row
 
 _FULL_SECTORS = 8  # with fewer threads to a row, their stores would not fill the memory's sectors
 _FEW_BLOCKS = 4096
@@ -53,14 +53,6 @@ class RowBlocks:
         for load in body.registers:
             if isinstance(load, Load) and load.array is not None:
                 own = self.written.get(buffers[load.array])
-                if own is not None and not _stays_in_row(shape, cut, load, own):
+                if own and not stays_in_row(shape, cut, load.strides, load.offset, own):
                     return None
         return tuple(range(cut, len(shape)))
-
-
-def _stays_in_row(shape: Shape, cut: int, load: Load, length: int) -> bool:
-    reaches = [(n - 1) * step for n, step in zip(shape[cut:], load.strides[cut:], strict=True)]
-    first = load.offset + sum([reach for reach in reaches if reach < 0])
-    last = load.offset + sum([reach for reach in reaches if reach > 0])
-    steps = layouts.contiguous((*shape[:cut], length))[1]
-    return first >= 0 and last < length and agree(shape[:cut], load.strides, steps)

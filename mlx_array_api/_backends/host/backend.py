@@ -15,7 +15,7 @@ from ..._compiler.render.cpu import can_render
 from ..._ir.node import Node
 from ..._ir.ownership import others, owns_buffer
 from ..._ir.program import Program, Run
-from ..._primitives.base import Primitive, Value
+from ..._primitives.base import Value
 from ..._primitives.elementwise import WHERE, Elementwise
 from ..._primitives.indexing import GATHER
 from ..._primitives.matmul import MATMUL
@@ -28,6 +28,9 @@ from .executable import Executable, only_moves, overwritten_by
 from .expressions import Expressions
 from .loops import Compiled, Loop
 from .toolchain import Toolchain
+
+#: So many steps on the results of a reduction stay in its run, if it has enough rows.
+_ROW_STEPS, _FEW_ROWS = 16, 32
 
 
 def _may_overwrite(inputs: tuple[Node, ...]) -> bool:
@@ -89,6 +92,8 @@ class Host(Backend):
         op, inputs, target = node.op, node.inputs or (), self.target
         if type(op) is Elementwise or op is FULL:
             per_double = dt.per_double(node.dtype._bit | inputs[-1].dtype._bit)
+            if self._follows_rows(node):
+                return True
             if node.size <= node.settings.at_once * per_double:
                 return False
             # A step that is no compiled loop would gain only from threads, or from a pending input.
@@ -107,7 +112,7 @@ class Host(Backend):
         if op is MATMUL:
             return self._fuses_product(node, *inputs)
         if node.size < target.min_fused or node.dtype is dt.bfloat16:
-            return False
+            return op is VIEW and self._follows_rows(node)
         if op is VIEW:
             return (
                 inputs[0].size <= node.size
@@ -121,8 +126,20 @@ class Host(Backend):
             return bool(is_large and box_of(node.shape, node.params[0], inputs[1].shape))
         return op is IOTA or (op is CONCAT and len(inputs) <= target.max_parts)
 
-    def fuses_by_signature(self, op: Primitive) -> bool:
-        return type(op) is Elementwise
+    def _follows_rows(self, node: Node, steps: int = _ROW_STEPS) -> bool:
+        """Whether it has a value for each row of a pending reduction, and may share its strips."""
+        if not _FEW_ROWS <= node.size < self.target.min_fused or node.dtype is dt.bfloat16:
+            return False
+        for x in node.inputs or ():
+            if x.inputs and x.fuser is self and x.is_bulky and x.size == node.size:
+                if type(x.op) is not Reduction:
+                    return steps > 1 and self._follows_rows(x, steps - 1)
+                return len(x.inputs[0].shape) - 1 in x.params[0]
+        return False
+
+    def fuses_by_signature(self, node: Node) -> bool:
+        per_double = dt.per_double(node.dtype._bit | (node.inputs or [node])[-1].dtype._bit)
+        return type(node.op) is Elementwise and node.size > node.settings.at_once * per_double
 
     def is_light(self, node: Node) -> bool:
         if only_moves(node.op):

@@ -18,7 +18,7 @@ from ..._primitives.ufunc_loops import loop_of
 from .loops import DATA_OFFSET, Compiled
 from .windows import Call
 
-_OURS, _MAP, _REDUCE, _ADD_SINGLES = range(4)
+_OURS, _MAP, _REDUCE, _ADD_SINGLES, _STRIPS = range(5)
 _JOB_WIDTH = 20
 #: Where a tuple's items lie.
 ITEMS_OFFSET = tuple.__basicsize__
@@ -49,6 +49,18 @@ static void run(char* const* arrays, const Job* job, const Job* end) {{
   for (; job < end; ++job) {{
     if (job->kind == {_OURS}) {{
       ((void (*)(char* const*, void*, int64))job->function)(arrays, job->data, job->count);
+      continue;
+    }}
+    if (job->kind == {_STRIPS}) {{  // other jobs, on arrays whose data starts some rows further on
+      char *data[job->width], *moved[job->width];
+      for (int64 row = job->item; row < job->count; row += job->step) {{
+        for (int64 k = 0; k < job->width; ++k) {{
+          const int64 step = ((int64*)job->data)[k];
+          if (step) data[k] = *(char**)(arrays[k] + {DATA_OFFSET}) + row * step;
+          moved[k] = step ? (char*)((int64)(data + k) - {DATA_OFFSET}) : arrays[k];
+        }}
+        run(moved, (Job*)job->function, (Job*)job->function + job->length);
+      }}
       continue;
     }}
     const auto loop = (void (*)(char**, const int64*, const int64*, void*))job->function;
@@ -143,6 +155,12 @@ def runner() -> Compiled:
     return Compiled(lambda: _SOURCE)
 
 
+def run(runner: Any, batch: Value, tuples: list[tuple[Value, ...]], log: list[Any]) -> None:
+    """On a thread for each tuple of arrays. No signal can come between its end and its entry."""
+    given = batch, *tuples
+    log += map(runner, [parallel.board], [id(given) + ITEMS_OFFSET], [len(tuples)])
+
+
 def listed(jobs: Value, counts: list[int]) -> list[tuple[slice, Value]]:
     """The batches of a table that has so many jobs for each tile: their tiles, and their record."""
     starts = jobs.ctypes.data + jobs.strides[0] * np.cumsum([0, *counts])
@@ -154,6 +172,12 @@ def loop_job(function: Any, rows: int, count: int) -> list[int]:
     """A job for one of our compiled loops, with the address of its rows."""
     address = ctypes.cast(function, ctypes.c_void_p).value or 0
     return [_OURS, address, rows, count, *[0] * (_JOB_WIDTH - 4)]
+
+
+def strips_job(jobs: Value, steps: Value, strips: slice, height: int) -> list[int]:
+    """A job that repeats others for some strips. A row moves each array by its step, in bytes."""
+    job = [_STRIPS, jobs.ctypes.data, steps.ctypes.data, strips.stop * height, len(jobs)]
+    return [*job, len(steps), height, strips.start * height, *[0] * (_JOB_WIDTH - 8)]
 
 
 def call_job(call: Call) -> list[int] | None:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from math import prod
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from ..._base import layouts, parallel
 from ..._compiler.indexing import box_of
 from ..._compiler.lowering import lower
-from ..._compiler.targets import CpuTarget
 from ..._ir.node import Node
 from ..._ir.ownership import holds_alone, others, owns_buffer
 from ..._ir.program import Program, Run
@@ -21,20 +20,10 @@ from ..._primitives.matmul import MATMUL
 from ..._primitives.movement import FULL, strided
 from ..._primitives.reduction import Reduction
 from ..values import host_value
-from .loops import Compiled, Loop
+from . import strips
+from .loops import Loops
 from .tiles import Tiled
 from .windows import Memory, Window
-
-
-class Loops(Protocol):
-    """Where a plan gets its loops, and has them compiled."""
-
-    target: CpuTarget
-    runner: Compiled
-
-    def loop_of(self, body: Any, form: Any) -> Loop: ...
-
-    def earned(self, loop: Compiled, cost: int, wait: bool) -> Any: ...
 
 
 def only_moves(op: Primitive) -> bool:
@@ -113,24 +102,35 @@ class Executable:
         is_plain &= all([_is_row_major_like(shape, strides) for _, shape, strides in inputs])
         self._cost = sum([prod(x.shape) * x.dtype.itemsize * x.op.work for x in steps])
         self._unpaid = is_plain * len(steps) * loops.target.planned_cost
-        self._kernels: list[Tiled] = []
+        self._kernels: list[Tiled | strips.Strips] = []
+        #: What takes their place once it is compiled.
+        self._in_strips: list[Tiled | strips.Strips] = []
 
     def _plan(self) -> None:
-        program, target = self.program, self.loops.target
-        kernels, self._buffers, self._outputs = lower(program, target)
-        kept = {place.buffer for place in self._outputs}
-        last_use = {x.buffer: k for k, kernel in enumerate(kernels) for x in kernel.reads()}
-        self._frees = [
-            [b for b in self._buffers if last_use.get(b) == k and b not in kept]
-            for k in range(len(kernels))
-        ]
+        program = self.program
+        kernels, self._buffers, self._outputs = lower(program, self.loops.target)
+        self._kept = {place.buffer for place in self._outputs}
         # An input that dies with the run can take the result, if it lies as that would.
         _, (shape, strides, _), dtype = self._outputs[-1]
         alike = dtype._index, shape, strides
         self._spares = [k for k, given in enumerate(program.inputs) if given == alike]
-        self._kernels = [
-            Tiled(x, self._buffers, target, self.loops.loop_of, self.loops.runner) for x in kernels
-        ]
+        tiled = [Tiled(x, self._buffers, self.loops) for x in kernels]
+        self._in_strips = list(strips.joined(tiled, self._buffers, self._kept, self.loops))
+        self._use([*tiled])
+
+    def _use(self, kernels: list[Tiled | strips.Strips]) -> None:
+        last_use = {buffer: x for x in kernels for buffer in x.reads & self._buffers.keys()}
+        self._frees = {x: {b for b in last_use if last_use[b] is x} - self._kept for x in kernels}
+        self._kernels = kernels
+
+    def _earn(self, wait: bool) -> None:
+        """Ask for the loops that this run pays for, and go over to strips once they have theirs."""
+        later = [x for x in self._in_strips if x not in self._kernels]
+        wanted = dict([pair for x in (*self._kernels, *later) for pair in x.loops()])
+        for loop, cost in wanted.items():
+            self.loops.earned(loop, cost, wait)
+        if later and not any([x.loops() for x in later]):
+            self._use(self._in_strips)
 
     def __call__(self, run: Run, lost: list[int] | None) -> None:
         """`lost` is what `overwritten_by` found."""
@@ -141,9 +141,7 @@ class Executable:
                 values = self.program.interpret(lambda op: op.host, map(host_value, run.inputs))
                 return _settle([run.members[k] for k in self.program.outputs], values)
             self._plan()
-        for kernel in self._kernels:
-            for loop, cost in kernel.loops():
-                self.loops.earned(loop, cost, at_once)
+        self._earn(at_once)
         if self.program.result_strides is None:
             self._run(run, *self._spare(run), None)
             return
@@ -165,9 +163,9 @@ class Executable:
         if result is not None:
             arrays[self._outputs[-1].buffer] = result
         logs: list[list[Any]] = []
-        for k in range(len(self._kernels) - 1):
-            self._kernels[k].run(arrays, [])
-            for buffer in self._frees[k]:
+        for kernel in self._kernels[:-1]:
+            kernel.run(arrays, [])
+            for buffer in self._frees[kernel]:
                 arrays[buffer] = None
         try:
             self._finish(run, arrays, logs, whole)

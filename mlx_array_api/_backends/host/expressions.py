@@ -23,8 +23,7 @@ from ..._primitives.base import LONG_ROW, Kernel, Value
 from ..._primitives.elementwise import ADD, CAST, Elementwise
 from ..._primitives.reduction import SUM, runs_of
 from .batches import ITEMS_OFFSET
-from .executable import Loops
-from .loops import Loop
+from .loops import Loop, Loops
 from .tiles import BY_ROWS, Box, table_of
 from .windows import Window
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from ..._compiler.instructions import Apply, Gather
 from ..._compiler.render import cpu
+from ..._compiler.targets import CpuTarget
 from ..._primitives.base import Kernel, Value
 from .toolchain import Toolchain
 
@@ -91,3 +92,14 @@ class Loop(Compiled):
                 found = kernel(*values, *params, out=out)
                 finish = tuple if found is out else partial(out.__setitem__, ..., found)
         return finish
+
+
+class Loops(Protocol):
+    """Where a plan gets its loops, and has them compiled."""
+
+    target: CpuTarget
+    runner: Compiled
+
+    def loop_of(self, body: Any, form: Any) -> Loop: ...
+
+    def earned(self, loop: Compiled, cost: int, wait: bool) -> Any: ...

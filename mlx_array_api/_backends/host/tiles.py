@@ -21,11 +21,10 @@ from ..._base import layouts, parallel
 from ..._base.shapes import Shape
 from ..._compiler.instructions import Gather, Kernel, Load, Place, Scalar, Select
 from ..._compiler.render import cpu
-from ..._compiler.targets import CpuTarget
 from ..._primitives.base import LONG_ROW, Value, aligned_empty
 from ..._primitives.reduction import COUNT, SUM, Reduction
 from . import batches, windows
-from .loops import Compiled, Loop
+from .loops import Compiled, Loop, Loops
 from .stages import Stage, sources, stage
 from .windows import Call, Memory, Window
 
@@ -103,7 +102,7 @@ def table_of(body: cpu.Body, boxes: list[Box]) -> tuple[cpu.Form, Value]:
     return cpu.Form(ndim, length, inner, not table[:, 0].all()), table
 
 
-def _scratch(count: int, nbytes: int) -> list[Value]:
+def scratch_tiles(count: int, nbytes: int) -> list[Value]:
     """Threads keep their scratch tiles, for fresh pages are slow."""
     kept = _thread.__dict__.setdefault("tiles", [])
     if count <= len(kept) and (not count or nbytes <= len(kept[0])):
@@ -131,16 +130,12 @@ class _Pass(NamedTuple):
 class Tiled:
     """A kernel, with all that does not change from run to run worked out."""
 
-    def __init__(
-        self,
-        kernel: Kernel,
-        buffers: dict[int, Place],
-        target: CpuTarget,
-        loop_of: Callable[..., Loop],
-        runner: Compiled,
-    ) -> None:
+    def __init__(self, kernel: Kernel, buffers: dict[int, Place], loops: Loops) -> None:
+        target, runner = loops.target, loops.runner
         self.kernel, self._buffers, self._staged = kernel, buffers, stage(kernel)
         self._buffer_count = max(buffers) + 1
+        self.reads = {x.buffer for x in kernel.reads() if x.buffer is not None}
+        self.writes = {x.buffer for x in kernel.stores} | {x.buffer for x in kernel.reductions}
         self._order = [axis for axis in kernel.order if kernel.shape[axis] > 1]
         self.shape = self._ordered(kernel.shape)
         self.axes = tuple([k for k, axis in enumerate(self._order) if axis in (kernel.axes or ())])
@@ -152,23 +147,23 @@ class Tiled:
         )
         costs = [self._cost(each) for each in self._staged.stages]
         size = prod(self.shape)
-        whole_cost = sum(costs) + len(dtypes) * size * width
+        self.cost = whole_cost = sum(costs) + len(dtypes) * size * width
         self.is_threaded = whole_cost >= target.threaded_cost
         is_shared = whole_cost * _CHEAPER_BATCH >= target.threaded_cost
         room = min(target.tile_bytes // width, -(-size // 2) if is_shared or dtypes else size)
         if dtypes and size <= target.min_tiled_reduction:  # as if it were stored and then reduced
             room = size
-        extents = _tile_shape(self.shape, self.axes, room)
+        extents = self._extents(room)
         spans = list(map(parallel.spans, self.shape, extents))
         self.tiles: list[Span] = list(itertools.product(*spans))
         self._passes = [
-            self._lay(each, cost, loop_of)
+            self._lay(each, cost, loops.loop_of)
             for each, cost in zip(self._staged.stages, costs, strict=True)
         ]
-        self._slots = max(self._staged.scratch.values(), default=-1) + 1 + bool(dtypes)
+        self.slots = max(self._staged.scratch.values(), default=-1) + 1 + bool(dtypes)
         self._temporaries = max([len(x.loop.temporaries) for x in self._passes], default=0)
-        widest = max([x.dtype._numpy.itemsize for x in kernel.instructions])
-        self._scratch_bytes = max(prod(extents) * widest, target.tile_bytes)
+        self.widest = max([x.dtype._numpy.itemsize for x in kernel.instructions])
+        self._scratch_bytes = max(prod(extents) * self.widest, target.tile_bytes)
         # Each tile has one partial result along each reduced axis.
         places = [parallel.spans(len(s), 1) if a in self.axes else s for a, s in enumerate(spans)]
         self._places = list(itertools.product(*places)) if dtypes else []
@@ -182,6 +177,19 @@ class Tiled:
         self._runner = runner
         self._wanted: list[Any] = [(x.loop, x.cost) for x in self._passes if x.rows]
         self._wanted += [(runner, whole_cost)] if self._may_batch else []
+
+    @property
+    def passes(self) -> int:
+        return len(self._passes) + len(self._results)
+
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether each result is reduced within one tile, by calls that a batch can make."""
+        is_whole = all([self._partials[axis] == 1 for axis in self.axes])
+        return is_whole and all([type(x) is list for own in self._reductions for x in own])
+
+    def _extents(self, room: int) -> Shape:
+        return _tile_shape(self.shape, self.axes, room)
 
     def _ordered(self, values: Shape) -> Shape:
         return tuple([values[axis] for axis in self._order])
@@ -249,7 +257,7 @@ class Tiled:
 
     def _reduce(self, tile: Span, place: Span) -> list[list[Call] | Window]:
         """For each reduction, the calls that give a tile's partial result; or else its operand."""
-        spare = self._buffer_count + self._slots - 1
+        spare = self._buffer_count + self.slots - 1
         strides, found = layouts.contiguous(self._partials)[1], []
         shape, offset = _lengths(place), layouts.dot([x.start for x in place], strides)
         pairs = zip(self._staged.reduced, self.kernel.reductions, strict=True)
@@ -261,7 +269,7 @@ class Tiled:
             found.append(calls or operand)
         return found
 
-    def _jobs_of(self, number: int) -> list[list[int] | None]:
+    def jobs_of(self, number: int) -> list[list[int] | None]:
         """Those of a tile. What only Python can do has None."""
         jobs: list[list[int] | None] = []
         for loop, boxes, _, rows, _ in self._passes:
@@ -286,7 +294,7 @@ class Tiled:
     def _batch(self) -> None:
         """Make the runner's table, once all is compiled."""
         self._may_batch = False
-        jobs = list(map(self._jobs_of, range(len(self.tiles))))
+        jobs = list(map(self.jobs_of, range(len(self.tiles))))
         if not any([None in own for own in jobs]):
             self._jobs = np.array([job for own in jobs for job in own], np.int64)
             self.batches = batches.listed(self._jobs, list(map(len, jobs)))
@@ -296,20 +304,20 @@ class Tiled:
     ) -> None:
         runner: Any = self._runner.function
         threads, unused = parallel.summon(runner, len(self.tiles)), [None] * self._temporaries
-        scratch = _scratch(self._slots * threads, self._scratch_bytes)
+        scratch = scratch_tiles(self.slots * threads, self._scratch_bytes)
         tuples = [(*arrays, *scratch[k::threads], *unused, *partials) for k in range(threads)]
         for span, batch in self.batches:
-            given, log = (batch, *tuples), [None] * (len(self._passes) - 1)
+            log = [None] * (len(self._passes) - 1)
             logs[span] = [log] * (span.stop - span.start)
-            log += map(runner, [parallel.board], [id(given) + batches.ITEMS_OFFSET], [threads])
+            batches.run(runner, batch, tuples, log)
 
     def _work(
         self, arrays: list[Value], partials: list[Value], logs: list[list[Any]], mine: Iterator[int]
     ) -> None:
-        scratch = _scratch(self._slots + self._temporaries, self._scratch_bytes)
+        scratch = scratch_tiles(self.slots + self._temporaries, self._scratch_bytes)
         own = (*arrays, *scratch, *partials)
         items = id(own) + batches.ITEMS_OFFSET
-        memory, spare = Memory(own), scratch[self._slots :]
+        memory, spare = Memory(own), scratch[self.slots :]
         for number in mine:
             log = logs[number] = []
             for loop, boxes, _, rows, _ in self._passes:

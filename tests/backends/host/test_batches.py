@@ -14,7 +14,7 @@ from tests.support import sample
 
 pytestmark = pytest.mark.skipif(not COMPILERS, reason="needs a C++ compiler")
 
-TARGET = {"tile_bytes": 2**15, "threaded_cost": 0}
+TARGET = {"tile_bytes": 2**15, "strip_bytes": 2**15, "threaded_cost": 0}
 SHAPES = [
     ((50_001,), None),
     ((300, 33), 1),

@@ -146,6 +146,9 @@ def test_loops_are_clean_under_the_sanitizers():
                 xp.eval(t.run_stencils(xp, 100), *map(t.every_primitive, ["int32", "float32"]))
                 x = xp.exp(xp.asarray(np.ones((999, 41), "f4")))
                 xp.eval(x.sum(0), x.sum(1), x.max())
+        from tests.backends.host import test_strips as s
+        with xp.config(device="cpu"), t.small_cpu(toolchain, **s.TARGET), override(fusion="now"):
+            xp.eval(s.softmax(xp, xp.asarray(np.ones((999, 41), "f4"))))
         assert toolchain.sources and not toolchain.failures
     """
     # It must find C++'s exceptions when it starts, and leave CUDA's driver its addresses.
