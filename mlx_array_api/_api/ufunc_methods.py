@@ -60,7 +60,7 @@ _REDUCTIONS: dict[str, Callable[..., Array]] = {
 }
 _RUNNING = {"add": statistics.cumulative_sum, "multiply": statistics.cumulative_prod}
 #: These have a method of the same name in ``x.at[index]``.
-_UPDATES = {
+UPDATES = {
     op.name: op for op in (ew.ADD, ew.SUBTRACT, ew.MULTIPLY, ew.DIVIDE, ew.MAXIMUM, ew.MINIMUM)
 }
 
@@ -90,7 +90,7 @@ class UfuncMethods:
                 raise TypeError(f"{self._name}: cannot combine {x.dtype} with its own result, bool")
             if dtype is not dt.bool:
                 wider = wide_enough(self._name, dtype, out)
-                dtype = wider if wider.kind == dtype.kind or self._name in _UPDATES else dtype
+                dtype = wider if wider.kind == dtype.kind or self._name in UPDATES else dtype
         return x.astype(dtype, copy=False)
 
     def _folded(self, rows: Array) -> Array:
@@ -207,7 +207,7 @@ class UfuncMethods:
             raise IndexError(f"{name}: an index is out of bounds for an axis of length {len(rows)}")
         lengths = utility.diff(starts, append=len(rows)).clip(1)
         reduced_at = self._reduced_at
-        if self._name in _UPDATES:  # which are done by scatters, and those report nothing
+        if self._name in UPDATES:  # which are done by scatters, and those report nothing
             rehearse(getattr(np, self._name).reduceat, load(rows), load(starts))
             reduced_at = quiet(reduced_at)
         result = reduced_at(rows, starts, lengths) if starts.size else rows[starts]
@@ -223,7 +223,7 @@ class UfuncMethods:
 
         if self._name == "add":
             return segments.sums(joined(starts, lengths), lengths)
-        if self._name in _UPDATES:
+        if self._name in UPDATES:
             slots = segments.owners(lengths - 1)
             return getattr(rows[starts].at[slots], self._name)(joined(starts + 1, lengths - 1))
         if self._name in _ASSOCIATIVE:
@@ -245,7 +245,7 @@ class UfuncMethods:
             raise TypeError(f"{name}: the first operand must be an array, not {type(a).__name__}")
         if (b is None) != (self._function.nin == 1):  # type: ignore[attr-defined]
             raise ValueError(f"{name}: a second operand is {'needed' if b is None else 'too many'}")
-        op = _UPDATES.get(self._name)
+        op = UPDATES.get(self._name)
         if type(a) is Array and (op or self.is_reorderable):
             given = as_array(name, b) if type(b) is list else b
             if host_writes.accumulate(getattr(np, self._name), a, indices, given):

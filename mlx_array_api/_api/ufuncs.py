@@ -14,6 +14,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from .._array import host_writes
 from .._array.array import Array, wrap
 from .._array.operands import WEAK, operand_of, to_node
 from .._array.output import check_cast, deliver, target_of
@@ -26,7 +27,7 @@ from .._ir.node import Node
 from .._runtime.record import frozen
 from .dispatch import PLAIN, as_ufunc, ufunc_attributes
 from .scripts import scripted
-from .ufunc_methods import UfuncMethods
+from .ufunc_methods import UPDATES, UfuncMethods
 
 _PACKAGE = __name__.partition(".")[0]
 _DEFAULTS = {"out": None, "where": True, "dtype": None, "casting": "same_kind", "signature": None}
@@ -243,6 +244,7 @@ def binary_ufunc(plain: Callable[[Any, Any], Array], identity: Any = ...) -> Bin
 
     With any, even None, the order of a reduction does not matter.
     """
+    in_place = (op := UPDATES.get(plain.__name__)) and host_writes.updating(op)
 
     def call(
         _: _Namespace,
@@ -262,6 +264,8 @@ def binary_ufunc(plain: Callable[[Any, Any], Array], identity: Any = ...) -> Bin
             if out is None:
                 return plain(x1, x2)
             if type(out) is Array:
+                if out is x1 and in_place and casting == "same_kind" and in_place(x1, x2):
+                    return out
                 return deliver(plain.__name__, plain(x1, x2), out, casting, broadcasts=True)
         return _in_general(plain, (x1, x2), out, where, dtype, casting, signature)
 

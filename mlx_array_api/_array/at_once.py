@@ -310,11 +310,14 @@ def _of_product(first: Signature, second: Signature) -> Shortcut:
         return Shortcut()
     if not (0 < len(a) < 3 and 0 < len(b) < 3 and a[-1] == b[0] <= LONG_DOT):
         return Shortcut()
-    if first.device is second.device is CPU and len(a) + len(b) == 3:
-        most *= UNFUSED
     like = second if first.device is CPU else first
     result = like.like[shape] if (shape := a[:-1] + b[1:]) else like.number
-    if not most or max(first.size, second.size, result.size) > most:
+    # On the CPU, nothing would be fused with a stored matrix that multiplies a vector.
+    is_unfused = first.device is second.device is CPU and len(a) + len(b) == 3
+    if (
+        not most
+        or (result.size if is_unfused else max(first.size, second.size, result.size)) > most
+    ):
         return Shortcut()
     # `dot` starts sooner, but copies a matrix that is a part of another.
     kernel = ndarray.dot if first.size + second.size <= _COPIED_SOON else np.matmul

@@ -117,7 +117,7 @@ def _host_scatter(x: Value, values: Value, *args: Any) -> Value:
         shape = gathered_shape(x.shape, [index.shape for index in indices], axis)
         values = np.broadcast_to(values, shape)
         if x.ndim == 1:  # its quick loop takes only vectors
-            indices, values = [indices[0].ravel()], values.ravel()
+            indices, values = [indices[0].ravel()], values.reshape(-1)
         getattr(np, mode).at(result, _key(indices, axis), values)
     return result
 

@@ -37,10 +37,18 @@ using namespace math;
 #ifdef __aarch64__  // whose instructions, and so NumPy, take -0 to be less than +0
 template <class T> XP T higher(T a, T b) {{ return !a && !b ? a + b : xp::maximum(a, b); }}
 template <class T> XP T lower(T a, T b) {{ return !a && !b ? -(-a - b) : xp::minimum(a, b); }}
+#define OUT_OF_RANGE(x) (x > 0 ? ~(-1ull << 63) : x < 0 ? -1ull << 63 : 0)
 #else
+#define OUT_OF_RANGE(x) (-1ull << 63)
 #define higher xp::maximum
 #define lower xp::minimum
 #endif
+// What the processor's own conversion gives, and so NumPy. C++ leaves that open.
+template <class T> XP int64 whole(T x) {{
+  const bool fits = fabs(x) < (T)0x1p63;
+  const int64 value = (int64)(fits ? x : 0);
+  return fits ? value : (int64)OUT_OF_RANGE(x);
+}}
 template <class T> XP T scale(T a, T b) {{  // as plain selections, which compilers vectorise
   const T product = a * b, mended = product != product ? 0 : product;
   return (a == 0) | (b == 0) ? mended : product;
@@ -74,7 +82,8 @@ def can_render(op: ew.Elementwise, operand: dt.DType, result: dt.DType) -> bool:
     if operand.kind == "c":
         return op in _COMPLEX
     if operand.kind == "f" and (op is ew.CLIP or (op is ew.CAST and result.kind in "iu")):
-        return False  # NumPy's zeros, and its integers for what is out of range, vary by build
+        # NumPy's zeros, and its other integers for what is out of range, vary by build.
+        return result is dt.int64
     return op.exact or op in _ALSO_EXACT
 
 
@@ -127,6 +136,8 @@ def _step(x: Apply | Gather, dtypes: list[dt.DType]) -> str:
         return f"p{k}[{' + '.join(terms)}]"
     operand = dtypes[x.operands[-1]]
     text = operand.kind == "f" and _FLOAT.get(x.op.name)
+    if x.op is ew.CAST and operand.kind == "f" and x.dtype is dt.int64:
+        text = "whole({0})"
     text = text or expressions.elementwise(x.op, x.params, operand)
     return text.format(*[f"v{k}" for k in x.operands])
 

@@ -112,6 +112,16 @@ def test_integers_wrap_and_divide_by_zero_as_in_numpy():
             np.testing.assert_array_equal(actual, expected, strict=True)
 
 
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_floats_become_numpys_integers_in_range_or_not(dtype, compiler):
+    edges = np.array([np.nan, np.inf, 1e30, 2.0**63, 2.0**62, 2.5, 0.9, 0] * 5, dtype)
+    x = np.concatenate([edges, -edges, np.nextafter(edges, 0)])
+    (actual,) = in_both_ways(lambda: [(xp.asarray(x) * 1).astype("int64") + 1], compiler)
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(actual, x.astype("int64") + 1, strict=True)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_random_programs_with_views_and_overlapping_writes(seed):
     results = in_both_ways(lambda: run_stencils(xp, seed), COMPILERS[seed % len(COMPILERS)])
