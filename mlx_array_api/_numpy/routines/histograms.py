@@ -21,6 +21,7 @@ from ..._base.errors import warn
 from ..._base.shapes import as_int, as_shape
 from ..._graph.counting import CELLS, counts_quickly
 from ..._primitives.indexing import ACCUMULATE
+from ..._runtime.evaluate import read
 from ..._runtime.record import record
 from ._common import (
     array,
@@ -34,6 +35,7 @@ from ._common import (
     inexact,
     integers,
     iota,
+    is_traced,
     known,
     lined_up,
     routine,
@@ -112,7 +114,9 @@ def digitize(x: Any, bins: Any, right: bool = False) -> Array:
 def _outer_edges(x: Array, limits: Any) -> tuple[Any, Any]:
     """Python's numbers if the limits are given so, and otherwise arrays."""
     if limits is None:
-        limits = (inexact(x.min()), inexact(x.max())) if x.size else (0, 1)
+        limits = inexact(stack([x.min(), x.max()])) if x.size else (0, 1)
+        if x.size and not is_traced(limits):
+            read(load(limits))  # they must be checked anyway, and the edges are then small work
     first, last = limits
     margin: Any
     if isinstance(first, Array) or isinstance(last, Array):
