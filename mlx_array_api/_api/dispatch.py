@@ -21,8 +21,9 @@ from .._array.array import Array
 from .._array.foreign import takes_over
 from .._array.handle import can_lend, is_number
 from .._array.operands import WEAK
+from .._base.config import current, double_floats
 from .._base.devices import Device
-from .._base.dtypes import FROM_NUMPY, DType
+from .._base.dtypes import FROM_NUMPY, DType, float64, is_double
 from .scripts import SCRIPTED, scripted
 from .small_calls import EXACT, MEASURES, by_numpy
 
@@ -133,6 +134,10 @@ class _Unbound(staticmethod):  # type: ignore[type-arg]
         return self.__name__
 
 
+def _is_single_default() -> bool:
+    return current().default_float is not float64
+
+
 def _wrapped(function: FunctionType, module: str) -> Any:
     name = function.__name__
     measure = MEASURES.get(name) if module in _HOMES else None
@@ -148,7 +153,7 @@ def _wrapped(function: FunctionType, module: str) -> Any:
         # Every call pays for this, so a shape or a list of our arrays is looked through right here.
         for x in args:
             if type(x) not in PLAIN:
-                if type(x) is not tuple and type(x) is not list:
+                if type(x) is not tuple and (type(x) is not list or _is_single_default()):
                     return carefully(args, kwargs)
                 for item in x:
                     if type(item) not in PLAIN:
@@ -166,6 +171,9 @@ def _wrapped(function: FunctionType, module: str) -> Any:
             is_asking = name in _ASKING or isinstance(theirs, np.ufunc)
             if _is_taken_over(given, is_asking):
                 return _call_theirs(name, theirs, args, kwargs)
+        if _is_single_default() and any([type(x) is Array and is_double(x.dtype) for x in given]):
+            with double_floats():  # or a list would be rounded before it met that array
+                return function(*args, **kwargs)
         return function(*args, **kwargs)
 
     update_wrapper(call, function)

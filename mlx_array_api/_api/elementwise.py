@@ -11,7 +11,7 @@ from typing import Any
 
 from .._array import at_once
 from .._array.array import Array, as_array, wrap
-from .._array.operands import WEAK, node_of, operand_of
+from .._array.operands import WEAK, node_beside, node_of, operand_of
 from .._array.output import deliver
 from .._base import dtypes as dt
 from .._base.config import current, default_device
@@ -197,7 +197,7 @@ def clip(
         return deliver("clip", result, out, casting, broadcasts=True)
     if out is not None:
         return deliver("clip", clip(x, min, max), out, casting, broadcasts=True)
-    node = node_of("clip", x)
+    node = node_beside("clip", x, min, max)
     given = {
         op: operand_of("clip", bound)
         for op, bound in ((ew.MAXIMUM, min), (ew.MINIMUM, max))
@@ -457,6 +457,9 @@ def round(x: Array, /, decimals: int = 0, out: Array | None = None) -> Array:
     x, decimals = as_array("round", x), as_int("round", "decimals", decimals)
     if not decimals or (decimals > 0 and x.dtype.kind in "biu"):
         return deliver("round", round(x), out)
+    if x.dtype.kind == "c":  # a complex product would spread an infinity to both parts
+        parts = [node_of("round", round(part, decimals)) for part in (x.real, x.imag)]
+        return deliver("round", wrap(binary(ew.COMPLEX, *parts)), out)
     scale = 10.0 ** (decimals if decimals > 0 else -decimals)
     result = round(x * scale) / scale if decimals > 0 else round(x / scale) * scale
     return deliver("round", result.astype(x.dtype), out)

@@ -102,7 +102,7 @@ def _extreme(name: str, x: Any, axis: Axes, keepdims: bool, initial: Any, where:
         return result
     missing = all(isnan(x), axis=axes, keepdims=keepdims)
     statistics.warn_where(statistics.ALL_NAN, x, lambda: missing)
-    return searching.where(missing, nan, result)
+    return searching.either(missing, nan, result)
 
 
 def nanmax(

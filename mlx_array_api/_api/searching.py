@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any, Literal, overload
 
 from .._array.array import Array, wrap, wrap_mutable
+from .._array.handle import load
 from .._array.keys import unravel
-from .._array.operands import node_of, operand_of
+from .._array.operands import node_beside, node_of, operand_of
 from .._array.output import deliver
 from .._base import dtypes as dt
 from .._base.dtypes import Scalar
@@ -130,5 +131,10 @@ def where(
         if x1 is not x2:
             raise TypeError("where: either both or neither of x1 and x2 must be given, not None")
         return nonzero(condition)
-    mask = node_of("where", condition)
+    mask = node_beside("where", condition, x1, x2)
     return wrap_mutable(arithmetic.where(mask, operand_of("where", x1), operand_of("where", x2)))
+
+
+def either(condition: Array, x1: Array | Scalar, x2: Array | Scalar) -> Array:
+    """`where` as a step of a function whose single results are numbers."""
+    return wrap(load(where(condition, x1, x2)))

@@ -71,7 +71,7 @@ EXACT = _named(
             nanmax nanmedian nanmin nonzero ravel_multi_index setdiff1d stack tril triu union1d
             unique unravel_index vstack
         """,
-        _broadcast: "allclose choose clip cross isclose where",
+        _broadcast: "allclose clip cross isclose where",
         pairs: "kron outer",
         _square: "tril_indices triu_indices",
     }
@@ -91,6 +91,8 @@ MEASURES = EXACT | _named(
 
 #: These take float32 too.
 _WITH_SINGLES = {*EXACT, "convolve", "correlate"}
+#: These take only float64, since NumPy's differences of integers may overflow.
+_OF_FLOATS = {"percentile", "quantile"}
 #: Fusion would gain these little, so on the CPU they may be as large as other unfused work.
 _UNFUSED = """
     accumulate bincount convolve correlate delete gradient histogram insert interp nanargmax
@@ -111,7 +113,8 @@ ROW = Row(
     "",
     f"a whole call on up to {Settings('auto').small // PARTIAL:,} elements that the host holds. "
     f"For real dtypes but the halves: {_listed(_WITH_SINGLES)}. For float64, integers and bool: "
-    f"{_listed(MEASURES.keys() - _WITH_SINGLES)}, and the methods of ufuncs. On the CPU, up to "
+    f"{_listed(MEASURES.keys() - _WITH_SINGLES - _OF_FLOATS)}, and the methods of ufuncs. For "
+    f"float64: {_listed(_OF_FLOATS)}. On the CPU, up to "
     f"{Settings('auto').small * UNFUSED:,} elements for {_listed(_UNFUSED)}",
     "NumPy's routine is done before ours has recorded its steps",
 )
@@ -179,8 +182,8 @@ def _if_finite(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _if_float(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """We refuse a spread in an integer dtype."""
-    if (result := theirs(*args, **kwargs)).dtype.kind not in "fc":
+    """We refuse a spread in an integer dtype. NumPy's distances from a given mean may overflow."""
+    if "mean" in kwargs or (result := theirs(*args, **kwargs)).dtype.kind not in "fc":
         raise _Ours
     return result
 
@@ -191,6 +194,7 @@ def by_numpy(theirs: Callable[..., Any], measure: Measure) -> Callable[[Any, Any
     theirs = partial(_if_finite, theirs) if name in _BY_SVD else theirs
     theirs = partial(_if_float, theirs) if name.endswith(("std", "var")) else theirs
     refused = ~(_DTYPES | dt.float32._bit if name in _WITH_SINGLES else _DTYPES)
+    refused = ~dt.float64._bit if name in _OF_FLOATS else refused
     most_times = UNFUSED * PARTIAL if name in _UNFUSED else 1
 
     def call(args: Any, kwargs: Any) -> Any:

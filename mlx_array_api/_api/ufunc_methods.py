@@ -245,6 +245,8 @@ class UfuncMethods:
             raise TypeError(f"{name}: the first operand must be an array, not {type(a).__name__}")
         if (b is None) != (self._function.nin == 1):  # type: ignore[attr-defined]
             raise ValueError(f"{name}: a second operand is {'needed' if b is None else 'too many'}")
+        if type(b) is int and b < 0 and dt.as_dtype(name, a.dtype).kind == "u":
+            b = np.int64(b)  # as in NumPy, so that a counter can go down
         op = UPDATES.get(self._name)
         if type(a) is Array and (op or self.is_reorderable):
             given = as_array(name, b) if type(b) is list else b

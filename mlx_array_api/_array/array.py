@@ -13,6 +13,7 @@ import numpy as np
 from numpy import ndarray
 
 from .._base import dtypes as dt
+from .._base.config import double_floats
 from .._base.devices import CPU, Device, DeviceLike, as_device
 from .._base.shapes import Shape, as_shape
 from .._graph.arithmetic import binary, unary
@@ -88,7 +89,7 @@ def _operate(op: ew.Elementwise, x: Array, other: Any, reflected: bool) -> Array
         if foreign.takes_over(type(other)):
             return foreign.operate(op.name, x, other, reflected)
         if not (isinstance(other, OPERAND_TYPES) or is_array_like(other)):
-            return _with_no_operand(op, x, other)
+            return _with_no_operand(op, x, other, reflected)
         if op is ew.MULTIPLY and repeats(x, other):
             return NotImplemented
         other = operand_of(op.name, other)
@@ -109,9 +110,11 @@ def _power(x: Array, other: Any, /) -> Array:
     return _any_power(x, other)
 
 
-def _with_no_operand(op: ew.Elementwise, x: Array, other: Any) -> Array:
+def _with_no_operand(op: ew.Elementwise, x: Array, other: Any, reflected: bool) -> Array:
     """As in NumPy, `==` and `!=` compare each element with any object, such as None."""
-    if op not in (ew.EQUAL, ew.NOT_EQUAL) or (equal := foreign.is_equal(x, other)) is None:
+    if op not in (ew.EQUAL, ew.NOT_EQUAL):
+        return foreign.with_quantity(op.name, x, other, reflected)
+    if (equal := foreign.is_equal(x, other)) is None:
         return NotImplemented
     return wrap(full(op.name, x.shape, equal is (op is ew.EQUAL), dt.bool, x.device))
 
@@ -173,8 +176,10 @@ def _product(a: Any, b: Any) -> Array:
         return foreign.operate("matmul", a, b, False)
     if not all([isinstance(x, OPERAND_TYPES) or is_array_like(x) for x in (a, b)]):
         return NotImplemented
-    left = load(a) if type(a) is Array else to_node("matmul", a, None, CPU)
-    right = load(b) if type(b) is Array else to_node("matmul", b, None, CPU)
+    with double_floats():  # as for other operators
+        left, right = [
+            load(x) if type(x) is Array else to_node("matmul", x, None, CPU) for x in (a, b)
+        ]
     return wrap(matmul(left, right))
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import numbers
 import operator
 from collections.abc import Callable
+from datetime import timedelta
 from functools import lru_cache
 from typing import Any
 
@@ -64,6 +65,14 @@ def operate_in_place(name: str, x: Handle, other: Any) -> Any:
     memory = interop.to_numpy(name, x, None, False)
     result = getattr(operator, f"__i{_OPERATORS[name]}__")(memory, other)
     return x if result is memory else result
+
+
+def with_quantity(name: str, x: Any, other: Any, reflected: bool) -> Any:
+    """A number meets a `Fraction`, a `Decimal` or a `timedelta` as Python's number would."""
+    if not (is_number(x) and isinstance(other, numbers.Number | timedelta)):
+        return NotImplemented
+    function = getattr(operator, f"__{_OPERATORS[name]}__")
+    return function(other, x.item()) if reflected else function(x.item(), other)
 
 
 def is_equal(x: Any, other: Any) -> bool | None:

@@ -19,6 +19,7 @@ from .._base.shapes import Shape, broadcasts_to
 from .._graph import movement
 from .._graph.arithmetic import binary, unary
 from .._graph.convert import bitcast, cast, transfer
+from .._graph.ranges import check_before_writing, unchecked
 from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import HOST_DATA, LENT, WRITTEN, Node, computed, held, leaf
@@ -97,6 +98,8 @@ def load(x: Handle) -> Node:
 def store(x: Handle, value: Node) -> None:
     """Overwrite all of an array. `value` has its dtype, and broadcasts to its shape."""
     with lock:
+        if unchecked:
+            check_before_writing(value)
         old = x._node or node_of_own(x)
         if old is None and isinstance(x._link, Signature):  # a number
             x._node, x._value = _replacement(value, x._link), None
@@ -135,6 +138,8 @@ def writable(x: Handle, most: int) -> Value | None:
 
 def update(x: Handle, value: Node, layout: Layout) -> None:
     """Overwrite a part of a plain array. Hold the lock."""
+    if unchecked:
+        check_before_writing(value)
     most = current().at_once
     is_small = value.host is not None and PARTIAL * prod(layout[0]) <= most
     if is_small and (buffer := writable(x, most)) is not None and buffer.flags.c_contiguous:

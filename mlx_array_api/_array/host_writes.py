@@ -147,7 +147,7 @@ def updating(op: Elementwise) -> Callable[[Any, Any], bool]:
                 b = other.peek(y, maxsize)
             if b is None or known.function is None:
                 return False
-            (context := known.run()).run(known.function, window, b, window)
+            (context := known.run()).run(known.function, window, b, out=window)
         except (OverflowError, ValueError):  # which come before any write
             return False
         finally:
@@ -176,7 +176,8 @@ def accumulate(ufunc: np.ufunc, x: Any, key: Any, y: Any) -> bool:
     """``add.at(x, key, y)`` or its kin, in the host's buffer, if that may be done."""
     dtype, most = (x._node or x._link).dtype, current().at_once
     other = y._node or y._link if type(y) is type(x) else None
-    if not (other or TAKERS.get(type(y), 0) & dtype._bit):
+    is_taken = type(y) is bool if dtype is dt.bool else TAKERS.get(type(y), 0) & dtype._bit
+    if not (other or is_taken):
         return False
     if not (most and _keeps_dtype(ufunc, dtype, other.dtype if other else dtype)):
         return False

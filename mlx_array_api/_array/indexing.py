@@ -15,9 +15,10 @@ from .._graph import movement
 from .._graph.arithmetic import where
 from .._graph.convert import constant
 from .._graph.ranges import checked_index
-from .._ir.node import Node
+from .._ir.node import TRACED, Node
+from .._runtime.evaluate import read
 from . import keys, scatter
-from .handle import Handle, View, as_view, assignable, load, node_of_own, store, update
+from .handle import Handle, View, as_view, assignable, is_number, load, node_of_own, store, update
 from .keys import Selection
 from .numbers import is_integer_number
 from .operands import WEAK, to_node
@@ -132,6 +133,17 @@ def value_for(name: str, value: Any, dtype: dt.DType, shape: Shape) -> Node:
     return assignable(name, node, dtype, shape)
 
 
+def _region_value(value: Any, dtype: dt.DType, shape: Shape) -> Node:
+    """The same for a basic subscript, where a signed dtype refuses any number that does not fit."""
+    is_one = is_number(value) if isinstance(value, Handle) else isinstance(value, np.generic)
+    if is_one and dtype.kind == "i":
+        node = to_node("setitem", value, None, None if isinstance(value, Handle) else CPU)
+        may_not_fit = node.dtype.kind != "c" and dt.promote(node.dtype, dtype) is not dtype
+        if may_not_fit and node.route is not TRACED:
+            value = read(node).item()
+    return value_for("setitem", value, dtype, shape)
+
+
 def _is_same_window(view: View, value: Any) -> bool:
     if not isinstance(value, Handle) or value._node is not None:
         return False
@@ -177,7 +189,7 @@ def _set_region(x: Handle, layout: Layout, value: Any) -> None:
     if new and new.shape == layout[0] and new.dtype is dtype and 0 < new.size < x._node.size:
         update(x, new, layout)
     elif not _is_same_window(region := View(x, layout, dtype, x._node.device), value):
-        region.write(None, value_for("setitem", value, dtype, layout[0]))
+        region.write(None, _region_value(value, dtype, layout[0]))
 
 
 def assign(x: Handle, key: Any, value: Any) -> None:
@@ -193,7 +205,7 @@ def assign(x: Handle, key: Any, value: Any) -> None:
     view, choice = select(x, key, single)
     if choice is None:
         if not _is_same_window(view, value):  # x[i] += v ends by assigning x[i] to itself
-            view.write(None, value_for("setitem", value, view.dtype, view.shape))
+            view.write(None, _region_value(value, view.dtype, view.shape))
     elif isinstance(choice, Node):
         new = value_for("setitem", value, view.dtype, ())
         view.write(None, where(choice, new, view.read()))

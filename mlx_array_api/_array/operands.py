@@ -184,6 +184,13 @@ def node_of(name: str, x: Any) -> Node:
     return to_node(name, x)
 
 
+def node_beside(name: str, x: Any, *others: Any) -> Node:
+    """The same, but foreign data leaves the choice of device to our arrays among the others."""
+    if isinstance(x, Handle) or not any([isinstance(other, Handle) for other in others]):
+        return node_of(name, x)
+    return to_node(name, x, None, CPU)
+
+
 def operand_of(name: str, x: Any) -> Operand:
     """One of several operands. Foreign data leaves the choice of device to the others."""
     if isinstance(x, Handle):

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from weakref import WeakKeyDictionary
+from contextlib import suppress
+from weakref import WeakKeyDictionary, ref
 
 from .._base import dtypes as dt
 from .._base.devices import GPU
-from .._ir.node import Node
+from .._ir.locking import lock
+from .._ir.node import Node, pending_nodes
 from .._primitives import elementwise as ew
 from .._primitives.base import Primitive
 from .._primitives.indexing import CHECK_RANGE, GATHER, NONZERO, check_range
@@ -32,6 +34,9 @@ _LOOKED_BACK = 4  # steps
 Bounds = tuple[int, int]
 #: The bounds of selections from positions, which outlast the inputs that they follow from.
 _inherited: WeakKeyDictionary[Node, Bounds] = WeakKeyDictionary()
+#: The checks that were left pending since the last write, or have failed.
+unchecked: list[ref[Node]] = []
+_PRUNED = 64
 
 
 def _source(x: Node) -> Node:
@@ -91,7 +96,29 @@ def require_range(x: Node, low: int, high: int, error: Callable[[int], Exception
     checked = record(CHECK_RANGE, (x,), low, high, error)
     if source.inputs is None:
         evaluate(checked)
+    elif checked.inputs and checked.settings.at_once:
+        with lock:
+            if len(unchecked) >= _PRUNED and len(unchecked).bit_count() == 1:
+                unchecked[:] = map(ref, _still_pending())
+            unchecked.append(ref(checked))
     return checked
+
+
+def _still_pending() -> list[Node]:
+    return [node for each in unchecked if (node := each()) is not None and node.inputs]
+
+
+def check_before_writing(value: Node) -> None:
+    """Raise now if a value is bound to, since its array's old one would be lost. Hold the lock.
+
+    All checks are made, for a search among the value's inputs could take long at every write.
+    """
+    for node in _still_pending():
+        with suppress(IndexError, ValueError):  # whoever needs it is told
+            evaluate(node)
+    unchecked[:] = map(ref, failed := _still_pending())
+    if failed:
+        evaluate(*[node for node in pending_nodes(value) if node in failed])
 
 
 def require_non_negative(x: Node, error: Callable[[int], Exception]) -> Node:

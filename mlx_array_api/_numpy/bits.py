@@ -10,11 +10,11 @@ import numpy as np
 from .._api import elementwise as each
 from .._api.data_types import finfo
 from .._api.manipulation import broadcast_arrays
-from .._api.searching import where
+from .._api.searching import either
 from .._api.ufuncs import binary_ufunc, unary_ufunc
-from .._array.array import Array, as_array
+from .._array.array import Array, wrap
 from .._array.handle import load
-from .._array.operands import WEAK
+from .._array.operands import node_beside
 from .._base import dtypes as dt
 from .._base.quiet import quiet
 from .._base.shapes import broadcast
@@ -40,7 +40,7 @@ def _scaled(x: Array, n: Array) -> Array:
     top, bottom = info.maxexp - 1, info.minexp + info.nmant + 1
     n = n.clip(-4 * top, 4 * top).astype(dt.int32)
     for _ in range(2):
-        step = where(n > top, top, where(n < info.minexp, bottom, n * 0))
+        step = either(n > top, top, either(n < info.minexp, bottom, n * 0))
         x, n = x * _power_of_two(step, x.dtype), n - step
     return x * _power_of_two(n.clip(info.minexp, top), x.dtype)
 
@@ -49,12 +49,11 @@ def _scaled(x: Array, n: Array) -> Array:
 def ldexp(x1: Any, x2: Any, /) -> Array:
     """``x1 * 2**x2`` for whole `x2`, without overflow on the way."""
     (x,), dtype = promoted("ldexp", "f", x1)
-    n = as_array("ldexp", max(-(2**31), min(x2, 2**31)) if type(x2) is int else x2)
+    x2 = max(-(2**31), min(x2, 2**31)) if type(x2) is int else x2
+    n = wrap(node_beside("ldexp", x2, x))
     if n.dtype.kind not in "biu":
         raise TypeError(f"ldexp: the exponent must be an integer, not {n.dtype}")
     broadcast("ldexp", x.shape, n.shape)
-    if type(x2) in WEAK:
-        n = n.to_device(x.device)
     return _scaled(x, n if n.dtype is dt.uint64 else n.astype(dt.int64)).astype(dtype)
 
 
@@ -62,9 +61,9 @@ def frexp(x: Any, /, *outs: Any, out: Any = None, subok: bool = True) -> tuple[A
     """The mantissa, of a magnitude from 0.5 up to 1, and the exponent of two."""
     (x,), dtype = promoted("frexp", "f", x)
     ordinary = each.isfinite(x) & (x != 0)
-    guess = each.floor(each.log2(where(ordinary, abs(x), 0.5))).astype(dt.int32) + 1
+    guess = each.floor(each.log2(either(ordinary, abs(x), 0.5))).astype(dt.int32) + 1
     size = abs(_scaled(x, -guess))  # near a power of two the logarithm may be one off
-    exponent = where(ordinary, guess + (size >= 1) - (size < 0.5), 0)
+    exponent = either(ordinary, guess + (size >= 1) - (size < 0.5), 0)
     return several_outputs("frexp", (_scaled(x, -exponent).astype(dtype), exponent), outs, out)
 
 
@@ -81,8 +80,8 @@ def spacing(x: Array, /) -> Array:
 def _spacing(x: Array) -> Array:
     further = each.nextafter(x, inf)
     if x.dtype is not dt.float16:  # for which NumPy always steps upwards
-        further = where(x < 0, each.nextafter(x, -inf), further)
-    return further - where(each.isinf(x), nan, x)
+        further = either(x < 0, each.nextafter(x, -inf), further)
+    return further - either(each.isinf(x), nan, x)
 
 
 def _magnitude(x: Array) -> Array:
@@ -97,7 +96,7 @@ def _divisor(name: str, x1: Any, x2: Any) -> tuple[Array, Array, Array, dt.DType
     a, b = x, y = broadcast_arrays(_magnitude(x), _magnitude(y))
     while b.any():
         for _ in range(_STEPS_BETWEEN_READS):
-            a, b = where(b == 0, a, b), a % b.clip(1)
+            a, b = either(b == 0, a, b), a % b.clip(1)
     return x, y, a, dtype
 
 

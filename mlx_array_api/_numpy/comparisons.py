@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from .._api.creation import asarray, zeros_like
+from .._api.creation import asarray
 from .._api.elementwise import equal, isfinite, isnan
 from .._array.array import Array, as_array, wrap
 from .._array.handle import load
-from .._array.operands import WEAK, to_node
+from .._array.operands import WEAK, operand_of
 from .._array.output import deliver
 from .._base import dtypes as dt
-from .._base.devices import CPU
 from .._base.errors import reported_as, warn
 
 __all__ = [
@@ -34,7 +33,7 @@ __all__ = [
 
 def _as_given(name: str, x: Any) -> Array:
     """Lists keep all their digits, and leave the choice of device to the other operand."""
-    return x if isinstance(x, Array) else wrap(to_node(name, x, None, CPU))
+    return x if isinstance(x, Array) else wrap(operand_of(name, x))  # type: ignore[arg-type]
 
 
 def _is_finite(tolerance: Any) -> bool:
@@ -104,7 +103,7 @@ def _is_infinity(name: str, x: Any, infinity: float, out: Any) -> Array:
     x = as_array(name, x)
     if x.dtype.kind == "c":
         raise TypeError(f"{name}: not supported for {x.dtype}, whose infinities have no sign")
-    return deliver(name, x == infinity if x.dtype.kind == "f" else zeros_like(x, dt.bool), out)
+    return deliver(name, x == infinity, out)
 
 
 def isposinf(x: Any, out: Any = None) -> Array:

@@ -11,7 +11,7 @@ from .. import special
 from .._api import elementwise as each
 from .._api.data_types import finfo
 from .._api.scripts import scripted
-from .._api.searching import where
+from .._api.searching import either
 from .._api.ufuncs import binary_ufunc, unary_ufunc
 from .._array.array import Array, as_array, wrap
 from .._array.handle import load
@@ -140,7 +140,7 @@ def float_power(x1: Any, x2: Any, /) -> Array:
 def fmax(x1: Any, x2: Any, /) -> Array:
     """The greater of each pair, or the one that is not NaN."""
     (x, y), dtype = promoted("fmax", "biufc", x1, x2)
-    return where(each.isnan(y), x, where(each.isnan(x), y, each.maximum(x, y))).astype(
+    return either(each.isnan(y), x, either(each.isnan(x), y, each.maximum(x, y))).astype(
         dtype, copy=False
     )
 
@@ -150,7 +150,7 @@ def fmax(x1: Any, x2: Any, /) -> Array:
 def fmin(x1: Any, x2: Any, /) -> Array:
     """The lesser of each pair, or the one that is not NaN."""
     (x, y), dtype = promoted("fmin", "biufc", x1, x2)
-    return where(each.isnan(y), x, where(each.isnan(x), y, each.minimum(x, y))).astype(
+    return either(each.isnan(y), x, either(each.isnan(x), y, each.minimum(x, y))).astype(
         dtype, copy=False
     )
 
@@ -163,7 +163,7 @@ def fmod(x1: Any, x2: Any, /) -> Array:
     if dtype.kind == "f":  # with operands of one sign, `%` is exact
         return (x % each.copysign(y, x)).astype(dtype, copy=False)
     rest = x % y
-    return where((rest != 0) & ((x < 0) != (y < 0)), rest - y, rest)
+    return either((rest != 0) & ((x < 0) != (y < 0)), rest - y, rest)
 
 
 @binary_ufunc
@@ -171,7 +171,7 @@ def fmod(x1: Any, x2: Any, /) -> Array:
 def heaviside(x1: Any, x2: Any, /) -> Array:
     """0 where `x1` is negative, 1 where it is positive, and `x2` where it is zero."""
     (x, y), dtype = promoted("heaviside", "f", x1, x2)
-    return where(x == 0, y, (each.sign(x) + 1) / 2).astype(dtype, copy=False)
+    return either(x == 0, y, (each.sign(x) + 1) / 2).astype(dtype, copy=False)
 
 
 @binary_ufunc
@@ -182,14 +182,14 @@ def logaddexp2(x1: Any, x2: Any, /) -> Array:
     top = each.maximum(x, y)
     with np.errstate(all="ignore"):  # the differences are dropped if `top` is infinite
         rest = each.logaddexp((x - top) * _LN2, (y - top) * _LN2) / _LN2
-        return where(each.isfinite(top), top + rest, top).astype(dtype, copy=False)
+        return either(each.isfinite(top), top + rest, top).astype(dtype, copy=False)
 
 
 def modf(x: Any, /, *outs: Any, out: Any = None, subok: bool = True) -> tuple[Array, Array]:
     """The fraction and the whole part of each number, both with its sign."""
     (x,), dtype = promoted("modf", "f", x)
     whole = each.trunc(x)
-    fraction = fmod(where(each.isinf(x), each.sign(x), x), 1)
+    fraction = fmod(either(each.isinf(x), each.sign(x), x), 1)
     return several_outputs(
         "modf", (fraction.astype(dtype, copy=False), whole.astype(dtype, copy=False)), outs, out
     )
@@ -206,9 +206,9 @@ def nan_to_num(
     info = finfo(x.dtype)
 
     def mended(part: Array) -> Array:
-        result = where(each.isnan(part), nan, part)
-        result = where(part == inf, info.max if posinf is None else posinf, result)
-        return where(part == -inf, info.min if neginf is None else neginf, result).astype(
+        result = either(each.isnan(part), nan, part)
+        result = either(part == inf, info.max if posinf is None else posinf, result)
+        return either(part == -inf, info.min if neginf is None else neginf, result).astype(
             part.dtype
         )
 
@@ -244,4 +244,4 @@ def sinc(x: Any) -> Array:
     # Near zero the quotient's derivative cancels, and the series' does not.
     near, square = abs(y) < 1 / 32, y * y
     series = 1 - square * (1 / 6 - square * (1 / 120 - square * (1 / 5040 - square / 362880)))
-    return where(near, series, each.sin(y) / where(near, 1, y)).astype(dtype, copy=False)
+    return either(near, series, each.sin(y) / either(near, 1, y)).astype(dtype, copy=False)

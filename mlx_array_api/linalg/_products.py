@@ -9,7 +9,7 @@ from .._api.statistics import sum
 from .._array import views
 from .._array.array import Array, as_array, wrap, wrap_any
 from .._array.handle import as_view
-from .._array.operands import node_of
+from .._array.operands import node_beside, node_of
 from .._base import layouts
 from .._base.dtypes import DType
 from .._base.errors import LinAlgError, reported_as
@@ -52,7 +52,7 @@ def trace(x: Array, /, *, offset: int = 0, dtype: DType | None = None) -> Array:
 
 def outer(x1: Array, x2: Array, /) -> Array:
     """The matrix of all products of an element of one vector with an element of another."""
-    a, b = as_array("outer", x1), as_array("outer", x2)
+    a, b = wrap(node_beside("outer", x1, x2)), wrap(node_beside("outer", x2, x1))
     if a.ndim != 1 or b.ndim != 1:
         raise ValueError(
             f"outer: Input arrays must be one-dimensional, got {a.shape} and {b.shape}"

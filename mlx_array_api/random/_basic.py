@@ -89,12 +89,12 @@ class Basic(Stream):
         width = stop - start
         if anywhere(~xp.isfinite(width)):
             raise OverflowError(f"uniform: the range from {low} to {high} is not finite in {dtype}")
-        if anywhere(width < 0):
+        if anywhere(is_reversed := width < 0):  # which traced bounds may be
             raise ValueError(f"uniform: high - low < 0 for low={low} and high={high}")
         fractions = self._fractions("uniform", shape, width.dtype, device)
         draws = astype(start + width * fractions, dtype)
         # Rounding can reach the bound that is excluded.
-        return where(draws < astype(stop, dtype), draws, astype(start, dtype))
+        return where((draws < astype(stop, dtype)) | is_reversed, draws, astype(start, dtype))
 
     @single
     def normal(

@@ -76,6 +76,7 @@ def begin(
     **parameters: tuple[Any, Rule],
 ) -> tuple[Draw, list[Array]]:
     """Check the arguments of a draw of floats. The parameters come back as arrays."""
+    device = home(device, *[x for x, _ in parameters.values()])
     if is_one_double(size, dtype, device):
         numbers = [
             one_float(number)
@@ -84,7 +85,7 @@ def begin(
         ]
         if len(numbers) == len(parameters):
             return Draw(name, stream, (), dt.float64, dt.float64, CPU), numbers
-    dtype, device = floating(name, dtype, home(device, *[x for x, _ in parameters.values()]))
+    dtype, device = floating(name, dtype, device)
     arrays = []
     for label, (value, rule) in parameters.items():
         arrays.append(real_parameter(name, value, dtype, device))

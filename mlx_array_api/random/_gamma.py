@@ -17,7 +17,7 @@ from .._runtime.evaluate import quietly
 from .._transforms import stop_gradient
 from .._transforms.composed import with_partials
 from ._draw import Draw, most_tries, until_accepted
-from ._parameters import at_hand, possibly
+from ._parameters import at_hand, home, possibly
 from ._stream import Stream, is_one_double, one_float
 
 #: The greatest share of candidates that is refused, which is at shape 1.
@@ -44,7 +44,7 @@ def _propose_one(x: float, level: float, d: float) -> float | None:
 
 def single_shape(shape: Any, size: Any, dtype: Any, device: Any) -> float | None:
     """The shape as a Python float, if the draw is of one double, and needs no checks or arrays."""
-    if is_one_double(size, dtype, device):
+    if is_one_double(size, dtype, home(device, shape)):
         value = at_hand(shape)
         return value if value is not None and 1e-300 < value < 1e300 else None
     return None

@@ -94,7 +94,6 @@ class RandomState:
         device: DeviceLike | None = None,
     ) -> Array:
         """Integers from [`low`, `high`), or from [0, `low`). Floats as bounds are truncated."""
-        low, high = _whole(low), _whole(high)
         try:
             return self._generator.integers(low, high, size, dtype, device=device)
         except (TypeError, ValueError):
@@ -168,10 +167,6 @@ class RandomState:
     wald = _shared(Generator.wald)
     weibull = _shared(Generator.weibull)
     zipf = _shared(Generator.zipf)
-
-
-def _whole(bound: Any) -> Any:
-    return int(bound) if isinstance(bound, float) else bound
 
 
 _state = RandomState()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from math import isfinite
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -127,12 +128,19 @@ def anywhere(fault: Array | bool) -> bool:
 
 
 def integer_bound(value: Any) -> Array | int:
-    """A bound of `integers`. Python's stay as they are, since 2**64 fits in no dtype."""
-    if isinstance(value, int | np.integer):
+    """A bound of `integers`. Python's stay as they are, since 2**64 fits in no dtype.
+
+    Floats are truncated, as in NumPy.
+    """
+    if isinstance(value, int | np.integer) or (isinstance(value, float) and isfinite(value)):
         return int(value)
     bound = wrap(node_of("integers", value))
-    if bound.dtype.kind not in "biu":
-        raise TypeError(f"integers: the bounds must be integers, not {bound.dtype}")
+    if bound.dtype.kind == "f":
+        if anywhere(~(abs(bound.astype(dt.float64)) < 2.0**63)):
+            raise ValueError("integers: a bound is NaN, or too large a float")
+        return astype(bound, dt.int64) if bound.shape or is_traced(bound) else int(bound)
+    if bound.dtype.kind == "c":
+        raise TypeError(f"integers: the bounds must be real, not {bound.dtype}")
     return bound
 
 

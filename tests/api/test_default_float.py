@@ -79,6 +79,21 @@ def test_double_data_keeps_all_its_digits_under_a_single_default():
     assert not changed
 
 
+@pytest.mark.parametrize(
+    "call",
+    """matmul(v, w) | vecdot(w, v) | linalg.solve(m, w) | linalg.lstsq(m, w)[0] | linspace(v, w, 3)
+    | linalg.outer(v, w) | clip(w, 0, v) | diff(v, prepend=0.1) | diff(v, append=w)
+    | isclose(v, w, 0, 0) | asarray(w @ m)""".split("|"),  # noqa: SIM905
+    ids=str.strip,
+)
+def test_python_floats_that_meet_doubles_keep_their_digits(call, engine):
+    expected = eval(f"np.{call.strip()}", {"np": np, "v": VECTOR, "m": MATRIX, "w": [0.1] * 4})
+    names = {"xp": xp, "v": array(VECTOR), "m": array(MATRIX), "w": [0.1] * 4}
+    with xp.config(default_float="float32"):
+        for _ in range(11):  # in the end by a script
+            np.testing.assert_allclose(eval(f"xp.{call.strip()}", names), expected, 1e-14)
+
+
 def test_close_python_floats_differ_on_a_gpu():
     with standing_in("metal"), xp.config(device="gpu"):
         assert xp.diff(xp.array([1.7e9, 1.7e9 + 1])).tolist() == [1]

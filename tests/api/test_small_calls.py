@@ -22,7 +22,7 @@ CALLS = """
     linalg.solve(a, v[:3]) | stack([k, m], 1) | std(k, ddof=1) | trace(a)
     tril(a) | triu(a, 1) | unique(k, True, True, True) | var(a, 0, keepdims=True) | vstack((v, v))
     argwhere(a > 0) | flatnonzero(m) | nonzero(a) | where(m) | where(m, v, 1) | where(m[0], v[0], 0)
-    choose(m, [v, k]) | digitize(v, [0, 1]) | isin(k, [1, 2]) | intersect1d(k, v) | setdiff1d(k, m)
+    digitize(v, [0, 1]) | isin(k, [1, 2]) | intersect1d(k, v) | setdiff1d(k, m)
     union1d(k, m) | unravel_index(k[1], (2, 2)) | linalg.cholesky(a @ a.T, upper=True)
     argmax(a, 1) | argmin(v) | block([[a, a], [a, a]]) | dstack([v, k]) | ediff1d(v, 0)
     nanargmin(a, 0) | ravel_multi_index((k, k), (5, 5))
@@ -76,6 +76,18 @@ def test_at_broadcasts_its_values_and_spares_a_copy(engine, values):
     xp.add.at(x[1:], array(index), values if type(values) is float else array(values))
     np.add.at(expected[1:], np.array(index), np.broadcast_to(values, (2, 2)).copy())
     assert (x.tolist(), before.tolist()) == (expected.tolist(), [0] * 4)
+
+
+@pytest.mark.parametrize("count", [1, 9001])
+@pytest.mark.parametrize(
+    ("name", "dtype", "value"),
+    [("bitwise_and", "?", 2), ("bitwise_xor", "?", 2), ("add", "u1", -1), ("fmax", "f4", 2.5)],
+)
+def test_at_takes_a_python_number_as_numpy_does(engine, name, dtype, value, count):
+    x, expected = array(np.ones(2, dtype)), np.ones(2, dtype)
+    getattr(xp, name).at(x, array(np.zeros(count, int)), value)
+    getattr(np, name).at(expected, np.zeros(count, int), value)
+    assert_same(x, expected)
 
 
 def test_an_unfused_routine_gives_the_same_bits_for_a_pending_operand():

@@ -346,7 +346,7 @@ def test_an_array_is_shuffled_in_whole_slices(rng):
         (lambda rng: rng.integers([1, 5], 5), ValueError, "integers: low >= high"),
         (lambda rng: rng.integers(257, dtype=xp.uint8), ValueError, "out of bounds for uint8"),
         (lambda rng: rng.integers(-1, 1, 1, xp.uint64), ValueError, "out of bounds for uint64"),
-        (lambda rng: rng.integers(2.5), TypeError, "integers: the bounds must be integers"),
+        (lambda rng: rng.integers(0, 2j), TypeError, "integers: the bounds must be real"),
         (lambda rng: rng.integers(2, dtype=float), TypeError, "integers: .* not float64"),
         (lambda rng: rng.permutation(2.5), TypeError, "permutation: .* must be an integer"),
         (lambda rng: rng.permutation([1], 1), np.exceptions.AxisError, "permutation"),
@@ -379,3 +379,18 @@ def test_shapes_near_zero_choose_a_corner_in_proportion(engine, dtype, tiny):
         assert set(first) == {0, 1}
         assert first.mean() == pytest.approx(0.25, abs=0.03)
     assert (shares.sum(axis=1) == 1).all()
+
+
+def test_reversed_bounds_are_random_under_vmap():
+    tops, state = xp.full(500, 2.0), xp.random.RandomState(1)
+    draws = xp.vmap(lambda top: state.uniform(top, 0))(tops)
+    assert stats.kstest(np.array(draws), stats.uniform(0, 2).cdf).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("top", [3.7, np.float32(3.7), [3.7]])
+def test_float_bounds_of_integers_are_truncated(top):
+    expected = default_rng(0).integers(-1, np.array(top).astype(int).tolist(), 50).tolist()
+    assert default_rng(0).integers(-1.5, top, 50).tolist() == expected
+    assert {*xp.random.RandomState(0).randint(0, xp.asarray(top), 50).tolist()} == {0, 1, 2}
+    with pytest.raises(ValueError, match="integers: a bound is NaN"):
+        default_rng(0).integers(0, np.nan)

@@ -136,3 +136,28 @@ def interrupt_writes(engine, standin):
         moments = attempt(0)
         for count in range(1, moments, 1 + moments // (60 if standin else 500)):
             attempt(count)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "x[i] = 7",
+        "x[i] += 7",
+        "xp.add.at(x, i, 7)",
+        "x[:] = x[i]",
+        "x[1:] += x[i][1:]",
+        "x += x[i]",
+        "x **= 5 - i",
+        "xp.negative(x[i], out=x)",
+    ],
+)
+def test_a_pending_index_out_of_range_costs_no_array_its_values(write):
+    with xp.config(engine="auto"):
+        x, i = xp.ones(400_000, "int64"), xp.arange(400_000) * 1 + 1
+        unread = x[i * 1]
+        with pytest.raises((IndexError, ValueError), match=r"out of bounds|negative"):
+            exec(write, {"xp": xp, "x": x, "i": i})
+        x += 1  # which has nothing to do with the other bad index
+        assert (x == 2).all()
+        with pytest.raises(IndexError):
+            xp.eval(unread)

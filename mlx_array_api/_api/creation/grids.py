@@ -8,7 +8,7 @@ from typing import Any, Literal, overload
 
 from ..._array.array import Array, as_array, wrap
 from ..._array.handle import load
-from ..._array.operands import WEAK, node_of
+from ..._array.operands import WEAK, node_beside, node_of
 from ..._base import dtypes as dt
 from ..._base import layouts
 from ..._base.devices import CPU, GPU, Device, DeviceLike
@@ -156,7 +156,7 @@ def _target(name: str, given: Sequence[Operand], dtype: Any, device: Any) -> tup
 
 
 def _operands(name: str, *given: Any) -> list[Operand]:
-    return [x if type(x) in WEAK else node_of(name, x) for x in given]
+    return [x if type(x) in WEAK else node_beside(name, x, *given) for x in given]
 
 
 def _along(name: str, node: Node, dtype: DType, device: Device, axis: int) -> Array:

@@ -93,9 +93,9 @@ def flip(x: Array, /, axis: Axes = None) -> Array:
     x = as_array("flip", x)
     ndim = len((x._node or x._link).signature.shape)
     if axis is None:
-        return x[(_BACKWARDS,) * ndim or ...]
+        return x[(_BACKWARDS,) * ndim]
     axes = as_axes("flip", axis, ndim)
-    return x[tuple([_BACKWARDS if a in axes else slice(None) for a in range(ndim)]) or ...]
+    return x[tuple([_BACKWARDS if a in axes else slice(None) for a in range(ndim)])]
 
 
 @lru_cache(maxsize=1024)

@@ -56,6 +56,11 @@ def beside(x: Any, *others: Array) -> Array:
         return wrap(to_node("asarray", x, None, device))
 
 
+def joined_by(x: Array, *others: Any) -> Array:
+    """`x` on the device of a result that has these operands too."""
+    return x.to_device(GPU) if any([type(y) is Array and y.device is GPU for y in others]) else x
+
+
 def representatives(operands: Iterable[Any]) -> list[Array]:
     """One of our arrays for each dtype and device among the operands."""
     return list({(x.dtype, x.device): x for x in operands if type(x) is Array}.values())

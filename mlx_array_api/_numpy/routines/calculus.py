@@ -35,6 +35,7 @@ from ._common import (
     iota,
     lined_up,
     or_number,
+    representatives,
     routine,
 )
 
@@ -122,7 +123,7 @@ def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Array:
 @routine
 def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Array:
     """The differences of consecutive elements of the flattened array, between optional ends."""
-    x = flat(array(ary))
+    x = flat(beside(ary, *representatives([to_end, to_begin])))
 
     def end(what: str, values: Any) -> list[Array]:
         if values is None:

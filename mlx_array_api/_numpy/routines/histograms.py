@@ -36,6 +36,7 @@ from ._common import (
     integers,
     iota,
     is_traced,
+    joined_by,
     known,
     lined_up,
     routine,
@@ -92,7 +93,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Array:
             raise ValueError(f"bincount: x must have no negative elements, got {least}")
         (length,) = as_shape("bincount", max(length, most + 1))
     w = _weights(weights, index)
-    return _tally(as_type(index, dt.int64), None if w is None else inexact(w), length)
+    return _tally(as_type(joined_by(index, w), dt.int64), None if w is None else inexact(w), length)
 
 
 @routine
@@ -275,6 +276,7 @@ def histogramdd(
         columns = arrays(sample) if vectors else arrays(*sample)
     if not columns or any(x.shape != (columns[0].size,) for x in columns):
         raise ValueError(f"histogramdd: coordinates of shapes {[x.shape for x in columns]} differ")
+    columns = [joined_by(x, *columns, weights) for x in columns]
     if not _is_sequence(bins):
         bins = [bins] * len(columns)
     limits = [None] * len(columns) if range is None else range

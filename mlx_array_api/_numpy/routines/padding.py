@@ -77,10 +77,16 @@ def _statistic(x: Array, axis: int, mode: str, length: int | None) -> Array:
     return as_type(value.round() if x.dtype.kind in "iu" else value, x.dtype)
 
 
+def _fill(value: Any, x: Array) -> Array:
+    """NumPy wraps an integer around for an unsigned array, so that -1 is its greatest."""
+    wraps = type(value) is int and x.dtype.kind == "u"
+    return converted(value % 256**x.itemsize if wraps else value, x)
+
+
 def _margin(x: Array, axis: int, width: int, mode: str, option: Any) -> Array:
     shape, length = with_length(x.shape, axis, width), x.shape[axis]
     if mode in ("constant", "empty"):
-        return broadcast_to(converted(option, x), shape)
+        return broadcast_to(_fill(option, x), shape)
     if not length:
         raise ValueError(
             f"pad: can't extend empty axis {axis} using modes other than 'constant' or 'empty'"
@@ -101,7 +107,7 @@ def _margin(x: Array, axis: int, width: int, mode: str, option: Any) -> Array:
 def _framed(x: Array, widths: list[list[int]], value: Any) -> Array:
     """`x` amid one value, which takes one copy for any number of axes."""
     shape = tuple(n + sum(pair) for n, pair in zip(x.shape, widths, strict=True))
-    result = full(shape, converted(value, x))
+    result = full(shape, _fill(value, x))
     result[tuple(slice(w[0], w[0] + n) for n, w in zip(x.shape, widths, strict=True))] = x
     return result
 

@@ -20,7 +20,19 @@ from ..._array.output import deliver, wide_enough
 from ..._base import dtypes as dt
 from ..._base.shapes import Axes, Shape, as_axes, reduced
 from ..._graph.arithmetic import promote_all
-from ._common import array, as_type, beside, gather, inexact, is_traced, known, or_number, routine
+from ._common import (
+    array,
+    as_type,
+    beside,
+    gather,
+    inexact,
+    is_traced,
+    joined_by,
+    known,
+    or_number,
+    representatives,
+    routine,
+)
 from .moments import fitted_weights
 from .ordering import with_ranks
 
@@ -208,7 +220,7 @@ def _is_whole(q: Any) -> bool:
 def _quantile(
     name: str, a: Any, q: Any, axis: Axes, out: Any, method: str, keepdims: bool, weights: Any
 ) -> Array:
-    x, skip_nan = array(a), name.startswith("nan")
+    x, skip_nan = joined_by(beside(a, *representatives([q])), q), name.startswith("nan")
     if x.dtype.kind == "c":
         raise TypeError(f"{name}: a must be an array of real numbers, not {x.dtype}")
     if method not in _METHODS:

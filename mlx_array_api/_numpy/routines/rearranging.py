@@ -25,6 +25,7 @@ from ._common import (
     flat,
     gather,
     iota,
+    joined_by,
     routine,
 )
 from .joining import with_rank
@@ -99,7 +100,7 @@ def trim_zeros(filt: Any, trim: str = "fb", axis: Axes = None) -> Any:
             continue
         start = int(used.argmax()) if "f" in trim else 0
         key[a] = slice(start, used.size - int(used[::-1].argmax()) if "b" in trim else None)
-    return filt[key[0]] if x.ndim == 1 and isinstance(filt, list | tuple) else x[(*key, ...)]
+    return filt[key[0]] if x.ndim == 1 and isinstance(filt, list | tuple) else x[tuple(key)]
 
 
 def along_or_flat(name: str, a: Any, axis: int | None) -> tuple[Array, int]:
@@ -122,7 +123,7 @@ def _positions(name: str, obj: Any, x: Array) -> Array:
 def delete(arr: Any, obj: Any, axis: int | None = None) -> Array:
     """A copy without the entries at an index, a slice, indices or a mask along an axis."""
     x, axis = along_or_flat("delete", arr, axis)
-    length = x.shape[axis]
+    x, length = joined_by(x, obj), x.shape[axis]
     if type(obj) is int:
         if not -length <= obj < length:
             raise out_of_bounds("delete", obj, axis, length)
@@ -150,6 +151,7 @@ def _filled(x: Array, axis: int, count: int, values: Array) -> Array:
 def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Array:
     """A copy with `values` before the entries at an index, a slice or indices along an axis."""
     x, axis = along_or_flat("insert", arr, axis)
+    x = joined_by(x, obj, values)
     length, new = x.shape[axis], converted(values, x)
     if isinstance(obj, slice):
         obj = arange(*obj.indices(length), device=x.device)

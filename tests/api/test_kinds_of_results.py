@@ -1,0 +1,116 @@
+"""Whichever way a call takes, it gives the same kind of result, on the same device."""
+
+import warnings
+from datetime import timedelta
+from decimal import Decimal
+from fractions import Fraction
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy import special
+
+import mlx_array_api as xp
+from tests.api.test_default_float import MATRIX, VECTOR, survey
+from tests.standins import standing_in
+
+DATA = {"v": VECTOR, "m": MATRIX, "i": np.array([0, 1, 1, 0]), "b": VECTOR > 0.5}
+DATA |= {"n": np.float64(0.4), "k": np.int64(2)}
+
+
+def functions():
+    return {text.partition("(")[0]: (ours, theirs) for text, ours, theirs, _ in survey()}.items()
+
+
+def results(function, form, convert):
+    """The arrays that a call gives, or none if the function does not take such arguments."""
+    names = form.split(", ")
+    arguments = [convert(k, DATA[x].copy()) if x in DATA else eval(x) for k, x in enumerate(names)]
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            result = function(*arguments)
+    except (TypeError, ValueError, LookupError, AttributeError):
+        return []
+    found = result if isinstance(result, tuple | list) else [result]
+    if any(x is arguments[-1] for x in found) and len(arguments) > 1:  # it was taken for `out`
+        return []
+    return [x for x in found if isinstance(x, xp.Array | np.ndarray | np.generic)]
+
+
+@pytest.mark.usefixtures("engine")
+def test_a_result_is_a_number_wherever_numpys_is():
+    arrays, count = [], 0
+    for name, (ours, theirs) in functions():
+        theirs = theirs or getattr(special, name.removeprefix("special."), None)
+        for form in ("n", "k", "n, n", "k, k", "n, n, n", "v", "i", "v, n", "v, v", "n, v, v"):
+            expected = results(theirs, form, lambda _, x: x)
+            if any(isinstance(x, np.generic) for x in expected):
+                actual = results(ours, form, lambda _, x: xp.asarray(x)[()])
+                count += bool(actual)
+                pairs = zip(actual, expected, strict=False)
+                if any(isinstance(b, np.generic) and not xp.isscalar(a) for a, b in pairs):
+                    arrays.append(f"{name}({form})")
+    assert not arrays and count > 500
+
+
+@pytest.mark.parametrize("default", ["cpu", "gpu"])
+def test_the_engine_does_not_decide_the_device(default):
+    forms = ["v, v", "v, i", "i, v", "i, i", "v, 1, v", "b, v, v", "True, v, v", "0.5, v", "v, [1]"]
+
+    def devices(engine, function, form, away):
+        def convert(k, x):
+            return xp.asarray(x, device="gpu" if k == away else "cpu")
+
+        with xp.config(device=default, engine=engine):
+            return [x.device for x in results(function, form, convert) if type(x) is xp.Array]
+
+    differing, count = [], 0
+    with standing_in("metal"):
+        for (name, (ours, _)), form, away in product(functions(), forms, [None, 0, 1, 2]):
+            is_option = name == "isin" and away == 2  # `assume_unique`
+            if not is_option and (small := devices("auto", ours, form, away)):
+                count += 1
+                if devices("mlx", ours, form, away) not in (small, []):
+                    differing.append(f"{name}({form}) with operand {away} on the GPU")
+    assert not differing and count > 1000
+
+
+@pytest.mark.usefixtures("engine")
+@pytest.mark.parametrize("repeats", [1, 40_000])
+def test_integers_give_the_same_at_any_size(repeats):
+    assert xp.percentile(xp.asarray([-20_000, 20_000] * repeats, "i2"), [50]).tolist() == [0]
+    x = xp.asarray([10, 200] * repeats, "u1")
+    assert xp.var(x, mean=105) == xp.nanvar(x, mean=105) == 95**2
+    assert (
+        xp.pad(x, 1, constant_values=-1)[0] == xp.pad(x[None], 1, constant_values=-1)[0, 0] == 255
+    )
+    with pytest.raises(OverflowError, match="300 out of bounds"):
+        xp.choose(x % 2, [x, 300])
+
+
+@pytest.mark.usefixtures("engine")
+@pytest.mark.parametrize("kind", [lambda x: x, lambda x: (xp.full(70_000, x) * 1).max()])
+@pytest.mark.parametrize("key", [0, slice(None), (1, ...)])
+def test_a_signed_array_refuses_a_number_that_does_not_fit(kind, key):
+    x = xp.zeros(3, "int32")
+    for target in (x, x[::-1]):
+        for value, error in [(2**40, OverflowError), (np.nan, ValueError), (1e30, OverflowError)]:
+            with pytest.raises(error, match="setitem: "):
+                target[key] = kind(np.array(value)[()])
+    assert not x.any()
+    x[key] = kind(np.float64(-7.5))
+    x[[2]] = kind(np.int64(2**40 + 1))  # NumPy wraps here
+    assert x.min() == -7 and x[2] == 1
+
+
+@pytest.mark.usefixtures("engine")
+def test_a_number_meets_pythons_quantities():
+    three = xp.arange(4)[3]
+    assert Fraction(1, 2) * three == three / Fraction(2) == Fraction(3, 2)
+    assert timedelta(days=1) * three == three * timedelta(days=1) == timedelta(days=3)
+    assert Decimal("0.5") - three == Decimal("-2.5")
+
+
+@pytest.mark.usefixtures("engine")
+def test_the_parts_of_a_complex_number_are_rounded_apart():
+    assert xp.round(xp.asarray([complex(np.inf, 0.44)]), 1).tolist() == [complex(np.inf, 0.4)]
