@@ -71,7 +71,7 @@ EXACT = _named(
             nanmax nanmedian nanmin nonzero ravel_multi_index setdiff1d stack tril triu union1d
             unique unravel_index vstack
         """,
-        _broadcast: "allclose clip cross isclose where",
+        _broadcast: "allclose choose clip cross isclose where",
         pairs: "kron outer",
         _square: "tril_indices triu_indices",
     }

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
 from typing import Any
 
 from .._array.array import Array, as_array, wrap
 from .._array.operands import node_beside, node_of
 from .._base import dtypes as dt
-from .._base.config import double_floats
 from .._base.errors import reported_as
 from .._base.shapes import Axes, as_axis, as_int, with_length
 from .._graph import movement
@@ -60,8 +58,7 @@ def diff(
     if n < 0:
         raise ValueError(f"diff: order must be non-negative but got {n}")
     axis = as_axis("diff", axis, x.ndim)
-    with double_floats() if dt.is_double(x.dtype) else nullcontext():
-        parts = [wrap(node_beside("diff", y, x)) for y in (prepend, x, append) if y is not None]
+    parts = [wrap(node_beside("diff", y, x)) for y in (prepend, x, append) if y is not None]
     edge = with_length(x.shape, axis, 1)
     if len(parts) > 1:
         with reported_as("diff"):

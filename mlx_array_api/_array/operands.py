@@ -185,10 +185,12 @@ def node_of(name: str, x: Any) -> Node:
 
 
 def node_beside(name: str, x: Any, *others: Any) -> Node:
-    """The same, but foreign data leaves the choice of device to our arrays among the others."""
-    if isinstance(x, Handle) or not any([isinstance(other, Handle) for other in others]):
+    """The same, but our arrays among the others decide the device, and how finely floats count."""
+    if isinstance(x, Handle) or not (ours := [y for y in others if isinstance(y, Handle)]):
         return node_of(name, x)
-    return to_node(name, x, None, CPU)
+    has_doubles = any([dt.is_double((y._node or y._link).dtype) for y in ours])
+    with double_floats() if has_doubles else nullcontext():
+        return to_node(name, x, None, CPU)
 
 
 def operand_of(name: str, x: Any) -> Operand:

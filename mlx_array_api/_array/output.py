@@ -41,6 +41,8 @@ def deliver(
     if dtype is not out.dtype:
         what = f"ufunc {name!r} output " if broadcasts else ""
         check_cast(name, dtype, dtype_of_out(name, out), casting, what)
+        if not shape:  # an assignment would refuse a number that does not fit
+            result = result[...]  # type: ignore[index]
     out[slice(None) if shape else ...] = result
     return out
 

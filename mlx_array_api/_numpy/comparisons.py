@@ -12,9 +12,11 @@ from .._api.creation import asarray
 from .._api.elementwise import equal, isfinite, isnan
 from .._array.array import Array, as_array, wrap
 from .._array.handle import load
-from .._array.operands import WEAK, operand_of
+from .._array.operands import WEAK, to_node
 from .._array.output import deliver
 from .._base import dtypes as dt
+from .._base.config import double_floats
+from .._base.devices import CPU
 from .._base.errors import reported_as, warn
 
 __all__ = [
@@ -33,7 +35,8 @@ __all__ = [
 
 def _as_given(name: str, x: Any) -> Array:
     """Lists keep all their digits, and leave the choice of device to the other operand."""
-    return x if isinstance(x, Array) else wrap(operand_of(name, x))  # type: ignore[arg-type]
+    with double_floats():
+        return x if isinstance(x, Array) else wrap(to_node(name, x, None, CPU))
 
 
 def _is_finite(tolerance: Any) -> bool:

@@ -84,8 +84,7 @@ def test_integers_give_the_same_at_any_size(repeats):
     assert (
         xp.pad(x, 1, constant_values=-1)[0] == xp.pad(x[None], 1, constant_values=-1)[0, 0] == 255
     )
-    with pytest.raises(OverflowError, match="300 out of bounds"):
-        xp.choose(x % 2, [x, 300])
+    assert xp.choose(x // 200, [x, 300])[:2].tolist() == [10, 44]
 
 
 @pytest.mark.usefixtures("engine")
@@ -101,6 +100,14 @@ def test_a_signed_array_refuses_a_number_that_does_not_fit(kind, key):
     x[key] = kind(np.float64(-7.5))
     x[[2]] = kind(np.int64(2**40 + 1))  # NumPy wraps here
     assert x.min() == -7 and x[2] == 1
+
+
+@pytest.mark.usefixtures("engine")
+def test_an_unsafe_cast_of_a_number_wraps():
+    x = xp.zeros((), "int8")
+    assert xp.max(xp.asarray([300]), out=x) == 44
+    xp.copyto(x, np.int64(301), "unsafe")
+    assert x == 45
 
 
 @pytest.mark.usefixtures("engine")

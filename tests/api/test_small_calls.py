@@ -22,7 +22,7 @@ CALLS = """
     linalg.solve(a, v[:3]) | stack([k, m], 1) | std(k, ddof=1) | trace(a)
     tril(a) | triu(a, 1) | unique(k, True, True, True) | var(a, 0, keepdims=True) | vstack((v, v))
     argwhere(a > 0) | flatnonzero(m) | nonzero(a) | where(m) | where(m, v, 1) | where(m[0], v[0], 0)
-    digitize(v, [0, 1]) | isin(k, [1, 2]) | intersect1d(k, v) | setdiff1d(k, m)
+    choose(m, [v, k]) | digitize(v, [0, 1]) | isin(k, [1, 2]) | intersect1d(k, v) | setdiff1d(k, m)
     union1d(k, m) | unravel_index(k[1], (2, 2)) | linalg.cholesky(a @ a.T, upper=True)
     argmax(a, 1) | argmin(v) | block([[a, a], [a, a]]) | dstack([v, k]) | ediff1d(v, 0)
     nanargmin(a, 0) | ravel_multi_index((k, k), (5, 5))

@@ -114,7 +114,8 @@ def copyto(dst: Array, src: Any, casting: str = "same_kind", where: Any = True) 
     given = dt.promote_scalar(x.dtype, type(src)) if type(src) in WEAK else beside(src, x).dtype
     check_cast("copyto", given, x.dtype, casting)
     if where is True:
-        x[...] = src
+        # An assignment would refuse a number that does not fit.
+        x[...] = converted(src, x) if getattr(src, "shape", None) == () else src
         return
     mask = beside(where, x)
     if hasattr(where, "dtype"):

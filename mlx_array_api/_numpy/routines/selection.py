@@ -7,6 +7,8 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
+import numpy as np
+
 from ..._api.creation import asarray, zeros, zeros_like
 from ..._api.data_types import result_type
 from ..._api.indexing import take_along_axis
@@ -73,6 +75,8 @@ def _alternatives(choices: Sequence[Any], chooser: Array) -> list[Array]:
     given = [x if type(x) in WEAK else beside(x, chooser, *ours) for x in choices]
     strong = any(isinstance(x, Array) for x in given)
     dtype = result_type(*given) if strong else beside(given, chooser).dtype
+    if dtype.kind in "iu":  # NumPy wraps an integer that does not fit
+        given = [np.array(x).astype(dtype._numpy).item() if type(x) is int else x for x in given]
     return [asarray(x, dtype=dtype, device=getattr(x, "device", chooser.device)) for x in given]
 
 
