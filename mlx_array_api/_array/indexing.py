@@ -69,7 +69,9 @@ def _whole_mask(shape: Shape, key: Any) -> Node | None:
     """The subscript, if it is just a mask of this shape."""
     if type(key) is tuple and len(key) == 1:
         key = key[0]
-    mask = node_of_own(key) if isinstance(key, Handle) else None
+    mask = None
+    if isinstance(key, Handle):
+        mask = load(key) if is_number(key) else node_of_own(key)
     return mask if mask and mask.dtype is dt.bool and mask.shape == shape and mask.size else None
 
 

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import prod
 
+import numpy as np
+
 from .._backends.registry import backends
 from .._base import dtypes as dt
 from .._base import layouts
+from .._base.config import current
 from .._base.devices import GPU, Device
 from .._base.layouts import Layout, contiguous
 from .._base.shapes import MAX_RANK, Shape, check_limits
@@ -18,7 +21,7 @@ from .._primitives.movement import CONCAT, IOTA, VIEW
 from .._primitives.reduction import COUNT
 from .._runtime.evaluate import evaluate, read, start_reductions
 from .._runtime.record import make, record, view_at_once
-from .._runtime.routing import is_due
+from .._runtime.routing import PARTIAL, is_due
 from .ranges import inherit_bounds
 
 _KEPT_POSITIONS = 2**23  # bytes
@@ -109,6 +112,8 @@ def _count(mask: Node) -> int:
         return mask.size - inputs[0].positions.size
     if mask.route is ON_GPU:
         start_reductions()
+    if PARTIAL * mask.size <= current().at_once:  # reading it all takes no longer than its count
+        return int(np.count_nonzero(read(mask)))
     axes = tuple(range(len(mask.shape)))
     return read(make(COUNT, (mask,), (axes, False), (), 1, dt.int64)).item()
 
