@@ -48,6 +48,8 @@ _IDENTITIES: dict[str, Any] = {
     "logaddexp": -inf,
     "logaddexp2": -inf,
 }
+#: These leave a left operand as it is.
+_RIGHT_IDENTITIES = {"subtract": 0, "divide": 1, "pow": 1}
 #: These may combine elements in any order, so a reduction takes log(n) steps and not n.
 _ASSOCIATIVE = {*_IDENTITIES, "maximum", "minimum", "fmax", "fmin", "lcm"}
 _REDUCTIONS: dict[str, Callable[..., Array]] = {
@@ -142,7 +144,7 @@ class UfuncMethods:
         if neutral is None and (where is not True or not count):
             raise ValueError(f"{name}: there is no identity, so no elements or a mask need initial")
         if where is not True:
-            if not self.is_reorderable:
+            if not self.is_reorderable and (neutral := _RIGHT_IDENTITIES.get(self._name)) is None:
                 raise ValueError(f"{name}: the order matters, so where is not supported")
             x = choose(broadcast_to(where, x.shape), x, asarray(neutral).astype(x.dtype))
         rows = moveaxis(x, axes, tuple(range(len(axes)))).reshape(count, *kept)

@@ -121,3 +121,11 @@ def test_a_number_meets_pythons_quantities():
 @pytest.mark.usefixtures("engine")
 def test_the_parts_of_a_complex_number_are_rounded_apart():
     assert xp.round(xp.asarray([complex(np.inf, 0.44)]), 1).tolist() == [complex(np.inf, 0.4)]
+
+
+@pytest.mark.usefixtures("engine")
+@pytest.mark.parametrize("name", ["subtract", "divide", "pow"])
+def test_a_reduction_in_order_skips_what_a_mask_drops(name):
+    x, kept = np.array([2.0, 7, 3]), np.array([True, False, True])
+    actual = getattr(xp, name).reduce(xp.asarray(x), initial=5, where=xp.asarray(kept))
+    assert actual == pytest.approx(getattr(np, name).reduce(x, initial=5, where=kept), 1e-14)

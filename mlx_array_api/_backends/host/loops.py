@@ -19,7 +19,8 @@ DATA_OFFSET = object.__basicsize__
 
 
 def _gather(source: Value, *indices: Value, out: Value) -> Value:
-    return source.take(indices[0], None, out, "wrap") if len(indices) == 1 else source[indices]
+    is_plain = len(indices) == 1 and indices[0].ndim  # an index that does not vary is a scalar
+    return source.take(indices[0], None, out, "wrap") if is_plain else source[indices]
 
 
 def kernel_of(x: Apply | Gather, operand: Any) -> Kernel:

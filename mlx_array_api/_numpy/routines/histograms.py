@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import nullcontext
 from typing import Any
 
 from ..._api.creation import linspace, zeros
@@ -16,6 +17,7 @@ from ..._array.array import Array, wrap
 from ..._array.handle import load
 from ..._array.operands import WEAK
 from ..._base import dtypes as dt
+from ..._base.config import default_dtype, double_floats
 from ..._base.devices import CPU
 from ..._base.errors import warn
 from ..._base.shapes import as_int, as_shape
@@ -173,7 +175,7 @@ def _estimated_count(x: Array, rule: str, limits: Any) -> int:
     width = _bin_width(inexact(kept), rule, (first, last)) if kept.size else 0
     if width and x.dtype.kind in "biu":
         width = max(width, 1)
-    return math.ceil(float(last - first) / width) if width else 1
+    return math.ceil((float(last) - float(first)) / width) if width else 1
 
 
 def _is_sequence(bins: Any) -> bool:
@@ -264,6 +266,15 @@ def histogram(
     return counts if w is None else as_type(counts, w.dtype), edges
 
 
+def _edges_of_axis(x: Array, bins: Any, limits: Any) -> Array:
+    """Unlike those of `histogram`, they have the precision of the limits, and may coincide."""
+    if _is_sequence(bins) or x.dtype.kind == "c" or as_int("histogramdd", "bins", bins) < 1:
+        return _edges(x, bins, limits)
+    first, last = _outer_edges(x, limits)
+    with double_floats() if dt.is_double(x.dtype) else nullcontext():
+        return linspace(first, last, bins + 1, device=x.device)
+
+
 @routine
 def histogramdd(
     sample: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
@@ -282,15 +293,16 @@ def histogramdd(
     limits = [None] * len(columns) if range is None else range
     if len(bins) != len(columns) or len(limits) != len(columns):
         raise ValueError(f"histogramdd: bins and range must each have {len(columns)} entries")
-    edges = [_edges(*axis) for axis in zip(columns, bins, limits, strict=True)]
+    edges = [_edges_of_axis(*axis) for axis in zip(columns, bins, limits, strict=True)]
     shape = as_shape("histogramdd", [line.size + 1 for line in edges])
     index: Any = 0
     for column, line, given, length in zip(columns, edges, bins, shape, strict=True):
-        index = index * length + _bin_of(column, line, not _is_sequence(given))
+        is_even = not (_is_sequence(given) or known((line[1:] <= line[:-1]).any()))
+        index = index * length + _bin_of(column, line, is_even)
     w = _weights(weights, index)
     counts = _tally(index, w, math.prod(shape)).reshape(shape)[(slice(1, -1),) * len(shape)]
     if counts.dtype.kind not in "fc":
-        counts = as_type(counts, dt.widened(dt.floating(columns[0].dtype)))
+        counts = as_type(counts, dt.promote(default_dtype("f"), edges[0].dtype))
     return _density(counts, edges) if density else counts, edges
 
 

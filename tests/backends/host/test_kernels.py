@@ -207,3 +207,11 @@ def test_a_small_run_reuses_no_buffer_that_is_still_read():
 def test_sums_of_narrow_columns_keep_their_digits(dtype):
     data = np.resize(np.array([1.1, 2.7, 1.3], dtype), (47_001, 3))
     assert_same(xp.sum(xp.asarray(data), axis=0), data[0] * 47_001, ulps=8)
+
+
+def test_a_gather_whose_index_does_not_vary():
+    x, i = xp.arange(400_000.0) * 1, xp.arange(400_000)[::-1].copy()
+    xp.eval(x, i)
+    expected = 399_994 * np.arange(400_000.0)
+    np.testing.assert_array_equal(x[xp.broadcast_to(i[5], x.shape)] * x, expected)
+    np.testing.assert_array_equal(xp.broadcast_to(x[i][5:6], x.shape) * x, expected)

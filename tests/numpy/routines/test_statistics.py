@@ -198,3 +198,20 @@ def test_an_array_of_fractions_takes_part_in_promotion(engine, name):
     for given in (0.3, [0.3], q.astype("float32")):
         assert function(x, given).dtype == xp.float32
     assert function(x, q, method="lower").dtype == xp.float32
+
+
+@pytest.mark.parametrize(
+    ("values", "limits"),
+    [([0.1, 0.3, 0.7, 0.9], (0, 1)), (1.7e9 + np.arange(1000), None), ([5e7] * 3, None)],
+)
+def test_points_in_float32_fall_in_numpys_cells(values, limits):
+    x = np.float32(values)
+    actual = xp.histogram2d(xp.asarray(x), xp.asarray(x), 10, [limits] * 2)
+    for ours, theirs in zip(actual, np.histogram2d(x, x, 10, [limits] * 2), strict=True):
+        np.testing.assert_array_equal(ours, theirs, strict=True)
+
+
+def test_a_range_of_narrow_integers_does_not_overflow():
+    x = np.int16([-30_000, 0, 10, 30_000] * 5000)
+    counts, _ = xp.histogram(xp.asarray(x), "sturges", (x[0], x[3]))
+    assert counts.tolist() == np.histogram(x, "sturges", (x[0], x[3]))[0].tolist()
