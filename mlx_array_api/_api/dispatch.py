@@ -20,10 +20,10 @@ from .._array import interop
 from .._array.array import Array
 from .._array.foreign import takes_over
 from .._array.handle import can_lend, is_number
-from .._array.operands import WEAK
-from .._base.config import current, double_floats
+from .._array.operands import WEAK, floats_beside
+from .._base.config import current
 from .._base.devices import Device
-from .._base.dtypes import FROM_NUMPY, DType, float64, is_double
+from .._base.dtypes import FROM_NUMPY, DType, float64
 from .scripts import SCRIPTED, scripted
 from .small_calls import EXACT, MEASURES, by_numpy
 
@@ -171,10 +171,8 @@ def _wrapped(function: FunctionType, module: str) -> Any:
             is_asking = name in _ASKING or isinstance(theirs, np.ufunc)
             if _is_taken_over(given, is_asking):
                 return _call_theirs(name, theirs, args, kwargs)
-        if _is_single_default() and any([type(x) is Array and is_double(x.dtype) for x in given]):
-            with double_floats():  # or a list would be rounded before it met that array
-                return function(*args, **kwargs)
-        return function(*args, **kwargs)
+        with floats_beside(*given):
+            return function(*args, **kwargs)
 
     update_wrapper(call, function)
     first = scripted(call) if is_scripted and not is_script_last else call

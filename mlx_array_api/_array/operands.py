@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, islice
 from typing import Any
 
@@ -29,6 +29,7 @@ OPERAND_TYPES = (Handle, np.ndarray, np.generic, int, float, complex, list, tupl
 #: In NumPy's error for a class written with our import, whose `__array__` gives one of ours.
 _GIVES_OURS = "not producing an array"
 _NESTED, _ARRAYS = (list, tuple), (Handle, mx.array)
+_DOUBLES = dt.float64, dt.complex128
 _SCANNED = 1024  # items at each depth; arrays beyond them are converted through NumPy
 
 
@@ -95,8 +96,7 @@ def _stack(
     homes = {(x._node or x._link).device for x in arrays if isinstance(x, Handle)}
     if device is None and homes:
         device = GPU if GPU in homes else CPU
-    doubles = any([dt.is_double(dt.as_dtype(name, x.dtype)) for x in arrays])
-    with double_floats() if doubles else nullcontext():
+    with floats_beside(*arrays):
         parts = [to_node(name, item, dtype, device) for item in items]
     shapes = list(dict.fromkeys(part.shape for part in parts))
     if len(shapes) > 1:
@@ -184,12 +184,19 @@ def node_of(name: str, x: Any) -> Node:
     return to_node(name, x)
 
 
+def floats_beside(*others: Any) -> AbstractContextManager[None]:
+    """Within this, Python's floats keep all their digits if any of these holds doubles."""
+    is_single = current().default_float is not dt.float64
+    if is_single and any([own == getattr(x, "dtype", False) for own in _DOUBLES for x in others]):
+        return double_floats()
+    return nullcontext()
+
+
 def node_beside(name: str, x: Any, *others: Any) -> Node:
-    """The same, but our arrays among the others decide the device, and how finely floats count."""
-    if isinstance(x, Handle) or not (ours := [y for y in others if isinstance(y, Handle)]):
+    """As `node_of`, but our arrays among the others decide the device and a float's digits."""
+    if isinstance(x, Handle) or not any([isinstance(y, Handle) for y in others]):
         return node_of(name, x)
-    has_doubles = any([dt.is_double((y._node or y._link).dtype) for y in ours])
-    with double_floats() if has_doubles else nullcontext():
+    with floats_beside(*others):
         return to_node(name, x, None, CPU)
 
 

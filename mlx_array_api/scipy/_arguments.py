@@ -9,6 +9,7 @@ import numpy as np
 import mlx_array_api as xp
 
 from .._array.array import Array
+from .._array.operands import floats_beside
 from .._base import dtypes as dt
 from ._delegation import Unsupported
 
@@ -21,7 +22,8 @@ def operand(x: Any, beside: Array | None = None) -> Array:
         raise Unsupported("masked arrays")
     device = None if beside is None else beside.device
     try:
-        return xp.asarray(x, device=device)
+        with floats_beside(beside):
+            return xp.asarray(x, device=device)
     except (TypeError, ValueError, OverflowError):
         raise Unsupported("data that is not numbers of our dtypes") from None
 

@@ -25,6 +25,7 @@ from .._api.creation import asarray
 from .._array import interop
 from .._array.array import Array
 from .._array.handle import can_lend
+from .._array.operands import floats_beside
 from .._base import dtypes as dt
 from .._base.devices import GPU, Device
 from .._ir import counters
@@ -175,7 +176,8 @@ def computed(module: str, name: str | None = None) -> Callable[[F], F]:
         @wraps(function)
         def dispatch(*args: Any, **kwargs: Any) -> Any:
             try:
-                return function(*args, **kwargs)
+                with floats_beside(*args, *kwargs.values()):
+                    return function(*args, **kwargs)
             except Unsupported as reason:
                 why = str(reason)
             except TypeError:

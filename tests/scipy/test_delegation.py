@@ -93,3 +93,14 @@ def test_what_we_compute_needs_no_scipy():
         "[0.5, 0.5]",
         "scipy.special: this part needs SciPy; install it",
     ]
+
+
+def test_lists_keep_their_digits_beside_doubles_under_a_single_default():
+    from mlx_array_api.scipy import interpolate, signal
+
+    b, a = (x.tolist() for x in signal.butter(6, 0.02))
+    times, values = xp.asarray(1.7e9 + np.array([0, 10, 20.0])), xp.asarray(np.array([0, 1, 4.0]))
+    with xp.config(default_float="float32"):
+        assert float(signal.lfilter(b, a, xp.ones(2000, "float64"))[-1]) == pytest.approx(1, 1e-5)
+        assert float(interpolate.CubicSpline(times, values)(1.7e9 + 15)) == pytest.approx(2.25)
+        assert interpolate.interpn((times,), values, [1.7e9 + 15]).tolist() == [2.5]

@@ -177,3 +177,18 @@ class TestSolvers:
     def test_a_batch_of_right_hand_sides(self, solver):
         x = xp.vmap(lambda b: solver(DEFINITE, b, rtol=1e-12)[0])(array(COLUMNS.T))
         assert_same(x, np.linalg.solve(DEFINITE, COLUMNS).T, 1e6, 1)
+
+
+@pytest.mark.parametrize("values", [np.uint8([200, 100]), np.array([True, True])])
+def test_repeated_narrow_entries_do_not_overflow_in_a_product(values):
+    a = sparse.coo_array((array(values), ([0, 0], [0, 0])), shape=(2, 2))
+    assert (a @ array([1.0, 1.0])).tolist() == [values.sum(), 0]
+
+
+@pytest.mark.parametrize("view", ["a.tocoo(copy=False)", "a.tocoo()", "a.real", "a.imag", "a.T"])
+def test_a_write_reaches_an_array_where_it_does_in_scipy(view):
+    dense = np.array([[1 + 1j, 2], [0, 3j]])
+    ours, theirs = sparse.csr_array(array(dense)), scipy.sparse.csr_array(dense)
+    for a in (ours, theirs):
+        eval(view, {"a": a}).data *= 2
+    assert_same(ours.toarray(), theirs.toarray())

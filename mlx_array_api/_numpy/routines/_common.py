@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
 from functools import wraps
 from typing import Any, TypeVar
 
 from ..._array.array import Array, as_array, wrap
 from ..._array.handle import load
-from ..._array.operands import to_node
+from ..._array.operands import floats_beside, to_node
 from ..._base import dtypes as dt
-from ..._base.config import current, double_floats
+from ..._base.config import current
 from ..._base.devices import CPU, GPU, Device
 from ..._base.errors import reported_as
 from ..._graph import movement
@@ -52,7 +51,7 @@ def beside(x: Any, *others: Array) -> Array:
     if type(x) is Array or not others:
         return array(x)
     device = GPU if any([other.device is GPU for other in others]) else CPU
-    with double_floats() if any([dt.is_double(y.dtype) for y in others]) else nullcontext():
+    with floats_beside(*others):
         return wrap(to_node("asarray", x, None, device))
 
 

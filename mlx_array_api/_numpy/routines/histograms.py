@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from contextlib import nullcontext
 from typing import Any
 
 from ..._api.creation import linspace, zeros
@@ -15,9 +14,9 @@ from ..._api.sorting import sort
 from ..._api.utility import diff
 from ..._array.array import Array, wrap
 from ..._array.handle import load
-from ..._array.operands import WEAK
+from ..._array.operands import WEAK, floats_beside
 from ..._base import dtypes as dt
-from ..._base.config import default_dtype, double_floats
+from ..._base.config import default_dtype
 from ..._base.devices import CPU
 from ..._base.errors import warn
 from ..._base.shapes import as_int, as_shape
@@ -271,7 +270,7 @@ def _edges_of_axis(x: Array, bins: Any, limits: Any) -> Array:
     if _is_sequence(bins) or x.dtype.kind == "c" or as_int("histogramdd", "bins", bins) < 1:
         return _edges(x, bins, limits)
     first, last = _outer_edges(x, limits)
-    with double_floats() if dt.is_double(x.dtype) else nullcontext():
+    with floats_beside(x):
         return linspace(first, last, bins + 1, device=x.device)
 
 

@@ -158,6 +158,11 @@ def mapping(function: Callable[[Array], Array]) -> Callable[[Sparse], Sparse]:
     return method
 
 
+def part(name: str) -> Callable[[Sparse], Sparse]:
+    """The method for the real or imaginary part, whose values are a view."""
+    return lambda a: with_values(a, getattr(operand(a.data), name))
+
+
 def total(a: Sparse, axis: Any = None, dtype: Any = None, out: Any = None) -> Array:
     """The sum of all elements, or the dense sums along an axis."""
     a = sparse_operand(a)

@@ -58,7 +58,10 @@ def tocsc(a: Sparse, copy: bool = False) -> Sparse:
 
 def tocoo(a: Sparse, copy: bool | None = None) -> Sparse:
     """The array as coordinates and values."""
-    return asformat(a, "coo", bool(copy))
+    result = asformat(a, "coo", bool(copy))
+    if a.format in COMPRESSED and not copy and result.data.shape == a.data.shape:
+        result.data = a.data  # as in SciPy, a write reaches both
+    return result
 
 
 def canonical(a: Sparse) -> Sparse:

@@ -42,10 +42,13 @@ def _times_dense(a: Sparse, x: Array, transposed: bool) -> Array:
         raise ValueError(
             f"matmul: dimension mismatch with signature (n,k={inner}),(k={x.shape[0]},m)->(n,m)"
         )
-    a = in_rows(a)
     dtype = dt.widened(dt.promote(a.data.dtype, x.dtype))
-    x, (indices, indptr) = x.astype(dtype, copy=False), compressed(a)
-    if dtype.kind in "fc" and indices.size and x.size:
+    x = x.astype(dtype, copy=False)
+    # Repeated entries of narrow integers could overflow if they were added up first.
+    if a.format != "coo" or a.data.dtype.kind in "fc" or a.data.dtype.itemsize == 8:
+        a = in_rows(a)
+    if dtype.kind in "fc" and a.format in COMPRESSED and compressed(a).indices.size and x.size:
+        indices, indptr = compressed(a)
         values = stored_values(a, indices.size).astype(dtype, copy=False)
         inputs = load(values), load(indices), load(indptr), load(x)
         return wrap(record(SPARSE_PRODUCT, inputs, length, transposed == (a.format == "csr")))
