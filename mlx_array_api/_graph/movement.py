@@ -41,8 +41,8 @@ def view(x: Node, layout: Layout) -> Node:
         return view(x, layout)
     if inputs and (direct := layouts.compose(x.params[0], layout)) is not None:
         node = view(inputs[0], direct)
-        if node is not inputs[0]:
-            node.serial = x.serial  # it is due when the first was
+        if node.inputs:  # a new one is due when the first was; it may also be an older node
+            node.serial = min(node.serial, x.serial)
         return node
     return make(VIEW, (x,), (layout,), shape, size, x.dtype)
 

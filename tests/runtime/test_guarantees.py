@@ -161,3 +161,16 @@ def test_a_pending_index_out_of_range_costs_no_array_its_values(write):
         assert (x == 2).all()
         with pytest.raises(IndexError):
             xp.eval(unread)
+
+
+@pytest.mark.parametrize("size", [100, 300_000])
+def test_views_that_lead_back_to_pending_work_keep_its_order(engine, size):
+    def program(m):
+        y = m.arange(float(size)) + 1
+        doubled, tiled, repeated = y * 2, m.tile(y, 2), m.repeat(y, 2)
+        results = [tiled - tiled[:size].max(), repeated[::2] + doubled]
+        repeated[::2] += 1
+        return [*results, repeated]
+
+    for actual, expected in zip(program(xp), program(np), strict=True):
+        np.testing.assert_array_equal(actual, expected, strict=True)

@@ -23,7 +23,7 @@ from ..._primitives.base import LONG_ROW, Kernel, Value
 from ..._primitives.elementwise import ADD, CAST, Elementwise
 from ..._primitives.reduction import SUM, runs_of
 from .batches import ITEMS_OFFSET
-from .loops import Loop, Loops
+from .loops import NEEDS_DENSE_RESULT, Loop, Loops
 from .tiles import BY_ROWS, Box, table_of
 from .windows import Window
 
@@ -69,7 +69,11 @@ def by_numpy(code: Code, operands: tuple[Value, ...], out: Value) -> Value:
             spare = out
         elif spare is None and made[-1] is item.result:
             spare = values[-1]
-        values[first:] = (item.ufunc(*values[first:], out=spare),)
+        if spare is not None and item.ufunc in NEEDS_DENSE_RESULT:
+            spare[...] = item.ufunc(values.pop())
+            values.append(spare)
+        else:
+            values[first:] = (item.ufunc(*values[first:], out=spare),)
         made[first:] = (item.result,)
     return values[0]
 
@@ -148,7 +152,8 @@ class Expressions:
 
     def compute(self, code: Code, operands: tuple[Value, ...], out: Value) -> Value:
         """`out` is None, or else overlaps no operand but one that is the very same elements."""
-        if len(code) == len(operands) + 1 and operands[0].ndim < 2 and operands[-1].ndim < 2:
+        is_one_call = len(code) == len(operands) + 1 and code[-1].ufunc not in NEEDS_DENSE_RESULT
+        if is_one_call and operands[0].ndim < 2 and operands[-1].ndim < 2:
             return _QUIET.copy().run(code[-1].ufunc, *operands, out=out)  # we would gain nothing
         key = out is None or out.strides, code, *map(_STRIDES, operands)
         if type(plan := self._plans.get(key)) is _Plan and (function := plan.loop.function):

@@ -23,11 +23,16 @@ def _gather(source: Value, *indices: Value, out: Value) -> Value:
     return source.take(indices[0], None, out, "wrap") if is_plain else source[indices]
 
 
+#: NumPy's vector loops for these write to the wrong places if the result has strides.
+NEEDS_DENSE_RESULT = np.isnan, np.isinf, np.isfinite, np.signbit
+
+
 def kernel_of(x: Apply | Gather, operand: Any) -> Kernel:
     """A plain ufunc, if one does for an operand of this dtype."""
     if isinstance(x, Gather):
         return _gather
-    return x.op.real_ufunc if x.op.real_ufunc and operand.kind != "c" else x.op.host
+    kernel = x.op.real_ufunc if x.op.real_ufunc and operand.kind != "c" else x.op.host
+    return (lambda values, out: kernel(values)) if kernel in NEEDS_DENSE_RESULT else kernel
 
 
 class Compiled:

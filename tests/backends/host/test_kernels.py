@@ -1,12 +1,17 @@
 """Host kernels on arrays that are large enough to be tiled, folded and shared between threads."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import mlx_array_api as xp
 from mlx_array_api._backends import registry
+from mlx_array_api._backends.host.backend import Host
+from mlx_array_api._backends.host.toolchain import Toolchain
 from mlx_array_api._backends.mlx.cpu import Cpu
 from mlx_array_api._base import parallel
+from mlx_array_api._compiler.targets import CPU
 from tests.support import assert_same, sample
 
 SHAPES = [(1_100_003,), (80_001, 4), (4, 80_001), (6_003, 50), (7, 701, 60), (1_100, 1_031)]
@@ -215,3 +220,20 @@ def test_a_gather_whose_index_does_not_vary():
     expected = 399_994 * np.arange(400_000.0)
     np.testing.assert_array_equal(x[xp.broadcast_to(i[5], x.shape)] * x, expected)
     np.testing.assert_array_equal(xp.broadcast_to(x[i][5:6], x.shape) * x, expected)
+
+
+@pytest.mark.parametrize("size", [20_000, 400_000])
+@pytest.mark.parametrize("name", ["isnan", "isinf", "isfinite", "signbit"])
+def test_a_test_of_floats_is_written_to_a_strided_place(name, size):
+    def program(m):
+        x, test = m.asarray(np.resize([np.nan, 1, -np.inf, 0, -2], size)), getattr(m, name)
+        table = m.asarray(np.zeros((size, 3), bool))
+        table[:, 0], table[::-1, 2] = test(x), test(x * 2)
+        return table, test(m.stack([x, x], -1))
+
+    with (
+        registry.using(Host(replace(CPU, planned_cost=0), Toolchain([]))),
+        xp.config(device="cpu", engine="auto"),
+    ):
+        for actual, expected in zip(program(xp), program(np), strict=True):
+            assert_same(actual, expected)
