@@ -83,6 +83,11 @@ class Run:
             form.append(node.params)
         uses[-1] = -1  # the root is always kept
 
+    @property
+    def ends_in_root(self) -> bool:
+        """Whether the root depends on all other members. One that was cut short may not."""
+        return 0 not in self._uses
+
     def key(self, inputs: Sequence[Any]) -> tuple[Any, ...]:
         """The program in a flat form, which is quick to make. Shapes and dtypes follow from it.
 

@@ -174,3 +174,18 @@ def test_views_that_lead_back_to_pending_work_keep_its_order(engine, size):
 
     for actual, expected in zip(program(xp), program(np), strict=True):
         np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+@pytest.mark.parametrize("steps", [260, 300, 600])
+def test_a_run_that_is_cut_short_spares_an_input_that_it_still_reads(steps):
+    def program(m):
+        x = m.sort(m.linspace(1, 2, 300_000))
+        float(x[0])
+        u = x * 2 + 1
+        late, chain = m.hypot(x, u), u * 3
+        for _ in range(steps):
+            chain = chain + 1
+        return late + chain
+
+    with on_host():
+        np.testing.assert_array_equal(program(xp), program(np), strict=True)

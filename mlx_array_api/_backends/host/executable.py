@@ -31,11 +31,12 @@ def only_moves(op: Primitive) -> bool:
     return not (isinstance(op, (Elementwise, Reduction)) or op is MATMUL)
 
 
-def _can_overwrite(members: list[Node]) -> bool:
+def _can_overwrite(run: Run) -> bool:
     """Whether each element of an input is read only before that of the result is written."""
-    op, inputs = members[-1].op, members[-1].inputs or ()
-    if type(op) is not Elementwise or not all([type(x.op) is Elementwise for x in members]):
+    op, inputs = run.members[-1].op, run.members[-1].inputs or ()
+    if not (run.ends_in_root and all([type(x.op) is Elementwise for x in run.members])):
         return False
+    assert isinstance(op, Elementwise)
     return isinstance(op.host if inputs[0].dtype.kind == "c" else op.real_ufunc, np.ufunc)
 
 
@@ -59,7 +60,7 @@ def overwritten_by(run: Run) -> list[int] | None:
     if not owns_buffer(given[0], len(views)):
         return None
     if views:  # as in ``x[1:] -= y``, where nothing else may need the old values or the root
-        if others(given, 1) > 1 or not _can_overwrite(run.members):
+        if others(given, 1) > 1 or not _can_overwrite(run):
             return None
         window = _place(strided(given[0].host, run.write.params[0]))
         for k in views:
@@ -152,7 +153,7 @@ class Executable:
         self._run(run, strided(whole, region), nodes, whole)
 
     def _spare(self, run: Run) -> tuple[Value, list[Node]]:
-        for k in self._spares if self._spares and _can_overwrite(run.members) else ():
+        for k in self._spares if self._spares and _can_overwrite(run) else ():
             if others(run.inputs, k) == self._uses[k] and owns_buffer(run.inputs[k]):
                 return run.inputs[k].host, [run.inputs[k]]
         return None, []
