@@ -250,7 +250,7 @@ class UfuncMethods:
         if type(b) is int and b < 0 and dt.as_dtype(name, a.dtype).kind == "u":
             b = np.int64(b)  # as in NumPy, so that a counter can go down
         op = UPDATES.get(self._name)
-        if type(a) is Array and (op or self.is_reorderable):
+        if type(a) is Array and (op or self._name in _ASSOCIATIVE):
             given = as_array(name, b) if type(b) is list else b
             if host_writes.accumulate(getattr(np, self._name), a, indices, given):
                 return
