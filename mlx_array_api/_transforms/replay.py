@@ -58,7 +58,7 @@ class _Expanded(Run):
     """The run of a replay as its back end sees it, with a member for each step."""
 
     def __init__(self, run: Run, count: int) -> None:
-        self.members, self.inputs = run.members * count, run.inputs
+        self.members, self.inputs, self._uses = run.members * count, run.inputs, run._uses
         self.write = self.result_strides = None
 
 
