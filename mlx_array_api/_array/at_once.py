@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy import ndarray
 
-from .._backends.host.expressions import Operation
+from .._backends.host.expressions import Operation, for_any_result
 from .._backends.registry import new_tree, remember_in
 from .._base import dtypes as dt
 from .._base.config import Settings, current
@@ -114,7 +114,8 @@ def _kind_of_way(
     operation = None
     is_plain = function and isinstance(ufunc, np.ufunc) and dt.float16._index not in key
     if is_plain and form.result and can_render(op, form.dtype, form.result):
-        operation = Operation(op, ufunc, len(key), form.dtype, form.result, not is_unconverted)
+        kernel = for_any_result(ufunc)
+        operation = Operation(op, kernel, len(key), form.dtype, form.result, not is_unconverted)
     if not function and is_unconverted and is_array and op.signals and not dt.is_half(form.dtype):
         function = partial(_by_kernel, op.host, form.dtype._numpy)
     return form.result and function, run, operation, form.result, is_unconverted

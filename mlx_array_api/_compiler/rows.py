@@ -44,7 +44,7 @@ class Rows:
         """Take one more kernel, if it can follow."""
         shape, cut, steps = kernel.shape, self._cut(kernel), self.steps.copy()
         order = [axis for axis in kernel.order if shape[axis] > 1]
-        folded = order if kernel.axes is None else [a for a in kernel.axes if shape[a] > 1]
+        folded = [axis for axis in kernel.axes or () if shape[axis] > 1]
         if not cut or order != sorted(order):
             return False
         if kernel.axes is not None and folded != [axis for axis in order if axis >= cut]:

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import prod
 
-import numpy as np
-
 from .._backends.registry import backends
 from .._base import dtypes as dt
 from .._base import layouts
@@ -113,7 +111,7 @@ def _count(mask: Node) -> int:
     if mask.route is ON_GPU:
         start_reductions()
     if PARTIAL * mask.size <= current().at_once:  # reading it all takes no longer than its count
-        return int(np.count_nonzero(read(mask)))
+        read(mask)
     axes = tuple(range(len(mask.shape)))
     return read(make(COUNT, (mask,), (axes, False), (), 1, dt.int64)).item()
 

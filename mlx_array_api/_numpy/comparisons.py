@@ -35,8 +35,10 @@ __all__ = [
 
 def _as_given(name: str, x: Any) -> Array:
     """Lists keep all their digits, and leave the choice of device to the other operand."""
+    if isinstance(x, Array):
+        return x
     with double_floats():
-        return x if isinstance(x, Array) else wrap(to_node(name, x, None, CPU))
+        return wrap(to_node(name, x, None, CPU))
 
 
 def _is_finite(tolerance: Any) -> bool:

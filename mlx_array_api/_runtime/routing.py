@@ -47,9 +47,9 @@ TINY_ROW = Row(
     "",
     f"on the CPU: no operand or result over {TINY_SIZE:,} elements. The table of a gather or of "
     "`searchsorted` does not count if the result is small, nor an array of which a small part is "
-    "written, by a subscript or `ufunc.at`. Plain arithmetic, a write in place, or "
-    f"a matrix that multiplies a vector, may have {Settings('auto').small * UNFUSED:,} if the "
-    "host holds them",
+    "written, by a subscript or `ufunc.at`. Plain arithmetic or a write in place may have "
+    f"{Settings('auto').small * UNFUSED:,} if the host holds them, and a matrix that multiplies a "
+    "vector any number if the result is small",
     "MLX's round trip costs more than the work",
 )
 SMALL_ROW = Row(
@@ -57,7 +57,7 @@ SMALL_ROW = Row(
     "",
     f"on a GPU: up to {Settings('auto').small:,} elements, or fewer of costly work, if the host "
     "has the operands or loops of such steps have paid for fetching them. That includes reading or "
-    "writing a small part of a larger array",
+    "writing a small part of a larger array. A small mask that selects is fetched to be counted",
     counters.SMALL_WORK,
 )
 CHECKED_ROW = Row(

@@ -45,6 +45,11 @@ def _may_overwrite(inputs: tuple[Node, ...]) -> bool:
     return inputs[0].shape != () and owns_buffer(inputs[0]) and inputs[0].host.flags.c_contiguous
 
 
+def _is_small(node: Node) -> bool:
+    last = (node.inputs or [node])[-1]
+    return node.size <= node.settings.at_once * dt.per_double(node.dtype._bit | last.dtype._bit)
+
+
 def _describe(node: Node) -> tuple[Any, ...]:
     """An input's dtype, shape and strides. A single number has none."""
     strides = None
@@ -91,10 +96,9 @@ class Host(Backend):
     def fuses(self, node: Node) -> bool:
         op, inputs, target = node.op, node.inputs or (), self.target
         if type(op) is Elementwise or op is FULL:
-            per_double = dt.per_double(node.dtype._bit | inputs[-1].dtype._bit)
             if self._follows_rows(node):
                 return True
-            if node.size <= node.settings.at_once * per_double:
+            if _is_small(node):
                 return False
             # A step that is no compiled loop would gain only from threads, or from a pending input.
             if node.depth == 1 and type(op) is Elementwise and self.is_light(node):
@@ -138,8 +142,7 @@ class Host(Backend):
         return False
 
     def fuses_by_signature(self, node: Node) -> bool:
-        per_double = dt.per_double(node.dtype._bit | (node.inputs or [node])[-1].dtype._bit)
-        return type(node.op) is Elementwise and node.size > node.settings.at_once * per_double
+        return type(node.op) is Elementwise and not _is_small(node)
 
     def is_light(self, node: Node) -> bool:
         if only_moves(node.op):

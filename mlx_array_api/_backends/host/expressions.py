@@ -47,6 +47,18 @@ class Operation:
     converts: bool = False
 
 
+def for_any_result(ufunc: np.ufunc) -> Kernel:
+    """NumPy's function as an `Operation` has it, which may be given an `out` with strides."""
+
+    def apart(x: Value, out: Value) -> Value:
+        if out is None:
+            return ufunc(x)
+        out[...] = ufunc(x)
+        return out
+
+    return apart if ufunc in NEEDS_DENSE_RESULT else ufunc
+
+
 def _context(code: Code, operands: tuple[Value, ...]) -> Context:
     is_long = any([x.ndim > 1 and x.shape[-1] >= LONG_ROW for x in operands])
     is_by_rows = is_long and not any([type(x) is Operation and x.converts for x in code])
@@ -69,11 +81,7 @@ def by_numpy(code: Code, operands: tuple[Value, ...], out: Value) -> Value:
             spare = out
         elif spare is None and made[-1] is item.result:
             spare = values[-1]
-        if spare is not None and item.ufunc in NEEDS_DENSE_RESULT:
-            spare[...] = item.ufunc(values.pop())
-            values.append(spare)
-        else:
-            values[first:] = (item.ufunc(*values[first:], out=spare),)
+        values[first:] = (item.ufunc(*values[first:], out=spare),)
         made[first:] = (item.result,)
     return values[0]
 
@@ -152,8 +160,7 @@ class Expressions:
 
     def compute(self, code: Code, operands: tuple[Value, ...], out: Value) -> Value:
         """`out` is None, or else overlaps no operand but one that is the very same elements."""
-        is_one_call = len(code) == len(operands) + 1 and code[-1].ufunc not in NEEDS_DENSE_RESULT
-        if is_one_call and operands[0].ndim < 2 and operands[-1].ndim < 2:
+        if len(code) == len(operands) + 1 and operands[0].ndim < 2 and operands[-1].ndim < 2:
             return _QUIET.copy().run(code[-1].ufunc, *operands, out=out)  # we would gain nothing
         key = out is None or out.strides, code, *map(_STRIDES, operands)
         if type(plan := self._plans.get(key)) is _Plan and (function := plan.loop.function):

@@ -67,13 +67,16 @@ class Strips:
         # The last strip takes the rest too.
         heights = self._height, self._height + rows.count % self._height
         with_zero = buffers | {max(buffers) + 1: Place(0, ((), (), 0), dt.complex128)}
-        self._strips = [
-            [
+        laid = {
+            n: [
                 _Strip(replace(x.kernel, shape=rows.first(x.kernel, n)), with_zero, loops)
                 for x in kernels
             ]
-            for n in heights
-        ]
+            for n in {*heights}
+        }
+        self._strips = [laid[n] for n in heights]
+        self._wanted = {loop for own in self._strips for x in own for loop, _ in x.loops()}
+        self._wanted.add(loops.runner)
         self._stored = {k: buffers[k] for k in rows.written if k in needed}
         #: The others are scratch, which they share if they are not needed at once.
         self._local: dict[int, int] = {}
@@ -90,8 +93,7 @@ class Strips:
         return fits and all([None not in x.jobs_of(0) for own in self._strips for x in own])
 
     def loops(self) -> list[tuple[Compiled, int]]:
-        wanted = {loop for own in self._strips for x in own for loop, _ in x.loops()}
-        return [(x, self._cost) for x in wanted | {self._runner} if not x.function]
+        return [(x, self._cost) for x in self._wanted if not x.function]
 
     def _batch(self, arrays: int) -> list[Value]:
         """Each of the runner's tiles is one job, which repeats the jobs of a strip."""
