@@ -183,3 +183,16 @@ def test_errors_are_scipys():
     refused_alike("ndimage.map_coordinates", IMAGE, [[0]])
     refused_alike("ndimage.zoom", IMAGE, 2, order=6)
     refused_alike("ndimage.label", MASK, np.ones((2, 2)))
+
+
+@pytest.mark.parametrize(
+    "name",
+    "grey_opening grey_closing white_tophat black_tophat morphological_gradient "  # noqa: SIM905
+    "morphological_laplace".split(),
+)
+@pytest.mark.parametrize("output", [lambda m: m.zeros(4), lambda m: np.float64])
+def test_a_first_step_of_morphology_keeps_the_inputs_dtype(name, output):
+    x, heights = np.int16([10, 200, 30, -7]), [0.5] * 3
+    expected = getattr(scipy.ndimage, name)(x, structure=heights, output=output(np))
+    actual = getattr(ndimage, name)(array(x), structure=heights, output=output(xp))
+    np.testing.assert_array_equal(actual, expected, strict=True)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 import mlx_array_api as xp
 
 from ..._array.array import Array
@@ -12,7 +14,8 @@ from .._delegation import computed
 from ._arguments import Output, real_input
 from ._order import extreme
 
-Step = Callable[[Array], Array]
+#: It gives the dtype of the output. As in SciPy, one that is told it is `first` gives the input's.
+Step = Callable[..., Array]
 
 
 def _morph(
@@ -30,15 +33,22 @@ def _morph(
         raise ValueError(f"{name}: size, footprint, or structure must be specified")
     x = real_input(name, input)
     target = Output.of(name, output, x.dtype, x.shape)
-    element: Any = target.dtype, size, footprint, structure, *options
+    element: Any = size, footprint, structure, *options
 
-    def erode(y: Array) -> Array:
-        return extreme(name, xp.minimum, y, *element)
+    def erode(y: Array, first: bool = False) -> Array:
+        return extreme(name, xp.minimum, y, x.dtype if first else target.dtype, *element)
 
-    def dilate(y: Array) -> Array:
-        return extreme(name, xp.maximum, y, *element, dilates=True)
+    def dilate(y: Array, first: bool = False) -> Array:
+        return extreme(
+            name, xp.maximum, y, x.dtype if first else target.dtype, *element, dilates=True
+        )
 
     return target.deliver(formula(x, erode, dilate))
+
+
+def _if_array(output: Any) -> Any:
+    """SciPy's gradient and Laplacian ignore an `output` that is only a dtype."""
+    return output if isinstance(output, Array | np.ndarray) else None
 
 
 def _less(a: Array, b: Array) -> Array:
@@ -96,7 +106,7 @@ def grey_opening(
 ) -> Array:
     """The dilation of the erosion, which removes small bright spots."""
     given = input, size, footprint, structure, output, mode, cval, origin, axes
-    return _morph("grey_opening", lambda x, erode, dilate: dilate(erode(x)), *given)
+    return _morph("grey_opening", lambda x, erode, dilate: dilate(erode(x, True)), *given)
 
 
 @computed("ndimage")
@@ -114,7 +124,7 @@ def grey_closing(
 ) -> Array:
     """The erosion of the dilation, which removes small dark spots."""
     given = input, size, footprint, structure, output, mode, cval, origin, axes
-    return _morph("grey_closing", lambda x, erode, dilate: erode(dilate(x)), *given)
+    return _morph("grey_closing", lambda x, erode, dilate: erode(dilate(x, True)), *given)
 
 
 @computed("ndimage")
@@ -131,8 +141,10 @@ def morphological_gradient(
     axes: Any = None,
 ) -> Array:
     """The dilation less the erosion."""
-    given = input, size, footprint, structure, output, mode, cval, origin, axes
-    return _morph("morphological_gradient", lambda x, erode, dilate: dilate(x) - erode(x), *given)
+    given = input, size, footprint, structure, _if_array(output), mode, cval, origin, axes
+    return _morph(
+        "morphological_gradient", lambda x, erode, dilate: dilate(x, True) - erode(x), *given
+    )
 
 
 @computed("ndimage")
@@ -149,9 +161,9 @@ def morphological_laplace(
     axes: Any = None,
 ) -> Array:
     """The sum of the dilation and the erosion, less twice the array."""
-    given = input, size, footprint, structure, output, mode, cval, origin, axes
+    given = input, size, footprint, structure, _if_array(output), mode, cval, origin, axes
     return _morph(
-        "morphological_laplace", lambda x, erode, dilate: dilate(x) + erode(x) - x - x, *given
+        "morphological_laplace", lambda x, erode, dilate: dilate(x, True) + erode(x) - x - x, *given
     )
 
 
@@ -170,7 +182,7 @@ def white_tophat(
 ) -> Array:
     """The array less its opening: the small bright spots."""
     given = input, size, footprint, structure, output, mode, cval, origin, axes
-    return _morph("white_tophat", lambda x, erode, dilate: _less(x, dilate(erode(x))), *given)
+    return _morph("white_tophat", lambda x, erode, dilate: _less(x, dilate(erode(x, True))), *given)
 
 
 @computed("ndimage")
@@ -188,4 +200,4 @@ def black_tophat(
 ) -> Array:
     """The closing less the array: the small dark spots."""
     given = input, size, footprint, structure, output, mode, cval, origin, axes
-    return _morph("black_tophat", lambda x, erode, dilate: _less(erode(dilate(x)), x), *given)
+    return _morph("black_tophat", lambda x, erode, dilate: _less(erode(dilate(x, True)), x), *given)
