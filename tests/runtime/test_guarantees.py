@@ -85,7 +85,8 @@ def test_a_failure_inside_mlx_loses_all_that_it_was_given_and_nothing_else(monke
         with monkeypatch.context() as patch, pytest.raises(RuntimeError, match="device is lost"):
             patch.setattr(mx, "eval", fail)
             xp.eval(first, second)
-    for lost in (first, second, dependant, first, second + 1):
+        later = second + 1  # under "auto" this small step would raise at once
+    for lost in (first, second, dependant, first, later):
         with pytest.raises(RuntimeError, match=r"MLX failed during evaluation: the device is lost"):
             int(lost)
     assert (earlier.tolist(), unasked.tolist()) == ([1, 2, 3, 4, 5], [0, 2, 4, 6, 8])
