@@ -124,15 +124,11 @@ def _assign_result(name: str, x: Array, result: Array) -> Array:
         return result
     node, spec = result._node or load(result), x._node or x._link
     if node.shape != spec.shape:
-        if not spec.shape and x._node is not None:
-            return result  # NumPy raises, but of a 0-d array this can only mean a new one
         raise ValueError(
             f"{name}: non-broadcastable output operand with shape {spec.shape} doesn't match "
             f"the broadcast shape {node.shape}"
         )
     if node.dtype is not spec.dtype and not dt.same_kind(node.dtype, spec.dtype):
-        if not spec.shape and x._node is not None:
-            return result
         raise TypeError(
             f"{name}: Cannot cast ufunc {name!r} output from {node.dtype} to {spec.dtype} in place"
         )

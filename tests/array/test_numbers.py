@@ -216,3 +216,12 @@ def test_the_class_is_called_and_viewed_as_numpys_ndarray():
         xp.ndarray(2, strides=(16,))
     with pytest.raises(TypeError, match="view: an array cannot be viewed as"):
         x.view(type=np.matrix)
+
+
+def test_a_mutable_0d_array_refuses_another_dtype_or_shape():
+    x = xp.asarray(1)
+    with pytest.raises(TypeError, match="Cannot cast"):
+        x += 1.5
+    with pytest.raises(ValueError, match="non-broadcastable"):
+        x += xp.arange(2)
+    assert_same(x, np.asarray(1))

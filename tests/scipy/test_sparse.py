@@ -192,3 +192,11 @@ def test_a_write_reaches_an_array_where_it_does_in_scipy(view):
     for a in (ours, theirs):
         eval(view, {"a": a}).data *= 2
     assert_same(ours.toarray(), theirs.toarray())
+
+
+@pytest.mark.parametrize("values", [np.int8([100, 100, 1]), np.array([True, True, True])])
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_repeated_narrow_entries_are_summed_as_in_scipy(values, axis):
+    places = [0, 0, 1], [0, 0, 1]
+    expected = scipy.sparse.coo_array((values.copy(), places)).sum(axis)
+    assert sparse.coo_array((array(values), places)).sum(axis).tolist() == expected.tolist()

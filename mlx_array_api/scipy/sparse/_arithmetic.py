@@ -168,8 +168,9 @@ def total(a: Sparse, axis: Any = None, dtype: Any = None, out: Any = None) -> Ar
     a = sparse_operand(a)
     if dtype is not None or out is not None or type(axis) not in (int, type(None)):
         raise Unsupported("dtype, out or several axes")
-    if axis is None:
-        return entries(a).values.sum()
+    if axis is None:  # only here does SciPy merge duplicates before it widens them
+        is_narrow = a.dtype.kind in "biu" and a.dtype.itemsize < 8
+        return (summed(entries(a), a.shape, "csr") if is_narrow else entries(a)).values.sum()
     if not -2 <= axis < 2:
         raise Unsupported("an axis out of range")
     if a.dtype.kind == "f" and a.format in COMPRESSED:
