@@ -369,7 +369,7 @@ if _typing.TYPE_CHECKING:
     from ._numpy.settings import *  # noqa: F403
     from ._numpy.types import *  # noqa: F403
     from ._numpy.vectorizing import *  # noqa: F403
-    from ._transforms import *  # noqa: F403
+    from ._transforms.public import *  # noqa: F403
 else:
     _SUBPACKAGES = ("fft", "linalg", "random", "special")
     _LATE = {
@@ -385,7 +385,9 @@ else:
 
     def _transform_homes():
         return {
-            name: home for home in ("._transforms", "._bridge") for name in _import(home).__all__
+            name: home
+            for home in ("._transforms.public", "._bridge")
+            for name in _import(home).__all__
         }
 
     def __getattr__(name):

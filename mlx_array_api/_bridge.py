@@ -25,10 +25,11 @@ from ._primitives.base import Primitive, Result, Value
 from ._runtime.evaluate import evaluate
 from ._runtime.record import record_many
 from ._runtime.tracing import innermost
-from ._transforms import stop_gradient, trees
+from ._transforms import trees
 from ._transforms.arguments import function_name
 from ._transforms.batching import is_mapping
 from ._transforms.captures import modules_in_reach
+from ._transforms.functions import stop_gradient
 from ._transforms.module_state import ModuleState, Write, references, refuse_leaks
 from ._transforms.nodes import is_inexact
 from ._transforms.opaque import Changes, Nodes, Opaque

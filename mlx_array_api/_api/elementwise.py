@@ -9,6 +9,8 @@ from functools import cache
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from .._array import at_once
 from .._array.array import Array, as_array, wrap
 from .._array.operands import WEAK, node_beside, node_of, operand_of
@@ -39,7 +41,9 @@ _binary_of = cache(lambda op, reflected: at_once.binary(op, _record_binary, Fals
 
 
 def _as_number(x: Any) -> Any:
-    """Python's float or int as one of our numbers, where no other operand decides its dtype."""
+    """A scalar as one of our numbers, where no other operand decides its dtype."""
+    if isinstance(x, np.generic) and (dtype := dt.FROM_NUMPY.get(x.dtype)):
+        return at_once.holding(Array, x, dtype, default_device())
     is_plain = type(x) is float or (type(x) is int and x.bit_length() < 64)
     if is_plain and current().default_float is dt.float64:
         dtype = dt.SCALAR_DEFAULTS[type(x)]

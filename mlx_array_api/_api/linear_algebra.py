@@ -72,6 +72,8 @@ def tensordot(
 ) -> Array:
     """Sums of products over pairs of axes: two lists, or the last n of `x1` and first n of `x2`."""
     a, b = node_of("tensordot", x1), node_of("tensordot", x2)
+    if getattr(axes, "ndim", 0):
+        axes = axes.tolist()  # type: ignore[union-attr]
     if not isinstance(axes, Sequence) or isinstance(axes, str):
         count = as_int("tensordot", "axes", axes)
         if count < 0:

@@ -181,6 +181,11 @@ def _if_finite(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     return theirs(*args, **kwargs)
 
 
+def _with_our_cutoff(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """NumPy's `pinv` has the standard's default only if it is given ``rtol=None``."""
+    return theirs(*args, **{"rtol": None} | kwargs)
+
+
 def _if_float(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """We refuse a spread in an integer dtype. NumPy's distances from a given mean may overflow."""
     if "mean" in kwargs or (result := theirs(*args, **kwargs)).dtype.kind not in "fc":
@@ -192,6 +197,7 @@ def by_numpy(theirs: Callable[..., Any], measure: Measure) -> Callable[[Any, Any
     """A function of `args` and `kwargs`: NumPy's result as ours, or None if the call is ours."""
     name = theirs.__name__
     theirs = partial(_if_finite, theirs) if name in _BY_SVD else theirs
+    theirs = partial(_with_our_cutoff, theirs) if name == "pinv" else theirs
     theirs = partial(_if_float, theirs) if name.endswith(("std", "var")) else theirs
     refused = ~(_DTYPES | dt.float32._bit if name in _WITH_SINGLES else _DTYPES)
     refused = ~dt.float64._bit if name in _OF_FLOATS else refused

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from abc import ABC
 from collections.abc import Callable, Iterator
+from functools import cache
 from math import prod
 from types import FunctionType, GenericAlias, ModuleType
 from typing import Any, TypeAlias
@@ -13,7 +14,7 @@ import numpy as np
 from numpy import ndarray
 
 from .._base import dtypes as dt
-from .._base.config import double_floats
+from .._base.config import current, double_floats
 from .._base.devices import CPU, Device, DeviceLike, as_device
 from .._base.shapes import Shape, as_shape
 from .._graph.arithmetic import binary, unary
@@ -77,6 +78,7 @@ def as_array(name: str, x: Any) -> Array:
     return x if type(x) is Array else wrap(to_node(name, x))
 
 
+@cache
 def _operator(op: ew.Elementwise, reflected: bool = False) -> Operator:
     return at_once.binary(op, _operate, is_operator=True, holders=2, reflected=reflected)
 
@@ -86,6 +88,9 @@ def _operate(op: ew.Elementwise, x: Array, other: Any, reflected: bool) -> Array
     if type(other) is Array:
         other = other._node or load(other)
     elif type(other) not in WEAK:
+        is_small = type(other) is ndarray and other.ndim and 0 < other.size <= current().unfused
+        if is_small and (dtype := dt.FROM_NUMPY.get(other.dtype)):  # as SciPy gives to a callback
+            return _operator(op, reflected)(x, at_once.holding(Array, other.copy(), dtype, CPU))
         if foreign.takes_over(type(other)):
             return foreign.operate(op.name, x, other, reflected)
         if not (isinstance(other, OPERAND_TYPES) or is_array_like(other)):

@@ -15,6 +15,15 @@ from .operands import WEAK, to_node
 from .scatter import named_positions
 
 
+def coordinates(position: int, shape: tuple[int, ...]) -> tuple[int, ...]:
+    """The index of the element at a flat position."""
+    inner: tuple[int, ...] = ()
+    for length in shape[:0:-1]:
+        position, rest = divmod(position, length)
+        inner = rest, *inner
+    return (position, *inner) if shape else ()
+
+
 class Flat:
     """An array's elements in row-major order, to iterate over, subscript and assign to."""
 
@@ -32,10 +41,11 @@ class Flat:
         return self
 
     def __next__(self) -> Any:
-        if self.index >= self.base.size:
+        index, shape = self._index, self.base.shape
+        if index >= prod(shape):
             raise StopIteration
         self._index += 1
-        return self[self.index - 1]
+        return self.base[coordinates(index, shape)]
 
     @property
     def index(self) -> int:
@@ -45,14 +55,7 @@ class Flat:
     @property
     def coords(self) -> tuple[int, ...]:
         """The position of the next element."""
-        return self._coords(self.index)
-
-    def _coords(self, position: int) -> tuple[int, ...]:
-        coords = []
-        for length in self.base.shape[:0:-1]:
-            position, rest = divmod(position, length)
-            coords.append(rest)
-        return (position, *coords[::-1])[: self.base.ndim]
+        return coordinates(self.index, self.base.shape)
 
     def _wrap(self, node: Node) -> Any:
         array = object.__new__(type(self.base))
@@ -61,7 +64,9 @@ class Flat:
 
     def _located(self, key: Any) -> tuple[Any, Any]:
         """An array through which writes reach the base, and its subscript for these elements."""
-        base, size = self.base, self.base.size
+        base, size = self.base, prod(self.base.shape)
+        if type(key) is int and -size <= key < size:
+            return base, coordinates(key % size, base.shape)
         if type(key) is Flat:
             key = key.copy()
         elif type(key) is bool or key is None:  # NumPy has deprecated the first
@@ -71,8 +76,6 @@ class Flat:
             )
         elif type(key) is list and key and all([type(item) is bool for item in key]):
             raise IndexError("flat: boolean indices for iterators are not supported in a list")
-        if type(key) is int and -size <= key < size:
-            return base, self._coords(key % size)
         if layouts.reshape(as_view(base, to_assign=True).layout, (size,)) is not None:
             return base[None].reshape(-1), key
         positions = named_positions((size,), key, base.device)
@@ -80,7 +83,7 @@ class Flat:
 
     def __getitem__(self, key: Any) -> Any:
         array, key = self._located(key)
-        return array[key].copy()
+        return array[key] if type(key) is tuple and array is self.base else array[key].copy()
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if type(key) is tuple and not key:

@@ -46,6 +46,8 @@ def _takes_over(kind: type) -> bool:
         return kind is not np.ndarray and not issubclass(kind, np.memmap)
     if issubclass(kind, Handle | np.generic):
         return False
+    if kind.__module__.startswith("scipy.sparse."):  # which ask by `__array_priority__` alone
+        return hasattr(kind, "__array_priority__") and hasattr(kind, "toarray")
     return bool(getattr(kind, "__array_ufunc__", None) or hasattr(kind, "__array_function__"))
 
 

@@ -314,7 +314,7 @@ class View:
 class Loan:
     """A C-contiguous buffer that NumPy can write to, until the last array over it is gone."""
 
-    __slots__ = ("buffer", "device", "dtype", "shape", "signature", "token")
+    __slots__ = ("buffer", "device", "dtype", "pinned", "shape", "signature", "token")
 
     def __init__(self, buffer: Value, dtype: dt.DType, device: Device, token: Value) -> None:
         self.buffer = buffer
@@ -323,6 +323,7 @@ class Loan:
         self.device = device
         self.signature = SIGNATURES[device.name][dtype._index][buffer.shape]
         self.token = weakref.ref(token)
+        self.pinned: Value = None
 
     def expire(self, owner: Handle) -> None:
         """Give the owner its buffer back if NumPy no longer holds it."""
@@ -435,6 +436,13 @@ def lend(x: Handle) -> Value:
     if not (view.is_writable and base.flags.writeable and base.flags.c_contiguous):
         window.flags.writeable = False
     return window
+
+
+def pin(x: Handle) -> None:
+    """Let the loan of `x` last as long as its memory, since a bare address cannot keep it alive."""
+    owner = x._link.base if x._node is None and isinstance(x._link, View) else x
+    if owner._node is None and isinstance(loan := owner._link, Loan):
+        loan.pinned = loan.token()
 
 
 def assignable(name: str, value: Node, dtype: dt.DType, shape: Shape) -> Node:

@@ -19,7 +19,7 @@ from .._ir.locking import lock
 from .._runtime import deferred
 from . import interop
 from .flat import Flat
-from .handle import Handle, Loan, View, as_view, is_number, load, storage
+from .handle import Handle, Loan, View, as_view, is_number, load, pin, storage
 
 _FLAG_LETTERS = {
     "A": "aligned",
@@ -173,8 +173,10 @@ class Memory(Handle):
 
     @property
     def ctypes(self) -> Any:
-        """NumPy's ``ctypes`` object for the array's memory, which is shared while it lives."""
-        return interop.to_numpy("ctypes", self, None, False).ctypes
+        """NumPy's ``ctypes`` object for the array's memory, which stays on loan from then on."""
+        shared = interop.to_numpy("ctypes", self, None, False)
+        pin(self)
+        return shared.ctypes
 
     @property
     def flat(self: Any) -> Flat:

@@ -29,7 +29,8 @@ OPERAND_TYPES = (Handle, np.ndarray, np.generic, int, float, complex, list, tupl
 #: In NumPy's error for a class written with our import, whose `__array__` gives one of ours.
 _GIVES_OURS = "not producing an array"
 _NESTED, _ARRAYS = (list, tuple), (Handle, mx.array)
-_DOUBLES = dt.float64, dt.complex128
+#: These promote with any float to double precision.
+_WIDE = dt.float64, dt.complex128, dt.int64, dt.int32, dt.uint64, dt.uint32
 _SCANNED = 1024  # items at each depth; arrays beyond them are converted through NumPy
 
 
@@ -185,9 +186,9 @@ def node_of(name: str, x: Any) -> Node:
 
 
 def floats_beside(*others: Any) -> AbstractContextManager[None]:
-    """Within this, Python's floats keep all their digits if any of these holds doubles."""
+    """Within this, Python's floats keep all their digits beside doubles or wide integers."""
     is_single = current().default_float is not dt.float64
-    if is_single and any([own == getattr(x, "dtype", False) for own in _DOUBLES for x in others]):
+    if is_single and any([own == getattr(x, "dtype", False) for own in _WIDE for x in others]):
         return double_floats()
     return nullcontext()
 

@@ -62,8 +62,11 @@ class Protocols(Handle):
     __buffer__ = buffers.export
     __array_interface__ = property(buffers.interface)
 
-    def to_numpy(self, dtype: Any = None, copy: bool = False) -> np.ndarray[Any, Any]:
-        """``numpy.asarray(x)``, or a copy, under the name by which Matplotlib and pandas ask."""
+    def to_numpy(self, dtype: Any = None, copy: bool = True) -> np.ndarray[Any, Any]:
+        """A copy in NumPy, under the name by which Matplotlib and pandas ask.
+
+        pandas keeps what it gets here, and takes it for its own.
+        """
         return interop.to_numpy("to_numpy", self, dtype, copy or None)
 
     @property

@@ -10,6 +10,8 @@ import operator
 import pickle
 from typing import Any
 
+import numpy as np
+
 from .._base import dtypes as dt
 from .._base.devices import CPU
 from .._base.shapes import is_column_major
@@ -20,6 +22,9 @@ from .._runtime.evaluate import read
 from .._runtime.tracing import refuse_cut, refuse_traced
 from .handle import Handle, load
 
+#: These are several times quicker than `item`.
+_PLAIN: dict[type, type] = {np.float64: float, np.int64: int, np.complex128: complex}
+
 
 def _leaving(name: str, x: Handle) -> Value:
     node = x._node or load(x)
@@ -29,9 +34,9 @@ def _leaving(name: str, x: Handle) -> Value:
 
 
 def _scalar(name: str, x: Handle, has_derivative: bool = False) -> Any:
-    spec = x._node or x._link
-    if not spec.shape and (value := spec.peek(x, 1)) is not None:
-        return float(value) if spec.dtype is dt.float64 else value.item()
+    spec, value = x._node or x._link, x._value
+    if not spec.shape and (value is not None or (value := spec.peek(x, 1)) is not None):
+        return plain(value) if (plain := _PLAIN.get(type(value))) else value.item()
     node = load(x)
     if node.shape:
         raise TypeError(
@@ -48,8 +53,10 @@ class Values(Handle):
 
     def item(self: Any, *index: Any) -> Any:
         """One element as a Python scalar: the only one, or the one at a flat or full index."""
+        if not (index or self.shape):
+            return _scalar("item", self, True)
         if len(index) == 1 and not isinstance(index[0], tuple):
-            return self.reshape(-1)[index[0]].item()
+            return self.flat[index[0]].item()
         if index:
             return self[index[0] if len(index) == 1 else index].item()
         if self.size != 1:

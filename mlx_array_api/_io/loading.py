@@ -11,7 +11,7 @@ from typing import IO, Any, Literal, Self
 
 import numpy as np
 
-from .._array.array import Array, wrap
+from .._array.array import Array, wrap, wrap_mutable
 from .._array.interop import share
 from .._base import dtypes as dt
 from .._base.config import choose_device
@@ -94,7 +94,7 @@ def _plain(array: Value) -> Value:
 def _adopt(name: str, array: Value, device: Device | None, *, fresh: bool = True) -> Array:
     dtype = _held_as(name, array.dtype)
     node = from_numpy(name, _plain(array), dtype, choose_device(name, device), fresh=fresh)
-    return wrap(bitcast(node, dt.bfloat16) if is_bfloat16(array.dtype) else node)
+    return wrap_mutable(bitcast(node, dt.bfloat16) if is_bfloat16(array.dtype) else node)
 
 
 @contextmanager

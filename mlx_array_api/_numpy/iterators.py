@@ -6,10 +6,9 @@ from collections.abc import Iterable
 from math import prod
 from typing import Any, Self
 
-import numpy as np
-
 from .._api.manipulation import broadcast_arrays
 from .._array.array import Array
+from .._array.flat import coordinates
 
 __all__ = ["broadcast", "nditer"]
 
@@ -75,7 +74,7 @@ class nditer:
     @property
     def multi_index(self) -> tuple[int, ...]:
         """The position of the present element."""
-        return tuple(map(int, np.unravel_index(self.index, self.shape)))
+        return coordinates(self.index, self.shape)
 
     def iternext(self) -> bool:
         """Go to the next element, and tell whether there is one."""

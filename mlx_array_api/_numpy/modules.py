@@ -1,7 +1,35 @@
 """NumPy's modules: those that serve as they are, and ours in place of the others."""
 
-from numpy import dtypes, exceptions, ma, polynomial, typing
+from functools import partial, update_wrapper
+from types import ModuleType
+from typing import Any
 
+import numpy as np
+from numpy import dtypes, exceptions, ma, typing
+
+from .._array.array import Array
 from . import emath, testing
 
 __all__ = ["dtypes", "emath", "exceptions", "ma", "polynomial", "testing", "typing"]
+
+
+def _on_numpy(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def convert(x: Any) -> Any:
+        return np.array(x) if type(x) is Array else x
+
+    return function(*map(convert, args), **{name: convert(x) for name, x in kwargs.items()})
+
+
+def _converting(module: ModuleType) -> ModuleType:
+    """A module of polynomials. NumPy's evaluate at any array but their own as if at one point."""
+    twin = ModuleType(module.__name__)
+    vars(twin).update(vars(module))
+    for name in module.__all__:
+        if isinstance(member := getattr(module, name), ModuleType):
+            setattr(twin, name, _converting(member))
+        elif "val" in name or "grid" in name:
+            setattr(twin, name, update_wrapper(partial(_on_numpy, member), member))
+    return twin
+
+
+polynomial = _converting(np.polynomial)

@@ -45,6 +45,20 @@ def _shared(kernel: Kernel) -> Kernel:
     return run
 
 
+def _in_doubles(lowering: Kernel) -> Kernel:
+    """As in NumPy, float32 is factorised in float64. In its own precision a rank may be wrong."""
+
+    def run(x: Value, *args: Any) -> Value:
+        if x.dtype != mx.float32:
+            return lowering(x, *args)
+        wide = [y.astype(mx.float64) if isinstance(y, mx.array) else y for y in (x, *args)]
+        if isinstance(result := lowering(*wide), mx.array):
+            return result.astype(x.dtype)
+        return [part.astype(x.dtype) for part in result]
+
+    return run
+
+
 def _diagonal(x: Value) -> Value:
     return mx.diagonal(x, 0, -2, -1)
 
@@ -74,21 +88,12 @@ def _lu(a: Value) -> tuple[Value, Value, Value]:
 
 
 def _mlx_solve(a: Value, b: Value, name: str) -> Value:
-    if a.dtype == mx.float32:  # as NumPy does, so that both engines call the same matrices singular
-        return _mlx_solve(a.astype(mx.float64), b.astype(mx.float64), name).astype(a.dtype)
     rows, lower, upper = _lu(a)
     if (_diagonal(upper) == 0).any().item():
         raise _singular(name, a)
     order = mx.broadcast_to(mx.argsort(rows, -1)[..., None], b.shape)
-    lower, upper = mx.linalg.tri_inv(lower), mx.linalg.tri_inv(upper, upper=True)
-
-    def apply_inverse(rhs: Value) -> Value:
-        return upper @ (lower @ mx.take_along_axis(rhs, order, -2))
-
-    # MLX inverts the triangles instead of substituting. One refinement restores the lost digits.
-    x = apply_inverse(b)
-    correction = apply_inverse(b - a @ x)
-    return mx.where(mx.isfinite(correction), x + correction, x)
+    y = triangular.mlx_substitute(lower, mx.take_along_axis(b, order, -2), True, True)
+    return triangular.mlx_substitute(upper, y, False, False)
 
 
 _shared_solve = _shared(np.linalg.solve)
@@ -120,13 +125,13 @@ def _host_cholesky(x: Value) -> Value:
 
 
 def _pivots(x: Value) -> tuple[Value, Value]:
-    """The diagonal of U, in doubles, and the sign of the row permutation.
+    """The diagonal of U, and the sign of the row permutation.
 
     MLX's own determinant uses the textbook formula up to 3 x 3, which cancels and overflows.
     """
     if x.shape[-1] == 1:  # see _lu
-        return x[..., 0].astype(mx.float64), mx.ones(x.shape[:-2], mx.float64)
-    factors, swaps = mx.linalg.lu_factor(x.astype(mx.float64))
+        return x[..., 0], mx.ones(x.shape[:-2], mx.float64)
+    factors, swaps = mx.linalg.lu_factor(x)
     moved = swaps != mx.arange(x.shape[-1], dtype=swaps.dtype)
     return _diagonal(factors), (1 - 2 * (moved.sum(-1) % 2)).astype(mx.float64)
 
@@ -134,7 +139,7 @@ def _pivots(x: Value) -> tuple[Value, Value]:
 def _mlx_slogdet(x: Value) -> list[Value]:
     pivots, sign = _pivots(x)
     sign = sign * mx.where(mx.isnan(pivots), 1, mx.sign(pivots)).prod(-1) + 0
-    return [sign.astype(x.dtype), mx.log(mx.abs(pivots)).sum(-1).astype(x.dtype)]
+    return [sign, mx.log(mx.abs(pivots)).sum(-1)]
 
 
 def _mlx_det(x: Value) -> Value:
@@ -143,7 +148,7 @@ def _mlx_det(x: Value) -> Value:
     # The running product may leave the range of doubles although the whole does not.
     by_logs = mx.sign(pivots).prod(-1) * mx.exp(mx.log(mx.abs(pivots)).sum(-1))
     safe = mx.isfinite(product) & (mx.abs(mx.cumprod(pivots, -1)).min(-1) > 1e-300)
-    return (sign * mx.where(safe, product, by_logs) + 0).astype(x.dtype)
+    return sign * mx.where(safe, product, by_logs) + 0
 
 
 def _qr_rule(x: Spec, complete: bool) -> list[Result]:
@@ -218,7 +223,12 @@ def _iterative(
 
 # `a` and `b` have the same batch shape; the parameter is the caller's name, for errors.
 SOLVE = Primitive(
-    "solve", lambda a, b, name: like_first(b), _mlx_solve, _host_solve, scratch=9, validates=True
+    "solve",
+    lambda a, b, name: like_first(b),
+    _in_doubles(_mlx_solve),
+    _host_solve,
+    scratch=9,
+    validates=True,
 )
 # Only one triangle of `a` is read. A zero on its diagonal gives infinities or NaN, not an error.
 SOLVE_TRIANGULAR = Primitive(
@@ -238,27 +248,40 @@ LU_FACTOR = Primitive(
     scratch=6,
 )
 CHOLESKY = Primitive(
-    "cholesky", like_first, _mlx_cholesky, _host_cholesky, scratch=2, validates=True
+    "cholesky", like_first, _in_doubles(_mlx_cholesky), _host_cholesky, scratch=2, validates=True
 )
 DET = Primitive(
-    "det", lambda x: (x.shape[:-2], x.dtype), _mlx_det, _shared(np.linalg.det), scratch=5
+    "det",
+    lambda x: (x.shape[:-2], x.dtype),
+    _in_doubles(_mlx_det),
+    _shared(np.linalg.det),
+    scratch=5,
 )
 SLOGDET = Primitive(
     "slogdet",
     lambda x: [(x.shape[:-2], x.dtype), (x.shape[:-2], dt.real_of(x.dtype))],
-    _mlx_slogdet,
+    _in_doubles(_mlx_slogdet),
     _shared(np.linalg.slogdet),
     scratch=5,
 )
-QR = Primitive("qr", _qr_rule, _mlx_qr, _shared(tall.host_qr), scratch=4)
-SVD = _iterative("svd", _svd_rule, _mlx_svd, tall.host_svd)
+QR = Primitive("qr", _qr_rule, _in_doubles(_mlx_qr), _shared(tall.host_qr), scratch=4)
+SVD = _iterative("svd", _svd_rule, _in_doubles(_mlx_svd), tall.host_svd)
 SVDVALS = _iterative(
-    "svdvals", _spectrum, lambda x: mx.linalg.svd(x, compute_uv=False), tall.host_svdvals
+    "svdvals",
+    _spectrum,
+    _in_doubles(lambda x: mx.linalg.svd(x, compute_uv=False)),
+    tall.host_svdvals,
 )
 EIGH = _iterative(
-    "eigh", lambda x: [_spectrum(x), like_first(x)], mx.linalg.eigh, np.linalg.eigh, hermitian=True
+    "eigh",
+    lambda x: [_spectrum(x), like_first(x)],
+    _in_doubles(mx.linalg.eigh),
+    np.linalg.eigh,
+    hermitian=True,
 )
-EIGVALSH = _iterative("eigvalsh", _spectrum, mx.linalg.eigvalsh, np.linalg.eigvalsh, hermitian=True)
+EIGVALSH = _iterative(
+    "eigvalsh", _spectrum, _in_doubles(mx.linalg.eigvalsh), np.linalg.eigvalsh, hermitian=True
+)
 EIG = _iterative(
     "eig",
     lambda x: [_complex_spectrum(x), (x.shape, dt.complex_of(x.dtype))],

@@ -11,7 +11,7 @@ from .._base.shapes import Shape
 from .._graph import movement
 from .._ir.node import Node
 from .._runtime.tracing import Tracer
-from . import batch_rules
+from . import batch_rules, recurrence_rules, sparse_rules  # noqa: F401  (they define rules)
 from .nodes import operands, sum_to, validate
 from .opaque import Changes, Nodes, Opaque, Transform
 

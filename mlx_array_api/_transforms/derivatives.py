@@ -31,7 +31,7 @@ from .._primitives.matmul import MATMUL
 from .._primitives.polynomial import POLYNOMIAL
 from .._primitives.sorting import SORT
 from .._runtime.record import record
-from . import nodes
+from . import adjoints, nodes, partials, recurrence_rules, sparse_rules  # noqa: F401  (their rules)
 from .chain_rule import (
     Application,
     chain,

@@ -205,9 +205,11 @@ def cond(x: Array, p: float | Literal["fro", "nuc"] | None = None) -> Array:
             first, last = values[..., 0], values[..., -1]
             ratio = last / first if p == -2 else first / last
         else:
-            x = x / unit_of(x)  # the result is the same, and neither norm overflows
+            x = x / unit_of(x)  # the result is the same, and its norm cannot overflow
             inverse = unchecked_inverse(x)
             singular = ~isfinite(inverse).all((-2, -1))
             inverse = where(singular[..., None, None], 0, inverse)
-            ratio = where(singular, nan, matrix_norm(x, ord=p) * matrix_norm(inverse, ord=p))
+            unit = unit_of(inverse)
+            norms = matrix_norm(x, ord=p) * matrix_norm(inverse / unit, ord=p)
+            ratio = where(singular, nan, norms * unit[..., 0, 0])
     return wrap(load(where(isnan(ratio) & ~has_nan, inf, ratio)))  # a number, if it is one

@@ -22,7 +22,7 @@ from .._array.array import Array
 from .._array.handle import load
 from .._base import dtypes as dt
 from .._base.config import current
-from .._transforms import stop_gradient
+from .._transforms.functions import stop_gradient
 from ._draw import Draw, pick, until_accepted
 from ._parameters import is_traced, possibly
 

@@ -14,8 +14,8 @@ from .._array.array import Array
 from .._base import dtypes as dt
 from .._base.devices import CPU
 from .._runtime.evaluate import quietly
-from .._transforms import stop_gradient
 from .._transforms.composed import with_partials
+from .._transforms.functions import stop_gradient
 from ._draw import Draw, most_tries, until_accepted
 from ._parameters import at_hand, home, possibly
 from ._stream import Stream, is_one_double, one_float

@@ -21,7 +21,7 @@ from .._base import dtypes as dt
 from .._base.config import choose_device
 from .._base.devices import Device, DeviceLike
 from .._base.shapes import Shape, as_axis, as_int
-from .._transforms import stop_gradient
+from .._transforms.functions import stop_gradient
 from ._basic import Basic
 from ._draw import most_events, pick, pick_along
 from ._parameters import Parameter, Size, anywhere, epsilon, home, real_parameter, result_shape

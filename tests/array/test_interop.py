@@ -1,5 +1,6 @@
 """Memory lent to NumPy, borrowed from it, and exchanged through DLPack."""
 
+import ctypes
 import gc
 
 import mlx.core as mx
@@ -170,3 +171,43 @@ def test_lists_that_are_not_arrays():
     for bad in (endless, [xp.ones(2), xp.ones(3)], [[1, 2], [3]]):
         with pytest.raises(ValueError, match="asarray"):
             xp.asarray(bad)
+
+
+@pytest.mark.parametrize("part", [slice(None), slice(2, None)])
+def test_an_address_stays_that_of_the_array_alone(part):
+    x = xp.zeros(10, device="cpu")
+    first = ctypes.c_double.from_address(x[part].ctypes.data)
+    x += 1
+    copy = x.copy()
+    first.value += 6
+    assert (x[part][0], copy[part][0]) == (7, 1)
+
+
+@pytest.mark.parametrize("code", ["m == x", "x != m", "m + x", "x - m", "x @ m", "np.sum(m)"])
+def test_scipys_sparse_arrays_take_over(code):
+    m = pytest.importorskip("scipy.sparse").csr_array(np.eye(2))
+    ours, theirs = (eval(code, {"m": m, "x": lib.ones((2, 2)), "np": lib}) for lib in (xp, np))
+    assert np.asarray(ours).tolist() == theirs.tolist()
+
+
+def test_routines_write_to_numpys_arrays():
+    a = np.ones((2, 4))
+    xp.fill_diagonal(a[:, ::2], 0)
+    xp.copyto(a[0], xp.arange(4.0), where=a[0] > 0)
+    xp.put(a, [7], 9)
+    assert a.tolist() == [[0, 1, 2, 3], [1, 1, 0, 9]]
+
+
+def test_a_result_keeps_the_values_that_numpys_operand_had():
+    a = np.arange(3.0)
+    difference = a - xp.ones((20_000, 3))
+    a[...] = 0
+    assert difference[-1].tolist() == [-1, 0, 1]
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+def test_floats_beside_wide_integers_keep_their_digits(dtype):
+    times, edges = 1_700_000_000 + np.arange(2000, dtype=dtype), [1700000010.5, 1700001000.5]
+    with xp.config(default_float="float32"):
+        assert xp.histogram(xp.asarray(times), edges)[0].tolist() == [990]
+        assert_same(xp.digitize(xp.asarray(times), edges), np.digitize(times, edges))

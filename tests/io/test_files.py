@@ -369,3 +369,15 @@ def test_bad_arguments_raise_before_anything_is_written(call, error, message):
     with pytest.raises(error, match=message):
         call(file)
     assert not file.getvalue()
+
+
+def test_a_loaded_0d_array_is_mutable(tmp_path):
+    np.save(tmp_path / "x.npy", np.array(3.0))
+    x = alias = xp.load(tmp_path / "x.npy")
+    x += 1
+    assert alias == 4
+
+
+def test_numbers_are_saved_beside_text(tmp_path):
+    xp.savetxt(tmp_path / "x.txt", list(zip("ab", xp.arange(2.0), strict=True)), fmt="%s")
+    assert (tmp_path / "x.txt").read_text() == "a 0.0\nb 1.0\n"

@@ -71,3 +71,11 @@ def test_what_takes_only_numpys_types_raises_and_has_a_way_round():
         column.iloc[x.argmin()]
     assert column.groupby(x.to_numpy()).sum().tolist() == [5, 10]
     assert column.iloc[int(x.argmin())] == 5
+
+
+def test_a_series_keeps_the_values_that_it_was_made_of():
+    x = array([1.0, 2.0])
+    series = pd.Series(x)
+    x += 1
+    series[0] = 9
+    assert (x.tolist(), series.tolist()) == ([2, 3], [9, 2])

@@ -166,3 +166,17 @@ def test_mypy_understands_user_code(tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_threads_may_load_different_parts_at_once():
+    run_script(
+        """
+        from concurrent.futures import ThreadPoolExecutor
+        import mlx_array_api as xp
+        names = ["median", "grad", "linalg", "lift", "cov"]
+        with ThreadPoolExecutor(6) as pool:
+            drawn = pool.submit(lambda: xp.random.rand(3))
+            list(pool.map(lambda name: getattr(xp, name), names))
+        assert drawn.result().shape == (3,)
+        """
+    )

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api import _bridge, _transforms
+from mlx_array_api import _bridge
 from mlx_array_api._numpy import MODULES, routines
+from mlx_array_api._transforms import public
 from tests.names import check_class, check_module
 
 STANDARD = """
@@ -77,7 +78,7 @@ CLASSES = {
 
 def test_the_namespace_has_its_listed_names():
     # The tests of the routines and of the transforms list theirs.
-    elsewhere = [*routines.MODULES.values(), *_transforms.__all__]
+    elsewhere = [*routines.MODULES.values(), *public.__all__]
     elsewhere += getattr(_bridge, "__all__", ["lift"])
     check_module(xp, " ".join([STANDARD, BEYOND_THE_STANDARD, NUMPY, *elsewhere]))
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api._transforms import stop_gradient
 from mlx_array_api._transforms.composed import with_derivative, with_partials
+from mlx_array_api._transforms.functions import stop_gradient
 from tests.support import array, assert_same
 
 pytestmark = pytest.mark.usefixtures("engine")

@@ -3,7 +3,8 @@
 import ast
 
 import mlx_array_api as xp
-from mlx_array_api import _bridge, _transforms
+from mlx_array_api import _bridge
+from mlx_array_api._transforms import public
 from tests.names import check_class
 from tests.project.test_package import MODULES, imports_of
 
@@ -14,7 +15,7 @@ NAMES = """
 
 
 def test_the_transforms_are_the_listed_ones():
-    exported = [*_transforms.__all__, *getattr(_bridge, "__all__", ["lift"])]
+    exported = [*public.__all__, *getattr(_bridge, "__all__", ["lift"])]
     assert sorted(exported) == sorted(NAMES.split())
 
 

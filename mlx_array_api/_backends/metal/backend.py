@@ -41,6 +41,11 @@ ROWS = (
         "MLX's Metal kernels have no buffers for more",
         test=_has_too_many_indices,
     ),
+    to_cpu(
+        "binom poch polygamma",
+        "always",
+        "Their factors leave the range of float32 where the result does not",
+    ),
 )
 
 

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from numpy import ndarray
+
 from ..._api.creation import full
 from ..._api.searching import where as select_where
 from ..._array.array import Array, wrap_any
 from ..._array.handle import as_view
+from ..._array.interop import share
 from ..._array.operands import WEAK
 from ..._array.output import check_cast
 from ..._base import dtypes as dt
@@ -31,8 +34,10 @@ from .rearranging import resize
 
 
 def _target(name: str, x: Any) -> Array:
+    if type(x) is ndarray:  # such as a result of SciPy's
+        return share(name, x, Array)
     if type(x) is not Array:
-        raise TypeError(f"{name}: can only write to an array of ours, not to {type(x).__name__}")
+        raise TypeError(f"{name}: can only write to an array, not to {type(x).__name__}")
     return x
 
 

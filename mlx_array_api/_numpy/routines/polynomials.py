@@ -236,7 +236,7 @@ def polyfit(
     weights = None if w is None else beside(w, points)
     _check_samples(points, values, weights)
     terms = _order("polyfit", deg) + 1
-    dtype = dt.floating(common_type(points, values))
+    dtype = dt.floating(common_type(points, values, *[] if weights is None else [weights]))
     wide, real = dt.promote(dtype, dt.float64), dt.real_of(dtype)
     rcond = len(points) * finfo(dt.float64).eps if rcond is None else rcond
     design = vander(as_type(points, wide), terms)
@@ -260,6 +260,11 @@ def polyfit(
             raise ValueError(f"polyfit: scaling the covariance needs more than {terms} points")
         spread = spread * residuals / (len(points) - terms)
     return result, as_type(spread, dtype)
+
+
+def _is_array(x: Any) -> bool:
+    """As in NumPy, an array on the left of an operator takes a polynomial for its coefficients."""
+    return isinstance(x, Array | np.ndarray) and x.ndim > 0
 
 
 class poly1d:
@@ -317,19 +322,31 @@ class poly1d:
     def __neg__(self) -> poly1d:
         return poly1d(-self.coeffs)
 
+    def __pos__(self) -> poly1d:
+        return self
+
     def __add__(self, other: Any) -> poly1d:
         return polyadd(self, other)
 
     def __sub__(self, other: Any) -> poly1d:
         return polysub(self, other)
 
-    def __rsub__(self, other: Any) -> poly1d:
-        return polysub(other, self)
+    def __rsub__(self, other: Any) -> Any:
+        return other - self.coeffs if _is_array(other) else polysub(other, self)
 
     def __mul__(self, other: Any) -> poly1d:
         return poly1d(self.coeffs * other) if type(other) in WEAK else polymul(self, other)
 
-    __radd__, __rmul__ = __add__, __mul__
+    def __radd__(self, other: Any) -> Any:
+        return other + self.coeffs if _is_array(other) else self + other
+
+    def __rmul__(self, other: Any) -> Any:
+        return other * self.coeffs if _is_array(other) else self * other
+
+    def __rtruediv__(self, other: Any) -> Any:
+        if _is_array(other):
+            return other / self.coeffs
+        return polydiv(other, self) if array(other).ndim else poly1d(other / self.coeffs)
 
     def __truediv__(self, other: Any) -> Any:
         if isinstance(other, poly1d) or array(other).ndim:

@@ -47,9 +47,16 @@ def genfromtxt(fname: Any, dtype: dt.DTypeLike = float, *args: Any, **options: A
     return _read(np.genfromtxt, fname, dtype, *args, **options)
 
 
+def _as_numpy(x: Any) -> Any:
+    """Beside text, NumPy would take our numbers for sequences."""
+    if isinstance(x, list | tuple):
+        return [_as_numpy(item) for item in x]
+    return np.array(x)[()] if type(x) is Array else x
+
+
 def savetxt(fname: Any, X: Any, *args: Any, **options: Any) -> None:
     """Write a vector or a matrix as text. The arguments are those of `numpy.savetxt`."""
-    np.savetxt(fname, np.array(X), *args, **options)
+    np.savetxt(fname, np.array(_as_numpy(X)), *args, **options)
 
 
 def fromfile(

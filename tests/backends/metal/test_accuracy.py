@@ -30,3 +30,13 @@ def test_within_the_bound(name, dtype):
     }
     assert len(errors) > 30
     assert {given: error for given, error in errors.items() if error > ulps.BOUND} == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [("rgamma", [-47]), ("poch", [-2, 1e-10]), ("binom", [1e-10, 171]), ("polygamma", [20, 88])],
+)
+def test_special_functions_whose_factors_leave_the_range(name, given):
+    given = [np.float32([x]) for x in given]
+    expected = getattr(pytest.importorskip("scipy.special"), name)(*map(np.float64, given))
+    np.testing.assert_allclose(getattr(xp.special, name)(*map(array, given)), expected, rtol=1e-5)

@@ -31,8 +31,8 @@ def test_it_refuses_doubles_even_inside_a_lowering():
 
 
 def test_it_refuses_factorisations():
-    with pytest.raises(ValueError, match="QRF"):
-        as_on_the_cpu(linalg.QR, mx.eye(3), False)
+    with pytest.raises(ValueError, match="LUF"):
+        as_on_the_cpu(linalg.LU_FACTOR, mx.eye(3))
 
 
 def test_it_refuses_to_scatter_eight_bytes():

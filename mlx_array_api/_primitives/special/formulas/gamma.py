@@ -135,8 +135,9 @@ def rgamma(x: Number) -> Number:
 
     def elsewhere() -> Number:
         first, second = _halves(abs(x))
+        is_lost = (x == -inf) | (is_pole(x) & (second == inf))  # elsewhere a zero has a slope
         return cases(
-            (x < 0, lambda: where(x == -inf, 0, -x * sinpi(x) / pi * first * second + 0)),
+            (x < 0, lambda: where(is_lost, 0, -x * sinpi(x) / pi * first * second + 0)),
             (x < 30, lambda: 1 / (first * second)),
             otherwise=lambda: 1 / first / second,
         )
