@@ -2,6 +2,7 @@
 
 import mlx_array_api as xp
 from mlx_array_api._primitives.base import REGISTRY
+from mlx_array_api._primitives.special.catalog import ENTRIES
 from tools import routing
 
 
@@ -11,4 +12,5 @@ def test_the_page_is_current():
 
 def test_rows_name_real_primitives():
     assert xp.lift  # loads its primitive
-    assert {name for row in routing.TABLE for name in row.primitives.split()} <= set(REGISTRY)
+    known = {*REGISTRY, *ENTRIES}  # a special function gets its primitive when first called
+    assert {name for row in routing.TABLE for name in row.primitives.split()} <= known
