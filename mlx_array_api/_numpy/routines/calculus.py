@@ -17,6 +17,8 @@ from ..._array.array import Array, wrap
 from ..._array.handle import load
 from ..._array.operands import WEAK
 from ..._base import dtypes as dt
+from ..._base.config import current
+from ..._base.devices import GPU
 from ..._base.quiet import quiet
 from ..._base.shapes import Axes, as_axes, as_axis
 from ..._graph.arithmetic import binary
@@ -155,8 +157,9 @@ def _line_segments(x: Array, knots: Array, values: Array) -> Array:
         return wrap(binary(COMPLEX, *parts))
     segment = searchsorted(knots[1:], x, side="right")
     start = gather(knots, segment)
-    # The last knot starts a segment of no width. Lines are found for whichever are fewer.
-    few = x.size < knots.size
+    # The last knot starts a segment of no width. Lines are found for whichever are fewer,
+    # but on a GPU each of the knots' small steps would cost more than all the fused ones.
+    few = x.size < knots.size or (x.device is GPU and x.size > current().at_once)
     following = ((segment if few else iota(knots.size, knots.device)) + 1).clip(0, knots.size - 1)
     stop, ahead = gather(knots, following), gather(values, following)
     if few:

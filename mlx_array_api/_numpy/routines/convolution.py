@@ -10,6 +10,7 @@ from ..._api.manipulation import concat
 from ..._api.searching import where
 from ..._array.array import Array
 from ..._base import dtypes as dt
+from ..._runtime.routing import is_cpu_work
 from ._common import as_type, gather, iota, known, promoted, routine
 from .joining import with_rank
 from .strides import sliding_window_view
@@ -18,6 +19,7 @@ _FEW_TAPS = 16  # so many shifted copies are one fused pass
 _FEW_PRODUCTS = 2**16
 _PRODUCTS_AT_ONCE = 2**22
 _BLOCK = 256
+_COPIED_AT_ONCE = 2**23
 
 
 def _stretch(x: Array, start: int, stop: int) -> Array:
@@ -61,12 +63,19 @@ def _by_blocks(x: Array, taps: Array, start: int, stop: int) -> Array:
     """Rows of the signal times the square blocks of a banded Toeplitz matrix."""
     width = min(_BLOCK, 1 << (taps.size - 2).bit_length())
     rows, blocks = -((start - stop) // width), 1 - (1 - taps.size) // width
-    signal = _stretch(x, start, start + (rows + blocks - 1) * width).reshape(-1, width)
+    signal = _stretch(x, start, start + (rows + blocks - 1) * width)
     band = _stretch(taps, -width, blocks * width)
-    lags = iota(width, x.device)[:, None] + (width - iota(width, x.device))
-    total = signal[:rows] @ gather(band, lags)
-    for block in range(1, blocks):
-        total = total + signal[block : block + rows] @ gather(band[block * width :], lags)
+    # A GPU takes many blocks in one product, since a launch costs more than copying the rows.
+    step = max(1, _COPIED_AT_ONCE // (max(rows, width) * width))
+    step = 1 if is_cpu_work(x.device, x.dtype) else step
+    lags = iota(min(step, blocks) * width, x.device)[:, None] + (width - iota(width, x.device))
+    total = None
+    for first in range(0, blocks, step):
+        terms = min(step, blocks - first) * width
+        windows = sliding_window_view(signal[first * width :], terms)[: rows * width : width]
+        part = windows @ gather(band[first * width :], lags[:terms])
+        total = part if total is None else total + part
+    assert total is not None
     return total.reshape(-1)[: stop - start]
 
 

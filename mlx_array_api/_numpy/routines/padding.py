@@ -53,6 +53,8 @@ def _widths(pad_width: Any, ndim: int) -> list[list[int]]:
 
 
 def _mirrored(x: Array, axis: int, width: int, skip: int, odd: bool) -> Array:
+    if width + skip <= x.shape[axis] and not odd:
+        return flip(cut(x, axis, skip, skip + width), axis=axis)
     x = cut(x, axis, 0, width + skip)
     added = 0
     while added < width:  # each round doubles what there is to reflect

@@ -25,7 +25,6 @@ from .values import (
     relaid,
     reshaped,
     sum_of_products,
-    transposed,
     where_is,
 )
 
@@ -71,11 +70,11 @@ def _by_reduction(a: Strided, b: Strided) -> Strided:
 
 def _operand(x: Strided) -> tuple[Strided, int, int]:
     """A stack as cuBLAS can read its transpose, with the operation and the leading dimension."""
-    if x.layout[1][0] >= 0:
-        for operation, view in ((AS_IS, x), (TRANSPOSED, transposed(x))):
-            (_, rows, columns), (_, down, across), _ = view.layout
-            if (across == 1 or columns == 1) and (down >= columns or rows == 1):
-                return x, operation, down if rows > 1 else columns
+    (_, rows, columns), (step, down, across), _ = x.layout
+    if step >= 0 and (across == 1 or columns == 1) and (down >= columns or rows == 1):
+        return x, AS_IS, down if rows > 1 else columns
+    if step >= 0 and (down == 1 or rows == 1) and (across >= rows or columns == 1):
+        return x, TRANSPOSED, across if columns > 1 else rows
     return _operand(x.copy())
 
 
@@ -153,6 +152,7 @@ def _recipe(
     for x, stack in zip((a, b), stacks, strict=True):
         if prod(stack) > MAX_SIZE and not layouts.reshape(x, stack) and not dt.is_double(dtype):
             return None  # too large to copy
+    a, b = (layouts.reshape(x, stack) or x for x, stack in zip((a, b), stacks, strict=True))
     return _method(dtype, *stacks), a, b
 
 
