@@ -91,6 +91,9 @@ class Form:
     of_scalars: Kernel | None
 
 
+_COMPLEX_OPERATORS = np.add, np.subtract, np.multiply, np.negative, np.abs
+
+
 def form_of(op: ew.Elementwise, key: tuple[int | type, ...]) -> Form:
     """The form for operands that are each a dtype's index, or a type of Python's."""
     kinds = [kind if isinstance(kind, type) else dt.ALL[kind] for kind in key]
@@ -104,8 +107,13 @@ def form_of(op: ew.Elementwise, key: tuple[int | type, ...]) -> Form:
         ]
         with suppress(TypeError):
             if ufunc.resolve_dtypes((*given, None)) == (*[dtype._numpy] * len(key), result._numpy):
-                # Python's operator is sooner done with scalars, but misses some complex cases.
-                of_scalars = ew.OPERATORS.get(ufunc, ufunc) if dtype.kind != "c" else ufunc
+                # Python's operator is sooner done with scalars. But it orders complex NaNs
+                # otherwise, and Python's complex takes NumPy's float64 for a float.
+                is_same = ufunc in _COMPLEX_OPERATORS and (
+                    key[0] is not complex or dtype._index in key
+                )
+                is_same |= dtype.kind != "c"
+                of_scalars = ew.OPERATORS.get(ufunc, ufunc) if is_same else ufunc
                 if dtype.kind != "f" or ufunc is host:
                     function = of_scalars if dtype.kind == "f" else ufunc
     return op.forms.setdefault(key, Form(dtype, result, function, of_scalars))

@@ -225,3 +225,14 @@ def test_a_mutable_0d_array_refuses_another_dtype_or_shape():
     with pytest.raises(ValueError, match="non-broadcastable"):
         x += xp.arange(2)
     assert_same(x, np.asarray(1))
+
+
+@pytest.mark.parametrize("other", [1.5, 2j, 3, np.float64(0.3), np.complex64(1j), np.int8(2)])
+@pytest.mark.parametrize("dtype", ["float64", "complex64", "complex128"])
+def test_complex_numbers_meet_other_scalars_as_in_numpy(dtype, other):
+    def program(np):
+        z = np.array([0.3, 0.7]).astype(dtype)[1] * (1 - 0.5j if dtype != "float64" else 1)
+        return [z * other, other * z, other - z, z + other, abs(-z)]
+
+    for ours, theirs in zip(program(xp), program(np), strict=True):
+        assert_same(ours, np.asarray(theirs, ours.dtype if type(theirs) is complex else None), 2)
