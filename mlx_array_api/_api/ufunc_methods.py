@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, reduce
 from math import inf, prod
 from typing import Any
@@ -90,9 +91,9 @@ class UfuncMethods:
             dtype = self._function(none, none).dtype
             if dtype is dt.bool and x.dtype is not dt.bool and self._name not in _IDENTITIES:
                 raise TypeError(f"{self._name}: cannot combine {x.dtype} with its own result, bool")
-            if dtype is not dt.bool:
-                wider = wide_enough(self._name, dtype, out)
-                dtype = wider if wider.kind == dtype.kind or self._name in UPDATES else dtype
+            if dtype is not dt.bool and (wider := wide_enough(self._name, dtype, out)) is not dtype:
+                with suppress(TypeError):  # as for a shift into floats
+                    dtype = self._function(none.astype(wider), none).dtype
         return x.astype(dtype, copy=False)
 
     def _folded(self, rows: Array) -> Array:
@@ -149,7 +150,9 @@ class UfuncMethods:
             x = choose(broadcast_to(where, x.shape), x, asarray(neutral).astype(x.dtype))
         rows = moveaxis(x, axes, tuple(range(len(axes)))).reshape(count, *kept)
         if (start := self.identity if initial is None else initial) is not None:
-            row = full((1, *kept), asarray(start, device="cpu").astype(x.dtype), device=x.device)
+            checked = x.dtype if type(initial) in WEAK else None  # which must fit
+            start = asarray(start, checked, device="cpu").astype(x.dtype)
+            row = full((1, *kept), start, device=x.device)
             rows = concat([row, rows])
         result = self._folded(rows).reshape(reduced(x.shape, axes, keepdims))
         return deliver(name, result, out, "unsafe")
@@ -274,7 +277,12 @@ class UfuncMethods:
     def _rehearse_at(self, x: Array, indices: Any, b: Any) -> None:
         at, places = getattr(np, self._name).at, named_positions(x.shape, indices, x.device)
         other = load(broadcast_to(b, places.shape))
-        rehearse(lambda whole, *rest: at(whole.flatten(), *rest), load(x), places, other)
+
+        def on_touched(whole: Any, places: Any, values: Any) -> None:
+            touched, slots = np.unique(places, return_inverse=True)
+            at(whole.flat[touched], slots, values)
+
+        rehearse(on_touched, load(x), places, other)
 
     def _at_in_general(self, x: Array, shape: Shape, indices: Any, b: Any) -> None:
         places = wrap(named_positions(shape, indices, x.device))

@@ -82,8 +82,10 @@ def _converted(name: str, x: Any, dtype: dt.DType, casting: str) -> Any:
     """An operand in the dtype of the result, unless the result is of a lower kind by nature."""
     operand = operand_of(name, x)
     source = arithmetic.common_dtype(operand)
-    if dtype is dt.bool or (name == "abs" and source.kind == "c"):
+    if dtype is dt.bool:
         return x
+    if name == "abs" and source.kind == "c":
+        return wrap(arithmetic.as_dtype(name, operand, dt.promote(source, dtype)))
     check_cast(
         name, dt.promote_scalar(dtype, type(x)) if type(x) in WEAK else source, dtype, casting
     )
@@ -109,7 +111,7 @@ def _with_options(
     casting: str = "same_kind",
 ) -> Array:
     name = plain.__name__
-    out, mask = target_of(name, out), None
+    given, out, mask = out, target_of(name, out), None
     if where is not True:
         mask = frozen(to_node(name, where, None if hasattr(where, "dtype") else dt.bool))
         check_cast(name, mask.dtype, dt.bool, "safe")
@@ -126,7 +128,7 @@ def _with_options(
             raise TypeError(f"{name}: gives {result.dtype}, and cannot give {dtype}")
         result = result.astype(dtype, copy=False)
     if mask is None:
-        return deliver(name, result, out, casting, broadcasts=True)
+        return deliver(name, result, given, casting, broadcasts=True)
     if out is not None:
         check_cast(name, result.dtype, dt.as_dtype(name, out.dtype), casting)
         result = result.astype(out.dtype, copy=False)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from .._base import dtypes as dt
+from .._base.config import current
 from .._graph.arithmetic import Operand, as_dtype, binary, negative_power, unary, where
 from .._graph.convert import cast, constant
 from .._graph.ranges import require_non_negative
@@ -15,6 +16,7 @@ from .._primitives import elementwise as ew
 from .._primitives.base import Primitive
 from .._primitives.indexing import ACCUMULATE, ACCUMULATE_IN_TURN
 from .._runtime.record import record
+from .._runtime.routing import UNFUSED
 from . import direct, indexing, scatter
 from .handle import Handle, View, assignable, load, store
 from .keys import Selection
@@ -102,7 +104,11 @@ class Updater(Generic[A]):
     def set(self, values: Any, /) -> A:
         """A copy of `x` after ``x[index] = values``."""
         result = self._wrap(load(self._array))
-        direct.set_item(result, self._key, values)
+        if load(result).size > UNFUSED * current().at_once > 0:
+            with lock:  # it stays pending, and takes no copy if `x` has died by then
+                indexing.assign(result, self._key, values)
+        else:
+            direct.set_item(result, self._key, values)
         return result
 
     def _update(self, op: ew.Elementwise, values: Any) -> A:

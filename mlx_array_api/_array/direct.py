@@ -38,7 +38,11 @@ _new = object.__new__
 
 
 def _in_general(x: A, key: Any) -> A:
-    item = indexing.get_item(x, key)
+    try:
+        item = indexing.get_item(x, key)
+    except IndexError as error:
+        # Its frames hold the node, so a write in the caller's handler would copy the array.
+        raise error.with_traceback(None)  # noqa: B904
     array = _new(type(x))
     array._value = None
     if isinstance(item, Node):
@@ -124,6 +128,7 @@ def get_item(x: A, key: Any, /) -> A:
     except _ERRORS:
         shape = ()
     if not (shape and node.shape):
+        del node, host  # which a traceback would keep
         return _in_general(x, key)
     array = _new(type(x))
     array._node = array._value = None
@@ -213,6 +218,8 @@ def set_item(x: Any, key: Any, value: Any, /) -> None:
             buffer = None
         indexing.assign(x, key, value)
         finish_write(x)
+    except IndexError as error:
+        raise error.with_traceback(None)  # noqa: B904  (as in `_in_general`)
     finally:
         try:  # noqa: SIM105
             release()

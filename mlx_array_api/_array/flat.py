@@ -111,6 +111,18 @@ class Flat:
     def __ne__(self, other: Any) -> Any:
         return self.copy() != other
 
+    def __lt__(self, other: Any) -> Any:
+        return self.copy() < other
+
+    def __le__(self, other: Any) -> Any:
+        return self.copy() <= other
+
+    def __gt__(self, other: Any) -> Any:
+        return self.copy() > other
+
+    def __ge__(self, other: Any) -> Any:
+        return self.copy() >= other
+
     def copy(self) -> Any:
         """The elements as a new vector."""
         return self.base.flatten()

@@ -27,7 +27,7 @@ from .._runtime.reports import ERRORS, report, reporting
 from .._runtime.routing import PARTIAL, UNFUSED
 from . import at_once
 from .expressions import Expression
-from .handle import Handle, View, node_of_own, writable
+from .handle import Handle, Loan, View, node_of_own, writable
 from .host_keys import ADVANCED, PICKED, as_basic, as_picks
 
 _DOUBLES = dt.float64._bit | dt.complex128._bit
@@ -182,7 +182,7 @@ def accumulate(ufunc: np.ufunc, x: Any, key: Any, y: Any) -> bool:
     if not (most and _keeps_dtype(ufunc, dtype, other.dtype if other else dtype)):
         return False
     with lock:
-        if (window := _window(x, most)) is None:
+        if (window := _window(x, most)) is None and (window := _lent(x)) is None:
             return False
         try:
             if (picks := as_basic(key)) is ADVANCED:
@@ -200,6 +200,14 @@ def accumulate(ufunc: np.ufunc, x: Any, key: Any, y: Any) -> bool:
     if counters.active:
         counters.ran_at_once(ufunc.__name__, (x._node or x._link).device)
     return True
+
+
+def _lent(x: Any) -> Value | None:
+    """Its memory, if that is on loan and may be written."""
+    link = x._node or x._link
+    is_writable = type(link) is Loan or (isinstance(link, View) and link.is_writable)
+    window = link.lent(x) if is_writable else None
+    return window if window is not None and window.flags.writeable else None
 
 
 def _window(x: Any, most: int) -> Value | None:

@@ -21,7 +21,7 @@ def target_of(name: str, out: Any) -> Any:
         if len(out) != 1:
             raise ValueError(f"{name}: a tuple as out must have one array, not {len(out)}")
         (out,) = out
-    if out is ...:  # NumPy's way to ask for a 0-d array, which a number passes for
+    if out is ...:  # NumPy's way to ask for a 0-d array, and no number
         return None
     if out is not None and not isinstance(out, _ARRAYS):
         raise TypeError(f"{name}: out must be of ArrayType, not {type(out).__name__}")
@@ -32,6 +32,8 @@ def deliver(
     name: str, result: A, out: Any, casting: str = "same_kind", broadcasts: bool = False
 ) -> A:
     """`result`, or `out` after the result is written to it."""
+    if out is ... and not result.shape:  # type: ignore[attr-defined]
+        return result[...]  # type: ignore[index]
     if out is None or (out := target_of(name, out)) is None:
         return result
     shape, dtype = result.shape, result.dtype  # type: ignore[attr-defined]

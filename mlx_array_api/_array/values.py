@@ -55,10 +55,9 @@ class Values(Handle):
         """One element as a Python scalar: the only one, or the one at a flat or full index."""
         if not (index or self.shape):
             return _scalar("item", self, True)
-        if len(index) == 1 and not isinstance(index[0], tuple):
-            return self.flat[index[0]].item()
         if index:
-            return self[index[0] if len(index) == 1 else index].item()
+            key = index[0] if isinstance(index[0], tuple) and len(index) == 1 else index
+            return (self.flat[key[0]] if len(key) == 1 else self[key]).item()
         if self.size != 1:
             raise ValueError(
                 f"item: can only convert an array of size 1 to a Python scalar, not {self.shape}"

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from math import prod
+from weakref import ref
 
 from .._backends.registry import backends
 from .._base import dtypes as dt
@@ -12,7 +14,8 @@ from .._base.config import current
 from .._base.devices import GPU, Device
 from .._base.layouts import Layout, contiguous
 from .._base.shapes import MAX_RANK, Shape, check_limits
-from .._ir.node import HOST_DATA, ON_GPU, WRITTEN, Node
+from .._ir.locking import lock
+from .._ir.node import HOST_DATA, ON_GPU, SIZEABLE, WRITTEN, Node
 from .._primitives.elementwise import BITWISE_INVERT, LOGICAL_NOT
 from .._primitives.indexing import GATHER, NONZERO
 from .._primitives.movement import CONCAT, IOTA, VIEW
@@ -23,6 +26,9 @@ from .._runtime.routing import PARTIAL, is_due
 from .ranges import inherit_bounds
 
 _KEPT_POSITIONS = 2**23  # bytes
+_KEPT_MASKS = 32
+#: The masks that have `positions`, and the bytes of those.
+_kept: list[tuple[ref[Node], int]] = []
 
 
 def view(x: Node, layout: Layout) -> Node:
@@ -106,14 +112,27 @@ def _count(mask: Node) -> int:
     if not mask.size:
         return 0
     is_negation = mask.op is BITWISE_INVERT or mask.op is LOGICAL_NOT
-    if is_negation and (inputs := mask.inputs) and hasattr(inputs[0], "positions"):
-        return mask.size - inputs[0].positions.size
+    if is_negation and (inputs := mask.inputs) and (known := getattr(inputs[0], "positions", None)):
+        return mask.size - known.size
     if mask.route is ON_GPU:
         start_reductions()
     if PARTIAL * mask.size <= current().at_once:  # reading it all takes no longer than its count
         read(mask)
     axes = tuple(range(len(mask.shape)))
     return read(make(COUNT, (mask,), (axes, False), (), 1, dt.int64)).item()
+
+
+def _keep(mask: Node, positions: Node, most: int) -> None:
+    """Positions outweigh their mask, so beyond so many bytes in all the oldest are dropped."""
+    with lock:
+        mask.positions = positions
+        if positions.size >= SIZEABLE:
+            _kept.append((ref(mask), positions.nbytes))
+            alive = [entry for entry in _kept if entry[0]()]
+            while len(alive) > _KEPT_MASKS or sum([nbytes for _, nbytes in alive]) > most:
+                with suppress(AttributeError):
+                    del alive.pop(0)[0]().positions  # type: ignore[union-attr]
+            _kept[:] = alive
 
 
 def flat_nonzero(mask: Node) -> Node:
@@ -127,10 +146,12 @@ def flat_nonzero(mask: Node) -> Node:
     else:
         positions = make(NONZERO, (mask,), (count, mask.size), (count,), count, dt.int64)
     place = positions.route.place
-    if place != "cpu" and positions.nbytes <= max(_KEPT_POSITIONS, backends[place].slack()):
+    if place != "cpu" and positions.nbytes <= (
+        most := max(_KEPT_POSITIONS, backends[place].slack())
+    ):
         if positions.inputs:
             evaluate(positions)  # or it and the mask would keep each other alive
-        mask.positions = positions
+        _keep(mask, positions, 2 * most)
         if mask.route is WRITTEN:  # the next write must make a new node
             mask.route = HOST_DATA
     return positions

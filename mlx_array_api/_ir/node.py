@@ -165,7 +165,9 @@ class Node:
         """See to it that this view gets memory of its own, should it outlive a larger base."""
         if hasattr(base, "base"):  # a view of a view
             base = base.base() or base
-        if base.inputs is None and self.size * _PARTIAL_VIEW <= base.size:
+        # The base may itself show most of a larger array, which has died.
+        whole = getattr(getattr(self.host, "base", None), "nbytes", 0)
+        if base.inputs is None and self.nbytes * _PARTIAL_VIEW <= max(base.nbytes, whole):
             # The callback must not be Python code, in which a Ctrl-C would be lost.
             link = BaseRef(base, dead_bases.append)
             link.view = weakref.ref(self)

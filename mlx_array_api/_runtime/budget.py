@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import weakref
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from itertools import chain
 from operator import call
 
@@ -17,13 +17,13 @@ from numpy import ndarray
 from .._backends.registry import backends
 from .._base.devices import GPU
 from .._ir.node import SIZEABLE, Node, allocated
-from .._ir.ownership import others, others_of_each
+from .._ir.ownership import others, others_of_each, seen_beyond
 from .fuse import by_serial
 
 #: In the order of recording. Any thread may append.
 watched: list[weakref.ref[Node]] = []
 
-_LEAST_WATCHED = 1024
+_LEAST_WATCHED, _MANY_WATCHED = 1024, 256
 #: Making this many bytes takes far longer than a look at one node, so the next look waits for them,
 _BYTES_PER_LOOK = 2**17
 #: unless there are more nodes than this. The rest get an eighth of that.
@@ -113,10 +113,18 @@ def worth_computing() -> list[Node]:
     return _to_free(dead, nodes, uses) if dead else []
 
 
-def other_readers(work: Collection[Node]) -> list[Node]:
+def _count_shared(work: list[Node]) -> int:
+    """How many of these nodes something else refers to."""
+    uses = _uses(work)
+    return len(seen_beyond(work, [uses[node] + (node in uses) for node in work]))
+
+
+def other_readers(work: list[Node]) -> list[Node]:
     """The nodes to compute along with some work, or many of its steps would be kept for them."""
     if len(work) <= _MOST_SHARED or len(watched) <= _MOST_SHARED:
         return []
+    if len(watched) > _MANY_WATCHED + 8 * len(work) and _count_shared(work) <= _MOST_SHARED:
+        return []  # a search among all would make it quadratic to read many results in turn
     inside = set(work)
     outside = [x for x in _alive(watched[:]) if x not in inside and x.inputs is not None]
     if len(outside) <= _MOST_SHARED:

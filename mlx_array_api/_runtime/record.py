@@ -31,6 +31,7 @@ from .._ir.node import (
     Route,
     allocated,
     computed,
+    dead_bases,
     held,
     leaf,
     next_serial,
@@ -263,11 +264,13 @@ def view_at_once(base: Node, layout: Layout, size: int) -> Node | None:
 
 def _track(view: Node, base: Node) -> None:
     """See to it that a view neither keeps a much larger base alive, nor has a write copy that."""
-    if base.size > SMALL_VIEW * COPIED_VIEW:
-        if view.size * SMALL_VIEW <= base.size:
-            base.add_small_view(view)
-        if view.inputs is None:
-            view.follow(base)
+    is_large = base.size > SMALL_VIEW * COPIED_VIEW
+    if is_large and view.size * SMALL_VIEW <= base.size:
+        base.add_small_view(view)
+    if view.inputs is None and (is_large or getattr(base.host, "base", None) is not None):
+        view.follow(base)
+        if dead_bases and allocated.nbytes > SLACK:  # a loop of work done at once has no other look
+            review()
 
 
 def _show(view: Node, base: Node) -> Node | None:

@@ -176,3 +176,28 @@ def test_further_forms_that_numpy_takes(engine):
     assert xp.finfo[xp.float64].__args__ == (xp.float64,)
     product = xp.frompyfunc(lambda a, b: a * b, 2, 1, identity=None)
     assert product.reduce(x + 1, axis=(0, 1)) == 8
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "np.abs(np.full(2, 3e38 + 3e38j, 'c8'), dtype='f8')",
+        "np.power.reduce(np.array([[2], [70]]), out=np.zeros(1))",
+        "np.arange(6.0).reshape(2, 3).flat > 1",
+        "np.array(np.arange(6.0).reshape(2, 3).item((4,)))",
+    ],
+)
+def test_rare_arguments(code, engine):
+    assert_same(eval(code, {"np": xp}), eval(code, {"np": np}), 2)
+
+
+def test_an_ellipsis_as_out_gives_an_array_that_can_be_written():
+    result = alias = xp.add(xp.asarray(1.0), 2, out=...)
+    result += 1
+    assert alias == 4
+
+
+@pytest.mark.parametrize("initial", [np.inf, 300])
+def test_an_initial_value_must_fit(initial):
+    with pytest.raises(OverflowError):
+        xp.fmax.reduce(xp.asarray([3, 4], "int8"), initial=initial)

@@ -229,3 +229,15 @@ def test_unread_elements_do_not_keep_every_version_of_an_array(engine, shape):
         print(peak() - before)
     """
     assert int(run_script(script, engine)) < 900 * MIB  # a version is 30 MiB
+
+
+def test_reading_many_pending_results_in_turn_is_linear():
+    x = xp.asarray(np.ones(270_000), device="cpu")
+
+    def sweep(steps):
+        with xp.config(engine="auto"):
+            results = [(xp.sqrt((x * k + 1) * 2 + 3) * 4 - 1).max() for k in range(steps)]
+            return sum([bool(result > 0) for result in results])
+
+    sweep(100)
+    assert calls_made(sweep, 600) < 4.6 * calls_made(sweep, 150)

@@ -114,6 +114,17 @@ def copies_that_outlive_their_bases(m):
     return copies
 
 
+def copies_of_halves_of_halves(m):
+    copies = []
+    for _ in range(2 * STEPS):
+        x = m.cumsum(fresh(m)[:50_000])
+        while len(x) > 1000:
+            x = x[::2].copy()
+        assert x[0] == 1
+        copies.append(x)
+    return copies
+
+
 def a_stack_of_slices(m):
     return [m.stack([x[:1000].copy() for x in iterates(m)])]
 
@@ -137,6 +148,7 @@ def results_of_arrays_that_were_read(m):
         evaluated_copies_of_slices,
         copies_that_outlive_their_bases,
         a_stack_of_slices,
+        copies_of_halves_of_halves,
         a_running_total,
         results_of_arrays_that_were_read,
     ],
@@ -298,3 +310,53 @@ def test_an_earlier_exit_handler_may_wait_for_a_thread_that_reads():
         '''], timeout=60, check=True)
     """
     assert run_script(script, "mlx") == "100000\n"
+
+
+def in_a_handler(x):
+    for key in (len(x), (0, 0)):
+        try:
+            x[key] = x[key]
+        except IndexError:
+            x[0] += 1
+    return x
+
+
+def by_functional_updates(x):
+    for _ in range(2):
+        x = x.at[0].set(float(x[0]) + 1)
+    return x
+
+
+def by_at_on_a_loan(x):
+    loan = np.asarray(x)
+    xp.add.at(x, [0, 0], 1)
+    assert loan[0] == 2
+    return x
+
+
+def by_at_that_reports(x):
+    with xp.errstate(over="raise"):
+        xp.add.at(x, [0, 0], 1)
+    return x
+
+
+@pytest.mark.parametrize(
+    "write", [in_a_handler, by_functional_updates, by_at_on_a_loan, by_at_that_reports]
+)
+def test_a_small_write_takes_no_copy(write):
+    with xp.config(device="cpu", engine="auto"):
+        given = [xp.asarray(np.zeros(2_000_000))]
+        first, peak = measured(lambda: float(write(given.pop())[0]))
+    assert first == 2 and peak < 8_000_000
+
+
+def test_masks_that_are_kept_do_not_all_keep_their_positions():
+    def program():
+        x, masks = xp.asarray(np.random.default_rng(0).random(50_000)), []
+        for _ in range(200):
+            masks.append(x > 0.2)
+            assert x[masks[-1]].min() > 0.2
+        return masks
+
+    with xp.config(device="cpu", engine="auto"):
+        assert measured(program)[1] < 40_000_000

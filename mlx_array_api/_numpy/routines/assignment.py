@@ -34,7 +34,7 @@ from .rearranging import resize
 
 
 def _target(name: str, x: Any) -> Array:
-    if type(x) is ndarray:  # such as a result of SciPy's
+    if isinstance(x, ndarray):  # such as a result of SciPy's
         return share(name, x, Array)
     if type(x) is not Array:
         raise TypeError(f"{name}: can only write to an array, not to {type(x).__name__}")
