@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from .memory import Allocation, Block, Memory, allocation
 __all__ = ["MAX_SIZE", "THREADS", "Allocation", "Block", "Context", "allocation"]
 
 _DIRECT_BYTES, _RELAY_BYTES = 2**19, 2**25
+_MAX_BINARIES = 4096
 _SLOW_DOUBLES = 8  # GPUs for computing take 2 times as long for a double, and others 32 or 64
 
 
@@ -31,20 +32,23 @@ class Context:
         #: Whether work on float32 should avoid doubles, even at a small cost in accuracy.
         self.slow_doubles = driver.double_cost >= _SLOW_DOUBLES
         self._kernels = kernels
-        self.build: Callable[[str], bytes] = lru_cache(maxsize=4096)(self._build)
+        self._binaries: dict[str, bytes] = {}
         #: What other modules keep for this GPU, such as the handles of libraries.
         self.resources: dict[Any, Any] = {}
 
-    def _build(self, source: str) -> bytes:
-        key = f"{self.driver.compiler}\n{source}"
-        binary = self._kernels.load(key)
-        if binary is None:
-            binary = self.driver.compile(source)
-            self._kernels.save(key, binary)
+    def build(self, source: str) -> bytes:
+        if (binary := self._binaries.get(source)) is None:
+            key = f"{self.driver.compiler}\n{source}"
+            if (binary := self._kernels.load(key)) is None:
+                binary = self.driver.compile(source)
+                self._kernels.save(key, binary)
+            if len(self._binaries) >= _MAX_BINARIES:
+                self._binaries.clear()
+            self._binaries[source] = binary
         return binary
 
     def build_all(self, sources: Sequence[str]) -> list[bytes]:
-        parallel.each(self.build, list(dict.fromkeys(sources)))
+        parallel.each(self.build, [x for x in dict.fromkeys(sources) if x not in self._binaries])
         return [self.build(source) for source in sources]
 
     def launch(

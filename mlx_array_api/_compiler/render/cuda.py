@@ -101,8 +101,11 @@ def _offsets(body: Body, index: str, axes: Sequence[int]) -> tuple[list[str], di
 
 
 def _unrolled(body: Body) -> int:
-    """Loads that are in flight together fill the memory bus, but each needs a register."""
-    if prod(body.shape) <= THREADS:
+    """Loads that are in flight together fill the memory bus, but each needs a register.
+
+    Short, light work is unrolled too, or a loop over shrinking slices would compile all twice.
+    """
+    if (size := prod(body.shape)) == 1 or (size <= THREADS and body.cost > _LIGHT_WORK):
         return 1
     if len(body.registers) <= 2 and {*body.arrays.values()} == {"bool"}:
         return 8
@@ -286,11 +289,12 @@ def _places(body: Body, grid: _Grid, along_rows: bool) -> list[str]:
     return [f"const unsigned {name} = {value};" for name, value in values.items()]
 
 
-def _joined(join: str, terms: Sequence[str]) -> str:
-    if len(terms) == 1:
-        return terms[0]
-    half = len(terms) // 2
-    return f"{join}({_joined(join, terms[:half])}, {_joined(join, terms[half:])})"
+def _tree(start: int, stop: int) -> str:
+    """A template that joins these terms of the fold `k` pairwise."""
+    if stop - start == 1:
+        return f"term{{k}}[{start}]"
+    half = (start + stop) // 2
+    return f"join{{k}}({_tree(start, half)}, {_tree(half, stop)})"
 
 
 def reduction(
@@ -312,31 +316,30 @@ def reduction(
     split, offsets = _offsets(body, "r", [axis for axis in order if axis in axes])
     loads = _loads(body, {key: f"{starts[key]} + {offset}" for key, offset in offsets.items()})
 
-    def for_folds(*templates: str, each: int = 1) -> list[str]:
-        return [
-            template.format(
-                k=k,
-                fold=fold,
-                join=fold.join.format("a", "b"),
-                first=fold.first.format(name, "r"),
-                terms=_joined(f"join{k}", [f"term{k}[{j}]" for j in range(each)]),
-                last=fold.last.format(f"total{k}") if parts == 1 else f"total{k}",
-                each=each,
-                other="t + half" if along_rows else "t + half * width",
-                threads=THREADS,
-            )
-            for k, (name, _, fold) in enumerate(body.folds)
-            for template in templates
-        ]
+    fields = [
+        {
+            "k": k,
+            "fold": fold,
+            "join": fold.join.format("a", "b"),
+            "first": fold.first.format(name, "r"),
+            "last": fold.last.format(f"total{k}") if parts == 1 else f"total{k}",
+            "other": "t + half" if along_rows else "t + half * width",
+            "threads": THREADS,
+        }
+        for k, (name, _, fold) in enumerate(body.folds)
+    ]
+
+    def for_folds(*templates: str) -> list[str]:
+        return [template.format_map(own) for own in fields for template in templates]
 
     def rounds(each: int, head: str, position: str, term: str) -> list[str]:
         return [
             f"for ({head}; first += lanes * {each}) {{",
             *_registers(body, each),
-            *for_folds("Partial{k} term{k}[{each}];", each=each),
+            *for_folds(f"Partial{{k}} term{{k}}[{each}];"),
             *_loop(each, f"const unsigned r = {position};", *split, *loads),
             *_loop(each, "const unsigned r = first + j * lanes;", *_work(body), *for_folds(term)),
-            *for_folds("total{k} = join{k}(total{k}, {terms});", each=each),
+            *for_folds(f"total{{k}} = join{{k}}(total{{k}}, {_tree(0, each)});"),
             "}",
         ]
 
