@@ -29,8 +29,8 @@ OPERAND_TYPES = (Handle, np.ndarray, np.generic, int, float, complex, list, tupl
 #: In NumPy's error for a class written with our import, whose `__array__` gives one of ours.
 _GIVES_OURS = "not producing an array"
 _NESTED, _ARRAYS = (list, tuple), (Handle, mx.array)
-#: These promote with any float to double precision.
-_WIDE = dt.float64, dt.complex128, dt.int64, dt.int32, dt.uint64, dt.uint32
+_DOUBLES = dt.float64, dt.complex128
+_WIDE = *_DOUBLES, dt.int64, dt.int32, dt.uint64, dt.uint32
 _SCANNED = 1024  # items at each depth; arrays beyond them are converted through NumPy
 
 
@@ -185,10 +185,14 @@ def node_of(name: str, x: Any) -> Node:
     return to_node(name, x)
 
 
-def floats_beside(*others: Any) -> AbstractContextManager[None]:
-    """Within this, Python's floats keep all their digits beside doubles or wide integers."""
+def floats_beside(*others: Any, compared: bool = False) -> AbstractContextManager[None]:
+    """Within this, Python's floats keep all their digits if any of these holds doubles.
+
+    If they are to be `compared` with these, wide integers count too.
+    """
     is_single = current().default_float is not dt.float64
-    if is_single and any([own == getattr(x, "dtype", False) for own in _WIDE for x in others]):
+    wide = _WIDE if compared else _DOUBLES
+    if is_single and any([own == getattr(x, "dtype", False) for own in wide for x in others]):
         return double_floats()
     return nullcontext()
 

@@ -211,3 +211,7 @@ def test_floats_beside_wide_integers_keep_their_digits(dtype):
     with xp.config(default_float="float32"):
         assert xp.histogram(xp.asarray(times), edges)[0].tolist() == [990]
         assert_same(xp.digitize(xp.asarray(times), edges), np.digitize(times, edges))
+        assert_same(xp.interp(xp.asarray(times), edges, [0, 1]), np.interp(times, edges, [0, 1]), 4)
+        counts = xp.histogram2d(xp.asarray(times), xp.asarray(times), 2, [edges, edges])[0]
+        assert counts.tolist() == [[495, 0], [0, 495]]
+        assert xp.take([0.5, 1.5], xp.asarray([1], dtype)).dtype == xp.float32

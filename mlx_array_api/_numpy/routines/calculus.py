@@ -15,7 +15,7 @@ from ..._api.sorting import argsort
 from ..._api.utility import diff
 from ..._array.array import Array, wrap
 from ..._array.handle import load
-from ..._array.operands import WEAK
+from ..._array.operands import WEAK, floats_beside
 from ..._base import dtypes as dt
 from ..._base.config import current
 from ..._base.devices import GPU
@@ -180,7 +180,8 @@ def interp(
     Beyond the ends it is `left` and `right`, or the nearest value, unless the points have a
     `period`. The result is float32 if the arrays all are.
     """
-    at, knots, values = arrays(x, xp, fp)
+    with floats_beside(x, xp, compared=True):
+        at, knots, values = arrays(x, xp, fp)
     if knots.ndim != 1 or knots.shape != values.shape or (at.size and not knots.size):
         raise ValueError(
             f"interp: xp and fp must be vectors of one length that are not empty, got shapes "

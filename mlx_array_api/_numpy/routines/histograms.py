@@ -100,7 +100,8 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Array:
 @routine
 def digitize(x: Any, bins: Any, right: bool = False) -> Array:
     """The bin of each element, among edges that rise or fall. Evaluates `bins`."""
-    values, edges = arrays(x, bins)
+    with floats_beside(x, bins, compared=True):
+        values, edges = arrays(x, bins)
     if "c" in (values.dtype.kind, edges.dtype.kind):
         raise TypeError("digitize: x and bins may not be complex")
     if edges.ndim != 1:
@@ -189,7 +190,8 @@ def _edges(x: Array, bins: Any, limits: Any, weighted: bool = False) -> Array:
             raise TypeError("histogram: the number of bins cannot be estimated for weighted data")
         bins = _estimated_count(x, bins, limits)
     if _is_sequence(bins):
-        edges = beside(bins, x).copy()
+        with floats_beside(x, compared=True):
+            edges = beside(bins, x).copy()
         if edges.ndim != 1:
             raise ValueError(f"histogram: `bins` must be 1d, got shape {edges.shape}")
         if known((edges[1:] < edges[:-1]).any()):
@@ -270,7 +272,7 @@ def _edges_of_axis(x: Array, bins: Any, limits: Any) -> Array:
     if _is_sequence(bins) or x.dtype.kind == "c" or as_int("histogramdd", "bins", bins) < 1:
         return _edges(x, bins, limits)
     first, last = _outer_edges(x, limits)
-    with floats_beside(x):
+    with floats_beside(x, compared=True):
         return linspace(first, last, bins + 1, device=x.device)
 
 
