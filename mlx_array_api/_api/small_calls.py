@@ -41,6 +41,11 @@ def pairs(shapes: list[Shape], _: list[int]) -> int:
     return prod(map(prod, shapes)) if shapes else maxsize
 
 
+def _sliding(shapes: list[Shape], _: list[int]) -> int:
+    """NumPy takes about as long for a dozen taps as for one step of ours."""
+    return max(together(shapes, _), pairs(shapes, _) // 12)
+
+
 def _broadcast(shapes: list[Shape], _: list[int]) -> int:
     return pairs([*{*shapes}], _)
 
@@ -83,7 +88,8 @@ MEASURES = EXACT | _named(
             inv lstsq multi_dot nanmean nanstd nanvar norm percentile pinv polyfit polyval quantile
             solve std trace var
         """,
-        pairs: "convolve correlate einsum",
+        pairs: "einsum",
+        _sliding: "convolve correlate",
         _of_rows: "corrcoef cov",
         _with_margins: "pad",
     }

@@ -13,6 +13,7 @@ import numpy as np
 from numpy import ndarray
 
 from .._base.config import current
+from .._base.devices import CPU
 from .._ir import counters
 from .._ir.locking import acquire, release
 from .._ir.node import LENT, Node
@@ -177,7 +178,12 @@ def _put(x: Any, key: Any, value: Any) -> bool:
             return False
         evaluate(x._node)
     if (basic := key if type(key) is int or is_plain(key) else as_basic(key)) is ADVANCED:
-        basic = as_picks(view.show(x._node.host) if view else x._node, key, most_touched(x))
+        # A number goes under a mask of long runs sooner in place than in a pass over all.
+        most = most_touched(x)
+        longest = max(x._node.size, most) if source is value and x._node.device is CPU else 0
+        whole = view.show(x._node.host) if view else x._node
+        basic = as_picks(whole, key, most, longest)
+        del whole  # or the array would look shared
     elif type(source) is Signature:
         pass
     elif type(source) is Expression:

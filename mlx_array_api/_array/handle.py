@@ -325,6 +325,11 @@ class Loan:
         self.token = weakref.ref(token)
         self.pinned: Value = None
 
+    def reshaped(self, shape: Shape) -> Loan:
+        loan = Loan(self.buffer.reshape(shape), self.dtype, self.device, self.buffer)
+        loan.token, loan.pinned = self.token, self.pinned
+        return loan
+
     def expire(self, owner: Handle) -> None:
         """Give the owner its buffer back if NumPy no longer holds it."""
         if self.token() is None:
@@ -430,7 +435,7 @@ def lend(x: Handle) -> Value:
     """A NumPy array over the memory of `x`, for which `can_lend` holds."""
     # No caller may keep the node in a local, or it would look shared and be copied.
     if x._node is not None or not isinstance(view := x._link, View):
-        return _lend_whole(boxed(x) if is_number(x) else x)[...]
+        return _lend_whole(boxed(x) if is_number(x) else x).reshape((x._node or x._link).shape)
     base = lend(view.base)
     window = view.window(base if base.flags.c_contiguous else np.ascontiguousarray(base))
     if not (view.is_writable and base.flags.writeable and base.flags.c_contiguous):

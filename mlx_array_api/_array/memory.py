@@ -19,7 +19,7 @@ from .._ir.locking import lock
 from .._runtime import deferred
 from . import interop
 from .flat import Flat
-from .handle import Handle, Loan, View, as_view, is_number, load, pin, storage
+from .handle import Handle, Loan, View, as_view, is_number, load, pin, shared_buffer, storage
 
 _FLAG_LETTERS = {
     "A": "aligned",
@@ -196,6 +196,8 @@ class Memory(Handle):
             if self._node is None and isinstance(view := self._link, View):
                 self._link = view = view.moved(view.layout)  # whose position is known
                 self._link = view.moved(self.reshape(shape)._link.layout)
+            elif shared_buffer(self) is not None:
+                self._link = self._link.reshaped(shape)
             else:
                 self._node = movement.reshape(self._own_node("shape"), shape)
 

@@ -17,6 +17,9 @@ def _on_numpy(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     def convert(x: Any) -> Any:
         return np.array(x) if type(x) is Array else x
 
+    coefficients = args[1] if len(args) > 1 else kwargs.get("c", ())
+    if function.__name__.endswith("val") and np.ndim(coefficients) < 2:
+        return function(*args, **kwargs)  # which is plain arithmetic, and so lazy
     return function(*map(convert, args), **{name: convert(x) for name, x in kwargs.items()})
 
 

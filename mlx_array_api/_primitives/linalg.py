@@ -6,6 +6,7 @@ values that are not finite. So every lowering that could fail validates first.
 
 from __future__ import annotations
 
+from math import prod
 from typing import Any
 
 import mlx.core as mx
@@ -23,11 +24,14 @@ _ONE_THREAD = 64 * 64  # LAPACK works alone on a matrix with no more elements
 _SHARED_STACK = 2**14
 
 
-def _shared(kernel: Kernel) -> Kernel:
-    """A NumPy function of stacks that have one batch shape, with small matrices on all cores."""
+def _shared(kernel: Kernel, least_order: int = 0) -> Kernel:
+    """A NumPy function of stacks that have one batch shape, with small matrices on all cores.
+
+    Below `least_order`, threads would spend most of their time waiting for OpenBLAS's one lock.
+    """
 
     def run(x: Value, *args: Any) -> Value:
-        if x.size < _SHARED_STACK or x.shape[-2] * x.shape[-1] > _ONE_THREAD:
+        if x.size < _SHARED_STACK or not least_order**2 <= prod(x.shape[-2:]) <= _ONE_THREAD:
             return kernel(x, *args)
         axis = int(np.argmax(x.shape[:-2]))
         spans = parallel.spans(x.shape[axis], -(-x.shape[axis] // parallel.thread_count()))
@@ -96,8 +100,8 @@ def _mlx_solve(a: Value, b: Value, name: str) -> Value:
     return triangular.mlx_substitute(upper, y, False, False)
 
 
-_shared_solve = _shared(np.linalg.solve)
-_shared_cholesky = _shared(np.linalg.cholesky)
+_shared_solve = _shared(np.linalg.solve, 12)
+_shared_cholesky = _shared(np.linalg.cholesky, 24)
 
 
 def _host_solve(a: Value, b: Value, name: str) -> Value:
@@ -254,14 +258,14 @@ DET = Primitive(
     "det",
     lambda x: (x.shape[:-2], x.dtype),
     _in_doubles(_mlx_det),
-    _shared(np.linalg.det),
+    _shared(np.linalg.det, 12),
     scratch=5,
 )
 SLOGDET = Primitive(
     "slogdet",
     lambda x: [(x.shape[:-2], x.dtype), (x.shape[:-2], dt.real_of(x.dtype))],
     _in_doubles(_mlx_slogdet),
-    _shared(np.linalg.slogdet),
+    _shared(np.linalg.slogdet, 12),
     scratch=5,
 )
 QR = Primitive("qr", _qr_rule, _in_doubles(_mlx_qr), _shared(tall.host_qr), scratch=4)

@@ -15,6 +15,7 @@ from .reduction import mlx_sum
 
 LONG_SUM = 256  # beyond this many terms, adding one by one loses digits that BLAS would keep
 _BLOCK_WORK = 2**18  # multiplications; OpenBLAS does up to this many on one thread
+_LEAST_WORK = 2**11  # with fewer, threads mostly wait for OpenBLAS's one lock
 _LEAST_ROWS = 64
 _MOST_TERMS = 512  # on a small block, BLAS's AVX-512 kernel adds all the terms one by one
 _PRODUCTS_AT_ONCE = 2**22
@@ -116,8 +117,9 @@ def _host(a: Value, b: Value) -> Value:
         return _host(a.reshape(-1, len(b)), b).reshape(*a.shape[:-1], b.shape[1])
     if b.ndim > 1 < a.ndim and max(a.size, b.size) >= _BLOCK_WORK and a.dtype.char in "fd":
         if a.ndim > 2 or b.ndim > 2:
-            small = prod(a.shape[-2:]) * b.shape[-1] <= _BLOCK_WORK
-            return _host_stack(a, b) if small else np.matmul(a, b)
+            work = prod(a.shape[-2:]) * b.shape[-1]
+            is_shared = work <= _BLOCK_WORK and (work >= _LEAST_WORK or b.shape[-1] == 1)
+            return _host_stack(a, b) if is_shared else np.matmul(a, b)
         # A data matrix times a few columns is bound by memory. BLAS is twice as fast on blocks
         # that it need not repack, and then leaves no threads spinning beside ours.
         if a.flags.c_contiguous and b.size <= _BLOCK_WORK // _LEAST_ROWS and b.shape[1] > 1:

@@ -66,7 +66,10 @@ class Handover:
     def take(self, value: Any) -> Any:
         if id(value) in self.pairs:
             return self.pairs[id(value)][0]
-        return asarray(value, device=self.device) if value.dtype in dt.FROM_NUMPY else value
+        if value.dtype not in dt.FROM_NUMPY:
+            return value
+        result = asarray(value, device=self.device)
+        return result[()] if isinstance(value, np.generic) else result
 
     def write_back(self) -> None:
         """Keep what SciPy wrote to the copies, as it does to ``out`` and ``output``."""

@@ -215,3 +215,22 @@ def test_floats_beside_wide_integers_keep_their_digits(dtype):
         counts = xp.histogram2d(xp.asarray(times), xp.asarray(times), 2, [edges, edges])[0]
         assert counts.tolist() == [[495, 0], [0, 495]]
         assert xp.take([0.5, 1.5], xp.asarray([1], dtype)).dtype == xp.float32
+
+
+def test_an_array_on_loan_takes_another_shape():
+    x = xp.arange(4, device="cpu")
+    loan, tail = np.asarray(x), x[1:]
+    x.shape = (2, 2)
+    x[1, 0], np.asarray(x)[0, 1] = 7, 5
+    assert (loan.tolist(), tail.tolist()) == ([0, 5, 7, 3], [5, 7, 3])
+    del loan
+    assert (x + 1).tolist() == [[1, 6], [8, 4]]
+
+
+def test_a_number_under_a_mask_of_long_runs_spares_copies_and_pending_results():
+    x = xp.asarray(np.ones((1000, 400)))
+    mask = xp.asarray(np.arange(400_000).reshape(1000, 400) % 400 == 0)
+    x[mask] = 3
+    copy, total = x.copy(), x.sum()
+    x[mask] = 0
+    assert (x.sum(), copy.sum(), total) == (399_000, 402_000, 402_000)

@@ -30,3 +30,7 @@ def test_our_arrays_are_many_points(call):
 @pytest.mark.parametrize("op", [operator.add, operator.sub, operator.mul, operator.truediv])
 def test_an_array_on_the_left_takes_the_coefficients(op):
     assert_same(op(xp.array([1, 2]), xp.poly1d([1, 3])), op(np.array([1, 2]), np.poly1d([1, 3])))
+
+
+def test_a_series_has_a_derivative():
+    assert xp.grad(lambda x: xp.polynomial.polynomial.polyval(x, [1, 2, 3]))(2.0) == 14

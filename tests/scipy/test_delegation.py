@@ -104,3 +104,13 @@ def test_lists_keep_their_digits_beside_doubles_under_a_single_default():
         assert float(signal.lfilter(b, a, xp.ones(2000, "float64"))[-1]) == pytest.approx(1, 1e-5)
         assert float(interpolate.CubicSpline(times, values)(1.7e9 + 15)) == pytest.approx(2.25)
         assert interpolate.interpn((times,), values, [1.7e9 + 15]).tolist() == [2.5]
+
+
+@pytest.mark.parametrize("name", ["stats.sem(v)", "special.jv(v[0], v[1])", "stats.norm.pdf(v[0])"])
+def test_single_results_are_numbers(name):
+    from mlx_array_api.scipy import special, stats
+
+    v = xp.asarray([1.0, 2.0, 4.0])
+    result = alias = eval(name, {"stats": stats, "special": special, "v": v})
+    result *= v
+    assert alias.shape == () and result.tolist() == (alias * v).tolist()

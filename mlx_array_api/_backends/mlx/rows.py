@@ -156,6 +156,12 @@ SLOW_ANYWHERE = (
     ),
     Row(
         "slow",
+        "solve",
+        "always",
+        "MLX inverts its triangles, which loses digits, and substituting takes steps for each row",
+    ),
+    Row(
+        "slow",
         "partition",
         "`partition`, `argpartition`, medians and a few quantiles, unless they are traced",
         "Selecting takes a third of the time of the sort that serves elsewhere",

@@ -170,7 +170,7 @@ def total(a: Sparse, axis: Any = None, dtype: Any = None, out: Any = None) -> Ar
         raise Unsupported("dtype, out or several axes")
     if axis is None:  # only here does SciPy merge duplicates before it widens them
         is_narrow = a.dtype.kind in "biu" and a.dtype.itemsize < 8
-        return (summed(entries(a), a.shape, "csr") if is_narrow else entries(a)).values.sum()
+        return entries(canonical(a) if is_narrow else a).values.sum()
     if not -2 <= axis < 2:
         raise Unsupported("an axis out of range")
     if a.dtype.kind == "f" and a.format in COMPRESSED:

@@ -78,7 +78,8 @@ class _Placed:
         is_valid = self.scale > 0
         for condition in self.law.conditions():
             is_valid = is_valid & condition
-        return xp.where(is_valid, found, xp.nan)
+        found = xp.where(is_valid, found, xp.nan)
+        return found if found.ndim else found[()]
 
 
 class _Proxy:
