@@ -22,8 +22,8 @@ from .._runtime.record import record
 
 def _arguments(name: str, x: Any, indices: Any, axis: int | None) -> tuple[Node, Node, int]:
     node = node_of(name, x)
-    if axis is None:
-        node, axis = movement.flatten(node), 0
+    if axis is None or (name == "take" and not node.shape):
+        node, axis = movement.flatten(node), 0 if axis is None else axis
     axis = as_axis(name, axis, len(node.shape))
     index = to_node(name, indices, None, None if isinstance(indices, Array) else CPU)
     if not index.size:

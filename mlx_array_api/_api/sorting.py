@@ -29,6 +29,8 @@ def _arguments(name: str, x: Array, axis: int | None, kind: Any, order: Any) -> 
     node = node_of(name, x)
     if axis is None:
         return movement.flatten(node), 0
+    if name == "argsort" and not node.shape:  # NumPy allows this
+        node = movement.flatten(node)
     return node, as_axis(name, axis, len(node.shape))
 
 

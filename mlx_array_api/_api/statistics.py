@@ -118,8 +118,19 @@ def _reduce_with(
         return reduce(op, x, axes, keepdims)
     if not x.size:
         return transfer(movement.broadcast_to(start, reduced(x.shape, axes, keepdims)), x.device)
+    if op is rd.PROD and x.dtype.kind in "fc":
+        return movement.reshape(_product_from(start, x, axes), reduced(x.shape, axes, keepdims))
     result = binary(combine, start, reduce(op, x, axes, keepdims))
     return _signed_sum(result, start, x, axes, keepdims) if signed else result
+
+
+def _product_from(start: Node, x: Node, axes: tuple[int, ...]) -> Node:
+    """`start` is the first factor, since it may be what keeps the others in range."""
+    kept = [axis for axis in range(len(x.shape)) if axis not in axes]
+    count = math.prod([x.shape[axis] for axis in kept])
+    rows = movement.reshape(movement.permute(x, [*kept, *sorted(axes)]), (count, x.size // count))
+    first = transfer(movement.broadcast_to(start, (count, 1)), x.device)
+    return reduce(rd.PROD, movement.concat([first, rows], 1), (1,))
 
 
 def _may_be_negative_zero(x: Node) -> bool:

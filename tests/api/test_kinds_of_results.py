@@ -129,3 +129,36 @@ def test_a_reduction_in_order_skips_what_a_mask_drops(name):
     x, kept = np.array([2.0, 7, 3]), np.array([True, False, True])
     actual = getattr(xp, name).reduce(xp.asarray(x), initial=5, where=xp.asarray(kept))
     assert actual == pytest.approx(getattr(np, name).reduce(x, initial=5, where=kept), 1e-14)
+
+
+@pytest.mark.usefixtures("engine")
+@pytest.mark.parametrize("initial", [0, 1e-300])
+@pytest.mark.parametrize("axis", [0, (2, 0), None])
+@pytest.mark.parametrize("keepdims", [False, True])
+def test_a_product_starts_from_its_initial_value(initial, axis, keepdims):
+    x = np.arange(1.0, 13).reshape(2, 3, 2)
+    x[:, 0, 0] = 1e200
+    options = {"axis": axis, "initial": initial, "keepdims": keepdims}
+    actual = np.asarray(xp.prod(xp.asarray(x), **options))
+    np.testing.assert_allclose(actual, np.prod(x, **options), rtol=1e-14, strict=True)
+
+
+@pytest.mark.usefixtures("engine")
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda m, x, axis: m.take(x, [0, 0], axis=axis),
+        lambda m, x, axis: m.repeat(x, 2, axis=axis),
+        lambda m, x, axis: m.argsort(x, axis=axis),
+        lambda m, x, axis: m.argpartition(x, 0, axis=axis),
+        lambda m, x, axis: m.compress([True], x, axis=axis),
+        lambda m, x, axis: m.packbits(x, axis=axis),
+        lambda m, x, axis: m.unpackbits(x, axis=axis),
+    ],
+)
+def test_a_0d_array_serves_as_a_vector_where_it_does_in_numpy(call):
+    x = np.array(3, np.uint8)
+    for axis in (0, -1):
+        assert call(xp, xp.asarray(x), axis).tolist() == call(np, x, axis).tolist()
+    with pytest.raises(np.exceptions.AxisError):
+        call(xp, xp.asarray(x), 1)

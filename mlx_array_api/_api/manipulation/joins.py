@@ -164,8 +164,8 @@ def repeat(x: Array, /, repeats: int | Array, axis: int | None = None) -> Array:
     An array of `repeats` decides the result's shape, so it is evaluated at the call.
     """
     node = node_of("repeat", x)
-    if axis is None:
-        node, axis = movement.flatten(node), 0
+    if axis is None or not node.shape:
+        node, axis = movement.flatten(node), 0 if axis is None else axis
     shape = node.shape
     axis = as_axis("repeat", axis, len(shape))
     count: Any = repeats

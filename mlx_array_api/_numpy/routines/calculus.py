@@ -156,6 +156,8 @@ def _line_segments(x: Array, knots: Array, values: Array) -> Array:
         parts = [load(_line_segments(x, knots, part)) for part in (values.real, values.imag)]
         return wrap(binary(COMPLEX, *parts))
     segment = searchsorted(knots[1:], x, side="right")
+    # Slopes and differences of singles may lie outside their range.
+    dtype, (x, knots, values) = x.dtype, [as_type(a, dt.float64) for a in (x, knots, values)]
     start = gather(knots, segment)
     # The last knot starts a segment of no width. Lines are found for whichever are fewer,
     # but on a GPU each of the knots' small steps would cost more than all the fused ones.
@@ -167,7 +169,8 @@ def _line_segments(x: Array, knots: Array, values: Array) -> Array:
     else:
         base, slope = (gather(each, segment) for each in _line(knots, stop, values, ahead))
     # In this product zero wins over infinity and NaN.
-    return where(isnan(x), x, base + wrap(binary(SCALE, load(x - start), load(slope))))
+    rise = wrap(binary(SCALE, load(x - start), load(slope)))
+    return as_type(where(isnan(x), x, base + rise), dtype)
 
 
 @routine

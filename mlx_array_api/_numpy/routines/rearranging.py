@@ -106,6 +106,8 @@ def trim_zeros(filt: Any, trim: str = "fb", axis: Axes = None) -> Any:
 def along_or_flat(name: str, a: Any, axis: int | None) -> tuple[Array, int]:
     """An array and its axis, where None means the flattened array."""
     x = array(a)
+    if not x.ndim and name in ("argpartition", "compress", "packbits", "unpackbits"):
+        x = flat(x)  # NumPy allows this
     return (flat(x), 0) if axis is None else (x, as_axis(name, axis, x.ndim))
 
 

@@ -124,3 +124,20 @@ def test_single_and_differentiable(call):
 def test_a_fit_of_too_high_a_degree_warns():
     with pytest.warns(np.exceptions.RankWarning, match="^Polyfit"):
         xp.polyfit([1.0, 2.0], [1.0, 3.0], 3)
+
+
+@pytest.mark.parametrize("count", [1, 3, 20_000])
+@pytest.mark.parametrize(
+    ("knots", "values"),
+    [
+        ([0, 1e-30], [0, 1e30]),
+        ([0, 1e30], [0, 1e-30]),
+        ([0, 1], [-3e38, 2e38]),
+        ([-3e38, 3e38], [1, 2]),
+    ],
+)
+def test_interp_of_singles_has_slopes_beyond_their_range(knots, values, count, engine):
+    given = [np.float32(x) for x in (np.linspace(*knots, count + 2)[1:-1], knots, values)]
+    actual = xp.interp(*map(xp.asarray, given))
+    assert actual.dtype == xp.float32
+    np.testing.assert_allclose(actual, np.interp(*given), rtol=1e-7)
