@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from contextvars import Context
-from functools import partial
+from functools import partial, wraps
 from math import prod
 from sys import maxsize
 from typing import Any
@@ -50,6 +50,10 @@ def _broadcast(shapes: list[Shape], _: list[int]) -> int:
     return pairs([*{*shapes}], _)
 
 
+def _elementwise(shapes: list[Shape], integers: list[int]) -> int:
+    return _broadcast(shapes, integers) if shapes else 1
+
+
 def _of_rows(shapes: list[Shape], _: list[int]) -> int:
     return together(shapes, _) + sum([shape[0] for shape in shapes if len(shape) > 1]) ** 2
 
@@ -73,10 +77,11 @@ EXACT = _named(
         together: """
             append argmax argmin argwhere array_equal block column_stack concat delete diff digitize
             dstack ediff1d flatnonzero hstack insert intersect1d isin median nanargmax nanargmin
-            nanmax nanmedian nanmin nonzero ravel_multi_index setdiff1d stack tril triu union1d
-            unique unravel_index vstack
+            nanmax nanmedian nanmin nonzero ravel_multi_index setdiff1d setxor1d stack tril triu
+            tril_indices_from triu_indices_from union1d unique unravel_index vstack
         """,
         _broadcast: "allclose choose clip cross isclose where",
+        _elementwise: "bitwise_count frexp gcd lcm ldexp modf spacing",
         pairs: "kron outer",
         _square: "tril_indices triu_indices",
     }
@@ -84,9 +89,10 @@ EXACT = _named(
 MEASURES = EXACT | _named(
     {
         together: """
-            average bincount cholesky cond cumprod cumsum det gradient histogram histogram2d interp
-            inv lstsq multi_dot nanmean nanstd nanvar norm percentile pinv polyfit polyval quantile
-            solve std trace var
+            average bincount cholesky cond cumprod cumsum det gradient histogram histogram2d
+            histogram_bin_edges histogramdd interp inv lstsq multi_dot nanmean nanpercentile
+            nanquantile nanstd nanvar norm percentile pinv polyfit polyval quantile solve std trace
+            var
         """,
         pairs: "einsum",
         _sliding: "convolve correlate",
@@ -98,7 +104,7 @@ MEASURES = EXACT | _named(
 #: These take float32 too.
 _WITH_SINGLES = {*EXACT, "convolve", "correlate"}
 #: These take only float64, since NumPy's differences of integers may overflow.
-_OF_FLOATS = {"percentile", "quantile"}
+_OF_FLOATS = {"nanpercentile", "nanquantile", "percentile", "quantile"}
 #: Fusion would gain these little, so on the CPU they may be as large as other unfused work.
 _UNFUSED = """
     accumulate bincount convolve correlate delete gradient histogram insert interp nanargmax
@@ -199,11 +205,17 @@ def _if_float(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     return result
 
 
+def _with_float_first(theirs: Callable[..., Any], x: Any, /, *args: Any) -> Any:
+    """NumPy's `ldexp` takes one of Python's integers for a half, which soon overflows."""
+    return theirs(float(x) if type(x) is int else x, *args)
+
+
 def by_numpy(theirs: Callable[..., Any], measure: Measure) -> Callable[[Any, Any], Any]:
     """A function of `args` and `kwargs`: NumPy's result as ours, or None if the call is ours."""
     name = theirs.__name__
     theirs = partial(_if_finite, theirs) if name in _BY_SVD else theirs
     theirs = partial(_with_our_cutoff, theirs) if name == "pinv" else theirs
+    theirs = partial(_with_float_first, theirs) if name == "ldexp" else theirs
     theirs = partial(_if_float, theirs) if name.endswith(("std", "var")) else theirs
     refused = ~(_DTYPES | dt.float32._bit if name in _WITH_SINGLES else _DTYPES)
     refused = ~dt.float64._bit if name in _OF_FLOATS else refused
@@ -234,5 +246,16 @@ def by_numpy(theirs: Callable[..., Any], measure: Measure) -> Callable[[Any, Any
         if counters.active:
             counters.ran_at_once(name, device)
         return result
+
+    return call
+
+
+def numpys_if_small(function: Callable[..., Array]) -> Callable[..., Array]:
+    """For the body of a ufunc, which `dispatch.py` does not wrap."""
+    numpys = by_numpy(getattr(np, function.__name__), MEASURES[function.__name__])
+
+    @wraps(function)
+    def call(*operands: Any) -> Array:
+        return function(*operands) if (result := numpys(operands, {})) is None else result
 
     return call

@@ -11,6 +11,7 @@ from .._api import elementwise as each
 from .._api.data_types import finfo
 from .._api.manipulation import broadcast_arrays
 from .._api.searching import either
+from .._api.small_calls import numpys_if_small
 from .._api.ufuncs import binary_ufunc, unary_ufunc
 from .._array.array import Array, wrap
 from .._array.handle import load
@@ -46,6 +47,7 @@ def _scaled(x: Array, n: Array) -> Array:
 
 
 @binary_ufunc
+@numpys_if_small
 def ldexp(x1: Any, x2: Any, /) -> Array:
     """``x1 * 2**x2`` for whole `x2`, without overflow on the way."""
     (x,), dtype = promoted("ldexp", "f", x1)
@@ -68,6 +70,7 @@ def frexp(x: Any, /, *outs: Any, out: Any = None, subok: bool = True) -> tuple[A
 
 
 @unary_ufunc
+@numpys_if_small
 def spacing(x: Array, /) -> Array:
     """The step from each number to the next one away from zero."""
     (x,), dtype = promoted("spacing", "f", x)
@@ -101,6 +104,7 @@ def _divisor(name: str, x1: Any, x2: Any) -> tuple[Array, Array, Array, dt.DType
 
 
 @binary_ufunc
+@numpys_if_small
 def gcd(x1: Any, x2: Any, /) -> Array:
     """The greatest common divisor. The values decide the number of steps, so they are evaluated."""
     *_, divisor, dtype = _divisor("gcd", x1, x2)
@@ -108,6 +112,7 @@ def gcd(x1: Any, x2: Any, /) -> Array:
 
 
 @binary_ufunc
+@numpys_if_small
 def lcm(x1: Any, x2: Any, /) -> Array:
     """The least common multiple. Like `gcd`, it evaluates its operands."""
     x, y, divisor, dtype = _divisor("lcm", x1, x2)
@@ -115,6 +120,7 @@ def lcm(x1: Any, x2: Any, /) -> Array:
 
 
 @unary_ufunc
+@numpys_if_small
 def bitwise_count(x: Array, /) -> Array:
     """How many bits are set in the magnitude of each integer."""
     (x,), _ = promoted("bitwise_count", "iu", x)

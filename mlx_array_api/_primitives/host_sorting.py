@@ -12,6 +12,7 @@ from .base import Value
 _SHARED = 2**17  # from here on, these use several threads
 _WORTH_A_LOOK = 2**12  # fewer elements are sorted before their range is known
 _PACKED_ROW = 32
+_SAMPLE = 64
 _REPEATS = 4  # integers are tabulated if each value in their range occurs this often, on average
 
 
@@ -100,7 +101,14 @@ def _argsort_part(x: Value, axis: int, stable: bool) -> Value:
     return x.argsort(axis, "stable" if stable else None)
 
 
+def _is_sorted(x: Value) -> bool:
+    """A sample tells most vectors that are not."""
+    return all((part[:-1] <= part[1:]).all() for part in (x[:: x.size // _SAMPLE + 1], x))
+
+
 def argsort(x: Value, axis: int, stable: bool, length: int) -> Value:
+    if x.ndim == 1 and x.size >= _WORTH_A_LOOK and x.dtype.kind != "c" and _is_sorted(x):
+        return np.arange(x.size)
     if x.dtype == np.float16:
         x = x.astype(np.float32)
     if x.size < _SHARED or x.ndim == 1:

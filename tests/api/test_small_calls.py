@@ -30,6 +30,9 @@ CALLS = """
     linalg.lstsq(a, v[:3]) | linalg.multi_dot([a, a, a]) | cov(a)
     linalg.pinv(a) | polyfit(k, v, 2) | corrcoef(v, k) | median(v) | unique(v) | clip(v, -1, 0.5)
     nanmax(a, 0) | nanmedian(v) | nanmin(k) | nanmean(k) | nanstd(v) | nanvar(k, ddof=1)
+    bitwise_count(k) | frexp(v) | gcd(k, 6) | lcm(k, k[1]) | ldexp(v, k) | modf(v) | spacing(v)
+    setxor1d(k, m) | tril_indices_from(a) | triu_indices_from(a, 1) | histogram_bin_edges(v, 3)
+    histogramdd(a, 2) | nanpercentile(v, [10, 50]) | nanquantile(a, 0.3, 0) | ldexp(3, k)
 """
 CALLS = [call.strip() for line in CALLS.strip().splitlines() for call in line.split("|")]
 
@@ -46,6 +49,12 @@ def operands(real, whole):
     return {"a": array(sample((3, 3), real)), "v": array(sample(6, real)), "k": k, "m": k > 1}
 
 
+def leaves(result):
+    return (
+        [x for part in result for x in leaves(part)] if type(result) in (tuple, list) else [result]
+    )
+
+
 def test_every_routine_has_a_call():
     assert set(map(name_of, CALLS)) == MEASURES.keys()
 
@@ -60,8 +69,7 @@ def test_the_result_is_that_of_our_routine(call, whole):
     with xp.config(engine="auto"), xp.profile() as profile:
         actual = eval(f"xp.{call}", names)
     assert profile.operations["host"] <= 2 and type(actual) is type(expected)
-    pairs = zip(actual, expected, strict=True) if type(actual) is tuple else [(actual, expected)]
-    for ours, theirs in pairs:
+    for ours, theirs in zip(leaves(actual), leaves(expected), strict=True):
         if type(ours) is bool:
             assert ours is theirs
         else:

@@ -65,6 +65,14 @@ def test_a_stable_argsort_keeps_ties_in_order(odd_one):
     assert_same(xp.argsort(xp.asarray(data), stable=True), np.argsort(data, stable=True))
 
 
+@pytest.mark.parametrize("flaw", [None, -1.0, np.nan])
+def test_an_argsort_of_a_vector_that_is_sorted_or_nearly(flaw):
+    x = np.arange(10_000) // 3 * 1.0
+    if flaw is not None:
+        x[5001] = flaw
+    assert xp.argsort(xp.asarray(x)).tolist() == np.argsort(x, stable=True).tolist()
+
+
 def test_a_stable_argsort_of_integers():
     data = sample(200_000, "int64") % 1000
     assert_same(xp.argsort(xp.asarray(data), stable=True), np.argsort(data, stable=True))
