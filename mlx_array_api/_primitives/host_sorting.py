@@ -56,15 +56,21 @@ def sort(x: Value, axis: int) -> Value:
     return result
 
 
+def _float_keys(x: Value) -> Value:
+    """Signed integers that compare as these floats sort."""
+    signed = np.add(x, 0.0, order="C").view(f"i{x.itemsize}")  # -0 becomes 0
+    top = np.iinfo(signed.dtype).max
+    flips = signed >> (8 * x.itemsize - 1)
+    flips &= top
+    signed ^= flips
+    np.copyto(signed, top, where=np.isnan(x))
+    return signed
+
+
 def _keys(x: Value) -> Value:
-    """Unsigned integers from zero up, which compare as `x` sorts."""
+    """The same from zero up and unsigned, of floats or integers."""
     if x.dtype.kind == "f":
-        signed = np.add(x, 0.0, order="C").view(f"i{x.itemsize}")  # -0 becomes 0
-        top = np.iinfo(signed.dtype).max
-        flips = signed >> (8 * x.itemsize - 1)
-        flips &= top
-        signed ^= flips
-        np.copyto(signed, top, where=np.isnan(x))
+        signed = _float_keys(x)
         signed -= signed.min()
         return signed.view(f"u{x.itemsize}")
     return np.subtract(x, x.min(), order="C").view(f"u{x.itemsize}")
@@ -123,9 +129,21 @@ def partition(x: Value, axis: int, ranks: tuple[int, ...], gives_indices: bool) 
     return parallel.by_parts(kernel, x, x.shape, np.int64 if gives_indices else x.dtype, (axis,))
 
 
+def _merged(ordered: Value, x: Value, side: str) -> Value:
+    """The places of a sorted vector, which change only where it passes an entry of the table."""
+    passes = np.sort(x.searchsorted(ordered, "right" if side == "left" else "left"))
+    return np.arange(ordered.size + 1).repeat(np.diff(passes, prepend=0, append=x.size))
+
+
 def searchsorted(ordered: Value, x: Value, side: str) -> Value:
     if table := tabulated(x):
         return ordered.searchsorted(table[0], side).take(table[1], mode="wrap")
-    if x.size < _SHARED:
+    if x.size < _WORTH_A_LOOK or x.dtype.kind == "c":
         return ordered.searchsorted(x, side)
-    return parallel.by_parts(lambda part: ordered.searchsorted(part, side), x, x.shape, np.int64)
+    if x.ndim == 1 and x.size >= _REPEATS * ordered.size and _is_sorted(x):
+        return _merged(ordered, x, side)
+    # NumPy 2.5 finds scattered integers several times faster than floats.
+    is_keyed = x.dtype.kind == "f" and ordered.size <= _REPEATS * x.size
+    keys = _float_keys if is_keyed else np.asarray
+    search = partial(keys(ordered).searchsorted, side=side)
+    return parallel.by_parts(lambda part: search(keys(part)), x, x.shape, np.int64)

@@ -15,8 +15,8 @@ from ..base import Row
 from . import tall_qr
 
 #: MLX's Linux build is about as fast as the host at these, or faster, wherever the data is;
-#: except that the host is faster to add up or search for integers.
-_WORTH_A_COPY = frozenset({"cumulative_sum", "searchsorted"})
+#: except that the host is faster to add up integers.
+_WORTH_A_COPY = frozenset({"cumulative_sum"})
 
 
 @dataclass(eq=False)
@@ -188,7 +188,13 @@ SLOW_ANYWHERE = (
     ),
     Row(
         "slow",
-        "cumulative_sum searchsorted",
+        "searchsorted",
+        "always",
+        "MLX uses one core. The host searches for floats by integer keys, and merges sorted values",
+    ),
+    Row(
+        "slow",
+        "cumulative_sum",
         "integers and booleans",
         "MLX would copy the host's memory first, and is slower at these",
         test=lambda node: (node.inputs or (node,))[0].dtype.kind not in "fc",
@@ -196,7 +202,7 @@ SLOW_ANYWHERE = (
     _KindRow(
         "slow",
         "",
-        "all else but products, factorisations, `cumulative_sum` and `searchsorted`",
+        "all else but products, factorisations and `cumulative_sum`",
         "MLX uses one core, and fuses only chains of one shape. The host runs compiled loops, or "
         "NumPy's kernels in tiles, on all cores",
         kind=lambda op: op.name not in _LIBRARY_CALLS | _WORTH_A_COPY,

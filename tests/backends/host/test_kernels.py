@@ -73,6 +73,22 @@ def test_an_argsort_of_a_vector_that_is_sorted_or_nearly(flaw):
     assert xp.argsort(xp.asarray(x)).tolist() == np.argsort(x, stable=True).tolist()
 
 
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64", "uint64"])
+@pytest.mark.parametrize("shape", [(5_000,), (701, 300)])
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_a_search_for_many_values(is_sorted, shape, dtype, side):
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 2**64, shape, np.uint64).astype(dtype)
+    if x.dtype.kind == "f":
+        x -= x.mean()
+        x.flat[:12] = [np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0] * 2
+    table = np.sort(x.ravel()[:300].repeat(2))
+    x = np.sort(x[x == x]) if is_sorted else x
+    actual = xp.searchsorted(xp.asarray(table), xp.asarray(x).T, side=side)
+    assert_same(actual, np.searchsorted(table, x.T, side))
+
+
 def test_a_stable_argsort_of_integers():
     data = sample(200_000, "int64") % 1000
     assert_same(xp.argsort(xp.asarray(data), stable=True), np.argsort(data, stable=True))
