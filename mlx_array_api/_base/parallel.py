@@ -24,6 +24,8 @@ _PART_SIZE = 2**16  # fewer elements are done before another thread has woken
 #: A plain copy of fewer bytes is done sooner by one thread.
 SHARED_COPY = 2**23
 _STRIDED_COST = 4
+_SHORT_ROW, _FEW_COLUMNS = 16, 4
+_WORTH_A_LOOK = 2**13
 
 #: The queue of each worker.
 _workers: list[SimpleQueue[Callable[[], None]]] = []
@@ -173,21 +175,41 @@ def by_parts(
     return result
 
 
+def _copy_part(target: Any, source: Any) -> None:
+    """NumPy is slow to start a row, so short ones, such as pixels, go as items or by columns."""
+    target, source = target.squeeze(), source.squeeze()
+    if (
+        target.ndim > 1
+        and (width := target.shape[-1]) <= _SHORT_ROW
+        and source.dtype == target.dtype
+    ):
+        if target.strides[-1] == source.strides[-1] == target.itemsize:
+            item = f"V{width * target.itemsize}"
+            target, source = target.view(item), source.view(item)
+        elif width <= _FEW_COLUMNS:
+            for k in range(width):
+                target[..., k] = source[..., k]
+            return
+    target[...] = source
+
+
 def assign(target: Any, source: Any) -> Any:
     """``target[...] = source`` for NumPy arrays. Returns the target."""
     plain = target.flags.c_contiguous and source.flags.c_contiguous
-    work = target.nbytes if plain else _STRIDED_COST * target.nbytes
-    if work < SHARED_COPY or np.may_share_memory(target, source):
+    is_large = (target.nbytes if plain else _STRIDED_COST * target.nbytes) >= SHARED_COPY
+    has_rows = not plain and target.size >= _WORTH_A_LOOK and target.shape[-1] <= _SHORT_ROW
+    if not (is_large or has_rows) or np.may_share_memory(target, source):
         target[...] = source
     else:
         source = np.broadcast_to(source, target.shape)
-        each(lambda part: np.copyto(target[part], source[part]), parts(target.shape))
+        cuts = parts(target.shape) if is_large else [()]
+        each(lambda cut: _copy_part(target[cut], source[cut]), cuts)
     return target
 
 
 def copy(x: Any) -> Any:
     """A C-contiguous copy of a NumPy array."""
-    small = _STRIDED_COST * x.nbytes < SHARED_COPY
+    small = x.size < _WORTH_A_LOOK and _STRIDED_COST * x.nbytes < SHARED_COPY
     return x.copy() if small else assign(np.empty(x.shape, x.dtype), x)
 
 

@@ -19,6 +19,7 @@ _LEAST_WORK = 2**11  # with fewer, threads mostly wait for OpenBLAS's one lock
 _LEAST_ROWS = 64
 _MOST_TERMS = 512  # on a small block, BLAS's AVX-512 kernel adds all the terms one by one
 _PRODUCTS_AT_ONCE = 2**22
+_REUSED = 8  # an element is converted only if it has so many uses
 _SHORT_VECTOR = 4  # a call of BLAS costs more than such a matrix times a vector
 _WIDE_GRAM = 32  # from so many columns it pays that BLAS computes only half of ``x.T @ x``
 
@@ -112,7 +113,20 @@ def _is_wide_gram(a: Value, b: Value) -> bool:
     return len(a) >= _WIDE_GRAM and a.shape == b.shape[::-1] and a.ctypes.data == b.ctypes.data
 
 
+def _fits_doubles(a: Value, b: Value) -> bool:
+    """Whether integers are worth BLAS, which has none, and no sum of theirs would be rounded."""
+    if min(a.ndim, b.ndim) < 2 or min(*a.shape[-2:], b.shape[-1]) < _REUSED or a.size < _LEAST_WORK:
+        return False
+    return (
+        b.size > 0
+        and a.shape[-1] * prod([max(int(x.max()), -int(x.min())) for x in (a, b)]) <= 2**53
+    )
+
+
 def _host(a: Value, b: Value) -> Value:
+    if a.dtype.kind in "iu" and _fits_doubles(a, b):
+        product = _host(a.astype(np.float64), b.astype(np.float64))
+        return product.astype(np.int64).astype(a.dtype, copy=False)  # which wraps
     if a.ndim > 2 and b.ndim == 2 and a.flags.c_contiguous:  # a stack of rows is one matrix
         return _host(a.reshape(-1, len(b)), b).reshape(*a.shape[:-1], b.shape[1])
     if b.ndim > 1 < a.ndim and max(a.size, b.size) >= _BLOCK_WORK and a.dtype.char in "fd":

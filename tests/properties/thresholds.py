@@ -34,7 +34,7 @@ BY_MODULE = {
     "_backends.mlx.backend": {"_MAX_QUEUED": 5, "_WORTH_WAITING": 64},
     "_runtime.budget": {"_BYTES_PER_LOOK": 0, "_MOST_SHARED": 0},
     "_array.scatter": {"_LEAST_SIZE": 2, "_FEW": 1},
-    "_base.parallel": {"_PART_SIZE": 8, "SHARED_COPY": 64},
+    "_base.parallel": {"_PART_SIZE": 8, "SHARED_COPY": 64, "_WORTH_A_LOOK": 4},
     "_primitives.elementwise": {"_BRANCHLESS_SIZE": 8},
     "_primitives.indexing": {"_SHARED_GATHER": 8},
     "_primitives.host_sorting": {"_SHARED": 16, "_WORTH_A_LOOK": 8, "_PACKED_ROW": 4},

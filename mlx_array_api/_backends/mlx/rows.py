@@ -129,7 +129,8 @@ SPECIAL = _KindRow(
     "",
     "the functions of `xp.special` that are primitives, such as `gammaln` and `betainc`",
     "MLX has none, and composing one takes a pass over memory for each term of each branch. The "
-    "host kernel is SciPy's where that is installed, and else the same formula on NumPy",
+    "host kernel is SciPy's where that is installed, and else the same formula on NumPy. `cbrt` is "
+    "NumPy's",
     kind=lambda op: op.name in ENTRIES,
 )
 
@@ -183,7 +184,8 @@ SLOW_ANYWHERE = (
         "slow",
         "matmul",
         "integers and booleans",
-        "MLX has no such product, and composing one takes a pass for each term",
+        "MLX has no such product, and composing one takes a pass for each term. The host uses BLAS "
+        "where doubles hold every sum exactly",
         test=lambda node: node.dtype.kind not in "fc",
     ),
     Row(

@@ -101,7 +101,7 @@ def _rel_entr(function: Kernel, x: Value, y: Value) -> Value:
 
 
 def _host(name: str, *operands: Value, out: Value = None) -> Value:
-    function = from_scipy(name)
+    function = np.cbrt if name == "cbrt" else from_scipy(name)  # NumPy's may be vectorised
     if function is None:
         return by_numpy(name, *operands)
     if name == "rel_entr":

@@ -89,6 +89,32 @@ def test_a_search_for_many_values(is_sorted, shape, dtype, side):
     assert_same(actual, np.searchsorted(table, x.T, side))
 
 
+@pytest.mark.parametrize(
+    ("dtype", "top"),
+    [("int8", 2**7), ("uint8", 2**8), ("int32", 2**20), ("uint64", 2**23), ("int64", 2**23)]
+    + [("int64", 2**26), ("int64", 2**63), ("uint64", 2**64)],
+)
+def test_a_product_of_integers_is_exact_and_wraps(dtype, top):
+    rng, low = np.random.default_rng(0), 0 if dtype[0] == "u" else -top
+    a, b = (rng.integers(low, top, shape, dtype) for shape in [(2, 50, 128), (128, 9)])
+    a[0, 0], b[:, 0] = top - 1, top - 1
+    assert_same(xp.asarray(a) @ xp.asarray(b), a @ b)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "float32", "complex128"])
+@pytest.mark.parametrize("rows", [40, 2_000])
+def test_copies_of_short_rows(rows, dtype):
+    expected = sample((rows, 100, 3), dtype)
+    x = xp.array(expected)
+    assert_same(x.repeat(2, 1), expected.repeat(2, 1))
+    assert_same(x[..., ::-1].reshape(-1), expected[..., ::-1].reshape(-1))
+    assert_same(x[::-1, :, 1:].reshape(-1), expected[::-1, :, 1:].reshape(-1))
+    for image in (x, expected):
+        image[:, 1:, :2] = image[:, :-1, 1:]
+        image[::2, ::2] = image[1, 1].copy()
+    assert_same(x, expected)
+
+
 def test_a_stable_argsort_of_integers():
     data = sample(200_000, "int64") % 1000
     assert_same(xp.argsort(xp.asarray(data), stable=True), np.argsort(data, stable=True))
