@@ -144,8 +144,13 @@ class _Ours(Exception):
 
 
 def _hurry(node: Node, most: int) -> None:
-    """Evaluate an operand of an unfused routine, as the first of our own steps would."""
-    if current().at_once < node.size <= most and not node.is_bulky and is_free_to_hurry(node):
+    """Evaluate an operand of an unfused routine, as the first of our own steps would.
+
+    So is a small result of bulky work on the CPU, or all those steps would have to wait with it.
+    """
+    few = current().at_once
+    is_due = node.device is CPU if node.size <= few else not node.is_bulky
+    if few < most and node.size <= most and is_due and is_free_to_hurry(node):
         evaluate(node)
 
 

@@ -34,6 +34,7 @@ from .._primitives.base import LONG_ROW, Kernel, Value
 from .._primitives.elementwise import Elementwise
 from .._primitives.matmul import MATMUL
 from .._primitives.reduction import SUM, Reduction
+from .._runtime.evaluate import quietly
 from .._runtime.record import add
 from .._runtime.reports import (
     ERRORS,
@@ -116,8 +117,10 @@ def _kind_of_way(
     if is_plain and form.result and can_render(op, form.dtype, form.result):
         kernel = for_any_result(ufunc)
         operation = Operation(op, kernel, len(key), form.dtype, form.result, not is_unconverted)
-    if not function and is_unconverted and is_array and op.signals and not dt.is_half(form.dtype):
+    has_kernel = (op.signals or op.real_ufunc is None) and not dt.is_half(form.dtype)
+    if not function and is_unconverted and is_array and has_kernel:
         function = partial(_by_kernel, op.host, form.dtype._numpy)
+        run = run if op.signals else quietly
     return form.result and function, run, operation, form.result, is_unconverted
 
 

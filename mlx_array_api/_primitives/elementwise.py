@@ -44,6 +44,7 @@ OPERATORS: dict[Any, Kernel] = {
     np.abs: operator.abs,
 }
 _BRANCHLESS_SIZE = 2048  # below this, three passes cost more than the branches
+_FEW_SUMS = 2048  # beyond this, vector loops of exp and log1p repay their many calls
 _RARE = 64  # a mask is nearly constant if one in this many elements differs
 
 
@@ -115,9 +116,15 @@ def _host_by_kind(real: Kernel, complex_: Kernel) -> Kernel:
 
 
 def _host_logaddexp(x: Value, y: Value, out: Value = None) -> Value:
-    if x.dtype == np.float64:
-        return real_math.logaddexp(x, y, np)
-    return np.logaddexp(x, y, dtype=np.float64).astype(x.dtype)
+    if x.dtype != np.float64:
+        return np.logaddexp(x, y, dtype=np.float64).astype(x.dtype)
+    if max(x.size, y.size) < _FEW_SUMS:
+        # NumPy's one call is as accurate, unless the greater operand is near zero.
+        is_near = np.abs(np.maximum(x, y)) < 0.25
+        if not np.count_nonzero(is_near):
+            return np.logaddexp(x, y)
+        return np.where(is_near, real_math.logaddexp(x, y, np), np.logaddexp(x, y))
+    return real_math.logaddexp(x, y, np)
 
 
 def _host_floor_divide(x: Value, y: Value, out: Value = None) -> Value:

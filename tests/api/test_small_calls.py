@@ -106,6 +106,16 @@ def test_an_unfused_routine_gives_the_same_bits_for_a_pending_operand():
         assert xp.bincount(bins, pending).tobytes() == expected.tobytes()
 
 
+def test_an_unfused_routine_takes_a_small_result_of_bulky_work():
+    with xp.config(engine="auto", device="cpu"):
+        table, x, knots = sample((50, 20_000), "f8"), sample(50_000, "f8"), np.linspace(-3, 3, 50)
+        values = (array(table) * 2).max(1)
+        assert not xp.is_evaluated(values)
+        actual = xp.interp(array(x), array(knots), values)
+        assert xp.is_evaluated(actual)
+        assert_same(actual, np.interp(x, knots, (table * 2).max(1)))
+
+
 def test_numpy_writes_to_no_value_that_a_copy_shares(engine):
     x = array([3.0, 1.0, 2.0])
     before = x.copy()

@@ -1,6 +1,7 @@
 """Host kernels on arrays that are large enough to be tiled, folded and shared between threads."""
 
 from dataclasses import replace
+from decimal import Decimal, localcontext
 
 import numpy as np
 import pytest
@@ -113,6 +114,21 @@ def test_copies_of_short_rows(rows, dtype):
         image[:, 1:, :2] = image[:, :-1, 1:]
         image[::2, ::2] = image[1, 1].copy()
     assert_same(x, expected)
+
+
+@pytest.mark.parametrize("twins", [(), (0.5, 0.5), (0.0, -0.0), (np.nan, np.nan)])
+def test_a_stable_argsort_of_a_short_vector(twins):
+    x = sample(600, "float64")
+    x[: 50 * len(twins)] = twins * 50
+    assert xp.argsort(xp.asarray(x)).tolist() == np.argsort(x, stable=True).tolist()
+
+
+@pytest.mark.parametrize("high", [-30.0, -0.7, 1e-10, 0.01, 0.26, 5.0])
+def test_logaddexp_of_few_elements_is_accurate(high):
+    low = high - np.linspace(0, 40, 500)
+    with localcontext(prec=50):
+        exact = [float((Decimal(high).exp() + Decimal(x).exp()).ln()) for x in low]
+    assert_same(xp.logaddexp(high, xp.asarray(low)), np.array(exact), ulps=2, scale=abs(high))
 
 
 def test_a_stable_argsort_of_integers():
