@@ -67,6 +67,10 @@ def _square(shapes: list[Shape], lengths: list[int]) -> int:
     return maxsize if shapes or not lengths else max(lengths) ** 2
 
 
+def _reach(shapes: list[Shape], bounds: list[int]) -> int:
+    return maxsize if shapes else max([0, *bounds]) - min([0, *bounds]) or maxsize
+
+
 def _named(groups: dict[Measure, str]) -> dict[str, Measure]:
     return {name: measure for measure, names in groups.items() for name in names.split()}
 
@@ -83,6 +87,7 @@ EXACT = _named(
         _broadcast: "allclose choose clip cross isclose where",
         _elementwise: "bitwise_count frexp gcd lcm ldexp modf spacing",
         pairs: "kron outer",
+        _reach: "arange",
         _square: "tril_indices triu_indices",
     }
 )
@@ -110,10 +115,6 @@ _UNFUSED = """
     accumulate bincount convolve correlate delete gradient histogram insert interp nanargmax
     nanargmin nanmax nanmean nanmin nanstd nanvar norm reduce reduceat unique
 """.split()  # noqa: SIM905
-
-
-#: LAPACK's SVD can hang on what is not finite.
-_BY_SVD = "cond", "lstsq", "pinv", "polyfit"
 
 
 def _listed(names: Iterable[str]) -> str:
@@ -192,6 +193,7 @@ def _held(value: Any, device: Device) -> Any:
 
 
 def _if_finite(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """LAPACK's SVD can hang on what is not finite."""
     for x in (*args, *kwargs.values()):
         if isinstance(x, ndarray | list | tuple) and not np.isfinite(x).all():
             raise _Ours
@@ -210,18 +212,32 @@ def _if_float(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     return result
 
 
+def _if_whole(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Only Python's integers count in a measure."""
+    if kwargs or {*map(type, args)} != {int}:
+        raise _Ours
+    return theirs(*args)
+
+
 def _with_float_first(theirs: Callable[..., Any], x: Any, /, *args: Any) -> Any:
     """NumPy's `ldexp` takes one of Python's integers for a half, which soon overflows."""
     return theirs(float(x) if type(x) is int else x, *args)
 
 
+_ADAPTERS: list[tuple[Callable[..., Any], tuple[str, ...]]] = [
+    (_if_finite, ("cond", "lstsq", "pinv", "polyfit")),
+    (_with_our_cutoff, ("pinv",)),
+    (_if_float, ("nanstd", "nanvar", "std", "var")),
+    (_if_whole, ("arange",)),
+    (_with_float_first, ("ldexp",)),
+]
+
+
 def by_numpy(theirs: Callable[..., Any], measure: Measure) -> Callable[[Any, Any], Any]:
     """A function of `args` and `kwargs`: NumPy's result as ours, or None if the call is ours."""
     name = theirs.__name__
-    theirs = partial(_if_finite, theirs) if name in _BY_SVD else theirs
-    theirs = partial(_with_our_cutoff, theirs) if name == "pinv" else theirs
-    theirs = partial(_with_float_first, theirs) if name == "ldexp" else theirs
-    theirs = partial(_if_float, theirs) if name.endswith(("std", "var")) else theirs
+    for adapter, names in _ADAPTERS:
+        theirs = partial(adapter, theirs) if name in names else theirs
     refused = ~(_DTYPES | dt.float32._bit if name in _WITH_SINGLES else _DTYPES)
     refused = ~dt.float64._bit if name in _OF_FLOATS else refused
     most_times = UNFUSED * PARTIAL if name in _UNFUSED else 1

@@ -11,8 +11,7 @@ from .base import Value
 
 _SHARED = 2**17  # from here on, these use several threads
 _WORTH_A_LOOK = 2**12  # fewer elements are sorted before their range is known
-_PACKED_ROW = 32
-_VECTORISED = 2**8  # from here on, NumPy's unstable argsort is several times quicker
+_PACKED_SIZE, _PACKED_ROW = 2**9, 32
 _SAMPLE = 64
 _REPEATS = 4  # integers are tabulated if each value in their range occurs this often, on average
 
@@ -103,12 +102,8 @@ def _packed_argsort(x: Value) -> Value:
 
 
 def _argsort_part(x: Value, axis: int, stable: bool) -> Value:
-    if x.size >= _WORTH_A_LOOK and x.shape[axis] >= _PACKED_ROW and x.dtype.char in "fdiIlLqQ":
+    if x.size >= _PACKED_SIZE and x.shape[axis] >= _PACKED_ROW and x.dtype.char in "fdiIlLqQ":
         return _packed_argsort(x.swapaxes(axis, -1)).swapaxes(axis, -1)
-    if stable and x.ndim == 1 and x.size >= _VECTORISED and x.dtype.kind == "f":
-        ordered = x.take(order := x.argsort())
-        if (ordered[:-1] < ordered[1:]).all():  # without ties, any sort is stable
-            return order
     return x.argsort(axis, "stable" if stable else None)
 
 

@@ -33,6 +33,7 @@ CALLS = """
     bitwise_count(k) | frexp(v) | gcd(k, 6) | lcm(k, k[1]) | ldexp(v, k) | modf(v) | spacing(v)
     setxor1d(k, m) | tril_indices_from(a) | triu_indices_from(a, 1) | histogram_bin_edges(v, 3)
     histogramdd(a, 2) | nanpercentile(v, [10, 50]) | nanquantile(a, 0.3, 0) | ldexp(3, k)
+    arange(5) | arange(9, -4, -3) | arange(3, 2)
 """
 CALLS = [call.strip() for line in CALLS.strip().splitlines() for call in line.split("|")]
 

@@ -37,7 +37,12 @@ BY_MODULE = {
     "_base.parallel": {"_PART_SIZE": 8, "SHARED_COPY": 64, "_WORTH_A_LOOK": 4},
     "_primitives.elementwise": {"_BRANCHLESS_SIZE": 8},
     "_primitives.indexing": {"_SHARED_GATHER": 8},
-    "_primitives.host_sorting": {"_SHARED": 16, "_WORTH_A_LOOK": 8, "_PACKED_ROW": 4},
+    "_primitives.host_sorting": {
+        "_SHARED": 16,
+        "_WORTH_A_LOOK": 8,
+        "_PACKED_SIZE": 8,
+        "_PACKED_ROW": 4,
+    },
     "_primitives.reduction": {"_FOLDED_SIZE": 8, "_HOST_RUN": 3, "_SHARED_SEARCH": 16},
 }
 
