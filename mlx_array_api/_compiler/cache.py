@@ -45,9 +45,10 @@ class KernelCache:
         if self.folder is None:
             return
         with suppress(OSError):
-            with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
+            descriptor, path = tempfile.mkstemp(dir=self.folder)
+            with open(descriptor, "wb") as file:
                 file.write(sha256(key.encode() + binary).digest() + binary)
-            os.replace(file.name, self.folder / sha256(key.encode()).hexdigest())
+            os.replace(path, self.folder / sha256(key.encode()).hexdigest())
             if not self._pruned:
                 self._pruned = True
                 self._prune(self.folder)

@@ -1,5 +1,7 @@
 """After an error, a signal or a fork, every other array is intact and the library works."""
 
+import gc
+import itertools
 import os
 import signal
 import sys
@@ -9,6 +11,8 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from mlx_array_api._backends.host.toolchain import Toolchain, find_compiler
+from mlx_array_api._compiler.cache import KernelCache
 from mlx_array_api._ir.locking import lock
 from tests.isolation import isolated
 from tests.support import LARGE, ROOT, array, assert_same, run_script
@@ -191,8 +195,38 @@ def test_a_real_signal_is_never_swallowed_nor_leaves_the_lock_held(engine):
         time.sleep(5)  # which the signal ends, unless it was lost
 
     for work in (lambda: np.array(small * 2), lambda: np.array(large * 2 + 1)):
-        work()
+        for _ in range(100):  # past compiling: the CUDA stand-in's subprocess has finalizers
+            work()
         for delay in np.random.default_rng(0).uniform(1e-5, 3e-4, 1000):
             with pytest.raises(KeyboardInterrupt):
                 until_the_alarm(work, delay)
             assert not lock._is_owned()
+
+
+@pytest.mark.skipif(not find_compiler(), reason="there is no C++ compiler")
+@pytest.mark.filterwarnings("ignore::ResourceWarning")  # of a file that was opened at that moment
+def test_an_interrupt_is_not_swallowed_while_a_kernel_is_loaded(tmp_path):
+    toolchain, source = Toolchain(cache=KernelCache(tmp_path)), 'extern "C" void kernel() {}'
+    kernels = []
+    toolchain.request(source, kernels.append, wait=True)
+
+    def strike(frame, event, argument):
+        nonlocal calls_left
+        calls_left -= 1
+        if calls_left < 0:
+            raise KeyboardInterrupt
+
+    for calls in itertools.count():
+        calls_left = calls
+        try:
+            gc.disable()  # the finalizers of other garbage are not under test
+            sys.settrace(strike)
+            toolchain.request(source, kernels.append, wait=False)
+        except KeyboardInterrupt:
+            continue
+        finally:
+            sys.settrace(None)
+            gc.enable()
+        break
+    assert calls > 0 and calls_left >= 0
+    assert len(kernels) == 2

@@ -169,10 +169,14 @@ _MARGIN, _POISON = 4096, b"\xa5"
 
 @lru_cache(maxsize=128)  # a kernel with barriers maps 32 MiB or more of stacks
 def _load(binary):
-    with tempfile.NamedTemporaryFile(prefix=sha256(binary).hexdigest()) as file:
-        file.write(binary)
-        file.flush()
-        library = ctypes.CDLL(file.name)
+    # The finalizers of tempfile's classes would swallow a Ctrl-C that struck inside them.
+    descriptor, path = tempfile.mkstemp(prefix=sha256(binary).hexdigest())
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(binary)
+        library = ctypes.CDLL(path)
+    finally:
+        Path(path).unlink()
     weakref.finalize(library, _ctypes.dlclose, library._handle).atexit = False
     types = ctypes.string_at(ctypes.addressof(ctypes.c_char.in_dll(library, "types")))
     return library, types.decode().split(",")
@@ -184,6 +188,12 @@ def _address(array):
     return view.ctypes.data
 
 
+class _Reference(weakref.ref):
+    """A key by identity, since arrays compare by element."""
+
+    __hash__, __eq__ = object.__hash__, object.__eq__
+
+
 class EmulatedDriver:
     """See `Driver`. A kernel runs at once, on MLX's CPU arrays of `total` bytes in all."""
 
@@ -193,7 +203,8 @@ class EmulatedDriver:
 
     def __init__(self, double_cost=2, total=2**32):
         self.stream = mx.new_thread_unsafe_stream(mx.cpu)
-        self.double_cost, self.total, self.used = double_cost, total, 0
+        self.double_cost, self.total = double_cost, total
+        self._blocks = {}
         self.capacity = total
         #: The bytes behind the blocks that are new since the last launch.
         self.margins = []
@@ -235,8 +246,9 @@ class EmulatedDriver:
             is_whole = block() is None or ctypes.string_at(address, _MARGIN) == _POISON * _MARGIN
             assert is_whole, "a stray write"
 
-    def _account(self, nbytes):
-        self.used += nbytes
+    @property
+    def used(self):
+        return sum(self._blocks.values())
 
     def locate(self, arrays, new):
         made = []
@@ -248,8 +260,8 @@ class EmulatedDriver:
             with mx.stream(self.stream):
                 padded = mx.zeros(prod(shape) + 2 * skipped, dtype)
                 made.append(padded[skipped:-skipped].reshape(shape))
-            self._account(nbytes)
-            weakref.finalize(made[-1], self._account, -nbytes)
+            # A callback written in Python would swallow a Ctrl-C that struck inside it.
+            self._blocks[_Reference(made[-1], self._blocks.pop)] = nbytes
         mx.eval(made)
         return [_address(x) for x in (*arrays, *made)], made
 

@@ -144,10 +144,14 @@ class Toolchain:
 
     def _load(self, binary: bytes) -> Any:
         """From a file of its own, so that the bytes that run are those that were checked."""
-        with tempfile.NamedTemporaryFile(dir=self.cache.folder, suffix=".so") as file:
-            file.write(binary)
-            file.flush()
-            library = ctypes.CDLL(file.name)
+        # The finalizer of a NamedTemporaryFile would swallow a Ctrl-C that struck inside it.
+        descriptor, path = tempfile.mkstemp(".so", dir=self.cache.folder)
+        try:
+            with open(descriptor, "wb") as file:
+                file.write(binary)
+            library = ctypes.CDLL(path)
+        finally:
+            os.unlink(path)
         function = library["kernel"]  # a call releases the GIL
         function.argtypes, function.restype = (
             [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64],
