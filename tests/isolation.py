@@ -31,7 +31,7 @@ def _child():
     return child
 
 
-def _standins_in_use():
+def standins_in_use():
     built = {name: make for name, make in standins.STANDINS.items() if make.cache_info().currsize}
     return [name for name, make in built.items() if make()[0] is backends.get("gpu")]
 
@@ -42,7 +42,7 @@ def isolated(test):
     @functools.wraps(test)
     def remote(**arguments):
         child = _child()
-        where = default_device().name, _standins_in_use()
+        where = default_device().name, standins_in_use()
         pickle.dump((test.__module__, test.__name__, where, arguments), child.stdin)
         child.stdin.flush()
         try:

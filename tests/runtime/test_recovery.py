@@ -1,7 +1,6 @@
 """After an error, a signal or a fork, every other array is intact and the library works."""
 
 import gc
-import itertools
 import os
 import signal
 import sys
@@ -14,7 +13,7 @@ import mlx_array_api as xp
 from mlx_array_api._backends.host.toolchain import Toolchain, find_compiler
 from mlx_array_api._compiler.cache import KernelCache
 from mlx_array_api._ir.locking import lock
-from tests.isolation import isolated
+from tests.isolation import isolated, standins_in_use
 from tests.support import LARGE, ROOT, array, assert_same, run_script
 
 PACKAGE = str(ROOT / "mlx_array_api")
@@ -44,11 +43,11 @@ def workload(m, x):
     return kept, z, m.sum(z)
 
 
-def interrupt_at(count):
-    """A tracer that sends Ctrl-C at the given line of our own code, and counts the lines."""
+def interrupt_at(count, within=PACKAGE):
+    """A tracer that sends Ctrl-C at the given line of a folder's code, and counts the lines."""
 
     def trace(frame, event, _):
-        if not frame.f_code.co_filename.startswith(PACKAGE):
+        if not frame.f_code.co_filename.startswith(within):
             return None
         # Python looks for signals on entering and leaving calls, but never just before the exit
         # of a `with` block, which a tracer sees as a line.
@@ -187,6 +186,7 @@ def test_a_real_signal_is_never_swallowed_nor_leaves_the_lock_held(engine):
     """Unlike a tracer, a timer also strikes at the jumps of loops and inside NumPy's calls."""
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     small, large = xp.arange(100.0), xp.arange(100_000.0)
+    gc.collect()  # the kernels that earlier tests in this process dropped have finalizers
 
     def until_the_alarm(work, delay):
         signal.setitimer(signal.ITIMER_REAL, delay)
@@ -194,8 +194,10 @@ def test_a_real_signal_is_never_swallowed_nor_leaves_the_lock_held(engine):
             work()
         time.sleep(5)  # which the signal ends, unless it was lost
 
+    # The CUDA stand-in compiles and loads through objects with finalizers, as the driver does not.
+    warm_ups = 100 if "cuda" in standins_in_use() else 1
     for work in (lambda: np.array(small * 2), lambda: np.array(large * 2 + 1)):
-        for _ in range(100):  # past compiling: the CUDA stand-in's subprocess has finalizers
+        for _ in range(warm_ups):
             work()
         for delay in np.random.default_rng(0).uniform(1e-5, 3e-4, 1000):
             with pytest.raises(KeyboardInterrupt):
@@ -204,29 +206,30 @@ def test_a_real_signal_is_never_swallowed_nor_leaves_the_lock_held(engine):
 
 
 @pytest.mark.skipif(not find_compiler(), reason="there is no C++ compiler")
-@pytest.mark.filterwarnings("ignore::ResourceWarning")  # of a file that was opened at that moment
-def test_an_interrupt_is_not_swallowed_while_a_kernel_is_loaded(tmp_path):
+@isolated
+def test_an_interrupt_is_not_swallowed_while_a_kernel_is_saved_or_loaded(engine, tmp_path):
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     toolchain, source = Toolchain(cache=KernelCache(tmp_path)), 'extern "C" void kernel() {}'
     kernels = []
     toolchain.request(source, kernels.append, wait=True)
 
-    def strike(frame, event, argument):
-        nonlocal calls_left
-        calls_left -= 1
-        if calls_left < 0:
-            raise KeyboardInterrupt
-
-    for calls in itertools.count():
-        calls_left = calls
+    def attempt(count):
+        tracer = interrupt_at(count, within="")  # the standard library too
+        gc.disable()  # the finalizers of other garbage are not under test
+        sys.settrace(tracer)
         try:
-            gc.disable()  # the finalizers of other garbage are not under test
-            sys.settrace(strike)
+            toolchain.cache.save("key", b"binary")
             toolchain.request(source, kernels.append, wait=False)
         except KeyboardInterrupt:
-            continue
+            assert tracer.seen >= count > 0
+        else:
+            assert not 0 < count <= tracer.seen, "the interrupt was swallowed"
         finally:
             sys.settrace(None)
             gc.enable()
-        break
-    assert calls > 0 and calls_left >= 0
-    assert len(kernels) == 2
+        return tracer.seen
+
+    moments = attempt(0)
+    assert moments > 1 and len(kernels) == 2
+    for count in range(1, moments):
+        attempt(count)

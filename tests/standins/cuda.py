@@ -169,14 +169,10 @@ _MARGIN, _POISON = 4096, b"\xa5"
 
 @lru_cache(maxsize=128)  # a kernel with barriers maps 32 MiB or more of stacks
 def _load(binary):
-    # The finalizers of tempfile's classes would swallow a Ctrl-C that struck inside them.
-    descriptor, path = tempfile.mkstemp(prefix=sha256(binary).hexdigest())
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(binary)
-        library = ctypes.CDLL(path)
-    finally:
-        Path(path).unlink()
+    with tempfile.NamedTemporaryFile(prefix=sha256(binary).hexdigest()) as file:
+        file.write(binary)
+        file.flush()
+        library = ctypes.CDLL(file.name)
     weakref.finalize(library, _ctypes.dlclose, library._handle).atexit = False
     types = ctypes.string_at(ctypes.addressof(ctypes.c_char.in_dll(library, "types")))
     return library, types.decode().split(",")
