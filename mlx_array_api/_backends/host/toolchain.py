@@ -34,6 +34,11 @@ _FLAGS += " -fno-strict-aliasing -fno-exceptions -fPIC -shared -pipe -w"
 _FLAGS += " -march=native -mprefer-vector-width=512" if platform.machine() == "x86_64" else ""
 _MAX_FAILURES = 3
 
+#: The handles of the loaded libraries, each with a weak reference to its function and by the id of
+#: that; and those references whose function has died.
+_libraries: dict[int, tuple[weakref.ref[Any], int]] = {}
+_unused: list[weakref.ref[Any]] = []
+
 
 def find_compiler() -> list[str]:
     """The command that `MLX_ARRAY_API_CXX` names, or else the first that is installed."""
@@ -157,7 +162,12 @@ class Toolchain:
             [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64],
             None,
         )
-        weakref.finalize(function, _ctypes.dlclose, library._handle).atexit = False
+        # A callback written in Python would swallow one too, so the next load does the closing.
+        watcher = weakref.ref(function, _unused.append)
+        _libraries[id(watcher)] = watcher, library._handle
+        with suppress(IndexError):
+            while True:
+                _ctypes.dlclose(_libraries.pop(id(_unused.pop()))[1])
         return function
 
     def _stop(self) -> None:

@@ -1,9 +1,11 @@
 """Compiled loops give the very bits of the tiles, whatever becomes of the compiler."""
 
+import gc
 import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -249,3 +251,22 @@ def test_random_bits_are_the_same_once_their_loop_is_compiled(compiler):
         calls, loop = [], host.threefry.function
         host.threefry.function = lambda *args: calls.append(loop(*args))
         assert draws() == expected and len(calls) >= len(expected)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the process's maps")
+def test_a_dead_kernel_is_unloaded_by_the_next_load(tmp_path):
+    toolchain, functions = Toolchain(cache=KernelCache(tmp_path)), []
+
+    def loaded():
+        lines = Path("/proc/self/maps").read_text().splitlines()
+        return len({line.split()[5] for line in lines if str(tmp_path) in line})
+
+    for count in (1, 2):
+        toolchain.request('extern "C" void kernel() {}', functions.append, True)
+        assert loaded() == count
+    del functions[0]
+    gc.collect()
+    toolchain.request('extern "C" void kernel() {}', functions.append, True)
+    assert loaded() == 2
+    for function in functions:
+        function(None, None, 0)
