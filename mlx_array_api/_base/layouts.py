@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 from math import gcd, prod
+from operator import mul
 from typing import NamedTuple, TypeAlias
 
 from .shapes import Shape
@@ -92,7 +93,15 @@ def reshape(layout: Layout, target: Shape) -> Layout | None:
 def tidy(layout: Layout) -> Layout:
     """Equal accesses must compare equal, so an axis of length one has no stride."""
     shape, strides, offset = layout
+    if 1 not in shape and 0 not in shape:
+        return layout
     return shape, tuple([s * (n > 1) for n, s in zip(shape, strides, strict=True)]), offset
+
+
+@lru_cache(maxsize=1024)
+def row_major(shape: Shape) -> Layout:
+    """All of a shape, tidied."""
+    return tidy(contiguous(shape))
 
 
 def agree(shape: Shape, strides: Shape, wanted: Shape) -> bool:
@@ -128,12 +137,14 @@ def coordinates_in(shape: Shape, layout: Layout) -> tuple[list[int], list[list[i
 
 
 def dot(a: Sequence[int], b: Sequence[int]) -> int:
-    return sum([x * y for x, y in zip(a, b, strict=True)])
+    return sum(map(mul, a, b))
 
 
 @lru_cache(maxsize=4096)
 def compose(below: Layout, layout: Layout) -> Layout | None:
     """A layout over the elements that `below` shows, as one over what lies under both."""
+    if layout == row_major(below[0]):
+        return tidy(below)
     lengths: list[int] = []
     strides: list[int] = []
     for length, stride in zip(below[0], below[1], strict=True):
@@ -143,6 +154,8 @@ def compose(below: Layout, layout: Layout) -> Layout | None:
                 strides.pop()
             lengths.append(length)
             strides.append(stride)
+    if strides == [1]:
+        return tidy((layout[0], layout[1], layout[2] + below[2]))
     found = coordinates_in(tuple(lengths), layout)
     if found is None:
         return None

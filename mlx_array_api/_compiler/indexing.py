@@ -24,8 +24,9 @@ class Access(NamedTuple):
     frame: Shape
 
 
+@lru_cache(maxsize=1024)
 def whole(shape: Shape) -> Access:
-    return Access((0,) * len(shape), tidy(layouts.contiguous(shape)), shape)
+    return Access((0,) * len(shape), layouts.row_major(shape), shape)
 
 
 def through(below: Layout, access: Access) -> Access | None:

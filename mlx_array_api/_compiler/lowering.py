@@ -41,6 +41,8 @@ def strides_in(order: Sequence[int], shape: Shape) -> Shape:
 
 
 def _guard(access: Access) -> ins.Guard:
+    if access.layout[0] == access.frame:
+        return ()
     sides = zip(access.corner, access.layout[0], access.frame, strict=True)
     return tuple([(axis, first, n) for axis, (first, n, full) in enumerate(sides) if n < full])
 
@@ -48,8 +50,9 @@ def _guard(access: Access) -> ins.Guard:
 def _load(dtype: DType, buffer: int | None, access: Access | None) -> Load:
     assert access is not None
     _, strides, offset = access.layout
-    offset -= sum([first * step for first, step in zip(access.corner, strides, strict=True)])
-    return Load(dtype, buffer, strides, offset, _guard(access))
+    return Load(
+        dtype, buffer, strides, offset - layouts.dot(access.corner, strides), _guard(access)
+    )
 
 
 class _Lowering:

@@ -27,10 +27,12 @@ def survey(roots: list[Node]) -> Graph:
     ends = {root for root in roots if root.inputs is not None}
     nodes, seen, forks = list(ends), set(ends), set()
     for node in nodes:
-        fused = node.inputs[1] if node.inputs and is_written_through(node) else None
-        for source in node.inputs or ():
+        inputs, fuser = node.inputs or (), node.fuser
+        any_shape = fuser if fuser is not None and fuser.target.indexes else False
+        fused = inputs[1] if fuser is None and inputs and is_written_through(node) else None
+        for source in inputs:
             if source.inputs is not None:
-                if source is not fused and not joins(source, node):
+                if not (source.fuser is any_shape or source is fused or joins(source, node)):
                     ends.add(source)
                 if source in seen:
                     forks.add(source)
@@ -54,6 +56,7 @@ def schedule(graph: Graph) -> list[Node]:
     stored = 0  # bytes so far
     # For each node that is put off: `stored` when its run began, and the arrays that it may hold.
     put_off: dict[Node, tuple[int, int]] = {}
+    place, most, slack = None, 0, 0
     for node in nodes:
         if node not in ends:
             began, held = stored, 0
@@ -65,9 +68,10 @@ def schedule(graph: Graph) -> list[Node]:
                         began = since
                 elif source.inputs is not None and source.size >= node.size:
                     held += 1
-            backend = backends[node.route.place]
-            most = backend.target.max_waiting
-            if held < most or stored - began < max((most - 1) * node.nbytes, backend.slack()):
+            if node.route.place != place:
+                place = node.route.place
+                most, slack = backends[place].target.max_waiting, backends[place].slack()
+            if held < most or stored - began < slack or stored - began < (most - 1) * node.nbytes:
                 put_off[node] = began, held if held < most else most
                 continue
         largest = node.nbytes if node.op.scratch else 0
