@@ -31,6 +31,7 @@ from .values import (
 _SHORT_SUM = 16  # a thread adds this many terms sooner than several could share them
 _LONG_SUM = 256  # beyond this many terms, adding them one by one loses digits
 _NARROW = 64  # terms times the shorter side of the result; up to here memory is the limit
+_FEW_CELLS = 24  # of a result; cuBLAS takes as long over these as over a whole tile
 _TILE = 64  # rows and columns of the result that a block of cuBLAS's makes
 _LEAST_SPAN, _MOST_SPAN = 128, 2**16  # terms in each part of a long sum
 _IN_SINGLES, _IN_DOUBLES, _ANY_ALGORITHM = 68, 70, -1
@@ -126,7 +127,8 @@ def _method(dtype: dt.DType, a: Shape, b: Shape) -> _Method:
         return _by_cells
     if dt.is_half(dtype):
         return by_cublas
-    if work <= MAX_SIZE and (side == 1 or (terms > _LONG_SUM and rows * columns <= _NARROW)):
+    is_few = rows * columns <= (_NARROW if dtype.kind in "iu" else _FEW_CELLS)
+    if work <= MAX_SIZE and (side == 1 or (terms > _LONG_SUM and is_few)):
         return _by_reduction
     return _by_cells if dtype.kind in "iu" or terms * side <= _NARROW else by_cublas
 
