@@ -83,7 +83,24 @@ def broadcast_to(x: Node, shape: Shape) -> Node:
 
 
 def concat(parts: Sequence[Node], axis: int) -> Node:
-    return parts[0] if len(parts) == 1 else record(CONCAT, tuple(parts), axis)
+    if len(parts) == 1:
+        return parts[0]
+    joined = record(CONCAT, tuple(parts), axis)
+    if joined.inputs and joined.fuser and joined.fuser.target.computes_in_boxes:
+        _fuse_margins(joined)
+    return joined
+
+
+def _fuse_margins(joined: Node) -> None:
+    """Let the narrow parts of a roll or a padding be computed in the run of the wide one.
+
+    Otherwise the array that they all show would have to be stored, and would end its run.
+    """
+    parts = {x: given[0] if x.op is VIEW else x for x in joined.inputs or () if (given := x.inputs)}
+    wide = [base for x, base in parts.items() if x.fuser is joined.fuser and base.inputs]
+    for x, base in parts.items():
+        if base in wide and base.fuser is joined.fuser and x.route is joined.route:
+            x.fuser = joined.fuser
 
 
 def iota(length: int, device: Device) -> Node:

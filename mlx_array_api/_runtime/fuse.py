@@ -85,20 +85,29 @@ def _crowded_at(members: list[Node], start: int, stop: int, slack: int) -> int |
     return None
 
 
+def _best_end(ops: list[Primitive], start: int, most: int) -> int:
+    """Where to end a run that is too long. Runs that start alike share a plan and its kernels."""
+    last, head = start + most, ops[start : start + most // 2]
+    for stop in range(last, start + most // 2, -1):
+        repeats = ops[stop] is ops[start] and ops[stop : stop + len(head)] == head
+        if repeats and _fitness_as_end(ops[stop - 1]):
+            return stop
+    fitness = list(map(_fitness_as_end, reversed(ops[last - 1 - most // 8 : last])))
+    return last - fitness.index(max(fitness))
+
+
 def split(members: list[Node], backend: Backend) -> list[list[Node]]:
     """Cut nodes that are in the program's order into runs. The first run comes last."""
     most = backend.target.max_members
     if len(members) <= 2 * _MAX_REDUCTIONS and len(members) <= most:
         return [members]
-    runs, start = [], 0
+    runs, start, ops = [], 0, list(map(_OP, members))
     while start < len(members):
         stop = min(start + most, len(members))
         if crowded := _crowded_at(members, start, stop, backend.slack()):
             stop = crowded
         elif stop < len(members):
-            ends = map(_OP, reversed(members[stop - 1 - most // 8 : stop]))
-            fitness = list(map(_fitness_as_end, ends))
-            stop -= fitness.index(max(fitness))
+            stop = _best_end(ops, start, most)
         runs.append(members[start:stop])
         start = stop
     return runs[::-1]

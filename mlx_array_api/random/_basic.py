@@ -12,7 +12,7 @@ from .._api.data_types import astype
 from .._api.searching import where
 from .._array.array import Array
 from .._base import dtypes as dt
-from .._base.config import default_dtype
+from .._base.config import choose_device, default_dtype
 from .._base.devices import CPU, DeviceLike
 from .._base.dtypes import DType
 from .._base.shapes import as_shape
@@ -111,8 +111,9 @@ class Basic(Stream):
         if a is not None and b is not None and b >= 0:
             if is_single(size, dtype, device):
                 return a + b * self._one_gaussian()
-            if _are_doubles_on_host(size, dtype, home(device, loc, scale)):
-                draws = self._gaussian("normal", as_shape("normal", size), dt.float64, CPU)
+            if dtype is None and size is not None and default_dtype("f") is dt.float64:
+                place = choose_device("normal", home(device, loc, scale))
+                draws = self._gaussian("normal", as_shape("normal", size), dt.float64, place)
                 return draws if a == 0 and b == 1 else a + b * draws
         dtype, device = floating("normal", dtype, home(device, loc, scale))
         mean, deviation = (real_parameter("normal", x, dtype, device) for x in (loc, scale))

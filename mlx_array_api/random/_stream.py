@@ -32,6 +32,7 @@ from .._runtime.evaluate import read
 from .._runtime.record import record
 from .._runtime.routing import is_cpu_work
 from .._transforms.batching import for_each_example, is_mapping
+from .._transforms.replay import replayed
 
 #: Single numbers are computed ahead for so many keys at first, and for so many at most.
 _FIRST_AHEAD, _AHEAD = 2**6, 2**10
@@ -145,6 +146,14 @@ def _polar(bits: Array, fractions: Array) -> tuple[Array, Array]:
 def _box_muller(bits: Array, fractions: Array) -> Array:
     radius, angle = _polar(bits, fractions)
     return concat([radius * _as_mlx_rounds(f, angle) for f in (xp.cos, xp.sin)], axis=-1)
+
+
+def _normals(radii: Array, angles: Array, shape: Shape, dtype: DType) -> Array:
+    """From the bits of half as many radii and angles."""
+    return reshape(_box_muller(radii, _to_fractions(angles, dtype))[: prod(shape)], shape)
+
+
+_replayed_normals = replayed(_normals)
 
 
 def _bits_ahead(first: int, count: int, pairs: int = 1) -> Any:
@@ -295,6 +304,9 @@ class Stream:
             values = table[place, :size].reshape(shape).copy()
             return holding(Array, values, dtype, CPU)
         bits = self._bits(name, (pairs,), _word(dtype), device)
+        if not is_cpu_work(device, dtype):  # a GPU is done sooner than all the steps are recorded
+            angles = self._bits(name, (pairs,), _word(dtype), device)
+            return _replayed_normals(bits, angles, shape, dtype)
         draws = _box_muller(bits, self._fractions(name, (pairs,), dtype, device))
         return reshape(draws[:size], shape)
 

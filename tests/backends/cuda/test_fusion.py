@@ -210,6 +210,7 @@ def some_step(rng, shape):
         lambda m, x: x - m.max(x, axis=axis, keepdims=True) + m.sum(x, axis=axis, keepdims=True),
         lambda m, x: x // 3 + m.arange(shape[-1]),
         lambda m, x: m.roll(x, shift, axis=axis) - x,
+        lambda m, x: m.roll(m.tile(x, (40, *[1] * ndim)) * 3, 1 - shift, axis=0)[shift - 1],
         lambda m, x: m.take(x, m.asarray(index), axis=axis),
         lambda m, x: write(m, x, m.flip(x)[key] + 1),
         lambda m, x: write(m, x, m.min(x[key], axis=0)),
@@ -292,3 +293,43 @@ def test_a_loop_over_masks_leaves_no_program_with_many_lengths(backend):
     assert xp.stack(means).tolist() == [sum(range(300 + k)) for k in range(6)]
     sums = [[getattr(x, "name", "") for x in key].count("sum") for key in backend.executables]
     assert max(sums) == 1
+
+
+def wrapped_around(xp, x):
+    y = x * 2
+    return xp.roll(y, 1, axis=0) + xp.roll(y, -1, axis=1) - y
+
+
+@pytest.mark.parametrize(
+    "function", [wrapped_around, lambda xp, x: xp.pad(x * 2, ((2, 1), (0, 0)), "reflect") + 1]
+)
+def test_the_margins_of_a_roll_or_a_padding_need_no_stored_array(launches, function):
+    data = sample((300, 301), "float64")
+    result = function(xp, xp.asarray(data))
+    assert launches(result, data.size) == 1
+    assert_same(result, function(np, data))
+
+
+def test_a_replayed_array_can_be_rolled():
+    draws, again = (xp.random.default_rng(1).standard_normal((70, 9)) for _ in range(2))
+    assert_same(xp.roll(draws, 1, axis=0), np.roll(np.array(again), 1, axis=0))
+
+
+def test_the_runs_of_a_long_loop_start_alike(backend):
+    def loop(xp, x):
+        for _ in range(40):
+            x = x + sum(x * k % 7 for k in range(2, 15)) % 5
+        return x
+
+    data = np.arange(999)
+    backend.executables.clear()
+    assert_same(loop(xp, xp.asarray(data)), loop(np, data))
+    assert len(backend.executables) == 2  # for all the whole runs, and for the rest
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_normal_draws_are_those_of_the_cpu_each_time(dtype):
+    here, there = xp.random.default_rng(5), xp.random.default_rng(5)
+    for shape in [(33, 7), (33, 7), (40,)]:
+        expected = np.array(there.normal(1, 2, shape, dtype=dtype, device="cpu"))
+        assert_same(here.normal(1, 2, shape, dtype=dtype), expected, ulps=8, scale=8)
