@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,6 +16,9 @@ from .expressions import Fold
 THREADS = 256
 #: Kernels count elements in 32 bits, and round a count up to whole blocks.
 MAX_SIZE = 2**31 - 2**16
+#: The time to compile grows with the square of a kernel's code: 40 copies of `pow` take 17 s.
+_LONG_WORK, _MOST_COPIES = 12, 3
+_LONGEST = "xp::z::pow"  # even the copies that unrolling makes of it take a second
 
 
 class Load(NamedTuple):
@@ -73,9 +77,26 @@ def _guarded(body: Body, guard: ins.Guard, dtype: dt.DType, text: str) -> str:
     return f"{body.register(guard)} ? ({dtype})({text}) : {dtype}()" if guard else text
 
 
-def _expression(
-    body: Body, x: ins.Instruction, kernel: ins.Kernel, made: set[int], slow_doubles: bool
-) -> str:
+def _formulas(body: Body, kernel: ins.Kernel, slow_doubles: bool) -> dict[int, str]:
+    """The C++ of each `Apply`, by its place. Long code that comes often is called, not copied."""
+    formulas, places = {}, defaultdict(list)
+    for k, x in enumerate(kernel.instructions):
+        if type(x) is ins.Apply:
+            given = kernel.instructions[x.operands[-1]].dtype
+            text = formulas[k] = expressions.elementwise(x.op, x.params, given, slow_doubles)
+            if x.op.work >= _LONG_WORK or (given.kind == "c" and text.startswith("xp::")):
+                places[text, *[kernel.instructions[i].dtype.name for i in x.operands]].append(k)
+    for (text, *types), found in places.items():
+        if len(found) > _MOST_COPIES or text.startswith(_LONGEST):
+            name, names = f"f{found[0]}", [f"x{k}" for k in range(len(types))]
+            parameters = ", ".join(map(" ".join, zip(types, names, strict=True)))
+            body.work.append(f"auto {name} = []({parameters}) {{ return {text.format(*names)}; }};")
+            call = ", ".join([name, *[f"{{{k}}}" for k in range(len(types))]])
+            formulas |= dict.fromkeys(found, f"xp::apart({call})")
+    return formulas
+
+
+def _expression(body: Body, x: ins.Instruction, formula: str, made: set[int]) -> str:
     match x:
         case ins.Load(dtype, buffer, strides, offset, guard):
             if buffer is None:
@@ -103,17 +124,15 @@ def _expression(
             return _guarded(body, guard, dtype, f"in{array}[{' + '.join(terms)}]")
     assert isinstance(x, ins.Apply)
     body.cost += x.op.work
-    text = expressions.elementwise(
-        x.op, x.params, kernel.instructions[x.operands[-1]].dtype, slow_doubles
-    )
-    text = text.format(*[f"v{k}" for k in x.operands])
+    text = formula.format(*[f"v{k}" for k in x.operands])
     return _guarded(body, x.guard if x.op.work > 1 else (), x.dtype, text)
 
 
 def body_of(kernel: ins.Kernel, buffers: dict[int, ins.Place], slow_doubles: bool) -> Body:
     body, made = Body(kernel.shape), set(buffers)
+    formulas = _formulas(body, kernel, slow_doubles)
     for k, x in enumerate(kernel.instructions):
-        text = _expression(body, x, kernel, made, slow_doubles)
+        text = _expression(body, x, formulas.get(k, ""), made)
         body.work.append(f"const {x.dtype} v{k} = ({x.dtype})({text});")
     for value, buffer in kernel.stores:
         body.stores.append((f"v{value}", buffers[buffer].dtype.name, buffers[buffer].layout[1]))

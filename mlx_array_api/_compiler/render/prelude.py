@@ -250,12 +250,21 @@ XP unsigned with_same_byte(unsigned byte) {
 } }
 """
 
+_APART = """
+namespace xp {
+template <class F, class... T> __device__ __attribute__((noinline)) auto apart(F f, T... x) {
+  return f(x...);
+}
+}
+"""
+
 #: Further code, by the text that shows a need for it. A section may use those before it.
 SECTIONS = {
     "xp::divide": _DIVISION,
     "xp::whole::": _WHOLE,
     "xp::real::": _REAL,
     "xp::half::": _HALF,
+    "xp::apart": _APART,
     "xp::place::": _PLACES,
     "xp::warp::": _WARP,
     "xp::z::": complex_math.SECTION,

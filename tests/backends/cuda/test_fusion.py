@@ -333,3 +333,25 @@ def test_normal_draws_are_those_of_the_cpu_each_time(dtype):
     for shape in [(33, 7), (33, 7), (40,)]:
         expected = np.array(there.normal(1, 2, shape, dtype=dtype, device="cpu"))
         assert_same(here.normal(1, 2, shape, dtype=dtype), expected, ulps=8, scale=8)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "step", "name"),
+    [
+        ("float64", lambda xp, x: (x + 0.7) % 2, "xp::real::remainder("),
+        ("float32", lambda xp, x: abs(x) ** 0.5 + 1, "xp::real::pow"),
+        ("float16", lambda xp, x: xp.nextafter(x, -x), "xp::half::nextafter("),
+        ("int8", lambda xp, x: x // -3 + 50, "xp::whole::floor_divide("),
+        ("complex128", lambda xp, x: (x + 1) / (x + 3j), "xp::divide("),
+    ],
+)
+def test_a_kernel_holds_a_long_function_once(backend, monkeypatch, dtype, step, name):
+    sources, build = set(), backend.context.build
+    monkeypatch.setattr(backend.context, "build", lambda text: sources.add(text) or build(text))
+    backend.executables.clear()
+    a = sample((700,), dtype)
+    x = xp.asarray(a)
+    for _ in range(12):
+        x, a = step(xp, x), step(np, a)
+    assert_same(x, a, ulps=16)
+    assert sum([text.partition(" kernel(")[2].count(name) for text in sources]) == 1
