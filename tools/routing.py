@@ -9,7 +9,7 @@ from mlx_array_api._backends.cuda import plain
 from mlx_array_api._backends.cuda import rows as cuda
 from mlx_array_api._backends.mlx import rows
 from mlx_array_api._runtime.routing import CHECKED_ROW, SMALL_ROW, TINY_ROW
-from mlx_array_api.random import _stream
+from mlx_array_api.random import _floats
 
 PAGE = Path(__file__).parent.parent / "docs" / "routing.md"
 
@@ -51,7 +51,7 @@ _SECTIONS = [
         "rows above that hold for any of MLX's GPUs, and these.",
     ),
     (
-        (TINY_ROW, SMALL_ROW, small_calls.ROW, _stream.ROW, REPEAT_ROW, cuda.LABELS, *rows.SLOW),
+        (TINY_ROW, SMALL_ROW, small_calls.ROW, _floats.ROW, REPEAT_ROW, cuda.LABELS, *rows.SLOW),
         "What a host kernel does faster",
         'These apply only under `engine="auto"`. The *slow* rows were measured on the CPU with\n'
         "MLX's Linux x86-64 build. They hold on a Mac too, unless they say *on Linux*.",

@@ -24,8 +24,6 @@ _CHUNK = 2**17
 #: The rounds cost as much for one pair as for this many, so short draws are made for several keys.
 _BATCH = 2**11
 _MOST_KEYS = 2**8
-#: What NumPy's kernels cost for a pair, and for starting them, as a target counts it.
-_COST, _FIXED_COST = 2**6, 2**16
 _CALL = Struct("3Q").pack
 
 #: Given what NumPy's kernels would cost: the host's compiled loop, if that has been earned.
@@ -100,9 +98,14 @@ def _by_loop(loop: Any, key: int, pairs: int) -> Value:
     return result
 
 
+def cost_of(pairs: int) -> int:
+    """What NumPy's kernels take for them, with their start, as a target counts it."""
+    return 2**16 + 2**6 * pairs
+
+
 def words(key: int, pairs: int) -> Value:
     """All the words of a draw, in memory of their own."""
-    if loop := earned_loop(_FIXED_COST + _COST * pairs):
+    if loop := earned_loop(cost_of(pairs)):
         return _by_loop(loop, key, pairs)
     count = min(_BATCH // pairs, _MOST_KEYS)
     if count > 1:

@@ -34,9 +34,8 @@ from ._singles import single
 from ._stream import Stream, is_eager, is_single, one_integer
 
 
-def _are_doubles_on_host(size: Size, dtype: DType | None, device: DeviceLike | None) -> bool:
-    is_double = dtype is None and default_dtype("f") is dt.float64
-    return is_double and size is not None and is_eager(device)
+def _are_doubles(size: Size, dtype: DType | None) -> bool:
+    return dtype is None and size is not None and default_dtype("f") is dt.float64
 
 
 class Basic(Stream):
@@ -77,9 +76,10 @@ class Basic(Stream):
             if is_single(size, dtype, device):
                 value = a + (b - a) * self._one_fraction()
                 return value if value < b else a
-            if _are_doubles_on_host(size, dtype, home(device, low, high)):
+            if _are_doubles(size, dtype):
+                place = choose_device("uniform", home(device, low, high))
                 shape = as_shape("uniform", size)
-                draws = a + (b - a) * self._fractions("uniform", shape, dt.float64, CPU)
+                draws = a + (b - a) * self._fractions("uniform", shape, dt.float64, place)
                 # Rounding keeps the order, so the greatest fraction tells if any can reach `high`.
                 stays_below = shape and a + (b - a) * (1 - 2**-53) < b
                 return draws if stays_below else where(draws < b, draws, a)
@@ -111,7 +111,7 @@ class Basic(Stream):
         if a is not None and b is not None and b >= 0:
             if is_single(size, dtype, device):
                 return a + b * self._one_gaussian()
-            if dtype is None and size is not None and default_dtype("f") is dt.float64:
+            if _are_doubles(size, dtype):
                 place = choose_device("normal", home(device, loc, scale))
                 draws = self._gaussian("normal", as_shape("normal", size), dt.float64, place)
                 return draws if a == 0 and b == 1 else a + b * draws

@@ -1,25 +1,20 @@
-"""A sequence of keys, and the ways in which their bits become plain random numbers."""
+"""A sequence of keys, and the plain random numbers that are drawn with them."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
-from functools import cache
-from math import log2, pi, prod
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from .._api import elementwise as xp
-from .._api.data_types import astype, finfo
-from .._api.manipulation import concat, reshape
+from .._api.data_types import astype
+from .._api.manipulation import reshape
 from .._array.array import Array, wrap
 from .._array.at_once import holding
-from .._array.handle import load
-from .._array.operands import to_node
-from .._backends.base import Row
 from .._base import dtypes as dt
-from .._base.config import current, default_device, override
+from .._base.config import current, default_device
 from .._base.devices import CPU, Device
 from .._base.dtypes import DType
 from .._base.shapes import Shape, check_limits
@@ -28,11 +23,20 @@ from .._ir.node import Node
 from .._primitives import threefry
 from .._primitives.random import NARROW_SPAN, RANDOM_BELOW, RANDOM_BITS
 from .._primitives.threefry import LOW_WORD
-from .._runtime.evaluate import read
 from .._runtime.record import record
-from .._runtime.routing import is_cpu_work
+from .._runtime.routing import UNFUSED, is_cpu_work
 from .._transforms.batching import for_each_example, is_mapping
-from .._transforms.replay import replayed
+from ._floats import (
+    as_mlx_rounds,
+    box_muller,
+    normal_doubles,
+    on_cpu,
+    polar,
+    replayed_normals,
+    to_fractions,
+    to_levels,
+    word_of,
+)
 
 #: Single numbers are computed ahead for so many keys at first, and for so many at most.
 _FIRST_AHEAD, _AHEAD = 2**6, 2**10
@@ -40,15 +44,6 @@ _FIRST_AHEAD, _AHEAD = 2**6, 2**10
 _SHORT, _SHORT_AHEAD = 2**6, 2**7
 #: And so many candidates of a single number that is found by rejection.
 _LEADING = 2
-#: Python goes through so many elements before a round trip to MLX is done.
-_BY_MATH = 2**11
-ROW = Row(
-    "tiny",
-    "",
-    f"on the CPU: the logarithms, sines and cosines of normal draws, for up to {_BY_MATH:,} "
-    "doubles, by Python's `math`, if that gives MLX's bits and NumPy does not",
-    "A seed must keep its values, and MLX's round trip costs more than the work",
-)
 
 
 def is_eager(device: Any) -> bool:
@@ -80,82 +75,6 @@ def one_integer(value: int) -> Array:
     return holding(Array, np.int64(value), dt.int64, CPU)
 
 
-def _on_cpu(values: Any) -> Array:
-    return wrap(to_node("random", values, None, CPU))
-
-
-def _word(dtype: DType) -> DType:
-    return dt.uint64 if dtype is dt.float64 else dt.uint32
-
-
-@cache
-def _digits(dtype: DType) -> int:
-    return 1 - round(log2(finfo(dtype).eps))
-
-
-def _to_fractions(bits: Array, dtype: DType) -> Array:
-    return astype(bits >> (8 * bits.itemsize - _digits(dtype)), dtype) * 2.0 ** -_digits(dtype)
-
-
-def _to_levels(bits: Array, dtype: DType) -> Array:
-    step, top = 2.0 ** (1 - 8 * dtype.itemsize), 1 - 2.0 ** -_digits(dtype)
-    return xp.minimum((astype(bits >> 1, dtype) + 0.5) * step, top)
-
-
-@cache
-def _by_math(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
-    """The function by Python's `math`, where NumPy may have a vector loop of its own."""
-    scalar = getattr(math, function.__name__)
-
-    def compute(x: Array) -> Array:
-        values = np.fromiter(map(scalar, read(load(x)).ravel().tolist()), np.float64, x.size)
-        return holding(Array, values.reshape(x.shape), dt.float64, x.device)
-
-    return compute
-
-
-@cache
-def _agrees(candidate: Callable[[Array], Array], function: Callable[[Array], Array]) -> bool:
-    """Whether it gives MLX's doubles, as where both call the system's maths library."""
-    x = _on_cpu(np.linspace(0.001, 2.5, 2**12) ** 2)
-    with override(engine="mlx"):
-        expected = function(x)
-    return candidate(x).tobytes() == expected.tobytes()
-
-
-def _as_mlx_rounds(function: Callable[[Array], Array], x: Array) -> Array:
-    """A seed must give one stream under both engines."""
-    if current().engine == "mlx" or not is_cpu_work(x.device, x.dtype):
-        return function(x)
-    if x.dtype is dt.float64:
-        if _agrees(function, function):
-            return function(x)
-        is_few = x.size <= _BY_MATH and load(x).host is not None
-        if is_few and _agrees(_by_math(function), function):
-            return _by_math(function)(x)
-    with override(engine="mlx"):
-        return function(x)
-
-
-def _polar(bits: Array, fractions: Array) -> tuple[Array, Array]:
-    """Box and Muller's radius and angle. The radius uses a whole word, to reach far out."""
-    level = (astype(bits, fractions.dtype) + 0.5) * 2.0 ** (-8 * bits.itemsize)
-    return xp.sqrt(-2 * _as_mlx_rounds(xp.log, level)), fractions * (2 * pi)
-
-
-def _box_muller(bits: Array, fractions: Array) -> Array:
-    radius, angle = _polar(bits, fractions)
-    return concat([radius * _as_mlx_rounds(f, angle) for f in (xp.cos, xp.sin)], axis=-1)
-
-
-def _normals(radii: Array, angles: Array, shape: Shape, dtype: DType) -> Array:
-    """From the bits of half as many radii and angles."""
-    return reshape(_box_muller(radii, _to_fractions(angles, dtype))[: prod(shape)], shape)
-
-
-_replayed_normals = replayed(_normals)
-
-
 def _bits_ahead(first: int, count: int, pairs: int = 1) -> Any:
     """For each of `count` keys from `first` on, a row of the uint64 that it gives."""
     return np.ascontiguousarray(threefry.words_of_keys(first, count, pairs)).view(np.uint64)
@@ -166,14 +85,14 @@ def _integers_ahead(first: int, count: int, _: int) -> list[int]:
 
 
 def _gaussians_ahead(first: int, count: int, _: int) -> list[float]:
-    bits = _on_cpu(_bits_ahead(first, count + 1).ravel())
-    radius, angle = _polar(bits[:-1], _to_fractions(bits[1:], dt.float64))
-    return (radius * _as_mlx_rounds(xp.cos, angle)).tolist()
+    bits = on_cpu(_bits_ahead(first, count + 1).ravel())
+    radius, angle = polar(bits[:-1], to_fractions(bits[1:], dt.float64))
+    return (radius * as_mlx_rounds(xp.cos, angle)).tolist()
 
 
 def _short_gaussians_ahead(first: int, count: int, pairs: int) -> Any:
-    bits = _on_cpu(_bits_ahead(first, count + 1, pairs))
-    return np.array(_box_muller(bits[:-1], _to_fractions(bits[1:], dt.float64)))
+    bits = on_cpu(_bits_ahead(first, count + 1, pairs))
+    return np.array(box_muller(bits[:-1], to_fractions(bits[1:], dt.float64)))
 
 
 def _candidates_ahead(first: int, count: int, tries: int) -> tuple[Any, Any]:
@@ -181,12 +100,12 @@ def _candidates_ahead(first: int, count: int, tries: int) -> tuple[Any, Any]:
 
     def bits(skipped: int, pairs: int) -> Array:
         words = threefry.leading_words(first + skipped, count, pairs, 2 * _LEADING)
-        return _on_cpu(np.ascontiguousarray(words).view(np.uint64))
+        return on_cpu(np.ascontiguousarray(words).view(np.uint64))
 
     pairs = (tries + 1) // 2
-    radius, angle = _polar(bits(0, pairs), _to_fractions(bits(1, pairs), dt.float64))
-    normal = radius * _as_mlx_rounds(xp.cos, angle)
-    return np.array(normal), np.array(_to_levels(bits(2, tries), dt.float64))
+    radius, angle = polar(bits(0, pairs), to_fractions(bits(1, pairs), dt.float64))
+    normal = radius * as_mlx_rounds(xp.cos, angle)
+    return np.array(normal), np.array(to_levels(bits(2, tries), dt.float64))
 
 
 class Stream:
@@ -282,7 +201,7 @@ class Stream:
             return one_float(self._one_fraction())
         if dtype is dt.float64 and _is_few(shape, device):
             return holding(Array, (self._few_words(shape) >> 11) * 2.0**-53, dtype, CPU)
-        return _to_fractions(self._bits(name, shape, _word(dtype), device), dtype)
+        return to_fractions(self._bits(name, shape, word_of(dtype), device), dtype)
 
     def _levels(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
         """Floats strictly between 0 and 1, in finer steps near 0, to take logarithms of."""
@@ -291,23 +210,26 @@ class Stream:
         if dtype is dt.float64 and _is_few(shape, device):
             levels = ((self._few_words(shape) >> 1) + 0.5) * 2.0**-63
             return holding(Array, np.minimum(levels, 1 - 2.0**-53), dtype, CPU)
-        return _to_levels(self._bits(name, shape, _word(dtype), device), dtype)
+        return to_levels(self._bits(name, shape, word_of(dtype), device), dtype)
 
     def _gaussian(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
         if not shape and dtype is dt.float64 and is_eager(device):
             return one_float(self._one_gaussian())
         (size,) = check_limits(name, (prod(shape),))
         pairs = (size + 1) // 2
-        if 0 < size <= _SHORT and dtype is dt.float64 and is_eager(device):
+        is_light = 0 < size <= max(_SHORT, UNFUSED * current().at_once)
+        if is_light and dtype is dt.float64 and is_eager(device):
             key = self._advance(2)
+            if size > _SHORT:
+                return normal_doubles(key, shape)
             table, place = self._ahead(_short_gaussians_ahead, key, pairs, _SHORT_AHEAD)
             values = table[place, :size].reshape(shape).copy()
             return holding(Array, values, dtype, CPU)
-        bits = self._bits(name, (pairs,), _word(dtype), device)
+        bits = self._bits(name, (pairs,), word_of(dtype), device)
         if not is_cpu_work(device, dtype):  # a GPU is done sooner than all the steps are recorded
-            angles = self._bits(name, (pairs,), _word(dtype), device)
-            return _replayed_normals(bits, angles, shape, dtype)
-        draws = _box_muller(bits, self._fractions(name, (pairs,), dtype, device))
+            angles = self._bits(name, (pairs,), word_of(dtype), device)
+            return replayed_normals(bits, angles, shape, dtype)
+        draws = box_muller(bits, self._fractions(name, (pairs,), dtype, device))
         return reshape(draws[:size], shape)
 
     def _up_to(self, top: Any, shape: Shape, device: Device) -> Array:

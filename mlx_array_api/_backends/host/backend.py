@@ -76,7 +76,9 @@ class Host(Backend):
     def __init__(self, target: targets.CpuTarget = targets.CPU, toolchain: Any = None) -> None:
         super().__init__(target)
         self.toolchain = toolchain
-        self.runner, self.threefry = batches.runner(), random.threefry_loop()
+        self.runner = batches.runner()
+        self.threefry = Compiled(lambda: random.THREEFRY)
+        self.normals = Compiled(lambda: random.NORMALS)
         self.loop_of: Callable[..., Loop] = lru_cache(maxsize=2048)(Loop)
         self.expressions = Expressions(self)
 

@@ -20,6 +20,7 @@ from mlx_array_api._compiler.cache import KernelCache
 from mlx_array_api._compiler.render import cpu
 from mlx_array_api._primitives import elementwise as ew
 from mlx_array_api._runtime.record import record
+from mlx_array_api.random import _floats
 from tests.properties.programs import data
 from tests.properties.stencils import run_stencils
 from tests.properties.thresholds import small_cpu
@@ -251,6 +252,27 @@ def test_random_bits_are_the_same_once_their_loop_is_compiled(compiler):
         calls, loop = [], host.threefry.function
         host.threefry.function = lambda *args: calls.append(loop(*args))
         assert draws() == expected and len(calls) >= len(expected)
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_normal_doubles_are_the_same_once_their_loop_is_compiled(compiler):
+    def draws():
+        generator = xp.random.default_rng(5)
+        found = [generator.standard_normal(shape) for shape in (65, (7, 11), 9000, (501, 499))]
+        for x in found:
+            x[0] += 1  # each has memory of its own
+        return [(x.shape, bits(x)) for x in found]
+
+    with xp.config(engine="mlx"):
+        expected = draws()
+    with registry.using(host := Host(toolchain=Noting([]))):
+        assert draws() == expected and host.normals.function is None
+    with registry.using(host := Host(toolchain=Noting([compiler]))):
+        assert draws() == expected  # which earns the loop
+        host.toolchain.finish()
+        calls, loop = [], host.normals.function
+        host.normals.function = lambda *args: calls.append(loop(*args))
+        assert draws() == expected and bool(calls) == _floats._is_system_maths()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the process's maps")

@@ -1,0 +1,139 @@
+"""How random bits become floats, to the same digits whichever way computes them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cache
+from math import log2, pi, prod
+from typing import Any
+
+import numpy as np
+
+from .._api import elementwise as xp
+from .._api.data_types import astype, finfo
+from .._api.manipulation import concat, reshape
+from .._array.array import Array, wrap
+from .._array.at_once import holding
+from .._array.handle import load
+from .._array.operands import to_node
+from .._backends.base import Row
+from .._backends.host.random import fill_normals
+from .._backends.registry import backends
+from .._base import dtypes as dt
+from .._base.config import current, override
+from .._base.devices import CPU
+from .._base.dtypes import DType
+from .._base.shapes import Shape
+from .._ir.node import computed
+from .._ir.signature import SIGNATURES
+from .._primitives import threefry
+from .._runtime.evaluate import read
+from .._runtime.routing import is_cpu_work
+from .._transforms.replay import replayed
+
+#: Python goes through so many elements before a round trip to MLX is done.
+_BY_MATH = 2**11
+ROW = Row(
+    "tiny",
+    "",
+    f"on the CPU: the logarithms, sines and cosines of normal draws, for up to {_BY_MATH:,} "
+    "doubles, by Python's `math`, if that gives MLX's bits and NumPy does not; and for up to "
+    "262,144 by one compiled loop that calls the same maths library",
+    "A seed must keep its values, and MLX's round trip costs more than the work",
+)
+
+
+def on_cpu(values: Any) -> Array:
+    return wrap(to_node("random", values, None, CPU))
+
+
+def word_of(dtype: DType) -> DType:
+    return dt.uint64 if dtype is dt.float64 else dt.uint32
+
+
+@cache
+def _digits(dtype: DType) -> int:
+    return 1 - round(log2(finfo(dtype).eps))
+
+
+def to_fractions(bits: Array, dtype: DType) -> Array:
+    return astype(bits >> (8 * bits.itemsize - _digits(dtype)), dtype) * 2.0 ** -_digits(dtype)
+
+
+def to_levels(bits: Array, dtype: DType) -> Array:
+    step, top = 2.0 ** (1 - 8 * dtype.itemsize), 1 - 2.0 ** -_digits(dtype)
+    return xp.minimum((astype(bits >> 1, dtype) + 0.5) * step, top)
+
+
+@cache
+def _by_math(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    """The function by Python's `math`, where NumPy may have a vector loop of its own."""
+    scalar = getattr(math, function.__name__)
+
+    def compute(x: Array) -> Array:
+        values = np.fromiter(map(scalar, read(load(x)).ravel().tolist()), np.float64, x.size)
+        return holding(Array, values.reshape(x.shape), dt.float64, x.device)
+
+    return compute
+
+
+@cache
+def _agrees(candidate: Callable[[Array], Array], function: Callable[[Array], Array]) -> bool:
+    """Whether it gives MLX's doubles, as where both call the system's maths library."""
+    x = on_cpu(np.linspace(0.001, 2.5, 2**12) ** 2)
+    with override(engine="mlx"):
+        expected = function(x)
+    return candidate(x).tobytes() == expected.tobytes()
+
+
+def as_mlx_rounds(function: Callable[[Array], Array], x: Array) -> Array:
+    """A seed must give one stream under both engines."""
+    if current().engine == "mlx" or not is_cpu_work(x.device, x.dtype):
+        return function(x)
+    if x.dtype is dt.float64:
+        if _agrees(function, function):
+            return function(x)
+        is_few = x.size <= _BY_MATH and load(x).host is not None
+        if is_few and _agrees(_by_math(function), function):
+            return _by_math(function)(x)
+    with override(engine="mlx"):
+        return function(x)
+
+
+def polar(bits: Array, fractions: Array) -> tuple[Array, Array]:
+    """Box and Muller's radius and angle. The radius uses a whole word, to reach far out."""
+    level = (astype(bits, fractions.dtype) + 0.5) * 2.0 ** (-8 * bits.itemsize)
+    return xp.sqrt(-2 * as_mlx_rounds(xp.log, level)), fractions * (2 * pi)
+
+
+def box_muller(bits: Array, fractions: Array) -> Array:
+    radius, angle = polar(bits, fractions)
+    return concat([radius * as_mlx_rounds(f, angle) for f in (xp.cos, xp.sin)], axis=-1)
+
+
+def _normals(radii: Array, angles: Array, shape: Shape, dtype: DType) -> Array:
+    """From the bits of half as many radii and angles."""
+    return reshape(box_muller(radii, to_fractions(angles, dtype))[: prod(shape)], shape)
+
+
+replayed_normals = replayed(_normals)
+
+
+@cache
+def _is_system_maths() -> bool:
+    return all([_agrees(_by_math(f), f) for f in (xp.log, xp.cos, xp.sin)])
+
+
+def normal_doubles(key: int, shape: Shape) -> Array:
+    """A draw on the host. It is never lazy, so that nothing depends on when its loop is ready."""
+    pairs = (prod(shape) + 1) // 2
+    words = [threefry.words((key + k) % 2**64, pairs).view(np.uint64) for k in range(2)]
+    host: Any = backends["host"]
+    if (loop := host.earned(host.normals, threefry.cost_of(2 * pairs))) and _is_system_maths():
+        values = fill_normals(loop, np.empty(shape), *words)
+    else:
+        radii, angles = [holding(Array, x, dt.uint64, CPU) for x in words]
+        draws = box_muller(radii, to_fractions(angles, dt.float64))
+        values = read(load(draws))[: prod(shape)].reshape(shape)
+    return wrap(computed(values, SIGNATURES[CPU.name][dt.float64._index][shape]))
