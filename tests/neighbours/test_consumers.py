@@ -3,6 +3,7 @@
 import _thread
 import copy
 import operator
+import signal
 import sys
 from functools import partial
 
@@ -66,7 +67,9 @@ def test_numpy_copies_or_shares_as_it_is_told(dtype):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_an_interrupt_on_entering_numpy_is_not_swallowed(dtype):
+def test_an_interrupt_on_entering_numpy_is_not_swallowed(dtype, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(partial(signal.signal, signal.SIGINT, before))
     # No Python code runs between these two, so the interrupt arrives in ours.
     steps = [_thread.interrupt_main, partial(np.array, array([1, 2], dtype) * 2)]
     with pytest.raises(KeyboardInterrupt):
