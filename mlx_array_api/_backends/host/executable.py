@@ -17,7 +17,7 @@ from ..._ir.program import Program, Run
 from ..._primitives.base import Primitive, Value, aligned_empty
 from ..._primitives.elementwise import POW, Elementwise
 from ..._primitives.matmul import MATMUL
-from ..._primitives.movement import FULL, strided
+from ..._primitives.movement import FULL, VIEW, strided
 from ..._primitives.reduction import Reduction
 from ..values import host_value
 from . import strips
@@ -96,13 +96,15 @@ class Executable:
         steps, inputs = program.steps, program.inputs
         shapes = [shape for _, shape, _ in inputs] + [step.shape for step in steps]
         self._uses = Counter([k for step in steps for k in step.operands])
-        self._only_moves = all([only_moves(x.op) for x in steps])
+        copies = [x.op for x in steps if x.op is not VIEW]
+        moves = all(map(only_moves, copies))
+        self._is_one_copy = moves and len(copies) <= 1
         # NumPy's `power` has ways of its own for an exponent that a broadcast makes look constant.
         is_plain = all([type(x.op) is Elementwise or x.op is FULL for x in steps])
         is_plain &= not any([x.op is POW and shapes[x.operands[1]] for x in steps])
         is_plain &= all([_is_row_major_like(shape, strides) for _, shape, strides in inputs])
         self._cost = sum([prod(x.shape) * x.dtype.itemsize * x.op.work for x in steps])
-        self._unpaid = is_plain * len(steps) * loops.target.planned_cost
+        self._unpaid = (is_plain or moves) * len(steps) * loops.target.planned_cost
         self._kernels: list[Tiled | strips.Strips] = []
         #: What takes their place once it is compiled.
         self._in_strips: list[Tiled | strips.Strips] = []
@@ -138,7 +140,7 @@ class Executable:
         at_once = run.members[-1].settings.fusion == "now"
         if not self._kernels:
             self._unpaid -= self._cost
-            if self._only_moves or (self._unpaid > 0 and not at_once):
+            if self._is_one_copy or (self._unpaid > 0 and not at_once):
                 values = self.program.interpret(lambda op: op.host, map(host_value, run.inputs))
                 return _settle([run.members[k] for k in self.program.outputs], values)
             self._plan()
