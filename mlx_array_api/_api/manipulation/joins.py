@@ -41,6 +41,9 @@ REPEAT_ROW = Row(
     "The counts must be read anyway, and MLX would search them for each element of the result",
 )
 
+#: So many parts are not fused, and reshaping each would cost more than copying it.
+_MANY_PARTS = 16
+
 
 def _promoted(
     name: str, arrays: Sequence[Array], dtype: dt.DTypeLike, out: Any, casting: str
@@ -126,9 +129,13 @@ def stack(
                 f"stack: all input arrays must have the same shape, got {first} and {node.shape}"
             )
     axis = as_axis("stack", axis, len(first) + 1)
-    shape = check_limits("stack", (*first[:axis], 1, *first[axis:]))
-    result = wrap(movement.concat([movement.reshape(node, shape) for node in nodes], axis))
-    return deliver("stack", result, out, casting)
+    before, after = first[:axis], first[axis:]
+    shape = check_limits("stack", (*before, len(nodes), *after))
+    if after and len(nodes) > _MANY_PARTS:
+        result = movement.reshape(movement.concat(nodes, axis), shape)
+    else:
+        result = movement.concat([movement.reshape(x, (*before, 1, *after)) for x in nodes], axis)
+    return deliver("stack", wrap(result), out, casting)
 
 
 def _negative_repeats(count: int) -> Exception:

@@ -21,9 +21,8 @@ from ..._primitives.recurrence import RECURRENCE, RECURRENCE_FROM
 from ..._primitives.reduction import CUMPROD, CUMSUM
 from ..._primitives.sorting import ARGSORT, SEARCHSORTED, SORT
 from ..._primitives.sparse import SPARSE_PRODUCT
-from . import components, libraries, random, recurrence, scans, scatter, sorting, sparse
+from . import components, joins, libraries, random, recurrence, scans, scatter, sorting, sparse
 from .context import Context
-from .libraries.values import empty, relaid
 from .strided import Strided
 
 
@@ -38,23 +37,11 @@ def _bitcast(context: Context, node: Node, x: Strided) -> Strided:
     return Strided(context, x.block, layouts.contiguous(node.shape), node.dtype)
 
 
-def _concat(context: Context, node: Node, *parts: Strided) -> Strided:
-    """More parts than one kernel should choose among."""
-    (axis,), result, start = node.params, empty(context, node.shape, node.dtype), 0
-    for part in parts:
-        if part.size:
-            relaid(result, layouts.narrow(result.layout, axis, start, part.shape[axis])).assign(
-                part
-            )
-        start += part.shape[axis]
-    return result
-
-
 KERNELS: dict[Primitive, Callable[..., Any]] = {
     VIEW: lambda context, node, x: x.view(*node.params),
     UPDATE: _update,
     BITCAST: _bitcast,
-    CONCAT: _concat,
+    CONCAT: joins.concat,
     CUMSUM: scans.cumulative,
     CUMPROD: scans.cumulative,
     NONZERO: scans.nonzero,

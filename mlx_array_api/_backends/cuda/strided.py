@@ -83,6 +83,10 @@ class Strided(Stored):
         return prod(self.layout[0])
 
     @property
+    def is_row_major(self) -> bool:
+        return _is_row_major(*self.layout[:2])
+
+    @property
     def is_dense(self) -> bool:
         """Whether its elements lie in row-major order from the start of the buffer."""
         shape, strides, offset = self.layout
