@@ -19,6 +19,7 @@ from .._array.handle import load
 from .._backends.base import HUGE_SIZE, TINY_SIZE, Backend, Executable
 from .._backends.registry import backends
 from .._base.config import current, override
+from .._base.devices import Device
 from .._base.dtypes import DType
 from .._base.errors import Unrepeatable
 from .._compiler.targets import Target
@@ -27,9 +28,11 @@ from .._ir.node import DATA, PICK, Node, Route, pending, pending_nodes, placehol
 from .._ir.program import Program, Run, Step
 from .._ir.signature import Signature
 from .._primitives.base import REGISTRY, Primitive, Value
+from .._primitives.indexing import GATHER
 from .._primitives.movement import VIEW
 from .._runtime.fuse import by_serial
 from .._runtime.record import MAX_DEPTH, make, watch
+from .._runtime.routing import is_cpu_work
 
 F = TypeVar("F", bound=Callable[..., Array])
 
@@ -39,6 +42,8 @@ _DEEPEST_INPUT = MAX_DEPTH - _MOST_STAGES
 _MOST_RECORDINGS = 128
 #: NumPy's arrays of up to so many elements are keyed by their values.
 _KEYED_SIZE = 2**12
+#: A GPU passes over so many elements while a few steps are recorded.
+_QUICK_SIZE = 2**23
 
 REPLAY = Primitive("replay", DATA.rule, DATA.mlx, None)
 del REGISTRY[REPLAY.name]  # neither a back end nor a transform meets it
@@ -133,6 +138,8 @@ def _takes_in(reader: Node, node: Node) -> bool:
     backend = reader.fuser or (backends[reader.route.place] if reader.op is VIEW else None)
     if backend is None or not backend.target.indexes:
         return False
+    if reader.op is GATHER and reader.inputs and node is reader.inputs[0] and node.op is not VIEW:
+        return False  # it is stored anyway, so a long function is best cut here
     return node.fuser is backend or (node.op is VIEW and node.route.place == backend.place)
 
 
@@ -265,9 +272,25 @@ def replayed(function: F, size_of: Callable[..., int] | None = None) -> F:
     def run(*args: Any) -> Array:
         nodes, settings = [load(x) for x in args if type(x) is Array], current()
         size = size_of(*args) if size_of else max([x.size for x in nodes], default=0)
-        may_wait = size > settings.at_once and not settings.raises
+        may_wait = size > settings.at_once and not (settings.raises or settings.is_rehearsal)
         if may_wait and (recording := _recalled(function, args, nodes)):
             return wrap(recording.repeat(nodes))
         return function(*args)
+
+    return cast(F, run)
+
+
+def waits_for_host(size: int, dtype: DType, device: Device) -> bool:
+    """Whether a GPU does work of this size sooner than its many steps are recorded."""
+    return current().at_once < size <= _QUICK_SIZE and not is_cpu_work(device, dtype)
+
+
+def replayed_if_quick(function: F) -> F:
+    """For a function of its first array that would otherwise be fused with the work around it."""
+    replay = replayed(function)
+
+    @wraps(function)
+    def run(x: Array, *args: Any) -> Array:
+        return (replay if waits_for_host(x.size, x.dtype, x.device) else function)(x, *args)
 
     return cast(F, run)

@@ -17,7 +17,7 @@ from .._base.devices import DeviceLike
 from .._base.dtypes import DType
 from .._transforms.composed import with_derivative, with_partials
 from . import _counts, _gamma
-from ._draw import Draw, begin, until_accepted
+from ._draw import Draw, begin
 from ._parameters import (
     ANY,
     NOT_NEGATIVE,
@@ -29,6 +29,7 @@ from ._parameters import (
     filling,
     home,
 )
+from ._rejection import until_accepted
 from ._singles import singles
 from ._stream import Stream, is_single, one_float
 

@@ -23,8 +23,9 @@ from .._array.handle import load
 from .._base import dtypes as dt
 from .._base.config import current
 from .._transforms.functions import stop_gradient
-from ._draw import Draw, pick, until_accepted
+from ._draw import Draw, pick
 from ._parameters import is_traced, possibly
+from ._rejection import until_accepted
 
 #: From the probability of k - 1 and the parameters, the factor that leads to that of k.
 Step = Callable[..., Any]

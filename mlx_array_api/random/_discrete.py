@@ -10,7 +10,7 @@ from .._array.array import Array
 from .._base.devices import DeviceLike
 from . import _counts, _gamma
 from ._counts import TABULATED_VARIANCE
-from ._draw import Draw, begin_counts, until_accepted
+from ._draw import Draw, begin_counts
 from ._parameters import (
     ABOVE_ONE,
     COUNT,
@@ -25,6 +25,7 @@ from ._parameters import (
     anywhere,
     at_hand,
 )
+from ._rejection import until_accepted
 from ._singles import singles
 from ._stream import Stream, is_single
 

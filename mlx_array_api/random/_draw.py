@@ -1,18 +1,15 @@
-"""One call for random values, and rejection sampling that need not read them."""
+"""One call for random values: its checked arguments, and the plain draws that it is made of."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from math import ceil, log, prod, sqrt
 from typing import Any
 
 from .._api import elementwise as xp
 from .._api.creation import arange
 from .._api.data_types import astype
-from .._api.manipulation import broadcast_to, reshape
-from .._api.searching import argmax, searchsorted, where
-from .._api.statistics import cumulative_sum
+from .._api.manipulation import reshape
+from .._api.searching import where
 from .._array.array import Array, wrap
 from .._array.handle import load
 from .._base import dtypes as dt
@@ -25,11 +22,6 @@ from .._primitives.indexing import GATHER
 from .._runtime.record import record
 from ._parameters import Rule, at_hand, check, floating, home, real_parameter, result_shape
 from ._stream import Stream, is_one_double, one_float
-
-#: Whatever is left to chance fails less often than once in e to this power, which is 2**64.
-_SURPRISE = 64 * log(2)
-#: Up to this many candidates cost less to draw all at once than to sort out those needed.
-_AT_ONCE = 2**13
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,43 +107,3 @@ def pick_along(x: Array, places: Array, axis: int) -> Array:
         for k, n in enumerate(x.shape)
     ]
     return wrap(record(GATHER, tuple(map(load, (x, *lines))), 0))
-
-
-def most_events(mean: float) -> int:
-    """More than will happen of independent events with this expected count (Bernstein)."""
-    return ceil(mean + sqrt(2 * _SURPRISE * mean) + 2 * _SURPRISE / 3)
-
-
-def most_tries(refusals: float) -> int:
-    """Of so many candidates, not all are refused."""
-    return ceil(_SURPRISE / -log(refusals))
-
-
-def until_accepted(
-    draw: Draw, propose: Callable[..., tuple[Array, Array]], refusals: float, *parameters: Array
-) -> Array:
-    """For each element, the first candidate that ``propose(draw, *parameters)`` accepts.
-
-    `refusals` bounds the chance that one is refused. That bounds how many are, so the next try is
-    an array of known length, and nothing has to be read.
-    """
-    size, tries = prod(draw.shape), most_tries(refusals)
-    retried = most_events(size * refusals)
-    if size * tries <= _AT_ONCE or retried >= 0.95 * size:
-        values, accepted = propose(draw.of_shape(tries, *draw.shape), *parameters)
-        if not draw.shape:
-            return pick(values, argmax(accepted))
-        return pick_along(values, argmax(accepted, axis=0, keepdims=True), 0)[0]
-    values, accepted = propose(draw, *parameters)
-    rank = cumulative_sum(reshape(~accepted, (-1,)), dtype=dt.int32)
-    shared = [reshape(x, ()) if x.size == 1 else None for x in parameters]
-    if any([x is None for x in shared]):
-        wanted = arange(1, retried + 1, dtype=dt.int32, device=draw.device)
-        places = xp.minimum(searchsorted(rank, wanted), size - 1)
-    remaining = [
-        pick(reshape(broadcast_to(x, draw.shape), (-1,)), places) if one is None else one
-        for x, one in zip(parameters, shared, strict=True)
-    ]
-    again = until_accepted(draw.of_shape(retried), propose, refusals, *remaining)
-    turn = xp.minimum(xp.maximum(rank, 1), retried) - 1
-    return where(accepted, values, reshape(pick(again, turn), draw.shape))

@@ -122,7 +122,8 @@ replayed_normals = replayed(_normals)
 
 @cache
 def _is_system_maths() -> bool:
-    return all([_agrees(_by_math(f), f) for f in (xp.log, xp.cos, xp.sin)])
+    functions: list[Any] = [xp.log, xp.cos, xp.sin]
+    return all([_agrees(_by_math(f), f) for f in functions])
 
 
 def normal_doubles(key: int, shape: Shape) -> Array:

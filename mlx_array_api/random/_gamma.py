@@ -16,8 +16,9 @@ from .._base.devices import CPU
 from .._runtime.evaluate import quietly
 from .._transforms.composed import with_partials
 from .._transforms.functions import stop_gradient
-from ._draw import Draw, most_tries, until_accepted
+from ._draw import Draw
 from ._parameters import at_hand, home, possibly
+from ._rejection import most_tries, until_accepted
 from ._stream import Stream, is_one_double, one_float
 
 #: The greatest share of candidates that is refused, which is at shape 1.

@@ -23,8 +23,9 @@ from .._base.devices import Device, DeviceLike
 from .._base.shapes import Shape, as_axis, as_int
 from .._transforms.functions import stop_gradient
 from ._basic import Basic
-from ._draw import most_events, pick, pick_along
+from ._draw import pick, pick_along
 from ._parameters import Parameter, Size, anywhere, epsilon, home, real_parameter, result_shape
+from ._rejection import most_events
 
 #: A few of more items than this are chosen without putting them all in order.
 _MANY = 2**12

@@ -23,6 +23,7 @@ from ..._base.quiet import quiet
 from ..._base.shapes import Axes, as_axes, as_axis
 from ..._graph.arithmetic import binary
 from ..._primitives.elementwise import COMPLEX, SCALE
+from ..._transforms.replay import replayed_if_quick
 from ._common import (
     array,
     arrays,
@@ -83,6 +84,15 @@ def _slopes(f: Array, steps: Any, order: int) -> Array:
     return concat([_end_slope(f, *first, order), inner, _end_slope(f[::-1], *last, order)])
 
 
+@replayed_if_quick
+def _slopes_along(x: Array, axis: int, spacing: Any, order: int, dtype: dt.DType) -> Array:
+    samples = moveaxis(x, axis, 0)
+    steps = _steps(spacing, samples)
+    if isinstance(steps, Array):  # the terms cancel, so they need the spacing's precision
+        samples = as_type(samples, steps.dtype)
+    return as_type(moveaxis(_slopes(samples, steps, order), 0, axis), dtype)
+
+
 @routine
 def gradient(f: Any, *varargs: Any, axis: Axes = None, edge_order: int = 1) -> Any:
     """Central differences along each axis, one-sided at the ends: an array, or a tuple of them.
@@ -102,12 +112,7 @@ def gradient(f: Any, *varargs: Any, axis: Axes = None, edge_order: int = 1) -> A
     for a, spacing in zip(axes, spacings, strict=True):
         if x.shape[a] <= edge_order:
             raise ValueError(f"gradient: axis {a} of {x.shape} needs {edge_order + 1} elements")
-        samples = moveaxis(x, a, 0)
-        steps = _steps(spacing, samples)
-        if isinstance(steps, Array):  # the terms cancel, so they need the spacing's precision
-            samples = as_type(samples, steps.dtype)
-        slopes = _slopes(samples, steps, edge_order)
-        results.append(as_type(moveaxis(slopes, 0, a), dt.floating(given.dtype)))
+        results.append(_slopes_along(x, a, spacing, edge_order, dt.floating(given.dtype)))
     return results[0] if len(results) == 1 else tuple(results)
 
 

@@ -11,6 +11,7 @@ from ..._api.searching import where
 from ..._array.array import Array
 from ..._base import dtypes as dt
 from ..._runtime.routing import is_cpu_work
+from ..._transforms.replay import replayed_if_quick
 from ._common import as_type, gather, iota, known, promoted, routine
 from .joining import with_rank
 from .strides import sliding_window_view
@@ -49,6 +50,7 @@ def _by_windows(x: Array, taps: Array, start: int, stop: int) -> Array:
     return concat(parts)
 
 
+@replayed_if_quick
 def _by_shifts(x: Array, taps: Array, start: int, stop: int) -> Array:
     count = x.size - taps.size + 1
     middle = x[:count] * taps[0]
@@ -59,6 +61,7 @@ def _by_shifts(x: Array, taps: Array, start: int, stop: int) -> Array:
     return concat([*head, middle, *tail])
 
 
+@replayed_if_quick
 def _by_blocks(x: Array, taps: Array, start: int, stop: int) -> Array:
     """Rows of the signal times the square blocks of a banded Toeplitz matrix."""
     width = min(_BLOCK, 1 << (taps.size - 2).bit_length())

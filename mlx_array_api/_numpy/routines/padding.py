@@ -11,6 +11,7 @@ from ..._api.creation import full, linspace
 from ..._api.manipulation import broadcast_to, concat, flip, moveaxis
 from ..._array.array import Array, as_array
 from ..._base.shapes import as_axis, with_length
+from ..._transforms.replay import replayed_if_quick
 from ._common import as_type, converted, cut, gather, iota, routine
 from .quantiles import median
 
@@ -114,6 +115,19 @@ def _framed(x: Array, widths: list[list[int]], value: Any) -> Array:
     return result
 
 
+@replayed_if_quick
+def _with_margins(x: Array, widths: list[list[int]], mode: str, options: Any) -> Array:
+    for axis, (before, after) in enumerate(widths):
+        parts = [x]
+        if before:
+            parts.insert(0, _margin(x, axis, before, mode, options[axis][0]))
+        if after:
+            mirror = _margin(flip(x, axis=axis), axis, after, mode, options[axis][1])
+            parts.append(flip(mirror, axis=axis))
+        x = concat(parts, axis=axis)
+    return x.copy()
+
+
 @routine
 def pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> Array:
     """A copy with margins, whose widths are one number, (before, after), or a pair an axis.
@@ -142,12 +156,4 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> Ar
     options = _pairs(str(keyword), option, x.ndim)
     if mode in _STATISTICS:
         options = [[_stat_length(mode, length) for length in pair] for pair in options]
-    for axis, (before, after) in enumerate(widths):
-        parts = [x]
-        if before:
-            parts.insert(0, _margin(x, axis, before, mode, options[axis][0]))
-        if after:
-            mirror = _margin(flip(x, axis=axis), axis, after, mode, options[axis][1])
-            parts.append(flip(mirror, axis=axis))
-        x = concat(parts, axis=axis)
-    return x.copy()
+    return _with_margins(x, widths, mode, options)

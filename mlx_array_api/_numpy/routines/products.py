@@ -13,6 +13,7 @@ from ..._array.at_once import product
 from ..._array.output import deliver
 from ..._base import dtypes as dt
 from ..._base.shapes import as_axis
+from ..._transforms.replay import replayed_if_quick
 from ._common import array, arrays, flat, routine
 from .joining import with_rank
 
@@ -103,6 +104,9 @@ def kron(a: Any, b: Any) -> Array:
     return (x[(slice(None), None) * x.ndim] * y[(None, slice(None)) * y.ndim]).reshape(shape)
 
 
+_cross = replayed_if_quick(linalg.cross)
+
+
 @routine
 def cross(
     a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
@@ -115,7 +119,7 @@ def cross(
         raise ValueError(f"cross: At least one array has zero dimension: {x.shape} and {y.shape}")
     x = moveaxis(x, as_axis("cross", axisa, x.ndim), -1)
     y = moveaxis(y, as_axis("cross", axisb, y.ndim), -1)
-    result = linalg.cross(x, y)
+    result = _cross(x, y)
     return moveaxis(result, -1, as_axis("cross", axisc, result.ndim))
 
 

@@ -9,6 +9,7 @@ import mlx_array_api as xp
 from benchmarks import programs
 from mlx_array_api._base import config
 from mlx_array_api._base.config import override
+from mlx_array_api._transforms import replay
 from tests.support import assert_same, sample
 
 pytestmark = pytest.mark.usefixtures("backend")
@@ -303,7 +304,8 @@ def wrapped_around(xp, x):
 @pytest.mark.parametrize(
     "function", [wrapped_around, lambda xp, x: xp.pad(x * 2, ((2, 1), (0, 0)), "reflect") + 1]
 )
-def test_the_margins_of_a_roll_or_a_padding_need_no_stored_array(launches, function):
+def test_the_margins_of_a_roll_or_a_padding_need_no_stored_array(launches, monkeypatch, function):
+    monkeypatch.setattr(replay, "_QUICK_SIZE", 0)  # as for an array whose passes take long
     data = sample((300, 301), "float64")
     result = function(xp, xp.asarray(data))
     assert launches(result, data.size) == 1
@@ -355,3 +357,63 @@ def test_a_kernel_holds_a_long_function_once(backend, monkeypatch, dtype, step, 
         x, a = step(xp, x), step(np, a)
     assert_same(x, a, ulps=16)
     assert sum([text.partition(" kernel(")[2].count(name) for text in sources]) == 1
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, device: rng.gamma(2.5, 1, 900, device=device),
+        lambda rng, device: rng.beta(xp.linspace(0.5, 4, 30, device=device), 2, (25, 30)),
+        lambda rng, device: rng.poisson(xp.linspace(20, 900, 700, device=device)),
+    ],
+    ids=["gamma", "beta", "poisson"],
+)
+def test_draws_by_rejection_are_those_of_the_cpu_and_the_same_each_time(draw):
+    def twice(device):
+        rng = xp.random.default_rng(5)
+        return np.array([np.array(draw(rng, device)) for _ in range(2)])
+
+    first = twice("gpu")
+    np.testing.assert_allclose(first, twice("cpu"), rtol=1e-12)
+    assert np.array_equal(first, twice("gpu"))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "float16", "int32", "complex128"])
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_many_parts_are_joined_by_one_kernel(launches, dtype, axis):
+    blocks = [sample((4, *np.roll((k % 4, 3, 5), axis).tolist()), dtype) for k in range(40)]
+    parts = [xp.asarray(block)[k % 3].copy() for k, block in enumerate(blocks)]
+    xp.eval(*parts)
+    joined = xp.concat(parts, axis)
+    assert launches(joined, joined.size) == 1
+    assert_same(joined, np.concat([block[k % 3] for k, block in enumerate(blocks)], axis))
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+@pytest.mark.parametrize("pick", [lambda x: x, lambda x: x.T, lambda x: x[1:], lambda x: x[:, ::2]])
+def test_many_views_are_stacked(axis, pick):
+    a = sample((30, 4, 6), "float64")
+    x = xp.asarray(a)
+    assert_same(xp.stack([*map(pick, x)][::-1], axis), np.stack([*map(pick, a)][::-1], axis))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda xp, x, k: xp.pad(x, k, "edge"),
+        lambda xp, x, k: xp.pad(x[::2], ((k, 0), (1, 2)), "reflect"),
+        lambda xp, x, k: xp.pad(x[0], 2, constant_values=(k, -0.5)),
+        lambda xp, x, k: xp.pad(x, 1, constant_values=x[k, 0]),
+        lambda xp, x, k: xp.gradient(x, 0.5 * k, axis=1, edge_order=k),
+        lambda xp, x, k: xp.gradient(x, np.arange(1.0, 301) ** k, axis=0),
+        lambda xp, x, k: xp.cross(x[:, :3], x[:, k : k + 3]),
+        lambda xp, x, k: xp.convolve(xp.tile(x.ravel(), 5), x[k, :7], "same"),
+        lambda xp, x, k: xp.convolve(x.ravel(), x[:30, k]),
+    ],
+)
+def test_a_replayed_routine_follows_its_arguments(call):
+    for seed, k in enumerate([1, 1, 2, 1]):
+        a = np.random.default_rng(seed).normal(size=(300, 8))
+        result = call(xp, x := xp.asarray(a), k)
+        x[...] = 0
+        np.testing.assert_allclose(np.array(result), call(np, a, k), rtol=1e-12, atol=1e-13)
