@@ -8,7 +8,6 @@ from collections import Counter
 from fractions import Fraction
 from unittest import mock
 
-import array_api_extra as xpx
 import numpy as np
 import pytest
 
@@ -152,9 +151,9 @@ def test_isinstance_answers_as_for_numpys_scalars(dtype):
 
 def test_a_number_stays_an_array_to_libraries():
     v = (xp.arange(3.0) + 1).sum()
-    assert xpx.lazy_apply(lambda a: a + 1, v) == 7
     assert (np.array([v, 0.5]).tolist(), float.__add__(1.0, v)) == ([6, 0.5], NotImplemented)
     assert json.dumps(v, default=float) == "6.0"
+    assert pytest.importorskip("array_api_extra").lazy_apply(lambda a: a + 1, v) == 7
 
 
 def test_numbers_and_the_rows_that_they_choose_stay_lazy():

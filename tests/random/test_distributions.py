@@ -5,7 +5,15 @@ import pytest
 from scipy import special, stats
 
 import mlx_array_api as xp
-from mlx_array_api.random import _continuous, _counts, _discrete, _draw, _gamma, default_rng
+from mlx_array_api.random import (
+    _continuous,
+    _counts,
+    _discrete,
+    _draw,
+    _gamma,
+    _rejection,
+    default_rng,
+)
 from tests.support import array, assert_same, default_device
 
 pytestmark = pytest.mark.usefixtures("engine")
@@ -227,7 +235,7 @@ def test_rejection_leaves_no_refused_value(rng):
         return floor + levels, levels > 0.7
 
     draw = _draw.Draw("test", rng, (N, 2), xp.float64, xp.float64, default_device())
-    draws = np.array(_draw.until_accepted(draw, propose, 0.7, array([0.0, 5.0]))) - [0, 5]
+    draws = np.array(_rejection.until_accepted(draw, propose, 0.7, array([0.0, 5.0]))) - [0, 5]
     assert draws.min() > 0.7
     assert np.unique(draws).size == draws.size
     assert_follows(draws, stats.uniform(0.7, 0.3))
