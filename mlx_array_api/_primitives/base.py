@@ -92,7 +92,7 @@ def aligned_empty(shape: Shape, dtype: Any) -> Value:
     """
     nbytes = prod(shape) * np.dtype(dtype).itemsize
     memory = np.empty(nbytes + _STAGGER, np.uint8)
-    start = _STAGGER - addressof(c_char.from_buffer(memory)) % CACHE_LINE
+    start = _STAGGER - addressof(c_char.from_buffer(memory.data)) % CACHE_LINE
     return np.ndarray(shape, dtype, memory, start)
 
 

@@ -154,7 +154,8 @@ class Driver:
         """Bytes of the host's memory that kernels can read and write. They are never freed."""
         address = c_void_p()
         self._call("cuMemHostAlloc", byref(address), c_size_t(nbytes), _SEEN_BY_ALL_DEVICES)
-        return np.frombuffer((ctypes.c_char * nbytes).from_address(address.value or 0), np.uint8)
+        memory = (ctypes.c_char * nbytes).from_address(address.value or 0)
+        return np.frombuffer(memoryview(memory), np.uint8)
 
     def free_memory(self) -> int:
         free, total = c_size_t(), c_size_t()

@@ -6,7 +6,7 @@ import atexit
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from math import prod
 from typing import Any
 
@@ -76,8 +76,8 @@ def can_compile_for_cpu() -> bool:
             folder = tempfile.mkdtemp(prefix="mlx_array_api-")
         except OSError:
             return False
-        owner = os.getpid()
-        atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+        owner, remove = os.getpid(), partial(shutil.rmtree, folder, ignore_errors=True)
+        atexit.register(lambda: remove() if os.getpid() == owner else None)
         os.environ["MLX_CPU_CACHE_DIR"] = folder
         with suppress(RuntimeError), mx.stream(mx.cpu):
             mx.eval(mx.compile(lambda x: x * x + x)(mx.ones(2)))

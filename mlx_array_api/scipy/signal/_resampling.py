@@ -96,7 +96,7 @@ def resample_poly(
 ) -> Array:
     """`x` at ``up / down`` times its rate. `window` designs the low-pass filter, or is its taps."""
     x = samples(x)
-    up, down = (int(n) if isinstance(n, float) and n.is_integer() else n for n in (up, down))
+    up, down = (int(n) if isinstance(n, float) and n % 1 == 0 else n for n in (up, down))
     up, down, axis = whole_number("up", up, 1), whole_number("down", down, 1), axis_of(x, axis)
     if cval is not None and padtype != "constant":
         raise Invalid("cval needs the padtype 'constant'")
