@@ -8,6 +8,7 @@ They are the same kernels, so the values are too. Any error is left to the funct
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextvars import Context
 from dataclasses import dataclass
 from functools import wraps
 from operator import itemgetter
@@ -33,6 +34,7 @@ from .._ir.signature import Signature
 from .._primitives.base import Kernel, Value
 from .._primitives.elementwise import Elementwise
 from .._primitives.movement import VIEW
+from .._runtime.evaluate import quiet
 from .._runtime.routing import PARTIAL, UNFUSED, is_small
 from .small_calls import STRICT
 
@@ -51,7 +53,8 @@ SCRIPTED = frozenset(
 #: Recording costs about as much as this many calls.
 _CALLS_BEFORE = 8
 _MOST_FORMS = 64  # for each function
-_MOST_STEPS = 64
+_MOST_STEPS = 256
+_MOST_HELD = 2**21  # elements, since the values of all steps live to the end
 _MOST_UNFUSED = 2  # of the arithmetic steps that are not small
 _LONGEST_LIST = 16
 _KEPT_SIZE = 2**12  # a larger value that no argument affects is computed each time
@@ -137,7 +140,7 @@ def _script(result: Array, holes: list[Node], settings: Settings) -> _Script:
     if root.op is VIEW and (root.inputs[0] in holes or root.size != root.inputs[0].size):
         raise Unrepeatable
     nodes = [x for x in pending_nodes(root) if x not in holes]
-    if len(nodes) > _MOST_STEPS:
+    if len(nodes) > _MOST_STEPS or sum([x.size for x in nodes]) > _MOST_HELD:
         raise Unrepeatable
     large = [x for x in nodes if not _is_small(x, settings)]
     if sum([type(x.op) is Elementwise for x in large]) > _MOST_UNFUSED:
@@ -227,7 +230,10 @@ def _record(function: Callable[..., Any], args: Any, kwargs: Any) -> _Script | N
         return None
 
 
-def scripted(function: Callable[..., Any]) -> Callable[..., Any]:
+def scripted(
+    function: Callable[..., Any], context: Callable[[], Context] = STRICT.copy
+) -> Callable[..., Any]:
+    """`context` gives NumPy's settings for the kernels. An error there calls the function."""
     #: For each form: its script, None if it can have none, or how often it has come so far.
     forms: dict[Any, _Script | int | None] = {}
     fuses = function.__name__ == "sum"
@@ -258,7 +264,7 @@ def scripted(function: Callable[..., Any]) -> Callable[..., Any]:
                 values.clear()
                 _write(script, items, most, target[0])
                 return items[target[0]] if target[1] else None
-            value = STRICT.copy().run(_run, values + script.constants, script.steps)
+            value = context().run(_run, values + script.constants, script.steps)
         except (ArithmeticError, LookupError, ValueError):
             del values
             return function(*args, **kwargs)
@@ -276,3 +282,8 @@ def scripted(function: Callable[..., Any]) -> Callable[..., Any]:
         return array
 
     return call
+
+
+def scripted_quietly(function: Callable[..., Array]) -> Callable[..., Array]:
+    """For a part of a composed function, whose steps report no floating-point errors."""
+    return scripted(function, quiet)

@@ -29,12 +29,9 @@ from ._parameters import (
     filling,
     home,
 )
-from ._rejection import until_accepted
+from ._rejection import Rejection, until_accepted
 from ._singles import singles
 from ._stream import Stream, is_single, one_float
-
-#: The greatest share of von Mises candidates that is refused.
-REFUSALS = 0.35
 
 
 def _no_derivative(out: Array, inputs: object, changes: list[Array | None], what: str) -> None:
@@ -72,14 +69,17 @@ def _wald_at_its_quantile(mean: Array, scale: Array, values: Array) -> Array:
     return xp.positive(values)
 
 
-def _propose_angle(draw: Draw, k: Array) -> tuple[Array, Array]:
+def _propose_angle(u: Array, level: Array, k: Array) -> tuple[Array, Array]:
     """Best and Fisher's wrapped Cauchy variable (1979), in a form that holds at any `k`."""
     root = xp.hypot(2 * k, 1)
     # They accept by c = k (r - cos(angle)), where k r = (1 + root) / 2.
     least = (1 + 1 / (root + 2 * k)) / 2
-    slope = xp.sqrt(least / (least + 2 * k)) * xp.tan(pi * (draw.levels() - 0.5))
+    slope = xp.sqrt(least / (least + 2 * k)) * xp.tan(pi * (u - 0.5))
     c = least + 2 * k * (slope * slope / (1 + slope * slope))
-    return 2 * xp.atan(slope), xp.log(c / draw.levels()) + 1 >= c
+    return 2 * xp.atan(slope), xp.log(c / level) + 1 >= c
+
+
+VON_MISES = Rejection(_propose_angle, 0.35)
 
 
 @singles
@@ -450,5 +450,5 @@ class Continuous(Stream):
             self, "vonmises", size, dtype, device, mu=(mu, ANY), kappa=(kappa, NOT_NEGATIVE)
         )
         k = xp.minimum(_constant(k, what="vonmises: kappa"), 2.0**120)
-        angle = centre + until_accepted(draw, _propose_angle, REFUSALS, k)
+        angle = centre + until_accepted(draw, VON_MISES, k)
         return draw.result(angle - 2 * pi * xp.round(angle / (2 * pi)))

@@ -7,17 +7,22 @@ adding up probabilities, and large ones by rejection.
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
-from math import ceil, e, floor, inf, lgamma, log, pi, sqrt
+from functools import cache, lru_cache
+from math import ceil, e, floor, inf, lgamma, log, pi, prod, sqrt
 from typing import Any
 
 import numpy as np
 
 from .._api import elementwise as xp
-from .._api.creation import asarray
+from .._api import searching
+from .._api.creation import arange, asarray
 from .._api.data_types import astype
-from .._api.searching import searchsorted, where
+from .._api.manipulation import broadcast_to, concat, reshape
+from .._api.scripts import scripted_quietly
+from .._api.searching import searchsorted
+from .._api.statistics import cumulative_prod, cumulative_sum
 from .._api.statistics import max as greatest
+from .._api.statistics import sum as total
 from .._array.array import Array
 from .._array.handle import load
 from .._base import dtypes as dt
@@ -25,21 +30,26 @@ from .._base.config import current
 from .._transforms.functions import stop_gradient
 from ._draw import Draw, pick
 from ._parameters import is_traced, possibly
-from ._rejection import until_accepted
+from ._rejection import Rejection, until_accepted
 
 #: From the probability of k - 1 and the parameters, the factor that leads to that of k.
 Step = Callable[..., Any]
 
 #: Hörmann's rejection holds from this mean up.
 _LARGE_MEAN = 10
-#: The greatest shares of candidates that are refused.
-POISSON_REFUSALS, BINOMIAL_REFUSALS, URN_REFUSALS = 0.26, 0.3, 0.77
 #: Up to here a table has at most 64,000 entries.
 TABULATED_VARIANCE = 1e7
+#: So much may be left of a level when all the probabilities have been taken from it.
+_ROUNDING = 2.0**-50
+#: For so few counts, all their terms cost less than a loop that stops at the last one needed.
+_SCANNED_SIZE = 2**8
 _SERIES_FROM = 16
 _STIRLING_ERRORS = np.array(
     [lgamma(n) - (n - 0.5) * log(n) + n - log(2 * pi) / 2 for n in range(1, _SERIES_FROM + 1)]
 )
+
+#: A draw of a few counts would spend much of its time in recording this.
+where = scripted_quietly(searching.where)
 
 
 def _poisson_step(k: Any, mean: Any) -> Any:
@@ -55,11 +65,11 @@ def _hypergeometric_step(k: Any, good: Any, bad: Any, taken: Any) -> Any:
 
 
 @lru_cache(maxsize=32)
+@np.errstate(all="ignore")
 def _table(step: Step, first: int, last: int, *parameters: float) -> Any:
     """The probabilities of being at most `first`, and so on up to the count before `last`."""
     factors = step(np.arange(first + 1.0, last + 1), *parameters)
-    with np.errstate(divide="ignore"):
-        logs = np.cumulative_sum(np.log(factors), include_initial=True)
+    logs = np.cumulative_sum(np.log(factors), include_initial=True)
     sums = np.cumsum(np.exp(logs - logs.max()))
     return sums[:-1] / sums[-1]
 
@@ -98,22 +108,47 @@ def one_binomial(level: float, n: float, chance: float) -> int:
     return int(n) - count if chance > 0.5 else count
 
 
+def _needed_terms(mean: float) -> int:
+    """From this count on, the probabilities are lost in rounding."""
+    bound, k = mean, 1  # of the probability of k, but for a factor exp(-mean)
+    while bound > 2.0**-56 * e**mean or k < mean:
+        k += 1
+        bound *= mean / k
+    return k
+
+
+_MOST_TERMS = _needed_terms(_LARGE_MEAN)
+
+
+@cache
+def _by_scans(step: Step) -> Callable[..., Array]:
+    """`_by_adding` with all the terms along a new axis, in a few steps."""
+
+    def count(levels: Array, none: Array, *parameters: Array) -> Array:
+        k = arange(1, _MOST_TERMS, dtype=dt.float64, device=levels.device)
+        factors = step(reshape(k, (-1, *[1] * levels.ndim)), *parameters)
+        factors = broadcast_to(factors, (k.size, *levels.shape))
+        terms = cumulative_prod(concat([broadcast_to(none, (1, *levels.shape)), factors]), axis=0)
+        left = cumulative_sum(concat([levels[None], -terms]), axis=0)
+        return total(left[2:] > _ROUNDING, axis=0, dtype=dt.float64) + (left[1] > 0)
+
+    return scripted_quietly(count)
+
+
 def _by_adding(draw: Draw, step: Step, mean: Array, none: Array, *parameters: Array) -> Array:
     """Counts with a mean below `_LARGE_MEAN`, by inversion. `none` is the probability of 0."""
-    top = _LARGE_MEAN if is_traced(mean) or not mean.size else float(greatest(mean))
+    if prod(draw.shape) <= _SCANNED_SIZE:
+        return _by_scans(step)(draw.levels(), none, *parameters)
+    top = _LARGE_MEAN if is_traced(mean) else float(greatest(mean))
     left, term = draw.levels() - none, none
-    counts = astype(left > 0, dt.uint8)
-    few = current().at_once
-    bound, k = top, 1  # of the probability of k, but for a factor exp(-top)
-    while bound > 2.0**-56 * e**top or k < top:
+    counts, few = astype(left > 0, dt.uint8), current().at_once
+    for k in range(1, _needed_terms(top)):
         term = term * step(k, *parameters)
         left = left - term
-        is_more = left > 2.0**-50  # what rounding leaves is no count
+        is_more = left > _ROUNDING
         if (known := load(is_more).peek(is_more, few)) is not None and not known.any():
             break
-        counts = counts + astype(is_more, dt.uint8)
-        k += 1
-        bound *= top / k
+        counts = counts + is_more
     return astype(counts, dt.float64)
 
 
@@ -136,27 +171,37 @@ def _log_binomial(k: Array, n: Array, p: Array) -> Array:
     return _log_poisson(k, mean, k - mean) + _log_poisson(n - k, n - mean, mean - k)
 
 
-def _transformed(draw: Draw, a: Array, b: Array, centre: Array) -> tuple[Array, Array]:
+def _transformed(u: Array, level: Array, a: Array, b: Array, centre: Array) -> tuple[Array, Array]:
     """A candidate of Hörmann's transformed rejection (1993), and a random height under its hat."""
-    u = draw.levels() - 0.5
+    u = u - 0.5
     edge = 0.5 - abs(u)
-    return xp.floor((2 * a / edge + b) * u + centre), draw.levels() / (a / (edge * edge) + b)
+    return xp.floor((2 * a / edge + b) * u + centre), level / (a / (edge * edge) + b)
 
 
-def _propose_poisson(draw: Draw, mean: Array) -> tuple[Array, Array]:
+def _propose_poisson(u: Array, level: Array, mean: Array) -> tuple[Array, Array]:
     root = xp.sqrt(mean)
     b = 0.931 + 2.53 * root
-    k, height = _transformed(draw, -0.059 + 0.02483 * b, b, mean + 0.43)
+    k, height = _transformed(u, level, -0.059 + 0.02483 * b, b, mean + 0.43)
     height = height * ((1.1239 + 1.1328 / (b - 3.4)) * sqrt(2 * pi) * root)
     return k, (k >= 0) & (xp.log(height) <= _log_poisson(k, mean, k - mean))
 
 
-def _propose_binomial(draw: Draw, n: Array, p: Array, peak: Array) -> tuple[Array, Array]:
+def _propose_binomial(
+    u: Array, level: Array, n: Array, p: Array, peak: Array
+) -> tuple[Array, Array]:
     deviation = xp.sqrt(n * p * (1 - p))
     b = 1.15 + 2.53 * deviation
-    k, height = _transformed(draw, -0.0873 + 0.0248 * b + 0.01 * p, b, n * p + 0.5)
+    k, height = _transformed(u, level, -0.0873 + 0.0248 * b + 0.01 * p, b, n * p + 0.5)
     height = height * ((2.83 + 5.1 / b) * deviation)
     return k, (k >= 0) & (k <= n) & (xp.log(height) <= _log_binomial(k, n, p) - peak)
+
+
+POISSON, BINOMIAL = Rejection(_propose_poisson, 0.26), Rejection(_propose_binomial, 0.3)
+
+
+@scripted_quietly
+def _binomial_peak(n: Array, p: Array) -> Array:
+    return _log_binomial(xp.floor((n + 1) * p), n, p)
 
 
 def _by_size(
@@ -179,9 +224,7 @@ def poisson(draw: Draw, mean: Array) -> Array:
         return _by_adding(draw, _poisson_step, rate, xp.exp(-rate), rate)
 
     def many(own: Array) -> Array:
-        return until_accepted(
-            draw, _propose_poisson, POISSON_REFUSALS, where(own, mean, _LARGE_MEAN)
-        )
+        return until_accepted(draw, POISSON, where(own, mean, _LARGE_MEAN))
 
     return _by_size(draw, mean, few, many)
 
@@ -198,8 +241,7 @@ def binomial(draw: Draw, n: Array, chance: Array) -> Array:
 
     def many(own: Array) -> Array:
         trials, share = where(own, n, 2 * _LARGE_MEAN), where(own, p, 0.5)
-        peak = _log_binomial(xp.floor((trials + 1) * share), trials, share)
-        return until_accepted(draw, _propose_binomial, BINOMIAL_REFUSALS, trials, share, peak)
+        return until_accepted(draw, BINOMIAL, trials, share, _binomial_peak(trials, share))
 
     counts = _from_table(draw, _binomial_step, mean, mean * (1 - p), n, n, odds)
     if counts is None:
@@ -208,9 +250,9 @@ def binomial(draw: Draw, n: Array, chance: Array) -> Array:
 
 
 def _hypergeometric_moments(good: Array, bad: Array, taken: Array) -> tuple[Array, Array]:
-    total = xp.maximum(good + bad, 2)
-    mean = taken * good / total
-    return mean, mean * (bad / total) * (total - taken) / (total - 1)
+    items = xp.maximum(good + bad, 2)
+    mean = taken * good / items
+    return mean, mean * (bad / items) * (items - taken) / (items - 1)
 
 
 def _log_hypergeometric(k: Array, good: Array, bad: Array, taken: Array) -> Array:
@@ -220,15 +262,17 @@ def _log_hypergeometric(k: Array, good: Array, bad: Array, taken: Array) -> Arra
 
 
 def _propose_hypergeometric(
-    draw: Draw, good: Array, bad: Array, taken: Array, peak: Array
+    u: Array, level: Array, good: Array, bad: Array, taken: Array, peak: Array
 ) -> tuple[Array, Array]:
     """Stadlober's ratio of uniforms (1989)."""
     mean, variance = _hypergeometric_moments(good, bad, taken)
     width = sqrt(8 / e) * xp.sqrt(variance + 0.5) + 3 - sqrt(12 / e)
-    u = draw.levels()
-    k = xp.floor(mean + 0.5 + width * (draw.levels() - 0.5) / u)
+    k = xp.floor(mean + 0.5 + width * (level - 0.5) / u)
     likely = 2 * xp.log(u) <= _log_hypergeometric(k, good, bad, taken) - peak
     return k, (k >= 0) & (k <= xp.minimum(good, taken)) & likely
+
+
+URN = Rejection(_propose_hypergeometric, 0.77)
 
 
 def hypergeometric(draw: Draw, ngood: Array, nbad: Array, nsample: Array) -> Array:
@@ -241,8 +285,6 @@ def hypergeometric(draw: Draw, ngood: Array, nbad: Array, nsample: Array) -> Arr
         urn = [where(limit > 0, x, 1) for x in (good, bad, taken)]
         mode = xp.floor((urn[2] + 1) * (urn[0] + 1) / (urn[0] + urn[1] + 2))
         peak = _log_hypergeometric(mode, *urn)
-        counts = xp.minimum(
-            until_accepted(draw, _propose_hypergeometric, URN_REFUSALS, *urn, peak), limit
-        )
+        counts = xp.minimum(until_accepted(draw, URN, *urn, peak), limit)
     counts = where(taken < nsample, good - counts, counts)
     return where(ngood > nbad, nsample - counts, counts)

@@ -10,7 +10,7 @@ from .._array.array import Array
 from .._base.devices import DeviceLike
 from . import _counts, _gamma
 from ._counts import TABULATED_VARIANCE
-from ._draw import Draw, begin_counts
+from ._draw import begin_counts
 from ._parameters import (
     ABOVE_ONE,
     COUNT,
@@ -25,20 +25,20 @@ from ._parameters import (
     anywhere,
     at_hand,
 )
-from ._rejection import until_accepted
+from ._rejection import Rejection, until_accepted
 from ._singles import singles
 from ._stream import Stream, is_single
 
-#: The greatest share of Zipf candidates that is refused.
-REFUSALS = 0.31
 
-
-def _propose_zipf(draw: Draw, power: Array) -> tuple[Array, Array]:
+def _propose_zipf(u: Array, level: Array, power: Array) -> tuple[Array, Array]:
     """Devroye's rounded Pareto variable (1986), cut off where int64 ends."""
     reach = -xp.expm1(-power * log(2**63))
-    k = xp.floor(xp.exp(-xp.log1p(-reach * draw.levels()) / power))
+    k = xp.floor(xp.exp(-xp.log1p(-reach * u) / power))
     share = k * xp.expm1(-power * xp.log1p(1 / k))
-    return k, draw.levels() * share >= xp.expm1(-power * log(2))
+    return k, level * share >= xp.expm1(-power * log(2))
+
+
+ZIPF = Rejection(_propose_zipf, 0.31)
 
 
 @singles
@@ -127,6 +127,4 @@ class Discrete(Stream):
     def zipf(self, a: Parameter, size: Size = None, *, device: DeviceLike | None = None) -> Array:
         """Counts from 1 up, with probabilities in proportion to ``k**-a``."""
         draw, (alpha,) = begin_counts(self, "zipf", size, device, a=(a, ABOVE_ONE))
-        return draw.result(
-            until_accepted(draw, _propose_zipf, REFUSALS, xp.minimum(alpha - 1, 1024))
-        )
+        return draw.result(until_accepted(draw, ZIPF, xp.minimum(alpha - 1, 1024)))

@@ -9,6 +9,7 @@ from .._api import elementwise as xp
 from .._api.creation import arange
 from .._api.data_types import astype
 from .._api.manipulation import reshape
+from .._api.scripts import scripted_quietly
 from .._api.searching import where
 from .._array.array import Array, wrap
 from .._array.handle import load
@@ -35,7 +36,7 @@ class Draw:
     device: Device
 
     def of_shape(self, *shape: int) -> Draw:
-        return replace(self, shape=shape)
+        return Draw(self.name, self.stream, shape, self.dtype, self.work, self.device)
 
     def in_doubles(self) -> Draw:
         return replace(self, work=dt.float64)
@@ -43,6 +44,10 @@ class Draw:
     def levels(self) -> Array:
         """Uniform between 0 and 1, and never either."""
         return self.stream._levels(self.name, self.shape, self.work, self.device)
+
+    def skip_levels(self) -> None:
+        """Take their key, so that later values do not depend on whether they were needed."""
+        self.stream._advance(1)
 
     def exponential(self) -> Array:
         return -xp.log(self.levels())
@@ -53,9 +58,13 @@ class Draw:
     def result(self, values: Array) -> Array:
         if self.dtype is not dt.int64:
             return values.astype(self.dtype, copy=False)
-        return where(
-            values < 2.0**63, astype(xp.minimum(values, 2.0**63 - 1024), dt.int64), 2**63 - 1
-        )
+        return _saturated(values)
+
+
+@scripted_quietly
+def _saturated(counts: Array) -> Array:
+    whole = astype(xp.minimum(counts, 2.0**63 - 1024), dt.int64)
+    return where(counts < 2.0**63, whole, 2**63 - 1)
 
 
 def begin(

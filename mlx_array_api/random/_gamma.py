@@ -9,6 +9,7 @@ import numpy as np
 
 from .._api import elementwise as xp
 from .._api.data_types import finfo
+from .._api.scripts import scripted_quietly
 from .._api.searching import where
 from .._array.array import Array
 from .._base import dtypes as dt
@@ -18,21 +19,19 @@ from .._transforms.composed import with_partials
 from .._transforms.functions import stop_gradient
 from ._draw import Draw
 from ._parameters import at_hand, home, possibly
-from ._rejection import most_tries, until_accepted
+from ._rejection import Rejection, until_accepted
 from ._stream import Stream, is_one_double, one_float
 
-#: The greatest share of candidates that is refused, which is at shape 1.
-REFUSALS = 0.05
-_TRIES = most_tries(REFUSALS)
 
-
-def _propose(draw: Draw, d: Array) -> tuple[Array, Array]:
+def _propose(x: Array, level: Array, d: Array) -> tuple[Array, Array]:
     """Marsaglia and Tsang's cube of a normal variable (2000), for the shape ``d + 1/3``."""
-    x = draw.gaussian()
     t = x / xp.sqrt(9 * d)
     rest = xp.log1p(t) - t * (1 + t * (t / 3 - 1 / 2))  # in this form no large terms cancel
     cube = d * ((1 + t) * xp.square(1 + t))
-    return cube, xp.log(draw.levels()) < 3 * d * rest
+    return cube, xp.log(level) < 3 * d * rest
+
+
+GAMMA = Rejection(_propose, 0.05, Draw.gaussian)  # most are refused at shape 1
 
 
 def _propose_one(x: float, level: float, d: float) -> float | None:
@@ -57,10 +56,10 @@ def _one_factors(stream: Stream, shape: float) -> tuple[float, float | None]:
         shrink, shape = float(np.log(stream._one_level())) / shape, shape + 1
     else:
         stream._advance(1)
-    value = stream._one_accepted(_TRIES, _propose_one, shape - 1 / 3)
+    value = stream._one_accepted(GAMMA.tries, _propose_one, shape - 1 / 3)
     if value is None:
         draw = Draw("gamma", stream, (), dt.float64, dt.float64, CPU)
-        value = float(until_accepted(draw, _propose, REFUSALS, one_float(shape - 1 / 3)))
+        value = float(until_accepted(draw, GAMMA, one_float(shape - 1 / 3)))
     return value, shrink
 
 
@@ -82,17 +81,23 @@ def _at_its_quantile(shape: Array, values: Array) -> Array:
     return xp.positive(values)
 
 
+@scripted_quietly
+def _shrink(levels: Array, shape: Array) -> Array:
+    return where(shape < 1, xp.log(levels) / shape, 0)
+
+
 def _factors(draw: Draw, shape: Array) -> tuple[Array, Array | None]:
     """A variable of shape 1 or more, and the logarithm of what shrinks it to a smaller shape."""
     is_single = not draw.shape and draw.work is dt.float64
     if is_single and (k := single_shape(shape, None, draw.work, draw.device)):
         value, exponent = _one_factors(draw.stream, k)
         return one_float(value), None if exponent is None else one_float(exponent)
-    small, levels, shrink = shape < 1, draw.levels(), None
-    if possibly(small):
-        shrink = where(small, xp.log(levels) / shape, 0)
-        shape = where(small, shape + 1, shape)
-    values = until_accepted(draw, _propose, REFUSALS, stop_gradient(shape) - 1 / 3)
+    shrink = None
+    if possibly(small := shape < 1):
+        shrink, shape = _shrink(draw.levels(), shape), shape + small
+    else:
+        draw.skip_levels()
+    values = until_accepted(draw, GAMMA, stop_gradient(shape) - 1 / 3)
     return _at_its_quantile(shape, values), shrink
 
 

@@ -13,6 +13,7 @@ from .._array.array import Array
 from .._base.devices import DeviceLike
 from .._base.dtypes import DType
 from .._base.errors import reported_as, warn
+from .._base.quiet import quiet
 from .._transforms.composed import with_derivative
 from ..linalg import cholesky, eigh
 from . import _counts, _gamma
@@ -85,6 +86,7 @@ def _square_root(cov: Array) -> Array:
 class Multivariate(Stream):
     __slots__ = ()
 
+    @quiet
     def multinomial(
         self, n: Parameter, pvals: Parameter, size: Size = None, *, device: DeviceLike | None = None
     ) -> Array:
@@ -99,6 +101,7 @@ class Multivariate(Stream):
         weights = concat([p[..., :-1], xp.maximum(rest, 0)], axis=-1)
         return _share_out(draw, count, weights, _with_replacement)
 
+    @quiet
     def multivariate_hypergeometric(
         self,
         colors: Parameter,
@@ -120,6 +123,7 @@ class Multivariate(Stream):
         draw = draw.of_shape(*result_shape(name, size, count, urn[..., 0]))
         return _share_out(draw, count, urn, _without_replacement)
 
+    @quiet
     def dirichlet(
         self,
         alpha: Parameter,

@@ -10,7 +10,6 @@ import numpy as np
 
 from .._api.creation import resolve
 from .._api.data_types import astype, finfo
-from .._api.utility import any as any_true
 from .._array.array import Array, wrap
 from .._array.handle import load
 from .._array.operands import node_of, to_node
@@ -123,7 +122,7 @@ def possibly(condition: Array) -> bool:
 def anywhere(fault: Array | bool) -> bool:
     """Whether parameters are at fault. Those that a transform traces may have no values to read."""
     if isinstance(fault, Array):
-        return not is_traced(fault) and bool(any_true(fault) if fault.shape else fault)
+        return not is_traced(fault) and bool(fault.any() if fault.shape else fault)
     return bool(fault)
 
 

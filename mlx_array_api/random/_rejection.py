@@ -9,6 +9,7 @@ from math import ceil, log, prod, sqrt
 from .._api import elementwise as xp
 from .._api.creation import arange, ones
 from .._api.manipulation import broadcast_to, reshape
+from .._api.scripts import scripted_quietly
 from .._api.searching import argmax, searchsorted, where
 from .._api.statistics import cumulative_sum
 from .._array.array import Array
@@ -40,15 +41,40 @@ def most_tries(refusals: float) -> int:
     return ceil(_SURPRISE / -log(refusals))
 
 
-def _in_rounds(draw: Draw, propose: Propose, refusals: float, *parameters: Array) -> Array:
-    size, tries = prod(draw.shape), most_tries(refusals)
-    retried = most_events(size * refusals)
-    if size * tries <= _AT_ONCE or retried >= 0.95 * size:
-        values, accepted = propose(draw.of_shape(tries, *draw.shape), *parameters)
-        if not draw.shape:
+class Rejection:
+    """A way to draw by rejection.
+
+    Args:
+        propose: from a `source`, a level and the parameters, candidates and which are accepted.
+        refusals: the greatest chance that a candidate is refused.
+    """
+
+    def __init__(
+        self, propose: Propose, refusals: float, source: Callable[[Draw], Array] = Draw.levels
+    ) -> None:
+        self.refusals, self.tries, self._source = refusals, most_tries(refusals), source
+        self._propose, self._scripted = propose, scripted_quietly(self._choose)
+
+    def __call__(self, draw: Draw, *parameters: Array) -> tuple[Array, Array]:
+        return self._propose(self._source(draw), draw.levels(), *parameters)
+
+    def _choose(self, *arrays: Array) -> Array:
+        values, accepted = self._propose(*arrays)
+        if values.ndim == 1:
             return pick(values, argmax(accepted))
         return pick_along(values, argmax(accepted, axis=0, keepdims=True), 0)[0]
-    values, accepted = propose(draw, *parameters)
+
+    def of_all_tries(self, draw: Draw, *parameters: Array) -> Array:
+        draw = draw.of_shape(self.tries, *draw.shape)
+        return self._scripted(self._source(draw), draw.levels(), *parameters)
+
+
+def _in_rounds(draw: Draw, way: Rejection, *parameters: Array) -> Array:
+    size = prod(draw.shape)
+    retried = most_events(size * way.refusals)
+    if size * way.tries <= _AT_ONCE or retried >= 0.95 * size:
+        return way.of_all_tries(draw, *parameters)
+    values, accepted = way(draw, *parameters)
     rank = cumulative_sum(reshape(~accepted, (-1,)), dtype=dt.int32)
     shared = [reshape(x, ()) if x.size == 1 else None for x in parameters]
     if any([x is None for x in shared]):
@@ -58,7 +84,7 @@ def _in_rounds(draw: Draw, propose: Propose, refusals: float, *parameters: Array
         pick(reshape(broadcast_to(x, draw.shape), (-1,)), places) if one is None else one
         for x, one in zip(parameters, shared, strict=True)
     ]
-    again = _in_rounds(draw.of_shape(retried), propose, refusals, *remaining)
+    again = _in_rounds(draw.of_shape(retried), way, *remaining)
     turn = xp.minimum(xp.maximum(rank, 1), retried) - 1
     return where(accepted, values, reshape(pick(again, turn), draw.shape))
 
@@ -81,7 +107,7 @@ def _dealing(deal: Callable[[Shape, DType], Array], shape: Shape, work: DType) -
 
 @lru_cache(maxsize=256)
 def _needed_bits(
-    propose: Propose, refusals: float, shape: Shape, work: DType, parameters: int
+    way: Rejection, shape: Shape, work: DType, parameters: int
 ) -> list[tuple[Shape, DType]]:
     """Values have no say in that, so it is noted from a draw that is recorded and dropped."""
     needed = []
@@ -92,28 +118,26 @@ def _needed_bits(
 
     with override(small=0, raises=False, is_rehearsal=True):
         given = [ones((), dtype=work, device=GPU)] * parameters
-        _in_rounds(_dealing(deal, shape, work), propose, refusals, *given)
+        _in_rounds(_dealing(deal, shape, work), way, *given)
     return needed
 
 
-@partial(replayed, size_of=lambda propose, refusals, shape, *_: prod(shape))
-def _from_bits(
-    propose: Propose, refusals: float, shape: Shape, work: DType, parameters: int, *arrays: Array
-) -> Array:
+@partial(replayed, size_of=lambda way, shape, *_: prod(shape))
+def _from_bits(way: Rejection, shape: Shape, work: DType, parameters: int, *arrays: Array) -> Array:
     bits = iter(arrays[parameters:])
     draw = _dealing(lambda *_: next(bits), shape, work)
-    return _in_rounds(draw, propose, refusals, *arrays[:parameters])
+    return _in_rounds(draw, way, *arrays[:parameters])
 
 
-def until_accepted(draw: Draw, propose: Propose, refusals: float, *parameters: Array) -> Array:
-    """For each element, the first candidate that ``propose(draw, *parameters)`` accepts.
+def until_accepted(draw: Draw, way: Rejection, *parameters: Array) -> Array:
+    """For each element, the first candidate that is accepted.
 
-    `refusals` bounds the chance that one is refused. That bounds how many are, so the next try is
-    an array of known length, and nothing has to be read.
+    The chance of a refusal bounds how many there are, so the next try is an array of known length,
+    and nothing has to be read.
     """
     if is_mapping() or not waits_for_host(prod(draw.shape), draw.work, draw.device):
-        return _in_rounds(draw, propose, refusals, *parameters)
+        return _in_rounds(draw, way, *parameters)
     # Keys are part of a node, so the rounds can be replayed only on bits that are drawn first.
-    form = propose, refusals, draw.shape, draw.work, len(parameters)
+    form = way, draw.shape, draw.work, len(parameters)
     bits = [draw.stream._bits(draw.name, *each, GPU) for each in _needed_bits(*form)]
     return _from_bits(*form, *parameters, *bits)

@@ -20,6 +20,7 @@ from .._array.output import deliver
 from .._base import dtypes as dt
 from .._base.config import choose_device
 from .._base.devices import Device, DeviceLike
+from .._base.quiet import quiet
 from .._base.shapes import Shape, as_axis, as_int
 from .._transforms.functions import stop_gradient
 from ._basic import Basic
@@ -92,6 +93,7 @@ class Sampling(Basic):
         order = argsort(where(weights > 0, xp.log(times) - xp.log(weights), inf))
         return reshape(order[: prod(shape)], shape)
 
+    @quiet
     def choice(
         self,
         a: Any,

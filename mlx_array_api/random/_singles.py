@@ -13,6 +13,7 @@ from .._array.array import Array
 from .._array.handle import load
 from .._base import dtypes as dt
 from .._base.config import current, double_floats
+from .._base.quiet import quiet
 from .._ir.node import TRACED
 from .._transforms.batching import is_mapping
 
@@ -30,7 +31,10 @@ def _is_number(x: Any) -> bool:
 
 
 def single(method: F) -> F:
-    """The method gives Python's number for single parameters, unless that is traced."""
+    """The method gives Python's number for single parameters, unless that is traced.
+
+    It is `quiet` too, without the cost of a second wrapper.
+    """
     first = method.__code__.co_varnames.index("size")
 
     def asks_for_array(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
@@ -41,8 +45,10 @@ def single(method: F) -> F:
 
     @wraps(method)
     def call(*args: Any, **kwargs: Any) -> Any:
+        if (settings := current()).raises:
+            return quiet(call)(*args, **kwargs)
         if (
-            current().default_float is not dt.float64
+            settings.default_float is not dt.float64
             and not (asks_for_array(args, kwargs) or is_mapping())
             and all(map(_is_number, (*args[1:], *kwargs.values())))
         ):

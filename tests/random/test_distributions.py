@@ -205,37 +205,65 @@ def _urn(*given):
 
 
 @pytest.mark.parametrize(
-    ("propose", "bound", "worst"),
+    ("way", "worst"),
     [
-        (_gamma._propose, _gamma.REFUSALS, lambda: [array([2 / 3, 1, 50])]),
-        (_counts._propose_poisson, _counts.POISSON_REFUSALS, lambda: [array([10, 10.5, 1e6])]),
-        (
-            _counts._propose_binomial,
-            _counts.BINOMIAL_REFUSALS,
-            lambda: _binomial([20, 21, 1e6], [0.5, 0.48, 1e-5]),
-        ),
-        (
-            _counts._propose_hypergeometric,
-            _counts.URN_REFUSALS,
-            lambda: _urn([1, 1, 9], [1e6, 1, 9], [1, 1, 9]),
-        ),
-        (_discrete._propose_zipf, _discrete.REFUSALS, lambda: [array([1e-9, 0.05, 0.2])]),
-        (_continuous._propose_angle, _continuous.REFUSALS, lambda: [array([1, 1e3, 1e30])]),
+        (_gamma.GAMMA, lambda: [array([2 / 3, 1, 50])]),
+        (_counts.POISSON, lambda: [array([10, 10.5, 1e6])]),
+        (_counts.BINOMIAL, lambda: _binomial([20, 21, 1e6], [0.5, 0.48, 1e-5])),
+        (_counts.URN, lambda: _urn([1, 1, 9], [1e6, 1, 9], [1, 1, 9])),
+        (_discrete.ZIPF, lambda: [array([1e-9, 0.05, 0.2])]),
+        (_continuous.VON_MISES, lambda: [array([1, 1e3, 1e30])]),
     ],
 )
-def test_rejection_refuses_no_more_than_is_planned_for(propose, bound, worst, rng):
+def test_rejection_refuses_no_more_than_is_planned_for(way, worst, rng):
     draw = _draw.Draw("test", rng, (2 * N, 3), xp.float64, xp.float64, default_device())
-    refused = 1 - np.array(propose(draw, *worst())[1]).mean(axis=0)
-    assert 0.8 * bound < refused.max() < bound + 0.003
+    refused = 1 - np.array(way(draw, *worst())[1]).mean(axis=0)
+    assert 0.8 * way.refusals < refused.max() < way.refusals + 0.003
+
+
+@pytest.mark.parametrize("name", [*CONTINUOUS, *DISCRETE])
+def test_a_few_draws_stay_the_same_as_they_are_repeated(name):
+    parameters = [array(column) for column in zip(*(CONTINUOUS | DISCRETE)[name][1], strict=True)]
+    shape = (5, *[len(x) for x in parameters[:1]])
+    draws = [getattr(default_rng(k % 2), name)(*parameters, size=shape) for k in range(12)]
+    assert [x.tolist() for x in draws[-2:]] == [x.tolist() for x in draws[:2]]
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, share: rng.poisson(10 * share),
+        lambda rng, share: rng.binomial(9, share),
+        lambda rng, share: rng.binomial(xp.arange(100), 0.09, (2, 100)),
+    ],
+)
+def test_a_few_small_counts_are_found_as_many_are(draw, monkeypatch):
+    share = xp.linspace(0, 1, 200)
+    by_scans = draw(default_rng(3), share)
+    monkeypatch.setattr(_counts, "_SCANNED_SIZE", 0)
+    assert_same(by_scans, np.array(draw(default_rng(3), share)))
+
+
+@pytest.mark.parametrize("size", [None, 300])
+def test_draws_meet_no_floating_point_errors(size):
+    calls = [(name, x) for name, (_, several) in (CONTINUOUS | DISCRETE).items() for x in several]
+    calls += [("poisson", ([0, 3, 50],)), ("binomial", (40, [0, 0.5, 1])), ("gamma", (1e-5,))]
+    calls += [("dirichlet", ([0, 1e-4, 2],)), ("multinomial", (90, [0.5, 0.5, 0, 0]))]
+    calls += [("multivariate_hypergeometric", ([0, 4, 9], 5))]
+    for name, given in calls:
+        shape = size and (size, *(np.shape(given[-1]) if name in DISCRETE else ()))
+        expected = np.array(getattr(default_rng(1), name)(*given, size=shape))
+        with xp.errstate(all="raise"):
+            draws = np.array(getattr(default_rng(1), name)(*given, size=shape))
+        np.testing.assert_allclose(draws, expected, 1e-9, 1e-300)
+    with xp.errstate(all="raise"):
+        assert default_rng(1).choice(3, 2, replace=False, p=[0.5, 0, 0.5]).sum() == 2
 
 
 def test_rejection_leaves_no_refused_value(rng):
-    def propose(draw, floor):
-        levels = draw.levels()
-        return floor + levels, levels > 0.7
-
+    way = _rejection.Rejection(lambda u, _, floor: (floor + u, u > 0.7), 0.7)
     draw = _draw.Draw("test", rng, (N, 2), xp.float64, xp.float64, default_device())
-    draws = np.array(_rejection.until_accepted(draw, propose, 0.7, array([0.0, 5.0]))) - [0, 5]
+    draws = np.array(_rejection.until_accepted(draw, way, array([0.0, 5.0]))) - [0, 5]
     assert draws.min() > 0.7
     assert np.unique(draws).size == draws.size
     assert_follows(draws, stats.uniform(0.7, 0.3))
