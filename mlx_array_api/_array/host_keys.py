@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -44,10 +43,13 @@ def _bound(item: Any) -> int | None:
 
 
 def _plain(item: Any) -> Any:
-    if type(item) is int:
-        return item
     if type(item) is slice:
-        return slice(_bound(item.start), _bound(item.stop), _bound(item.step))
+        start, stop, step = item.start, item.stop, item.step
+        return slice(
+            start if type(start) in BOUNDS else _bound(start),
+            stop if type(stop) in BOUNDS else _bound(stop),
+            step if type(step) in BOUNDS else _bound(step),
+        )
     if isinstance(item, Handle):
         if (item._node or item._link).signature.shape:
             return ADVANCED
@@ -60,8 +62,12 @@ def as_basic(key: Any) -> Any:
     """A subscript of Python's integers, slices of them, None and `...`; `ADVANCED`; or raise."""
     if type(key) is not tuple:
         return _plain(key)
-    key = tuple(map(_plain, key))
-    return ADVANCED if ADVANCED in key else key
+    items = []
+    for item in key:
+        if type(item) is not int and (item := _plain(item)) is ADVANCED:
+            return ADVANCED
+        items.append(item)
+    return tuple(items)
 
 
 def _index(x: Any, most: int) -> Value:
@@ -97,20 +103,22 @@ def as_picks(x: Node | Value, key: Any, most: int, longest: int = 0) -> Any:
         elif x.size > most and not (x.size <= longest and _has_long_runs(index)):
             raise TypeError("this is not small")
         return index
-    items, axis, rest, chosen = [], 0, x.size, {}
+    shape, items, axis, rest, chosen, last = x.shape, [], 0, x.size, 1, None
     for item in key:
-        span = 1
-        if (plain := _plain(item)) is ADVANCED:
-            item = _index(item, most)
-            chosen[item.shape], span = item.size, item.ndim if item.dtype.kind == "b" else 1
-        elif item is None or item is ...:
-            span = 0 if item is None else len(x.shape)  # the axes after `...` count as whole
-        else:
-            item = plain
-        if type(item) is not slice and item is not ...:
-            rest //= prod(x.shape[axis : axis + span]) or 1
-        items.append(item)
+        plain = item if type(item) is int else _plain(item)
+        if plain is ADVANCED:
+            plain = _index(item, most)
+            if plain.shape != last:
+                chosen, last = chosen * plain.size, plain.shape
+            span = plain.ndim if plain.dtype.kind == "b" else 1
+        elif type(plain) is int:
+            span = 1
+        else:  # the axes after `...` count as whole
+            axis, span = axis + (0 if plain is None else len(shape) if plain is ... else 1), 0
+        for length in shape[axis : axis + span]:
+            rest //= length or 1
+        items.append(plain)
         axis += span
-    if not rest or rest * prod(chosen.values()) > most:
+    if not rest or rest * chosen > most:
         raise TypeError("this is not small")
     return Picks(items)
