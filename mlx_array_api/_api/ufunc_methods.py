@@ -29,6 +29,7 @@ from .._runtime.reports import rehearse
 from . import segments, statistics, utility
 from .creation import arange, asarray, empty_like, full
 from .manipulation import broadcast_to, concat, moveaxis, repeat, stack
+from .replay import replayed_if_quick
 from .searching import searchsorted
 from .searching import where as choose
 from .sets import unique_counts
@@ -74,6 +75,28 @@ def _numpys(name: str, method: str) -> Callable[[Any, Any], Any]:
     return by_numpy(theirs, pairs if method == "outer" else together)
 
 
+@replayed_if_quick
+def _by_halves(rows: Array, join: Callable[..., Array]) -> Array:
+    while (half := len(rows) // 2) > 0:
+        joined = join(rows[:half], rows[half : 2 * half])
+        rows = concat([joined, rows[-1:]]) if len(rows) % 2 else joined
+    return rows[0].copy()
+
+
+def _by_pairs(rows: Array, join: Callable[..., Array]) -> Array:
+    """The scan of neighbouring pairs gives every other result, and one more step the rest."""
+    if len(rows) < 2:
+        return rows.copy()
+    odd = _by_pairs(join(rows[:-1:2], rows[1::2]), join)
+    even = concat([rows[:1], join(odd[: (len(rows) - 1) // 2], rows[2::2])])
+    result = empty_like(rows)
+    result[::2], result[1::2] = even, odd
+    return result
+
+
+_replayed_by_pairs = replayed_if_quick(_by_pairs)
+
+
 class UfuncMethods:
     def __init__(self, function: Callable[..., Array]) -> None:
         self._function = function
@@ -103,10 +126,7 @@ class UfuncMethods:
             except FloatingPointError as error:
                 named = str(error).replace(" in ", " in reduce of ")
                 raise FloatingPointError(named) from None
-        while (half := len(rows) // 2) > 0:
-            joined = self._function(rows[:half], rows[half : 2 * half])
-            rows = concat([joined, rows[-1:]]) if len(rows) % 2 else joined
-        return rows[0].copy()
+        return _by_halves(rows, self._function)
 
     def reduce(
         self,
@@ -158,19 +178,12 @@ class UfuncMethods:
         return deliver(name, result, out, "unsafe")
 
     def _scanned(self, rows: Array) -> Array:
-        if len(rows) < 2:
-            return rows.copy()
-        if self._name not in _ASSOCIATIVE:
-            totals = [rows[0]]
-            for row in rows[1:]:
-                totals.append(self._function(totals[-1], row))
-            return stack(totals)
-        # The scan of neighbouring pairs gives every other result, and one more step the rest.
-        odd = self._scanned(self._function(rows[:-1:2], rows[1::2]))
-        even = concat([rows[:1], self._function(odd[: (len(rows) - 1) // 2], rows[2::2])])
-        result = empty_like(rows)
-        result[::2], result[1::2] = even, odd
-        return result
+        if self._name in _ASSOCIATIVE or len(rows) < 2:
+            return _replayed_by_pairs(rows, self._function)
+        totals = [rows[0]]
+        for row in rows[1:]:
+            totals.append(self._function(totals[-1], row))
+        return stack(totals)
 
     def _by_numpy(self, method: str, *args: Any, **options: Any) -> Array | None:
         """If NumPy has the same ufunc, and the operands are small."""

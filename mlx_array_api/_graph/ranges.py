@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import operator
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 from weakref import WeakKeyDictionary, ref
 
 from .._base import dtypes as dt
 from .._base.devices import GPU
 from .._ir.locking import lock
-from .._ir.node import Node, pending_nodes
+from .._ir.node import LENT, Node, pending_nodes
 from .._primitives import elementwise as ew
 from .._primitives.base import Primitive
 from .._primitives.indexing import CHECK_RANGE, GATHER, NONZERO, check_range
@@ -34,6 +36,8 @@ _LOOKED_BACK = 4  # steps
 Bounds = tuple[int, int]
 #: The bounds of selections from positions, which outlast the inputs that they follow from.
 _inherited: WeakKeyDictionary[Node, Bounds] = WeakKeyDictionary()
+_passed: WeakKeyDictionary[Node, deque[Any]] = WeakKeyDictionary()
+_KEPT_CHECKS = 8
 #: The checks that were left pending since the last write, or have failed.
 unchecked: list[ref[Node]] = []
 _PRUNED = 64
@@ -79,6 +83,15 @@ def inherit_bounds(selection: Node, x: Node) -> None:
         _inherited[selection] = found
 
 
+def _passed_checks(x: Node, source: Node) -> deque[Any]:
+    """The bounds and layouts of a stored array's last checks, each of which waited for a GPU."""
+    is_direct = x is source or (x.inputs or (x,))[0] is source
+    if source.stored is None or source.route is LENT or not is_direct:
+        return deque()
+    with lock:  # an array whose node has a weak reference gets a new one at a write
+        return _passed.setdefault(source, deque(maxlen=_KEPT_CHECKS))
+
+
 def require_range(x: Node, low: int, high: int, error: Callable[[int], Exception]) -> Node:
     """`x`, with `error` raised for an element that is not from `low` to `high`."""
     if not x.size:
@@ -93,9 +106,13 @@ def require_range(x: Node, low: int, high: int, error: Callable[[int], Exception
     if x.host is not None:
         check_range(read(x), low, high, error)
         return x
+    passed = _passed_checks(x, source)
+    if (check := (low, high, () if x is source else x.params)) in passed:
+        return x
     checked = record(CHECK_RANGE, (x,), low, high, error)
     if source.inputs is None:
         evaluate(checked)
+        passed.append(check)
     elif checked.inputs and checked.settings.at_once:
         with lock:
             if len(unchecked) >= _PRUNED and len(unchecked).bit_count() == 1:

@@ -13,6 +13,7 @@ import numpy as np
 from .._api import elementwise as xp
 from .._api.data_types import astype, finfo
 from .._api.manipulation import concat, reshape
+from .._api.replay import replayed
 from .._array.array import Array, wrap
 from .._array.at_once import holding
 from .._array.handle import load
@@ -30,7 +31,6 @@ from .._ir.signature import SIGNATURES
 from .._primitives import threefry
 from .._runtime.evaluate import read
 from .._runtime.routing import is_cpu_work
-from .._transforms.replay import replayed
 
 #: Python goes through so many elements before a round trip to MLX is done.
 _BY_MATH = 2**11

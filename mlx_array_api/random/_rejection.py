@@ -9,6 +9,7 @@ from math import ceil, log, prod, sqrt
 from .._api import elementwise as xp
 from .._api.creation import arange, ones
 from .._api.manipulation import broadcast_to, reshape
+from .._api.replay import replayed, waits_for_host
 from .._api.scripts import scripted_quietly
 from .._api.searching import argmax, searchsorted, where
 from .._api.statistics import cumulative_sum
@@ -19,7 +20,6 @@ from .._base.devices import GPU, Device
 from .._base.dtypes import DType
 from .._base.shapes import Shape
 from .._transforms.batching import is_mapping
-from .._transforms.replay import replayed, waits_for_host
 from ._draw import Draw, pick, pick_along
 from ._stream import Stream
 

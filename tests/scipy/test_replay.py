@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from mlx_array_api._api.replay import replayed
 from mlx_array_api._array.handle import load
 from mlx_array_api._ir.node import pending_nodes
-from mlx_array_api._transforms.replay import replayed
 from mlx_array_api.scipy._blocks import fuses
 from tests.support import array, sample
 

@@ -10,6 +10,7 @@ import numpy as np
 from ..._api.elementwise import isfinite, isinf, isnan
 from ..._api.indexing import take_along_axis
 from ..._api.manipulation import concat, moveaxis
+from ..._api.replay import replayed_if_quick
 from ..._api.searching import searchsorted, where
 from ..._api.sorting import argsort
 from ..._api.utility import diff
@@ -23,7 +24,6 @@ from ..._base.quiet import quiet
 from ..._base.shapes import Axes, as_axes, as_axis
 from ..._graph.arithmetic import binary
 from ..._primitives.elementwise import COMPLEX, SCALE
-from ..._transforms.replay import replayed_if_quick
 from ._common import (
     array,
     arrays,
@@ -178,6 +178,14 @@ def _line_segments(x: Array, knots: Array, values: Array) -> Array:
     return as_type(where(isnan(x), x, base + rise), dtype)
 
 
+@replayed_if_quick
+def _interpolated(at: Array, knots: Array, values: Array, left: Any, right: Any) -> Array:
+    inside = where(at < knots[0], knots[0], where(at > knots[-1], knots[-1], at))
+    result = where(at == -inf, values[0], _line_segments(inside, knots, values))
+    result = where(at < knots[0], values[0] if left is None else left, result)
+    return result if right is None else where(at > knots[-1], right, result)
+
+
 @routine
 @quiet
 def interp(
@@ -211,12 +219,8 @@ def interp(
         knots, values = take_along_axis(knots, order), take_along_axis(values, order)
         knots = concat([knots[-1:] - period, knots, knots[:1] + period])
         values = concat([values[-1:], values, values[:1]])
-    inside = where(at < knots[0], knots[0], where(at > knots[-1], knots[-1], at))
-    result = where(at == -inf, values[0], _line_segments(inside, knots, values))
-    result = where(at < knots[0], values[0] if left is None else converted(left, result), result)
-    if right is not None:
-        result = where(at > knots[-1], converted(right, result), result)
-    return or_number(result)
+    beyond = [None if end is None else converted(end, values) for end in (left, right)]
+    return or_number(_interpolated(at, knots, values, *beyond))
 
 
 @routine

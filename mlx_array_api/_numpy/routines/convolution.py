@@ -7,11 +7,11 @@ from typing import Any
 from ..._api.creation import zeros
 from ..._api.elementwise import conj, isfinite
 from ..._api.manipulation import concat
+from ..._api.replay import replayed_if_quick
 from ..._api.searching import where
 from ..._array.array import Array
 from ..._base import dtypes as dt
 from ..._runtime.routing import is_cpu_work
-from ..._transforms.replay import replayed_if_quick
 from ._common import as_type, gather, iota, known, promoted, routine
 from .joining import with_rank
 from .strides import sliding_window_view

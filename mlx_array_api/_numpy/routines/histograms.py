@@ -9,6 +9,7 @@ from ..._api.creation import linspace, zeros
 from ..._api.data_types import finfo
 from ..._api.elementwise import isfinite
 from ..._api.manipulation import concat, stack
+from ..._api.replay import replayed_if_quick
 from ..._api.searching import searchsorted, where
 from ..._api.sorting import sort
 from ..._api.utility import diff
@@ -232,6 +233,11 @@ def _bin_of(x: Array, edges: Array, even: bool) -> Array:
     return where(inside, (guess + 1 - below + above).clip(1, count), 0)
 
 
+@replayed_if_quick
+def _tally_by_bin(x: Array, edges: Array, even: bool, weights: Array | None) -> Array:
+    return _tally(_bin_of(x, edges, even), weights, edges.size + 1)
+
+
 def _density(counts: Array, edges: list[Array]) -> Array:
     dtype = dt.widened(dt.floating(edges[0].dtype))
     result = counts if counts.dtype.kind in "fc" else as_type(counts, dtype)
@@ -261,7 +267,7 @@ def histogram(
         starts = searchsorted(ordered, edges[:-1])
         counts = diff(concat([starts, searchsorted(ordered, edges[-1:], side="right")]))
     else:
-        counts = _tally(_bin_of(x, edges, even), w, edges.size + 1)[1:-1]
+        counts = _tally_by_bin(x, edges, even, w)[1:-1]
     if density:
         return _density(counts, [edges]), edges
     return counts if w is None else as_type(counts, w.dtype), edges

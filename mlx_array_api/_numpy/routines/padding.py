@@ -9,9 +9,9 @@ import numpy as np
 
 from ..._api.creation import full, linspace
 from ..._api.manipulation import broadcast_to, concat, flip, moveaxis
+from ..._api.replay import replayed_if_quick
 from ..._array.array import Array, as_array
 from ..._base.shapes import as_axis, with_length
-from ..._transforms.replay import replayed_if_quick
 from ._common import as_type, converted, cut, gather, iota, routine
 from .quantiles import median
 

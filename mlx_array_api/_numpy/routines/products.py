@@ -8,12 +8,12 @@ from ... import linalg
 from ..._api.elementwise import conj
 from ..._api.linear_algebra import over_axes, tensordot
 from ..._api.manipulation import moveaxis
+from ..._api.replay import replayed_if_quick
 from ..._array.array import Array
 from ..._array.at_once import product
 from ..._array.output import deliver
 from ..._base import dtypes as dt
 from ..._base.shapes import as_axis
-from ..._transforms.replay import replayed_if_quick
 from ._common import array, arrays, flat, routine
 from .joining import with_rank
 

@@ -11,6 +11,7 @@ import numpy as np
 
 import mlx_array_api as xp
 
+from ..._api.replay import replayed
 from ..._array.array import Array, wrap
 from ..._array.handle import load
 from ..._base import dtypes as dt
@@ -20,7 +21,6 @@ from ..._numpy.routines._common import cut, is_host_work, lined_up
 from ..._primitives.cosine import COSINE
 from ..._primitives.elementwise import COMPLEX
 from ..._runtime.record import record
-from ..._transforms.replay import replayed
 from .._delegation import computed
 from ._fourier import check_options, floating, lengths_and_axes, one_length
 

@@ -10,10 +10,10 @@ import numpy as np
 
 import mlx_array_api as xp
 
+from ..._api.replay import replayed
 from ..._array.array import Array
 from ..._base import dtypes as dt
 from ..._numpy.routines._common import gather
-from ..._transforms.replay import replayed
 from .._arguments import constant, operand
 from .._delegation import Unsupported, computed
 from ._arguments import Output, chosen_axes, origins, over_all_axes, real_input, require_in_order

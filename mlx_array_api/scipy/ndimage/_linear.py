@@ -12,12 +12,12 @@ import numpy as np
 
 import mlx_array_api as xp
 
+from ..._api.replay import replayed
 from ..._array.array import Array
 from ..._base import dtypes as dt
 from ..._base.devices import CPU
 from ..._base.shapes import with_length
 from ..._numpy.routines._common import cut, is_traced
-from ..._transforms.replay import replayed
 from .._arguments import constant, operand, operands
 from .._blocks import fuses, in_blocks, is_cut_cheaply
 from .._delegation import computed

@@ -11,12 +11,12 @@ import numpy as np
 
 import mlx_array_api as xp
 
+from ..._api.replay import replayed
 from ..._array.array import Array
 from ..._base import dtypes as dt
 from ..._base.devices import CPU
 from ..._base.errors import warn
 from ..._numpy.routines._common import gather, is_traced
-from ..._transforms.replay import replayed
 from .._arguments import constant, operand
 from .._blocks import fuses, in_blocks
 from .._delegation import Unsupported, computed

@@ -10,10 +10,10 @@ import numpy as np
 
 import mlx_array_api as xp
 
+from ..._api.replay import replayed
 from ..._array.array import Array
 from ..._base.shapes import Shape, with_length
 from ..._numpy.routines._common import cut, gather, is_traced
-from ..._transforms.replay import replayed
 from .._blocks import block_length, in_blocks, is_cut_cheaply
 
 _MODES = {

@@ -8,11 +8,11 @@ from typing import Any
 
 import mlx_array_api as xp
 
+from ..._api.replay import replayed
 from ..._array.array import Array
 from ..._base import dtypes as dt
 from ..._base.shapes import Shape
 from ..._numpy.routines._common import gather, known
-from ..._transforms.replay import replayed
 from .._arguments import as_dtype, operand, operands, write
 from .._blocks import fuses, in_blocks
 from .._delegation import Unsupported, computed, rest_from_scipy

@@ -7,9 +7,9 @@ import pytest
 
 import mlx_array_api as xp
 from benchmarks import programs
+from mlx_array_api._api import replay
 from mlx_array_api._base import config
 from mlx_array_api._base.config import override
-from mlx_array_api._transforms import replay
 from tests.support import assert_same, sample
 
 pytestmark = pytest.mark.usefixtures("backend")
@@ -409,6 +409,12 @@ def test_many_views_are_stacked(axis, pick):
         lambda xp, x, k: xp.cross(x[:, :3], x[:, k : k + 3]),
         lambda xp, x, k: xp.convolve(xp.tile(x.ravel(), 5), x[k, :7], "same"),
         lambda xp, x, k: xp.convolve(x.ravel(), x[:30, k]),
+        lambda xp, x, k: xp.interp(x, xp.sort(x[:20, 0]), x[:20, k], k, right=x[0, 0]),
+        lambda xp, x, k: xp.interp(x, x[:20, 0], x[:20, 1] * 1j + k, period=k),
+        lambda xp, x, k: xp.histogram(x, 9, (-k, 1))[0],
+        lambda xp, x, k: xp.histogram(x, [-1, 0, k], weights=x * x)[0],
+        lambda xp, x, k: (xp.maximum, xp.logaddexp)[k - 1].accumulate(x),
+        lambda xp, x, k: (xp.fmin, xp.hypot)[k - 1].reduce(x, 0),
     ],
 )
 def test_a_replayed_routine_follows_its_arguments(call):
@@ -417,3 +423,20 @@ def test_a_replayed_routine_follows_its_arguments(call):
         result = call(xp, x := xp.asarray(a), k)
         x[...] = 0
         np.testing.assert_allclose(np.array(result), call(np, a, k), rtol=1e-12, atol=1e-13)
+
+
+def test_a_stored_index_is_checked_once(backend, monkeypatch):
+    checks, check = [], backend._check_range
+    monkeypatch.setattr(backend, "_check_range", lambda *args: checks.append(1) or check(*args))
+    x, index = xp.arange(500.0), xp.asarray(np.arange(1000).reshape(2, 500)) * 1
+    xp.eval(x, index)
+    for _ in range(3):
+        assert_same(x[index[0]], np.arange(500.0))
+    assert len(checks) == 1
+    with pytest.raises(IndexError, match="999"):
+        x[index[1]]
+    with pytest.raises(IndexError, match="499"):
+        x[1:][index[0]]
+    index[0, 7] = 500
+    with pytest.raises(IndexError, match="500"):
+        xp.eval(x[index[0]])
