@@ -121,6 +121,7 @@ def lcm(x1: Any, x2: Any, /) -> Array:
 
 @unary_ufunc
 @numpys_if_small
+@quiet
 def bitwise_count(x: Array, /) -> Array:
     """How many bits are set in the magnitude of each integer."""
     (x,), _ = promoted("bitwise_count", "iu", x)

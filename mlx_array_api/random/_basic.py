@@ -15,6 +15,7 @@ from .._base import dtypes as dt
 from .._base.config import choose_device, default_dtype
 from .._base.devices import CPU, DeviceLike
 from .._base.dtypes import DType
+from .._base.quiet import quiet
 from .._base.shapes import as_shape
 from .._primitives.random import NARROW_SPAN
 from ._parameters import (
@@ -156,6 +157,12 @@ class Basic(Stream):
                 if span <= NARROW_SPAN and (shape := as_shape("integers", size)):
                     draws = self._up_to(span - 1, shape, CPU)
                     return draws + a if a else draws
+        return self._any_integers(low, high, size, dtype, endpoint, device)
+
+    @quiet  # the bounds wrap round on purpose
+    def _any_integers(
+        self, low: Any, high: Any, size: Size, dtype: DType, endpoint: bool, device: Any
+    ) -> Array:
         dtype, device = resolve("integers", dtype, home(device, low, high), "i")
         if dtype.kind not in "biu":
             raise TypeError(f"integers: the dtype must be an integer or bool, not {dtype}")

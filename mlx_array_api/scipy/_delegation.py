@@ -28,6 +28,7 @@ from .._array.handle import can_lend
 from .._array.operands import floats_beside
 from .._base import dtypes as dt
 from .._base.devices import GPU, Device
+from .._base.quiet import quiet
 from .._ir import counters
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -174,13 +175,13 @@ def computed(module: str, name: str | None = None) -> Callable[[F], F]:
 
     def mark(function: F) -> F:
         own_name = name or function.__name__
-        full_name = f"scipy.{module}.{own_name}"
+        full_name, ours = f"scipy.{module}.{own_name}", quiet(function)
 
         @wraps(function)
         def dispatch(*args: Any, **kwargs: Any) -> Any:
             try:
                 with floats_beside(*args, *kwargs.values()):
-                    return function(*args, **kwargs)
+                    return ours(*args, **kwargs)
             except Unsupported as reason:
                 why = str(reason)
             except TypeError:

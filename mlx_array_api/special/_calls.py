@@ -9,6 +9,7 @@ from .._array.array import Array, wrap
 from .._array.handle import load
 from .._base import dtypes as dt
 from .._base.devices import CPU, GPU
+from .._base.quiet import quiet
 from .._graph.convert import cast, transfer
 from .._ir.node import TRACED, Node
 from .._primitives.elementwise import Elementwise
@@ -50,7 +51,7 @@ def _apart(node: Node) -> Node:
 
 def _of_complex(name: str, nodes: list[Node]) -> Node:
     if name in COMPOSED:
-        return load(COMPOSED[name](*map(wrap, nodes)))
+        return load(quiet(COMPOSED[name])(*map(wrap, nodes)))
     if name not in COMPLEX_BY_SCIPY:
         raise TypeError(f"{name}: not supported for complex numbers, so it gives no derivative")
     if kernels.from_scipy(name) is None:

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from mlx_array_api.scipy import ndimage, stats
 from tests.api.harness import each_row, noting
 from tests.api.rows import ROWS
 from tests.numpy.test_errstate import CASES
@@ -116,6 +117,23 @@ def test_errors_outside_plain_arithmetic(engine, fault):
     for m in (np, xp):
         with m.errstate(all="raise"), pytest.raises(FloatingPointError):
             fault(m)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: [xp.random.default_rng(k).integers(-(2**62), 2**62) for k in range(8)],
+        lambda: xp.bitwise_count(xp.int64(2**62 - 1)),
+        lambda: xp.histogram(xp.arange(20_000), 3, (np.int8(-128), np.int8(127))),
+        lambda: xp.special.erfcx(xp.asarray([1e200 + 1j])),
+        lambda: stats.gamma.logpdf(xp.asarray([-1.0, 0, 1]), 2),
+        lambda: ndimage.map_coordinates(xp.ones(4), xp.asarray([[xp.nan, 1]]), order=1),
+    ],
+)
+def test_steps_that_are_discarded_or_wrap_on_purpose_raise_nothing(engine, call):
+    expected = repr(call())
+    with xp.errstate(divide="raise", over="raise", invalid="raise"):
+        assert repr(call()) == expected
 
 
 @pytest.mark.parametrize(

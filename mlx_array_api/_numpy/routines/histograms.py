@@ -183,6 +183,11 @@ def _is_sequence(bins: Any) -> bool:
     return bins.ndim > 0 if hasattr(bins, "ndim") else isinstance(bins, list | tuple | range)
 
 
+def _is_narrow(first: float, last: float, edges: Array) -> bool:
+    """Whether edges may coincide. As NumPy's integers, the limits could overflow here."""
+    return last - first <= 4 * edges.size * finfo(edges.dtype).eps * max(abs(first), abs(last))
+
+
 def _edges(x: Array, bins: Any, limits: Any, weighted: bool = False) -> Array:
     if x.dtype.kind == "c":
         raise TypeError(f"histogram: the data must be real, not {x.dtype}")
@@ -205,9 +210,7 @@ def _edges(x: Array, bins: Any, limits: Any, weighted: bool = False) -> Array:
     typed = [beside(end, x) for end in (() if limits is None else limits) if type(end) not in WEAK]
     dtype = dt.floating(common_type(x, *typed))
     edges = linspace(first, last, count + 1, dtype=dtype, device=x.device)
-    doubtful = isinstance(first, Array) or (
-        last - first <= 4 * count * finfo(edges.dtype).eps * max(abs(first), abs(last))
-    )
+    doubtful = isinstance(first, Array) or _is_narrow(float(first), float(last), edges)
     if doubtful and known((edges[1:] <= edges[:-1]).any()):
         raise ValueError(f"histogram: Too many bins for data range [{first}, {last}] in {dtype}")
     return edges

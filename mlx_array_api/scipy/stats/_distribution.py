@@ -15,6 +15,7 @@ import numpy as np
 import mlx_array_api as xp
 
 from ..._array.array import Array
+from ..._base.quiet import quiet
 from .._arguments import operands
 from .._delegation import Handover, Unsupported, call, delegated, original, to_scipy
 from ._law import Law
@@ -68,6 +69,7 @@ class _Placed:
         found = xp.where((q > 0) & (q < 1), getattr(self.law, name)(q), xp.nan)
         return xp.where(q == 0, first, xp.where(q == 1, last, found)) * self.scale + self.loc
 
+    @quiet  # the formulas are applied outside the support too
     def compute(self, name: str, x: Array) -> Array:
         if name in _TAILS:
             found = self.tail(x, name)
