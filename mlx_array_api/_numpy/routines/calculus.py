@@ -181,7 +181,8 @@ def _line_segments(x: Array, knots: Array, values: Array) -> Array:
 @replayed_if_quick
 def _interpolated(at: Array, knots: Array, values: Array, left: Any, right: Any) -> Array:
     inside = where(at < knots[0], knots[0], where(at > knots[-1], knots[-1], at))
-    result = where(at == -inf, values[0], _line_segments(inside, knots, values))
+    is_first = at == -inf if knots.size > 1 else (at == -inf) | isnan(at)  # as in NumPy
+    result = where(is_first, values[0], _line_segments(inside, knots, values))
     result = where(at < knots[0], values[0] if left is None else left, result)
     return result if right is None else where(at > knots[-1], right, result)
 

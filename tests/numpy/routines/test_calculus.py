@@ -5,6 +5,7 @@ import pytest
 
 import mlx_array_api as xp
 from tests.numpy.routines.tables import check, check_composed, check_error, check_smooth, each
+from tests.support import array, assert_same
 
 VALUES = """
     np.gradient(v), np.gradient(m), np.gradient(k, 2), np.gradient(c, 0.5, s, axis=(2, 0))
@@ -141,3 +142,8 @@ def test_interp_of_singles_has_slopes_beyond_their_range(knots, values, count, e
     actual = xp.interp(*map(xp.asarray, given))
     assert actual.dtype == xp.float32
     np.testing.assert_allclose(actual, np.interp(*given), rtol=1e-7)
+
+
+def test_one_knot_gives_its_value_even_for_nan():
+    x = np.tile([np.nan, 0, 1, 2], 10_000)
+    assert_same(xp.interp(array(x), [1.0], [5.0], 4, 6), np.interp(x, [1.0], [5.0], 4, 6))
