@@ -113,10 +113,10 @@ def test_frexp_and_ldexp_are_exact_down_to_the_subnormals(dtype):
     assert_same(xp.ldexp(mantissa, exponent), values)
 
 
-def test_cube_roots_of_cubes_are_whole_or_numpys():
+def test_cube_roots_of_cubes_are_whole_or_numpys(engine):
     """The host's kernel is NumPy's, which without AVX-512 takes glibc's inexact `cbrt`."""
     roots = np.arange(-200.0, 200)
-    assert xp.cbrt(array(roots**3)).tolist() in (roots.tolist(), np.cbrt(roots**3).tolist())
+    assert_same(xp.cbrt(array(roots**3)), roots if engine == "mlx" else np.cbrt(roots**3))
 
 
 def test_python_numbers_and_lists_are_operands():

@@ -62,6 +62,21 @@ def interrupt_at(count, within=PACKAGE):
     return trace
 
 
+def interrupted(work, count, within=PACKAGE):
+    """Call it with a Ctrl-C at that moment, which must come through. Gives the moments seen."""
+    tracer = interrupt_at(count, within)
+    sys.settrace(tracer)
+    try:
+        work()
+    except KeyboardInterrupt:
+        assert tracer.seen >= count > 0
+    else:
+        assert not 0 < count <= tracer.seen, "the interrupt was swallowed"
+    finally:
+        sys.settrace(None)
+    return tracer.seen
+
+
 @pytest.mark.parametrize("size", [5, LARGE])
 @isolated
 def test_ctrl_c_at_any_moment(engine, size):
@@ -70,19 +85,10 @@ def test_ctrl_c_at_any_moment(engine, size):
 
     def attempt(count):
         results = workload(xp, array(np.arange(size)))
-        tracer = interrupt_at(count)
-        sys.settrace(tracer)
-        try:
-            xp.eval(results[::-1])
-        except KeyboardInterrupt:
-            assert tracer.seen >= count > 0
-        else:
-            assert not 0 < count <= tracer.seen, "the interrupt was swallowed"
-        finally:
-            sys.settrace(None)
+        moments = interrupted(lambda: xp.eval(results[::-1]), count)
         for result, value in zip(results, expected, strict=True):
             assert_same(result, value)
-        return tracer.seen
+        return moments
 
     attempt(0)  # fills the caches
     moments = attempt(0)
@@ -186,7 +192,7 @@ def test_a_real_signal_is_never_swallowed_nor_leaves_the_lock_held(engine):
     """Unlike a tracer, a timer also strikes at the jumps of loops and inside NumPy's calls."""
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     small, large = xp.arange(100.0), xp.arange(100_000.0)
-    gc.collect()  # the kernels that earlier tests in this process dropped have finalizers
+    gc.collect()  # what earlier tests in this process dropped may have finalizers
 
     def until_the_alarm(work, delay):
         signal.setitimer(signal.ITIMER_REAL, delay)
@@ -213,21 +219,16 @@ def test_an_interrupt_is_not_swallowed_while_a_kernel_is_saved_or_loaded(engine,
     kernels = []
     toolchain.request(source, kernels.append, wait=True)
 
+    def save_and_load():
+        toolchain.cache.save("key", b"binary")
+        toolchain.request(source, kernels.append, wait=False)
+
     def attempt(count):
-        tracer = interrupt_at(count, within="")  # the standard library too
         gc.disable()  # the finalizers of other garbage are not under test
-        sys.settrace(tracer)
         try:
-            toolchain.cache.save("key", b"binary")
-            toolchain.request(source, kernels.append, wait=False)
-        except KeyboardInterrupt:
-            assert tracer.seen >= count > 0
-        else:
-            assert not 0 < count <= tracer.seen, "the interrupt was swallowed"
+            return interrupted(save_and_load, count, within="")  # the standard library too
         finally:
-            sys.settrace(None)
             gc.enable()
-        return tracer.seen
 
     moments = attempt(0)
     assert moments > 1 and len(kernels) == 2
