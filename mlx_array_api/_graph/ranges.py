@@ -36,6 +36,7 @@ _LOOKED_BACK = 4  # steps
 Bounds = tuple[int, int]
 #: The bounds of selections from positions, which outlast the inputs that they follow from.
 _inherited: WeakKeyDictionary[Node, Bounds] = WeakKeyDictionary()
+#: What `_passed_checks` keeps for each stored array, and how many of those.
 _passed: WeakKeyDictionary[Node, deque[Any]] = WeakKeyDictionary()
 _KEPT_CHECKS = 8
 #: The checks that were left pending since the last write, or have failed.

@@ -117,7 +117,13 @@ def _normals(radii: Array, angles: Array, shape: Shape, dtype: DType) -> Array:
     return reshape(box_muller(radii, to_fractions(angles, dtype))[: prod(shape)], shape)
 
 
-replayed_normals = replayed(_normals)
+_replayed_normals = replayed(_normals)
+
+
+def to_normals(radii: Array, angles: Array, shape: Shape, dtype: DType) -> Array:
+    """A GPU is done sooner than all the steps are recorded."""
+    compute = _normals if is_cpu_work(radii.device, dtype) else _replayed_normals
+    return compute(radii, angles, shape, dtype)
 
 
 @cache
@@ -135,6 +141,5 @@ def normal_doubles(key: int, shape: Shape) -> Array:
         values = fill_normals(loop, np.empty(shape), *words)
     else:
         radii, angles = [holding(Array, x, dt.uint64, CPU) for x in words]
-        draws = box_muller(radii, to_fractions(angles, dt.float64))
-        values = read(load(draws))[: prod(shape)].reshape(shape)
+        values = read(load(_normals(radii, angles, shape, dt.float64)))
     return wrap(computed(values, SIGNATURES[CPU.name][dt.float64._index][shape]))

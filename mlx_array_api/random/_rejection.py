@@ -36,7 +36,7 @@ def most_events(mean: float) -> int:
     return ceil(mean + sqrt(2 * _SURPRISE * mean) + 2 * _SURPRISE / 3)
 
 
-def most_tries(refusals: float) -> int:
+def _most_tries(refusals: float) -> int:
     """Of so many candidates, not all are refused."""
     return ceil(_SURPRISE / -log(refusals))
 
@@ -52,7 +52,7 @@ class Rejection:
     def __init__(
         self, propose: Propose, refusals: float, source: Callable[[Draw], Array] = Draw.levels
     ) -> None:
-        self.refusals, self.tries, self._source = refusals, most_tries(refusals), source
+        self.refusals, self.tries, self._source = refusals, _most_tries(refusals), source
         self._propose, self._scripted = propose, scripted_quietly(self._choose)
 
     def __call__(self, draw: Draw, *parameters: Array) -> tuple[Array, Array]:

@@ -10,7 +10,6 @@ import numpy as np
 
 from .._api import elementwise as xp
 from .._api.data_types import astype
-from .._api.manipulation import reshape
 from .._array.array import Array, wrap
 from .._array.at_once import holding
 from .._base import dtypes as dt
@@ -24,7 +23,7 @@ from .._primitives import threefry
 from .._primitives.random import NARROW_SPAN, RANDOM_BELOW, RANDOM_BITS
 from .._primitives.threefry import LOW_WORD
 from .._runtime.record import record
-from .._runtime.routing import UNFUSED, is_cpu_work
+from .._runtime.routing import UNFUSED
 from .._transforms.batching import for_each_example, is_mapping
 from ._floats import (
     as_mlx_rounds,
@@ -32,9 +31,9 @@ from ._floats import (
     normal_doubles,
     on_cpu,
     polar,
-    replayed_normals,
     to_fractions,
     to_levels,
+    to_normals,
     word_of,
 )
 
@@ -225,12 +224,8 @@ class Stream:
             table, place = self._ahead(_short_gaussians_ahead, key, pairs, _SHORT_AHEAD)
             values = table[place, :size].reshape(shape).copy()
             return holding(Array, values, dtype, CPU)
-        bits = self._bits(name, (pairs,), word_of(dtype), device)
-        if not is_cpu_work(device, dtype):  # a GPU is done sooner than all the steps are recorded
-            angles = self._bits(name, (pairs,), word_of(dtype), device)
-            return replayed_normals(bits, angles, shape, dtype)
-        draws = box_muller(bits, self._fractions(name, (pairs,), dtype, device))
-        return reshape(draws[:size], shape)
+        radii, angles = [self._bits(name, (pairs,), word_of(dtype), device) for _ in range(2)]
+        return to_normals(radii, angles, shape, dtype)
 
     def _up_to(self, top: Any, shape: Shape, device: Device) -> Array:
         """Integers from 0 to `top`: the whole part of ``top + 1`` times a long random fraction.

@@ -24,6 +24,7 @@ from ..._base.shapes import (
     check_limits,
     with_length,
 )
+from ..._compiler.targets import Target
 from ..._graph import movement
 from ..._graph.arithmetic import common_dtype
 from ..._graph.convert import cast
@@ -41,8 +42,8 @@ REPEAT_ROW = Row(
     "The counts must be read anyway, and MLX would search them for each element of the result",
 )
 
-#: So many parts are not fused, and reshaping each would cost more than copying it.
-_MANY_PARTS = 16
+#: More parts are not fused, and reshaping each would cost more than copying it.
+_FUSED_PARTS = Target().max_parts
 
 
 def _promoted(
@@ -131,7 +132,7 @@ def stack(
     axis = as_axis("stack", axis, len(first) + 1)
     before, after = first[:axis], first[axis:]
     shape = check_limits("stack", (*before, len(nodes), *after))
-    if after and len(nodes) > _MANY_PARTS:
+    if after and len(nodes) > _FUSED_PARTS:
         result = movement.reshape(movement.concat(nodes, axis), shape)
     else:
         result = movement.concat([movement.reshape(x, (*before, 1, *after)) for x in nodes], axis)
