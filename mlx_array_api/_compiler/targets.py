@@ -55,7 +55,7 @@ class CpuTarget(Target):
     """Costs here are work times the bytes of an array."""
 
     indexes: bool = True
-    max_members: int = 256
+    max_members: int = 512
     min_fused: int = 2**16
     writes_through: bool = True
     #: A reduction of a smaller stored array is done before another thread has woken.

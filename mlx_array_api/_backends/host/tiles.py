@@ -99,7 +99,9 @@ def table_of(body: cpu.Body, boxes: list[Box]) -> tuple[cpu.Form, Value]:
         fits &= length in (None, lengths[-1])
         rows.append(cpu.row_of(fits, (1,) * missing + lengths, operands))
     table = np.array(rows, np.int64)
-    return cpu.Form(ndim, length, inner, not table[:, 0].all()), table
+    loads = [k for k, x in enumerate(body.inputs) if isinstance(x, Load)]
+    constants = frozenset([k for k in loads if not any([any(own[k]) for _, own in nests])])
+    return cpu.Form(ndim, length, inner, not table[:, 0].all(), constants), table
 
 
 def scratch_tiles(count: int, nbytes: int) -> list[Value]:

@@ -107,6 +107,8 @@ class Form(NamedTuple):
     strides: tuple[int | None, ...]
     #: Whether some rows of its table have other lengths or strides.
     has_edges: bool
+    #: The inputs that are one value throughout a box. Short rows cannot afford to load them anew.
+    constants: frozenset[int]
 
 
 def row_of(fits: bool, shape: Shape, operands: Sequence[tuple[int, int, Shape]]) -> list[int]:
@@ -149,7 +151,7 @@ def _innermost(body: Body, form: Form, is_edge: bool) -> list[str]:
     before: list[str] = []
     inside: list[str] = []
     for k, x in enumerate(body.inputs):
-        if isinstance(x, Load):
+        if isinstance(x, Load) and k not in form.constants:
             at = f"i * {strides[k]}" if strides[k] else "0"
             value = f"q{k} + {at}" if x.buffer is None else f"q{k}[{at}]"
             (inside if strides[k] else before).append(f"const {x.dtype} v{k} = {value};")
@@ -174,8 +176,11 @@ def source(body: Body, form: Form, data_offset: int) -> str:
         data = f"*({_type(x.dtype)}**)(arrays[row[{column}]] + {data_offset}) + "
         is_position = isinstance(x, Load) and x.buffer is None
         lines.append(f"const auto p{k} = {'' if is_position else data}row[{column + 1}];")
-        lines += [f"const int64 s{k}_{n} = row[{column + 2 + n}];" for n in range(count)]
-        if isinstance(x, Load):
+        if k in form.constants:
+            lines.append(f"const {x.dtype} v{k} = {'' if is_position else '*'}p{k};")
+        else:
+            lines += [f"const int64 s{k}_{n} = row[{column + 2 + n}];" for n in range(count)]
+        if isinstance(x, Load) and k not in form.constants:
             starts.append(
                 f"const auto q{k} = p{k}{''.join([f' + i{a} * s{k}_{a}' for a in outer])};"
             )
