@@ -40,6 +40,11 @@ _SECTIONS = [
         "The result stays on the `gpu` device, but is computed by the rules for the CPU.",
     ),
     (
+        cuda.OWN,
+        "Whose kernels run on an NVIDIA GPU",
+        "What stays there runs on MLX's memory, but under both engines by our kernels or NVIDIA's.",
+    ),
+    (
         (*rows.GPU_GAPS, *metal.ROWS),
         "What Metal cannot compute",
         "These too are computed by the rules for the CPU, as is all that MLX cannot compute.",

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._array import at_once
+from .._array import at_once, literals
 from .._array.array import Array, as_array, wrap
 from .._array.operands import WEAK, node_beside, node_of, operand_of
 from .._array.output import deliver
@@ -33,6 +33,10 @@ def _record_unary(op: ew.Elementwise, x: Any) -> Array:
 
 def _record_binary(op: ew.Elementwise, x: Any, y: Any, reflected: bool) -> Array:
     x, y = (y, x) if reflected else (x, y)
+    if (small := literals.as_operand(Array, x)) is not None:
+        return _binary(op, small, y)
+    if (small := literals.as_operand(Array, y)) is not None:
+        return _binary(op, x, small)
     return wrap(binary(op, operand_of(op.name, x), operand_of(op.name, y)))
 
 

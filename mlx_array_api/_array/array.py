@@ -14,7 +14,7 @@ import numpy as np
 from numpy import ndarray
 
 from .._base import dtypes as dt
-from .._base.config import current, double_floats
+from .._base.config import double_floats
 from .._base.devices import CPU, Device, DeviceLike, as_device
 from .._base.shapes import Shape, as_shape
 from .._graph.arithmetic import binary, unary
@@ -24,7 +24,7 @@ from .._ir.locking import lock
 from .._ir.node import LENT, Node
 from .._primitives import elementwise as ew
 from .._runtime.record import frozen
-from . import at_once, direct, foreign, host_writes, interop, slices, views
+from . import at_once, direct, foreign, host_writes, interop, literals, slices, views
 from .at import At
 from .handle import View, finish_write, is_number, load, store
 from .memory import Memory
@@ -75,6 +75,8 @@ def wrap_any(value: Node | View) -> Array:
 
 def as_array(name: str, x: Any) -> Array:
     """An array argument as a handle, for functions that return views."""
+    if type(x) in literals.LISTS and (small := literals.from_list(Array, x)) is not None:
+        return small
     return x if type(x) is Array else wrap(to_node(name, x))
 
 
@@ -88,15 +90,14 @@ def _operate(op: ew.Elementwise, x: Array, other: Any, reflected: bool) -> Array
     if type(other) is Array:
         other = other._node or load(other)
     elif type(other) not in WEAK:
-        is_small = type(other) is ndarray and other.ndim and 0 < other.size <= current().unfused
-        if is_small and (dtype := dt.FROM_NUMPY.get(other.dtype)):  # as SciPy gives to a callback
-            return _operator(op, reflected)(x, at_once.holding(Array, other.copy(), dtype, CPU))
+        if op is ew.MULTIPLY and repeats(x, other):
+            return NotImplemented
+        if (small := literals.as_operand(Array, other)) is not None:
+            return _operator(op, reflected)(x, small)
         if foreign.takes_over(type(other)):
             return foreign.operate(op.name, x, other, reflected)
         if not (isinstance(other, OPERAND_TYPES) or is_array_like(other)):
             return _with_no_operand(op, x, other, reflected)
-        if op is ew.MULTIPLY and repeats(x, other):
-            return NotImplemented
         other = operand_of(op.name, other)
     node = x._node or load(x)
     return wrap(binary(op, other, node) if reflected else binary(op, node, other))
@@ -171,6 +172,8 @@ def _product(a: Any, b: Any) -> Array:
         if (result := at_once.product(a, b)) is not None:
             return result
         return wrap(matmul(a._node or load(a), b._node or load(b)))
+    if (small := literals.as_operand(Array, b if type(a) is Array else a)) is not None:
+        return _product(a, small) if type(a) is Array else _product(small, b)
     if foreign.takes_over(type(a)):
         return foreign.operate("matmul", b, a, True)
     if foreign.takes_over(type(b)):

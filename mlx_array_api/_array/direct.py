@@ -22,7 +22,7 @@ from .._ir.signature import Signature
 from .._runtime.evaluate import evaluate
 from .._runtime.record import frozen
 from .._runtime.routing import PARTIAL, is_free_to_hurry
-from . import indexing, keys
+from . import indexing, keys, literals
 from .at_once import holding
 from .expressions import Expression
 from .handle import Handle, Loan, View, finish_write, node_of_own
@@ -159,6 +159,10 @@ def _put_in_loan(x: Any, key: Any, value: Any) -> bool:
 
 def _put(x: Any, key: Any, value: Any) -> bool:
     view, cls = None, type(x)
+    if type(value) is not cls and type(value) not in TAKERS:
+        value = literals.as_operand(cls, value)
+        if value is None:
+            return False
     if x._node is None and node_of_own(x) is None:  # first, since the value may be this very array
         view = x._link
         if not (isinstance(view, View) and view.is_writable):
@@ -167,8 +171,7 @@ def _put(x: Any, key: Any, value: Any) -> bool:
             return _put_in_loan(x, key, value)
         x = view.base
     if type(value) is not cls:
-        if type(source := value) not in TAKERS:
-            return False
+        source = value
     elif (source := value._node) is None:
         source = value._link
     elif source.host is None:

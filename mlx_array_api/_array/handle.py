@@ -433,6 +433,8 @@ def _lend_whole(x: Handle) -> Any:
 
 def lend(x: Handle) -> Value:
     """A NumPy array over the memory of `x`, for which `can_lend` holds."""
+    if x._value is not None and not x._link.shape:  # a number lends a copy
+        return np.array(x._value)
     # No caller may keep the node in a local, or it would look shared and be copied.
     if x._node is not None or not isinstance(view := x._link, View):
         return _lend_whole(boxed(x) if is_number(x) else x).reshape((x._node or x._link).shape)

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from .._base import dtypes as dt
 from .._ir.node import Node
 from .._primitives.base import Value
 from .handle import Handle, is_number
 from .keys import BOUNDS
+from .literals import LISTS, held
 
 ADVANCED = object()
-_BOOL = np.dtype(bool)
+_BOOL, _UINT64 = np.dtype(bool), np.dtype(np.uint64)
 _SAMPLED, _LONG_RUN = 61, 32
 
 
@@ -55,7 +55,7 @@ def _plain(item: Any) -> Any:
             return ADVANCED
         if item._value is not None:
             return operator.index(item._value)
-    return ADVANCED if type(item) is list else item if item is ... else _bound(item)
+    return ADVANCED if type(item) in LISTS else item if item is ... else _bound(item)
 
 
 def as_basic(key: Any) -> Any:
@@ -72,12 +72,11 @@ def as_basic(key: Any) -> Any:
 
 def _index(x: Any, most: int) -> Value:
     """A mask or an index array. NumPy would take a large uint64 for a negative index."""
-    if type(x) is list:
-        if not 0 < len(x) <= most:
-            raise TypeError("the general way must do this")
-        return np.array(x if {*map(type, x)} == {int} else list(map(_bound, x)), np.int64)
-    spec = x._node or x._link
-    if (index := spec.peek(x, most)) is None or spec.signature.dtype is dt.uint64:
+    if type(x) not in LISTS:
+        index = (x._node or x._link).peek(x, most)
+    else:
+        index = np.array(held(x, most // len(x), set())) if 0 < len(x) <= most else None
+    if index is None or index.dtype == _UINT64:
         raise TypeError("the general way must do this")
     return index
 

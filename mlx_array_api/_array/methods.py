@@ -9,8 +9,10 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, Self, TypeVar, cast
 
+from .._base.config import current
 from .._base.dtypes import DTypeLike
 from .._base.shapes import Axes, as_int, is_column_major
+from .at_once import holding
 from .handle import as_view
 from .output import deliver
 
@@ -71,6 +73,9 @@ class Methods:
     def flatten(self, order: str = "C") -> Self:
         """A copy of the array as one axis."""
         x: Any = self
+        own = x._node or x._link
+        if order == "C" and (small := own.peek(x, current().unfused)) is not None:
+            return holding(type(x), small.flatten(), own.dtype, own.device)
         return (x.reshape(-1) if order == "C" else x.ravel(order)).copy()
 
     def transpose(self, *axes: Any) -> Self:
@@ -85,10 +90,7 @@ class Methods:
 
     def squeeze(self, axis: Axes = None) -> Self:
         """A view without the given axes of length one, or without all of them."""
-        x: Any = self
-        if axis is None:
-            axis = tuple(a for a, length in enumerate(x.shape) if length == 1)
-        return x._call("squeeze", None, axis)
+        return sys.modules[_PACKAGE].squeeze(self, axis)
 
     @_as_function
     def sum(

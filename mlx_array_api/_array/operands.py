@@ -19,6 +19,7 @@ from .._graph.arithmetic import Operand, common_dtype
 from .._graph.convert import cast, from_mlx, from_numpy, numpy_dtype, to_numpy, transfer
 from .._ir.node import Node, computed, held
 from .._ir.signature import SIGNATURES, Signature
+from . import literals
 from .handle import Handle, load
 
 #: Python's own scalars adapt to the other operand's precision. NumPy's scalars do not.
@@ -28,6 +29,7 @@ OPERAND_TYPES = (Handle, np.ndarray, np.generic, int, float, complex, list, tupl
 
 #: In NumPy's error for a class written with our import, whose `__array__` gives one of ours.
 _GIVES_OURS = "not producing an array"
+_ENDLESS = f"the list contains itself, or nests more than {MAX_RANK} deep"
 _NESTED, _ARRAYS = (list, tuple), (Handle, mx.array)
 _DOUBLES = dt.float64, dt.complex128
 _WIDE = *_DOUBLES, dt.int64, dt.int32, dt.uint64, dt.uint32
@@ -54,34 +56,15 @@ def _arrays_in(name: str, items: Any) -> list[Any]:
         if not all([issubclass(kind, _NESTED) for kind in kinds]):
             return [item for item in level if isinstance(item, _ARRAYS)]
         level = list(islice(chain.from_iterable(level), _SCANNED))
-    raise ValueError(f"{name}: the list contains itself, or nests more than {MAX_RANK} deep")
-
-
-def _held(items: Any, most: int, kinds: set[Signature]) -> list[Any]:
-    """Nested lists with NumPy's values for our arrays; or raise, unless those are small and held.
-
-    For each dtype and device among them, `kinds` gets the signature of such a number.
-    """
-    values = []
-    for x in items:
-        if isinstance(x, Handle):
-            spec = x._node or x._link
-            kinds.add(spec.signature.number)
-            x = spec.peek(x, most)
-        elif type(x) not in WEAK and type(x) is not np.float64:
-            x = _held(x, most, kinds) if type(x) in (list, tuple) else None
-        if x is None:
-            raise ValueError("the general way must do this")
-        values.append(x)
-    return values
+    raise ValueError(f"{name}: {_ENDLESS}")
 
 
 def _stack_at_once(items: Any, dtype: dt.DType | None, device: Device | None) -> Node | None:
     """NumPy makes the same of a list as `_stack` does, unless it must round or choose a default."""
     kinds: set[Signature] = set()
     try:
-        array = np.array(_held(items, current().at_once, kinds))
-    except (OverflowError, RecursionError, ValueError):
+        array = np.array(literals.held(items, current().at_once, kinds))
+    except (OverflowError, ValueError):
         return None
     found, dtypes = dt.FROM_NUMPY.get(array.dtype), [kind.dtype for kind in kinds]
     if found not in dtypes or dt.bfloat16 in dtypes or not (dtype is None or dtype is found):
@@ -97,8 +80,11 @@ def _stack(
     homes = {(x._node or x._link).device for x in arrays if isinstance(x, Handle)}
     if device is None and homes:
         device = GPU if GPU in homes else CPU
-    with floats_beside(*arrays):
-        parts = [to_node(name, item, dtype, device) for item in items]
+    try:
+        with floats_beside(*arrays):
+            parts = [to_node(name, item, dtype, device) for item in items]
+    except RecursionError:
+        raise ValueError(f"{name}: {_ENDLESS}") from None
     shapes = list(dict.fromkeys(part.shape for part in parts))
     if len(shapes) > 1:
         raise ValueError(

@@ -12,7 +12,7 @@ from .._graph import movement
 from .._graph.arithmetic import unary
 from .._ir.node import Node
 from .._primitives import elementwise as ew
-from .handle import Handle, View, as_view, is_number, load
+from .handle import Handle, View, as_view, is_number, load, node_of_own
 
 
 def permute(x: Handle, axes: Sequence[int]) -> View | Node:
@@ -34,6 +34,8 @@ def reshape(x: Handle, shape: Shape) -> View | Node:
     """A view if the strides allow one, and otherwise a copy."""
     if not shape and is_number(x):
         return load(x)
+    if (node := x._node or node_of_own(x)) and not is_number(x):
+        return View(x, layouts.contiguous(shape), node.dtype, node.device)
     source = as_view(x)
     layout = layouts.reshape(source.layout, shape)
     return movement.reshape(load(x), shape) if layout is None else source.moved(layout)

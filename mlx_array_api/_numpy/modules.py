@@ -1,5 +1,6 @@
 """NumPy's modules: those that serve as they are, and ours in place of the others."""
 
+import sys
 from functools import partial, update_wrapper
 from types import ModuleType
 from typing import Any
@@ -36,3 +37,11 @@ def _converting(module: ModuleType) -> ModuleType:
 
 
 polynomial = _converting(np.polynomial)
+
+
+def register(name: str) -> None:
+    """Make one of these, and the modules that it lists, what importing that full name gives."""
+    module = sys.modules[name] = globals()[name.rpartition(".")[2]]
+    for inner in module.__all__:
+        if isinstance(member := vars(module).get(inner), ModuleType):
+            sys.modules[f"{name}.{inner}"] = member

@@ -19,7 +19,7 @@ def _plain(x: Any) -> Any:
 
 
 def __getattr__(name: str) -> Any:
-    if name.startswith("_"):
+    if name.startswith("_") and name != "__all__":
         raise AttributeError(f"module 'mlx_array_api.testing' has no attribute {name!r}")
     member = getattr(np.testing, name)
     if not name.startswith("assert_") or name.startswith(

@@ -13,6 +13,7 @@ _SHARED = 2**17  # from here on, these use several threads
 _WORTH_A_LOOK = 2**12  # fewer elements are sorted before their range is known
 _PACKED_SIZE, _PACKED_ROW = 2**9, 32
 _SAMPLE = 64
+_FEW = 128  # a stable sort of so few is done before a search for zeros is
 _REPEATS = 4  # integers are tabulated if each value in their range occurs this often, on average
 
 
@@ -44,7 +45,7 @@ def _unstable_sort(x: Value, axis: int) -> Value:
 
 
 def sort(x: Value, axis: int) -> Value:
-    if x.dtype.kind == "c":
+    if x.dtype.kind == "c" or x.size <= _FEW:
         return np.sort(x, axis, kind="stable")
     if x.dtype == np.float16:  # NumPy's AVX-512 sort of halves leaves some out of order
         return sort(x.astype(np.float32), axis).astype(np.float16)

@@ -4,6 +4,7 @@ import numpy
 import pytest
 
 import mlx_array_api as xp
+from tests.support import run_script
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -180,3 +181,17 @@ def test_a_spread_refuses_a_dtype_that_cannot_hold_the_mean(name):
     expected = getattr(numpy, name)(numpy.array([values]), axis=1, dtype=complex)
     found = numpy.array(function(xp.asarray([values]), axis=1, dtype=complex))
     numpy.testing.assert_allclose(found, expected, rtol=1e-14, strict=True)
+
+
+def test_modules_can_be_imported_by_name():
+    run_script("""
+        import mlx_array_api.dtypes, mlx_array_api.exceptions, mlx_array_api.ma
+        import mlx_array_api.typing as npt
+        from mlx_array_api.polynomial.legendre import legval
+        from mlx_array_api.testing import *
+        import mlx_array_api as xp, numpy
+
+        assert npt is xp.typing is numpy.typing and xp.ma is numpy.ma
+        assert xp.dtypes is numpy.dtypes and xp.exceptions is numpy.exceptions
+        assert_equal(legval(xp.asarray([1.0, 2.0]), [[1, 0], [0, 1]]), xp.asarray([[1, 1], [1, 2]]))
+    """)

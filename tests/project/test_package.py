@@ -27,7 +27,7 @@ LAYERS = [
     "_array",
     "_api",
     "linalg fft special random _transforms _bridge _io _explain _lazy _show_config",
-    "_numpy lib",
+    "_numpy lib dtypes exceptions ma polynomial testing typing",
     "__init__",
     "scipy _check __main__",
 ]

@@ -7,7 +7,7 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from ..._array import interop
+from ..._array import interop, literals
 from ..._array.array import Array, wrap, wrap_any, wrap_mutable
 from ..._array.handle import as_view, is_number, load
 from ..._array.operands import WEAK, foreign_array, to_node
@@ -56,6 +56,9 @@ def asarray(
             if copy is None and not spec.shape:
                 copy = is_number(obj)
             return wrap_mutable(load(obj)) if copy else obj
+    elif copy is not False and type(obj) in literals.LISTS:
+        if (small := literals.from_list(Array, obj, dtype, device)) is not None:
+            return small
     elif copy is False and isinstance(obj, mx.array):
         if dtype is None or dtype == obj.dtype:
             return wrap_mutable(to_node("asarray", obj, None, device))

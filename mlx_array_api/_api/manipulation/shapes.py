@@ -81,7 +81,7 @@ def squeeze(x: Array, /, axis: Axes = None) -> Array:
     x = as_array("squeeze", x)
     shape = x.shape
     if axis is None:
-        return x.squeeze()
+        return wrap_any(views.reshape(x, tuple([length for length in shape if length != 1])))
     axes = as_axes("squeeze", axis, len(shape))
     if any(shape[a] != 1 for a in axes):
         raise ValueError(f"squeeze: axis {axis} of shape {shape} does not have length one")

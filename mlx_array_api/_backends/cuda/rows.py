@@ -1,4 +1,4 @@
-"""What still leaves the GPU."""
+"""What still leaves the GPU, and what runs there on kernels that are not MLX's."""
 
 from __future__ import annotations
 
@@ -22,6 +22,29 @@ LABELS = Row(
     "on a table of 2,048 counts from the GPU, or on at most 128 integers themselves",
     "The number of distinct values must be read anyway, and so little comes back in that read",
 )
+
+_OWN = {
+    "sort argsort searchsorted cumulative_sum cumulative_prod": "MLX's kernels have no doubles",
+    "nonzero": "MLX has no shapes that depend on data",
+    "scatter accumulate accumulate_in_turn": "MLX's GPUs cannot scatter elements of 8 bytes",
+    "recurrence recurrence_from components sparse_product": "MLX has none",
+    "random_bits": "MLX's bits, but with the key passed by value, which spares an upload",
+    "view update bitcast concat": "A view is only a layout, a write happens in place, and a join "
+    "of many parts is one launch",
+    "matmul": "cuBLAS, since MLX's has no doubles or integers. Ours takes integers, and products "
+    "that memory bounds",
+    "fftn ifftn rfftn irfftn": "cuFFT, since MLX's calls of it have no doubles, fail along a long "
+    "leading axis, and abort after 256 shapes",
+    libraries.FACTORISATIONS: "cuSOLVER, since MLX has none in doubles. It takes matrices one by "
+    "one, so ours take stacks of small ones",
+    "": "Generated kernels. MLX's have no doubles and fuse only maps of one shape, and a launch "
+    "through MLX costs several times as much",
+}
+#: These route no node, for they are the rule here.
+OWN = [
+    Row("ours", names, "always" if names else "all else but `lift`", why)
+    for names, why in _OWN.items()
+]
 
 ROWS = (
     *libraries.ROWS,

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from ..._array.array import Array, as_array, wrap
 from ..._array.handle import load
+from ..._array.literals import LISTS, from_list
 from ..._array.operands import floats_beside, to_node
 from ..._base import dtypes as dt
 from ..._base.config import current
@@ -51,6 +52,8 @@ def beside(x: Any, *others: Array) -> Array:
     if type(x) is Array or not others:
         return array(x)
     device = GPU if any([other.device is GPU for other in others]) else CPU
+    if type(x) in LISTS and (small := from_list(Array, x, None, device)) is not None:
+        return small
     with floats_beside(*others):
         return wrap(to_node("asarray", x, None, device))
 

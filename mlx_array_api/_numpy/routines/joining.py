@@ -7,7 +7,8 @@ from itertools import pairwise
 from typing import Any
 
 from ..._api.manipulation import concat
-from ..._array.array import Array
+from ..._array import views
+from ..._array.array import Array, wrap_any
 from ..._array.output import check_cast
 from ..._base import dtypes as dt
 from ..._base.shapes import MAX_RANK, as_axis, as_ints
@@ -18,7 +19,9 @@ _FEW = 32  # more vectors are joined end to end, which saves giving each a new a
 
 def with_rank(x: Array, ndim: int) -> Array:
     """A view with axes of length one in front, if `x` has fewer than `ndim`."""
-    return x if x.ndim >= ndim else x[(None,) * (ndim - x.ndim)]
+    if (missing := ndim - len(shape := x.shape)) <= 0:
+        return x
+    return x[(None,) * missing] if shape else wrap_any(views.reshape(x, (1,) * ndim))
 
 
 def _deep(x: Array) -> Array:

@@ -59,3 +59,8 @@ def test_every_primitive_has_a_way_for_every_dtype():
 def test_a_gap_is_noticed(monkeypatch, table, key, missed):
     monkeypatch.delitem(table, key)
     assert missed in forgotten()
+
+
+def test_every_kernel_that_is_not_generated_has_its_row():
+    named = {name for row in rows.OWN for name in row.primitives.split()}
+    assert named == {op.name for op in kernels.KERNELS}

@@ -13,7 +13,7 @@ from ...base import to_cpu
 from ..context import MAX_SIZE
 from . import elimination, fourier, products, qr, spectra
 
-_FACTORISATIONS: dict[Primitive, Callable[..., Any]] = {
+_FACTORISERS: dict[Primitive, Callable[..., Any]] = {
     la.SOLVE: elimination.solve,
     la.SOLVE_TRIANGULAR: elimination.solve_triangular,
     la.LU_FACTOR: elimination.lu_factor,
@@ -30,10 +30,10 @@ KERNELS: dict[Primitive, Callable[..., Any]] = {
     fft.IFFT: fourier.transform,
     fft.RFFT: fourier.transform,
     fft.IRFFT: fourier.transform,
-    **_FACTORISATIONS,
+    **_FACTORISERS,
 }
 
-_NAMES = " ".join([op.name for op in _FACTORISATIONS])
+FACTORISATIONS = " ".join([op.name for op in _FACTORISERS])
 _LEAST_EIG = 128
 
 
@@ -45,13 +45,13 @@ ROWS = (
         test=lambda node: node.shape[-1] < _LEAST_EIG,
     ),
     to_cpu(
-        _NAMES,
+        FACTORISATIONS,
         "a matrix without elements",
         "There is nothing to move or to compute",
         test=lambda node: not (node.inputs or (node,))[0].size,
     ),
     to_cpu(
-        _NAMES,
+        FACTORISATIONS,
         "2**31 elements or more",
         "Our kernels and cuSOLVER count in 32 bits",
         test=lambda node: max([x.size for x in (node, *(node.inputs or ()))]) > MAX_SIZE,

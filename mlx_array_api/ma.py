@@ -1,0 +1,5 @@
+"""Lets `xp.ma` be imported by name, as NumPy's can."""
+
+from ._numpy.modules import register
+
+register(__name__)
