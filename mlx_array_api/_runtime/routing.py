@@ -200,6 +200,7 @@ def visits_away(way: Way, inputs: tuple[Node, ...]) -> int:
     for x in inputs:
         if x.host is None and (x.inputs is None or x.route.place == "gpu"):
             if PARTIAL * way.touched > way.settings.at_once:
+                thread.followers = 0
                 return 0
             away.append(x)
         elif x.shape and x.stored is None:
