@@ -78,7 +78,7 @@ MLX_CPU = Target()
 MLX_GPU = Target(max_roots=8, min_fused=2**18)
 CUDA = Target(
     indexes=True,
-    max_members=256,
+    max_members=1024,
     max_roots=8,
     max_waiting=16,
     max_base_ratio=16,
