@@ -35,7 +35,7 @@ from .._primitives.base import Kernel, Value
 from .._primitives.elementwise import Elementwise
 from .._primitives.movement import VIEW
 from .._runtime.evaluate import quiet
-from .._runtime.routing import PARTIAL, UNFUSED, is_small
+from .._runtime.routing import PARTIAL, UNFUSED, is_small, most_light
 from .small_calls import STRICT
 
 #: These depend on their arguments alone, and most often give or write an array without reading.
@@ -128,9 +128,8 @@ def _whole(result: Array) -> Node:
     return view.read()
 
 
-def _is_small(node: Node, settings: Settings) -> bool:
-    dtypes = sum({x.dtype._bit for x in (node, *(node.inputs or ()))})
-    return is_small(node.op, largest(node), dtypes, node.device, settings)
+def _dtypes(node: Node) -> int:
+    return sum({x.dtype._bit for x in (node, *(node.inputs or ()))})
 
 
 def _script(result: Array, holes: list[Node], settings: Settings) -> _Script:
@@ -142,11 +141,11 @@ def _script(result: Array, holes: list[Node], settings: Settings) -> _Script:
     nodes = [x for x in pending_nodes(root) if x not in holes]
     if len(nodes) > _MOST_STEPS or sum([x.size for x in nodes]) > _MOST_HELD:
         raise Unrepeatable
-    large = [x for x in nodes if not _is_small(x, settings)]
+    large = [x for x in nodes if not is_small(x.op, largest(x), _dtypes(x), x.device, settings)]
     if sum([type(x.op) is Elementwise for x in large]) > _MOST_UNFUSED:
         raise Unrepeatable
     for x in large:  # on the CPU, the host does such work as one kernel anyway
-        is_light = largest(x) * x.op.weight <= UNFUSED * settings.small
+        is_light = largest(x) * x.op.weight <= most_light(_dtypes(x), settings)
         if not (is_light and x.device is CPU and x.route.place == "host"):
             raise Unrepeatable
     known: dict[Node, Value] = {}

@@ -27,7 +27,7 @@ from .._graph.arithmetic import call_of, form_of
 from .._graph.convert import constant
 from .._graph.products import LONG_DOT
 from .._ir import counters
-from .._ir.node import held
+from .._ir.node import Node, held
 from .._ir.ownership import is_temporary
 from .._ir.signature import SIGNATURES, Signature
 from .._primitives.base import LONG_ROW, Kernel, Value
@@ -46,7 +46,7 @@ from .._runtime.reports import (
     watching,
     watching_rows,
 )
-from .._runtime.routing import PARTIAL, UNFUSED, Way
+from .._runtime.routing import PARTIAL, UNFUSED, Way, most_light
 from .expressions import Expression, defer
 from .handle import Handle, load
 
@@ -56,6 +56,7 @@ A = TypeVar("A", bound=Handle)
 SCALARS: dict[type, Any] = {kind: kind for kind in (bool, int, float, complex)}
 SCALARS |= {theirs.type: ours._index for theirs, ours in dt.FROM_NUMPY.items()}
 
+_WHOLE = Node, Signature
 _WEAK = bool, int, float, complex
 _BY_BLAS = dt.float32._bit | dt.float64._bit | dt.complex64._bit | dt.complex128._bit
 _COPIED_SOON = 2**10
@@ -77,6 +78,9 @@ class Shortcut:
     #: What it is in an expression, if it can be in one; and whether it starts one.
     operation: Any = None
     starts: bool = False
+    #: Whether whole arrays are recorded all the same. Results of slices, as in a stencil, are
+    #: mostly assigned at once, but others get names, and only nodes are fused across those.
+    prefers_nodes: bool = False
     #: The way to record it, if that takes the operands as they are.
     way: Way | None = None
 
@@ -171,6 +175,8 @@ def _learn(op: Elementwise, is_operator: bool, *operands: Any) -> Shortcut:
     if is_large and all([type(x) is Signature or x in _WEAK for x in operands]):
         way = call_of((op, settings, *operands)).way
         shortcut.way = way if way and way.signature.shape else None
+    if (way := shortcut.way) and shortcut.starts:
+        shortcut.prefers_nodes = way.touched > most_light(way.dtypes, settings)
     return shortcut
 
 
@@ -197,7 +203,7 @@ def unary(
                 a, defers = own, True
             else:
                 a = own.peek(x, maxsize)
-        if a is None or known.function is None:
+        if a is None or known.function is None or (known.prefers_nodes and type(own) in _WHOLE):
             if known.way is None:
                 return otherwise(op, x)
             array._node, array._value = add(known.way, (x._node or load(x),), ()), None
@@ -241,6 +247,8 @@ def binary(
         if known is None:
             known = learn(own.signature, kind)
         function, defers = known.function, known.starts
+        if known.prefers_nodes and type(own) in _WHOLE and (b is y or type(other) in _WHOLE):
+            function = None
         if a is None and function is not None:
             if type(own) is Expression and known.operation and is_temporary(x, holders):
                 a, defers = own, True

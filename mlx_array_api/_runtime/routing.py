@@ -147,12 +147,17 @@ class Way:
         self.deepest = 0
 
 
+def most_light(dtypes: int, settings: Settings) -> int:
+    """How many elements the CPU's work may touch and not be bulky. More doubles repay threads."""
+    return settings.small * min(UNFUSED, UNFUSED // 2 * dt.per_double(dtypes))
+
+
 def is_bulky(route: Route, way: Way) -> bool:
     """Whether work stays pending for a reader that cannot be fused with it.
 
     Other work is then done, since planning its order, and all that follows, would cost more.
     """
-    return route.place == "gpu" or way.touched > UNFUSED * way.settings.small
+    return route.place == "gpu" or way.touched > most_light(way.dtypes, way.settings)
 
 
 def is_free_to_hurry(node: Node) -> bool:

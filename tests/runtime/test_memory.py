@@ -204,7 +204,7 @@ def test_a_chain_on_new_arrays_is_left_to_fuse(where):
 def test_a_long_stencil_on_a_gpu_is_cut_only_between_steps():
     with standing_in("cuda"), xp.config(device="gpu"):
         u = xp.zeros((8192, 8192))
-        for _ in range(30):
+        for _ in range(120):
             u[1:-1, 1:-1] = (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]) / 4
         lines = xp.explain(u).splitlines()
     assert lines[0].endswith("fused runs: 2")

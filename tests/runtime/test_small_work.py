@@ -69,6 +69,16 @@ def test_the_arrays_of_a_loop_move_to_the_host_together(gpu):
     assert_same(a, sweep(sweep(data, data.copy()), data.copy()), ulps=64, scale=4)
 
 
+def test_fetching_a_time_step_leaves_mid_sized_arrays_on_the_gpu(gpu):
+    x = (xp.asarray(np.ones((4, 128, 128), "float32")) * 1).sum(0) / 4
+    step = 2 * x.min()
+    with xp.profile() as profile:
+        for _ in range(50):
+            x = xp.roll(0.5 * step * x, 1, 0)
+    assert sum([line.bytes_transferred for line in profile.lines.values()]) < x.nbytes
+    assert float(x.sum()) == x.size
+
+
 def test_a_loop_of_large_steps_with_small_ones_between_stays_on_the_gpu(gpu):
     x, history = xp.asarray(np.ones(100_000, "float32")) * 1, xp.zeros(50, dtype=xp.float32)
     xp.eval(x)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from mlx_array_api._array.expressions import is_expression
 from mlx_array_api._backends.host import expressions
 from mlx_array_api._base.config import override
 from tests.backends.host.test_compiled import COMPILERS, Noting, bits
@@ -140,3 +141,14 @@ def test_unread_expressions_do_not_hoard_their_operands():
     finally:
         tracemalloc.stop()
     assert peak < 24 * 2**20 and [x[0] for x in kept] == [*range(0, 120, 2)]
+
+
+def test_the_largest_whole_arrays_are_fused_across_statements_but_slices_are_not():
+    data = sample((400, 400), "float64")
+    x = xp.asarray(data)
+    named = x * x
+    whole, part = -named + named / 3, x[1:] - 2 * x[:-1]
+    assert xp.explain(whole).startswith("pending operations: 4, fused runs: 1")
+    assert is_expression(part)
+    assert_same(whole, -(data * data) + data * data / 3)
+    assert_same(part, data[1:] - 2 * data[:-1])
