@@ -71,6 +71,7 @@ def test_the_arrays_of_a_loop_move_to_the_host_together(gpu):
 
 def test_fetching_a_time_step_leaves_mid_sized_arrays_on_the_gpu(gpu):
     x = (xp.asarray(np.ones((4, 128, 128), "float32")) * 1).sum(0) / 4
+    xp.eval(x)
     step = 2 * x.min()
     with xp.profile() as profile:
         for _ in range(50):
