@@ -100,7 +100,8 @@ def _picked(x: A, node: Node, key: Any) -> A:
     # From a larger array, the general way picks sooner by a mask's remembered positions.
     most, array = current().at_once, _new(type(x))
     longest = most_touched(x) if node.size > most // PARTIAL else most
-    found = node.host[as_picks(node, key, most // PARTIAL, longest)]
+    few = most if type(key) is tuple and node.device is CPU else most // PARTIAL
+    found = node.host[as_picks(node, key, few, longest)]
     array._node, array._value, array._link = None, found, node.signature.like[found.shape]
     return array
 

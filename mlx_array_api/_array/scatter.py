@@ -8,14 +8,14 @@ from typing import Any
 from .._base import dtypes as dt
 from .._base.devices import Device
 from .._base.layouts import contiguous
-from .._base.shapes import Shape, broadcast
+from .._base.shapes import Shape, broadcast, gathered_shape
 from .._graph import movement
 from .._graph.arithmetic import binary
 from .._graph.convert import cast, constant, transfer
 from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._primitives.base import Primitive
-from .._primitives.indexing import GATHER, SCATTER, gathered_shape
+from .._primitives.indexing import GATHER, SCATTER
 from .._primitives.sorting import SEARCHSORTED, SORT
 from .._runtime.evaluate import read
 from .._runtime.record import record

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from math import prod
 from typing import Any, TypeAlias
@@ -144,3 +144,8 @@ def reduced(shape: Shape, axes: tuple[int, ...], keepdims: bool) -> Shape:
 
 def with_length(shape: Shape, axis: int, length: int) -> Shape:
     return (*shape[:axis], length, *shape[axis + 1 :])
+
+
+def gathered_shape(shape: Shape, indices: Sequence[Shape], axis: int) -> Shape:
+    """What index arrays of these shapes select, if they address the axes from `axis` on."""
+    return (*shape[:axis], *broadcast("index", *indices), *shape[axis + len(indices) :])

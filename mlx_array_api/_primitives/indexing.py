@@ -18,37 +18,14 @@ import mlx.core as mx
 import numpy as np
 
 from .._base import dtypes as dt
-from .._base import parallel
-from .._base.shapes import Shape, broadcast
+from .._base.shapes import gathered_shape
+from . import host_indexing as host
 from .base import REGISTRY, Kernel, Primitive, Result, Value, is_float, like_first
 from .reduction import CUMSUM
-
-_SHARED_GATHER = 2**17
-
-
-def gathered_shape(shape: Shape, indices: Sequence[Shape], axis: int) -> Shape:
-    return (*shape[:axis], *broadcast("index", *indices), *shape[axis + len(indices) :])
-
-
-def _key(indices: Sequence[Value], axis: int) -> tuple[Any, ...]:
-    return (*(slice(None),) * axis, *indices)
 
 
 def _gather_rule(x: Any, *args: Any) -> Result:
     return gathered_shape(x.shape, [index.shape for index in args[:-1]], args[-1]), x.dtype
-
-
-def _host_gather(x: Value, *args: Any) -> Value:
-    if len(args) != 2 or not x.flags.c_contiguous:
-        return x[_key(args[:-1], args[-1])]
-    index, axis = args
-    # The indices are in range already, and with "wrap" NumPy neither checks them nor buffers.
-    if axis or not index.ndim or index.size * (x.size // len(x)) < _SHARED_GATHER:
-        return x.take(index, axis, None, "wrap")
-    result = np.empty((*index.shape, *x.shape[1:]), x.dtype)
-    cuts = parallel.parts(result.shape, range(1, result.ndim))
-    parallel.each(lambda cut: x.take(index[cut], 0, result[cut], "wrap"), cuts)
-    return result
 
 
 def flat_targets(x: Value, indices: Sequence[Value], axis: int) -> Value:
@@ -68,7 +45,7 @@ def _mlx_scatter(x: Value, values: Value, *args: Any) -> Value:
     if mx.issubdtype(indices[0].dtype, mx.unsignedinteger):
         indices = [mx.minimum(indices[0].astype(mx.uint64), x.shape[axis] - 1).astype(mx.int64)]
         values = values.astype(x.dtype)
-    key = _key(indices, axis)
+    key = host.subscript(indices, axis)
     shape = gathered_shape(tuple(x.shape), [tuple(index.shape) for index in indices], axis)
     values = mx.broadcast_to(values, shape)
     if mode != "set":
@@ -100,28 +77,6 @@ def mlx_in_turn(x: Value, values: Value, *args: Any, scatter: Kernel = _mlx_scat
     return result.reshape(x.shape)
 
 
-def _write_scatter(x: Value, values: Value, *args: Any) -> None:
-    x[_key(args[:-2], args[-2])] = values
-
-
-def _host_scatter(x: Value, values: Value, *args: Any) -> Value:
-    *indices, axis, mode = args
-    result = parallel.copy(x)
-    if indices[0].dtype.kind == "u":
-        indices = [np.minimum(indices[0], np.uint64(len(x) - 1)).view(np.int64)]
-        values = values.astype(x.dtype, copy=False)
-    if mode == "set":
-        _write_scatter(result, values, *args)
-    else:
-        # ufunc.at misreads values that have to be broadcast along the index.
-        shape = gathered_shape(x.shape, [index.shape for index in indices], axis)
-        values = np.broadcast_to(values, shape)
-        if x.ndim == 1:  # its quick loop takes only vectors
-            indices, values = [indices[0].ravel()], values.reshape(-1)
-        getattr(np, mode).at(result, _key(indices, axis), values)
-    return result
-
-
 def mlx_nonzero(mask: Value, count: int, length: int, cumsum: Kernel = CUMSUM.mlx) -> Value:
     seen = cumsum(mask.reshape(-1).astype(mx.int32), 0)
     return mx.searchsorted(seen, mx.arange(count), "right").astype(mx.int64)
@@ -142,23 +97,27 @@ def check_range(x: Value, low: int, high: int, error: Callable[[int], Exception]
 
 
 GATHER = Primitive(
-    "gather", _gather_rule, lambda x, *a: x[_key(a[:-1], a[-1])], _host_gather, partial=True
+    "gather",
+    _gather_rule,
+    lambda x, *a: x[host.subscript(a[:-1], a[-1])],
+    host.gather,
+    partial=True,
 )
 # Two primitives over the same kernels, since only assignment may safely be done twice.
 SCATTER = Primitive(
     "scatter",
     like_first,
     _mlx_scatter,
-    _host_scatter,
+    host.scatter,
     scratch=2,
     partial=True,
-    write=_write_scatter,
+    write=host.assign,
 )
 ACCUMULATE = Primitive(
-    "accumulate", like_first, _mlx_scatter, _host_scatter, scratch=3, signals=True
+    "accumulate", like_first, _mlx_scatter, host.scatter, scratch=3, signals=True
 )
 ACCUMULATE_IN_TURN = Primitive(
-    "accumulate_in_turn", like_first, mlx_in_turn, _host_scatter, scratch=9, validates=True
+    "accumulate_in_turn", like_first, mlx_in_turn, host.scatter, scratch=9, validates=True
 )
 # Flat positions. The caller has counted them, which is the only value that must be read.
 NONZERO = Primitive(

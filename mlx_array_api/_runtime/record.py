@@ -16,7 +16,7 @@ from .._base import dtypes as dt
 from .._base.config import current
 from .._base.devices import CPU, GPU, Device
 from .._base.layouts import Layout
-from .._base.shapes import MAX_RANK, Shape, check_limits
+from .._base.shapes import MAX_RANK, Shape, check_limits, gathered_shape
 from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import (
@@ -40,7 +40,6 @@ from .._ir.node import (
 from .._ir.signature import SIGNATURES, Signature
 from .._primitives.base import Primitive, Value
 from .._primitives.elementwise import OPERATORS, Elementwise
-from .._primitives.indexing import gathered_shape
 from .._primitives.movement import COPIED_VIEW, UPDATE, VIEW, strided
 from .._primitives.reduction import SUM
 from . import budget, routing, tracing

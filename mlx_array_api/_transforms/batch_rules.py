@@ -11,7 +11,7 @@ from math import prod
 from typing import Any
 
 from .._base.layouts import Layout
-from .._base.shapes import Shape
+from .._base.shapes import Shape, gathered_shape
 from .._graph import movement
 from .._graph.products import matmul
 from .._ir.node import Node
@@ -107,7 +107,7 @@ def _gather(call: Batched, axis: int) -> list[Node]:
 
 def _scatter(call: Batched, axis: int, mode: str) -> list[Node]:
     shapes = [call.shape(i) for i in range(2, len(call.inputs))]
-    values = call.full(1, ix.gathered_shape(call.shape(0), shapes, axis))
+    values = call.full(1, gathered_shape(call.shape(0), shapes, axis))
     if not any(call.mapped[2:]):
         return replay(call.node, [call.full(0), values, *call.inputs[2:]], axis + 1, mode)
     inputs = [move_axis(call.full(0), 0, axis), move_axis(values, 0, axis), *_indices(call, 2)]

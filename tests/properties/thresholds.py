@@ -36,7 +36,7 @@ BY_MODULE = {
     "_array.scatter": {"_LEAST_SIZE": 2, "_FEW": 1},
     "_base.parallel": {"_PART_SIZE": 8, "SHARED_COPY": 64, "_WORTH_A_LOOK": 4},
     "_primitives.elementwise": {"_BRANCHLESS_SIZE": 8},
-    "_primitives.indexing": {"_SHARED_GATHER": 8},
+    "_primitives.host_indexing": {"_SHARED_GATHER": 8, "_FEW": 4, "_BATCH": 8},
     "_primitives.host_sorting": {
         "_SHARED": 16,
         "_WORTH_A_LOOK": 8,

@@ -12,12 +12,12 @@ from math import prod
 from typing import NamedTuple
 
 from ..._base import dtypes as dt
-from ..._base.shapes import Shape, broadcast
+from ..._base.shapes import Shape, broadcast, gathered_shape
 from ..._compiler.render import expressions
 from ..._ir.node import Node
 from ..._primitives import reduction as rd
 from ..._primitives.base import REGISTRY
-from ..._primitives.indexing import NONZERO, gathered_shape
+from ..._primitives.indexing import NONZERO
 from ..._primitives.movement import IOTA
 from ..._primitives.sorting import ARGSORT
 from .context import MAX_SIZE, THREADS, Block, Context, allocation

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..._base import dtypes as dt
 from ..._base.layouts import Layout, as_slicing
+from ..._base.shapes import gathered_shape
 from ..._primitives import complex_math, indexing, matmul, real_math
 from ..._primitives import elementwise as ew
 from ..._primitives.base import Kernel, Primitive, Value, along, to_complex
@@ -61,7 +62,7 @@ def _scatter(x: Value, values: Value, *args: Any) -> Value:
     # GPU threads race for a repeated index, and cannot scatter 8 bytes. So scatter only the
     # number of the last writer, and gather its value.
     *indices, axis, _ = args
-    shape = indexing.gathered_shape(tuple(x.shape), [tuple(i.shape) for i in indices], axis)
+    shape = gathered_shape(tuple(x.shape), [tuple(i.shape) for i in indices], axis)
     targets = indexing.flat_targets(x, indices, axis)
     writer = mx.full((x.size,), -1, mx.int32).at[targets].maximum(mx.arange(targets.size))
     chosen = mx.broadcast_to(values, shape).reshape(-1)[mx.maximum(writer, 0)]

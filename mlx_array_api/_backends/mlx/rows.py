@@ -178,7 +178,7 @@ SLOW_ANYWHERE = (
         "sum prod max min all any count_nonzero argmax argmin nonzero gather scatter accumulate "
         "accumulate_in_turn sparse_product",
         "always",
-        "MLX runs these on one core",
+        "MLX runs these on one core. The host also merges several index arrays into one",
     ),
     Row(
         "slow",
