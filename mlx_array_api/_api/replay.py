@@ -32,7 +32,7 @@ from .._primitives.indexing import GATHER
 from .._primitives.movement import VIEW
 from .._runtime.fuse import by_serial
 from .._runtime.record import MAX_DEPTH, make, watch
-from .._runtime.routing import is_cpu_work
+from .._runtime.routing import is_cpu_work, most_light
 
 F = TypeVar("F", bound=Callable[..., Array])
 
@@ -42,8 +42,8 @@ _DEEPEST_INPUT = MAX_DEPTH - _MOST_STAGES
 _MOST_RECORDINGS = 128
 #: NumPy's arrays of up to so many elements are keyed by their values.
 _KEYED_SIZE = 2**12
-#: A GPU passes over so many elements while a few steps are recorded.
-_QUICK_SIZE = 2**23
+#: A GPU, and a CPU, pass over so many elements while a few steps are recorded.
+_QUICK_SIZE, _QUICK_CPU_SIZE = 2**23, 2**21
 
 REPLAY = Primitive("replay", DATA.rule, DATA.mlx, None)
 del REGISTRY[REPLAY.name]  # neither a back end nor a transform meets it
@@ -291,6 +291,10 @@ def replayed_if_quick(function: F) -> F:
 
     @wraps(function)
     def run(x: Array, *args: Any) -> Array:
-        return (replay if waits_for_host(x.size, x.dtype, x.device) else function)(x, *args)
+        size, dtype, settings = x.size, x.dtype, current()
+        is_quick = waits_for_host(size, dtype, x.device) or (  # a script serves lighter work
+            settings.at_once and most_light(dtype._bit, settings) < size <= _QUICK_CPU_SIZE
+        )
+        return (replay if is_quick else function)(x, *args)
 
     return cast(F, run)

@@ -34,8 +34,8 @@ from .._ir.signature import Signature
 from .._primitives.base import Kernel, Value
 from .._primitives.elementwise import Elementwise
 from .._primitives.movement import VIEW
-from .._runtime.evaluate import quiet
-from .._runtime.routing import PARTIAL, UNFUSED, is_small, most_light
+from .._runtime.evaluate import evaluate, quiet
+from .._runtime.routing import PARTIAL, UNFUSED, is_free_to_hurry, is_small, most_light
 from .small_calls import STRICT
 
 #: These depend on their arguments alone, and most often give or write an array without reading.
@@ -86,13 +86,21 @@ def _run(values: list[Any], steps: Any) -> Value:
     return values[-1]
 
 
-def _describe(items: Any, most: int, form: list[Any], values: list[Value]) -> bool:
-    """Add to the form of a call and to the values of its arrays, unless it cannot have a script."""
+def _describe(items: Any, most: int, form: list[Any], values: list[Value], due: list[Node]) -> bool:
+    """Add to the form of a call and to the values of its arrays, unless it cannot have a script.
+
+    `due` gets the operands that are pending, but light enough to be computed for a script.
+    """
     for x in items:
         if (kind := type(x)) is Array:
             spec = x._node or x._link
             value = spec.peek(x, most * UNFUSED) if x._value is None else x._value
-            if value is None or not (type(spec) is Signature or spec.signature.shape):
+            if value is None:
+                is_pending = type(spec) is Node and spec.inputs
+                if not is_pending or spec.is_bulky or not is_free_to_hurry(spec):
+                    return False
+                due.append(spec)
+            if not (type(spec) is Signature or spec.signature.shape):
                 return False
             form.append(spec.signature)
             values.append(value)
@@ -102,7 +110,7 @@ def _describe(items: Any, most: int, form: list[Any], values: list[Value]) -> bo
             form += kind, x or repr(x)
         elif (kind is tuple or kind is list) and len(x) <= _LONGEST_LIST:
             form += kind, len(x)
-            if not _describe(x, most, form, values):
+            if not _describe(x, most, form, values, due):
                 return False
         else:
             return False
@@ -202,8 +210,9 @@ def _target(items: Sequence[Any], written: list[Array], result: Any) -> tuple[in
 
 def _write(script: _Script, items: Sequence[Any], most: int, position: int) -> None:
     values: list[Value] = []
+    due: list[Node] = []
     with lock:  # or the target's old values would undo what another thread writes meanwhile
-        if not _describe(items, most, [], values):
+        if not _describe(items, most, [], values, due) or due:
             raise LookupError("another thread has moved an argument")
         value = STRICT.copy().run(_run, values + script.constants, script.steps)
         del values  # or the target would look shared
@@ -244,8 +253,10 @@ def scripted(
         settings: Settings = current()
         form: list[Any] = [settings, *kwargs]
         values: list[Value] = []
+        due: list[Node] = []
         items = (*args, *kwargs.values()) if kwargs else args
-        if not ((most := settings.at_once) and _describe(items, most, form, values)):
+        if not ((most := settings.at_once) and _describe(items, most, form, values, due)):
+            del values, due  # as below
             return function(*args, **kwargs)
         key = tuple(form) if values else (*form, default_device().name)
         script = forms.get(key, 0)
@@ -255,8 +266,12 @@ def scripted(
                     forms.clear()
                 is_due = script >= _CALLS_BEFORE
                 forms[key] = _record(function, args, kwargs) if is_due else script + 1
-            del values  # or the arguments would look shared
+            del values, due  # or the arguments would look shared
             return function(*args, **kwargs)
+        if due:  # or a loop would go on recording, since the result would be pending too
+            evaluate(*due)
+            del values, due
+            return call(*args, **kwargs)
         link = script.result
         try:
             if target := script.target:

@@ -23,6 +23,7 @@ from .._base.config import current
 from .._base.dtypes import DTypeLike
 from .._base.quiet import quiet
 from .._base.shapes import Axes, Shape, as_axis, reduced
+from .._graph.reductions import running_extreme
 from .._ir.locking import lock
 from .._primitives import elementwise as ew
 from .._runtime.reports import rehearse
@@ -203,6 +204,10 @@ class UfuncMethods:
         axis = as_axis(name, axis, x.ndim)
         if self._name in _RUNNING:
             result = _RUNNING[self._name](x, axis=axis, dtype=x.dtype)
+        elif self._name in ("maximum", "minimum") and (
+            node := running_extreme(load(x), axis, self._name == "maximum")
+        ):
+            result = wrap(node)
         else:
             result = moveaxis(self._scanned(moveaxis(x, axis, 0)), 0, axis)
         return deliver(name, result, out, "unsafe")

@@ -8,6 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .._primitives.base import Primitive
+from .._primitives.extremes import RUNNING_EXTREME
 from .._primitives.indexing import ACCUMULATE
 from .._primitives.variance import VARIANCE
 
@@ -83,7 +84,7 @@ CUDA = Target(
     max_waiting=16,
     max_base_ratio=16,
     max_values=352,
-    composites=frozenset({VARIANCE, ACCUMULATE}),
+    composites=frozenset({VARIANCE, ACCUMULATE, RUNNING_EXTREME}),
     short_size=2**16,
     repeated_work=24,
     repeated_short_work=48,

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from math import nan, prod
 
+from .._backends.base import HUGE_SIZE
 from .._backends.registry import backends
 from .._base import dtypes as dt
+from .._base.config import current
 from .._base.devices import GPU
 from .._base.shapes import reduced
 from .._ir.node import TRACED, Node
 from .._primitives import elementwise as ew
 from .._primitives import reduction as rd
+from .._primitives.extremes import RUNNING_EXTREME
 from .._primitives.variance import VARIANCE
 from .._runtime.record import make
+from .._runtime.routing import is_cpu_work
 from .arithmetic import binary, squared_magnitude
 from .convert import cast, constant, full
 
@@ -57,3 +61,13 @@ def variance(x: Node, axes: tuple[int, ...], correction: float, keepdims: bool) 
     squares = squared_magnitude(binary(ew.SUBTRACT, x, mean(x, axes, True)))
     total = reduce(rd.SUM, squares, axes, keepdims)
     return binary(ew.DIVIDE, total, freedom if freedom > 0 else nan)
+
+
+def running_extreme(x: Node, axis: int, greatest: bool) -> Node | None:
+    """None where it must be composed."""
+    is_plain = x.dtype.kind in "iuf" and not dt.is_half(x.dtype) and 0 < x.size < HUGE_SIZE
+    if not is_plain or x.route is TRACED or current().engine != "auto":
+        return None
+    if is_cpu_work(x.device, x.dtype) or RUNNING_EXTREME in backends["gpu"].target.composites:
+        return make(RUNNING_EXTREME, (x,), (axis, greatest), x.shape, x.size, x.dtype)
+    return None

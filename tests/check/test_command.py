@@ -93,6 +93,7 @@ def test_every_primitive_has_a_check():
         "components",
         "cosine",
         "partition",
+        "running_extreme",
     }  # none of which has a lowering
 
 

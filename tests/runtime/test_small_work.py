@@ -455,3 +455,16 @@ def test_small_work_on_a_loan_sees_each_write_and_no_later_one(engine, n):
 
     for actual, expected in zip(program(xp), program(np), strict=True):
         assert_same(xp.asarray(actual), np.asarray(expected))
+
+
+def test_a_loop_of_light_work_stops_recording_even_if_its_operand_is_always_pending():
+    def step(m, u):
+        return m.pad(u, 1, "wrap")[2:, 1:-1] * 0.5 + 1
+
+    expected = sample((260, 260), "float64")
+    with xp.config(engine="auto", device="cpu"):
+        u = xp.asarray(expected)
+        for _ in range(12):
+            u, expected = step(xp, u), step(np, expected)
+        assert xp.is_evaluated(xp.pad(u, 1, "wrap"))
+    assert_same(u, expected)

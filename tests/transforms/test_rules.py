@@ -155,7 +155,7 @@ def test_every_primitive_has_its_rules():
     # These have no array as input, or one that has been read, or rules of another kind.
     never_traced = {"data", "failed", "pick", "iota", "random_bits", "nonzero", "lift"}
     never_traced |= {"components"}  # whose count is read at once
-    never_traced |= {"variance", "cosine", "partition"}  # these are composed under a transform
+    never_traced |= {"variance", "cosine", "partition", "running_extreme"}  # composed if traced
     discrete = {"all", "any", "count_nonzero", "argmax", "argmin", "argsort", "searchsorted"}
     refused = {"check_range", "eig", "eigvals"}
     for name in REGISTRY.keys() - never_traced:

@@ -14,6 +14,7 @@ from ..._base import layouts
 from ..._ir.node import Node
 from ..._primitives.base import Primitive
 from ..._primitives.components import COMPONENTS
+from ..._primitives.extremes import RUNNING_EXTREME
 from ..._primitives.indexing import ACCUMULATE, ACCUMULATE_IN_TURN, NONZERO, SCATTER
 from ..._primitives.movement import BITCAST, CONCAT, UPDATE, VIEW
 from ..._primitives.random import RANDOM_BITS
@@ -44,6 +45,7 @@ KERNELS: dict[Primitive, Callable[..., Any]] = {
     CONCAT: joins.concat,
     CUMSUM: scans.cumulative,
     CUMPROD: scans.cumulative,
+    RUNNING_EXTREME: scans.cumulative,
     NONZERO: scans.nonzero,
     COMPONENTS: components.components,
     SORT: sorting.sort,

@@ -24,7 +24,9 @@ LABELS = Row(
 )
 
 _OWN = {
-    "sort argsort searchsorted cumulative_sum cumulative_prod": "MLX's kernels have no doubles",
+    "sort argsort searchsorted": "MLX's kernels have no doubles",
+    "cumulative_sum cumulative_prod running_extreme": "MLX's have no doubles, and its sum of one "
+    "long row is a hundred times slower",
     "nonzero": "MLX has no shapes that depend on data",
     "scatter accumulate accumulate_in_turn": "MLX's GPUs cannot scatter elements of 8 bytes",
     "recurrence recurrence_from components sparse_product": "MLX has none",

@@ -1,4 +1,4 @@
-"""Running sums and products, and the positions in a mask.
+"""Running sums, products and extremes, and the positions in a mask.
 
 Where there are too few rows to fill the GPU, each is cut into parts. A first kernel adds the
 parts up, and a second scans each from the total of those before it. No block waits for another.
@@ -11,8 +11,10 @@ from math import prod
 from typing import NamedTuple
 
 from ..._base import dtypes as dt
+from ..._compiler.render.expressions import fold
 from ..._ir.node import Node
-from ..._primitives.reduction import CUMPROD
+from ..._primitives.extremes import RUNNING_EXTREME
+from ..._primitives.reduction import CUMPROD, MAX, MIN
 from .context import THREADS, Allocation, Block, Context, allocation
 from .handwritten import RESIDENT_BLOCKS, kernel, parts_of, swap_with_last, unsigned
 from .strided import Strided
@@ -45,6 +47,18 @@ template <class F> struct Scaled {
     return Scaled(fraction * b.fraction, exponent + b.exponent);
   }
   XP F value() const { return shifted(fraction, exponent); }
+};
+"""
+
+# As a total that can be added to.
+_EXTREME = """
+template <class F, bool greatest> struct Extreme {
+  F value;
+  Extreme() = default;
+  XP explicit Extreme(F x) : value(x) {}
+  XP Extreme operator+(Extreme b) const {
+    return Extreme(greatest ? xp::maximum(value, b.value) : xp::minimum(value, b.value));
+  }
 };
 """
 
@@ -226,9 +240,20 @@ def _scan_of(dtype: dt.DType, multiplies: bool) -> _Scan:
 
 
 @cache
+def _scan_of_extremes(dtype: dt.DType, greatest: bool) -> _Scan:
+    wide = dt.promote(dtype, dt.int32) if dtype.itemsize < 4 else dtype  # a warp passes words
+    total, nothing = (
+        f"Extreme<{wide}, {int(greatest)}>",
+        fold(MAX if greatest else MIN, wide).identity,
+    )
+    return _Scan(dtype.name, total, wide.itemsize, "+", f"({wide})({nothing})", "(T)(x).value")
+
+
+@cache
 def _source(scan: _Scan, body: str, scalars: str, result: str = "T") -> str:
     """A kernel whose result is "Sum" writes totals. Any other reads them."""
     head = f"""{_SCALED if "Scaled" in scan.total else ""}
+{_EXTREME if "Extreme" in scan.total else ""}
 typedef {scan.element} T; typedef {scan.total} Sum;
 #define JOIN {scan.join}
 #define NOTHING Sum({scan.nothing})
@@ -297,7 +322,11 @@ def running_sums(context: Context, x: Block, length: int, dtype: dt.DType) -> Bl
 
 
 def cumulative(context: Context, node: Node, x: Strided) -> Strided:
-    (axis,), scan = node.params, _scan_of(x.dtype, node.op is CUMPROD)
+    axis, *greatest = node.params
+    if node.op is RUNNING_EXTREME:
+        scan = _scan_of_extremes(x.dtype, *greatest)
+    else:
+        scan = _scan_of(x.dtype, node.op is CUMPROD)
     length, inner = x.shape[axis], prod(x.shape[axis + 1 :])
     lines = x.size // length
     if inner >= _NARROW or (inner > 1 and length <= _SERIAL):

@@ -163,6 +163,12 @@ SLOW_ANYWHERE = (
     ),
     Row(
         "slow",
+        "running_extreme",
+        "`maximum.accumulate` and `minimum.accumulate` of real numbers, unless they are traced",
+        "Composing them takes several passes over memory",
+    ),
+    Row(
+        "slow",
         "partition",
         "`partition`, `argpartition`, medians and a few quantiles, unless they are traced",
         "Selecting takes a third of the time of the sort that serves elsewhere",

@@ -95,6 +95,8 @@ def _margin(x: Array, axis: int, width: int, mode: str, option: Any) -> Array:
             f"pad: can't extend empty axis {axis} using modes other than 'constant' or 'empty'"
         )
     edge = cut(x, axis, 0, 1)
+    if mode == "wrap" and width <= length:
+        return cut(x, axis, length - width, length)
     if mode == "wrap":
         return gather(x, (iota(width, x.device) - width) % length, axis)
     if mode == "linear_ramp":
