@@ -23,6 +23,7 @@ from .._array.expressions import is_expression
 from .._array.handle import View, is_number, load
 from .._backends.base import largest
 from .._base import dtypes as dt
+from .._base import parallel
 from .._base.config import Settings, current, default_device, override
 from .._base.devices import CPU
 from .._base.errors import Unrepeatable
@@ -144,7 +145,8 @@ def _script(result: Array, holes: list[Node], settings: Settings) -> _Script:
     root = result._node or _whole(result)
     if root.inputs is None or root in holes or root.op.validates:
         raise Unrepeatable  # it may share memory with an argument
-    if root.op is VIEW and (root.inputs[0] in holes or root.size != root.inputs[0].size):
+    is_shown = root.op is VIEW and (root.inputs[0] in holes or root.size != root.inputs[0].size)
+    if is_shown and not (result._node and root.size > root.inputs[0].size):  # as `tile` spreads it
         raise Unrepeatable
     nodes = [x for x in pending_nodes(root) if x not in holes]
     if len(nodes) > _MOST_STEPS or sum([x.size for x in nodes]) > _MOST_HELD:
@@ -188,6 +190,8 @@ def _script(result: Array, holes: list[Node], settings: Settings) -> _Script:
             picked = [k if x.shape or x in read else add(np.asarray, k) for x, k in pairs]
         slots[node] = add(kernel, *picked, *range(first_param, first_param + len(node.params)))
         first_param += len(node.params)
+    if is_shown:
+        add(parallel.copy, slots[root])
     signature = root.signature if root.shape else root.signature.number
     return _Script(constants, steps, signature, not (root.shape or is_number(result)))
 

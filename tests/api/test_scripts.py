@@ -21,7 +21,7 @@ CALLS = """
     hstack([v, n]) | identity(2) | isclose(v, n) | kron(v, v) | linspace(0, n, 5) | max(a, (0, 1))
     mean(a.T, 1) | min(v, initial=2) | nan_to_num(v) | linalg.norm(a, axis=1) | ones(())
     ones_like(n) | outer(v, v) | pad(a, 2, 'reflect') | polyval(v, n) | prod(v) | ptp(a, 0)
-    repeat(v, 2)
+    repeat(v, 2) | repeat(a[:, :1], 3, 1) | tile(v, (3, 1))
     roll(a, (1, -1), (0, 1)) | round(v, 1) | searchsorted(xp.sort(v), n) | sort(a, axis=0)
     stack([v, v], 1) | std(a, 0, ddof=1) | sum(a, where=a > 1) | take(v, k) | take_along_axis(v, k)
     tensordot(a, a, 1) | tile(v, (2, 2)) | trace(a) | tril(a) | triu(a, 1) | var(v) | vdot(v, v)
@@ -116,7 +116,14 @@ def test_a_script_serves_no_other_form():
 def test_results_share_no_memory_with_each_other_or_with_arguments():
     x = array([1.0, 2.0], "float32")
     for _ in OFTEN:
-        for made in (xp.eye(2), xp.arange(2.0), xp.zeros(()), xp.tile(x, 1), xp.roll(x, 0)):
+        for made in (
+            xp.eye(2),
+            xp.arange(2.0),
+            xp.zeros(()),
+            xp.tile(x, 1),
+            xp.tile(x, (2, 1)),
+            xp.roll(x, 0),
+        ):
             assert made.max() <= 2
             made[...] += 5
             np.asarray(made)[...] += 5
