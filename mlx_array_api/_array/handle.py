@@ -27,7 +27,7 @@ from .._ir.ownership import claimed, holds_alone, may_overwrite, owns_buffer
 from .._ir.signature import SIGNATURES, Signature
 from .._primitives import elementwise as ew
 from .._primitives.base import Value
-from .._primitives.movement import UPDATE, quickest_way_to, strided
+from .._primitives.movement import FULL, UPDATE, quickest_way_to, strided
 from .._runtime import deferred
 from .._runtime.evaluate import detach_small_views, evaluate, read
 from .._runtime.record import frozen, make
@@ -158,7 +158,10 @@ def finish_write(x: Handle) -> None:
     node = x._node or (x._link.base._node if isinstance(x._link, View) else None)
     if not (node and node.inputs and node.op.write and node.settings.at_once) or node.fuser:
         return
-    if node.inputs[0].inputs is None or not node.is_bulky or node.depth > _DEEPEST_WRITE:
+    old = node.inputs[0]
+    is_stored = old.inputs is None or (old.op is FULL and node.device is CPU)  # or must be anyway
+    del old  # or it would look shared
+    if is_stored or not node.is_bulky or node.depth > _DEEPEST_WRITE:
         try:
             evaluate(node, wait=False)
         except (IndexError, ValueError):  # whoever reads the array is told
