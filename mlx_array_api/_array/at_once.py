@@ -247,8 +247,8 @@ def binary(
         if known is None:
             known = learn(own.signature, kind)
         function, defers = known.function, known.starts
-        if known.prefers_nodes and type(own) in _WHOLE and (b is y or type(other) in _WHOLE):
-            function = None
+        if defers and known.prefers_nodes and type(own) in _WHOLE:
+            function = None if b is y or type(other) in _WHOLE else function
         if a is None and function is not None:
             if type(own) is Expression and known.operation and is_temporary(x, holders):
                 a, defers = own, True

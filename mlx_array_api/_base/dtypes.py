@@ -219,7 +219,7 @@ def _why_not(obj: Any) -> str:
     only = "; only booleans and numbers can be stored, "
     if is_swapped(obj):
         return only + "in the machine's byte order. To write the other, use x.byteswap()"
-    return only + "up to double precision" if lacking else ""
+    return only + "up to double precision. Keep others in NumPy's arrays" if lacking else ""
 
 
 def as_dtype(name: str, obj: DTypeLike) -> DType:

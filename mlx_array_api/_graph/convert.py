@@ -78,7 +78,8 @@ def numpy_dtype(name: str, array: Value) -> dt.DType:
     dtype = dt.FROM_NUMPY.get(array.dtype) or dt.native(array.dtype)
     if type(dtype) is not dt.DType:
         raise TypeError(
-            f"{name}: Unsupported dtype {array.dtype}; only booleans and numbers can be stored"
+            f"{name}: Unsupported dtype {array.dtype}; only booleans and numbers can be stored. "
+            "Keep text and objects in NumPy's arrays or in lists"
         )
     return dtype
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 from math import prod
 
 from .._base import dtypes as dt
+from .._base.config import current
 from .._base.devices import CPU
 from .._base.shapes import broadcast
 from .._ir.node import Node
@@ -12,11 +14,13 @@ from .._primitives import elementwise as ew
 from .._primitives import reduction as rd
 from .._primitives.matmul import MATMUL
 from .._runtime.record import make
+from .._runtime.routing import most_light
 from .arithmetic import binary
 from .convert import cast, full
-from .movement import reshape
+from .movement import narrow, reshape
 from .reductions import reduce
 
+_TINY_SIDE = 3  # with more terms, BLAS is quicker than a loop that is not yet compiled
 LONG_DOT = 2**14  # beyond this BLAS's single-precision dot is less accurate than a pairwise sum
 
 
@@ -27,6 +31,23 @@ def dot(a: Node, b: Node, axis: int) -> Node:
     products = binary(ew.MULTIPLY, cast(a, wide), cast(b, wide))
     op = rd.ANY if dtype is dt.bool else rd.SUM
     return cast(reduce(op, products, (len(products.shape) + axis,)), dtype)
+
+
+def _are_many_and_tiny(a: Node, b: Node, size: int) -> bool:
+    """Whether one fused loop beats the host's call of BLAS for each matrix of a stack."""
+    settings, sides = current(), (*a.shape[-2:], b.shape[-1])
+    is_plain = a.device is b.device is CPU and a.dtype in (dt.float32, dt.float64)
+    is_bulky = settings.at_once and size > most_light(a.dtype._bit, settings)
+    return bool(is_plain and is_bulky) and min(sides) > 1 and max(sides) <= _TINY_SIDE
+
+
+def _by_terms(a: Node, b: Node) -> Node:
+    columns, rows = len(a.shape) - 1, len(b.shape) - 2
+    terms = [
+        binary(ew.MULTIPLY, narrow(a, columns, k, k + 1), narrow(b, rows, k, k + 1))
+        for k in range(a.shape[-1])
+    ]
+    return functools.reduce(functools.partial(binary, ew.ADD), terms)
 
 
 def matmul(a: Node, b: Node, name: str = "matmul") -> Node:
@@ -49,4 +70,7 @@ def matmul(a: Node, b: Node, name: str = "matmul") -> Node:
         return cast(matmul(cast(a, dt.float32), cast(b, dt.float32)), dtype)
     if prod(shape) == 1 and inner > LONG_DOT and not dt.is_double(dtype):
         return reshape(dot(reshape(a, (inner,)), reshape(b, (inner,)), -1), shape)
-    return make(MATMUL, (cast(a, dtype), cast(b, dtype)), (), shape, prod(shape), dtype)
+    a, b = cast(a, dtype), cast(b, dtype)
+    if len(right) > 2 and len(left) > 1 and _are_many_and_tiny(a, b, prod(shape)):
+        return _by_terms(a, b)
+    return make(MATMUL, (a, b), (), shape, prod(shape), dtype)

@@ -112,9 +112,8 @@ def _margin(x: Array, axis: int, width: int, mode: str, option: Any) -> Array:
 def _framed(x: Array, widths: list[list[int]], value: Any) -> Array:
     """`x` amid one value, which takes one copy for any number of axes."""
     shape = tuple(n + sum(pair) for n, pair in zip(x.shape, widths, strict=True))
-    result = full(shape, _fill(value, x))
-    result[tuple(slice(w[0], w[0] + n) for n, w in zip(x.shape, widths, strict=True))] = x
-    return result
+    inside = tuple(slice(w[0], w[0] + n) for n, w in zip(x.shape, widths, strict=True))
+    return full(shape, _fill(value, x)).at[inside].set(x)
 
 
 @replayed_if_quick

@@ -303,3 +303,22 @@ def test_a_test_of_floats_is_written_to_a_strided_place(name, size):
     ):
         for actual, expected in zip(program(xp), program(np), strict=True):
             assert_same(actual, expected)
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [((40_000, 3, 3), (40_000, 3, 3)), ((2, 3), (70_000, 3, 2)), ((300, 1, 3, 2), (200, 2, 2))],
+)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_many_tiny_products(left, right, dtype, engine):
+    a, b = sample(left, dtype), sample(right, dtype, 1)
+    b.flat[:2] = np.nan, np.inf
+    x, y = xp.asarray(a), xp.asarray(b)
+    with np.errstate(invalid="ignore"):
+        assert_same(x @ y, a @ b, ulps=4, scale=4)
+    gradient = xp.grad(lambda y: (x @ y).sum())(xp.ones_like(y))
+    expected = np.broadcast_to(
+        a.sum(-2, dtype=float)[..., None], (*(x @ y).shape[:-2], *right[-2:])
+    )
+    expected = expected.reshape(-1, *right).sum(0).astype(dtype)
+    assert_same(gradient, expected, ulps=64, scale=16)
