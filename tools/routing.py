@@ -8,6 +8,7 @@ from mlx_array_api._backends import metal
 from mlx_array_api._backends.cuda import plain
 from mlx_array_api._backends.cuda import rows as cuda
 from mlx_array_api._backends.mlx import rows
+from mlx_array_api._graph import products
 from mlx_array_api._runtime.routing import CHECKED_ROW, SMALL_ROW, TINY_ROW
 from mlx_array_api.random import _floats
 
@@ -56,7 +57,16 @@ _SECTIONS = [
         "rows above that hold for any of MLX's GPUs, and these.",
     ),
     (
-        (TINY_ROW, SMALL_ROW, small_calls.ROW, _floats.ROW, REPEAT_ROW, cuda.LABELS, *rows.SLOW),
+        (
+            TINY_ROW,
+            SMALL_ROW,
+            small_calls.ROW,
+            _floats.ROW,
+            REPEAT_ROW,
+            cuda.LABELS,
+            products.TINY_ROW,
+            *rows.SLOW,
+        ),
         "What a host kernel does faster",
         'These apply only under `engine="auto"`. The *slow* rows were measured on the CPU with\n'
         "MLX's Linux x86-64 build. They hold on a Mac too, unless they say *on Linux*.",

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 from math import prod
 
+from .._backends.base import Row
 from .._base import dtypes as dt
 from .._base.config import current
 from .._base.devices import CPU
@@ -16,12 +16,20 @@ from .._primitives.matmul import MATMUL
 from .._runtime.record import make
 from .._runtime.routing import most_light
 from .arithmetic import binary
-from .convert import cast, full
+from .convert import cast, constant, full
 from .movement import narrow, reshape
 from .reductions import reduce
 
 _TINY_SIDE = 3  # with more terms, BLAS is quicker than a loop that is not yet compiled
 LONG_DOT = 2**14  # beyond this BLAS's single-precision dot is less accurate than a pairwise sum
+
+#: It routes no node: the steps that take the product's place have rows of their own.
+TINY_ROW = Row(
+    "slow",
+    "matmul",
+    f"on the CPU: a large stack of float32 or float64 matrices with sides of 2 to {_TINY_SIDE}",
+    "It is composed, since one fused loop is quicker than a call of BLAS for each matrix",
+)
 
 
 def dot(a: Node, b: Node, axis: int) -> Node:
@@ -43,11 +51,11 @@ def _are_many_and_tiny(a: Node, b: Node, size: int) -> bool:
 
 def _by_terms(a: Node, b: Node) -> Node:
     columns, rows = len(a.shape) - 1, len(b.shape) - 2
-    terms = [
-        binary(ew.MULTIPLY, narrow(a, columns, k, k + 1), narrow(b, rows, k, k + 1))
-        for k in range(a.shape[-1])
-    ]
-    return functools.reduce(functools.partial(binary, ew.ADD), terms)
+    total = constant("matmul", 0, a.dtype)  # as in BLAS, so that no sum is -0
+    for k in range(a.shape[-1]):
+        term = binary(ew.MULTIPLY, narrow(a, columns, k, k + 1), narrow(b, rows, k, k + 1))
+        total = binary(ew.ADD, total, term)
+    return total
 
 
 def matmul(a: Node, b: Node, name: str = "matmul") -> Node:

@@ -322,3 +322,10 @@ def test_many_tiny_products(left, right, dtype, engine):
     )
     expected = expected.reshape(-1, *right).sum(0).astype(dtype)
     assert_same(gradient, expected, ulps=64, scale=16)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_many_tiny_products_give_no_negative_zero(dtype):
+    with xp.config(engine="auto", device="cpu"):
+        product = xp.zeros((40_000, 3, 3), dtype) @ xp.full((40_000, 3, 3), -1, dtype)
+        assert product.tobytes() == bytes(product.nbytes)
