@@ -75,9 +75,11 @@ def wrap_any(value: Node | View) -> Array:
 
 def as_array(name: str, x: Any) -> Array:
     """An array argument as a handle, for functions that return views."""
+    if type(x) is Array:
+        return x
     if type(x) in literals.LISTS and (small := literals.from_list(Array, x)) is not None:
         return small
-    return x if type(x) is Array else wrap(to_node(name, x))
+    return wrap(to_node(name, x))
 
 
 @cache

@@ -30,7 +30,7 @@ OPERAND_TYPES = (Handle, np.ndarray, np.generic, int, float, complex, list, tupl
 #: In NumPy's error for a class written with our import, whose `__array__` gives one of ours.
 _GIVES_OURS = "not producing an array"
 _ENDLESS = f"the list contains itself, or nests more than {MAX_RANK} deep"
-_NESTED, _ARRAYS = (list, tuple), (Handle, mx.array)
+_ARRAYS = Handle, mx.array
 _DOUBLES = dt.float64, dt.complex128
 _WIDE = *_DOUBLES, dt.int64, dt.int32, dt.uint64, dt.uint32
 _SCANNED = 1024  # items at each depth; arrays beyond them are converted through NumPy
@@ -53,7 +53,7 @@ def _arrays_in(name: str, items: Any) -> list[Any]:
         kinds = set(map(type, level))
         if kinds <= WEAK:
             return []
-        if not all([issubclass(kind, _NESTED) for kind in kinds]):
+        if not all([issubclass(kind, literals.LISTS) for kind in kinds]):
             return [item for item in level if isinstance(item, _ARRAYS)]
         level = list(islice(chain.from_iterable(level), _SCANNED))
     raise ValueError(f"{name}: {_ENDLESS}")

@@ -34,7 +34,7 @@ def reshape(x: Handle, shape: Shape) -> View | Node:
     """A view if the strides allow one, and otherwise a copy."""
     if not shape and is_number(x):
         return load(x)
-    if (node := x._node or node_of_own(x)) and not is_number(x):
+    if (node := x._node or node_of_own(x)) and node.shape:
         return View(x, layouts.contiguous(shape), node.dtype, node.device)
     source = as_view(x)
     layout = layouts.reshape(source.layout, shape)

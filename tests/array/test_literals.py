@@ -8,7 +8,7 @@ import pytest
 import mlx_array_api as xp
 from tests.support import assert_same
 
-#: Each is a function of the namespace, since some hold its numbers and arrays.
+#: As text, since `np` stands for each library in turn.
 ITEMS = [
     "True", "3", "2**63", "0.1", "2j", "np.float32(0.1)", "np.float16(2)", "np.int8(-3)",
     "np.uint64(5)", "np.asarray(0.5)", "np.arange(4.0).sum()", "numpy.float64(0.3)",

@@ -242,10 +242,8 @@ def _scan_of(dtype: dt.DType, multiplies: bool) -> _Scan:
 @cache
 def _scan_of_extremes(dtype: dt.DType, greatest: bool) -> _Scan:
     wide = dt.promote(dtype, dt.int32) if dtype.itemsize < 4 else dtype  # a warp passes words
-    total, nothing = (
-        f"Extreme<{wide}, {int(greatest)}>",
-        fold(MAX if greatest else MIN, wide).identity,
-    )
+    total = f"Extreme<{wide}, {int(greatest)}>"
+    nothing = fold(MAX if greatest else MIN, wide).identity
     return _Scan(dtype.name, total, wide.itemsize, "+", f"({wide})({nothing})", "(T)(x).value")
 
 
