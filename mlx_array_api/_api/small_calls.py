@@ -67,8 +67,13 @@ def _square(shapes: list[Shape], lengths: list[int]) -> int:
     return maxsize if shapes or not lengths else max(lengths) ** 2
 
 
-def _reach(shapes: list[Shape], bounds: list[int]) -> int:
-    return maxsize if shapes else max([0, *bounds]) - min([0, *bounds]) or maxsize
+def _of_lengths(shapes: list[Shape], integers: list[int]) -> int:
+    """For an array that is made from numbers, of which any integer may be a length."""
+    return maxsize if any(shapes) else prod([abs(n) or 1 for n in integers])
+
+
+def _of_no_arrays(shapes: list[Shape], _: list[int]) -> int:
+    return maxsize if shapes else 1
 
 
 def _named(groups: dict[Measure, str]) -> dict[str, Measure]:
@@ -81,13 +86,14 @@ EXACT = _named(
         together: """
             append argmax argmin argwhere array_equal block column_stack concat delete diff digitize
             dstack ediff1d flatnonzero hstack insert intersect1d isin median nanargmax nanargmin
-            nanmax nanmedian nanmin nonzero ravel_multi_index setdiff1d setxor1d stack tril triu
-            tril_indices_from triu_indices_from union1d unique unravel_index vstack
+            nanmax nanmedian nanmin nonzero packbits ravel_multi_index setdiff1d setxor1d stack tril
+            triu tril_indices_from triu_indices_from union1d unique unravel_index vstack
         """,
         _broadcast: "allclose choose clip cross isclose where",
         _elementwise: "bitwise_count frexp gcd lcm ldexp modf spacing",
         pairs: "kron outer",
-        _reach: "arange",
+        _of_lengths: "full",
+        _of_no_arrays: "arange",
         _square: "tril_indices triu_indices",
     }
 )
@@ -96,11 +102,12 @@ MEASURES = EXACT | _named(
         together: """
             average bincount cholesky cond cumprod cumsum det gradient histogram histogram2d
             histogram_bin_edges histogramdd interp inv lstsq multi_dot nanmean nanpercentile
-            nanquantile nanstd nanvar norm percentile pinv polyfit polyval quantile solve std trace
-            var
+            nanquantile nanstd nanvar norm percentile pinv polyfit polyval quantile roots
+            searchsorted solve std trace var vdot
         """,
         pairs: "einsum",
         _sliding: "convolve correlate",
+        _of_lengths: "linspace",
         _of_rows: "corrcoef cov",
         _with_margins: "pad",
     }
@@ -108,13 +115,23 @@ MEASURES = EXACT | _named(
 
 #: These take float32 too.
 _WITH_SINGLES = {*EXACT, "convolve", "correlate"}
-#: These take only float64, since NumPy's differences of integers may overflow.
-_OF_FLOATS = {"nanpercentile", "nanquantile", "percentile", "quantile"}
+#: These take complex128 too.
+_WITH_COMPLEX = """
+    cholesky convolve correlate det einsum gradient inv multi_dot norm polyval roots solve trace
+    vdot
+""".split()  # noqa: SIM905
+#: These take only float64, since NumPy's differences of integers may overflow, and its search may
+#: round them.
+_OF_FLOATS = {"nanpercentile", "nanquantile", "percentile", "quantile", "searchsorted"}
 #: Fusion would gain these little, so on the CPU they may be as large as other unfused work.
 _UNFUSED = """
     accumulate bincount convolve correlate delete gradient histogram insert interp nanargmax
-    nanargmin nanmax nanmean nanmin nanstd nanvar norm reduce reduceat unique
+    nanargmin nanmean nanstd nanvar norm reduce reduceat unique
 """.split()  # noqa: SIM905
+#: NumPy has one vector loop for these, and we have several passes. On the CPU they have any size.
+_ONE_PASS = "nanmax", "nanmin", "packbits", "vdot"
+#: The position of what is looked up. For a single number, the tables have any size.
+_SOUGHT = {"interp": 0, "searchsorted": 1}
 
 
 def _listed(names: Iterable[str]) -> str:
@@ -127,8 +144,9 @@ ROW = Row(
     f"a whole call on up to {Settings('auto').small // PARTIAL:,} elements that the host holds. "
     f"For real dtypes but the halves: {_listed(_WITH_SINGLES)}. For float64, integers and bool: "
     f"{_listed(MEASURES.keys() - _WITH_SINGLES - _OF_FLOATS)}, and the methods of ufuncs. For "
-    f"float64: {_listed(_OF_FLOATS)}. On the CPU, up to "
-    f"{Settings('auto').small * UNFUSED:,} elements for {_listed(_UNFUSED)}",
+    f"float64: {_listed(_OF_FLOATS)}. For complex128 too: {_listed(_WITH_COMPLEX)}. On the CPU, up "
+    f"to {Settings('auto').small * UNFUSED:,} elements for {_listed(_UNFUSED)}, and any number for "
+    f"{_listed(_ONE_PASS)}. Tables of any size for one number in {_listed(_SOUGHT)}",
     "NumPy's routine is done before ours has recorded its steps",
 )
 
@@ -177,6 +195,10 @@ def _lent(items: Iterable[Any], most: int, specs: list[Any], integers: list[int]
     return given
 
 
+def _is_single(x: Any) -> bool:
+    return type(x) in (int, float, np.float64) or (type(x) is Array and not x.shape)
+
+
 def _held(value: Any, device: Device) -> Any:
     if (kind := type(value)) is ndarray:
         if not value.flags.writeable:
@@ -212,10 +234,13 @@ def _if_float(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     return result
 
 
-def _if_whole(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """Only Python's integers count in a measure."""
-    if kwargs or {*map(type, args)} != {int}:
+def _if_short(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """The length of a range is not among its arguments. NumPy takes huge integers for floats."""
+    if kwargs or not {*map(type, args)} <= {int, float} or max(map(abs, args)) > 2**53:
         raise _Ours
+    start, stop, step = (*args, 1)[:3] if len(args) > 1 else (0, *args, 1)
+    if not (stop - start) / step <= current().at_once // PARTIAL or str(start) == "-0.0":
+        raise _Ours  # our first element is a sum, which may lose that sign
     return theirs(*args)
 
 
@@ -224,11 +249,20 @@ def _with_float_first(theirs: Callable[..., Any], x: Any, /, *args: Any) -> Any:
     return theirs(float(x) if type(x) is int else x, *args)
 
 
+def _uncopied(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """NumPy's `interp` only reads its tables, but copies those that are read-only."""
+    for x in args[1:3]:
+        if type(x) is ndarray:
+            x.setflags(write=True)
+    return theirs(*args, **kwargs)
+
+
 _ADAPTERS: list[tuple[Callable[..., Any], tuple[str, ...]]] = [
     (_if_finite, ("cond", "lstsq", "pinv", "polyfit")),
     (_with_our_cutoff, ("pinv",)),
     (_if_float, ("nanstd", "nanvar", "std", "var")),
-    (_if_whole, ("arange",)),
+    (_if_short, ("arange",)),
+    (_uncopied, ("interp",)),
     (_with_float_first, ("ldexp",)),
 ]
 
@@ -240,11 +274,15 @@ def by_numpy(theirs: Callable[..., Any], measure: Measure) -> Callable[[Any, Any
         theirs = partial(adapter, theirs) if name in names else theirs
     refused = ~(_DTYPES | dt.float32._bit if name in _WITH_SINGLES else _DTYPES)
     refused = ~dt.float64._bit if name in _OF_FLOATS else refused
-    most_times = UNFUSED * PARTIAL if name in _UNFUSED else 1
+    refused &= ~dt.complex128._bit if name in _WITH_COMPLEX else -1
+    most_times = maxsize if name in _ONE_PASS else UNFUSED * PARTIAL if name in _UNFUSED else 1
+    sought = _SOUGHT.get(name, maxsize)
 
     def call(args: Any, kwargs: Any) -> Any:
         settings, dtypes, shapes = current(), 0, []
         few = settings.at_once // PARTIAL
+        if few and sought < len(args) and _is_single(args[sought]):
+            few = maxsize
         specs: list[Any] = []
         integers: list[int] = []
         try:

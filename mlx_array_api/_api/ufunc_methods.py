@@ -188,7 +188,8 @@ class UfuncMethods:
 
     def _by_numpy(self, method: str, *args: Any, **options: Any) -> Array | None:
         """If NumPy has the same ufunc, and the operands are small."""
-        return _numpys(self._name, method)(args, options) if self._name in _ASSOCIATIVE else None
+        is_same = self._name in _ASSOCIATIVE or (self._name, method) == ("subtract", "outer")
+        return _numpys(self._name, method)(args, options) if is_same else None
 
     def accumulate(
         self, array: Any, axis: int = 0, dtype: DTypeLike = None, out: Any = None

@@ -204,6 +204,8 @@ def _power_in_range(z: Value, w: Value) -> Value:
 
 def host_power(z: Value, w: Value) -> Value:
     """The error of exp(w log z) grows with w log z, so all but a few products need guard digits."""
+    if not w.ndim and w == 0.5:  # as in NumPy
+        return np.sqrt(z)
     if not w.ndim and w in (2, 3, 4):
         return np.square(z) if w == 2 else _power_in_range(z, w)
     return in_wider(_power_in_range)(z, w)

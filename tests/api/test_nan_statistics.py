@@ -20,10 +20,10 @@ def with_gaps(shape, dtype):
     return data
 
 
-def check(name, data, **options):
+def check(name, data, prepare=xp.asarray, **options):
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         expected = getattr(np, name)(data, **options)
-    result = getattr(xp, name)(array(data), **options)
+    result = getattr(xp, name)(prepare(array(data)), **options)
     assert not xp.is_evaluated(result)
     assert_same(result, expected, ulps=16, scale=np.sqrt(data.size) if name == "nansum" else 1)
 
@@ -39,7 +39,13 @@ def test_values(name, dtype, engine):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_large(name, engine):
-    check(name, with_gaps((3, LARGE), "float32"), axis=1)
+    check(name, with_gaps((3, LARGE), "float32"), lambda x: x * 1, axis=1)
+
+
+@pytest.mark.parametrize("name", ["nanmax", "nanmin"])
+def test_extremes_of_a_large_stored_array(name, engine):
+    data = with_gaps((3, LARGE), "float32")[1:]
+    assert_same(getattr(xp, name)(array(data), axis=1), getattr(np, name)(data, axis=1))
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -33,12 +33,21 @@ CALLS = """
     bitwise_count(k) | frexp(v) | gcd(k, 6) | lcm(k, k[1]) | ldexp(v, k) | modf(v) | spacing(v)
     setxor1d(k, m) | tril_indices_from(a) | triu_indices_from(a, 1) | histogram_bin_edges(v, 3)
     histogramdd(a, 2) | nanpercentile(v, [10, 50]) | nanquantile(a, 0.3, 0) | ldexp(3, k)
-    arange(5) | arange(9, -4, -3) | arange(3, 2)
+    arange(5) | arange(9, -4, -3) | arange(3, 2) | arange(0.1, 2, 0.3) | arange(2.5)
+    full((2, 3), v[0]) | full(2, 7) | linspace(v[0], 2, 7) | linspace(0, 1.5, 4, False, True)
+    packbits(k) | roots(v) | searchsorted(xp.sort(v), v) | searchsorted(xp.sort(v), 0.1) | vdot(v, k)
 """
 CALLS = [call.strip() for line in CALLS.strip().splitlines() for call in line.split("|")]
 
 
 METHODS = ["maximum.reduce([v, k])", "multiply.reduce(k)", "add.outer(k, v)", "gcd.accumulate(k)"]
+METHODS += ["subtract.outer(v, k)"]
+COMPLEX = """
+    linalg.cholesky(h) | convolve(v, v[:2]) | correlate(v, v[:2]) | linalg.det(a)
+    einsum('ij,ji', a, a) | gradient(a) | linalg.inv(a) | linalg.multi_dot([a, a, a]) | roots(v)
+    linalg.norm(v) | polyval(v, a) | linalg.solve(a, v[:3]) | trace(a) | vdot(v, v[::-1])
+"""
+COMPLEX = [call.strip() for line in COMPLEX.strip().splitlines() for call in line.split("|")]
 
 
 def name_of(call):
@@ -47,7 +56,8 @@ def name_of(call):
 
 def operands(real, whole):
     k = array([1, 3, 1, 2, 4, 1], whole)
-    return {"a": array(sample((3, 3), real)), "v": array(sample(6, real)), "k": k, "m": k > 1}
+    a, v = sample((3, 3), real), sample(6, real)
+    return {"a": array(a), "h": array(a @ a.conj().T), "v": array(v), "k": k, "m": k > 1}
 
 
 def leaves(result):
@@ -64,6 +74,15 @@ def test_every_routine_has_a_call():
 @pytest.mark.parametrize("call", CALLS + METHODS)
 def test_the_result_is_that_of_our_routine(call, whole):
     real = "float32" if whole != "int64" and name_of(call) in EXACT else "float64"
+    assert_as_our_routine(call, real, whole)
+
+
+@pytest.mark.parametrize("call", COMPLEX)
+def test_complex_operands(call):
+    assert_as_our_routine(call, "complex128", "int64")
+
+
+def assert_as_our_routine(call, real, whole):
     names = operands(real, whole) | {"xp": xp}
     with xp.config(engine="mlx"):
         expected = eval(f"xp.{call}", names)
@@ -139,3 +158,20 @@ def test_a_large_result_of_small_operands_waits(engine, name):
     v = array(np.ones(1000))
     arguments = {"pad": (v[:, None], 400), "isclose": (v[:, None], v)}.get(name, (v, v))
     assert not xp.is_evaluated(operator.attrgetter(name)(xp)(*arguments))
+
+
+def test_a_number_is_looked_up_in_a_large_table_at_once():
+    knots = np.linspace(0, 1, 400_000)
+    with xp.config(engine="auto", device="cpu"):
+        ours, values = array(knots), array(knots**2)
+        results = xp.interp(0.3, ours, values), xp.searchsorted(ours, ours[7] / 2)
+        assert all(map(xp.is_evaluated, results))
+        assert results == (np.interp(0.3, knots, knots**2), 4)
+        assert not xp.is_evaluated(xp.searchsorted(ours, values))
+
+
+@pytest.mark.parametrize(
+    "call", ["arange(0, 1, 1e-6)", "full((999, 999), 0.5)", "linspace(0, 1, 10**6)"]
+)
+def test_a_large_array_that_is_made_from_numbers_waits(engine, call):
+    assert not xp.is_evaluated(eval(f"xp.{call}"))

@@ -7,6 +7,8 @@ from functools import lru_cache
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from ..._base import dtypes as dt
 from ..._base import layouts
 from ..._compiler import targets
@@ -27,6 +29,7 @@ from . import batches, random
 from .executable import Executable, only_moves, overwritten_by
 from .expressions import Expressions
 from .loops import Compiled, Loop
+from .tiles import CHEAPER_BATCH
 from .toolchain import Toolchain
 
 #: So many steps on the results of a reduction stay in its run, if it has enough rows.
@@ -153,8 +156,12 @@ class Host(Backend):
             return False
         if node.op is WHERE:  # which NumPy does in several passes
             return False
-        width = max(node.dtype.itemsize, node.inputs[0].dtype.itemsize)
-        return node.size * width * node.op.work < self.target.threaded_cost // 2
+        operand, work = node.inputs[0].dtype, node.op.work
+        nbytes = node.size * max(node.dtype.itemsize, operand.itemsize)
+        # Alone it would gain only from threads. Those that run a batch of ufuncs start sooner.
+        is_ufunc = type(node.op.host if operand.kind == "c" else node.op.real_ufunc) is np.ufunc
+        least = self.target.threaded_cost // (CHEAPER_BATCH if is_ufunc else 1)
+        return nbytes * min(work, len(node.inputs) + 1 + work // 4) < least
 
     def _fuses_product(self, node: Node, a: Node, b: Node) -> bool:
         """Whether a vector meets a matrix that is yet to be computed, as in ``2 * a @ x``."""

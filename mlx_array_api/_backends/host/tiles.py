@@ -32,7 +32,7 @@ _REDUCED_ROWS = 16  # a tile spans this much of a reduced axis, to keep partial 
 _SHORT_ROW = 16  # a loop is specialised for a length up to this
 _SMALL_STRIDES = (-1, 0, 1, 2)
 _KEPT_SCRATCH = 12  # for each thread
-_CHEAPER_BATCH = 2  # so much less work repays threads that need not be woken
+CHEAPER_BATCH = 2  # so much less work repays threads that need not be woken
 
 _thread = threading.local()
 #: NumPy's state for loops over long rows.
@@ -151,7 +151,7 @@ class Tiled:
         size = prod(self.shape)
         self.cost = whole_cost = sum(costs) + len(dtypes) * size * width
         self.is_threaded = whole_cost >= target.threaded_cost
-        is_shared = whole_cost * _CHEAPER_BATCH >= target.threaded_cost
+        is_shared = whole_cost * CHEAPER_BATCH >= target.threaded_cost
         room = min(target.tile_bytes // width, -(-size // 2) if is_shared or dtypes else size)
         if dtypes and size <= target.min_tiled_reduction:  # as if it were stored and then reduced
             room = size
