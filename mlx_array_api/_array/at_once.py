@@ -168,12 +168,19 @@ def _shortcut(op: Elementwise, is_operator: bool, settings: Settings, *operands:
     return Shortcut(function, attempt_rows if is_by_rows else run, result, operation, starts)
 
 
+def _as_weak(kind: Any, operands: tuple[Any, ...]) -> Any:
+    """Beside doubles, NumPy's float64 acts as Python's float does."""
+    is_same = any([type(x) is Signature and x.dtype is dt.float64 for x in operands])
+    return float if kind is np.float64 and is_same else kind
+
+
 def _learn(op: Elementwise, is_operator: bool, *operands: Any) -> Shortcut:
     shortcut = _shortcut(op, is_operator, settings := current(), *operands)
     # What is smaller than this seldom stays away from the host for long.
     is_large = not shortcut.result or PARTIAL * shortcut.result.size > settings.at_once
-    if is_large and all([type(x) is Signature or x in _WEAK for x in operands]):
-        way = call_of((op, settings, *operands)).way
+    kinds = [_as_weak(x, operands) for x in operands]
+    if is_large and all([type(x) is Signature or x in _WEAK for x in kinds]):
+        way = call_of((op, settings, *kinds)).way
         shortcut.way = way if way and way.signature.shape else None
     if (way := shortcut.way) and shortcut.starts:
         shortcut.prefers_nodes = way.touched > most_light(way.dtypes, settings)

@@ -14,9 +14,10 @@ from .._base.shapes import Shape
 from .._graph import movement
 from .._graph.arithmetic import where
 from .._graph.convert import constant
-from .._graph.ranges import checked_index
+from .._graph.ranges import checked_index, unchecked
 from .._ir.node import TRACED, Node
 from .._runtime.evaluate import read
+from .._runtime.writes import write_stored
 from . import keys, scatter
 from .handle import Handle, View, as_view, assignable, is_number, load, node_of_own, store, update
 from .keys import Selection
@@ -189,7 +190,8 @@ def _set_region(x: Handle, layout: Layout, value: Any) -> None:
     assert x._node is not None
     dtype, new = x._node.dtype, node_of_own(value) if isinstance(value, Handle) else None
     if new and new.shape == layout[0] and new.dtype is dtype and 0 < new.size < x._node.size:
-        update(x, new, layout)
+        if unchecked or not write_stored(x, new, layout):
+            update(x, new, layout)
     elif not _is_same_window(region := View(x, layout, dtype, x._node.device), value):
         region.write(None, _region_value(value, dtype, layout[0]))
 

@@ -32,6 +32,20 @@ _REFLECTED = {
     np.equal: "__eq__",
     np.not_equal: "__ne__",
 }
+_SCALARS = np.number, np.bool
+
+
+def _by_numpy(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def convert(x: Any, copy: bool | None = None) -> Any:
+        return interop.to_numpy(ufunc.__name__, x, None, copy) if isinstance(x, Handle) else x
+
+    if "out" in kwargs:
+        kwargs["out"] = tuple(convert(x, copy=False) for x in kwargs["out"])
+    if "where" in kwargs:
+        kwargs["where"] = convert(kwargs["where"])
+    if method == "at":
+        inputs = (convert(inputs[0], copy=False), *inputs[1:])
+    return getattr(ufunc, method)(*map(convert, inputs), **kwargs)
 
 
 class Protocols(Handle):
@@ -42,22 +56,11 @@ class Protocols(Handle):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         if method == "__call__" and not kwargs and ufunc in _REFLECTED:
-            is_array = type(first := inputs[0]) is np.ndarray
-            if (is_array or isinstance(first, np.generic)) and first.dtype.kind in "biufc":
-                return getattr(self, _REFLECTED[ufunc])(
-                    first[()] if is_array and not first.shape else first
-                )
-
-        def convert(x: Any, copy: bool | None = None) -> Any:
-            return interop.to_numpy(ufunc.__name__, x, None, copy) if isinstance(x, Handle) else x
-
-        if "out" in kwargs:
-            kwargs["out"] = tuple(convert(x, copy=False) for x in kwargs["out"])
-        if "where" in kwargs:
-            kwargs["where"] = convert(kwargs["where"])
-        if method == "at":
-            inputs = (convert(inputs[0], copy=False), *inputs[1:])
-        return getattr(ufunc, method)(*map(convert, inputs), **kwargs)
+            if issubclass(type(first := inputs[0]), _SCALARS) and type(first) is not np.timedelta64:
+                return getattr(self, _REFLECTED[ufunc])(first)
+            if type(first) is np.ndarray and first.dtype.kind in "biufc":
+                return getattr(self, _REFLECTED[ufunc])(first if first.shape else first[()])
+        return _by_numpy(ufunc, method, inputs, kwargs)
 
     __buffer__ = buffers.export
     __array_interface__ = property(buffers.interface)

@@ -146,6 +146,18 @@ class Stored:
     def show(self, layout: Layout) -> Stored | None:
         """A view, if that takes no work."""
 
+    @abstractmethod
+    def is_written_apart(self, count: int) -> bool:
+        """Whether a write of so many elements is done in place, and not fused into a copy."""
+
+    @abstractmethod
+    def is_writable(self) -> bool:
+        """Whether no other value shows its memory, and that is in row-major order."""
+
+    @abstractmethod
+    def write(self, layout: Layout, values: Any) -> None:
+        """Overwrite a part of a value that `is_writable`."""
+
 
 #: The back ends whose work has piled up, and those whose work nobody has waited for.
 queued: list[Backend] = []

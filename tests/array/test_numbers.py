@@ -235,3 +235,12 @@ def test_complex_numbers_meet_other_scalars_as_in_numpy(dtype, other):
 
     for ours, theirs in zip(program(xp), program(np), strict=True):
         assert_same(ours, np.asarray(theirs, ours.dtype if type(theirs) is complex else None), 2)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "int64", "complex64"])
+@pytest.mark.parametrize("value", [0.1, -0.0, np.nan])
+def test_numpys_double_beside_a_large_array(engine, dtype, value):
+    data, number = np.arange(1, 300_001).astype(dtype), np.float64(value)
+    x = array(data)
+    for call in (lambda v: number * v, lambda v: v - number, lambda v: v == number):
+        assert_same(call(x), call(data))

@@ -30,7 +30,7 @@ from ..._primitives.reduction import MAX, MIN
 from ..._primitives.variance import VARIANCE
 from .. import base
 from ..installation import check_process
-from ..mlx.gpu import LARGE_WRITE, Gpu
+from ..mlx.gpu import Gpu
 from ..values import KEEP_BOTH, host_value
 from . import exchange, plans, rows
 from .context import MAX_SIZE, Block, Context
@@ -38,11 +38,10 @@ from .driver import Driver
 from .kernels import KERNELS
 from .libraries.values import fused, plan_for
 from .plain import PlainCuda
-from .strided import Strided, execute
+from .strided import Strided, execute, is_written_apart
 
 _ALWAYS_FUSED = frozenset({*REDUCTIONS, TRANSFER, FULL, IOTA, GATHER, VARIANCE})
 _FUSED_BASE = 256  # any view of so few elements is fused with them
-_COPIED_SIZE = 2**18  # a smaller array is copied sooner than a write in place is launched
 #: How a scalar's bytes are cut into the 32-bit parameters of a kernel, by its size.
 _WORDS = {
     n: struct.Struct(form).unpack for n, form in {1: "b", 2: "h", 4: "i", 8: "2i", 16: "4i"}.items()
@@ -139,11 +138,8 @@ class Cuda(Gpu):
         if op is VIEW:
             return inputs[0].size <= max(self.target.max_base_ratio * node.size, _FUSED_BASE)
         if op is UPDATE:
-            is_cheap = (
-                node.size <= _COPIED_SIZE
-                or (inputs[0].op is FULL and inputs[0].inputs is not None)
-                or LARGE_WRITE * prod(node.params[0][0]) >= node.size
-            )
+            is_cheap = inputs[0].op is FULL and inputs[0].inputs is not None
+            is_cheap = is_cheap or not is_written_apart(node.size, prod(node.params[0][0]))
             return is_cheap and box_of(node.shape, node.params[0], inputs[1].shape) is not None
         if op is MATMUL:
             is_plain = not dt.is_half(node.dtype) and inputs[1].size <= MAX_SIZE
@@ -215,10 +211,9 @@ class Cuda(Gpu):
     def _writable(self, inputs: tuple[Node, ...]) -> Strided:
         """The first input, dense, in a buffer that nothing else will read."""
         self.upload(inputs[0])
-        if not others(inputs, 0) and type(inputs[0].stored) is Strided:
-            alone = holds_alone(inputs[0], "stored") and holds_alone(inputs[0].stored, "block")
-            if alone and inputs[0].stored.block.address and inputs[0].stored.is_dense:
-                return inputs[0].stored
+        is_alone = not others(inputs, 0) and holds_alone(inputs[0], "stored")
+        if is_alone and type(inputs[0].stored) is Strided and inputs[0].stored.is_writable():
+            return inputs[0].stored
         return self.upload(inputs[0]).copy()
 
     def _check_range(self, node: Node, x: Strided) -> Strided:

@@ -28,7 +28,7 @@ from .strided import Strided
 
 
 def _update(context: Context, node: Node, x: Strided, values: Strided) -> Strided:
-    x.view(node.params[0]).assign(values)
+    x.write(node.params[0], values)
     return x
 
 

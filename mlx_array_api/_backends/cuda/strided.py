@@ -18,12 +18,20 @@ from ..._compiler.lowering import memory_order
 from ..._compiler.render import cuda
 from ..._compiler.render.cuda_body import Body, Load
 from ..._ir import counters
+from ..._ir.ownership import holds_alone
 from ..._ir.program import Program, Step
 from ..._primitives.base import Value
 from ..._primitives.elementwise import CAST
 from ..base import Stored
+from ..mlx.gpu import LARGE_WRITE
 from . import plain, plans
 from .context import MAX_SIZE, Block, Context, allocation
+
+_COPIED_SIZE = 2**18  # a smaller array is copied sooner than a write in place is launched
+
+
+def is_written_apart(size: int, count: int) -> bool:
+    return size > _COPIED_SIZE and LARGE_WRITE * count < size
 
 
 @lru_cache(maxsize=4096)
@@ -127,6 +135,15 @@ class Strided(Stored):
 
     def broadcast_to(self, shape: Shape) -> Strided:
         return self.view(broadcast(self.shape, shape))
+
+    def is_written_apart(self, count: int) -> bool:
+        return is_written_apart(size := self.size, count) and size <= MAX_SIZE
+
+    def is_writable(self) -> bool:
+        return holds_alone(self, "block") and self.block.address != 0 and self.is_dense
+
+    def write(self, layout: Layout, values: Strided) -> None:
+        Strided(self.context, self.block, layout, self.dtype).assign(values)
 
     def assign(self, values: Strided) -> None:
         """Overwrite the elements. Nothing else may need the old ones, nor may `values` show any."""
