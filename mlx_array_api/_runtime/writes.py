@@ -17,7 +17,7 @@ from .evaluate import evaluate
 
 
 def write_stored(x: Any, value: Node, layout: Layout) -> bool:
-    """Whether the `_node` of `x` could take the value, which has the part's shape. Hold the lock."""
+    """Whether the `_node` of `x` has taken the value, of the part's shape. Hold the lock."""
     if value.route is not ON_GPU or x._node.host is not None or x._node.device is not GPU:
         return False
     if not isinstance(x._node.stored, Stored) or not x._node.stored.is_written_apart(value.size):

@@ -32,7 +32,7 @@ from ._parameters import (
     wrapped,
 )
 from ._singles import single
-from ._stream import Stream, is_eager, is_single, one_integer
+from ._stream import Stream, is_eager, is_few, is_single, one_integer
 
 
 def _are_doubles(size: Size, dtype: DType | None) -> bool:
@@ -148,14 +148,15 @@ class Basic(Stream):
         device: DeviceLike | None = None,
     ) -> Array:
         """Integers from [`low`, `high`), or from [0, `low`). `endpoint` includes the top."""
-        if dtype is dt.int64 and is_eager(device):
+        if dtype is dt.int64 and is_eager():
             a, b = (0, low) if high is None else (low, high)
             if type(a) is type(b) is int and -(2**62) < a < b + bool(endpoint) <= a + 2**32 < 2**62:
-                span = b + bool(endpoint) - a
+                span, place = b + bool(endpoint) - a, choose_device("integers", device)
                 if size is None:
-                    return one_integer(a + self._one_below(span))
-                if span <= NARROW_SPAN and (shape := as_shape("integers", size)):
-                    draws = self._up_to(span - 1, shape, CPU)
+                    return one_integer(a + self._one_below(span), place)
+                shape = as_shape("integers", size)
+                if span <= NARROW_SPAN and shape and (place is CPU or is_few(shape, place)):
+                    draws = self._up_to(span - 1, shape, place)
                     return draws + a if a else draws
         return self._any_integers(low, high, size, dtype, endpoint, device)
 

@@ -22,7 +22,7 @@ from .._graph import movement
 from .._primitives.indexing import GATHER
 from .._runtime.record import record
 from ._parameters import Rule, at_hand, check, floating, home, real_parameter, result_shape
-from ._stream import Stream, is_one_double, one_float
+from ._stream import Stream, is_one_double, is_single, one_float
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,8 +77,9 @@ def begin(
     **parameters: tuple[Any, Rule],
 ) -> tuple[Draw, list[Array]]:
     """Check the arguments of a draw of floats. The parameters come back as arrays."""
+    gives_number = parameters and is_single(size, dtype, device)  # which has no device
     device = home(device, *[x for x, _ in parameters.values()])
-    if is_one_double(size, dtype, device):
+    if gives_number or is_one_double(size, dtype, device):
         numbers = [
             one_float(number)
             for value, rule in parameters.values()

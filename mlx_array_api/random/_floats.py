@@ -23,7 +23,7 @@ from .._backends.host.random import fill_normals
 from .._backends.registry import backends
 from .._base import dtypes as dt
 from .._base.config import current, override
-from .._base.devices import CPU
+from .._base.devices import CPU, Device
 from .._base.dtypes import DType
 from .._base.shapes import Shape
 from .._ir.node import computed
@@ -132,7 +132,7 @@ def _is_system_maths() -> bool:
     return all([_agrees(_by_math(f), f) for f in functions])
 
 
-def normal_doubles(key: int, shape: Shape) -> Array:
+def normal_doubles(key: int, shape: Shape, device: Device) -> Array:
     """A draw on the host. It is never lazy, so that nothing depends on when its loop is ready."""
     pairs = (prod(shape) + 1) // 2
     words = [threefry.words((key + k) % 2**64, pairs).view(np.uint64) for k in range(2)]
@@ -142,4 +142,4 @@ def normal_doubles(key: int, shape: Shape) -> Array:
     else:
         radii, angles = [holding(Array, x, dt.uint64, CPU) for x in words]
         values = read(load(_normals(radii, angles, shape, dt.float64)))
-    return wrap(computed(values, SIGNATURES[CPU.name][dt.float64._index][shape]))
+    return wrap(computed(values, SIGNATURES[device.name][dt.float64._index][shape]))

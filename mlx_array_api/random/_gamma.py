@@ -20,7 +20,7 @@ from .._transforms.functions import stop_gradient
 from ._draw import Draw
 from ._parameters import at_hand, home, possibly
 from ._rejection import Rejection, until_accepted
-from ._stream import Stream, is_one_double, one_float
+from ._stream import Stream, is_one_double, is_single, one_float
 
 
 def _propose(x: Array, level: Array, d: Array) -> tuple[Array, Array]:
@@ -44,7 +44,7 @@ def _propose_one(x: float, level: float, d: float) -> float | None:
 
 def single_shape(shape: Any, size: Any, dtype: Any, device: Any) -> float | None:
     """The shape as a Python float, if the draw is of one double, and needs no checks or arrays."""
-    if is_one_double(size, dtype, home(device, shape)):
+    if is_single(size, dtype, device) or is_one_double(size, dtype, home(device, shape)):
         value = at_hand(shape)
         return value if value is not None and 1e-300 < value < 1e300 else None
     return None
@@ -88,8 +88,8 @@ def _shrink(levels: Array, shape: Array) -> Array:
 
 def _factors(draw: Draw, shape: Array) -> tuple[Array, Array | None]:
     """A variable of shape 1 or more, and the logarithm of what shrinks it to a smaller shape."""
-    is_single = not draw.shape and draw.work is dt.float64
-    if is_single and (k := single_shape(shape, None, draw.work, draw.device)):
+    is_one = not draw.shape and draw.work is dt.float64
+    if is_one and (k := single_shape(shape, None, draw.work, draw.device)):
         value, exponent = _one_factors(draw.stream, k)
         return one_float(value), None if exponent is None else one_float(exponent)
     shrink = None

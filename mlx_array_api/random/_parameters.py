@@ -85,8 +85,8 @@ def floating(name: str, dtype: DType | None, device: DeviceLike | None) -> tuple
 
 
 def real_parameter(name: str, value: Any, dtype: DType, device: Device) -> Array:
-    if type(value) is float and dtype is dt.float64 and is_eager(device):
-        return one_float(value)
+    if type(value) is float and dtype is dt.float64 and is_eager():
+        return one_float(value, device)
     if type(value) not in (bool, int, float) and node_of(name, value).dtype.kind == "c":
         raise TypeError(f"{name}: the parameters must be real, not complex")
     return wrap(to_node(name, value, dt.widened(dtype), device))

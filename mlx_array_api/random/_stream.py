@@ -23,7 +23,7 @@ from .._primitives import threefry
 from .._primitives.random import NARROW_SPAN, RANDOM_BELOW, RANDOM_BITS
 from .._primitives.threefry import LOW_WORD
 from .._runtime.record import record
-from .._runtime.routing import UNFUSED
+from .._runtime.routing import PARTIAL, UNFUSED
 from .._transforms.batching import for_each_example, is_mapping
 from ._floats import (
     as_mlx_rounds,
@@ -45,33 +45,34 @@ _SHORT, _SHORT_AHEAD = 2**6, 2**7
 _LEADING = 2
 
 
-def is_eager(device: Any) -> bool:
-    """Whether a single number for this device is better computed at once, on the host."""
-    return (device or default_device()) is CPU and current().engine == "auto" and not is_mapping()
+def is_eager() -> bool:
+    """Whether a single number is computed at once, on the host, whatever its device."""
+    return current().engine == "auto" and not is_mapping()
 
 
-def _is_few(shape: Shape, device: Device) -> bool:
+def is_few(shape: Shape, device: Device) -> bool:
     """Whether a draw is so small that recording its steps would cost more than they do."""
-    return bool(shape) and 0 < prod(shape) <= current().at_once and is_eager(device)
+    most = current().at_once // (1 if device is CPU else PARTIAL)
+    return bool(shape) and 0 < prod(shape) <= most and is_eager()
 
 
 def is_single(size: Any, dtype: Any, device: Any) -> bool:
     """Whether single parameters ask for Python's number, which the host draws for every device."""
-    return size is None and dtype is None and device is None and is_eager(CPU)
+    return size is None and dtype is None and device is None and is_eager()
 
 
 def is_one_double(size: Any, dtype: Any, device: Any) -> bool:
-    """Whether single parameters ask for a number or a 0-d array that the host draws in float64."""
+    """Whether single parameters ask for a number or a 0-d array in float64, on the CPU."""
     is_double = (current().default_float if dtype is None else dtype) is dt.float64
-    return size is None and is_double and is_eager(device)
+    return size is None and is_double and (device or default_device()) is CPU and is_eager()
 
 
-def one_float(value: float) -> Array:
-    return holding(Array, np.float64(value), dt.float64, CPU)
+def one_float(value: float, device: Device = CPU) -> Array:
+    return holding(Array, np.float64(value), dt.float64, device)
 
 
-def one_integer(value: int) -> Array:
-    return holding(Array, np.int64(value), dt.int64, CPU)
+def one_integer(value: int, device: Device) -> Array:
+    return holding(Array, np.int64(value), dt.int64, device)
 
 
 def _bits_ahead(first: int, count: int, pairs: int = 1) -> Any:
@@ -185,8 +186,8 @@ class Stream:
         return threefry.words(self._advance(1), prod(shape)).view(np.uint64).reshape(shape)
 
     def _bits(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
-        if dtype is dt.uint64 and _is_few(shape, device):
-            return holding(Array, self._few_words(shape), dtype, CPU)
+        if dtype is dt.uint64 and is_few(shape, device):
+            return holding(Array, self._few_words(shape), dtype, device)
 
         def draw(shape: Shape) -> Node:
             check_limits(name, (prod(shape),))  # MLX draws them along one axis
@@ -196,34 +197,34 @@ class Stream:
 
     def _fractions(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
         """Multiples of half an epsilon in [0, 1), all of which the dtype holds exactly."""
-        if not shape and dtype is dt.float64 and is_eager(device):
-            return one_float(self._one_fraction())
-        if dtype is dt.float64 and _is_few(shape, device):
-            return holding(Array, (self._few_words(shape) >> 11) * 2.0**-53, dtype, CPU)
+        if not shape and dtype is dt.float64 and is_eager():
+            return one_float(self._one_fraction(), device)
+        if dtype is dt.float64 and is_few(shape, device):
+            return holding(Array, (self._few_words(shape) >> 11) * 2.0**-53, dtype, device)
         return to_fractions(self._bits(name, shape, word_of(dtype), device), dtype)
 
     def _levels(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
         """Floats strictly between 0 and 1, in finer steps near 0, to take logarithms of."""
-        if not shape and dtype is dt.float64 and is_eager(device):
-            return one_float(self._one_level())
-        if dtype is dt.float64 and _is_few(shape, device):
+        if not shape and dtype is dt.float64 and is_eager():
+            return one_float(self._one_level(), device)
+        if dtype is dt.float64 and is_few(shape, device):
             levels = ((self._few_words(shape) >> 1) + 0.5) * 2.0**-63
-            return holding(Array, np.minimum(levels, 1 - 2.0**-53), dtype, CPU)
+            return holding(Array, np.minimum(levels, 1 - 2.0**-53), dtype, device)
         return to_levels(self._bits(name, shape, word_of(dtype), device), dtype)
 
     def _gaussian(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
-        if not shape and dtype is dt.float64 and is_eager(device):
-            return one_float(self._one_gaussian())
+        if not shape and dtype is dt.float64 and is_eager():
+            return one_float(self._one_gaussian(), device)
         (size,) = check_limits(name, (prod(shape),))
         pairs = (size + 1) // 2
-        is_light = 0 < size <= max(_SHORT, UNFUSED * current().at_once)
-        if is_light and dtype is dt.float64 and is_eager(device):
+        is_light = device is CPU and 0 < size <= max(_SHORT, UNFUSED * current().at_once)
+        if dtype is dt.float64 and ((is_light and is_eager()) or is_few(shape, device)):
             key = self._advance(2)
             if size > _SHORT:
-                return normal_doubles(key, shape)
+                return normal_doubles(key, shape, device)
             table, place = self._ahead(_short_gaussians_ahead, key, pairs, _SHORT_AHEAD)
             values = table[place, :size].reshape(shape).copy()
-            return holding(Array, values, dtype, CPU)
+            return holding(Array, values, dtype, device)
         radii, angles = [self._bits(name, (pairs,), word_of(dtype), device) for _ in range(2)]
         return to_normals(radii, angles, shape, dtype)
 
@@ -234,7 +235,7 @@ class Stream:
         part in 2**64. It is multiplied in, word by word.
         """
         short = isinstance(top, int) and top <= LOW_WORD
-        if short and top < NARROW_SPAN and is_eager(device):
+        if short and top < NARROW_SPAN and (is_eager() if device is CPU else is_few(shape, device)):
             check_limits("integers", (prod(shape),))
             return wrap(record(RANDOM_BELOW, (), self._advance(3), shape, top + 1, device=device))
         lower, upper = (top & LOW_WORD) + 1, top >> 32

@@ -35,7 +35,8 @@ CALLS = """
     histogramdd(a, 2) | nanpercentile(v, [10, 50]) | nanquantile(a, 0.3, 0) | ldexp(3, k)
     arange(5) | arange(9, -4, -3) | arange(3, 2) | arange(0.1, 2, 0.3) | arange(2.5)
     full((2, 3), v[0]) | full(2, 7) | linspace(v[0], 2, 7) | linspace(0, 1.5, 4, False, True)
-    packbits(k) | roots(v) | searchsorted(xp.sort(v), v) | searchsorted(xp.sort(v), 0.1) | vdot(v, k)
+    packbits(k) | roots(v) | searchsorted(xp.sort(v), v) | searchsorted(xp.sort(v), 0.1)
+    vdot(v, k)
 """
 CALLS = [call.strip() for line in CALLS.strip().splitlines() for call in line.split("|")]
 

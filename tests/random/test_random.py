@@ -43,7 +43,7 @@ def rig_bits(monkeypatch, words):
 
     monkeypatch.setattr(Generator, "_bits", bits)
     for module in (_basic, _stream):  # their short cuts do not go through `_bits`
-        monkeypatch.setattr(module, "is_eager", lambda device: False)
+        monkeypatch.setattr(module, "is_eager", lambda: False)
 
 
 @every_draw

@@ -468,3 +468,28 @@ def test_a_loop_of_light_work_stops_recording_even_if_its_operand_is_always_pend
             u, expected = step(xp, u), step(np, expected)
         assert xp.is_evaluated(xp.pad(u, 1, "wrap"))
     assert_same(u, expected)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "integers(9)",
+        "integers(2, 9, 3)",
+        "normal(size=3)",
+        "normal(size=99)",
+        "random(4)",
+        "choice(7)",
+    ],
+)
+def test_a_small_draw_is_the_cpus_and_takes_no_more_steps(gpu, call):
+    def drawn():
+        rng = xp.random.default_rng(3)
+        eval(f"rng.{call}")  # which computes ahead
+        with xp.profile() as profile:
+            return eval(f"rng.{call}"), profile
+
+    actual, ours = drawn()
+    with xp.config(device="cpu"):
+        expected, theirs = drawn()
+    assert actual.device == "gpu" and ours.operations == theirs.operations
+    assert_same(actual, np.array(expected))
