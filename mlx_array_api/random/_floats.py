@@ -34,12 +34,13 @@ from .._runtime.routing import is_cpu_work
 
 #: Python goes through so many elements before a round trip to MLX is done.
 _BY_MATH = 2**11
+_TRIED = 2**14
 ROW = Row(
     "tiny",
     "",
-    f"on the CPU: the logarithms, sines and cosines of normal draws, for up to {_BY_MATH:,} "
+    f"the logarithms, sines and cosines of normal draws, for up to {_BY_MATH:,} "
     "doubles, by Python's `math`, if that gives MLX's bits and NumPy does not; and for up to "
-    "262,144 by one compiled loop that calls the same maths library",
+    "262,144 singles or doubles by one compiled loop that calls the same maths library",
     "A seed must keep its values, and MLX's round trip costs more than the work",
 )
 
@@ -126,20 +127,33 @@ def to_normals(radii: Array, angles: Array, shape: Shape, dtype: DType) -> Array
     return compute(radii, angles, shape, dtype)
 
 
-@cache
-def _is_system_maths() -> bool:
-    functions: list[Any] = [xp.log, xp.cos, xp.sin]
-    return all([_agrees(_by_math(f), f) for f in functions])
+def _words(key: int, size: int, dtype: DType) -> list[Any]:
+    """For the radii and the angles of so many normal floats."""
+    count, word = (size + 1) // 2, word_of(dtype)._numpy
+    pairs = -(-count * dtype.itemsize // 8)
+    return [threefry.words((key + k) % 2**64, pairs).view(word)[:count] for k in range(2)]
 
 
-def normal_doubles(key: int, shape: Shape, device: Device) -> Array:
-    """A draw on the host. It is never lazy, so that nothing depends on when its loop is ready."""
-    pairs = (prod(shape) + 1) // 2
-    words = [threefry.words((key + k) % 2**64, pairs).view(np.uint64) for k in range(2)]
+def _composed(words: list[Any], shape: Shape, dtype: DType) -> Any:
+    radii, angles = [holding(Array, x, word_of(dtype), CPU) for x in words]
+    return read(load(_normals(radii, angles, shape, dtype)))
+
+
+#: By dtype: whether the compiled loop gives MLX's bits, as where both call one maths library.
+_is_faithful: dict[DType, bool] = {}
+
+
+def normals_on_host(key: int, shape: Shape, dtype: DType, device: Device) -> Array:
+    """It is never lazy, so that nothing depends on when its loop is ready."""
     host: Any = backends["host"]
-    if (loop := host.earned(host.normals, threefry.cost_of(2 * pairs))) and _is_system_maths():
-        values = fill_normals(loop, np.empty(shape), *words)
+    words = _words(key, size := prod(shape), dtype)
+    loop = host.earned(host.normals[dtype], threefry.cost_of(size))
+    if loop and dtype not in _is_faithful:
+        trial = _words(0, _TRIED, dtype)
+        found = fill_normals(loop, np.empty(_TRIED, dtype._numpy), *trial)
+        _is_faithful[dtype] = found.tobytes() == _composed(trial, (_TRIED,), dtype).tobytes()
+    if loop and _is_faithful[dtype]:
+        values = fill_normals(loop, np.empty(shape, dtype._numpy), *words)
     else:
-        radii, angles = [holding(Array, x, dt.uint64, CPU) for x in words]
-        values = read(load(_normals(radii, angles, shape, dt.float64)))
-    return wrap(computed(values, SIGNATURES[device.name][dt.float64._index][shape]))
+        values = _composed(words, shape, dtype)
+    return wrap(computed(values, SIGNATURES[device.name][dtype._index][shape]))

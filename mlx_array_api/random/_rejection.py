@@ -126,7 +126,8 @@ def _needed_bits(
 def _from_bits(way: Rejection, shape: Shape, work: DType, parameters: int, *arrays: Array) -> Array:
     bits = iter(arrays[parameters:])
     draw = _dealing(lambda *_: next(bits), shape, work)
-    return _in_rounds(draw, way, *arrays[:parameters])
+    with override(small=0):  # or a short round would ask for keys
+        return _in_rounds(draw, way, *arrays[:parameters])
 
 
 def until_accepted(draw: Draw, way: Rejection, *parameters: Array) -> Array:

@@ -28,7 +28,7 @@ from .._transforms.batching import for_each_example, is_mapping
 from ._floats import (
     as_mlx_rounds,
     box_muller,
-    normal_doubles,
+    normals_on_host,
     on_cpu,
     polar,
     to_fractions,
@@ -218,10 +218,10 @@ class Stream:
         (size,) = check_limits(name, (prod(shape),))
         pairs = (size + 1) // 2
         is_light = device is CPU and 0 < size <= max(_SHORT, UNFUSED * current().at_once)
-        if dtype is dt.float64 and ((is_light and is_eager()) or is_few(shape, device)):
+        if (is_light and is_eager() and shape) or is_few(shape, device):
             key = self._advance(2)
-            if size > _SHORT:
-                return normal_doubles(key, shape, device)
+            if size > _SHORT or dtype is not dt.float64:
+                return normals_on_host(key, shape, dtype, device)
             table, place = self._ahead(_short_gaussians_ahead, key, pairs, _SHORT_AHEAD)
             values = table[place, :size].reshape(shape).copy()
             return holding(Array, values, dtype, device)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from mlx_array_api._api import replay
 from mlx_array_api._backends import registry
 from mlx_array_api._backends.host import executable
 from mlx_array_api._runtime import reports
@@ -483,13 +484,22 @@ def test_a_loop_of_light_work_stops_recording_even_if_its_operand_is_always_pend
 )
 def test_a_small_draw_is_the_cpus_and_takes_no_more_steps(gpu, call):
     def drawn():
-        rng = xp.random.default_rng(3)
-        eval(f"rng.{call}")  # which computes ahead
+        names = {"rng": xp.random.default_rng(3)}
+        eval(f"rng.{call}", names)  # which computes ahead
         with xp.profile() as profile:
-            return eval(f"rng.{call}"), profile
+            return eval(f"rng.{call}", names), profile
 
     actual, ours = drawn()
     with xp.config(device="cpu"):
         expected, theirs = drawn()
     assert actual.device == "gpu" and ours.operations == theirs.operations
     assert_same(actual, np.array(expected))
+
+
+def test_the_short_last_rounds_of_a_large_draw_that_is_not_replayed(gpu, monkeypatch):
+    def drawn():
+        return xp.random.default_rng(3).gamma(2, size=40_000, dtype=xp.float32)
+
+    expected = np.array(drawn())
+    monkeypatch.setattr(replay, "_recalled", lambda *_: None)
+    assert_same(drawn(), expected, ulps=4)

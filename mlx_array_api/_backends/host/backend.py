@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import prod
 from typing import Any
 
@@ -81,7 +81,7 @@ class Host(Backend):
         self.toolchain = toolchain
         self.runner = batches.runner()
         self.threefry = Compiled(lambda: random.THREEFRY)
-        self.normals = Compiled(lambda: random.NORMALS)
+        self.normals = {x: Compiled(partial(random.normals, x)) for x in (dt.float32, dt.float64)}
         self.loop_of: Callable[..., Loop] = lru_cache(maxsize=2048)(Loop)
         self.expressions = Expressions(self)
 

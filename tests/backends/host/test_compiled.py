@@ -254,11 +254,14 @@ def test_random_bits_are_the_same_once_their_loop_is_compiled(compiler):
         assert draws() == expected and len(calls) >= len(expected)
 
 
+@pytest.mark.parametrize("dtype", [xp.float32, xp.float64])
 @pytest.mark.parametrize("compiler", COMPILERS)
-def test_normal_doubles_are_the_same_once_their_loop_is_compiled(compiler):
+def test_normal_draws_are_the_same_once_their_loop_is_compiled(compiler, dtype, monkeypatch):
+    monkeypatch.setattr(_floats, "_is_faithful", {})
+
     def draws():
         generator = xp.random.default_rng(5)
-        found = [generator.standard_normal(shape) for shape in (65, (7, 11), 9000, (501, 499))]
+        found = [generator.standard_normal(n, dtype) for n in (1, 65, (7, 11), 9000, (501, 499))]
         for x in found:
             x[0] += 1  # each has memory of its own
         return [(x.shape, bits(x)) for x in found]
@@ -266,13 +269,14 @@ def test_normal_doubles_are_the_same_once_their_loop_is_compiled(compiler):
     with xp.config(engine="mlx"):
         expected = draws()
     with registry.using(host := Host(toolchain=Noting([]))):
-        assert draws() == expected and host.normals.function is None
+        assert draws() == expected and host.normals[dtype].function is None
     with registry.using(host := Host(toolchain=Noting([compiler]))):
         assert draws() == expected  # which earns the loop
         host.toolchain.finish()
-        calls, loop = [], host.normals.function
-        host.normals.function = lambda *args: calls.append(loop(*args))
-        assert draws() == expected and bool(calls) == _floats._is_system_maths()
+        calls, loop = [], host.normals[dtype].function
+        host.normals[dtype].function = lambda *args: calls.append(loop(*args))
+        assert draws() == expected and calls
+        assert _floats._is_faithful[dtype] or sys.platform != "linux"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the process's maps")
