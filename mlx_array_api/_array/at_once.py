@@ -101,7 +101,8 @@ def holding(cls: type[A], value: Value, dtype: dt.DType, device: Device) -> A:
 def _by_kernel(kernel: Kernel, dtype: Any, x: Value, y: Value = None) -> Value:
     """Where NumPy's own function will not do, as for powers. Ours take only arrays of one dtype."""
     x = np.asarray(x, dtype)
-    return kernel(x) if y is None else kernel(x, np.asarray(y, dtype))
+    result = kernel(x) if y is None else kernel(x, np.asarray(y, dtype))
+    return result if result.shape else result[()]
 
 
 @lru_cache(maxsize=_MAX_WAYS)
@@ -122,7 +123,7 @@ def _kind_of_way(
         kernel = for_any_result(ufunc)
         operation = Operation(op, kernel, len(key), form.dtype, form.result, not is_unconverted)
     has_kernel = (op.signals or op.real_ufunc is None) and not dt.is_half(form.dtype)
-    if not function and is_unconverted and is_array and has_kernel:
+    if not function and has_kernel and (form.dtype.kind == "c" or (is_unconverted and is_array)):
         function = partial(_by_kernel, op.host, form.dtype._numpy)
         run = run if op.signals else quietly
     return form.result and function, run, operation, form.result, is_unconverted

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from contextvars import Context
 from typing import Any
 
 import mlx.core as mx
@@ -13,6 +14,9 @@ from .base import Kernel, Value, is_complex, to_complex
 
 _INF = float("inf")
 _MAX_WHOLE_POWER = 100  # NumPy multiplies out smaller whole exponents, so that 1j**2 is -1
+_FEW = 1024
+_STRICT = Context()
+_STRICT.run(np.seterr, all="raise")
 
 
 def by_kind(real: Kernel, complex_: Kernel) -> Kernel:
@@ -53,6 +57,11 @@ def _scaled(z: Value, scale: Value) -> Value:
 
 def host_divide(z: Value, w: Value) -> Value:
     """NumPy's quotient can overflow or underflow half way, and then be 0, inf or NaN."""
+    if max(z.size, w.size) <= _FEW:  # `errstate` would take longer than the work
+        try:
+            return _STRICT.copy().run(np.divide, z, w)
+        except FloatingPointError:
+            pass
     with suppress(FloatingPointError), np.errstate(over="raise", under="raise"):
         return np.divide(z, w)
     top, bottom = _safe_scale(z), _safe_scale(w)

@@ -36,11 +36,11 @@ from ._rejection import Rejection, until_accepted
 Step = Callable[..., Any]
 
 #: Hörmann's rejection holds from this mean up.
-_LARGE_MEAN = 10
+LARGE_MEAN = 10
 #: Up to here a table has at most 64,000 entries.
 TABULATED_VARIANCE = 1e7
 #: So much may be left of a level when all the probabilities have been taken from it.
-_ROUNDING = 2.0**-50
+ROUNDING = 2.0**-50
 #: For so few counts, all their terms cost less than a loop that stops at the last one needed.
 _SCANNED_SIZE = 2**8
 _SERIES_FROM = 16
@@ -117,7 +117,7 @@ def _needed_terms(mean: float) -> int:
     return k
 
 
-_MOST_TERMS = _needed_terms(_LARGE_MEAN)
+_MOST_TERMS = _needed_terms(LARGE_MEAN)
 
 
 @cache
@@ -130,22 +130,22 @@ def _by_scans(step: Step) -> Callable[..., Array]:
         factors = broadcast_to(factors, (k.size, *levels.shape))
         terms = cumulative_prod(concat([broadcast_to(none, (1, *levels.shape)), factors]), axis=0)
         left = cumulative_sum(concat([levels[None], -terms]), axis=0)
-        return total(left[2:] > _ROUNDING, axis=0, dtype=dt.float64) + (left[1] > 0)
+        return total(left[2:] > ROUNDING, axis=0, dtype=dt.float64) + (left[1] > 0)
 
     return scripted_quietly(count)
 
 
 def _by_adding(draw: Draw, step: Step, mean: Array, none: Array, *parameters: Array) -> Array:
-    """Counts with a mean below `_LARGE_MEAN`, by inversion. `none` is the probability of 0."""
+    """Counts with a mean below `LARGE_MEAN`, by inversion. `none` is the probability of 0."""
     if prod(draw.shape) <= _SCANNED_SIZE:
         return _by_scans(step)(draw.levels(), none, *parameters)
-    top = _LARGE_MEAN if is_traced(mean) else float(greatest(mean))
+    top = LARGE_MEAN if is_traced(mean) else float(greatest(mean))
     left, term = draw.levels() - none, none
     counts, few = astype(left > 0, dt.uint8), current().at_once
     for k in range(1, _needed_terms(top)):
         term = term * step(k, *parameters)
         left = left - term
-        is_more = left > _ROUNDING
+        is_more = left > ROUNDING
         if (known := load(is_more).peek(is_more, few)) is not None and not known.any():
             break
         counts = counts + is_more
@@ -208,7 +208,7 @@ def _by_size(
     draw: Draw, mean: Array, few: Callable[[Array], Array], many: Callable[[Array], Array]
 ) -> Array:
     """Each function is told which elements are its own, and is skipped if there are none."""
-    small = mean < _LARGE_MEAN
+    small = mean < LARGE_MEAN
     # Without small ones their key is still taken, so that the large ones keep their values.
     counts = few(small) if possibly(small) else draw.levels()
     return where(small, counts, many(~small)) if possibly(~small) else counts
@@ -224,7 +224,7 @@ def poisson(draw: Draw, mean: Array) -> Array:
         return _by_adding(draw, _poisson_step, rate, xp.exp(-rate), rate)
 
     def many(own: Array) -> Array:
-        return until_accepted(draw, POISSON, where(own, mean, _LARGE_MEAN))
+        return until_accepted(draw, POISSON, where(own, mean, LARGE_MEAN))
 
     return _by_size(draw, mean, few, many)
 
@@ -240,7 +240,7 @@ def binomial(draw: Draw, n: Array, chance: Array) -> Array:
         return xp.minimum(_by_adding(draw, _binomial_step, trials * p, none, trials, odds), n)
 
     def many(own: Array) -> Array:
-        trials, share = where(own, n, 2 * _LARGE_MEAN), where(own, p, 0.5)
+        trials, share = where(own, n, 2 * LARGE_MEAN), where(own, p, 0.5)
         return until_accepted(draw, BINOMIAL, trials, share, _binomial_peak(trials, share))
 
     counts = _from_table(draw, _binomial_step, mean, mean * (1 - p), n, n, odds)

@@ -10,6 +10,7 @@ from .._api.data_types import finfo
 from .._api.manipulation import broadcast_to, concat, reshape, stack
 from .._api.searching import where
 from .._array.array import Array
+from .._base.config import choose_device
 from .._base.devices import DeviceLike
 from .._base.dtypes import DType
 from .._base.errors import reported_as, warn
@@ -18,6 +19,7 @@ from .._transforms.composed import with_derivative
 from ..linalg import cholesky, eigh
 from . import _counts, _gamma
 from ._draw import Draw, begin, begin_counts
+from ._one_multinomial import one_multinomial
 from ._parameters import (
     ANY,
     COUNT,
@@ -91,8 +93,10 @@ class Multivariate(Stream):
         self, n: Parameter, pvals: Parameter, size: Size = None, *, device: DeviceLike | None = None
     ) -> Array:
         """How often each outcome comes up in `n` trials. The last has what probability is left."""
-        name = "multinomial"
-        draw, (count,) = begin_counts(self, name, None, home(device, n, pvals), n=(n, COUNT))
+        name, device = "multinomial", choose_device("multinomial", home(device, n, pvals))
+        if size is None and (one := one_multinomial(self, n, pvals, device)) is not None:
+            return one
+        draw, (count,) = begin_counts(self, name, None, device, n=(n, COUNT))
         p = _vectors(draw, "pvals", pvals, PROBABILITY)
         rest = 1 - p[..., :-1].sum(axis=-1, keepdims=True)
         if anywhere(rest < -max(1e-12, 4 * epsilon(pvals))):

@@ -15,10 +15,12 @@ from .._array.handle import load
 from .._array.operands import node_of, to_node
 from .._array.output import deliver, target_of
 from .._base import dtypes as dt
+from .._base.config import current
 from .._base.devices import Device, DeviceLike
 from .._base.dtypes import DType
 from .._base.shapes import Shape, as_shape, broadcast, broadcasts_to
 from .._ir.node import TRACED
+from .._runtime.evaluate import quietly
 from ._stream import is_eager, one_float
 
 #: A real number, or anything that makes an array of them.
@@ -49,8 +51,14 @@ COUNT = Rule(
 )
 
 
+def bare(x: Any) -> Any:
+    """NumPy's array for a small one that the host holds, since a check needs no more."""
+    value = (x._node or x._link).peek(x, current().at_once) if type(x) is Array else None
+    return x if value is None else value
+
+
 def check(name: str, label: str, value: Any, rule: Rule) -> None:
-    if anywhere(rule.is_broken(value)):
+    if anywhere(quietly(rule.is_broken, bare(value))):
         got = "somewhere" if getattr(value, "size", 1) > 6 else f"got {value}"
         raise ValueError(f"{name}: {label} {rule.complaint}, {got}")
 
@@ -116,14 +124,14 @@ def at_hand(value: Any) -> float | None:
 
 def possibly(condition: Array) -> bool:
     """Whether any element may need the work that a condition calls for."""
-    return is_traced(condition) or anywhere(condition)
+    return anywhere(condition) or is_traced(condition)
 
 
-def anywhere(fault: Array | bool) -> bool:
+def anywhere(fault: Any) -> bool:
     """Whether parameters are at fault. Those that a transform traces may have no values to read."""
-    if isinstance(fault, Array):
+    if type(fault := bare(fault)) is Array:
         return not is_traced(fault) and bool(fault.any() if fault.shape else fault)
-    return bool(fault)
+    return bool(np.count_nonzero(fault) if type(fault) is np.ndarray else fault)
 
 
 def integer_bound(value: Any) -> Array | int:

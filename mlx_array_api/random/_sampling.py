@@ -22,10 +22,20 @@ from .._base.config import choose_device
 from .._base.devices import Device, DeviceLike
 from .._base.quiet import quiet
 from .._base.shapes import Shape, as_axis, as_int
+from .._runtime.evaluate import quietly
 from .._transforms.functions import stop_gradient
 from ._basic import Basic
 from ._draw import pick, pick_along
-from ._parameters import Parameter, Size, anywhere, epsilon, home, real_parameter, result_shape
+from ._parameters import (
+    Parameter,
+    Size,
+    anywhere,
+    bare,
+    epsilon,
+    home,
+    real_parameter,
+    result_shape,
+)
 from ._rejection import most_events
 
 #: A few of more items than this are chosen without putting them all in order.
@@ -54,8 +64,9 @@ def _probabilities(p: Any, length: int, device: Device) -> Array:
     weights = stop_gradient(real_parameter("choice", p, dt.float64, device))
     if weights.shape != (length,):
         raise ValueError(f"choice: p must have shape {(length,)} to match a, not {weights.shape}")
-    total = weights.sum()
-    if anywhere(~(weights.min() >= 0)):
+    values = bare(weights)
+    total = quietly(values.sum)
+    if anywhere(~(values.min() >= 0)):
         raise ValueError("choice: probabilities are negative or NaN")
     if anywhere(abs(total - 1) > sqrt(epsilon(p))):
         raise ValueError(f"choice: probabilities do not sum to 1, but to {total}")

@@ -394,3 +394,17 @@ def test_float_bounds_of_integers_are_truncated(top):
     assert {*xp.random.RandomState(0).randint(0, xp.asarray(top), 50).tolist()} == {0, 1, 2}
     with pytest.raises(ValueError, match="integers: a bound is NaN"):
         default_rng(0).integers(0, np.nan)
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 5, 8, 37, 600])
+@pytest.mark.parametrize("trials", [0, 1, 7, 19, 60, 10**4, 10**12])
+def test_one_multinomial_draw_is_the_first_row_of_an_array_of_one(length, trials):
+    ours, general, source = default_rng(1), default_rng(1), np.random.default_rng(length)
+    for turn in range(6):
+        weights = source.random(length) ** (1 + 2 * turn) * (source.random(length) > turn / 8)
+        weights[turn % length] += 1e-3
+        p = (xp.asarray, np.asarray, np.ndarray.tolist)[turn % 3](weights / weights.sum())
+        p = xp.asarray(p, xp.float32) if turn == 3 else p
+        counts = ours.multinomial(trials, p)
+        assert_same(counts, np.array(general.multinomial(trials, p, 1)[0]))
+        assert counts.device == default_device()
