@@ -44,7 +44,7 @@ SCRIPTED = frozenset(
     """
     all angle any append arange argmax argmin argsort astype clip column_stack concat count_nonzero
     cross cumprod cumsum cumulative_prod cumulative_sum diag diff einsum empty empty_like eye fft
-    fftfreq fftshift full full_like gradient hstack identity ifft ifftshift indices inner irfft
+    fftfreq fftshift full full_like hstack identity ifft ifftshift indices inner irfft
     isclose kron lexsort linspace logspace max mean min nan_to_num nansum norm ones ones_like outer
     packbits pad place polyval prod ptp putmask repeat rfft rfftfreq roll round searchsorted select
     sinc sort stack std sum take take_along_axis tensordot tile trace trapezoid tril triu unwrap

@@ -114,7 +114,8 @@ MEASURES = EXACT | _named(
 )
 
 #: These take float32 too.
-_WITH_SINGLES = {*EXACT, "convolve", "correlate"}
+_WITH_SINGLES = {*EXACT, "accumulate", "reduce", "reduceat"}
+_WITH_SINGLES |= {"bincount", "convolve", "correlate", "det", "gradient", "interp", "inv", "solve"}
 #: These take complex128 too.
 _WITH_COMPLEX = """
     cholesky convolve correlate det einsum gradient inv multi_dot norm polyval roots solve trace
@@ -143,7 +144,7 @@ ROW = Row(
     "",
     f"a whole call on up to {Settings('auto').small // PARTIAL:,} elements that the host holds. "
     f"For real dtypes but the halves: {_listed(_WITH_SINGLES)}. For float64, integers and bool: "
-    f"{_listed(MEASURES.keys() - _WITH_SINGLES - _OF_FLOATS)}, and the methods of ufuncs. For "
+    f"{_listed(MEASURES.keys() - _WITH_SINGLES - _OF_FLOATS)}. For "
     f"float64: {_listed(_OF_FLOATS)}. For complex128 too: {_listed(_WITH_COMPLEX)}. On the CPU, up "
     f"to {Settings('auto').small * UNFUSED:,} elements for {_listed(_UNFUSED)}, and any number for "
     f"{_listed(_ONE_PASS)}. Tables of any size for one number in {_listed(_SOUGHT)}",
@@ -257,12 +258,23 @@ def _uncopied(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     return theirs(*args, **kwargs)
 
 
+def _keeping_singles(
+    deciding: slice, theirs: Callable[..., Any], /, *args: Any, **kwargs: Any
+) -> Any:
+    """NumPy computes in doubles. Our result is float32 if these arguments all are."""
+    given = (*args, *[kwargs[key] for key in ("weights", "x", "xp", "fp") if key in kwargs])
+    dtypes, result = {getattr(x, "dtype", None) for x in given[deciding]}, theirs(*args, **kwargs)
+    return result.astype(np.float32) if dtypes == {np.dtype(np.float32)} else result
+
+
 _ADAPTERS: list[tuple[Callable[..., Any], tuple[str, ...]]] = [
     (_if_finite, ("cond", "lstsq", "pinv", "polyfit")),
     (_with_our_cutoff, ("pinv",)),
     (_if_float, ("nanstd", "nanvar", "std", "var")),
     (_if_short, ("arange",)),
     (_uncopied, ("interp",)),
+    (partial(_keeping_singles, slice(3)), ("interp",)),
+    (partial(_keeping_singles, slice(1, 2)), ("bincount",)),
     (_with_float_first, ("ldexp",)),
 ]
 

@@ -26,7 +26,7 @@ CALLS = """
     stack([v, v], 1) | std(a, 0, ddof=1) | sum(a, where=a > 1) | take(v, k) | take_along_axis(v, k)
     tensordot(a, a, 1) | tile(v, (2, 2)) | trace(a) | tril(a) | triu(a, 1) | var(v) | vdot(v, v)
     vstack((v, v)) | where(v > 2, v, 0) | where(n > 2, n, 0.5) | zeros(3, int) | zeros_like(a)
-    fft.fftfreq(5, 0.1) | fft.rfftfreq(4) | fft.fftshift(a) | fft.ifftshift(v) | gradient(v, 0.5)
+    fft.fftfreq(5, 0.1) | fft.rfftfreq(4) | fft.fftshift(a) | fft.ifftshift(v)
     indices((2, 3)) | inner(a, a) | lexsort((v, v > 2)) | logspace(0, 1, 4) | nansum(a, 1) | sinc(v)
     packbits(v > 2) | select([v < 1, v < 3], [v, v * v]) | trapezoid(v, dx=2) | unwrap(v)
     einsum('ij,ik->ijk', a, a) | angle(v) | fft.fft(a, axis=0) | fft.ifft(v, 4) | fft.rfft(v)

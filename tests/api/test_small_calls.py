@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api._api.small_calls import EXACT, MEASURES
+from mlx_array_api._api.small_calls import _WITH_SINGLES, MEASURES
 from tests.support import array, assert_same, default_device, sample
 
 CALLS = """
@@ -42,7 +42,13 @@ CALLS = [call.strip() for line in CALLS.strip().splitlines() for call in line.sp
 
 
 METHODS = ["maximum.reduce([v, k])", "multiply.reduce(k)", "add.outer(k, v)", "gcd.accumulate(k)"]
-METHODS += ["subtract.outer(v, k)"]
+METHODS += [
+    "subtract.outer(v, k)",
+    "add.reduceat(v, k)",
+    "logaddexp.reduce(a)",
+    "add.accumulate(v)",
+]
+CALLS += ["bincount(k, weights=v)", "interp(v, fp=v, xp=xp.sort(v))", "interp(0.1, xp.sort(v), v)"]
 COMPLEX = """
     linalg.cholesky(h) | convolve(v, v[:2]) | correlate(v, v[:2]) | linalg.det(a)
     einsum('ij,ji', a, a) | gradient(a) | linalg.inv(a) | linalg.multi_dot([a, a, a]) | roots(v)
@@ -74,7 +80,7 @@ def test_every_routine_has_a_call():
 @pytest.mark.parametrize("whole", ["int64", "int32", "uint8"])
 @pytest.mark.parametrize("call", CALLS + METHODS)
 def test_the_result_is_that_of_our_routine(call, whole):
-    real = "float32" if whole != "int64" and name_of(call) in EXACT else "float64"
+    real = "float32" if whole != "int64" and name_of(call) in _WITH_SINGLES else "float64"
     assert_as_our_routine(call, real, whole)
 
 
