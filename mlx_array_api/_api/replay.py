@@ -32,7 +32,7 @@ from .._primitives.indexing import GATHER
 from .._primitives.movement import VIEW
 from .._runtime.fuse import by_serial
 from .._runtime.record import MAX_DEPTH, make, watch
-from .._runtime.routing import is_cpu_work, most_light
+from .._runtime.routing import is_cpu_work, most_light, thread
 
 F = TypeVar("F", bound=Callable[..., Array])
 
@@ -118,7 +118,7 @@ class _Recording(NamedTuple):
     result: int
 
     def repeat(self, arguments: list[Node]) -> Node:
-        values = arguments + self.constants
+        values, thread.credit = arguments + self.constants, 0  # this is large work
         for op, operands, params, signature, route, fuser in self.stages:
             inputs = tuple([values[k] for k in operands])
             if op is REPLAY:

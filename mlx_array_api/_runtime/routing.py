@@ -30,14 +30,12 @@ SMALL_VIEW = 8
 #: A small step that must go to a GPU costs as much as fetching this many bytes. Any fetch costs as
 #: much as this many steps, for the GPU must be waited for.
 _STEP_BYTES, _FETCH_STEPS = 2**17, 32
-#: A loop's arrays must move together, or each would pull the others back. So after a fetch, this
-#: many further steps fetch their operands without having paid for it, until large work comes.
-_FOLLOWERS = 8
 _UNWATCHED_SIZE = 2**12
 
 
 class _Thread(threading.local):
-    followers = 0
+    #: What small steps have cost on a GPU since its last large work, less the bytes of fetches.
+    credit = 0
 
 
 thread = _Thread()
@@ -125,7 +123,8 @@ class Way:
             self.dtypes |= source.dtype._bit
             if source.size > largest:
                 largest = source.size
-        self.touched = part if op.partial and PARTIAL * part <= settings.at_once else largest
+        small = settings.small if settings.engine == "auto" else 0  # under `errstate` too
+        self.touched = part if op.partial and PARTIAL * part <= small else largest
         #: Whether the host may do it. NumPy has no bfloat16, so no host kernel can round to that.
         self.is_free = settings.engine == "auto" and op.host is not None
         self.is_free &= signature.dtype is not dt.bfloat16
@@ -135,7 +134,7 @@ class Way:
         self.is_at_once &= is_small(op, cost, self.dtypes, signature.device, settings)
         #: Whether a GPU's work goes to the host, if the operands are there.
         self.suits_host = self.is_free and signature.device is GPU
-        self.suits_host &= self.touched * op.weight <= settings.at_once
+        self.suits_host &= self.touched * op.weight <= small
         #: Small arrays pile up only beneath results that are smaller still. A large view keeps no
         #: more alive than NumPy's would.
         self.is_watched = largest >= SIZEABLE and (size < largest or size > _UNWATCHED_SIZE)
@@ -199,13 +198,14 @@ def visits_away(way: Way, inputs: tuple[Node, ...]) -> int:
     """The `visits` of a small node that stays on the GPU; or -1 if the host has its operands.
 
     Each step that an array keeps on the GPU counts against it. It is fetched once these steps have
-    cost what that does, so a loop neither stays on the wrong side nor goes to and fro.
+    cost what that does, so a loop neither stays on the wrong side nor goes to and fro. While no
+    large work comes between them, the steps pay for any array, so a loop's arrays move together.
     """
-    away, steps, owed, visits = [], 1, -maxsize, maxsize
+    away, steps, owed, visits, price = [], 1, -maxsize, maxsize, _FETCH_STEPS
     for x in inputs:
         if x.host is None and (x.inputs is None or x.route.place == "gpu"):
-            if PARTIAL * way.touched > way.settings.at_once:
-                thread.followers = 0
+            if PARTIAL * way.touched > way.settings.small:
+                thread.credit = 0
                 return 0
             away.append(x)
         elif x.shape and x.stored is None:
@@ -214,11 +214,12 @@ def visits_away(way: Way, inputs: tuple[Node, ...]) -> int:
         return -1
     for x in away:
         x.visits += steps
-        owed = max(owed, _FETCH_STEPS + x.size * x.dtype.itemsize // _STEP_BYTES - x.visits)
+        unpaid = x.size * x.dtype.itemsize // _STEP_BYTES - x.visits
+        owed, price = max(owed, _FETCH_STEPS + unpaid), price + max(unpaid, 0)
         visits = min(visits, x.visits)  # or a loop with one large step would go to and fro
-    followers = thread.followers
-    thread.followers = _FOLLOWERS if owed < 0 else followers and followers - 1
-    if owed < 0 or (followers and owed < 2 * _FETCH_STEPS):
+    credit = thread.credit = max(thread.credit + steps, 2 * _FETCH_STEPS * (owed < 0))
+    if credit > price:
+        thread.credit -= price - _FETCH_STEPS
         with suppress(IndexError, ValueError):  # whoever reads the result is told
             for x in away:
                 x.visits = 0
@@ -226,7 +227,7 @@ def visits_away(way: Way, inputs: tuple[Node, ...]) -> int:
             return -1
     if way.op.write is not None:  # it is the same array
         return inputs[0].visits if away[0] is inputs[0] else 0
-    is_part = way.op.partial and away[0] is inputs[0] and away[0].size > way.settings.at_once
+    is_part = way.op.partial and away[0] is inputs[0] and away[0].size > way.settings.small
     if is_part:  # the whole is to be fetched, and not its parts
         return visits if way.op is VIEW and away[0].inputs is None else 0
     return visits
@@ -258,5 +259,5 @@ def choose(node: Node, way: Way) -> Route:
             return SMALL
         node.visits = visits
     elif node.device is GPU:
-        thread.followers = 0
+        thread.credit = 0
     return way.route or _by_table(node, way)

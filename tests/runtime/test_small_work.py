@@ -298,9 +298,12 @@ def test_single_elements_of_a_gpu_array_are_fetched_long_before_the_whole():
     with standing_in("cuda"), xp.config(engine="auto", device="gpu"):
         x = xp.asarray(np.ones((2000, 2000)))
         with xp.profile() as profile:
-            total = sum([xp.tanh(x[i, i]) for i in range(200)])
-            assert total == pytest.approx(200 * np.tanh(1))
-    assert profile.operations["mlx"] < 120 and profile.bytes_copied < 10_000
+            total = sum([xp.tanh(x[i, i]) for i in range(50)])
+            assert total == pytest.approx(50 * np.tanh(1))
+        assert profile.operations["mlx"] < 30 and profile.bytes_copied < 10_000
+        with xp.profile() as profile:
+            assert sum([xp.tanh(x[i, i]) for i in range(200)]) > total
+        assert x.nbytes <= profile.bytes_copied < 2 * x.nbytes
 
 
 @pytest.mark.parametrize("key", [..., slice(1, None), (slice(None, None, -2), slice(1, 4)), 2])
@@ -503,3 +506,29 @@ def test_the_short_last_rounds_of_a_large_draw_that_is_not_replayed(gpu, monkeyp
     expected = np.array(drawn())
     monkeypatch.setattr(replay, "_recalled", lambda *_: None)
     assert_same(drawn(), expected, ulps=4)
+
+
+def test_a_table_that_is_read_at_pending_places_is_fetched_in_the_end(gpu):
+    def shortest(m, weights):
+        distances, seen = weights[0].copy(), m.zeros(len(weights), dtype=bool)
+        for _ in range(100):
+            nearest = m.argmin(m.where(seen, m.inf, distances))
+            seen[nearest] = True
+            distances = m.minimum(distances, distances[nearest] + weights[nearest])
+        return distances
+
+    data = abs(sample((300, 300), "float32"))
+    with xp.profile() as profile:
+        actual = shortest(xp, xp.asarray(data) * 1)
+        xp.eval(actual)
+    assert profile.operations["mlx"] < 100
+    assert_same(actual, shortest(np, data))
+
+
+def test_small_work_stays_on_the_host_while_errors_are_raised(gpu):
+    x = xp.asarray(np.ones(50, "float32"))
+    with xp.errstate(all="raise"), xp.profile() as profile:
+        for i in range(5):
+            x[i] = x[:9].sum() + x[::-1][i]
+        xp.eval(x)
+    assert not profile.operations["mlx"] and x[:3].tolist() == [10, 19, 37]
