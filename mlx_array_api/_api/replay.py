@@ -118,7 +118,8 @@ class _Recording(NamedTuple):
     result: int
 
     def repeat(self, arguments: list[Node]) -> Node:
-        values, thread.credit = arguments + self.constants, 0  # this is large work
+        thread.loop = 0, 0  # this is large work
+        values = arguments + self.constants
         for op, operands, params, signature, route, fuser in self.stages:
             inputs = tuple([values[k] for k in operands])
             if op is REPLAY:

@@ -116,7 +116,7 @@ def add(way: Way, inputs: tuple[Node, ...], params: tuple[Any, ...]) -> Node:
     if (usual := way.usual[not depth]) is None or depth >= way.deepest:
         return _place(way, inputs, params, depth)
     if not way.suits_host:
-        thread.credit = 0
+        thread.loop = 0, 0
     elif (visits := routing.visits_away(way, inputs)) < 0:
         return _place(way, inputs, params, depth, routing.SMALL)
     node = Node()

@@ -30,12 +30,17 @@ SMALL_VIEW = 8
 #: A small step that must go to a GPU costs as much as fetching this many bytes. Any fetch costs as
 #: much as this many steps, for the GPU must be waited for.
 _STEP_BYTES, _FETCH_STEPS = 2**17, 32
+#: A loop's arrays must move together, or each would pull the others back. So after a fetch, this
+#: many further steps fetch their operands without having paid for it, until large work comes.
+_FOLLOWERS = 8
+#: After so many small steps in a row a loop is taken to have no large ones, and pays for any array.
+_STREAK = 128
 _UNWATCHED_SIZE = 2**12
 
 
 class _Thread(threading.local):
-    #: What small steps have cost on a GPU since its last large work, less the bytes of fetches.
-    credit = 0
+    #: The followers that are left, and the length of the streak. Large work ends both.
+    loop = 0, 0
 
 
 thread = _Thread()
@@ -198,14 +203,13 @@ def visits_away(way: Way, inputs: tuple[Node, ...]) -> int:
     """The `visits` of a small node that stays on the GPU; or -1 if the host has its operands.
 
     Each step that an array keeps on the GPU counts against it. It is fetched once these steps have
-    cost what that does, so a loop neither stays on the wrong side nor goes to and fro. While no
-    large work comes between them, the steps pay for any array, so a loop's arrays move together.
+    cost what that does, so a loop neither stays on the wrong side nor goes to and fro.
     """
-    away, steps, owed, visits, price = [], 1, -maxsize, maxsize, _FETCH_STEPS
+    away, steps, owed, visits, price = [], 1, -maxsize, maxsize, _STREAK
     for x in inputs:
         if x.host is None and (x.inputs is None or x.route.place == "gpu"):
             if PARTIAL * way.touched > way.settings.small:
-                thread.credit = 0
+                thread.loop = 0, 0
                 return 0
             away.append(x)
         elif x.shape and x.stored is None:
@@ -217,9 +221,13 @@ def visits_away(way: Way, inputs: tuple[Node, ...]) -> int:
         unpaid = x.size * x.dtype.itemsize // _STEP_BYTES - x.visits
         owed, price = max(owed, _FETCH_STEPS + unpaid), price + max(unpaid, 0)
         visits = min(visits, x.visits)  # or a loop with one large step would go to and fro
-    credit = thread.credit = max(thread.credit + steps, 2 * _FETCH_STEPS * (owed < 0))
-    if credit > price:
-        thread.credit -= price - _FETCH_STEPS
+    followers, streak = thread.loop
+    is_paid = streak + steps > price
+    thread.loop = (
+        _FOLLOWERS if owed < 0 else followers and followers - 1,
+        streak + steps - is_paid * (price - _STREAK),
+    )
+    if is_paid or owed < 0 or (followers and owed < 2 * _FETCH_STEPS):
         with suppress(IndexError, ValueError):  # whoever reads the result is told
             for x in away:
                 x.visits = 0
@@ -259,5 +267,5 @@ def choose(node: Node, way: Way) -> Route:
             return SMALL
         node.visits = visits
     elif node.device is GPU:
-        thread.credit = 0
+        thread.loop = 0, 0
     return way.route or _by_table(node, way)

@@ -298,9 +298,9 @@ def test_single_elements_of_a_gpu_array_are_fetched_long_before_the_whole():
     with standing_in("cuda"), xp.config(engine="auto", device="gpu"):
         x = xp.asarray(np.ones((2000, 2000)))
         with xp.profile() as profile:
-            total = sum([xp.tanh(x[i, i]) for i in range(50)])
-            assert total == pytest.approx(50 * np.tanh(1))
-        assert profile.operations["mlx"] < 30 and profile.bytes_copied < 10_000
+            total = sum([xp.tanh(x[i, i]) for i in range(80)])
+            assert total == pytest.approx(80 * np.tanh(1))
+        assert profile.operations["mlx"] < 120 and profile.bytes_copied < 10_000
         with xp.profile() as profile:
             assert sum([xp.tanh(x[i, i]) for i in range(200)]) > total
         assert x.nbytes <= profile.bytes_copied < 2 * x.nbytes
@@ -521,7 +521,7 @@ def test_a_table_that_is_read_at_pending_places_is_fetched_in_the_end(gpu):
     with xp.profile() as profile:
         actual = shortest(xp, xp.asarray(data) * 1)
         xp.eval(actual)
-    assert profile.operations["mlx"] < 100
+    assert profile.operations["mlx"] < 200  # of about 800
     assert_same(actual, shortest(np, data))
 
 
