@@ -25,6 +25,7 @@ from .._backends.base import largest
 from .._base import dtypes as dt
 from .._base import parallel
 from .._base.config import Settings, current, default_device, override
+from .._base.contexts import STRICT
 from .._base.devices import CPU
 from .._base.errors import Unrepeatable
 from .._base.layouts import contiguous
@@ -37,7 +38,6 @@ from .._primitives.elementwise import Elementwise
 from .._primitives.movement import VIEW
 from .._runtime.evaluate import evaluate, quiet
 from .._runtime.routing import PARTIAL, UNFUSED, is_free_to_hurry, is_small, most_light
-from .small_calls import STRICT
 
 #: These depend on their arguments alone, and most often give or write an array without reading.
 SCRIPTED = frozenset(

@@ -8,8 +8,7 @@ floating-point errors. So those calls stay ours, as does any that fails.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from contextvars import Context
-from functools import partial, wraps
+from functools import wraps
 from math import prod
 from sys import maxsize
 from typing import Any
@@ -22,12 +21,14 @@ from .._array.at_once import holding
 from .._backends.base import Row
 from .._base import dtypes as dt
 from .._base.config import Settings, current, default_device
+from .._base.contexts import STRICT
 from .._base.devices import CPU, GPU, Device
 from .._base.shapes import Shape
 from .._ir import counters
 from .._ir.node import Node
 from .._runtime.evaluate import evaluate
 from .._runtime.routing import PARTIAL, UNFUSED, is_free_to_hurry
+from .adapters import Ours, adapted
 
 #: A bound on the elements that a call touches, from its operands' shapes and its integers.
 Measure = Callable[[list[Shape], list[int]], int]
@@ -155,13 +156,6 @@ _DTYPES = sum([x._bit for x in dt.ALL if x.kind in "biu" or x is dt.float64])
 _SCALARS = frozenset({bool, float, str, type(None), np.bool, np.float64})
 _LONGEST_LIST = 32
 
-STRICT = Context()
-STRICT.run(np.seterr, all="raise")
-
-
-class _Ours(Exception):
-    """This call is not for NumPy."""
-
 
 def _hurry(node: Node, most: int) -> None:
     """Evaluate an operand of an unfused routine, as the first of our own steps would.
@@ -183,14 +177,16 @@ def _lent(items: Iterable[Any], most: int, specs: list[Any], integers: list[int]
             if x._node and x._node.inputs:
                 _hurry(x._node, most)
             if (x := spec.peek(x, most)) is None or not x.size:
-                raise _Ours
+                raise Ours
             if type(x) is ndarray:
                 (x := x.view()).setflags(write=False)
+            elif isinstance(x, np.integer):
+                integers.append(int(x))
         elif kind is int:
             integers.append(x)
         elif kind not in _SCALARS:
             if kind not in (list, tuple) or not 0 < len(x) <= _LONGEST_LIST:
-                raise _Ours
+                raise Ours
             x = kind(_lent(x, most, specs, integers))
         given.append(x)
     return given
@@ -203,87 +199,21 @@ def _is_single(x: Any) -> bool:
 def _held(value: Any, device: Device) -> Any:
     if (kind := type(value)) is ndarray:
         if not value.flags.writeable:
-            raise _Ours
+            raise Ours
     elif kind is bool:
         return value
     elif kind is tuple or kind is list:
         return kind([_held(item, device) for item in value])
     elif not isinstance(value, np.generic):
-        raise _Ours
+        raise Ours
     array = holding(Array, value, dt.FROM_NUMPY[value.dtype], device)
     array._mutable = kind is ndarray
     return array
 
 
-def _if_finite(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """LAPACK's SVD can hang on what is not finite."""
-    for x in (*args, *kwargs.values()):
-        if isinstance(x, ndarray | list | tuple) and not np.isfinite(x).all():
-            raise _Ours
-    return theirs(*args, **kwargs)
-
-
-def _with_our_cutoff(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """NumPy's `pinv` has the standard's default only if it is given ``rtol=None``."""
-    return theirs(*args, **{"rtol": None} | kwargs)
-
-
-def _if_float(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """We refuse a spread in an integer dtype. NumPy's distances from a given mean may overflow."""
-    if "mean" in kwargs or (result := theirs(*args, **kwargs)).dtype.kind not in "fc":
-        raise _Ours
-    return result
-
-
-def _if_short(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """The length of a range is not among its arguments. NumPy takes huge integers for floats."""
-    if kwargs or not {*map(type, args)} <= {int, float} or max(map(abs, args)) > 2**53:
-        raise _Ours
-    start, stop, step = (*args, 1)[:3] if len(args) > 1 else (0, *args, 1)
-    if not (stop - start) / step <= current().at_once // PARTIAL or str(start) == "-0.0":
-        raise _Ours  # our first element is a sum, which may lose that sign
-    return theirs(*args)
-
-
-def _with_float_first(theirs: Callable[..., Any], x: Any, /, *args: Any) -> Any:
-    """NumPy's `ldexp` takes one of Python's integers for a half, which soon overflows."""
-    return theirs(float(x) if type(x) is int else x, *args)
-
-
-def _uncopied(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """NumPy's `interp` only reads its tables, but copies those that are read-only."""
-    for x in args[1:3]:
-        if type(x) is ndarray:
-            x.setflags(write=True)
-    return theirs(*args, **kwargs)
-
-
-def _keeping_singles(
-    deciding: slice, theirs: Callable[..., Any], /, *args: Any, **kwargs: Any
-) -> Any:
-    """NumPy computes in doubles. Our result is float32 if these arguments all are."""
-    given = (*args, *[kwargs[key] for key in ("weights", "x", "xp", "fp") if key in kwargs])
-    dtypes, result = {getattr(x, "dtype", None) for x in given[deciding]}, theirs(*args, **kwargs)
-    return result.astype(np.float32) if dtypes == {np.dtype(np.float32)} else result
-
-
-_ADAPTERS: list[tuple[Callable[..., Any], tuple[str, ...]]] = [
-    (_if_finite, ("cond", "lstsq", "pinv", "polyfit")),
-    (_with_our_cutoff, ("pinv",)),
-    (_if_float, ("nanstd", "nanvar", "std", "var")),
-    (_if_short, ("arange",)),
-    (_uncopied, ("interp",)),
-    (partial(_keeping_singles, slice(3)), ("interp",)),
-    (partial(_keeping_singles, slice(1, 2)), ("bincount",)),
-    (_with_float_first, ("ldexp",)),
-]
-
-
 def by_numpy(theirs: Callable[..., Any], measure: Measure) -> Callable[[Any, Any], Any]:
     """A function of `args` and `kwargs`: NumPy's result as ours, or None if the call is ours."""
-    name = theirs.__name__
-    for adapter, names in _ADAPTERS:
-        theirs = partial(adapter, theirs) if name in names else theirs
+    name, theirs = theirs.__name__, adapted(theirs)
     refused = ~(_DTYPES | dt.float32._bit if name in _WITH_SINGLES else _DTYPES)
     refused = ~dt.float64._bit if name in _OF_FLOATS else refused
     refused &= ~dt.complex128._bit if name in _WITH_COMPLEX else -1
@@ -312,7 +242,7 @@ def by_numpy(theirs: Callable[..., Any], measure: Measure) -> Callable[[Any, Any
             if settings.default_float is not dt.float64 and not dtypes & dt.float64._bit:
                 return None
             result = _held(STRICT.copy().run(theirs, *args, **kwargs), device)
-        except (_Ours, ArithmeticError, LookupError, TypeError, ValueError):
+        except (Ours, ArithmeticError, LookupError, TypeError, ValueError):
             return None
         if counters.active:
             counters.ran_at_once(name, device)

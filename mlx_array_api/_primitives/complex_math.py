@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from contextvars import Context
 from typing import Any
 
 import mlx.core as mx
 import numpy as np
 
+from .._base.contexts import STRICT
 from . import real_math
 from .base import Kernel, Value, is_complex, to_complex
 
 _INF = float("inf")
 _MAX_WHOLE_POWER = 100  # NumPy multiplies out smaller whole exponents, so that 1j**2 is -1
 _FEW = 1024
-_STRICT = Context()
-_STRICT.run(np.seterr, all="raise")
 
 
 def by_kind(real: Kernel, complex_: Kernel) -> Kernel:
@@ -59,7 +57,7 @@ def host_divide(z: Value, w: Value) -> Value:
     """NumPy's quotient can overflow or underflow half way, and then be 0, inf or NaN."""
     if max(z.size, w.size) <= _FEW:  # `errstate` would take longer than the work
         try:
-            return _STRICT.copy().run(np.divide, z, w)
+            return STRICT.copy().run(np.divide, z, w)
         except FloatingPointError:
             pass
     with suppress(FloatingPointError), np.errstate(over="raise", under="raise"):

@@ -8,17 +8,15 @@ kernel had partly overwritten and could not finish with. Every read that needs o
 
 from __future__ import annotations
 
-import contextvars
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
-
-import numpy as np
 
 from .._backends import base
 from .._backends.base import SLACK
 from .._backends.registry import backends, synchronize
 from .._backends.values import host_value
+from .._base.contexts import QUIET
 from .._ir import counters
 from .._ir.locking import lock
 from .._ir.node import ON_GPU, PICK, Node, allocated, dead_bases, pending_nodes
@@ -31,11 +29,8 @@ from .schedule import schedule, survey
 
 T = TypeVar("T")
 
-# MLX gives no floating-point warnings, so host kernels give none. This is cheaper than errstate.
-_QUIET = contextvars.Context()
-_QUIET.run(np.seterr, all="ignore")
 #: A context to run host kernels in. One context cannot be entered twice.
-quiet = _QUIET.copy
+quiet = QUIET.copy
 
 
 def quietly(function: Callable[..., T], *args: Any) -> T:

@@ -178,7 +178,13 @@ def test_a_number_is_looked_up_in_a_large_table_at_once():
 
 
 @pytest.mark.parametrize(
-    "call", ["arange(0, 1, 1e-6)", "full((999, 999), 0.5)", "linspace(0, 1, 10**6)"]
+    "call",
+    [
+        "arange(0, 1, 1e-6)",
+        "full((999, 999), 0.5)",
+        "linspace(0, 1, 10**6)",
+        "full(xp.asarray([10**6])[0], 0.5)",
+    ],
 )
 def test_a_large_array_that_is_made_from_numbers_waits(engine, call):
     assert not xp.is_evaluated(eval(f"xp.{call}"))

@@ -15,6 +15,7 @@ import numpy as np
 
 from ..._base import dtypes as dt
 from ..._base import parallel
+from ..._base.contexts import QUIET
 from ..._base.shapes import Shape, reduced, with_length
 from ..._compiler.instructions import Apply, Load
 from ..._compiler.lowering import memory_order
@@ -31,8 +32,6 @@ Code = tuple[Any, ...]
 
 _MAX_PLANS = 1024
 _STRIDES = attrgetter("strides")
-_QUIET = Context()
-_QUIET.run(np.seterr, all="ignore")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -62,7 +61,7 @@ def for_any_result(ufunc: np.ufunc) -> Kernel:
 def _context(code: Code, operands: tuple[Value, ...]) -> Context:
     is_long = any([x.ndim > 1 and x.shape[-1] >= LONG_ROW for x in operands])
     is_by_rows = is_long and not any([type(x) is Operation and x.converts for x in code])
-    return (BY_ROWS if is_by_rows else _QUIET).copy()
+    return (BY_ROWS if is_by_rows else QUIET).copy()
 
 
 def by_numpy(code: Code, operands: tuple[Value, ...], out: Value) -> Value:
@@ -161,7 +160,7 @@ class Expressions:
     def compute(self, code: Code, operands: tuple[Value, ...], out: Value) -> Value:
         """`out` is None, or else overlaps no operand but one that is the very same elements."""
         if len(code) == len(operands) + 1 and operands[0].ndim < 2 and operands[-1].ndim < 2:
-            return _QUIET.copy().run(code[-1].ufunc, *operands, out=out)  # we would gain nothing
+            return QUIET.copy().run(code[-1].ufunc, *operands, out=out)  # we would gain nothing
         key = out is None or out.strides, code, *map(_STRIDES, operands)
         if type(plan := self._plans.get(key)) is _Plan and (function := plan.loop.function):
             arrays = (*operands, np.empty(*plan.result) if out is None else out)
@@ -179,11 +178,11 @@ class Expressions:
             totals = np.zeros(*plan.result)
             arrays = (*operands, totals, totals)
             function(id(arrays) + ITEMS_OFFSET, *plan.rows)
-            return _QUIET.copy().run(reduce, np.add, totals)
+            return QUIET.copy().run(reduce, np.add, totals)
         terms = _context(code, operands).run(by_numpy, code, operands, None)
         if terms.flags.c_contiguous:
             self._charge(key, partial(_sum, axes), code, operands, terms)
-        return _QUIET.copy().run(SUM.host, terms, axes, True)
+        return QUIET.copy().run(SUM.host, terms, axes, True)
 
     def _charge(
         self, key: Any, make: Any, code: Code, operands: tuple[Value, ...], like: Value

@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Callable, Iterator
-from contextvars import Context, copy_context
+from contextvars import copy_context
 from functools import lru_cache, partial
 from math import prod
 from operator import call
@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._base import layouts, parallel
+from ..._base.contexts import QUIET
 from ..._base.shapes import Shape
 from ..._compiler.instructions import Gather, Kernel, Load, Place, Scalar, Select
 from ..._compiler.render import cpu
@@ -36,8 +37,7 @@ CHEAPER_BATCH = 2  # so much less work repays threads that need not be woken
 
 _thread = threading.local()
 #: NumPy's state for loops over long rows.
-BY_ROWS = Context()
-BY_ROWS.run(np.seterr, all="ignore")
+BY_ROWS = QUIET.copy()
 BY_ROWS.run(np.setbufsize, LONG_ROW)
 
 

@@ -1,0 +1,88 @@
+"""Where one of NumPy's routines differs from ours, what makes it serve `small_calls.py`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from .._base.config import current
+from .._runtime.routing import PARTIAL
+
+
+class Ours(Exception):
+    """This call is not for NumPy."""
+
+
+def _if_finite(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """LAPACK's SVD can hang on what is not finite."""
+    for x in (*args, *kwargs.values()):
+        if isinstance(x, ndarray | list | tuple) and not np.isfinite(x).all():
+            raise Ours
+    return theirs(*args, **kwargs)
+
+
+def _with_our_cutoff(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """NumPy's `pinv` has the standard's default only if it is given ``rtol=None``."""
+    return theirs(*args, **{"rtol": None} | kwargs)
+
+
+def _if_float(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """We refuse a spread in an integer dtype. NumPy's distances from a given mean may overflow."""
+    if "mean" in kwargs or (result := theirs(*args, **kwargs)).dtype.kind not in "fc":
+        raise Ours
+    return result
+
+
+def _if_short(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """The length of a range is not among its arguments. NumPy takes huge integers for floats."""
+    if kwargs or not {*map(type, args)} <= {int, float} or max(map(abs, args)) > 2**53:
+        raise Ours
+    start, stop, step = (*args, 1)[:3] if len(args) > 1 else (0, *args, 1)
+    if not (stop - start) / step <= current().at_once // PARTIAL or str(start) == "-0.0":
+        raise Ours  # our first element is a sum, which may lose that sign
+    return theirs(*args)
+
+
+def _with_float_first(theirs: Callable[..., Any], x: Any, /, *args: Any) -> Any:
+    """NumPy's `ldexp` takes one of Python's integers for a half, which soon overflows."""
+    return theirs(float(x) if type(x) is int else x, *args)
+
+
+def _uncopied(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """NumPy's `interp` only reads its tables, but copies those that are read-only."""
+    for x in args[1:3]:
+        if type(x) is ndarray:
+            x.setflags(write=True)
+    return theirs(*args, **kwargs)
+
+
+def _keeping_singles(
+    deciding: slice, theirs: Callable[..., Any], /, *args: Any, **kwargs: Any
+) -> Any:
+    """NumPy computes in doubles. Our result is float32 if these arguments all are."""
+    given = (*args, *[kwargs[key] for key in ("weights", "x", "xp", "fp") if key in kwargs])
+    dtypes, result = {getattr(x, "dtype", None) for x in given[deciding]}, theirs(*args, **kwargs)
+    return result.astype(np.float32) if dtypes == {np.dtype(np.float32)} else result
+
+
+_ADAPTERS: list[tuple[Callable[..., Any], tuple[str, ...]]] = [
+    (_if_finite, ("cond", "lstsq", "pinv", "polyfit")),
+    (_with_our_cutoff, ("pinv",)),
+    (_if_float, ("nanstd", "nanvar", "std", "var")),
+    (_if_short, ("arange",)),
+    (_uncopied, ("interp",)),
+    (partial(_keeping_singles, slice(3)), ("interp",)),
+    (partial(_keeping_singles, slice(1, 2)), ("bincount",)),
+    (_with_float_first, ("ldexp",)),
+]
+
+
+def adapted(theirs: Callable[..., Any]) -> Callable[..., Any]:
+    name = theirs.__name__
+    for adapter, names in _ADAPTERS:
+        theirs = partial(adapter, theirs) if name in names else theirs
+    return theirs
