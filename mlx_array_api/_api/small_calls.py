@@ -114,9 +114,9 @@ MEASURES = EXACT | _named(
     }
 )
 
-#: These take float32 too.
-_WITH_SINGLES = {*EXACT, "accumulate", "reduce", "reduceat"}
-_WITH_SINGLES |= {"bincount", "convolve", "correlate", "det", "gradient", "interp", "inv", "solve"}
+#: These take float32 too. The methods of ufuncs would lose digits, since NumPy's go one by one.
+_WITH_SINGLES = {*EXACT, "bincount", "convolve", "correlate", "gradient", "interp"}
+_WITH_SINGLES |= {"det", "inv", "solve"}
 #: These take complex128 too.
 _WITH_COMPLEX = """
     cholesky convolve correlate det einsum gradient inv multi_dot norm polyval roots solve trace
@@ -145,7 +145,7 @@ ROW = Row(
     "",
     f"a whole call on up to {Settings('auto').small // PARTIAL:,} elements that the host holds. "
     f"For real dtypes but the halves: {_listed(_WITH_SINGLES)}. For float64, integers and bool: "
-    f"{_listed(MEASURES.keys() - _WITH_SINGLES - _OF_FLOATS)}. For "
+    f"{_listed(MEASURES.keys() - _WITH_SINGLES - _OF_FLOATS)}, and the methods of ufuncs. For "
     f"float64: {_listed(_OF_FLOATS)}. For complex128 too: {_listed(_WITH_COMPLEX)}. On the CPU, up "
     f"to {Settings('auto').small * UNFUSED:,} elements for {_listed(_UNFUSED)}, and any number for "
     f"{_listed(_ONE_PASS)}. Tables of any size for one number in {_listed(_SOUGHT)}",

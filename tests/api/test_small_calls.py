@@ -188,3 +188,11 @@ def test_a_number_is_looked_up_in_a_large_table_at_once():
 )
 def test_a_large_array_that_is_made_from_numbers_waits(engine, call):
     assert not xp.is_evaluated(eval(f"xp.{call}"))
+
+
+@pytest.mark.parametrize("size", [8000, 200_000])
+@pytest.mark.parametrize("name", ["hypot", "logaddexp"])
+def test_a_long_reduction_of_singles_keeps_its_digits(engine, name, size):
+    data = np.random.default_rng(0).random(size, np.float32)
+    expected = getattr(np, name).reduce(data.astype(float))
+    assert_same(getattr(xp, name).reduce(array(data)), np.float32(expected), ulps=2)
