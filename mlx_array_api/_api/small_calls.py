@@ -18,6 +18,7 @@ from numpy import ndarray
 
 from .._array.array import Array
 from .._array.at_once import holding
+from .._array.indexing import is_single
 from .._backends.base import Row
 from .._base import dtypes as dt
 from .._base.config import Settings, current, default_device
@@ -192,10 +193,6 @@ def _lent(items: Iterable[Any], most: int, specs: list[Any], integers: list[int]
     return given
 
 
-def _is_single(x: Any) -> bool:
-    return type(x) in (int, float, np.float64) or (type(x) is Array and not x.shape)
-
-
 def _held(value: Any, device: Device) -> Any:
     if (kind := type(value)) is ndarray:
         if not value.flags.writeable:
@@ -223,7 +220,7 @@ def by_numpy(theirs: Callable[..., Any], measure: Measure) -> Callable[[Any, Any
     def call(args: Any, kwargs: Any) -> Any:
         settings, dtypes, shapes = current(), 0, []
         few = settings.at_once // PARTIAL
-        if few and sought < len(args) and _is_single(args[sought]):
+        if few and sought < len(args) and is_single(args[sought]):
             few = maxsize
         specs: list[Any] = []
         integers: list[int] = []

@@ -14,7 +14,7 @@ from .base import Kernel, Value, is_complex, to_complex
 
 _INF = float("inf")
 _MAX_WHOLE_POWER = 100  # NumPy multiplies out smaller whole exponents, so that 1j**2 is -1
-_FEW = 1024
+_FEW = 1024  # quotients, for which `errstate` takes longer than the work
 
 
 def by_kind(real: Kernel, complex_: Kernel) -> Kernel:
@@ -55,7 +55,7 @@ def _scaled(z: Value, scale: Value) -> Value:
 
 def host_divide(z: Value, w: Value) -> Value:
     """NumPy's quotient can overflow or underflow half way, and then be 0, inf or NaN."""
-    if max(z.size, w.size) <= _FEW:  # `errstate` would take longer than the work
+    if max(z.size, w.size) <= _FEW:
         try:
             return STRICT.copy().run(np.divide, z, w)
         except FloatingPointError:

@@ -29,11 +29,13 @@ from .._base.shapes import Shape
 from .._ir.node import computed
 from .._ir.signature import SIGNATURES
 from .._primitives import threefry
+from .._primitives.random import RANDOM_BITS
 from .._runtime.evaluate import read
 from .._runtime.routing import is_cpu_work
 
 #: Python goes through so many elements before a round trip to MLX is done.
 _BY_MATH = 2**11
+#: The compiled loop must give MLX's bits for so many values before it serves.
 _TRIED = 2**14
 ROW = Row(
     "tiny",
@@ -129,9 +131,8 @@ def to_normals(radii: Array, angles: Array, shape: Shape, dtype: DType) -> Array
 
 def _words(key: int, size: int, dtype: DType) -> list[Any]:
     """For the radii and the angles of so many normal floats."""
-    count, word = (size + 1) // 2, word_of(dtype)._numpy
-    pairs = -(-count * dtype.itemsize // 8)
-    return [threefry.words((key + k) % 2**64, pairs).view(word)[:count] for k in range(2)]
+    shape, word = ((size + 1) // 2,), word_of(dtype)
+    return [RANDOM_BITS.host((key + k) % 2**64, shape, word) for k in range(2)]
 
 
 def _composed(words: list[Any], shape: Shape, dtype: DType) -> Any:

@@ -7,8 +7,6 @@ from functools import lru_cache, partial
 from math import prod
 from typing import Any
 
-import numpy as np
-
 from ..._base import dtypes as dt
 from ..._base import layouts
 from ..._compiler import targets
@@ -26,7 +24,7 @@ from ..._primitives.reduction import ALL, ANY, COUNT, PROD, Reduction
 from ..base import Backend
 from ..values import host_value
 from . import batches, random
-from .executable import Executable, only_moves, overwritten_by
+from .executable import Executable, is_one_ufunc, only_moves, overwritten_by
 from .expressions import Expressions
 from .loops import Compiled, Loop
 from .tiles import CHEAPER_BATCH
@@ -159,8 +157,7 @@ class Host(Backend):
         operand, work = node.inputs[0].dtype, node.op.work
         nbytes = node.size * max(node.dtype.itemsize, operand.itemsize)
         # Alone it would gain only from threads. Those that run a batch of ufuncs start sooner.
-        is_ufunc = type(node.op.host if operand.kind == "c" else node.op.real_ufunc) is np.ufunc
-        least = self.target.threaded_cost // (CHEAPER_BATCH if is_ufunc else 1)
+        least = self.target.threaded_cost // (CHEAPER_BATCH if is_one_ufunc(node) else 1)
         return nbytes * min(work, len(node.inputs) + 1 + work // 4) < least
 
     def _fuses_product(self, node: Node, a: Node, b: Node) -> bool:

@@ -31,13 +31,17 @@ def only_moves(op: Primitive) -> bool:
     return not (isinstance(op, (Elementwise, Reduction)) or op is MATMUL)
 
 
-def _can_overwrite(run: Run) -> bool:
-    """Whether each element of an input is read only before that of the result is written."""
-    op, inputs = run.members[-1].op, run.members[-1].inputs or ()
-    if not (run.ends_in_root and all([type(x.op) is Elementwise for x in run.members])):
-        return False
+def is_one_ufunc(node: Node) -> bool:
+    """Whether the host's kernel for a pending elementwise node is a plain ufunc."""
+    op, inputs = node.op, node.inputs or ()
     assert isinstance(op, Elementwise)
     return isinstance(op.host if inputs[0].dtype.kind == "c" else op.real_ufunc, np.ufunc)
+
+
+def _can_overwrite(run: Run) -> bool:
+    """Whether each element of an input is read only before that of the result is written."""
+    is_plain = run.ends_in_root and all([type(x.op) is Elementwise for x in run.members])
+    return is_plain and is_one_ufunc(run.members[-1])
 
 
 def _readers(run: Run, index: int) -> int:

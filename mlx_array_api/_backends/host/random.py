@@ -70,8 +70,5 @@ def fill_normals(loop: Any, result: Value, radii: Value, angles: Value) -> Value
         call = _CALL(id(radii), id(angles), pairs, result.size, first)
         loop(id(result), call, min(pairs - first, _CHUNK))
 
-    if pairs <= _CHUNK:
-        fill(0)
-    else:
-        parallel.each(fill, range(0, pairs, _CHUNK))
+    parallel.each(fill, range(0, pairs, _CHUNK))
     return result
