@@ -39,7 +39,10 @@ def test_values(name, dtype, engine):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_large(name, engine):
-    check(name, with_gaps((3, LARGE), "float32"), lambda x: x * 1, axis=1)
+    data = with_gaps((3, LARGE), "float32")
+    check(name, data, lambda x: x * 1, axis=1)
+    if engine == "mlx" or name not in ("nanmax", "nanmin"):  # which take a stored array at once
+        check(name, data, axis=1)
 
 
 @pytest.mark.parametrize("name", ["nanmax", "nanmin"])

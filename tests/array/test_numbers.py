@@ -244,3 +244,11 @@ def test_numpys_double_beside_a_large_array(engine, dtype, value):
     x = array(data)
     for call in (lambda v: number * v, lambda v: v - number, lambda v: v == number):
         assert_same(call(x), call(data))
+
+
+@pytest.mark.parametrize("size", [1, 20_000])
+def test_a_complex_power_of_one_half_is_the_square_root(engine, size):
+    parts = 0.0, -0.0, -4, 0.3, np.inf, -np.inf
+    data = np.repeat([complex(a, b) for a in parts for b in parts], size)
+    with xp.config(device="cpu"):
+        assert_same(xp.asarray(data) ** 0.5, np.sqrt(data))

@@ -302,7 +302,8 @@ def test_single_elements_of_a_gpu_array_are_fetched_long_before_the_whole():
             assert total == pytest.approx(80 * np.tanh(1))
         assert profile.operations["mlx"] < 120 and profile.bytes_copied < 10_000
         with xp.profile() as profile:
-            assert sum([xp.tanh(x[i, i]) for i in range(200)]) > total
+            total = sum([xp.tanh(x[i, i]) for i in range(200)])
+            assert total == pytest.approx(200 * np.tanh(1))
         assert x.nbytes <= profile.bytes_copied < 2 * x.nbytes
 
 

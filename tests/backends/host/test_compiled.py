@@ -273,9 +273,10 @@ def test_normal_draws_are_the_same_once_their_loop_is_compiled(compiler, dtype, 
     with registry.using(host := Host(toolchain=Noting([compiler]))):
         assert draws() == expected  # which earns the loop
         host.toolchain.finish()
+        assert draws() == expected  # which tries it out
         calls, loop = [], host.normals[dtype].function
         host.normals[dtype].function = lambda *args: calls.append(loop(*args))
-        assert draws() == expected and calls
+        assert draws() == expected and bool(calls) == _floats._is_faithful[dtype]
         assert _floats._is_faithful[dtype] or sys.platform != "linux"
 
 
