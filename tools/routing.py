@@ -10,7 +10,7 @@ from mlx_array_api._backends.cuda import rows as cuda
 from mlx_array_api._backends.mlx import rows
 from mlx_array_api._graph import products
 from mlx_array_api._runtime.routing import CHECKED_ROW, SMALL_ROW, TINY_ROW
-from mlx_array_api.random import _floats
+from mlx_array_api.random import _floats, _one_multinomial
 
 PAGE = Path(__file__).parent.parent / "docs" / "routing.md"
 
@@ -62,6 +62,7 @@ _SECTIONS = [
             SMALL_ROW,
             small_calls.ROW,
             _floats.ROW,
+            _one_multinomial.ROW,
             REPEAT_ROW,
             cuda.LABELS,
             products.TINY_ROW,

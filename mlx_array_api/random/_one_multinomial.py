@@ -12,6 +12,7 @@ import numpy as np
 
 from .._array.array import Array
 from .._array.at_once import holding
+from .._backends.base import Row
 from .._base import dtypes as dt
 from .._base.devices import CPU, Device
 from . import _counts
@@ -20,6 +21,12 @@ from ._parameters import at_hand, bare
 from ._stream import Stream, is_few
 
 _LONGEST = 2**10
+ROW = Row(
+    "tiny",
+    "",
+    f"on any device: one `multinomial` draw of up to {_LONGEST:,} outcomes, in Python's floats",
+    "Its arrays would take hundreds of steps",
+)
 
 
 def _by_adding(level: float, n: float, chance: float) -> float:
