@@ -106,9 +106,7 @@ def _by_kernel(kernel: Kernel, dtype: Any, x: Value, y: Value = None) -> Value:
 
 
 @lru_cache(maxsize=_MAX_WAYS)
-def _kind_of_way(
-    op: Elementwise, by_scalars: bool, is_array: bool, *key: int | type
-) -> tuple[Any, ...]:
+def _kind_of_way(op: Elementwise, by_scalars: bool, *key: int | type) -> tuple[Any, ...]:
     """A shortcut's function, run and operation, its dtype, and whether no operand is converted."""
     form = op.forms.get(key) or form_of(op, key)
     function = form.of_scalars if by_scalars else form.function
@@ -123,7 +121,7 @@ def _kind_of_way(
         kernel = for_any_result(ufunc)
         operation = Operation(op, kernel, len(key), form.dtype, form.result, not is_unconverted)
     has_kernel = (op.signals or op.real_ufunc is None) and not dt.is_half(form.dtype)
-    if not function and has_kernel and (form.dtype.kind == "c" or (is_unconverted and is_array)):
+    if not function and has_kernel and (form.dtype.kind == "c" or is_unconverted):
         function = partial(_by_kernel, op.host, form.dtype._numpy)
         run = run if op.signals else quietly
     return form.result and function, run, operation, form.result, is_unconverted
@@ -146,7 +144,7 @@ def _shortcut(op: Elementwise, is_operator: bool, settings: Settings, *operands:
             shape = broadcast(op.name, shape, x.shape) if shape and x.shape != shape else x.shape
         elif x is not x.number:
             is_operator = False
-    kind = _kind_of_way(op, is_operator and not shape, bool(shape), *key)
+    kind = _kind_of_way(op, is_operator and not shape, *key)
     function, run, operation, dtype, is_unconverted = kind
     if function is None:
         return Shortcut()
@@ -320,7 +318,7 @@ def in_place(op: Elementwise, target: Signature, kind: Any) -> Shortcut:
         is_by_rows = len(target.shape) > 1 and target.shape[-1] >= LONG_ROW and right == key[0]
         known.function, known.run = op.real_ufunc, watching_rows if is_by_rows else watching
     if type(kind) is Signature and kind.shape == target.shape:
-        known.operation = _kind_of_way(op, False, True, *key)[2]
+        known.operation = _kind_of_way(op, False, *key)[2]
     return known
 
 

@@ -29,6 +29,7 @@ from ._parameters import (
     integer_bound,
     real_parameter,
     result_shape,
+    whole_at_hand,
     wrapped,
 )
 from ._singles import single
@@ -150,12 +151,17 @@ class Basic(Stream):
         """Integers from [`low`, `high`), or from [0, `low`). `endpoint` includes the top."""
         if dtype is dt.int64 and is_eager():
             a, b = (0, low) if high is None else (low, high)
-            if type(a) is type(b) is int and -(2**62) < a < b + bool(endpoint) <= a + 2**32 < 2**62:
+            is_ours = type(a) is Array or type(b) is Array  # which counts as any size of bound
+            if type(a) is not int or type(b) is not int:
+                a, b, device = whole_at_hand(a), whole_at_hand(b), home(device, low, high)
+            if type(a) is type(b) is int and -(2**63) <= a < b + bool(endpoint) <= 2**63:
                 span, place = b + bool(endpoint) - a, choose_device("integers", device)
+                is_long = is_ours or span > 2**32
                 if size is None:
-                    return one_integer(a + self._one_below(span), place)
+                    return one_integer(a + self._one_below(span, is_long), place)
                 shape = as_shape("integers", size)
-                if span <= NARROW_SPAN and shape and (place is CPU or is_few(shape, place)):
+                is_narrow = span <= NARROW_SPAN and not is_long
+                if is_narrow and shape and (place is CPU or is_few(shape, place)):
                     draws = self._up_to(span - 1, shape, place)
                     return draws + a if a else draws
         return self._any_integers(low, high, size, dtype, endpoint, device)

@@ -24,12 +24,12 @@ from .._api.statistics import cumulative_prod, cumulative_sum
 from .._api.statistics import max as greatest
 from .._api.statistics import sum as total
 from .._array.array import Array
+from .._array.at_once import holding
 from .._array.handle import load
 from .._base import dtypes as dt
 from .._base.config import current
-from .._transforms.functions import stop_gradient
 from ._draw import Draw, pick
-from ._parameters import is_traced, possibly
+from ._parameters import bare, is_traced, possibly, untraced
 from ._rejection import Rejection, until_accepted
 
 #: From the probability of k - 1 and the parameters, the factor that leads to that of k.
@@ -91,7 +91,9 @@ def _from_table(
         return None
     moments = mean.item(), variance.item(), inf if limit is None else limit.item()
     first, table = _tabulated(step, *moments, *[x.item() for x in parameters])
-    places = searchsorted(asarray(table, device=draw.device), draw.levels())
+    if type(few := bare(levels := draw.levels())) is np.ndarray and few.ndim:
+        return holding(Array, table.searchsorted(few) + float(first), dt.float64, draw.device)
+    places = searchsorted(asarray(table, device=draw.device), levels)
     return astype(places, dt.float64) + first
 
 
@@ -215,7 +217,7 @@ def _by_size(
 
 
 def poisson(draw: Draw, mean: Array) -> Array:
-    mean = stop_gradient(mean)
+    mean = untraced(mean)
     if (counts := _from_table(draw, _poisson_step, mean, mean, None, mean)) is not None:
         return counts
 
@@ -230,7 +232,7 @@ def poisson(draw: Draw, mean: Array) -> Array:
 
 
 def binomial(draw: Draw, n: Array, chance: Array) -> Array:
-    n, chance = stop_gradient(n), stop_gradient(chance)
+    n, chance = untraced(n), untraced(chance)
     p = xp.minimum(chance, 1 - chance)
     mean, odds = n * p, p / (1 - p)
 

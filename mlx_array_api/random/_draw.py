@@ -25,7 +25,7 @@ from ._parameters import Rule, at_hand, check, floating, home, real_parameter, r
 from ._stream import Stream, is_one_double, is_single, one_float
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Draw:
     name: str
     stream: Stream
@@ -102,9 +102,11 @@ def begin_counts(
     """The same for a draw of integers, which float32 could not all hold."""
     device = choose_device(name, home(device, *[x for x, _ in given.values()]))
     draw, arrays = begin(stream, name, size, dt.float64, device, **given)
-    return replace(draw, dtype=dt.int64), arrays
+    draw.dtype = dt.int64
+    return draw, arrays
 
 
+@scripted_quietly
 def pick(x: Array, places: Array, axis: int = 0) -> Array:
     """`take`, for places that are known to be in range and so need not be read."""
     return wrap(movement.take(load(x), load(places), axis))

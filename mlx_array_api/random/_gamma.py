@@ -16,9 +16,8 @@ from .._base import dtypes as dt
 from .._base.devices import CPU
 from .._runtime.evaluate import quietly
 from .._transforms.composed import with_partials
-from .._transforms.functions import stop_gradient
 from ._draw import Draw
-from ._parameters import at_hand, home, possibly
+from ._parameters import at_hand, home, possibly, untraced
 from ._rejection import Rejection, until_accepted
 from ._stream import Stream, is_one_double, is_single, one_float
 
@@ -97,7 +96,7 @@ def _factors(draw: Draw, shape: Array) -> tuple[Array, Array | None]:
         shrink, shape = _shrink(draw.levels(), shape), shape + small
     else:
         draw.skip_levels()
-    values = until_accepted(draw, GAMMA, stop_gradient(shape) - 1 / 3)
+    values = until_accepted(draw, GAMMA, untraced(shape) - 1 / 3)
     return _at_its_quantile(shape, values), shrink
 
 
@@ -150,4 +149,4 @@ def in_proportion(draw: Draw, shape: Array) -> Array:
     values, shrink = _factors(draw, shape)
     if shrink is None:
         return values
-    return values * xp.exp(shrink - stop_gradient(shrink).max(axis=-1, keepdims=True))
+    return values * xp.exp(shrink - untraced(shrink).max(axis=-1, keepdims=True))

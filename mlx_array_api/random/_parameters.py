@@ -12,6 +12,7 @@ from .._api.creation import resolve
 from .._api.data_types import astype, finfo
 from .._array.array import Array, wrap
 from .._array.handle import load
+from .._array.literals import LISTS, from_list
 from .._array.operands import node_of, to_node
 from .._array.output import deliver, target_of
 from .._base import dtypes as dt
@@ -21,6 +22,7 @@ from .._base.dtypes import DType
 from .._base.shapes import Shape, as_shape, broadcast, broadcasts_to
 from .._ir.node import TRACED
 from .._runtime.evaluate import quietly
+from .._transforms.functions import stop_gradient
 from ._stream import is_eager, one_float
 
 #: A real number, or anything that makes an array of them.
@@ -93,8 +95,11 @@ def floating(name: str, dtype: DType | None, device: DeviceLike | None) -> tuple
 
 
 def real_parameter(name: str, value: Any, dtype: DType, device: Device) -> Array:
-    if type(value) is float and dtype is dt.float64 and is_eager():
-        return one_float(value, device)
+    if dtype is dt.float64 and is_eager():
+        if type(value) is float:
+            return one_float(value, device)
+        if type(value) in LISTS and (small := from_list(Array, value, dtype, device)) is not None:
+            return small
     if type(value) not in (bool, int, float) and node_of(name, value).dtype.kind == "c":
         raise TypeError(f"{name}: the parameters must be real, not complex")
     return wrap(to_node(name, value, dt.widened(dtype), device))
@@ -120,6 +125,16 @@ def at_hand(value: Any) -> float | None:
         is_plain = node.dtype is dt.float64 or node.dtype.kind == "i"
         return float(node.host) if is_plain and not node.shape and node.host is not None else None
     return float(value) if isinstance(value, np.signedinteger) else None
+
+
+def whole_at_hand(value: Any) -> Any:
+    """A Python int in place of any single integer that needs no computing."""
+    return int(known) if isinstance(known := bare(value), np.integer) else value
+
+
+def untraced(x: Array) -> Array:
+    """A constant to every derivative."""
+    return stop_gradient(x) if is_traced(x) else x
 
 
 def possibly(condition: Array) -> bool:

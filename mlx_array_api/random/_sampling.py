@@ -11,10 +11,12 @@ import numpy as np
 from .._api import elementwise as xp
 from .._api.creation import zeros
 from .._api.manipulation import concat, reshape
+from .._api.scripts import scripted_quietly
 from .._api.searching import count_nonzero, searchsorted, where
 from .._api.sorting import argsort
 from .._api.statistics import cumulative_sum
 from .._array.array import Array, wrap
+from .._array.literals import LISTS, from_list
 from .._array.operands import to_node
 from .._array.output import deliver
 from .._base import dtypes as dt
@@ -23,7 +25,6 @@ from .._base.devices import Device, DeviceLike
 from .._base.quiet import quiet
 from .._base.shapes import Shape, as_axis, as_int
 from .._runtime.evaluate import quietly
-from .._transforms.functions import stop_gradient
 from ._basic import Basic
 from ._draw import pick, pick_along
 from ._parameters import (
@@ -35,6 +36,7 @@ from ._parameters import (
     home,
     real_parameter,
     result_shape,
+    untraced,
 )
 from ._rejection import most_events
 
@@ -46,6 +48,8 @@ def _items(name: str, x: Any, device: Device) -> Any:
     """Our array, or NumPy's for what ours cannot hold, such as strings."""
     if isinstance(x, np.ndarray) and x.dtype.kind in "OSUTMm":
         return x
+    if type(x) in LISTS and (small := from_list(Array, x, None, device)) is not None:
+        return small
     try:
         return wrap(to_node(name, x, None, device))
     except (TypeError, ValueError):
@@ -61,7 +65,7 @@ def _taken(items: Any, places: Array, axis: int) -> Any:
 
 
 def _probabilities(p: Any, length: int, device: Device) -> Array:
-    weights = stop_gradient(real_parameter("choice", p, dt.float64, device))
+    weights = untraced(real_parameter("choice", p, dt.float64, device))
     if weights.shape != (length,):
         raise ValueError(f"choice: p must have shape {(length,)} to match a, not {weights.shape}")
     values = bare(weights)
@@ -73,12 +77,21 @@ def _probabilities(p: Any, length: int, device: Device) -> Array:
     return weights
 
 
+@scripted_quietly
+def _inverted(weights: Array, levels: Array) -> Array:
+    sums = cumulative_sum(weights)
+    return searchsorted(sums[:-1] / sums[-1], levels)
+
+
+_argsort = scripted_quietly(argsort)
+
+
 class Sampling(Basic):
     __slots__ = ()
 
     def _order(self, name: str, shape: Shape, device: Device, axis: int = 0) -> Array:
         # With keys of 64 bits, ties are too rare to favour any order.
-        return argsort(self._bits(name, shape, dt.uint64, device), axis=axis)
+        return _argsort(self._bits(name, shape, dt.uint64, device), axis=axis)
 
     def _distinct(self, count: int, length: int, device: Device) -> Array:
         """Different integers below `length`, in random order."""
@@ -94,9 +107,7 @@ class Sampling(Basic):
 
     def _weighted(self, shape: Shape, weights: Array, replace: bool, device: Device) -> Array:
         if replace:
-            sums = cumulative_sum(weights)
-            levels = self._levels("choice", shape, dt.float64, device)
-            return searchsorted(sums[:-1] / sums[-1], levels)
+            return _inverted(weights, self._levels("choice", shape, dt.float64, device))
         if anywhere(count_nonzero(weights) < prod(shape)):
             raise ValueError(f"choice: fewer non-zero entries in p than the size {shape}")
         # The order in which exponential clocks with these rates ring is that of drawing in turn.

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._api import elementwise as xp
 from .._api.data_types import astype
+from .._api.scripts import scripted_quietly
 from .._array.array import Array, wrap
 from .._array.at_once import holding
 from .._base import dtypes as dt
@@ -81,7 +82,7 @@ def _bits_ahead(first: int, count: int, pairs: int = 1) -> Any:
 
 
 def _integers_ahead(first: int, count: int, _: int) -> list[int]:
-    return _bits_ahead(first, count + 2).ravel().tolist()  # a last draw may need two keys more
+    return _bits_ahead(first, count + 3).ravel().tolist()  # a last draw may need three keys more
 
 
 def _gaussians_ahead(first: int, count: int, _: int) -> list[float]:
@@ -106,6 +107,19 @@ def _candidates_ahead(first: int, count: int, tries: int) -> tuple[Any, Any]:
     radius, angle = polar(bits(0, pairs), to_fractions(bits(1, pairs), dt.float64))
     normal = radius * as_mlx_rounds(xp.cos, angle)
     return np.array(normal), np.array(to_levels(bits(2, tries), dt.float64))
+
+
+@scripted_quietly
+def _multiplied(top: Any, *words: Array) -> Array:
+    """The whole part of ``top + 1`` times a fraction, whose least word comes first."""
+    lower, upper = (top & LOW_WORD) + 1, top >> 32
+    carry: Any = 0
+    for word in [astype(x, dt.uint64) for x in words]:
+        if len(words) == 3:  # there is no upper half
+            carry = (word * lower + carry) >> 32
+        else:
+            carry = ((word * lower + (carry & LOW_WORD)) >> 32) + word * upper + (carry >> 32)
+    return carry
 
 
 class Stream:
@@ -177,17 +191,19 @@ class Stream:
                     return value
         return None
 
-    def _one_below(self, span: int) -> int:
-        table, place = self._ahead(_integers_ahead, self._advance(3))
-        a, b, c = table[place : place + 3]
-        return (a & LOW_WORD | (b & LOW_WORD) << 32 | (c & LOW_WORD) << 64) * span >> 96
+    def _one_below(self, span: int, is_long: bool) -> int:
+        """What `_up_to` gives, with a fraction of three words or a long one of four."""
+        table, place = self._ahead(_integers_ahead, self._advance(3 + is_long))
+        a, b, c, d = table[place : place + 4]
+        fraction = a & LOW_WORD | (b & LOW_WORD) << 32 | (c & LOW_WORD) << 64
+        return (fraction | (d & LOW_WORD) << 96) * span >> 128 if is_long else fraction * span >> 96
 
     def _few_words(self, shape: Shape) -> Any:
         return threefry.words(self._advance(1), prod(shape)).view(np.uint64).reshape(shape)
 
     def _bits(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
-        if dtype is dt.uint64 and is_few(shape, device):
-            return holding(Array, self._few_words(shape), dtype, device)
+        if is_few(shape, device):
+            return holding(Array, RANDOM_BITS.host(self._advance(1), shape, dtype), dtype, device)
 
         def draw(shape: Shape) -> Node:
             check_limits(name, (prod(shape),))  # MLX draws them along one axis
@@ -232,18 +248,11 @@ class Stream:
         """Integers from 0 to `top`: the whole part of ``top + 1`` times a long random fraction.
 
         The fraction has 64 bits more than `top`, so that no probability is off by more than one
-        part in 2**64. It is multiplied in, word by word.
+        part in 2**64.
         """
         short = isinstance(top, int) and top <= LOW_WORD
         if short and top < NARROW_SPAN and (is_eager() if device is CPU else is_few(shape, device)):
             check_limits("integers", (prod(shape),))
             return wrap(record(RANDOM_BELOW, (), self._advance(3), shape, top + 1, device=device))
-        lower, upper = (top & LOW_WORD) + 1, top >> 32
-        carry: Any = 0
-        for _ in range(3 if short else 4):
-            word = astype(self._bits("integers", shape, dt.uint32, device), dt.uint64)
-            if short:
-                carry = (word * lower + carry) >> 32
-            else:
-                carry = ((word * lower + (carry & LOW_WORD)) >> 32) + word * upper + (carry >> 32)
-        return carry
+        words = [self._bits("integers", shape, dt.uint32, device) for _ in range(3 if short else 4)]
+        return _multiplied(top, *words)
