@@ -154,6 +154,7 @@ ROW = Row(
 )
 
 _DTYPES = sum([x._bit for x in dt.ALL if x.kind in "biu" or x is dt.float64])
+_DOUBLES = dt.float64._bit | dt.complex128._bit
 _SCALARS = frozenset({bool, float, str, type(None), np.bool, np.float64})
 _LONGEST_LIST = 32
 
@@ -193,6 +194,15 @@ def _lent(items: Iterable[Any], most: int, specs: list[Any], integers: list[int]
     return given
 
 
+def _has_doubles(items: Iterable[Any]) -> bool:
+    for x in items:
+        if _has_doubles(x) if type(x) in (list, tuple) else isinstance(x, float):
+            return True
+        if type(x) is ndarray and x.dtype.char in "dD":
+            return True
+    return False
+
+
 def _held(value: Any, device: Device) -> Any:
     if (kind := type(value)) is ndarray:
         if not value.flags.writeable:
@@ -219,7 +229,7 @@ def by_numpy(theirs: Callable[..., Any], measure: Measure) -> Callable[[Any, Any
 
     def call(args: Any, kwargs: Any) -> Any:
         settings, dtypes, shapes = current(), 0, []
-        few = settings.at_once // PARTIAL
+        few = settings.direct // PARTIAL
         if few and sought < len(args) and is_single(args[sought]):
             few = maxsize
         specs: list[Any] = []
@@ -236,9 +246,16 @@ def by_numpy(theirs: Callable[..., Any], measure: Measure) -> Callable[[Any, Any
                     device, most = GPU, few
             if dtypes & refused or measure(shapes, integers) > most:
                 return None
-            if settings.default_float is not dt.float64 and not dtypes & dt.float64._bit:
+            # NumPy makes doubles of Python's floats, and of a result that no operand decides.
+            is_single_work = settings.default_float is not dt.float64 and not dtypes & _DOUBLES
+            if is_single_work and dtypes == dt.float32._bit:
+                args = [STRICT.copy().run(np.float32, x) if type(x) is float else x for x in args]
+            if is_single_work and _has_doubles((*args, *kwargs.values())):
                 return None
-            result = _held(STRICT.copy().run(theirs, *args, **kwargs), device)
+            value = STRICT.copy().run(theirs, *args, **kwargs)
+            if is_single_work and _has_doubles((value,)):
+                return None
+            result = _held(value, device)
         except (Ours, ArithmeticError, LookupError, TypeError, ValueError):
             return None
         if counters.active:

@@ -41,6 +41,7 @@ from .._runtime.reports import (
     REFUSALS,
     attempt,
     attempt_rows,
+    attempt_strictly,
     report,
     reporting,
     watching,
@@ -148,8 +149,10 @@ def _shortcut(op: Elementwise, is_operator: bool, settings: Settings, *operands:
     function, run, operation, dtype, is_unconverted = kind
     if function is None:
         return Shortcut()
+    if settings.raises and run is attempt:
+        run = attempt_strictly
     if not shape:
-        if (1 if is_operator else op.weight) > settings.at_once:
+        if (1 if is_operator else op.weight) > settings.direct:
             return Shortcut()
         return Shortcut(function, run, SIGNATURES[device.name][dtype._index].number)
     result = SIGNATURES[device.name][dtype._index][shape]
@@ -160,9 +163,9 @@ def _shortcut(op: Elementwise, is_operator: bool, settings: Settings, *operands:
         operation = None
     if operation and any([type(x) is Signature and () != x.shape != shape for x in operands]):
         cost += _ROW_COST * len(shape) * result.size // shape[-1]
-    if not operation and (cost or 1) > settings.at_once:
+    if not operation and (cost or 1) > settings.direct:
         return Shortcut()
-    is_by_rows = is_unconverted and len(shape) > 1 and shape[-1] >= LONG_ROW
+    is_by_rows = is_unconverted and len(shape) > 1 and shape[-1] >= LONG_ROW and not settings.raises
     starts = bool(operation) and cost > settings.unfused
     return Shortcut(function, attempt_rows if is_by_rows else run, result, operation, starts)
 
@@ -323,7 +326,7 @@ def in_place(op: Elementwise, target: Signature, kind: Any) -> Shortcut:
 
 
 def _of_product(first: Signature, second: Signature) -> Shortcut:
-    a, b, most = first.shape, second.shape, current().at_once
+    a, b, most = first.shape, second.shape, current().direct
     if first.dtype is not second.dtype or not first.dtype._bit & _BY_BLAS:
         return Shortcut()
     if not (0 < len(a) < 3 and 0 < len(b) < 3 and a[-1] == b[0] <= LONG_DOT):
@@ -339,7 +342,7 @@ def _of_product(first: Signature, second: Signature) -> Shortcut:
         return Shortcut()
     # `dot` starts sooner, but copies a matrix that is a part of another.
     kernel = ndarray.dot if first.size + second.size <= _COPIED_SOON else np.matmul
-    return Shortcut(kernel, attempt, result)
+    return Shortcut(kernel, attempt_strictly if current().raises else attempt, result)
 
 
 _products = new_tree()

@@ -67,7 +67,7 @@ def _of_loan(x: Any, key: Any) -> Any:
 
 
 def _of_view(x: A, key: Any) -> A:
-    outer, most = x._link, current().at_once
+    outer, most = x._link, current().direct
     if not most or isinstance(outer, Signature):
         return _in_general(x, key)
     if isinstance(outer, Loan) or outer.base._node is None:
@@ -98,7 +98,7 @@ def _of_view(x: A, key: Any) -> A:
 
 def _picked(x: A, node: Node, key: Any) -> A:
     # From a larger array, the general way picks sooner by a mask's remembered positions.
-    most, array = current().at_once, _new(type(x))
+    most, array = current().direct, _new(type(x))
     longest = most_touched(x) if node.size > most // PARTIAL else most
     few = most if type(key) is tuple and node.device is CPU else most // PARTIAL
     found = node.host[as_picks(node, key, few, longest)]
@@ -109,7 +109,7 @@ def _picked(x: A, node: Node, key: Any) -> A:
 def get_item(x: A, key: Any, /) -> A:
     if (node := x._node) is None and (node := node_of_own(x)) is None:
         return _of_view(x, key)
-    host = node.host if current().at_once else None
+    host = node.host if current().direct else None
     try:
         if type(key) is int or (type(key) is not type(x) and is_plain(key)):
             basic = key
@@ -145,7 +145,7 @@ def get_item(x: A, key: Any, /) -> A:
 
 
 def _put_in_loan(x: Any, key: Any, value: Any) -> bool:
-    link, most = x._link, current().at_once
+    link, most = x._link, current().direct
     if not (most and is_plain(key)) or (window := link.lent(x)) is None:
         return False
     if type(value) is type(x):

@@ -40,7 +40,7 @@ TAKERS[int] = _DOUBLES | sum([x._bit for x in dt.ALL if x.kind in "biu"])
 def most_touched(x: Handle) -> int:
     """Of an array that the host holds, how many elements NumPy may write or pick at once."""
     assert x._node is not None
-    most = current().at_once
+    most = current().direct
     if x._node.device is CPU:
         return UNFUSED * most
     return most if x._node.size <= most else most // PARTIAL
@@ -51,7 +51,7 @@ def store_at_once(x: Any, view: View | None, key: Any, source: Any, owner: Any) 
 
     The `source` is a scalar, or else the node or the link that holds the value of `owner`.
     """
-    most, kind = current().at_once, type(source)
+    most, kind = current().direct, type(source)
     if kind is Expression:
         source.value()
         source = owner._node or owner._link
@@ -108,7 +108,7 @@ def compute_into(x: Any, view: View | None, key: Any, source: Expression) -> boo
         return False
     if not may_overwrite(x) or source.size > most_touched(x):
         return False
-    if (buffer := writable(x, current().at_once)) is None:
+    if (buffer := writable(x, current().direct)) is None:
         return False
     window = (view.show(buffer) if view else buffer)[key]
     if type(window) is not ndarray or window.shape != source.shape:

@@ -18,7 +18,7 @@ from .._graph import movement
 from .._graph.arithmetic import Operand, common_dtype
 from .._graph.convert import cast, from_mlx, from_numpy, numpy_dtype, to_numpy, transfer
 from .._ir.node import Node, computed, held
-from .._ir.signature import SIGNATURES, Signature
+from .._ir.signature import SIGNATURES
 from . import literals
 from .handle import Handle, load
 
@@ -59,24 +59,13 @@ def _arrays_in(name: str, items: Any) -> list[Any]:
     raise ValueError(f"{name}: {_ENDLESS}")
 
 
-def _stack_at_once(items: Any, dtype: dt.DType | None, device: Device | None) -> Node | None:
-    """NumPy makes the same of a list as `_stack` does, unless it must round or choose a default."""
-    kinds: set[Signature] = set()
-    try:
-        array = np.array(literals.held(items, current().at_once, kinds))
-    except (OverflowError, ValueError):
-        return None
-    found, dtypes = dt.FROM_NUMPY.get(array.dtype), [kind.dtype for kind in kinds]
-    if found not in dtypes or dt.bfloat16 in dtypes or not (dtype is None or dtype is found):
-        return None
-    device = device or (GPU if GPU in [kind.device for kind in kinds] else CPU)
-    return computed(array, SIGNATURES[device.name][found._index][array.shape])
-
-
 def _stack(
     name: str, items: Any, arrays: list[Any], dtype: dt.DType | None, device: Device | None
 ) -> Node:
     """A list with arrays in it, without evaluating them."""
+    if (most := current().direct) and (small := literals.converted(items, most, dtype, device)):
+        value, dtype, device = small
+        return computed(value, SIGNATURES[device.name][dtype._index][value.shape])
     homes = {(x._node or x._link).device for x in arrays if isinstance(x, Handle)}
     if device is None and homes:
         device = GPU if GPU in homes else CPU
@@ -148,7 +137,7 @@ def to_node(
         return node if device is None else transfer(node, device)
     if type(obj) in WEAK or isinstance(obj, (list, tuple, range)):
         if isinstance(obj, (list, tuple)) and (arrays := _arrays_in(name, obj)):
-            return _stack_at_once(obj, dtype, device) or _stack(name, obj, arrays, dtype, device)
+            return _stack(name, obj, arrays, dtype, device)
         return _from_python(name, obj, dtype, device)
     if obj is None and dtype is not None and dtype.kind in "fc":  # NaN, as in NumPy
         return _from_python(name, obj, dtype, device)

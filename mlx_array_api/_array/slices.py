@@ -61,7 +61,7 @@ class Slice(View):
         if node is None or node.dtype is not self.signature.dtype:
             return View.read(self, owner)
         if node.stored is None and node.host is not None:
-            size, most = self.signature.size, current().at_once
+            size, most = self.signature.size, current().direct
             stays = node.device is CPU or node.size <= most or PARTIAL * size <= most
             if stays and most and size and (host := self.on_host()) is not None:
                 return part_of(node, self.show(host))

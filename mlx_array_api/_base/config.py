@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import mlx.core as mx
 
 from . import dtypes as dt
 from .devices import CPU, GPU, Device, DeviceLike, as_device, name_of, present
 
+T = TypeVar("T")
 Engine = Literal["auto", "mlx"]
 #: "auto" compiles a CPU's kernel once it is hot, "now" at once; "off" runs operations one by one.
 Fusion = Literal["auto", "now", "off"]
@@ -34,13 +35,15 @@ class Settings:
     small: int = 2**15
     #: Work of this size is done at once, if the host has its operands.
     at_once: int = field(init=False)
+    #: The same for a subscript, or a call of NumPy's own, which reports errors as `errstate` asks.
+    direct: int = field(init=False)
     #: Arithmetic beyond the first of these sizes, and up to the second, becomes an expression.
     unfused: int = field(init=False)
     deferred: int = field(init=False)
 
     def __post_init__(self) -> None:
-        is_free = self.engine == "auto" and not self.raises
-        object.__setattr__(self, "at_once", self.small if is_free else 0)
+        object.__setattr__(self, "direct", self.small if self.engine == "auto" else 0)
+        object.__setattr__(self, "at_once", 0 if self.raises else self.direct)
         object.__setattr__(self, "unfused", self.at_once // 4)
         object.__setattr__(self, "deferred", self.at_once if self.fusion == "auto" else 0)
 
@@ -78,6 +81,15 @@ def override(**changes: Any) -> Iterator[None]:
     token = _settings.set(_changed(current(), **changes))
     try:
         yield
+    finally:
+        _settings.reset(token)
+
+
+def call_with(changes: dict[str, Any], function: Callable[..., T], args: Any, kwargs: Any) -> T:
+    """As `override` round one call, at a third of the cost."""
+    token = _settings.set(_changed(current(), **changes))
+    try:
+        return function(*args, **kwargs)
     finally:
         _settings.reset(token)
 

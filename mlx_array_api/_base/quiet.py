@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-from .config import current, override
+from .config import call_with, current
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -18,7 +18,6 @@ def quiet(function: F) -> F:
     def call(*args: Any, **kwargs: Any) -> Any:
         if not current().raises:
             return function(*args, **kwargs)
-        with override(raises=False):
-            return function(*args, **kwargs)
+        return call_with({"raises": False}, function, args, kwargs)
 
     return cast(F, call)

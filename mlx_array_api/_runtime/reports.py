@@ -61,8 +61,8 @@ _BY_ROWS.run(np.setbufsize, LONG_ROW)
 watching_rows = _BY_ROWS.copy
 
 
-def _attempting(like: Context) -> Callable[..., Any]:
-    (context := like.copy()).run(np.seterr, all="raise", under="ignore")
+def _attempting(like: Context, under: Any = "ignore") -> Callable[..., Any]:
+    (context := like.copy()).run(np.seterr, all="raise", under=under)
     # Without the GIL, two threads could enter one context.
     return context.run if COUNTS_ARE_EXACT else lambda *call: context.copy().run(*call)
 
@@ -70,6 +70,8 @@ def _attempting(like: Context) -> Callable[..., Any]:
 #: These call a kernel that writes to no operand, and cost less than watching does. They raise one
 #: of `REFUSALS` at a floating-point error, or if another call is under way. Then try `reporting`.
 attempt, attempt_rows = _attempting(_WATCHING), _attempting(_BY_ROWS)
+#: The same under `errstate`, which may ask for underflows too.
+attempt_strictly = _attempting(_WATCHING, "raise")
 REFUSALS = FloatingPointError, RuntimeError
 
 

@@ -6,6 +6,8 @@ from functools import partial
 from math import inf, prod
 from typing import Any
 
+import numpy as np
+
 from .._api import elementwise as xp
 from .._api.creation import resolve
 from .._api.data_types import astype
@@ -32,12 +34,15 @@ from ._parameters import (
     whole_at_hand,
     wrapped,
 )
-from ._singles import single
+from ._singles import as_sized, single
 from ._stream import Stream, is_eager, is_few, is_single, one_integer
 
 
-def _are_doubles(size: Size, dtype: DType | None) -> bool:
-    return dtype is None and size is not None and default_dtype("f") is dt.float64
+def _plain_dtype(size: Size, dtype: DType | None, *parameters: float) -> DType | None:
+    """That of a draw whose parameters can stay Python's floats, since they fit in it."""
+    dtype = default_dtype("f") if dtype is None else dtype
+    is_plain = dtype is dt.float64 or (dtype is dt.float32 and max(map(abs, parameters)) < 1e38)
+    return dtype if is_plain and size is not None else None
 
 
 class Basic(Stream):
@@ -78,12 +83,14 @@ class Basic(Stream):
             if is_single(size, dtype, device):
                 value = a + (b - a) * self._one_fraction()
                 return value if value < b else a
-            if _are_doubles(size, dtype):
+            if plain := _plain_dtype(size, dtype, a, b):
                 place = choose_device("uniform", home(device, low, high))
-                shape = as_shape("uniform", size)
-                draws = a + (b - a) * self._fractions("uniform", shape, dt.float64, place)
+                shape, top = as_shape("uniform", size), 1 - 2**-53
+                if plain is dt.float32:
+                    a, b, top = np.array([a, b, 1 - 2**-24], np.float32)
+                draws = a + (b - a) * self._fractions("uniform", shape, plain, place)
                 # Rounding keeps the order, so the greatest fraction tells if any can reach `high`.
-                stays_below = shape and a + (b - a) * (1 - 2**-53) < b
+                stays_below = shape and a + (b - a) * top < b
                 return draws if stays_below else where(draws < b, draws, a)
         dtype, device = floating("uniform", dtype, home(device, low, high))
         start, stop = (real_parameter("uniform", x, dtype, device) for x in (low, high))
@@ -113,9 +120,9 @@ class Basic(Stream):
         if a is not None and b is not None and b >= 0:
             if is_single(size, dtype, device):
                 return a + b * self._one_gaussian()
-            if _are_doubles(size, dtype):
+            if plain := _plain_dtype(size, dtype, a, b):
                 place = choose_device("normal", home(device, loc, scale))
-                draws = self._gaussian("normal", as_shape("normal", size), dt.float64, place)
+                draws = self._gaussian("normal", as_shape("normal", size), plain, place)
                 return draws if a == 0 and b == 1 else a + b * draws
         dtype, device = floating("normal", dtype, home(device, loc, scale))
         mean, deviation = (real_parameter("normal", x, dtype, device) for x in (loc, scale))
@@ -164,7 +171,7 @@ class Basic(Stream):
                 if is_narrow and shape and (place is CPU or is_few(shape, place)):
                     draws = self._up_to(span - 1, shape, place)
                     return draws + a if a else draws
-        return self._any_integers(low, high, size, dtype, endpoint, device)
+        return as_sized(self._any_integers(low, high, size, dtype, endpoint, device), size)
 
     @quiet  # the bounds wrap round on purpose
     def _any_integers(

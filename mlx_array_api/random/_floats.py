@@ -60,8 +60,12 @@ def _digits(dtype: DType) -> int:
     return 1 - round(log2(finfo(dtype).eps))
 
 
-def to_fractions(bits: Array, dtype: DType) -> Array:
-    return astype(bits >> (8 * bits.itemsize - _digits(dtype)), dtype) * 2.0 ** -_digits(dtype)
+def to_fractions(bits: Any, dtype: DType) -> Any:
+    """Of our array, or of NumPy's."""
+    whole = bits >> (8 * bits.itemsize - (digits := _digits(dtype)))
+    return (
+        astype(whole, dtype) if type(bits) is Array else whole.astype(dtype._numpy)
+    ) * 2.0**-digits
 
 
 def to_levels(bits: Array, dtype: DType) -> Array:

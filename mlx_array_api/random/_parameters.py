@@ -122,7 +122,7 @@ def at_hand(value: Any) -> float | None:
         return float(value)
     if kind is Array:
         node = load(value)
-        is_plain = node.dtype is dt.float64 or node.dtype.kind == "i"
+        is_plain = node.dtype in (dt.float64, dt.float32) or node.dtype.kind == "i"
         return float(node.host) if is_plain and not node.shape and node.host is not None else None
     return float(value) if isinstance(value, np.signedinteger) else None
 

@@ -39,6 +39,7 @@ from ._parameters import (
     untraced,
 )
 from ._rejection import most_events
+from ._singles import as_sized
 
 #: A few of more items than this are chosen without putting them all in order.
 _MANY = 2**12
@@ -153,7 +154,7 @@ class Sampling(Basic):
             places = self.integers(length, size=size, device=device)
         else:
             places = reshape(self._distinct(count, length, device), shape)
-        return places if items is None else _taken(items, places, axis)
+        return as_sized(places if items is None else _taken(items, places, axis), size)
 
     def permutation(self, x: Any, axis: int = 0, *, device: DeviceLike | None = None) -> Array:
         """The integers below `x` in random order, or a copy of an array shuffled along an axis."""

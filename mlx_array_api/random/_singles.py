@@ -10,10 +10,10 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from .._array.array import Array
-from .._array.handle import load
+from .._array.handle import boxed, load
+from .._array.operands import WEAK
 from .._base import dtypes as dt
-from .._base.config import current, double_floats
-from .._base.quiet import quiet
+from .._base.config import call_with, current
 from .._ir.node import TRACED
 from .._transforms.batching import is_mapping
 
@@ -25,9 +25,18 @@ _OF_ARRAYS = ("size", "dtype", "out", "device")
 
 
 def _is_number(x: Any) -> bool:
+    if type(x) in WEAK:
+        return True
     if type(x) is Array:
         return not x.shape and load(x).route is not TRACED
     return np.isscalar(x) or x is None or getattr(x, "shape", None) == ()
+
+
+def as_sized(result: Any, size: Any) -> Any:
+    """With ``size=()`` a draw is a 0-d array and no number, as in NumPy."""
+    return (
+        boxed(result) if size is not None and type(result) is Array and not result.shape else result
+    )
 
 
 def single(method: F) -> F:
@@ -46,18 +55,19 @@ def single(method: F) -> F:
     @wraps(method)
     def call(*args: Any, **kwargs: Any) -> Any:
         if (settings := current()).raises:
-            return quiet(call)(*args, **kwargs)
+            return call_with({"raises": False}, call, args, kwargs)
         if (
             settings.default_float is not dt.float64
             and not (asks_for_array(args, kwargs) or is_mapping())
             and all(map(_is_number, (*args[1:], *kwargs.values())))
         ):
-            with double_floats():  # as Python's floats are
-                return call(*args, **kwargs)
+            return call_with({"default_float": dt.float64}, call, args, kwargs)  # as Python's are
         result = method(*args, **kwargs)
         if type(result) is not Array or result.shape or load(result).route is TRACED:
             return result
-        return result if asks_for_array(args, kwargs) else result.item()
+        if not asks_for_array(args, kwargs):
+            return result.item()
+        return as_sized(result, args[first] if len(args) > first else kwargs.get("size"))
 
     return cast(F, call)
 

@@ -198,12 +198,12 @@ class Stream:
         fraction = a & LOW_WORD | (b & LOW_WORD) << 32 | (c & LOW_WORD) << 64
         return (fraction | (d & LOW_WORD) << 96) * span >> 128 if is_long else fraction * span >> 96
 
-    def _few_words(self, shape: Shape) -> Any:
-        return threefry.words(self._advance(1), prod(shape)).view(np.uint64).reshape(shape)
+    def _few_words(self, shape: Shape, dtype: DType) -> Any:
+        return RANDOM_BITS.host(self._advance(1), shape, dtype)
 
     def _bits(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
         if is_few(shape, device):
-            return holding(Array, RANDOM_BITS.host(self._advance(1), shape, dtype), dtype, device)
+            return holding(Array, self._few_words(shape, dtype), dtype, device)
 
         def draw(shape: Shape) -> Node:
             check_limits(name, (prod(shape),))  # MLX draws them along one axis
@@ -215,8 +215,9 @@ class Stream:
         """Multiples of half an epsilon in [0, 1), all of which the dtype holds exactly."""
         if not shape and dtype is dt.float64 and is_eager():
             return one_float(self._one_fraction(), device)
-        if dtype is dt.float64 and is_few(shape, device):
-            return holding(Array, (self._few_words(shape) >> 11) * 2.0**-53, dtype, device)
+        if not dt.is_half(dtype) and is_few(shape, device):
+            values = to_fractions(self._few_words(shape, word_of(dtype)), dtype)
+            return holding(Array, values, dtype, device)
         return to_fractions(self._bits(name, shape, word_of(dtype), device), dtype)
 
     def _levels(self, name: str, shape: Shape, dtype: DType, device: Device) -> Array:
@@ -224,7 +225,7 @@ class Stream:
         if not shape and dtype is dt.float64 and is_eager():
             return one_float(self._one_level(), device)
         if dtype is dt.float64 and is_few(shape, device):
-            levels = ((self._few_words(shape) >> 1) + 0.5) * 2.0**-63
+            levels = ((self._few_words(shape, dt.uint64) >> 1) + 0.5) * 2.0**-63
             return holding(Array, np.minimum(levels, 1 - 2.0**-53), dtype, device)
         return to_levels(self._bits(name, shape, word_of(dtype), device), dtype)
 

@@ -110,3 +110,15 @@ def test_the_environment_sets_the_default():
 def test_other_defaults_are_refused(dtype):
     with pytest.raises(ValueError, match=r"^config: the default float must be"):
         xp.config(default_float=dtype)
+
+
+@pytest.mark.parametrize(
+    "call", ["sqrt(0.1)", "maximum(0, 0.1)", "pow(0.9, 3)", "interp(0.2, v, v)"]
+)
+def test_pythons_floats_alone_or_beside_singles_are_single(call, engine):
+    names = {"v": array(np.sort(VECTOR), "float32"), "xp": xp}
+    expected = eval(f"xp.{call}", names | {"xp": np})
+    with xp.config(default_float="float32"):
+        actual = eval(f"xp.{call}", names)
+    assert actual.dtype == xp.float32
+    np.testing.assert_allclose(actual, expected, 3e-7)

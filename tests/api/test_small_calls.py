@@ -89,13 +89,20 @@ def test_complex_operands(call):
     assert_as_our_routine(call, "complex128", "int64")
 
 
-def assert_as_our_routine(call, real, whole):
+@pytest.mark.parametrize("call", CALLS + METHODS)
+def test_the_result_is_that_of_our_routine_if_floats_are_single(call):
+    with xp.config(default_float="float32"):
+        assert_as_our_routine(call, "float32", "int64", must_be_numpys=False)
+
+
+def assert_as_our_routine(call, real, whole, must_be_numpys=True):
     names = operands(real, whole) | {"xp": xp}
     with xp.config(engine="mlx"):
         expected = eval(f"xp.{call}", names)
     with xp.config(engine="auto"), xp.profile() as profile:
         actual = eval(f"xp.{call}", names)
-    assert profile.operations["host"] <= 2 and type(actual) is type(expected)
+    assert profile.operations["host"] <= 2 or not must_be_numpys
+    assert type(actual) is type(expected)
     for ours, theirs in zip(leaves(actual), leaves(expected), strict=True):
         if type(ours) is bool:
             assert ours is theirs

@@ -62,6 +62,18 @@ def test_a_list_gets_numpys_dtype_and_values(form, engine):
         assert_same(run(code, xp), run(code, numpy))
 
 
+@pytest.mark.parametrize("dtype", [None, "np.float32", "np.float64"])
+@pytest.mark.parametrize("form", ["[{0}, {1}]", "[[{0}, 1], [{1}, 0.1]]", "[[{0}, {1}], [1, 2]]"])
+def test_both_engines_convert_a_list_alike_if_floats_are_single(form, dtype):
+    items = [x for x in ITEMS if not (dtype and "j" in x)] + ["np.float64(0.1)", "1e30"]
+    for pair in itertools.product(items, repeat=2):
+        code, results = f"result = np.array({form.format(*pair)}, {dtype})", []
+        for engine in "auto", "mlx":
+            with xp.config(engine=engine, default_float="float32"):
+                results.append(run(code, xp))
+        assert_same(results[0], numpy.array(results[1]))
+
+
 @pytest.mark.parametrize("dtype", ["float64", "float32", "int32"])
 @pytest.mark.parametrize("code", USES)
 def test_uses_agree_with_numpy(code, dtype, engine):

@@ -21,8 +21,17 @@ FAULTS = {
         lambda m, x: m.sum((x * 3e38).astype("float32")),
         lambda m, x: m.cumsum(x * 1e308),
         lambda m, x: x.astype(int)[0] * 2**62 * 4,
+        lambda m, x: (x * 1e200) @ (x * 1e200),
+        lambda m, x: x.astype("float32").__setitem__(0, x[0] * 1e200),
+        lambda m, x: m.array([x[0] * 1e200, 1.0], "float32"),
+        lambda m, x: m.multiply.outer(x[:2] * 1e200, x[:2] * 1e200),
     ],
-    "under": [lambda m, x: x * 1e-200 * 1e-200],
+    "under": [
+        lambda m, x: x * 1e-200 * 1e-200,
+        lambda m, x: x[0] * 1e-200 * 1e-200,
+        lambda m, x: m.exp(-1000 * x[1:]),
+        lambda m, x: m.outer(x[:2] * 1e-200, x[:2] * 1e-200),
+    ],
 }
 CASES = [(kind, fault) for kind, faults in FAULTS.items() for fault in faults]
 

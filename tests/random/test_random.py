@@ -210,6 +210,36 @@ def test_a_single_draw_is_an_array_if_that_is_asked_for_or_traced(rng):
     assert xp.grad(lambda loc: rng.normal(loc))(1.0) == 1
 
 
+@pytest.mark.parametrize(
+    "call", ["normal(", "gamma(2, ", "poisson(3, ", "integers(9, ", "choice(9, "]
+)
+def test_an_empty_size_gives_a_mutable_array(call):
+    for m in (np, xp):
+        draw = other = eval(f"rng.{call}size=())", {"rng": m.random.default_rng(0)})
+        draw += 1
+        assert draw is other and not m.isscalar(draw)
+
+
+@pytest.mark.parametrize("ours", [False, True])
+@pytest.mark.parametrize(
+    ("low", "high"), [(0, 7), (-5, 2**32 - 5), (0, 2**32 + 1), (-(2**63), 2**63 - 1), (3, 4)]
+)
+def test_a_single_integer_is_that_of_an_array_of_one(low, high, ours):
+    top = array([high])[0] if ours else high
+    rng, other = default_rng(3), default_rng(3)
+    for _ in range(70):  # past the end of what is computed ahead
+        assert rng.integers(low, top) == other.integers(low, top, 1)[0]
+
+
+@pytest.mark.parametrize("name", ["normal", "uniform"])
+@pytest.mark.parametrize("dtype", [xp.float32, xp.float64])
+@pytest.mark.parametrize("bounds", [(0.1, 0.7), (0, 1), (1, 1 + 2e-7), (-1e30, 1e30)])
+def test_pythons_floats_as_parameters_give_the_draws_of_arrays(name, dtype, bounds):
+    given = bounds, [array([x], "float64") for x in bounds]
+    plain, general = [getattr(default_rng(1), name)(*x, 500, dtype=dtype) for x in given]
+    assert_same(plain, np.array(general))
+
+
 @pytest.mark.parametrize("size", [None, (), 0, 1, 3, (2, 0), (3, 1, 5)])
 def test_shapes_and_default_dtypes(size, rng):
     shape = np.empty(() if size is None else size).shape
