@@ -19,11 +19,23 @@ from .base import Value
 _FEW = 2**10  # NumPy has moved so many elements before their places are worked out
 _SHARED_GATHER = 2**17
 _SHORT_ROW = 64  # NumPy is slow to start a row, so such a one is written as one item
+_SPARSE = 2**9  # elements of a mask for each true one
 _BATCH = 2**15  # positions, which stay in the cache
 
 
 def subscript(indices: Sequence[Value], axis: int) -> tuple[Any, ...]:
     return (*(slice(None),) * axis, *indices)
+
+
+def nonzero(mask: Value, count: int) -> Value:
+    """The positions of the true elements of a vector. Few are looked for eight at a time."""
+    if mask.size < _SPARSE * max(count, _FEW // 2):
+        return mask.nonzero()[0]
+    whole = mask.size - mask.size % 8
+    words = mask[:whole].view(np.uint64)
+    places = (words != 0).nonzero()[0]
+    inner = words[places].view(bool).nonzero()[0]
+    return np.concatenate([8 * places[inner >> 3] + inner % 8, whole + mask[whole:].nonzero()[0]])
 
 
 def _by_places(x: Value, indices: Sequence[Value], axis: int) -> tuple[Value, Value]:

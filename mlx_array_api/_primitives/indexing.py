@@ -124,7 +124,7 @@ NONZERO = Primitive(
     "nonzero",
     lambda mask, count, length: ((count,), dt.int64),
     mlx_nonzero,
-    lambda mask, count, length: mask.ravel().nonzero()[0],
+    lambda mask, count, length: host.nonzero(mask.ravel(), count),
     scratch=9,
 )
 CHECK_RANGE = Primitive("check_range", like_first, check_range, check_range, validates=True)

@@ -19,7 +19,7 @@ from ..._base.contexts import QUIET
 from ..._base.shapes import Shape, reduced, with_length
 from ..._compiler.instructions import Apply, Load
 from ..._compiler.lowering import memory_order
-from ..._compiler.render.cpu import Body
+from ..._compiler.render.cpu import BRANCHING, Body
 from ..._primitives.base import LONG_ROW, Kernel, Value
 from ..._primitives.elementwise import ADD, CAST, Elementwise
 from ..._primitives.reduction import SUM, runs_of
@@ -121,7 +121,8 @@ class _Plan:
     def __init__(self, body: Body, boxes: list[Box], result: tuple[Any, ...], loops: Loops) -> None:
         form, self._table = table_of(body, boxes)
         self.rows, self.result = (self._table.ctypes.data, len(boxes)), result
-        is_numpys = len(body.steps) == 1 == form.ndim  # one step, in one long loop
+        # NumPy is as quick with one step, in one long loop.
+        is_numpys = len(body.steps) == 1 == form.ndim and body.steps[0].op not in BRANCHING  # type: ignore[union-attr]
         self.loop: Loop = loops.loop_of(body, None if is_numpys else form)
 
 
@@ -159,7 +160,8 @@ class Expressions:
 
     def compute(self, code: Code, operands: tuple[Value, ...], out: Value) -> Value:
         """`out` is None, or else overlaps no operand but one that is the very same elements."""
-        if len(code) == len(operands) + 1 and operands[0].ndim < 2 and operands[-1].ndim < 2:
+        is_one_step = len(code) == len(operands) + 1 and code[-1].op not in BRANCHING
+        if is_one_step and operands[0].ndim < 2 and operands[-1].ndim < 2:
             return QUIET.copy().run(code[-1].ufunc, *operands, out=out)  # we would gain nothing
         key = out is None or out.strides, code, *map(_STRIDES, operands)
         if type(plan := self._plans.get(key)) is _Plan and (function := plan.loop.function):
@@ -188,7 +190,8 @@ class Expressions:
         self, key: Any, make: Any, code: Code, operands: tuple[Value, ...], like: Value
     ) -> None:
         """Count a run by NumPy towards a plan, and then towards its loop."""
-        cost, plan = like.size * code[-1].dtype.itemsize * len(code), self._plans.get(key, 0)
+        work = sum([x.op.work if type(x) is Operation else 1 for x in code])
+        cost, plan = like.size * code[-1].dtype.itemsize * work, self._plans.get(key, 0)
         if type(plan) is _Plan:
             self._loops.earned(plan.loop, cost, False)
             return

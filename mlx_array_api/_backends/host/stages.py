@@ -49,8 +49,12 @@ def _is_rendered(instructions: list[Instruction], x: Apply | Gather) -> bool:
     return cpu.can_render(x.op, instructions[x.operands[-1]].dtype, x.dtype)
 
 
+def _is_alone(instructions: list[Instruction], x: Apply | Gather) -> bool:
+    return not _is_rendered(instructions, x) or (isinstance(x, Apply) and x.op in cpu.BRANCHING)
+
+
 def _phases(instructions: list[Instruction]) -> dict[int, int]:
-    """When each value is computed. Loops have the even phases, and NumPy's calls the odd ones."""
+    """When each value is computed. Loops have the even phases, and lone steps the odd ones."""
     needs: dict[int, list[tuple[int, bool]]] = {}  # operands, and whether they come through memory
     phases: dict[int, int] = {}
     for value, x in enumerate(instructions):
@@ -58,7 +62,7 @@ def _phases(instructions: list[Instruction]) -> dict[int, int]:
             found = [(each, each != k) for k in x.operands for each in sources(instructions, k)]
             needs[value] = [(k, selected) for k, selected in found if k in phases]
             phase = max([phases[k] + selected for k, selected in needs[value]], default=1)
-            phases[value] = phase + (phase % 2 == _is_rendered(instructions, x))
+            phases[value] = phase + (phase % 2 != _is_alone(instructions, x))
     latest: dict[int, int] = {}
     for value in reversed(phases):  # arithmetic waits for its readers, and so needs no scratch
         if value in latest and not phases[value] % 2:

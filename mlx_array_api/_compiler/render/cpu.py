@@ -14,7 +14,7 @@ from ..._base.shapes import Shape
 from ..._primitives import elementwise as ew
 from ..instructions import Apply, Gather, Load
 from . import expressions
-from .prelude import BASICS, TYPES
+from .prelude import BASICS, QUOTIENTS, TYPES
 
 _PRELUDE = f"""{TYPES}
 #define XP inline __attribute__((always_inline))
@@ -26,6 +26,8 @@ namespace math {{
 UNARY(fabs) UNARY(sqrt) UNARY(floor) UNARY(ceil) UNARY(trunc) UNARY(rint)
 XP float copysign(float x, float y) {{ return __builtin_copysignf(x, y); }}
 XP double copysign(double x, double y) {{ return __builtin_copysign(x, y); }}
+XP float fmod(float x, float y) {{ return __builtin_fmodf(x, y); }}
+XP double fmod(double x, double y) {{ return __builtin_fmod(x, y); }}
 template <class To, class From> XP To bits(From x) {{ To y; memcpy(&y, &x, sizeof y); return y; }}
 }}
 using namespace math;
@@ -33,7 +35,7 @@ using namespace math;
 #define __float_as_int bits<int, float>
 #define __double_as_longlong bits<long long, double>
 #define alignas(n)
-{BASICS}
+{BASICS}{QUOTIENTS}
 #ifdef __aarch64__  // whose instructions, and so NumPy, take -0 to be less than +0
 template <class T> XP T higher(T a, T b) {{ return !a && !b ? a + b : xp::maximum(a, b); }}
 template <class T> XP T lower(T a, T b) {{ return !a && !b ? -(-a - b) : xp::minimum(a, b); }}
@@ -53,6 +55,20 @@ template <class T> XP T scale(T a, T b) {{  // as plain selections, which compil
   const T product = a * b, mended = product != product ? 0 : product;
   return (a == 0) | (b == 0) ? mended : product;
 }}
+// `fmod` takes a step for each bit of the quotient. The rounded quotient is at most one too great,
+// and either rest is a double, so one FMA is exact too. Signs are mended without a branch.
+template <bool is_floor, class T> XP T divided(T a, T b) {{
+#if defined __FMA__ || defined __ARM_FEATURE_FMA
+  const double x = fabs(a), y = fabs(b), quotient = (double)a / b;
+  double whole = trunc(fabs(quotient)), rest = __builtin_fma(-whole, y, x);
+  if (whole < (is_floor && sizeof(T) == 4 ? 0x1p20 : 0x1p49) && rest == rest) {{
+    if (__builtin_expect(rest < 0, 0)) rest += y, whole -= 1;
+    const T wraps = (int)((bits<int64>(quotient) < 0) & (rest != 0));
+    return is_floor ? copysign(whole + wraps, quotient) : copysign((T)rest - (T)y * wraps, b);
+  }}
+#endif
+  return is_floor ? xp::real::floor_divide(a, b) : xp::real::remainder(a, b);
+}}
 #ifdef __clang__
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
@@ -60,11 +76,13 @@ template <class T> XP T scale(T a, T b) {{  // as plain selections, which compil
 #endif
 """
 
-#: NumPy's signs of zero, where a GPU is free to give others.
+#: NumPy's signs of zero, where a GPU is free to give others, and forms that suit a CPU.
 _FLOAT = {
     "maximum": "higher({0}, {1})",
     "minimum": "lower({0}, {1})",
     "scale": "scale({0}, {1})",
+    "remainder": "divided<false>({0}, {1})",
+    "floor_divide": "divided<true>({0}, {1})",
 }
 #: NumPy's complex products use FMAs where the processor has them.
 _COMPLEX = frozenset(
@@ -72,6 +90,8 @@ _COMPLEX = frozenset(
     | {ew.EQUAL, ew.NOT_EQUAL, ew.ISNAN, ew.ISINF, ew.ISFINITE}
 )
 _ALSO_EXACT = frozenset({ew.SIGN, ew.SIGNBIT, ew.COPYSIGN})
+#: These have branches, so a loop that holds one is not vectorised. Yet it is quicker than NumPy's.
+BRANCHING = frozenset({ew.REMAINDER, ew.FLOOR_DIVIDE})
 _LEAST_VECTOR = 4  # a shorter loop is best unrolled
 
 
@@ -84,7 +104,7 @@ def can_render(op: ew.Elementwise, operand: dt.DType, result: dt.DType) -> bool:
     if operand.kind == "f" and (op is ew.CLIP or (op is ew.CAST and result.kind in "iu")):
         # NumPy's zeros, and its other integers for what is out of range, vary by build.
         return result is dt.int64
-    return op.exact or op in _ALSO_EXACT
+    return op.exact or op in _ALSO_EXACT or (op in BRANCHING and operand.kind == "f")
 
 
 class Body(NamedTuple):
@@ -140,6 +160,8 @@ def _step(x: Apply | Gather, dtypes: list[dt.DType]) -> str:
     text = operand.kind == "f" and _FLOAT.get(x.op.name)
     if x.op is ew.CAST and operand.kind == "f" and x.dtype is dt.int64:
         text = "whole({0})"
+    elif x.op is ew.CAST and operand is dt.bool:
+        text = "(int){0}"  # GCC vectorises no conversion from bool to a float
     text = text or expressions.elementwise(x.op, x.params, operand)
     return text.format(*[f"v{k}" for k in x.operands])
 

@@ -124,7 +124,7 @@ template <class T> XP T pow(T a, T b) {
 } }
 """
 
-_REAL = """
+QUOTIENTS = """
 namespace xp { namespace real {
 // floor(a / b) is wrong when the quotient rounds up to an integer, as in 1 // 0.1.
 template <class T> XP T floor_divide(T a, T b) {
@@ -138,6 +138,13 @@ template <class T> XP T remainder(T a, T b) {
   const T r = fmod(a, b);
   return copysign(r != 0 && (r < 0) != (b < 0) ? r + b : r, b);
 }
+} }
+"""
+
+_REAL = (
+    QUOTIENTS
+    + """
+namespace xp { namespace real {
 // exp magnifies the rounding error of the difference, so that error is recovered and applied.
 template <class T> XP T logaddexp(T a, T b) {
   const T high = a > b ? a : b, low = a > b ? b : a, gap = a == b ? 0 : low - high;
@@ -183,6 +190,7 @@ XP double hypot(double a, double b) {
 }
 } }
 """
+)
 
 _HALF = """
 namespace xp { namespace half {

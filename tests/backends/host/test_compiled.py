@@ -83,7 +83,7 @@ def rendered(dtype):
         arity = op.real_ufunc.nin if op.real_ufunc else 3 if op in (ew.WHERE, ew.CLIP) else 1
         for result, params in forms:
             if result and cpu.can_render(op, dtype, result):
-                yield op, params, 2 if op in (ew.SCALE, ew.COMPLEX) else arity
+                yield op, params, 2 if op in (ew.SCALE, ew.COMPLEX, ew.FLOOR_DIVIDE) else arity
 
 
 def every_primitive(dtype):
@@ -123,6 +123,23 @@ def test_floats_become_numpys_integers_in_range_or_not(dtype, compiler):
     (actual,) = in_both_ways(lambda: [(xp.asarray(x) * 1).astype("int64") + 1], compiler)
     with np.errstate(all="ignore"):
         np.testing.assert_array_equal(actual, x.astype("int64") + 1, strict=True)
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_remainders_and_quotients_are_exact_at_any_scale(dtype, compiler):
+    rng, info = np.random.default_rng(0), np.finfo(dtype)
+    with np.errstate(all="ignore"):
+        y = np.ldexp(rng.uniform(-1, 1, 3000), rng.integers(info.minexp - 30, info.maxexp, 3000))
+        y = y.astype(dtype)
+        x = (y * np.rint(np.ldexp(rng.uniform(-1, 1, 3000), rng.integers(0, 60, 3000)))).astype(
+            dtype
+        )
+        x = np.clip(x, info.min, info.max)
+        x = np.stack([x, np.nextafter(x, 0), np.nextafter(x, info.max), x / 3])
+        expected = x % y, x // y
+    actual = in_both_ways(lambda: [(xp.asarray(x) * 1) % y, (xp.asarray(x) * 1) // y], compiler)
+    assert list(map(bits, actual)) == list(map(bits, expected))
 
 
 @pytest.mark.parametrize("seed", range(4))

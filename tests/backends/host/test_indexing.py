@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from tests.support import assert_same, sample
+from tests.support import array, assert_same, sample
 
 #: The axes of an array, where "i" is indexed and ":" is not; and the shapes of the indices.
 FORMS = [
@@ -61,3 +61,14 @@ def test_updates_have_numpys_bits(case, name):
     getattr(xp, name).at(x, ours, xp.asarray(values))
     getattr(np, name).at(data, key, values)
     assert_same(x, data)
+
+
+@pytest.mark.parametrize("count", [0, 1, 300])
+@pytest.mark.parametrize("shape", [(300_000,), (300_007,), (601, 503)])
+def test_few_true_elements_of_a_large_mask_are_found(shape, count):
+    mask = np.zeros(shape, bool)
+    mask.flat[np.random.default_rng(0).integers(mask.size, size=count)] = True
+    mask.flat[[0, 7, 8, -2, -1]] = count > 1
+    for view in (lambda x: x), (lambda x: x[1:]), (lambda x: x.T), (lambda x: x[::-1]):
+        assert_same(xp.flatnonzero(view(array(mask)) & True), np.flatnonzero(view(mask)))
+        assert_same(xp.flatnonzero(view(array(mask))), np.flatnonzero(view(mask)))
