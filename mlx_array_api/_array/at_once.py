@@ -361,7 +361,7 @@ def product(x: A, y: A) -> A | None:
     if (b := other.peek(y, maxsize)) is None:
         return None
     try:
-        value = attempt(known.function, a, b)
+        value = known.run(known.function, a, b)
     except REFUSALS:
         value = None
     array = _new(type(x))

@@ -132,6 +132,13 @@ def test_at_takes_a_python_number_as_numpy_does(engine, name, dtype, value, coun
     assert_same(x, expected)
 
 
+@pytest.mark.parametrize(("name", "value"), [("divide", 1e50), ("multiply", 1e-50)])
+def test_at_keeps_the_range_of_a_python_float(engine, name, value):
+    x = array([1e30, 1], "float32")
+    getattr(xp, name).at(x, [0], value)
+    assert_same(x, np.array([1e-20, 1], "float32"), ulps=1)
+
+
 def test_an_unfused_routine_gives_the_same_bits_for_a_pending_operand():
     with xp.config(engine="auto", device="cpu"):
         weights, bins = array(sample(50_000, "f8")), array(np.arange(50_000) % 7)

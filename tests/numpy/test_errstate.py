@@ -30,6 +30,7 @@ FAULTS = {
         lambda m, x: x * 1e-200 * 1e-200,
         lambda m, x: x[0] * 1e-200 * 1e-200,
         lambda m, x: m.exp(-1000 * x[1:]),
+        lambda m, x: (x[:2] * 1e-200) @ (x[:2] * 1e-200),
         lambda m, x: m.outer(x[:2] * 1e-200, x[:2] * 1e-200),
     ],
 }
