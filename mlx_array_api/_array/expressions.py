@@ -23,7 +23,7 @@ from .._ir.locking import lock
 from .._ir.node import Node, allocated
 from .._ir.signature import Signature
 from .._primitives.base import Value
-from .._primitives.reduction import runs_of
+from .._primitives.host_reductions import runs_of
 from .._runtime import deferred
 from .._runtime.deferred import waiting
 from .._runtime.evaluate import read, review

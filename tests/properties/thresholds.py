@@ -43,7 +43,7 @@ BY_MODULE = {
         "_PACKED_SIZE": 8,
         "_PACKED_ROW": 4,
     },
-    "_primitives.reduction": {"_FOLDED_SIZE": 8, "_HOST_RUN": 3, "_SHARED_SEARCH": 16},
+    "_primitives.host_reductions": {"_FOLDED_SIZE": 8, "_RUN": 3, "_SHARED_SEARCH": 16},
 }
 
 

@@ -22,7 +22,8 @@ from ..._compiler.lowering import memory_order
 from ..._compiler.render.cpu import BRANCHING, Body
 from ..._primitives.base import LONG_ROW, Kernel, Value
 from ..._primitives.elementwise import ADD, CAST, Elementwise
-from ..._primitives.reduction import SUM, runs_of
+from ..._primitives.host_reductions import runs_of
+from ..._primitives.reduction import SUM
 from .batches import ITEMS_OFFSET
 from .loops import NEEDS_DENSE_RESULT, Loop, Loops
 from .tiles import BY_ROWS, Box, table_of

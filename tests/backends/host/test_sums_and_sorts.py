@@ -63,3 +63,31 @@ def test_negative_halves_are_sorted(engine, shape):
         assert_same(xp.sort(x, stable=stable), expected)
         assert_same(xp.take_along_axis(x, xp.argsort(x, stable=stable), axis=-1), expected)
     assert xp.unique_values(x).tolist() == [-3, -2, -1]
+
+
+@pytest.mark.parametrize("shape", [(30, 2, 50, 2), (3, 255, 2, 4), (256, 5, 7), (70_000, 2, 3)])
+@pytest.mark.parametrize("layout", ["rows", "columns", "strided", "pending"])
+def test_extremes_and_counts_over_any_axes(layout, shape):
+    values = sample(shape, "int8")
+    x = LAYOUTS[layout](values)
+    for count in range(1, len(shape)):
+        for axes in itertools.combinations(range(len(shape)), count):
+            for reduce in (
+                lambda x, axes: x.max(axes),
+                lambda x, axes: x.sum(axes, keepdims=True),
+                lambda x, axes: (x > 0).all(axes),
+                lambda x, axes: (x > 0).sum(axes),
+                lambda x, axes: (x == x).sum(axes),
+            ):
+                assert_same(reduce(x * 1 if layout == "pending" else x, axes), reduce(values, axes))
+
+
+@pytest.mark.parametrize("name", ["argmax", "argmin"])
+@pytest.mark.parametrize("dtype", ["uint8", "int64", "float16", "float64"])
+@pytest.mark.parametrize("shape", [(9000, 1), (9000, 3), (6, 9000), (400, 4, 700)])
+def test_the_first_extreme_along_a_short_axis(name, dtype, shape):
+    values = (np.random.default_rng(0).integers(3, size=shape) - 1).astype(dtype)
+    axis = int(np.argmin(shape))
+    for _ in range(2):
+        assert_same(getattr(array(values), name)(axis), getattr(values, name)(axis))
+        values.flat[[4, 5, -1]] = np.nan if values.dtype.kind == "f" else 7
