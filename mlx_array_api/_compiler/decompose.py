@@ -1,9 +1,10 @@
-"""Rewrite the primitives that fuse only once they are spelt out as maps and sums."""
+"""Rewrite the primitives that fuse only, or better, once they are spelt out as maps and sums."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import lru_cache, reduce
+from itertools import product
 from math import prod
 from typing import Any
 
@@ -15,10 +16,12 @@ from .._primitives import elementwise as ew
 from .._primitives.base import Primitive
 from .._primitives.matmul import MATMUL
 from .._primitives.movement import FULL, VIEW
-from .._primitives.reduction import SUM
+from .._primitives.reduction import COUNT, SUM, Reduction
 from .._primitives.variance import VARIANCE
+from .targets import Target
 
 _UNROLLED_TERMS = 4
+_LEAST_RESULTS, _LONG_STRETCH = 2**12, 2**7
 _SMALL_WORK = 2**20  # multiplications that cost less than a launch of their own
 
 
@@ -45,10 +48,14 @@ class _Builder:
             (shape, dt.ALL[dtype]) for dtype, shape, _ in inputs
         ]
         self.steps: list[Step] = []
+        #: For each slot, at most how many cheap steps it takes to compute it from memory.
+        self.lengths = [0] * len(inputs)
 
     def step(self, step: tuple[Any, ...]) -> int:
         self.steps.append(Step(*step))
         self.specs.append(step[3:])
+        length = (step[0] is not VIEW) * step[0].weight + sum([self.lengths[k] for k in {*step[1]}])
+        self.lengths.append(0 if type(step[0]) is Reduction else length)
         return len(self.specs) - 1
 
     def apply(self, op: Primitive, *operands: int) -> int:
@@ -117,12 +124,46 @@ def _variance(
     )
 
 
+def _unrolled(build: _Builder, step: Step, op: Reduction) -> int:
+    """A reduction of few terms as a map, whose loop runs along the results."""
+    _, (x,), (axes, keepdims), result, dtype = step
+    shape, strides, _ = layouts.contiguous(build.specs[x][0])
+    kept = tuple([n * (k not in axes) for k, n in enumerate(strides) if keepdims or k not in axes])
+    starts = product(*[range(0, shape[k] * strides[k], strides[k]) for k in axes])
+    terms = [build.view(x, (result, kept, sum(start))) for start in starts]
+    terms = [build.cast(k, dtype) for k in terms] if op is COUNT else terms
+    total = reduce(lambda so_far, term: build.apply(op.join, so_far, term), terms)
+    if op is not SUM or dtype.kind != "f":
+        return total
+    # A sum starts from +0, and a map has no constants.
+    never = build.step((ew.LESS, (total, total), (), result, dt.bool))
+    return build.apply(ew.ADD, total, build.cast(never, dtype))
+
+
+def _reduction(build: _Builder, step: Step, target: Target) -> int:
+    """For a target that is quick only along one long stretch of adjacent axes."""
+    op, (x,), (axes, keepdims), result, dtype = step
+    assert isinstance(op, Reduction)
+    shape, terms = build.specs[x][0], prod([build.specs[x][0][axis] for axis in axes])
+    is_short = 1 < terms <= target.unrolled_steps // (build.lengths[x] + 1)
+    if is_short and prod(result) >= _LEAST_RESULTS and dtype.kind != "c" and not dt.is_half(dtype):
+        return _unrolled(build, step, op)
+    cut = max({-1, *range(len(shape))} - {*axes}) + 1  # from here on all axes are reduced
+    last, others = tuple(range(cut, len(shape))), tuple([axis for axis in axes if axis < cut])
+    if not others or prod(shape[cut:]) < _LONG_STRETCH:
+        return build.step(step)
+    rows = build.step((op, (x,), (last, True), reduced(shape, last, True), dtype))
+    return build.step((SUM if op is COUNT else op, (rows,), (axes, keepdims), result, dtype))
+
+
 #: Each takes the builder, the result's shape, the operands' slots and the parameters.
 _RULES: dict[Primitive, Callable[..., int]] = {MATMUL: _product, VARIANCE: _variance}
 
 
-def decompose(program: Program) -> Program:
-    if not any([step.op in _RULES for step in program.steps]):
+def decompose(program: Program, target: Target) -> Program:
+    ops = [step.op for step in program.steps]
+    may_unroll = target.unrolled_steps and Reduction in map(type, ops)
+    if not may_unroll and _RULES.keys().isdisjoint(ops):
         return program
     build, count = _Builder(program.inputs), len(program.inputs)
     slots = list(range(count))
@@ -130,6 +171,8 @@ def decompose(program: Program) -> Program:
         operands = tuple([slots[k] for k in operands])
         if op in _RULES:
             slots.append(_RULES[op](build, shape, *operands, *params))
+        elif type(op) is Reduction and target.unrolled_steps:
+            slots.append(_reduction(build, Step(op, operands, params, shape, dtype), target))
         else:
             slots.append(build.step((op, operands, params, shape, dtype)))
     outputs = tuple([slots[count + k] - count for k in program.outputs])

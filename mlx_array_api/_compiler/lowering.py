@@ -168,7 +168,7 @@ def lower(program: Program, target: Target) -> Lowered:
 
     An input without strides is a scalar.
     """
-    partition = Partition(decompose(program), target)
+    partition = Partition(decompose(program, target), target)
     lowering = _Lowering(partition, program.result_strides)
     kernels = [lowering.kernel(group) for group in partition.groups]
     return Lowered(kernels, lowering.buffers, [lowering.locate(k) for k in partition.outputs])

@@ -47,6 +47,8 @@ class Target:
     #: The work that may be done again to save a store: in a long kernel, and in a short one.
     repeated_work: int = 0
     repeated_short_work: int = 0
+    #: If it is slow to reduce short or scattered axes: how many steps may spell such a one out.
+    unrolled_steps: int = 0
     #: Whether a kernel may compute a value in only a part of its range, and not just load it.
     computes_in_boxes: bool = False
 
@@ -59,6 +61,7 @@ class CpuTarget(Target):
     max_members: int = 512
     min_fused: int = 2**16
     writes_through: bool = True
+    unrolled_steps: int = 32
     #: A reduction of a smaller stored array is done before another thread has woken.
     min_tiled_reduction: int = 2**18
     #: Smaller tiles lose more to handing over the GIL than the cache gains. The machine has no say

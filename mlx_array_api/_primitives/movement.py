@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable
 from functools import lru_cache, partial
+from itertools import accumulate
 from math import prod
 from operator import methodcaller
 from typing import Any
@@ -16,7 +17,7 @@ from .._base import dtypes as dt
 from .._base import parallel
 from .._base.layouts import Layout, Slicing, as_slicing, contiguous
 from .._base.shapes import Shape, with_length
-from .base import Primitive, Result, Spec, Value, like_first
+from .base import LONG_ROW, Primitive, Result, Spec, Value, along, like_first
 
 # A small view is copied out of a large buffer, so that the buffer can be freed or overwritten.
 COPIED_VIEW = 1024
@@ -126,6 +127,16 @@ def _host_concat(*args: Any) -> Value:
     if sum([piece.nbytes for piece in pieces]) < parallel.SHARED_COPY:
         return np.concatenate(pieces, axis)
     result = np.empty(_concat_rule(*args)[0], pieces[0].dtype)
+    if prod(result.shape[:axis]) == 1 and prod(result.shape[axis + 1 :]) < LONG_ROW:
+        # Threads take whole pieces, since cuts across such rows would be narrow.
+        ends = [0, *accumulate([piece.shape[axis] for piece in pieces])]
+
+        def copy(span: slice) -> None:
+            part = result[along(axis, slice(ends[span.start], ends[span.stop]))]
+            np.concatenate(pieces[span], axis, part)
+
+        parallel.each(copy, parallel.spans(len(pieces), -(-len(pieces) // parallel.thread_count())))
+        return result
     cuts = parallel.parts(result.shape, (axis,))
     parallel.each(lambda cut: np.concatenate([x[cut] for x in pieces], axis, result[cut]), cuts)
     return result

@@ -26,12 +26,14 @@ SMALL_CPU = replace(
     strip_bytes=32,
     threaded_cost=2048,
     planned_cost=64,
+    unrolled_steps=6,
     compiled_cost=2**60,
 )
 #: What no target decides. These are imported by name, so they are set in every module.
 EVERYWHERE = {"TINY_SIZE": 4, "SIZEABLE": 4, "SLACK": 64, "KEEP_BOTH": 64, "COPIED_VIEW": 2}
 BY_MODULE = {
     "_backends.mlx.backend": {"_MAX_QUEUED": 5, "_WORTH_WAITING": 64},
+    "_compiler.decompose": {"_LEAST_RESULTS": 2, "_LONG_STRETCH": 2},
     "_runtime.budget": {"_BYTES_PER_LOOK": 0, "_MOST_SHARED": 0},
     "_array.scatter": {"_LEAST_SIZE": 2, "_FEW": 1},
     "_base.parallel": {"_PART_SIZE": 8, "SHARED_COPY": 64, "_WORTH_A_LOOK": 4},

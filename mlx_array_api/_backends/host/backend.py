@@ -24,7 +24,7 @@ from ..._primitives.reduction import ALL, ANY, COUNT, PROD, Reduction
 from ..base import Backend
 from ..values import host_value
 from . import batches, random
-from .executable import Executable, is_one_ufunc, only_moves, overwritten_by
+from .executable import Executable, interleaves, is_one_ufunc, only_moves, overwritten_by
 from .expressions import Expressions
 from .loops import Compiled, Loop
 from .tiles import CHEAPER_BATCH
@@ -149,7 +149,7 @@ class Host(Backend):
 
     def is_light(self, node: Node) -> bool:
         if only_moves(node.op):
-            return True
+            return not (interleaves(node) and node.size > self.target.min_tiled_reduction)
         if type(node.op) is not Elementwise or not node.inputs or not node.settings.at_once:
             return False
         if node.op is WHERE:  # which NumPy does in several passes

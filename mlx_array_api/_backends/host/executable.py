@@ -13,11 +13,11 @@ from ..._compiler.indexing import box_of
 from ..._compiler.lowering import lower
 from ..._ir.node import Node
 from ..._ir.ownership import holds_alone, others, owns_buffer
-from ..._ir.program import Program, Run
+from ..._ir.program import Program, Run, Step
 from ..._primitives.base import Primitive, Value, aligned_empty
 from ..._primitives.elementwise import POW, Elementwise
 from ..._primitives.matmul import MATMUL
-from ..._primitives.movement import FULL, VIEW, strided
+from ..._primitives.movement import CONCAT, FULL, VIEW, strided
 from ..._primitives.reduction import Reduction
 from ..values import host_value
 from . import strips
@@ -25,10 +25,17 @@ from .loops import Loops
 from .tiles import Tiled
 from .windows import Memory, Window
 
+_SHORT_ROW = 16
+
 
 def only_moves(op: Primitive) -> bool:
     """Whether there is no arithmetic, so that NumPy's copies are as quick as any loop."""
     return not (isinstance(op, (Elementwise, Reduction)) or op is MATMUL)
+
+
+def interleaves(x: Node | Step) -> bool:
+    """Whether it joins rows so short that NumPy would spend its time in starting them."""
+    return x.op is CONCAT and 0 < x.params[0] == len(x.shape) - 1 and x.shape[-1] <= _SHORT_ROW
 
 
 def is_one_ufunc(node: Node) -> bool:
@@ -102,7 +109,7 @@ class Executable:
         self._uses = Counter([k for step in steps for k in step.operands])
         copies = [x.op for x in steps if x.op is not VIEW]
         moves = all(map(only_moves, copies))
-        self._is_one_copy = moves and len(copies) <= 1
+        self._is_one_copy = moves and len(copies) <= 1 and not any(map(interleaves, steps))
         # NumPy's `power` has ways of its own for an exponent that a broadcast makes look constant.
         is_plain = all([type(x.op) is Elementwise or x.op is FULL for x in steps])
         is_plain &= not any([x.op is POW and shapes[x.operands[1]] for x in steps])

@@ -142,6 +142,31 @@ def test_remainders_and_quotients_are_exact_at_any_scale(dtype, compiler):
     assert list(map(bits, actual)) == list(map(bits, expected))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64"])
+def test_reductions_of_few_terms_are_one_loop_with_numpys_values(dtype):
+    values = np.random.default_rng(0).integers(-9, 9, (4100, 2, 3)).astype(dtype)
+    if values.dtype.kind == "f":
+        values[0], values[1, 0, 1], values[2, 1] = -0.0, np.nan, np.inf
+
+    def program(m):
+        x = m.asarray(values)
+        windows = m.lib.stride_tricks.sliding_window_view(x[:, 0, 1], 4)
+        return [
+            (x * 1).sum(-1),
+            (x[:, ::-1] * x).sum((1, 2), keepdims=True) + 1,
+            (x + 1).max(1),
+            (x > 0).sum(2),
+            (x.T > -5).all((0, 1)),
+            windows.min(1),
+        ]
+
+    changes = {"tile_bytes": 2**13, "unrolled_steps": 32}
+    for actual, expected in zip(
+        in_both_ways(lambda: program(xp), **changes), program(np), strict=True
+    ):
+        assert bits(actual) == bits(expected) and actual.shape == expected.shape
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_random_programs_with_views_and_overlapping_writes(seed):
     results = in_both_ways(lambda: run_stencils(xp, seed), COMPILERS[seed % len(COMPILERS)])

@@ -72,3 +72,12 @@ def test_few_true_elements_of_a_large_mask_are_found(shape, count):
     for view in (lambda x: x), (lambda x: x[1:]), (lambda x: x.T), (lambda x: x[::-1]):
         assert_same(xp.flatnonzero(view(array(mask)) & True), np.flatnonzero(view(mask)))
         assert_same(xp.flatnonzero(view(array(mask))), np.flatnonzero(view(mask)))
+
+
+@pytest.mark.parametrize("count", [1, 2, 5])
+@pytest.mark.parametrize(("shape", "axis"), [((350_000, 3), 0), ((350_000, 3), 1), ((1, 10**6), 1)])
+def test_large_joins_of_narrow_pieces(shape, axis, count):
+    values = sample(shape, "float64")
+    pieces = [np.split(values + k, [1], axis)[k % 3 != 1] for k in range(count)] + [values]
+    for _ in range(3):  # in the end by a plan
+        assert_same(xp.concat(list(map(array, pieces)), axis=axis), np.concatenate(pieces, axis))

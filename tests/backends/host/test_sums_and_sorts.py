@@ -65,7 +65,9 @@ def test_negative_halves_are_sorted(engine, shape):
     assert xp.unique_values(x).tolist() == [-3, -2, -1]
 
 
-@pytest.mark.parametrize("shape", [(30, 2, 50, 2), (3, 255, 2, 4), (256, 5, 7), (70_000, 2, 3)])
+@pytest.mark.parametrize(
+    "shape", [(30, 2, 50, 2), (3, 255, 2, 4), (256, 5, 7), (70_000, 2, 3), (40, 9, 30, 31)]
+)
 @pytest.mark.parametrize("layout", ["rows", "columns", "strided", "pending"])
 def test_extremes_and_counts_over_any_axes(layout, shape):
     values = sample(shape, "int8")
