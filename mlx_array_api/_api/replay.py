@@ -43,7 +43,7 @@ _MOST_RECORDINGS = 128
 #: NumPy's arrays of up to so many elements are keyed by their values.
 _KEYED_SIZE = 2**12
 #: A GPU, and a CPU, pass over so many elements while a few steps are recorded.
-_QUICK_SIZE, _QUICK_CPU_SIZE = 2**23, 2**21
+_QUICK_SIZE, _QUICK_CPU_SIZE = 2**25, 2**21
 
 REPLAY = Primitive("replay", DATA.rule, DATA.mlx, None)
 del REGISTRY[REPLAY.name]  # neither a back end nor a transform meets it
