@@ -40,7 +40,6 @@ def _record_binary(op: ew.Elementwise, x: Any, y: Any, reflected: bool) -> Array
     return wrap(binary(op, operand_of(op.name, x), operand_of(op.name, y)))
 
 
-_GREAT_SINGLE = 1e38
 _unary_of = cache(lambda op: at_once.unary(op, _record_unary, False, 4))
 _binary_of = cache(lambda op, reflected: at_once.binary(op, _record_binary, False, 4, reflected))
 
@@ -52,7 +51,7 @@ def _as_number(x: Any) -> Any:
     dtype = current().default_float
     if type(x) is int and x.bit_length() < 64 and dtype is dt.float64:
         dtype = dt.int64
-    elif type(x) is not float or not (dtype is dt.float64 or -_GREAT_SINGLE < x < _GREAT_SINGLE):
+    elif type(x) is not float or not (dtype is dt.float64 or dt.suits_single(x)):
         return x
     return at_once.holding(Array, dtype._numpy.type(x), dtype, default_device())
 

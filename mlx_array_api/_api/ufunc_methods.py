@@ -63,7 +63,6 @@ _REDUCTIONS: dict[str, Callable[..., Array]] = {
     "logical_and": utility.all,
     "logical_or": utility.any,
 }
-_LEAST_SINGLE, _GREATEST_SINGLE = 2.0**-126, 2.0**127
 _RUNNING = {"add": statistics.cumulative_sum, "multiply": statistics.cumulative_prod}
 #: These have a method of the same name in ``x.at[index]``.
 UPDATES = {
@@ -272,7 +271,7 @@ class UfuncMethods:
             raise ValueError(f"{name}: a second operand is {'needed' if b is None else 'too many'}")
         if type(b) is int and b < 0 and dt.as_dtype(name, a.dtype).kind == "u":
             b = np.int64(b)  # as in NumPy, so that a counter can go down
-        elif type(b) is float and b and not _LEAST_SINGLE < abs(b) < _GREATEST_SINGLE:
+        elif type(b) is float and not dt.suits_single(b):
             b = np.float64(b)  # and so that it keeps its range
         op = UPDATES.get(self._name)
         if type(a) is Array and (op or self._name in _ASSOCIATIVE):

@@ -270,6 +270,11 @@ def is_half(dtype: DType) -> builtins.bool:
     return dtype is float16 or dtype is bfloat16
 
 
+def suits_single(x: float) -> builtins.bool:
+    """Whether a number lies well within the range of float32."""
+    return not x or 1e-30 < abs(x) < 1e38
+
+
 def is_double(dtype: DType) -> builtins.bool:
     return dtype is float64 or dtype is complex128
 

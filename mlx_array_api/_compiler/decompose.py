@@ -20,7 +20,7 @@ from .._primitives.reduction import COUNT, SUM, Reduction
 from .._primitives.variance import VARIANCE
 from .targets import Target
 
-_UNROLLED_TERMS = 4
+_UNROLLED_TERMS, _STRIDED_TERMS = 4, 10
 _LEAST_RESULTS, _LONG_STRETCH = 2**12, 2**7
 _SMALL_WORK = 2**20  # multiplications that cost less than a launch of their own
 
@@ -50,13 +50,23 @@ class _Builder:
         self.steps: list[Step] = []
         #: For each slot, at most how many cheap steps it takes to compute it from memory.
         self.lengths = [0] * len(inputs)
+        #: The shape and strides of each input and view.
+        self.layouts = {k: (shape, strides) for k, (_, shape, strides) in enumerate(inputs)}
+
+    def repeats(self, x: int) -> bool:
+        """Whether it shows elements more than once, as windows do."""
+        shape, strides = self.layouts.get(x, ((), None))
+        return strides is not None and not layouts.is_one_to_one(shape, strides)
 
     def step(self, step: tuple[Any, ...]) -> int:
+        op, operands, params, slot = *step[:3], len(self.specs)
         self.steps.append(Step(*step))
         self.specs.append(step[3:])
-        length = (step[0] is not VIEW) * step[0].weight + sum([self.lengths[k] for k in {*step[1]}])
-        self.lengths.append(0 if type(step[0]) is Reduction else length)
-        return len(self.specs) - 1
+        if op is VIEW:
+            self.layouts[slot] = params[0][:2]
+        length = (op is not VIEW) * op.weight + sum([self.lengths[k] for k in {*operands}])
+        self.lengths.append(0 if type(op) is Reduction else length)
+        return slot
 
     def apply(self, op: Primitive, *operands: int) -> int:
         shape = broadcast(op.name, *[self.specs[k][0] for k in operands])
@@ -145,7 +155,9 @@ def _reduction(build: _Builder, step: Step, target: Target) -> int:
     op, (x,), (axes, keepdims), result, dtype = step
     assert isinstance(op, Reduction)
     shape, terms = build.specs[x][0], prod([build.specs[x][0][axis] for axis in axes])
-    is_short = 1 < terms <= target.unrolled_steps // (build.lengths[x] + 1)
+    # What windows show is stored. In any other array, many terms would take long strides.
+    most = min(target.unrolled_steps // (build.lengths[x] + 1), _STRIDED_TERMS)
+    is_short = 1 < terms <= most or (1 < terms <= target.unrolled_steps and build.repeats(x))
     if is_short and prod(result) >= _LEAST_RESULTS and dtype.kind != "c" and not dt.is_half(dtype):
         return _unrolled(build, step, op)
     cut = max({-1, *range(len(shape))} - {*axes}) + 1  # from here on all axes are reduced

@@ -47,7 +47,7 @@ class Target:
     #: The work that may be done again to save a store: in a long kernel, and in a short one.
     repeated_work: int = 0
     repeated_short_work: int = 0
-    #: If it is slow to reduce short or scattered axes: how many steps may spell such a one out.
+    #: How many steps a reduction of few terms may take as a map. 0 leaves all reductions whole.
     unrolled_steps: int = 0
     #: Whether a kernel may compute a value in only a part of its range, and not just load it.
     computes_in_boxes: bool = False

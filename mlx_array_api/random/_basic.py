@@ -41,7 +41,9 @@ from ._stream import Stream, is_eager, is_few, is_single, one_integer
 def _plain_dtype(size: Size, dtype: DType | None, *parameters: float) -> DType | None:
     """That of a draw whose parameters can stay Python's floats, since they fit in it."""
     dtype = default_dtype("f") if dtype is None else dtype
-    is_plain = dtype is dt.float64 or (dtype is dt.float32 and max(map(abs, parameters)) < 1e38)
+    is_plain = dtype is dt.float64 or (
+        dtype is dt.float32 and all(map(dt.suits_single, parameters))
+    )
     return dtype if is_plain and size is not None else None
 
 

@@ -122,8 +122,9 @@ class _Plan:
     def __init__(self, body: Body, boxes: list[Box], result: tuple[Any, ...], loops: Loops) -> None:
         form, self._table = table_of(body, boxes)
         self.rows, self.result = (self._table.ctypes.data, len(boxes)), result
+        last: Any = body.steps[-1]
         # NumPy is as quick with one step, in one long loop.
-        is_numpys = len(body.steps) == 1 == form.ndim and body.steps[0].op not in BRANCHING  # type: ignore[union-attr]
+        is_numpys = len(body.steps) == 1 == form.ndim and last.op not in BRANCHING
         self.loop: Loop = loops.loop_of(body, None if is_numpys else form)
 
 

@@ -141,9 +141,7 @@ template <class T> XP T remainder(T a, T b) {
 } }
 """
 
-_REAL = (
-    QUOTIENTS
-    + """
+_REAL = """
 namespace xp { namespace real {
 // exp magnifies the rounding error of the difference, so that error is recovered and applied.
 template <class T> XP T logaddexp(T a, T b) {
@@ -190,7 +188,6 @@ XP double hypot(double a, double b) {
 }
 } }
 """
-)
 
 _HALF = """
 namespace xp { namespace half {
@@ -270,7 +267,7 @@ template <class F, class... T> __device__ __attribute__((noinline)) auto apart(F
 SECTIONS = {
     "xp::divide": _DIVISION,
     "xp::whole::": _WHOLE,
-    "xp::real::": _REAL,
+    "xp::real::": QUOTIENTS + _REAL,
     "xp::half::": _HALF,
     "xp::apart": _APART,
     "xp::place::": _PLACES,
