@@ -260,7 +260,7 @@ class UfuncMethods:
         if not options and (small := self._by_numpy("outer", a, b)) is not None:
             return small
         x, y = as_array(self._name, a), as_array(self._name, b)
-        return self._function(x[(..., *[None] * y.ndim)] if x.ndim else x, y, **options)
+        return self._function(x.reshape(x.shape + (1,) * y.ndim), y, **options)
 
     def at(self, a: Any, indices: Any, b: Any = None, /) -> None:
         """Update ``a[indices]`` in place, once for each time that an element is named."""
