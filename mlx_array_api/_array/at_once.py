@@ -329,7 +329,9 @@ def _of_product(first: Signature, second: Signature) -> Shortcut:
     a, b, most = first.shape, second.shape, current().direct
     if first.dtype is not second.dtype or not first.dtype._bit & _BY_BLAS:
         return Shortcut()
-    if not (0 < len(a) < 3 and 0 < len(b) < 3 and a[-1] == b[0] <= LONG_DOT):
+    if not (0 < len(a) < 3 and 0 < len(b) < 3 and a[-1] == b[0]):
+        return Shortcut()
+    if b[0] > LONG_DOT and not dt.is_double(first.dtype):
         return Shortcut()
     like = second if first.device is CPU else first
     result = like.like[shape] if (shape := a[:-1] + b[1:]) else like.number

@@ -17,7 +17,8 @@ from .._base.shapes import gathered_shape
 from .base import Value
 
 _FEW = 2**10  # NumPy has moved so many elements before their places are worked out
-_SHARED_GATHER = 2**17
+_SHARED_GATHER = 2**22  # bytes, which one thread has moved before another helps
+_LINE = 32  # bytes that could be copied in the time that it takes to reach a place
 _SHORT_ROW = 64  # NumPy is slow to start a row, so such a one is written as one item
 _SPARSE = 2**9  # elements of a mask for each true one
 _BATCH = 2**15  # positions, which stay in the cache
@@ -49,9 +50,10 @@ def _by_places(x: Value, indices: Sequence[Value], axis: int) -> tuple[Value, Va
 def gather(x: Value, *args: Any) -> Value:
     # The indices are in range already, and with "wrap" NumPy neither checks them nor buffers.
     *indices, axis = args
-    is_plain = len(indices) == 1 and x.flags.c_contiguous
-    if is_plain and x.size * args[0].size < _SHARED_GATHER * x.shape[axis]:
-        return x.take(args[0], axis, None, "wrap")
+    if len(indices) == 1 and x.flags.c_contiguous:
+        places = prod(x.shape[:axis]) * args[0].size
+        if places * max(prod(x.shape[axis + 1 :]) * x.itemsize, _LINE) < _SHARED_GATHER:
+            return x.take(args[0], axis, None, "wrap")
     size = prod(shape := gathered_shape(x.shape, [index.shape for index in indices], axis))
     if size < _FEW or not (x.flags.c_contiguous or (len(indices) > 1 and x.size <= size)):
         return x[subscript(indices, axis)]

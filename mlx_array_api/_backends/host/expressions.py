@@ -19,7 +19,7 @@ from ..._base.contexts import QUIET
 from ..._base.shapes import Shape, reduced, with_length
 from ..._compiler.instructions import Apply, Load
 from ..._compiler.lowering import memory_order
-from ..._compiler.render.cpu import BRANCHING, Body
+from ..._compiler.render.cpu import UNVECTORISED, Body
 from ..._primitives.base import LONG_ROW, Kernel, Value
 from ..._primitives.elementwise import ADD, CAST, Elementwise
 from ..._primitives.host_reductions import runs_of
@@ -124,7 +124,7 @@ class _Plan:
         self.rows, self.result = (self._table.ctypes.data, len(boxes)), result
         last: Any = body.steps[-1]
         # NumPy is as quick with one step, in one long loop.
-        is_numpys = len(body.steps) == 1 == form.ndim and last.op not in BRANCHING
+        is_numpys = len(body.steps) == 1 == form.ndim and last.op not in UNVECTORISED
         self.loop: Loop = loops.loop_of(body, None if is_numpys else form)
 
 
@@ -162,7 +162,7 @@ class Expressions:
 
     def compute(self, code: Code, operands: tuple[Value, ...], out: Value) -> Value:
         """`out` is None, or else overlaps no operand but one that is the very same elements."""
-        is_one_step = len(code) == len(operands) + 1 and code[-1].op not in BRANCHING
+        is_one_step = len(code) == len(operands) + 1 and code[-1].op not in UNVECTORISED
         if is_one_step and operands[0].ndim < 2 and operands[-1].ndim < 2:
             return QUIET.copy().run(code[-1].ufunc, *operands, out=out)  # we would gain nothing
         key = out is None or out.strides, code, *map(_STRIDES, operands)

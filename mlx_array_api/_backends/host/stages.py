@@ -50,7 +50,7 @@ def _is_rendered(instructions: list[Instruction], x: Apply | Gather) -> bool:
 
 
 def _is_alone(instructions: list[Instruction], x: Apply | Gather) -> bool:
-    return not _is_rendered(instructions, x) or (isinstance(x, Apply) and x.op in cpu.BRANCHING)
+    return not _is_rendered(instructions, x) or (isinstance(x, Apply) and x.op in cpu.UNVECTORISED)
 
 
 def _phases(instructions: list[Instruction]) -> dict[int, int]:

@@ -139,6 +139,7 @@ class Tiled:
         self.reads = {x.buffer for x in kernel.reads() if x.buffer is not None}
         self.writes = {x.buffer for x in kernel.stores} | {x.buffer for x in kernel.reductions}
         self._order = [axis for axis in kernel.order if kernel.shape[axis] > 1]
+        self._back = np.argsort(self._order).tolist()
         self.shape = self._ordered(kernel.shape)
         self.axes = tuple([k for k, axis in enumerate(self._order) if axis in (kernel.axes or ())])
         # A sum's tiles must not depend on what is fused into it.
@@ -371,7 +372,7 @@ class Tiled:
             self._work(arrays, partials, logs, iter(todo))
         for k, (buffer, (shape, _, _), _) in enumerate(results):
             total = _joined(self.kernel.reductions[k].op, partials[k], self.axes)
-            total = total.transpose(np.argsort(self._order)) if total.size > 1 else total
+            total = total.transpose(self._back) if total.size > 1 else total
             arrays[buffer] = np.asarray(total.reshape(shape), order="C")
 
 
@@ -383,4 +384,5 @@ def _joined(op: Any, partials: Value, axes: tuple[int, ...]) -> Value:
     if op is not SUM:
         return op.join.host.reduce(partials, axes, partials.dtype, keepdims=True)
     wide = {"f": "d", "F": "D"}.get(partials.dtype.char)  # these few sums are worth more digits
-    return SUM.host(partials.astype(wide or partials.dtype), axes, True).astype(partials.dtype)
+    total = SUM.host(partials.astype(wide or partials.dtype, copy=False), axes, True)
+    return total.astype(partials.dtype, copy=False)

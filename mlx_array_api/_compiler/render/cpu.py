@@ -69,6 +69,20 @@ template <bool is_floor, class T> XP T divided(T a, T b) {{
 #endif
   return is_floor ? xp::real::floor_divide(a, b) : xp::real::remainder(a, b);
 }}
+// Doubles divide narrow integers exactly. For wide ones the only division is of the divisor alone,
+// so it leaves a loop in which that is constant. That quotient is at most one too small.
+template <class T> XP T modulo(T a, T b) {{
+  if (sizeof(T) < 8) {{
+    const double y = b | (b == 0);
+    return a - floor(a / y) * y;
+  }}
+  const uint64 a_sign = -(uint64)(a < 0), b_sign = -(uint64)(b < 0);
+  const uint64 x = (uint64)a ^ a_sign, y = (((uint64)b ^ b_sign) - b_sign) | (b == 0);
+  uint64 rest = x - (uint64)((unsigned __int128)x * (~0ull / y) >> 64) * y;
+  __asm__("" : "+r"(rest));  // GCC's vector loop for this would be four times slower
+  rest = ((rest < y ? rest : rest - y) ^ a_sign) + (y & a_sign);
+  return rest - (y & b_sign & -(uint64)(rest != 0));
+}}
 #ifdef __clang__
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
@@ -89,9 +103,9 @@ _COMPLEX = frozenset(
     {ew.ADD, ew.SUBTRACT, ew.NEGATIVE, ew.CONJ, ew.REAL, ew.IMAG, ew.WHERE, ew.CAST}
     | {ew.EQUAL, ew.NOT_EQUAL, ew.ISNAN, ew.ISINF, ew.ISFINITE}
 )
-_ALSO_EXACT = frozenset({ew.SIGN, ew.SIGNBIT, ew.COPYSIGN})
-#: These have branches, so a loop that holds one is not vectorised. Yet it is quicker than NumPy's.
-BRANCHING = frozenset({ew.REMAINDER, ew.FLOOR_DIVIDE})
+_ALSO_EXACT = frozenset({ew.SIGN, ew.SIGNBIT, ew.COPYSIGN, ew.REMAINDER})
+#: Most loops that hold one of these are not vectorised. Yet they are quicker than NumPy's.
+UNVECTORISED = frozenset({ew.REMAINDER, ew.FLOOR_DIVIDE})
 _LEAST_VECTOR = 4  # a shorter loop is best unrolled
 
 
@@ -104,7 +118,9 @@ def can_render(op: ew.Elementwise, operand: dt.DType, result: dt.DType) -> bool:
     if operand.kind == "f" and (op is ew.CLIP or (op is ew.CAST and result.kind in "iu")):
         # NumPy's zeros, and its other integers for what is out of range, vary by build.
         return result is dt.int64
-    return op.exact or op in _ALSO_EXACT or (op in BRANCHING and operand.kind == "f")
+    if op is ew.FLOOR_DIVIDE:  # NumPy has vector loops for integers
+        return operand.kind == "f"
+    return op.exact or op in _ALSO_EXACT
 
 
 class Body(NamedTuple):
@@ -162,6 +178,8 @@ def _step(x: Apply | Gather, dtypes: list[dt.DType]) -> str:
         text = "whole({0})"
     elif x.op is ew.CAST and operand is dt.bool:
         text = "(int){0}"  # GCC vectorises no conversion from bool to a float
+    elif x.op is ew.REMAINDER and operand.kind != "f":
+        text = "modulo({0}, {1})"
     text = text or expressions.elementwise(x.op, x.params, operand)
     return text.format(*[f"v{k}" for k in x.operands])
 

@@ -167,6 +167,25 @@ def test_reductions_of_few_terms_are_one_loop_with_numpys_values(dtype):
         assert bits(actual) == bits(expected) and actual.shape == expected.shape
 
 
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int32", "uint32", "int64", "uint64"])
+def test_remainders_of_integers_are_exact_at_any_scale(dtype, compiler):
+    rng, info = np.random.default_rng(0), np.iinfo(dtype)
+    y = rng.integers(info.min, info.max, 300, dtype) >> rng.integers(0, info.bits, 300, dtype)
+    y[:7] = [info.min, info.min + 1, info.max, info.max - 1, 0, 1, ~y.dtype.type(0)]
+    multiples = y * (info.max // np.where(y, y, 1) >> rng.integers(0, 3, 300, dtype))
+    x = np.concatenate([y, multiples, multiples - 1, -multiples])[:, None]
+
+    def program():
+        by_numbers = [(xp.asarray(x) * 1) % number for number in y[:12].tolist()]
+        return [(xp.asarray(x) * 1) % y, *by_numbers]
+
+    whole, *columns = in_both_ways(program, compiler, tile_bytes=2**16)
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(whole, x % y, strict=True)
+    np.testing.assert_array_equal(np.hstack(columns), whole[:, :12], strict=True)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_random_programs_with_views_and_overlapping_writes(seed):
     results = in_both_ways(lambda: run_stencils(xp, seed), COMPILERS[seed % len(COMPILERS)])
