@@ -16,6 +16,7 @@ from .literals import LISTS, held
 ADVANCED = object()
 _BOOL, _UINT64 = np.dtype(bool), np.dtype(np.uint64)
 _SAMPLED, _LONG_RUN = 61, 32
+_SHORT_MASK = 2**14  # beyond this, NumPy's mispredicted branches cost more than the general way
 
 
 class Picks(tuple[Any, ...]):
@@ -99,7 +100,9 @@ def as_picks(x: Node | Value, key: Any, most: int, longest: int = 0) -> Any:
         if index.dtype is not _BOOL:
             if index.size * x.size > most * (x.shape[0] or 1):
                 raise TypeError("this is not small")
-        elif x.size > most and not (x.size <= longest and _has_long_runs(index)):
+        elif (x.size > most or index.size > _SHORT_MASK) and (
+            x.size > max(most, longest) or not _has_long_runs(index)
+        ):
             raise TypeError("this is not small")
         return index
     shape, items, axis, rest, chosen, last = x.shape, [], 0, x.size, 1, None

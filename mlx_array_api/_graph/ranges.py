@@ -102,7 +102,8 @@ def require_range(x: Node, low: int, high: int, error: Callable[[int], Exception
         return x
     if x.op is IOTA:
         raise error(x.size - 1)
-    if x.device is GPU and low <= (found := _bounds(x))[0] and found[1] <= high:
+    is_costly = x.device is GPU or x.host is None  # a wait, or the end of a fused loop
+    if is_costly and low <= (found := _bounds(x))[0] and found[1] <= high:
         return x
     if x.host is not None:
         check_range(read(x), low, high, error)

@@ -94,9 +94,10 @@ INDICES = {
 }
 
 
+@pytest.mark.parametrize("copies", [1, 500])  # the CPU leaves only many of them pending
 @pytest.mark.parametrize("name", INDICES)
-def test_indices_that_just_fit_and_just_do_not(name):
-    data, given = sample(300, "float32"), np.arange(-400, 400)
+def test_indices_that_just_fit_and_just_do_not(name, copies):
+    data, given = sample(300, "float32"), np.tile(np.arange(-400, 400), copies)
     index = INDICES[name]
     assert_same(array(data)[index(xp, array(given), 300)], data[index(np, given, 300)])
     with pytest.raises(IndexError, match="out of bounds"):
