@@ -9,13 +9,14 @@ from .._base import dtypes as dt
 from .._base.config import current
 from .._base.devices import CPU
 from .._base.shapes import broadcast
+from .._ir.locking import lock
 from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._primitives import reduction as rd
 from .._primitives.matmul import MATMUL
 from .._runtime.record import make
 from .._runtime.routing import most_light
-from .arithmetic import binary
+from .arithmetic import binary, unary
 from .convert import cast, constant, full
 from .movement import narrow, reshape
 from .reductions import reduce
@@ -58,8 +59,17 @@ def _by_terms(a: Node, b: Node) -> Node:
     return total
 
 
+def _with_sign_moved(a: Node, b: Node) -> tuple[Node, Node]:
+    """Python reads ``-x @ w`` as ``(-x) @ w``. Each term is the same with the sign on `w`."""
+    with lock:  # another thread may be negating `x` in place
+        x = a.inputs[0] if a.inputs else None
+    return (a, b) if x is None else (x, unary(ew.NEGATIVE, b))
+
+
 def matmul(a: Node, b: Node, name: str = "matmul") -> Node:
     left, right = a.shape, b.shape
+    if a.op is ew.NEGATIVE and a.dtype is b.dtype and b.size < a.size:
+        a, b = _with_sign_moved(a, b)
     is_plain = a.dtype is b.dtype is not dt.bool and len(right) == 1 and 0 < b.size <= LONG_DOT
     if is_plain and left[-1:] == right:  # a product with a vector, which loops repeat
         return make(MATMUL, (a, b), (), left[:-1], a.size // b.size, a.dtype)

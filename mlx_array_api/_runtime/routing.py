@@ -193,9 +193,9 @@ def is_due(view: Node, part: int) -> bool:
 
 
 def gains_nothing(node: Node, way: Way) -> bool:
-    """As `is_small`, for such a node. Small work on a small result need not wait."""
-    most = node.settings.at_once
-    is_short = way.touched <= UNFUSED * most or node.size <= most
+    """As `is_small`, for such a node. The steps on a result that is not bulky need not wait."""
+    is_short = way.touched <= UNFUSED * node.settings.at_once
+    is_short |= node.size <= most_light(way.dtypes, node.settings)
     return is_short and way.is_free and node.op is not VIEW and is_free_to_hurry(node)
 
 
