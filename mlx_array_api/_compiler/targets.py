@@ -28,7 +28,7 @@ class Target:
     min_fused: int = 0
     #: A view is fused with its base only if that has at most this many times its elements. The
     #: offset of any other is no part of a program, so a loop over slices needs one plan.
-    max_base_ratio: int = 1
+    max_base_ratio: float = 1
     #: The most parts of a fused join.
     max_parts: int = 12
     #: Whether a run can store its result straight into a part of an array.
@@ -60,6 +60,7 @@ class CpuTarget(Target):
     indexes: bool = True
     max_members: int = 512
     min_fused: int = 2**16
+    max_base_ratio: float = 1.125  # enough to trim the margins of a grid
     writes_through: bool = True
     unrolled_steps: int = 32
     #: A reduction of a smaller stored array is done before another thread has woken.

@@ -122,7 +122,7 @@ class Host(Backend):
             return op is VIEW and self._follows_rows(node)
         if op is VIEW:
             return (
-                inputs[0].size <= node.size
+                inputs[0].size <= target.max_base_ratio * node.size
                 and inputs[0].inputs is not None
                 and inputs[0].fuser is self
             )
