@@ -86,7 +86,7 @@ def concat(parts: Sequence[Node], axis: int) -> Node:
     if len(parts) == 1:
         return parts[0]
     joined = record(CONCAT, tuple(parts), axis)
-    if joined.inputs and joined.fuser and joined.fuser.target.computes_in_boxes:
+    if joined.inputs and joined.fuser and joined.fuser.target.indexes:
         _fuse_margins(joined)
     return joined
 
@@ -98,8 +98,10 @@ def _fuse_margins(joined: Node) -> None:
     """
     parts = {x: given[0] if x.op is VIEW else x for x in joined.inputs or () if (given := x.inputs)}
     wide = [base for x, base in parts.items() if x.fuser is joined.fuser and base.inputs]
+    if not joined.fuser.target.computes_in_boxes:  # a join, as in a roll of a roll, only loads
+        wide = [base for base in wide if base.op is CONCAT]
     for x, base in parts.items():
-        if base in wide and base.fuser is joined.fuser and x.route is joined.route:
+        if base in wide and base.fuser is joined.fuser and x.route.place == joined.route.place:
             x.fuser = joined.fuser
 
 
