@@ -147,6 +147,8 @@ class Partition:
         visits = [prod(access.layout[0]) for _, access in uses]
         if sum(visits) <= size or self.slots[index].op in _INDIRECT:
             return False
+        if self.slots[index].op is CONCAT and not self.target.computes_in_boxes:
+            return sum(visits) > self.target.max_base_ratio * size  # its margins are only loads
         if max(visits) <= self.target.short_size:
             return work * len(uses) > self.target.repeated_short_work
         if size <= _FEW and max(visits) > _LONG and work >= _BROADCAST_WORK:

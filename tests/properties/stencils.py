@@ -25,7 +25,7 @@ def expression(m, form, rng, arrays, lengths, depth):
     def operand():
         return expression(m, form, rng, arrays, lengths, depth - 1)
 
-    kind, axis = form.randrange(12) if depth else -1, form.randrange(len(lengths))
+    kind, axis = form.randrange(15) if depth else -1, form.randrange(len(lengths))
     if kind < 1:
         x = form.choice(arrays)
         return x[window(rng, x.shape, lengths)]
@@ -48,6 +48,13 @@ def expression(m, form, rng, arrays, lengths, depth):
         return (padded * 2)[(slice(None),) * axis + (slice(-1),)] + operand()
     if kind == 8:
         return (operand().T * rng.random()).T
+    if kind == 9:
+        return m.roll(m.roll(operand(), 1, axis=axis), rng.randrange(-2, 3), axis=-1)
+    if kind in (10, 11):  # a flux, whose differences trim its margins
+        widths = [(1, 1) if kind == 10 or k == axis else (0, 0) for k in range(len(lengths))]
+        flux = m.diff(m.pad(operand(), widths, form.choice(["edge", "wrap", "reflect"])), axis=axis)
+        change = m.diff(m.tanh(flux) * 0.5, axis=axis)
+        return change[window(rng, change.shape, lengths)]
     return operand() * rng.random() + operand() * 0.25
 
 

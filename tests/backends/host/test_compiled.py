@@ -21,6 +21,7 @@ from mlx_array_api._compiler.render import cpu
 from mlx_array_api._primitives import elementwise as ew
 from mlx_array_api._runtime.record import record
 from mlx_array_api.random import _floats
+from tests.hosting import on_host
 from tests.properties.programs import data
 from tests.properties.stencils import run_stencils
 from tests.properties.thresholds import small_cpu
@@ -184,6 +185,22 @@ def test_remainders_of_integers_are_exact_at_any_scale(dtype, compiler):
     with np.errstate(all="ignore"):
         np.testing.assert_array_equal(whole, x % y, strict=True)
     np.testing.assert_array_equal(np.hstack(columns), whole[:, :12], strict=True)
+
+
+STENCILS = {
+    "flux": lambda m, x: m.diff(m.diff(x, axis=0) * 2, axis=0)[:, 1:-1] + 1,
+    "diagonal neighbours": lambda m, x: m.roll(x, (1, -1), (0, 1)) + m.roll(x, (-1, 1), (0, 1)),
+}
+
+
+@pytest.mark.parametrize("name", STENCILS)
+def test_margins_do_not_end_a_run(name):
+    given = np.random.default_rng(0).random((600, 500))
+    xp.eval(x := xp.array(given))
+    with on_host(), xp.profile() as profile:
+        xp.eval(result := STENCILS[name](xp, x))
+    assert (profile.fused_runs, profile.evaluations) == (1, 1)
+    np.testing.assert_array_equal(result, STENCILS[name](np, given), strict=True)
 
 
 @pytest.mark.parametrize("seed", range(4))
