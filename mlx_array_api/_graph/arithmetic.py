@@ -219,8 +219,8 @@ def _converted(op: ew.Elementwise, x: Any, y: Any, form: Form, result: Signature
     dtype = form.dtype
     if form.result is None:
         return _apply(op, (x, y))
-    if op is ew.POW and type(y) is not Node and y == 2 and dtype is x.dtype:
-        return unary(ew.SQUARE, x)
+    if op is ew.POW and type(y) is not Node and dtype is x.dtype and (power := _spelt_out(x, y)):
+        return power
     is_mixed = type(x) is not type(y) or x.dtype is not y.dtype
     if op in ew.COMPARISONS and is_mixed and _is_whole(x, y):
         x, y = _comparable(x, y)
@@ -230,6 +230,21 @@ def _converted(op: ew.Elementwise, x: Any, y: Any, form: Form, result: Signature
     if op is ew.POW and dtype.kind == "i":
         y = require_non_negative(y, negative_power)
     return make(op, (x, y), (), result.shape, result.size, result.dtype)
+
+
+def _spelt_out(x: Node, exponent: complex) -> Node | None:
+    """A common power as arithmetic, which joins a compiled loop where `pow` would end it."""
+    if exponent == 2:
+        return unary(ew.SQUARE, x)
+    if x.dtype not in (dt.float32, dt.float64) or not 0 < current().at_once < x.size:
+        return None
+    if exponent == 3:
+        return binary(ew.MULTIPLY, unary(ew.SQUARE, x), x)
+    if exponent == 4:
+        return unary(ew.SQUARE, unary(ew.SQUARE, x))
+    if exponent == 0.5:  # unlike the root, this is positive at -0 and -inf
+        return unary(ew.SQRT, where(binary(ew.EQUAL, x, -inf), inf, binary(ew.ADD, x, 0)))
+    return None
 
 
 def _is_whole(x: Any, y: Any) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from tests.support import array, assert_same
+from tests.support import LARGE, array, assert_same
 
 
 @pytest.mark.parametrize(
@@ -115,3 +115,18 @@ def test_many_labels_of_a_narrow_range(engine, dtype, values):
     for name in ("unique_counts", "unique_inverse"):
         for ours, numpys in zip(getattr(xp, name)(x), getattr(np, name)(data.T), strict=True):
             np.testing.assert_array_equal(np.asarray(ours), numpys, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("power", [3, 4, 0.5])
+def test_common_powers_of_a_large_array(engine, power, dtype):
+    values = np.array([0.0, -0.0, 4, -4, 0.25, np.inf, -np.inf, np.nan], dtype)
+    with np.errstate(all="ignore"):  # with one exponent for all, NumPy would take the root
+        expected = np.power(values, np.full_like(values, power))
+        slopes = power * np.power(values, np.full_like(values, power - 1))
+    x = array(np.tile(values, LARGE // 4))
+    found = np.asarray(x**power)[:8]
+    np.testing.assert_array_equal(found, expected, strict=True)
+    assert (np.signbit(found) == np.signbit(expected))[~np.isnan(expected)].all()
+    gradient = np.asarray(xp.grad(lambda v: (v**power).sum())(x))
+    np.testing.assert_allclose(gradient[:6], slopes[:6], rtol=1e-6)
