@@ -74,6 +74,8 @@ class Partition:
         #: For each slot: the stored slots that need it, each with its access.
         self.uses: list[dict[tuple[int, Access], None]] = [{} for _ in self.slots]
         self._values = [0] * len(self.slots)
+        #: For each stored slot: how many long arrays are stored only to wait for its kernel.
+        self._waiting = [0] * len(self.slots)
         self._choose_stored()
         self.groups: list[Group] = []
         self.group_of: dict[int, int] = {}
@@ -175,6 +177,24 @@ class Partition:
             return False
         return any([access.layout[0] != access.frame for _, access in self.uses[index]])
 
+    def _ends_a_wait(self, index: int) -> bool:
+        """Whether a slot is best computed in its turn, as a loop's running total is.
+
+        Computed in the last step's kernel, it would keep the arrays of all steps alive.
+        """
+        op, operands, *_ = self.slots[index]
+        if op in _INDIRECT or op in _BOXES or max(operands, default=0) < len(self.inputs):
+            return False
+        return any([self._waiting[k] >= self.target.max_waiting for k in self._readers(index)])
+
+    def _readers(self, index: int) -> list[int]:
+        """The stored slots whose kernels read a slot, of those beside which it is long."""
+        owners = {owner for owner, _ in self.uses[index]} - {_IN_MEMORY}
+        return [owner for owner in owners if self._is_long(index, owner)]
+
+    def _is_long(self, index: int, owner: int) -> bool:
+        return 2 * self.sizes[index] > max(prod(self.frame(owner)), self.target.short_size)
+
     def _choose_stored(self) -> None:
         costs = self._costs()
         must = set()
@@ -199,11 +219,14 @@ class Partition:
                 or slot.op in REDUCTIONS
                 or (in_memory and slot.op is not VIEW and slot.op is not TRANSFER)
                 or self._is_boxed_in(index)
+                or self._ends_a_wait(index)
                 or (slot.op is not IOTA and self._is_worth_storing(index, *costs[index]))
             ):
                 reads = [(owner, self.operands(index, access)) for owner, access in uses]
             if reads is None or any([None in accesses for _, accesses in reads]):
                 self.stored.add(index)
+                for reader in () if index in self.outputs else self._readers(index):
+                    self._waiting[reader] += 1
                 reads = [(index, self.operands(index, ix.whole(self.frame(index))))]
             boxes = slot.op in _BOXES
             for owner, accesses in reads:
@@ -215,6 +238,8 @@ class Partition:
                     if access is not None and access is not ix.NOWHERE:
                         by_address = slot.op is GATHER and not position
                         self.uses[operand][_IN_MEMORY if by_address else owner, access] = None
+                        if by_address and operand >= len(self.inputs):
+                            self._waiting[owner] += self._is_long(operand, owner)
 
     def can_lie(self, index: int, strides: Shape) -> bool:
         """Whether all accesses to a slot are affine if it lies in memory with these strides."""
@@ -253,6 +278,10 @@ class Partition:
             group.reductions == self.target.max_reductions
             or group.axes not in (None, reduced_axes(slot))
         ):
+            return False
+        # Or one kernel would run ahead through a loop, and store all its steps for the others.
+        waiting = [k for k in group.slots if k in self.written and k not in self.outputs]
+        if len(waiting) >= self.target.max_waiting and self.sizes[index] > self.target.short_size:
             return False
         for read, in_step in reads.items():
             made = self.group_of.get(read, -1)

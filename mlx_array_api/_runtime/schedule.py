@@ -5,11 +5,14 @@ The order is the program's own. Any other can hold every step of an unread loop 
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import NamedTuple
 
 from .._backends.registry import backends
 from .._ir.node import Node
 from .fuse import by_serial, is_written_through, joins
+
+_FEW_KEPT = 4
 
 
 class Graph(NamedTuple):
@@ -43,6 +46,28 @@ def survey(roots: list[Node]) -> Graph:
     return Graph(nodes, ends, forks)
 
 
+def _kept_for_later_runs(graph: Graph) -> set[Node]:
+    """The fused nodes that a run must store for other runs, if it has many of them.
+
+    So it is with each state of a loop that adds to two totals.
+    """
+    nodes, ends, forks = graph
+    if len(ends) < 2 or len(forks) <= _FEW_KEPT:
+        return set()
+    first_run: dict[Node, int] = {}  # by the serial of its end
+    kept = set()
+    for node in reversed(nodes):
+        run = first_run.get(node, node.serial)
+        for source in node.inputs or ():
+            if source.inputs is None or source in ends:
+                continue
+            if first_run.setdefault(source, run) != run:
+                first_run[source] = min(first_run[source], run)
+                kept.add(source)
+    counts = Counter(map(first_run.get, kept))
+    return {node for node in kept if counts[first_run[node]] > _FEW_KEPT}
+
+
 def schedule(graph: Graph) -> list[Node]:
     """A stack of the nodes to compute, the first on top. The rest are fused into these.
 
@@ -52,7 +77,7 @@ def schedule(graph: Graph) -> list[Node]:
     nodes, ends, forks = graph
     if len(ends) == len(nodes):
         return nodes[::-1]
-    stack = []
+    stack, kept = [], _kept_for_later_runs(graph)
     stored = 0  # bytes so far
     # For each node that is put off: `stored` when its run began, and the arrays that it may hold.
     put_off: dict[Node, tuple[int, int]] = {}
@@ -66,13 +91,15 @@ def schedule(graph: Graph) -> list[Node]:
                     held += more + (source in forks)
                     if since < began:
                         began = since
-                elif source.inputs is not None and source.size >= node.size:
+                elif source.inputs is not None and 2 * source.size > node.size:
                     held += 1
             if node.route.place != place:
                 place = node.route.place
                 most, slack = backends[place].target.max_waiting, backends[place].slack()
             if held < most or stored - began < slack or stored - began < (most - 1) * node.nbytes:
                 put_off[node] = began, held if held < most else most
+                if node in kept:
+                    stored += node.nbytes
                 continue
         largest = node.nbytes if node.op.scratch else 0
         members = [node]

@@ -137,7 +137,54 @@ def peeks_along_the_way(m, a):
     return a + total
 
 
-@pytest.mark.parametrize("loop", [relaxation, many_terms, two_states, peeks_along_the_way])
+def running_total(m, a):
+    total = 0
+    for _ in range(80):
+        a = (a + a.T) * 0.5
+        total = total + a
+    return total
+
+
+def shrinking_total(m, a):
+    total = a
+    for _ in range(80):
+        a = (a[1:] + a[:-1]) * 0.5
+        total = total[1:] + a
+    return total
+
+
+def moments(m, a):
+    first = second = 0
+    for _ in range(80):
+        a = a * 0.9 + 0.1
+        first, second = first + a, second + a * a
+    return first / second.sum()
+
+
+def mirrored_total(m, a):
+    total = 0
+    for _ in range(80):
+        a = a * 0.9
+        total = total + a.T
+    return total + a
+
+
+def gathered_total(m, a):
+    total, index = 0, m.arange(len(a))[::-1]
+    for _ in range(80):
+        a = a * 0.9
+        total = total + a[index[:, None], index]
+    return total
+
+
+#: How many arrays each may take. Four steps may wait for a total, and four more be computed ahead.
+LOOPS = dict.fromkeys([relaxation, many_terms, two_states, peeks_along_the_way], 8)
+LOOPS |= dict.fromkeys(
+    [running_total, shrinking_total, moments, mirrored_total, gathered_total], 16
+)
+
+
+@pytest.mark.parametrize("loop", LOOPS)
 def test_an_unread_loop_holds_few_steps_at_once(engine, loop):
     data = np.random.default_rng(0).random((1200, 1200))
     result = xp.asarray(data, device="cpu")
@@ -152,7 +199,7 @@ def test_an_unread_loop_holds_few_steps_at_once(engine, loop):
         tracemalloc.stop()
     # MLX is given its work in batches of up to 128 MiB.
     in_mlx = mx.get_peak_memory() - before
-    assert (in_mlx - 128 * MIB if in_mlx > data.nbytes else on_host) < 8 * data.nbytes
+    assert (in_mlx - 128 * MIB if in_mlx > data.nbytes else on_host) < LOOPS[loop] * data.nbytes
     assert_same(result, loop(np, data))
 
 
