@@ -219,7 +219,8 @@ def _converted(op: ew.Elementwise, x: Any, y: Any, form: Form, result: Signature
     dtype = form.dtype
     if form.result is None:
         return _apply(op, (x, y))
-    if op is ew.POW and type(y) is not Node and dtype is x.dtype and (power := _spelt_out(x, y)):
+    is_like_base = type(x) is Node and x.signature is result
+    if op is ew.POW and is_like_base and (power := _spelt_out(x, y)):
         return power
     is_mixed = type(x) is not type(y) or x.dtype is not y.dtype
     if op in ew.COMPARISONS and is_mixed and _is_whole(x, y):
@@ -232,11 +233,16 @@ def _converted(op: ew.Elementwise, x: Any, y: Any, form: Form, result: Signature
     return make(op, (x, y), (), result.shape, result.size, result.dtype)
 
 
-def _spelt_out(x: Node, exponent: complex) -> Node | None:
+def _spelt_out(x: Node, exponent: Any) -> Node | None:
     """A common power as arithmetic, which joins a compiled loop where `pow` would end it."""
+    is_large = x.dtype in (dt.float32, dt.float64) and 0 < current().at_once < x.size
+    if type(exponent) is Node:
+        if not is_large or exponent.shape or exponent.depth or exponent.host is None:
+            return None
+        exponent = exponent.host.item()
     if exponent == 2:
         return unary(ew.SQUARE, x)
-    if x.dtype not in (dt.float32, dt.float64) or not 0 < current().at_once < x.size:
+    if not is_large:
         return None
     if exponent == 3:
         return binary(ew.MULTIPLY, unary(ew.SQUARE, x), x)

@@ -118,13 +118,14 @@ def test_many_labels_of_a_narrow_range(engine, dtype, values):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("power", [3, 4, 0.5])
-def test_common_powers_of_a_large_array(engine, power, dtype):
+@pytest.mark.parametrize("power", [2, 3, 4, 0.5])
+@pytest.mark.parametrize("kind", [float, array])
+def test_common_powers_of_a_large_array(engine, kind, power, dtype):
     values = np.array([0.0, -0.0, 4, -4, 0.25, np.inf, -np.inf, np.nan], dtype)
     with np.errstate(all="ignore"):  # with one exponent for all, NumPy would take the root
         expected = np.power(values, np.full_like(values, power))
         slopes = power * np.power(values, np.full_like(values, power - 1))
-    x = array(np.tile(values, LARGE // 4))
+    x, power = array(np.tile(values, LARGE // 4)), kind(np.array(power, dtype))
     found = np.asarray(x**power)[:8]
     np.testing.assert_array_equal(found, expected, strict=True)
     assert (np.signbit(found) == np.signbit(expected))[~np.isnan(expected)].all()

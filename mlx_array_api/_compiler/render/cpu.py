@@ -6,6 +6,7 @@ text has no lengths, offsets or scalars: the function reads them from a table; s
 
 from __future__ import annotations
 
+import platform
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -39,17 +40,18 @@ using namespace math;
 #ifdef __aarch64__  // whose instructions, and so NumPy, take -0 to be less than +0
 template <class T> XP T higher(T a, T b) {{ return !a && !b ? a + b : xp::maximum(a, b); }}
 template <class T> XP T lower(T a, T b) {{ return !a && !b ? -(-a - b) : xp::minimum(a, b); }}
-#define OUT_OF_RANGE(x) (x > 0 ? ~(-1ull << 63) : x < 0 ? -1ull << 63 : 0)
+#define OUT_OF_RANGE(x, least) (x > 0 ? ~least : x < 0 ? least : 0)
 #else
-#define OUT_OF_RANGE(x) (-1ull << 63)
+#define OUT_OF_RANGE(x, least) least
 #define higher xp::maximum
 #define lower xp::minimum
 #endif
 // What the processor's own conversion gives, and so NumPy. C++ leaves that open.
-template <class T> XP int64 whole(T x) {{
-  const bool fits = fabs(x) < (T)0x1p63;
-  const int64 value = (int64)(fits ? x : 0);
-  return fits ? value : (int64)OUT_OF_RANGE(x);
+template <class To, class T> XP To whole(T x) {{
+  const To least = (To)(-1ull << (8 * sizeof(To) - 1));
+  const bool fits = fabs(x) < -(T)least;
+  const To value = (To)(fits ? x : 0);
+  return fits ? value : OUT_OF_RANGE(x, least);
 }}
 template <class T> XP T scale(T a, T b) {{  // as plain selections, which compilers vectorise
   const T product = a * b, mended = product != product ? 0 : product;
@@ -106,6 +108,8 @@ _COMPLEX = frozenset(
 _ALSO_EXACT = frozenset({ew.SIGN, ew.SIGNBIT, ew.COPYSIGN, ew.REMAINDER})
 #: Most loops that hold one of these are not vectorised. Yet they are quicker than NumPy's.
 UNVECTORISED = frozenset({ew.REMAINDER, ew.FLOOR_DIVIDE})
+#: Floats are converted to these by one instruction. Arm's vector loops reach int32 by way of int64.
+_WHOLE = (dt.int32, dt.int64) if platform.machine() == "x86_64" else (dt.int64,)
 _LEAST_VECTOR = 4  # a shorter loop is best unrolled
 
 
@@ -117,7 +121,7 @@ def can_render(op: ew.Elementwise, operand: dt.DType, result: dt.DType) -> bool:
         return op in _COMPLEX
     if operand.kind == "f" and (op is ew.CLIP or (op is ew.CAST and result.kind in "iu")):
         # NumPy's zeros, and its other integers for what is out of range, vary by build.
-        return result is dt.int64
+        return result in _WHOLE
     if op is ew.FLOOR_DIVIDE:  # NumPy has vector loops for integers
         return operand.kind == "f"
     return op.exact or op in _ALSO_EXACT
@@ -174,8 +178,8 @@ def _step(x: Apply | Gather, dtypes: list[dt.DType]) -> str:
         return f"p{k}[{' + '.join(terms)}]"
     operand = dtypes[x.operands[-1]]
     text = operand.kind == "f" and _FLOAT.get(x.op.name)
-    if x.op is ew.CAST and operand.kind == "f" and x.dtype is dt.int64:
-        text = "whole({0})"
+    if x.op is ew.CAST and operand.kind == "f" and x.dtype in _WHOLE:
+        text = f"whole<{x.dtype}>({{0}})"
     elif x.op is ew.CAST and operand is dt.bool:
         text = "(int){0}"  # GCC vectorises no conversion from bool to a float
     elif x.op is ew.REMAINDER and operand.kind != "f":

@@ -118,12 +118,14 @@ def test_integers_wrap_and_divide_by_zero_as_in_numpy():
 
 @pytest.mark.parametrize("compiler", COMPILERS)
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_floats_become_numpys_integers_in_range_or_not(dtype, compiler):
-    edges = np.array([np.nan, np.inf, 1e30, 2.0**63, 2.0**62, 2.5, 0.9, 0] * 5, dtype)
+@pytest.mark.parametrize("whole", ["int32", "int64"])
+def test_floats_become_numpys_integers_in_range_or_not(whole, dtype, compiler):
+    edges = [np.nan, np.inf, 1e30, 2.0**63, 2.0**62, 2.0**31 + 0.5, 2.0**31, 2.5, 0.9, 0]
+    edges = np.array(edges * 5, dtype)
     x = np.concatenate([edges, -edges, np.nextafter(edges, 0)])
-    (actual,) = in_both_ways(lambda: [(xp.asarray(x) * 1).astype("int64") + 1], compiler)
+    (actual,) = in_both_ways(lambda: [(xp.asarray(x) * 1).astype(whole) + 1], compiler)
     with np.errstate(all="ignore"):
-        np.testing.assert_array_equal(actual, x.astype("int64") + 1, strict=True)
+        np.testing.assert_array_equal(actual, x.astype(whole) + 1, strict=True)
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
