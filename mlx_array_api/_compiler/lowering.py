@@ -123,7 +123,8 @@ class _Lowering:
                 keys = list(zip(slots[index].operands, accesses, strict=True))
                 keys = [k for k in keys[slots[index].op is GATHER :] if k[1] is not ix.NOWHERE]
                 if missing := [k for k in keys if k not in known]:
-                    stack += reversed(missing)
+                    # In the program's order, no more values are alive at once than were there.
+                    stack += sorted(missing, key=lambda k: k[0])[::-1]
                 else:
                     operands = [(known[k], k[1]) for k in keys]
                     known[key] = self._combine(kernel, index, access, operands)

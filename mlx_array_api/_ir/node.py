@@ -21,6 +21,7 @@ Place = Literal["host", "cpu", "gpu"]
 
 #: A buffer of fewer elements takes little more memory than its node, and is not accounted for.
 SIZEABLE = 2**8
+_LARGE_BASE = 2**13
 #: The depth of a lent or traced leaf, so that one comparison finds every node that cannot wait.
 UNSTABLE = 2**28
 _VIEWS_PRUNED = 64
@@ -149,11 +150,14 @@ class Node:
 
         Its bytes count less towards the next look for hoarded memory where there is more slack.
         """
-        if self.size >= SIZEABLE:
-            if not (self.op.write and self._is_in_place()):
-                allocated.nbytes += self.size * self.dtype.itemsize // discount
-            if self.op is VIEW and self.inputs:
-                self.follow(self.inputs[0])
+        is_sizeable = self.size >= SIZEABLE
+        if is_sizeable and not (self.op.write and self._is_in_place()):
+            allocated.nbytes += self.size * self.dtype.itemsize // discount
+        if self.op is VIEW and self.inputs:
+            base = self.inputs[0]
+            # Only the host copies a few elements out of a large base.
+            if is_sizeable or (self.stored is not None and base.size > _LARGE_BASE):
+                self.follow(base)
         self.depth, self.is_bulky = 0, False
         self.inputs = None
 

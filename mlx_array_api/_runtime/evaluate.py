@@ -29,6 +29,8 @@ from .schedule import schedule, survey
 
 T = TypeVar("T")
 
+_SHORT_CHAIN = 6
+
 #: A context to run host kernels in. One context cannot be entered twice.
 quiet = QUIET.copy
 
@@ -105,6 +107,7 @@ def _compute_unasked(roots: list[Node]) -> None:
 
 def _drain(stack: list[Node], scheduled: bool = False) -> None:
     # Each step is a function of its own, so that no stale local keeps a dead buffer alive.
+    most = len(stack) + _SHORT_CHAIN
     while stack:
         if dead_bases:
             _detach_orphans()
@@ -113,7 +116,8 @@ def _drain(stack: list[Node], scheduled: bool = False) -> None:
             stack.pop()
             continue
         _step(stack, scheduled)
-        if not scheduled and len(stack) > height + 1:  # there is an order to choose
+        # There is an order to choose, or a chain whose steps may be kept for other readers.
+        if not scheduled and (len(stack) > height + 1 or len(stack) > most):
             del stack[height:]
             _schedule(stack)
             scheduled = True

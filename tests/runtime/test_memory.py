@@ -3,6 +3,7 @@
 import gc
 import tracemalloc
 from contextlib import ExitStack
+from functools import reduce
 
 import mlx.core as mx
 import numpy as np
@@ -137,9 +138,31 @@ def results_of_arrays_that_were_read(m):
     return [m.sum(x * x) for x in iterates(m) if float(m.max(x))]
 
 
+def a_probe_of_each_step(m):
+    return [m.stack([x[7] for x in iterates(m)])]
+
+
+def a_total_beside_steps_that_do_not_fuse(m):
+    x, total = fresh(m), 0
+    for _ in range(STEPS):
+        x = m.fft.irfft(m.fft.rfft(x))
+        total = total + x
+    return [m.sum(x), m.sum(total)]
+
+
+def two_totals(m):
+    first = second = 0
+    for x in iterates(m):
+        first, second = first + x, second + x * x
+    return [m.sum(first), m.sum(second)]
+
+
 @pytest.mark.parametrize(
     "program",
     [
+        a_probe_of_each_step,
+        a_total_beside_steps_that_do_not_fuse,
+        two_totals,
         a_list_of_means,
         a_history_in_an_array,
         the_last_loss_first,
@@ -158,6 +181,20 @@ def test_few_steps_are_held_at_once(where, program):
     assert peak < (24 if where == "cuda" else 12) * DATA.nbytes
     for result, expected in zip(results, program(np), strict=True):
         np.testing.assert_allclose(result, expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "add", [lambda total, term: total + term, lambda total, term: term + total]
+)
+def test_a_series_needs_scratch_for_few_terms(add):
+    def series(m):
+        x = fresh(m)
+        return np.array(reduce(add, (m.exp(x * -k) for k in range(2 * STEPS))))
+
+    with on_host():
+        result, peak = measured(series, xp)
+    assert peak < 16 * DATA.nbytes
+    np.testing.assert_array_equal(result, series(np))
 
 
 def test_losses_of_a_small_model_do_not_keep_its_steps():

@@ -13,6 +13,8 @@ from ..._compiler.instructions import Apply, Gather, Instruction, Kernel, Load, 
 from ..._compiler.render import cpu
 from ..._primitives.elementwise import CAST
 
+_MOST_LONE = 6  # steps whose results may wait for one loop, each in a scratch tile
+
 
 class Stage(NamedTuple):
     body: cpu.Body
@@ -57,13 +59,18 @@ def _phases(instructions: list[Instruction]) -> dict[int, int]:
     """When each value is computed. Loops have the even phases, and lone steps the odd ones."""
     needs: dict[int, list[tuple[int, bool]]] = {}  # operands, and whether they come through memory
     phases: dict[int, int] = {}
+    latest: dict[int, int] = {}
+    first, lone = 1, 0
     for value, x in enumerate(instructions):
         if isinstance(x, Apply | Gather):
+            lone += (is_alone := _is_alone(instructions, x))
+            if lone > _MOST_LONE:  # all before is finished first, as a series is term by term
+                first, lone = max(phases.values()) + 1 | 1, 1
+                latest = dict.fromkeys(phases, first - 1) | latest
             found = [(each, each != k) for k in x.operands for each in sources(instructions, k)]
             needs[value] = [(k, selected) for k, selected in found if k in phases]
-            phase = max([phases[k] + selected for k, selected in needs[value]], default=1)
-            phases[value] = phase + (phase % 2 != _is_alone(instructions, x))
-    latest: dict[int, int] = {}
+            phase = max([first, *[phases[k] + selected for k, selected in needs[value]]])
+            phases[value] = phase + (phase % 2 != is_alone)
     for value in reversed(phases):  # arithmetic waits for its readers, and so needs no scratch
         if value in latest and not phases[value] % 2:
             phases[value] = latest[value] - latest[value] % 2
