@@ -74,8 +74,8 @@ class Partition:
         #: For each slot: the stored slots that need it, each with its access.
         self.uses: list[dict[tuple[int, Access], None]] = [{} for _ in self.slots]
         self._values = [0] * len(self.slots)
-        #: For each stored slot: how many long arrays are stored only to wait for its kernel.
-        self._waiting = [0] * len(self.slots)
+        #: For each stored slot: the long arrays that are stored only to wait for its kernel.
+        self._waiting: list[set[int]] = [set() for _ in self.slots]
         self._choose_stored()
         self.groups: list[Group] = []
         self.group_of: dict[int, int] = {}
@@ -185,7 +185,8 @@ class Partition:
         op, operands, *_ = self.slots[index]
         if op in _INDIRECT or op in _BOXES or max(operands, default=0) < len(self.inputs):
             return False
-        return any([self._waiting[k] >= self.target.max_waiting for k in self._readers(index)])
+        most = self.target.max_waiting
+        return any([len(self._waiting[k]) >= most for k in self._readers(index)])
 
     def _readers(self, index: int) -> list[int]:
         """The stored slots whose kernels read a slot, of those beside which it is long."""
@@ -226,7 +227,7 @@ class Partition:
             if reads is None or any([None in accesses for _, accesses in reads]):
                 self.stored.add(index)
                 for reader in () if index in self.outputs else self._readers(index):
-                    self._waiting[reader] += 1
+                    self._waiting[reader].add(index)
                 reads = [(index, self.operands(index, ix.whole(self.frame(index))))]
             boxes = slot.op in _BOXES
             for owner, accesses in reads:
@@ -238,8 +239,12 @@ class Partition:
                     if access is not None and access is not ix.NOWHERE:
                         by_address = slot.op is GATHER and not position
                         self.uses[operand][_IN_MEMORY if by_address else owner, access] = None
-                        if by_address and operand >= len(self.inputs):
-                            self._waiting[owner] += self._is_long(operand, owner)
+                        if (
+                            by_address
+                            and operand >= len(self.inputs)
+                            and self._is_long(operand, owner)
+                        ):
+                            self._waiting[owner].add(operand)
 
     def can_lie(self, index: int, strides: Shape) -> bool:
         """Whether all accesses to a slot are affine if it lies in memory with these strides."""

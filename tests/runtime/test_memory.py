@@ -12,6 +12,7 @@ import pytest
 import mlx_array_api as xp
 from mlx_array_api._backends import memory
 from mlx_array_api._backends.registry import backends
+from mlx_array_api.scipy import ndimage
 from tests.hosting import on_host
 from tests.standins import standing_in
 from tests.support import assert_same, run_script
@@ -186,15 +187,28 @@ def test_few_steps_are_held_at_once(where, program):
 @pytest.mark.parametrize(
     "add", [lambda total, term: total + term, lambda total, term: term + total]
 )
-def test_a_series_needs_scratch_for_few_terms(add):
+def test_a_series_needs_scratch_for_few_terms(add, monkeypatch):
     def series(m):
         x = fresh(m)
         return np.array(reduce(add, (m.exp(x * -k) for k in range(2 * STEPS))))
 
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")  # each thread has scratch tiles
     with on_host():
         result, peak = measured(series, xp)
     assert peak < 16 * DATA.nbytes
     np.testing.assert_array_equal(result, series(np))
+
+
+def test_many_taps_of_one_array_wait_for_it_only_once(monkeypatch):
+    def turned():
+        return np.asarray(ndimage.rotate(image, 17, reshape=False, mode="mirror"))
+
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")  # each thread has scratch tiles
+    with on_host():
+        xp.eval(image := xp.ones((1500, 1500), dtype=xp.float32))
+        result, peak = measured(turned)
+    assert peak < 8 * image.nbytes
+    np.testing.assert_allclose(result, 1, rtol=1e-5)
 
 
 def test_losses_of_a_small_model_do_not_keep_its_steps():
