@@ -154,7 +154,6 @@ ROW = Row(
 )
 
 _DTYPES = sum([x._bit for x in dt.ALL if x.kind in "biu" or x is dt.float64])
-_DOUBLES = dt.float64._bit | dt.complex128._bit
 _SCALARS = frozenset({bool, float, str, type(None), np.bool, np.float64})
 _LONGEST_LIST = 32
 
@@ -247,7 +246,9 @@ def by_numpy(theirs: Callable[..., Any], measure: Measure) -> Callable[[Any, Any
             if dtypes & refused or measure(shapes, integers) > most:
                 return None
             # NumPy makes doubles of Python's floats, and of a result that no operand decides.
-            is_single_work = settings.default_float is not dt.float64 and not dtypes & _DOUBLES
+            is_single_work = (
+                settings.default_float is not dt.float64 and not dtypes & dt.DOUBLE_BITS
+            )
             if is_single_work and dtypes == dt.float32._bit:
                 args = [STRICT.copy().run(np.float32, x) if type(x) is float else x for x in args]
             if is_single_work and _has_doubles((*args, *kwargs.values())):

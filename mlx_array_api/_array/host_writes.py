@@ -30,11 +30,10 @@ from .expressions import Expression
 from .handle import Handle, Loan, View, node_of_own, writable
 from .host_keys import ADVANCED, PICKED, as_basic, as_picks
 
-_DOUBLES = dt.float64._bit | dt.complex128._bit
 #: For each type of scalar, the dtypes that take it with no floating-point error.
 TAKERS: dict[type, int] = {theirs.type: ours._bit for theirs, ours in dt.FROM_NUMPY.items()}
-TAKERS |= {bool: -1, float: _DOUBLES, complex: dt.complex128._bit}
-TAKERS[int] = _DOUBLES | sum([x._bit for x in dt.ALL if x.kind in "biu"])
+TAKERS |= {bool: -1, float: dt.DOUBLE_BITS, complex: dt.complex128._bit}
+TAKERS[int] = dt.DOUBLE_BITS | sum([x._bit for x in dt.ALL if x.kind in "biu"])
 
 
 def most_touched(x: Handle) -> int:

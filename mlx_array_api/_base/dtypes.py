@@ -270,6 +270,10 @@ def is_half(dtype: DType) -> builtins.bool:
     return dtype is float16 or dtype is bfloat16
 
 
+#: The bits of the dtypes for which `is_double` holds.
+DOUBLE_BITS = float64._bit | complex128._bit
+
+
 def suits_single(x: float) -> builtins.bool:
     """Whether a number lies well within the range of float32."""
     return not x or 1e-30 < abs(x) < 1e38

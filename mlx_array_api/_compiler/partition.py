@@ -285,9 +285,10 @@ class Partition:
         ):
             return False
         # Or one kernel would run ahead through a loop, and store all its steps for the others.
-        waiting = [k for k in group.slots if k in self.written and k not in self.outputs]
-        if len(waiting) >= self.target.max_waiting and self.sizes[index] > self.target.short_size:
-            return False
+        if self.sizes[index] > self.target.short_size:
+            waiting = [k for k in group.slots if k in self.written and k not in self.outputs]
+            if len(waiting) >= self.target.max_waiting:
+                return False
         for read, in_step in reads.items():
             made = self.group_of.get(read, -1)
             if made > number or (

@@ -219,8 +219,7 @@ def _converted(op: ew.Elementwise, x: Any, y: Any, form: Form, result: Signature
     dtype = form.dtype
     if form.result is None:
         return _apply(op, (x, y))
-    is_like_base = type(x) is Node and x.signature is result
-    if op is ew.POW and is_like_base and (power := _spelt_out(x, y)):
+    if op is ew.POW and type(x) is Node and x.signature is result and (power := _spelt_out(x, y)):
         return power
     is_mixed = type(x) is not type(y) or x.dtype is not y.dtype
     if op in ew.COMPARISONS and is_mixed and _is_whole(x, y):

@@ -13,7 +13,7 @@ from .._base.dtypes import DType
 from .._base.errors import Unrepeatable
 from .._base.shapes import Shape
 from .._primitives.base import Primitive, Value
-from .._primitives.movement import VIEW
+from .._primitives.movement import COPIED_VIEW, VIEW
 from .signature import SIGNATURES, Signature
 
 #: The host, or one of MLX's two streams.
@@ -21,7 +21,6 @@ Place = Literal["host", "cpu", "gpu"]
 
 #: A buffer of fewer elements takes little more memory than its node, and is not accounted for.
 SIZEABLE = 2**8
-_LARGE_BASE = 2**13
 #: The depth of a lent or traced leaf, so that one comparison finds every node that cannot wait.
 UNSTABLE = 2**28
 _VIEWS_PRUNED = 64
@@ -156,7 +155,7 @@ class Node:
         if self.op is VIEW and self.inputs:
             base = self.inputs[0]
             # Only the host copies a few elements out of a large base.
-            if is_sizeable or (self.stored is not None and base.size > _LARGE_BASE):
+            if is_sizeable or (self.stored is not None and base.size > 8 * COPIED_VIEW):
                 self.follow(base)
         self.depth, self.is_bulky = 0, False
         self.inputs = None

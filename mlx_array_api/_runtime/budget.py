@@ -29,7 +29,7 @@ _BYTES_PER_LOOK = 2**17
 #: unless there are more nodes than this. The rest get an eighth of that.
 _FEW_NODES = 64
 _WORKING_ARRAYS = 16
-_MOST_SHARED = 4  # so many values may be kept for readers that an evaluation leaves out
+MOST_SHARED = 4  # so many values may be kept for readers that come later
 
 
 def _alive(refs: list[weakref.ref[Node]]) -> Iterable[Node]:
@@ -121,16 +121,16 @@ def _count_shared(work: list[Node]) -> int:
 
 def other_readers(work: list[Node]) -> list[Node]:
     """The nodes to compute along with some work, or many of its steps would be kept for them."""
-    if len(work) <= _MOST_SHARED or len(watched) <= _MOST_SHARED:
+    if len(work) <= MOST_SHARED or len(watched) <= MOST_SHARED:
         return []
-    if len(watched) > _MANY_WATCHED + 8 * len(work) and _count_shared(work) <= _MOST_SHARED:
+    if len(watched) > _MANY_WATCHED + 8 * len(work) and _count_shared(work) <= MOST_SHARED:
         return []  # a search among all would make it quadratic to read many results in turn
     inside = set(work)
     outside = [x for x in _alive(watched[:]) if x not in inside and x.inputs is not None]
-    if len(outside) <= _MOST_SHARED:
+    if len(outside) <= MOST_SHARED:
         if len(watched) > 2 * len(inside) + 64:
             prune()
         return []
     uses = _uses(_with_inputs(outside, inside))
     shared = [node for node in work if node in uses and node.size >= SIZEABLE]
-    return _to_free(shared, outside, uses) if len(shared) > _MOST_SHARED else []
+    return _to_free(shared, outside, uses) if len(shared) > MOST_SHARED else []

@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 from .._backends.registry import backends
 from .._ir.node import Node
+from . import budget
 from .fuse import by_serial, is_written_through, joins
-
-_FEW_KEPT = 4
 
 
 class Graph(NamedTuple):
@@ -52,7 +51,7 @@ def _kept_for_later_runs(graph: Graph) -> set[Node]:
     So it is with each state of a loop that adds to two totals.
     """
     nodes, ends, forks = graph
-    if len(ends) < 2 or len(forks) <= _FEW_KEPT:
+    if len(ends) < 2 or len(forks) <= budget.MOST_SHARED:
         return set()
     first_run: dict[Node, int] = {}  # by the serial of its end
     kept = set()
@@ -65,7 +64,7 @@ def _kept_for_later_runs(graph: Graph) -> set[Node]:
                 first_run[source] = min(first_run[source], run)
                 kept.add(source)
     counts = Counter(map(first_run.get, kept))
-    return {node for node in kept if counts[first_run[node]] > _FEW_KEPT}
+    return {node for node in kept if counts[first_run[node]] > budget.MOST_SHARED}
 
 
 def schedule(graph: Graph) -> list[Node]:

@@ -139,7 +139,7 @@ class Tiled:
         self.reads = {x.buffer for x in kernel.reads() if x.buffer is not None}
         self.writes = {x.buffer for x in kernel.stores} | {x.buffer for x in kernel.reductions}
         self._order = [axis for axis in kernel.order if kernel.shape[axis] > 1]
-        self._back = np.argsort(self._order).tolist()
+        self._back = np.argsort(self._order).tolist() if kernel.reductions else []
         self.shape = self._ordered(kernel.shape)
         self.axes = tuple([k for k, axis in enumerate(self._order) if axis in (kernel.axes or ())])
         # A sum's tiles must not depend on what is fused into it.
