@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api._backends.host import loops, tiles
+from mlx_array_api._backends.host import loops, stepwise, tiles
 from tests.hosting import on_host
 from tests.isolation import isolated
 from tests.properties.thresholds import small_cpu
@@ -34,18 +34,22 @@ def test_a_read_changes_no_exact_result_and_others_only_by_rounding(engine, dtyp
             assert_same(result, np.array(value), ulps)
 
 
-def test_a_kernel_that_runs_out_of_memory_leaves_all_pending(monkeypatch):
+@pytest.mark.parametrize(
+    ("module", "name", "size"),
+    [(stepwise, "reduce_all", SIZE), (tiles, "scratch_tiles", 8 * SIZE)],
+)
+def test_a_kernel_that_runs_out_of_memory_leaves_all_pending(monkeypatch, module, name, size):
     def refuse(*_):
         raise MemoryError
 
     with on_host():
-        shared = xp.ones(SIZE) * 2
+        shared = xp.ones(size) * 2
         result = xp.sum(shared + 1)
     with monkeypatch.context() as patch, pytest.raises(MemoryError):
-        patch.setattr(tiles, "scratch_tiles", refuse)
+        patch.setattr(module, name, refuse)
         float(result)
     assert not xp.is_evaluated(shared)
-    assert (float(result), float(shared[0])) == (3 * SIZE, 2)
+    assert (float(result), float(shared[0])) == (3 * size, 2)
 
 
 @pytest.mark.parametrize("failures", [1, 2])

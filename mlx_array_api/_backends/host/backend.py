@@ -24,9 +24,10 @@ from ..._primitives.reduction import ALL, ANY, COUNT, PROD, Reduction
 from ..base import Backend
 from ..values import host_value
 from . import batches, random
-from .executable import Executable, interleaves, is_one_ufunc, only_moves, overwritten_by
+from .executable import Executable, interleaves, is_one_ufunc, overwritten_by
 from .expressions import Expressions
 from .loops import Compiled, Loop
+from .stepwise import only_moves
 from .tiles import CHEAPER_BATCH
 from .toolchain import Toolchain
 

@@ -6,31 +6,24 @@ from collections import Counter
 from math import prod
 from typing import Any
 
-import numpy as np
-
 from ..._base import layouts, parallel
 from ..._compiler.indexing import box_of
 from ..._compiler.lowering import lower
 from ..._ir.node import Node
 from ..._ir.ownership import holds_alone, others, owns_buffer
 from ..._ir.program import Program, Run, Step
-from ..._primitives.base import Primitive, Value, aligned_empty
-from ..._primitives.elementwise import POW, Elementwise
-from ..._primitives.matmul import MATMUL
-from ..._primitives.movement import CONCAT, FULL, VIEW, strided
+from ..._primitives.base import Value, aligned_empty
+from ..._primitives.elementwise import Elementwise
+from ..._primitives.movement import CONCAT, VIEW, strided
 from ..._primitives.reduction import Reduction
 from ..values import host_value
-from . import strips
+from . import stepwise, strips
 from .loops import Loops
 from .tiles import Tiled
 from .windows import Memory, Window
 
 _SHORT_ROW = 16
-
-
-def only_moves(op: Primitive) -> bool:
-    """Whether there is no arithmetic, so that NumPy's copies are as quick as any loop."""
-    return not (isinstance(op, (Elementwise, Reduction)) or op is MATMUL)
+_EMPTY_PLAN = 2  # what any plan costs to make, in steps
 
 
 def interleaves(x: Node | Step) -> bool:
@@ -40,9 +33,7 @@ def interleaves(x: Node | Step) -> bool:
 
 def is_one_ufunc(node: Node) -> bool:
     """Whether the host's kernel for a pending elementwise node is a plain ufunc."""
-    op, inputs = node.op, node.inputs or ()
-    assert isinstance(op, Elementwise)
-    return isinstance(op.host if inputs[0].dtype.kind == "c" else op.real_ufunc, np.ufunc)
+    return stepwise.ufunc_of(node.op, (node.inputs or ())[0].dtype.kind) is not None
 
 
 def _can_overwrite(run: Run) -> bool:
@@ -94,28 +85,22 @@ def _copy_around(x: Value, region: layouts.Layout) -> Value:
     return result
 
 
-def _is_row_major_like(shape: tuple[int, ...], strides: tuple[int, ...] | None) -> bool:
-    steps = [step for n, step in zip(shape, strides or (), strict=False) if n > 1 and step]
-    return steps == sorted(map(abs, steps), reverse=True)
-
-
 class Executable:
     """Until a plan has paid, a program runs node by node, provided that the bits are the same."""
 
     def __init__(self, program: Program, loops: Loops) -> None:
         self.program, self.loops = program, loops
-        steps, inputs = program.steps, program.inputs
-        shapes = [shape for _, shape, _ in inputs] + [step.shape for step in steps]
-        self._uses = Counter([k for step in steps for k in step.operands])
+        steps = program.steps
         copies = [x.op for x in steps if x.op is not VIEW]
-        moves = all(map(only_moves, copies))
+        moves = all(map(stepwise.only_moves, copies))
         self._is_one_copy = moves and len(copies) <= 1 and not any(map(interleaves, steps))
-        # NumPy's `power` has ways of its own for an exponent that a broadcast makes look constant.
-        is_plain = all([type(x.op) is Elementwise or x.op is FULL for x in steps])
-        is_plain &= not any([x.op is POW and shapes[x.operands[1]] for x in steps])
-        is_plain &= all([_is_row_major_like(shape, strides) for _, shape, strides in inputs])
-        self._cost = sum([prod(x.shape) * x.dtype.itemsize * x.op.work for x in steps])
-        self._unpaid = (is_plain or moves) * len(steps) * loops.target.planned_cost
+        sizes = [prod(x[1]) for x in program.inputs] + [prod(x.shape) for x in steps]
+        self._cost = 0
+        for op, operands, _, shape, dtype in steps:
+            size = sizes[operands[0]] if type(op) is Reduction else prod(shape)
+            self._cost += size * dtype.itemsize * op.work
+        price = (len(steps) + _EMPTY_PLAN) * loops.target.planned_cost
+        self._unpaid = price if stepwise.keeps_bits(program) else 0
         self._kernels: list[Tiled | strips.Strips] = []
         #: What takes their place once it is compiled.
         self._in_strips: list[Tiled | strips.Strips] = []
@@ -127,6 +112,7 @@ class Executable:
         # An input that dies with the run can take the result, if it lies as that would.
         _, (shape, strides, _), dtype = self._outputs[-1]
         alike = dtype._index, shape, strides
+        self._uses = Counter([k for step in program.steps for k in step.operands])
         self._spares = [k for k, given in enumerate(program.inputs) if given == alike]
         tiled = [Tiled(x, self._buffers, self.loops) for x in kernels]
         self._in_strips = list(strips.joined(tiled, self._buffers, self._kept, self.loops))
@@ -151,8 +137,9 @@ class Executable:
         at_once = run.members[-1].settings.fusion == "now"
         if not self._kernels:
             self._unpaid -= self._cost
+            self._cost *= 2  # what has come again is likely to keep coming
             if self._is_one_copy or (self._unpaid > 0 and not at_once):
-                values = self.program.interpret(lambda op: op.host, map(host_value, run.inputs))
+                values = stepwise.run(self.program, map(host_value, run.inputs), self.loops.target)
                 return _settle([run.members[k] for k in self.program.outputs], values)
             self._plan()
         self._earn(at_once)

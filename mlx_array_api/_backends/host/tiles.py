@@ -19,9 +19,11 @@ import numpy as np
 
 from ..._base import layouts, parallel
 from ..._base.contexts import QUIET
+from ..._base.dtypes import DType
 from ..._base.shapes import Shape
 from ..._compiler.instructions import Gather, Kernel, Load, Place, Scalar, Select
 from ..._compiler.render import cpu
+from ..._compiler.targets import CpuTarget
 from ..._primitives.base import LONG_ROW, Value, aligned_empty
 from ..._primitives.reduction import COUNT, SUM, Reduction
 from . import batches, windows
@@ -54,6 +56,16 @@ def _tile_shape(shape: Shape, reduced: tuple[int, ...], room: int) -> Shape:
         room //= extents[axis]
         extents[axis] = -(-shape[axis] // -(-shape[axis] // extents[axis]))  # evenly cut
     return tuple(extents)
+
+
+def _width(dtypes: list[DType]) -> int:
+    return max([4, *[dtype.itemsize for dtype in dtypes]])
+
+
+def _reduced_room(size: int, width: int, target: CpuTarget) -> int:
+    """A sum's tiles must not depend on what is fused into it, so a small one has just one."""
+    is_small = size <= target.min_tiled_reduction
+    return size if is_small else min(target.tile_bytes // width, -(-size // 2))
 
 
 def _lengths(box: Span) -> Shape:
@@ -142,21 +154,16 @@ class Tiled:
         self._back = np.argsort(self._order).tolist() if kernel.reductions else []
         self.shape = self._ordered(kernel.shape)
         self.axes = tuple([k for k, axis in enumerate(self._order) if axis in (kernel.axes or ())])
-        # A sum's tiles must not depend on what is fused into it.
         self._results = [buffers[x.buffer] for x in kernel.reductions]
         dtypes = [x.dtype for x in self._results]
-        width = max(
-            [4, *[dtype.itemsize for dtype in dtypes or [x.dtype for x in kernel.instructions]]]
-        )
+        width = _width(dtypes or [x.dtype for x in kernel.instructions])
         costs = [self._cost(each) for each in self._staged.stages]
         size = prod(self.shape)
         self.cost = whole_cost = sum(costs) + len(dtypes) * size * width
         self.is_threaded = whole_cost >= target.threaded_cost
         is_shared = whole_cost * CHEAPER_BATCH >= target.threaded_cost
-        room = min(target.tile_bytes // width, -(-size // 2) if is_shared or dtypes else size)
-        if dtypes and size <= target.min_tiled_reduction:  # as if it were stored and then reduced
-            room = size
-        extents = self._extents(room)
+        room = min(target.tile_bytes // width, -(-size // 2) if is_shared else size)
+        extents = self._extents(_reduced_room(size, width, target) if dtypes else room)
         spans = list(map(parallel.spans, self.shape, extents))
         self.tiles: list[Span] = list(itertools.product(*spans))
         self._passes = [
@@ -374,6 +381,21 @@ class Tiled:
             total = _joined(self.kernel.reductions[k].op, partials[k], self.axes)
             total = total.transpose(self._back) if total.size > 1 else total
             arrays[buffer] = np.asarray(total.reshape(shape), order="C")
+
+
+def reduce_all(op: Reduction, x: Value, dtype: DType, target: CpuTarget) -> Value:
+    """What a kernel gives for all of a row-major array, without a plan."""
+    x, room = x.squeeze(), _reduced_room(x.size, _width([dtype]), target)
+    axes = tuple(range(x.ndim))
+    spans = list(map(parallel.spans, x.shape, _tile_shape(x.shape, axes, room)))
+    tiles = [x[tile] for tile in itertools.product(*spans)]
+    partials = []
+    for tile in tiles:
+        if op is COUNT or len(tiles) == 1 or tile.size < windows.SHORT_CALL:
+            partials.append(op.host(tile, axes, False))
+        else:
+            partials.append(op.join.host.reduce(tile.ravel(), 0, x.dtype, initial=None))
+    return _joined(op, np.array(partials, dtype._numpy).reshape(tuple(map(len, spans))), axes)
 
 
 def _joined(op: Any, partials: Value, axes: tuple[int, ...]) -> Value:

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from mlx_array_api._base import dtypes as dt
 from mlx_array_api._base.config import override
 from mlx_array_api._compiler.cache import KernelCache
 from mlx_array_api._compiler.render import cpu
+from mlx_array_api._compiler.targets import CPU
 from mlx_array_api._primitives import elementwise as ew
 from mlx_array_api._runtime.record import record
 from mlx_array_api.random import _floats
@@ -223,6 +225,43 @@ def test_neither_plans_nor_threads_change_a_bit(seed, monkeypatch):
     wanted = [x for k in range(10) for x in run_stencils(np, seed + k)]
     for actual, expected in zip(found[0], wanted, strict=True):
         np.testing.assert_allclose(actual, expected, rtol=1e-12, atol=1e-12, strict=True)
+
+
+TOTALS = [
+    "xp.sum(x[:-3] * x[3:])",
+    "xp.sum(x)",
+    "xp.var(x[2:])",
+    "xp.mean(xp.diff(xp.exp(x), axis=0) ** 2, keepdims=True)",
+    "xp.max(abs(x - xp.roll(x, 1, 0)))",
+    "xp.count_nonzero(abs(x) > 1) + xp.any(abs(x) > 9)",
+]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64"])
+@pytest.mark.parametrize("shape", [(100_000,), (300_007,), (701, 1, 500), (5, 140_000)])
+def test_a_total_has_the_same_bits_before_it_is_planned(shape, dtype):
+    given = np.random.default_rng(0).standard_normal(shape).astype(dtype)
+    found = []
+    for cost in (0, 2**60):
+        with registry.using(host := Host(replace(CPU, planned_cost=cost), Toolchain([]))):
+            xp.eval(x := xp.array(given))
+            found.append([np.array(eval(text, {"xp": xp, "x": x})) for text in TOTALS])
+        assert {bool(x._kernels) for x in host.executables.values()} >= {not cost}
+    assert [*map(bits, found[0])] == [*map(bits, found[1])]
+    for actual, text in zip(found[1], TOTALS, strict=True):
+        wanted = eval(text, {"xp": np, "x": given})
+        np.testing.assert_allclose(actual, wanted, rtol=1e-5, atol=1e-3, strict=True)
+
+
+def test_a_loop_over_slices_that_shrink_makes_no_plans():
+    given = np.random.default_rng(0).random(300_000)
+    with registry.using(host := Host(CPU, Toolchain([]))):
+        x = xp.array(given)
+        totals = [float(xp.sum(x[:-k] * x[k:])) for k in range(1, 9)]
+        assert [bool(x._kernels) for x in host.executables.values()] == [False] * 8
+        assert {float(xp.sum(x[:-1] * x[1:])) for _ in range(8)} == {totals[0]}
+        assert sum([bool(x._kernels) for x in host.executables.values()]) == 1
+    np.testing.assert_allclose(totals, [given[:-k] @ given[k:] for k in range(1, 9)], rtol=1e-12)
 
 
 @pytest.mark.skipif("g++" not in COMPILERS or sys.platform != "linux", reason="needs GCC's runtime")
