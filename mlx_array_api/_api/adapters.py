@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import chain
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -47,6 +49,26 @@ def _if_short(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     return theirs(*args)
 
 
+def _if_few_terms(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """NumPy's `einsum` is one loop over all labels. An axis whose label is unknown counts too."""
+    subscripts, shapes = args[0], [x.shape for x in args if type(x) is ndarray]
+    lengths: Iterable[int] = map(prod, shapes)
+    if type(subscripts) is str and "." not in subscripts:
+        labels = filter(str.isalpha, subscripts.partition("-")[0])
+        lengths = [n for _, n in {*zip(labels, chain(*shapes), strict=True)}]
+    if prod(lengths) > current().direct // PARTIAL:
+        raise Ours
+    return theirs(*args, **kwargs)
+
+
+def _if_fixed(theirs: Callable[..., Any], x: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """An array among the shifts of `roll` has no say in the result's device."""
+    given = [k if type(k) is tuple else (k,) for k in (*args, *kwargs.values())]
+    if type(x) is not ndarray or {*map(type, chain(*given))} != {int}:
+        raise Ours
+    return theirs(x, *args, **kwargs)
+
+
 def _with_float_first(theirs: Callable[..., Any], x: Any, /, *args: Any) -> Any:
     """NumPy's `ldexp` takes one of Python's integers for a half, which soon overflows."""
     return theirs(float(x) if type(x) is int else x, *args)
@@ -74,6 +96,8 @@ _ADAPTERS: list[tuple[Callable[..., Any], tuple[str, ...]]] = [
     (_with_our_cutoff, ("pinv",)),
     (_if_float, ("nanstd", "nanvar", "std", "var")),
     (_if_short, ("arange",)),
+    (_if_few_terms, ("einsum",)),
+    (_if_fixed, ("roll",)),
     (_uncopied, ("interp",)),
     (partial(_keeping_singles, slice(3)), ("interp",)),
     (partial(_keeping_singles, slice(1, 2)), ("bincount",)),

@@ -88,8 +88,8 @@ EXACT = _named(
         together: """
             append argmax argmin argwhere array_equal block column_stack concat delete diff digitize
             dstack ediff1d flatnonzero hstack insert intersect1d isin median nanargmax nanargmin
-            nanmax nanmedian nanmin nonzero packbits ravel_multi_index setdiff1d setxor1d stack tril
-            triu tril_indices_from triu_indices_from union1d unique unravel_index vstack
+            nanmax nanmedian nanmin nonzero packbits ravel_multi_index roll setdiff1d setxor1d stack
+            tril triu tril_indices_from triu_indices_from union1d unique unravel_index vstack
         """,
         _broadcast: "allclose choose clip cross isclose where",
         _elementwise: "bitwise_count frexp gcd lcm ldexp modf spacing",
@@ -102,12 +102,11 @@ EXACT = _named(
 MEASURES = EXACT | _named(
     {
         together: """
-            average bincount cholesky cond cumprod cumsum det gradient histogram histogram2d
+            average bincount cholesky cond cumprod cumsum det einsum gradient histogram histogram2d
             histogram_bin_edges histogramdd interp inv lstsq multi_dot nanmean nanpercentile
             nanquantile nanstd nanvar norm percentile pinv polyfit polyval quantile roots
             searchsorted solve std trace var vdot
         """,
-        pairs: "einsum",
         _sliding: "convolve correlate",
         _of_lengths: "linspace",
         _of_rows: "corrcoef cov",
@@ -129,7 +128,7 @@ _OF_FLOATS = {"nanpercentile", "nanquantile", "percentile", "quantile", "searchs
 #: Fusion would gain these little, so on the CPU they may be as large as other unfused work.
 _UNFUSED = """
     accumulate bincount convolve correlate delete gradient histogram insert interp nanargmax
-    nanargmin nanmean nanstd nanvar norm reduce reduceat unique
+    nanargmin nanmean nanstd nanvar norm reduce reduceat roll unique
 """.split()  # noqa: SIM905
 #: NumPy has one vector loop for these, and we have several passes. On the CPU they have any size.
 _ONE_PASS = "nanmax", "nanmin", "packbits", "vdot"

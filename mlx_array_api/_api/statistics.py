@@ -269,6 +269,9 @@ def mean(
     where: Any = True,
 ) -> Array:
     """The mean over the axes. Integers give float64 by default, and no elements give NaN."""
+    is_plain = dtype is out is None and where is True and type(x) is Array
+    if is_plain and (small := at_once.mean(x, axis, keepdims)) is not None:
+        return small
     node, axes = reduction_arguments("mean", x, axis)
     if where is not True or not node.size:
         _warn_of_slices("mean", EMPTY_MEAN, node, axes, where)

@@ -131,7 +131,7 @@ def _kind_of_way(op: Elementwise, by_scalars: bool, *key: int | type) -> tuple[A
 def _shortcut(op: Elementwise, is_operator: bool, settings: Settings, *operands: Any) -> Shortcut:
     """How NumPy computes an operation on arrays of these signatures, and scalars of these types."""
     shape: Shape = ()
-    key, device = [], CPU
+    key, device, is_broadcast = [], CPU, False
     for x in operands:
         if type(x) is not Signature:
             if x not in SCALARS:
@@ -142,7 +142,8 @@ def _shortcut(op: Elementwise, is_operator: bool, settings: Settings, *operands:
         if x.device is GPU:
             device = GPU
         if x.shape:
-            shape = broadcast(op.name, shape, x.shape) if shape and x.shape != shape else x.shape
+            is_broadcast = () != shape != x.shape
+            shape = broadcast(op.name, shape, x.shape) if is_broadcast else x.shape
         elif x is not x.number:
             is_operator = False
     kind = _kind_of_way(op, is_operator and not shape, *key)
@@ -161,7 +162,7 @@ def _shortcut(op: Elementwise, is_operator: bool, settings: Settings, *operands:
         cost //= dtype._per_double
     if not 0 < (-(-result.size // UNFUSED) if device is CPU else cost) <= settings.deferred:
         operation = None
-    if operation and any([type(x) is Signature and () != x.shape != shape for x in operands]):
+    if operation and is_broadcast:
         cost += _ROW_COST * len(shape) * result.size // shape[-1]
     if not operation and (cost or 1) > settings.direct:
         return Shortcut()
@@ -179,9 +180,10 @@ def _as_weak(kind: Any, operands: tuple[Any, ...]) -> Any:
 def _learn(op: Elementwise, is_operator: bool, *operands: Any) -> Shortcut:
     shortcut = _shortcut(op, is_operator, settings := current(), *operands)
     # What is smaller than this seldom stays away from the host for long.
-    is_large = not shortcut.result or PARTIAL * shortcut.result.size > settings.at_once
+    if shortcut.result and PARTIAL * shortcut.result.size <= settings.at_once:
+        return shortcut
     kinds = [_as_weak(x, operands) for x in operands]
-    if is_large and all([type(x) is Signature or x in _WEAK for x in kinds]):
+    if all([type(x) is Signature or x in _WEAK for x in kinds]):
         way = call_of((op, settings, *kinds)).way
         shortcut.way = way if way and way.signature.shape else None
     if (way := shortcut.way) and shortcut.starts:
@@ -403,3 +405,10 @@ def reduction(op: Reduction, x: A, axis: Axes, keepdims: bool) -> A | None:
     if counters.active:
         counters.ran_at_once(op.name, link.device)
     return array
+
+
+def mean(x: Any, axis: Axes, keepdims: bool) -> Any:
+    own = x._node or x._link
+    if own.dtype.kind != "f" or (total := reduction(SUM, x, axis, keepdims)) is None:
+        return None
+    return total / (own.size // total.size)

@@ -138,8 +138,8 @@ def broadcasts_to(shape: Shape, target: Shape) -> bool:
 @lru_cache(maxsize=1024)
 def reduced(shape: Shape, axes: tuple[int, ...], keepdims: bool) -> Shape:
     if keepdims:
-        return tuple(1 if axis in axes else n for axis, n in enumerate(shape))
-    return tuple(n for axis, n in enumerate(shape) if axis not in axes)
+        return tuple([1 if axis in axes else n for axis, n in enumerate(shape)])
+    return tuple([n for axis, n in enumerate(shape) if axis not in axes])
 
 
 def with_length(shape: Shape, axis: int, length: int) -> Shape:

@@ -133,6 +133,8 @@ def runs_of(shape: Shape, axes: tuple[int, ...]) -> tuple[int, int, int] | None:
 
     A run is added row by row, and then the runs are. A compiled loop can keep to that order.
     """
+    if len(shape) - 1 in axes:
+        return None
     _, count, merged = _merged(shape, axes, True)
     if len(merged) < 3 or not 1 < count <= _FEW_ROWS or prod(shape) < _FOLDED_SIZE // 4:
         return None
@@ -156,9 +158,6 @@ def _sum_runs(x: Value, run: int) -> Value:
 def add_up(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
     if x.size <= _RUN:
         return _numpys_sum(x, axes, x.dtype, None, keepdims)
-    if x.dtype.kind == "f" and x.flags.c_contiguous and (runs := runs_of(x.shape, axes)):
-        shape, _, merged = _merged(x.shape, axes, keepdims)
-        return _sum_runs(x.reshape(merged), runs[2]).reshape(shape)
     if x.dtype.kind not in "fc":
         return reduce(np.add, x, axes, keepdims)
     is_whole = len(axes) == x.ndim and x.flags.forc
@@ -167,6 +166,9 @@ def add_up(x: Value, axes: tuple[int, ...], keepdims: bool) -> Value:
     if is_whole and x.dtype.kind == "f":
         total = _sum_vector(x.ravel("K"))
         return np.array(total, ndmin=x.ndim) if keepdims else total
+    if x.dtype.kind == "f" and x.flags.c_contiguous and (runs := runs_of(x.shape, axes)):
+        shape, _, merged = _merged(x.shape, axes, keepdims)
+        return _sum_runs(x.reshape(merged), runs[2]).reshape(shape)
     if len(axes) == 1:
         total = _sum_axis(x, axes[0])
         return total if keepdims else total.squeeze(axes)

@@ -36,7 +36,8 @@ CALLS = """
     arange(5) | arange(9, -4, -3) | arange(3, 2) | arange(0.1, 2, 0.3) | arange(2.5)
     full((2, 3), v[0]) | full(2, 7) | linspace(v[0], 2, 7) | linspace(0, 1.5, 4, False, True)
     packbits(k) | roots(v) | searchsorted(xp.sort(v), v) | searchsorted(xp.sort(v), 0.1)
-    vdot(v, k)
+    vdot(v, k) | roll(a, 1) | roll(a, (1, -4), (0, 1))
+    einsum('ij,ij->i', a, a) | einsum('...j,j', a, v[:3])
 """
 CALLS = [call.strip() for line in CALLS.strip().splitlines() for call in line.split("|")]
 
@@ -179,6 +180,19 @@ def test_a_large_result_of_small_operands_waits(engine, name):
     v = array(np.ones(1000))
     arguments = {"pad": (v[:, None], 400), "isclose": (v[:, None], v)}.get(name, (v, v))
     assert not xp.is_evaluated(operator.attrgetter(name)(xp)(*arguments))
+
+
+@pytest.mark.parametrize("subscripts", ["ij,kl", "ij,kj->ik", "...j,kj->...k"])
+def test_an_einsum_of_many_terms_waits(engine, subscripts):
+    x = array(np.ones((1000, 2)))
+    assert not xp.is_evaluated(xp.einsum(subscripts, x, x))
+
+
+@pytest.mark.parametrize("size", [5, 300_000])
+@pytest.mark.parametrize("shift", [2.0, -1.5, np.float32(3), [1.0, 2]])
+def test_roll_takes_floats_as_numpy_does(engine, size, shift):
+    x = np.arange(size)
+    assert_same(xp.roll(array(x), shift), np.roll(x, shift))
 
 
 def test_a_number_is_looked_up_in_a_large_table_at_once():

@@ -214,13 +214,20 @@ def tile(x: Array, /, reps: int | tuple[int, ...]) -> Array:
     return wrap(movement.reshape(movement.view(node, layout), result))
 
 
+def _as_shifts(shift: Any) -> tuple[int, ...]:
+    """NumPy takes floats too, such as ``n / 2``, and cuts their fractions off."""
+    is_several = isinstance(shift, Iterable) and getattr(shift, "ndim", None) != 0
+    items = shift if is_several else (shift,)
+    return as_ints("roll", "shift", [int(x) if hasattr(x, "__float__") else x for x in items])
+
+
 def roll(x: Array, /, shift: int | tuple[int, ...], axis: Axes = None) -> Array:
     """The elements shifted along the axes, or in flattened order, and wrapped around."""
     node = node_of("roll", x)
     shape = node.shape
     if axis is None:
         node, axis = movement.flatten(node), 0
-    shifts, axes = as_ints("roll", "shift", shift), as_ints("roll", "axis", axis)
+    shifts, axes = _as_shifts(shift), as_ints("roll", "axis", axis)
     if len(shifts) == 1:
         shifts *= len(axes)
     elif len(axes) == 1:
