@@ -12,7 +12,11 @@ import numpy as np
 from numpy import ndarray
 
 from .._base.config import current
-from .._runtime.routing import PARTIAL
+from .._primitives.host_sorting import is_sorted
+from .._primitives.matmul import LONG_DOT
+from .._runtime.routing import PARTIAL, UNFUSED
+
+_DENSE = 256  # with more points for each knot, our search of the knots among them is as quick
 
 
 class Ours(Exception):
@@ -82,6 +86,24 @@ def _uncopied(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     return theirs(*args, **kwargs)
 
 
+def _if_near(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """NumPy's `interp` looks beside its last find first. For many other points, ours is quicker."""
+    given = [x for x in (*args, *kwargs.values()) if type(x) is ndarray]
+    if sum([x.size for x in given]) > UNFUSED * current().direct and np.ndim(args[0]):
+        x, knots = args[0], max([np.size(table) for table in args[1:3]], default=0)
+        if type(x) is not ndarray or x.ndim > 1 or x.size > _DENSE * knots or not is_sorted(x):
+            raise Ours
+    return theirs(*args, **kwargs)
+
+
+def _unless_long_dot(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """For NumPy's, BLAS would wake its threads, which then hold up ours."""
+    is_long = type(x := args[0]) is ndarray and x.size > LONG_DOT and x.dtype.kind == "f"
+    if is_long and len(args) < 3 and kwargs.get("axis") is None:
+        raise Ours
+    return theirs(*args, **kwargs)
+
+
 def _keeping_singles(
     deciding: slice, theirs: Callable[..., Any], /, *args: Any, **kwargs: Any
 ) -> Any:
@@ -100,6 +122,8 @@ _ADAPTERS: list[tuple[Callable[..., Any], tuple[str, ...]]] = [
     (_if_fixed, ("roll",)),
     (_uncopied, ("interp",)),
     (partial(_keeping_singles, slice(3)), ("interp",)),
+    (_unless_long_dot, ("norm", "vdot")),
+    (_if_near, ("interp",)),
     (partial(_keeping_singles, slice(1, 2)), ("bincount",)),
     (_with_float_first, ("ldexp",)),
 ]

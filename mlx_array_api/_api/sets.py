@@ -6,6 +6,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from .._array.array import Array, wrap
+from .._array.handle import load
 from .._array.operands import node_of, operand_of
 from .._base import dtypes as dt
 from .._base.config import default_dtype
@@ -25,6 +26,8 @@ from .._runtime.evaluate import evaluate
 from .._runtime.record import record
 from .searching import search
 
+#: So many entries are compared one by one, in steps that fuse.
+_FEW_ENTRIES = 8
 #: A GPU compares so few pairs sooner than it launches a sort and a search.
 _SHORT_TABLE, _FEW_PAIRS = 32, 2**24
 _KEPT_VALUES = 2**10
@@ -148,6 +151,11 @@ def isin(
     if x.device is GPU and table.size <= _SHORT_TABLE and x.size * table.size <= _FEW_PAIRS:
         pairs = binary(compare, movement.reshape(x, (x.size, 1)), movement.flatten(table))
         return wrap(movement.reshape(reduce(ALL if invert else ANY, pairs, (1,)), x.shape))
+    if table.size <= _FEW_ENTRIES:
+        found, *others = [binary(compare, x, load(k)) for k in wrap(movement.flatten(table))]
+        for other in others:
+            found = binary(ew.LOGICAL_AND if invert else ew.LOGICAL_OR, found, other)
+        return wrap(found)
     # Integers of mixed sign would promote to float64. Search by their bits, and compare exactly.
     mixed = {x.dtype.kind, table.dtype.kind} == {"i", "u"}
     dtype = dt.int64 if mixed else common_dtype(x, table)

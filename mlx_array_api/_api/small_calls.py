@@ -28,7 +28,7 @@ from .._base.shapes import Shape
 from .._ir import counters
 from .._ir.node import Node
 from .._runtime.evaluate import evaluate
-from .._runtime.routing import PARTIAL, UNFUSED, is_free_to_hurry
+from .._runtime.routing import PARTIAL, UNFUSED, is_free_to_hurry, most_light
 from .adapters import Ours, adapted
 
 #: A bound on the elements that a call touches, from its operands' shapes and its integers.
@@ -114,7 +114,7 @@ MEASURES = EXACT | _named(
     }
 )
 
-#: These take float32 too. The methods of ufuncs would lose digits, since NumPy's go one by one.
+#: These take float32 too.
 _WITH_SINGLES = {*EXACT, "bincount", "convolve", "correlate", "gradient", "interp"}
 _WITH_SINGLES |= {"det", "inv", "solve"}
 #: These take complex128 too.
@@ -128,10 +128,13 @@ _OF_FLOATS = {"nanpercentile", "nanquantile", "percentile", "quantile", "searchs
 #: Fusion would gain these little, so on the CPU they may be as large as other unfused work.
 _UNFUSED = """
     accumulate bincount convolve correlate delete gradient histogram insert interp nanargmax
-    nanargmin nanmean nanstd nanvar norm reduce reduceat roll unique
+    nanargmin nanmean nanstd nanvar norm reduce unique
 """.split()  # noqa: SIM905
 #: NumPy has one vector loop for these, and we have several passes. On the CPU they have any size.
-_ONE_PASS = "nanmax", "nanmin", "packbits", "vdot"
+_ONE_PASS = "frexp", "nanmax", "nanmin", "packbits", "spacing", "vdot"
+#: How many times the usual size a call may have on the CPU. A larger `roll` is worth fusing.
+_REACH = dict.fromkeys(_UNFUSED, UNFUSED * PARTIAL) | dict.fromkeys(_ONE_PASS, maxsize)
+_REACH |= {"roll": UNFUSED * PARTIAL // 2, "interp": maxsize}
 #: The position of what is looked up. For a single number, the tables have any size.
 _SOUGHT = {"interp": 0, "searchsorted": 1}
 
@@ -145,10 +148,13 @@ ROW = Row(
     "",
     f"a whole call on up to {Settings('auto').small // PARTIAL:,} elements that the host holds. "
     f"For real dtypes but the halves: {_listed(_WITH_SINGLES)}. For float64, integers and bool: "
-    f"{_listed(MEASURES.keys() - _WITH_SINGLES - _OF_FLOATS)}, and the methods of ufuncs. For "
+    f"{_listed(MEASURES.keys() - _WITH_SINGLES - _OF_FLOATS)}, and the methods of ufuncs, "
+    "with float32 where that loses no digits. For "
     f"float64: {_listed(_OF_FLOATS)}. For complex128 too: {_listed(_WITH_COMPLEX)}. On the CPU, up "
     f"to {Settings('auto').small * UNFUSED:,} elements for {_listed(_UNFUSED)}, and any number for "
-    f"{_listed(_ONE_PASS)}. Tables of any size for one number in {_listed(_SOUGHT)}",
+    f"{_listed(_ONE_PASS)}, for `interp` of rising points in a long table, and for the methods of "
+    "ufuncs that have no kernel of ours. Half as many for `roll`. Tables of "
+    f"any size for one number in {_listed(_SOUGHT)}",
     "NumPy's routine is done before ours has recorded its steps",
 )
 
@@ -160,11 +166,11 @@ _LONGEST_LIST = 32
 def _hurry(node: Node, most: int) -> None:
     """Evaluate an operand of an unfused routine, as the first of our own steps would.
 
-    So is a small result of bulky work on the CPU, or all those steps would have to wait with it.
+    So is a light result of bulky work on the CPU, or all those steps would have to wait with it.
     """
-    few = current().at_once
-    is_due = node.device is CPU if node.size <= few else not node.is_bulky
-    if few < most and node.size <= most and is_due and is_free_to_hurry(node):
+    settings = current()
+    is_due = not node.is_bulky or node.size <= most_light(node.dtype._bit, settings)
+    if settings.at_once < most and node.size <= most and is_due and is_free_to_hurry(node):
         evaluate(node)
 
 
@@ -216,13 +222,18 @@ def _held(value: Any, device: Device) -> Any:
     return array
 
 
-def by_numpy(theirs: Callable[..., Any], measure: Measure) -> Callable[[Any, Any], Any]:
-    """A function of `args` and `kwargs`: NumPy's result as ours, or None if the call is ours."""
+def by_numpy(
+    theirs: Callable[..., Any], measure: Measure, any_size: bool = False, singles: bool = False
+) -> Callable[[Any, Any], Any]:
+    """A function of `args` and `kwargs`: NumPy's result as ours, or None if the call is ours.
+
+    The flags are for the methods of ufuncs, whose names do not tell their rules.
+    """
     name, theirs = theirs.__name__, adapted(theirs)
-    refused = ~(_DTYPES | dt.float32._bit if name in _WITH_SINGLES else _DTYPES)
+    refused = ~(_DTYPES | dt.float32._bit if singles or name in _WITH_SINGLES else _DTYPES)
     refused = ~dt.float64._bit if name in _OF_FLOATS else refused
     refused &= ~dt.complex128._bit if name in _WITH_COMPLEX else -1
-    most_times = maxsize if name in _ONE_PASS else UNFUSED * PARTIAL if name in _UNFUSED else 1
+    most_times = maxsize if any_size else _REACH.get(name, 1)
     sought = _SOUGHT.get(name, maxsize)
 
     def call(args: Any, kwargs: Any) -> Any:

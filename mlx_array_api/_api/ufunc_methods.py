@@ -26,7 +26,9 @@ from .._base.shapes import Axes, Shape, as_axis, reduced
 from .._graph.reductions import running_extreme
 from .._ir.locking import lock
 from .._primitives import elementwise as ew
+from .._runtime.evaluate import evaluate
 from .._runtime.reports import rehearse
+from .._runtime.routing import is_free_to_hurry
 from . import segments, statistics, utility
 from .creation import arange, asarray, empty_like, full
 from .manipulation import broadcast_to, concat, moveaxis, repeat, stack
@@ -70,10 +72,38 @@ UPDATES = {
 }
 
 
+#: NumPy's loops over these are slower than our passes, and lose digits.
+_COSTLY = {"hypot", "logaddexp", "logaddexp2"}
+#: Of those whose order matters, these have NumPy's values in all special cases.
+_IN_ORDER = {"subtract", "divide", "equal", "not_equal"}
+
+
+def _is_composed(name: str, method: str) -> bool:
+    """Whether ours takes many passes, where NumPy's is one quick loop."""
+    own = {"reduce": _REDUCTIONS, "accumulate": {*_RUNNING, "maximum", "minimum"}, "reduceat": ()}
+    return method in own and name not in own[method] and name not in _COSTLY
+
+
+def _evaluated(x: Any) -> Any:
+    """The same argument. An array is computed, if that is the host's own work."""
+    if type(x) is not Array or not ((node := load(x)).inputs and is_free_to_hurry(node)):
+        return x
+    evaluate(node)
+    return wrap(node)
+
+
 @cache
 def _numpys(name: str, method: str) -> Callable[[Any, Any], Any]:
-    theirs = getattr(getattr(np, name), method)
-    return by_numpy(theirs, pairs if method == "outer" else together)
+    theirs, is_composed = getattr(getattr(np, name), method), _is_composed(name, method)
+    # NumPy's `add.reduceat` adds pairwise, but its other sums go one by one.
+    singles = is_composed or name in ("maximum", "minimum")
+    numpys = by_numpy(theirs, pairs if method == "outer" else together, is_composed, singles)
+
+    def call(args: Any, options: Any) -> Any:
+        result = numpys(args, options)
+        return numpys(list(map(_evaluated, args)), options) if result is None else result
+
+    return call if is_composed else numpys
 
 
 @replayed_if_quick
@@ -181,14 +211,16 @@ class UfuncMethods:
     def _scanned(self, rows: Array) -> Array:
         if self._name in _ASSOCIATIVE or len(rows) < 2:
             return _replayed_by_pairs(rows, self._function)
+        if self._name == "subtract":
+            return concat([rows[:1], -rows[1:]]).cumsum(0, rows.dtype)
         totals = [rows[0]]
         for row in rows[1:]:
             totals.append(self._function(totals[-1], row))
         return stack(totals)
 
     def _by_numpy(self, method: str, *args: Any, **options: Any) -> Array | None:
-        """If NumPy has the same ufunc, and the operands are small."""
-        is_same = self._name in _ASSOCIATIVE or (self._name, method) == ("subtract", "outer")
+        """If NumPy has the same ufunc, and the operands are small or nothing would be fused."""
+        is_same = self._name in _ASSOCIATIVE or self._name in _IN_ORDER
         return _numpys(self._name, method)(args, options) if is_same else None
 
     def accumulate(
@@ -217,10 +249,12 @@ class UfuncMethods:
         self, array: Any, indices: Any, axis: int = 0, dtype: DTypeLike = None, out: Any = None
     ) -> Array:
         """`reduce` over the slice from each index to the next. Evaluates the indices."""
+        name = f"{self._name}.reduceat"
+        if type(array) is Array and type(indices) is not Array:
+            indices = as_array(name, indices).to_device(array.device)
         small = self._by_numpy("reduceat", array, indices, axis) if dtype is out is None else None
         if small is not None:
             return small
-        name = f"{self._name}.reduceat"
         x, starts = self._operand(array, dtype, out), as_array(name, indices)
         axis = as_axis(name, axis, x.ndim)
         rows = moveaxis(x, axis, 0)

@@ -25,14 +25,13 @@ from .._base.shapes import Axes, Shape, as_axes, broadcast, reduced
 from .._compiler.render.cpu import can_render
 from .._graph.arithmetic import call_of, form_of
 from .._graph.convert import constant
-from .._graph.products import LONG_DOT
 from .._ir import counters
 from .._ir.node import Node, held
 from .._ir.ownership import is_temporary
 from .._ir.signature import SIGNATURES, Signature
 from .._primitives.base import LONG_ROW, Kernel, Value
 from .._primitives.elementwise import Elementwise
-from .._primitives.matmul import MATMUL
+from .._primitives.matmul import LONG_DOT, MATMUL
 from .._primitives.reduction import SUM, Reduction
 from .._runtime.evaluate import quietly
 from .._runtime.record import add
@@ -333,19 +332,21 @@ def _of_product(first: Signature, second: Signature) -> Shortcut:
         return Shortcut()
     if not (0 < len(a) < 3 and 0 < len(b) < 3 and a[-1] == b[0]):
         return Shortcut()
-    if b[0] > LONG_DOT and not dt.is_double(first.dtype):
+    is_long_dot = b[0] > LONG_DOT and len(a) + len(b) == 2 and first.dtype.kind == "f"
+    if b[0] > LONG_DOT and not (is_long_dot or dt.is_double(first.dtype)):
         return Shortcut()
     like = second if first.device is CPU else first
     result = like.like[shape] if (shape := a[:-1] + b[1:]) else like.number
     # On the CPU, nothing would be fused with a stored matrix that multiplies a vector.
-    is_unfused = first.device is second.device is CPU and len(a) + len(b) == 3
+    is_unfused = first.device is second.device is CPU and (len(a) + len(b) == 3 or is_long_dot)
     if (
         not most
         or (result.size if is_unfused else max(first.size, second.size, result.size)) > most
     ):
         return Shortcut()
     # `dot` starts sooner, but copies a matrix that is a part of another.
-    kernel = ndarray.dot if first.size + second.size <= _COPIED_SOON else np.matmul
+    kernel: Kernel = ndarray.dot if first.size + second.size <= _COPIED_SOON else np.matmul
+    kernel = MATMUL.host if is_long_dot else kernel
     return Shortcut(kernel, attempt_strictly if current().raises else attempt, result)
 
 

@@ -13,7 +13,7 @@ from .._ir.locking import lock
 from .._ir.node import Node
 from .._primitives import elementwise as ew
 from .._primitives import reduction as rd
-from .._primitives.matmul import MATMUL
+from .._primitives.matmul import LONG_DOT, MATMUL
 from .._runtime.record import make
 from .._runtime.routing import most_light
 from .arithmetic import binary, unary
@@ -22,7 +22,6 @@ from .movement import narrow, reshape
 from .reductions import reduce
 
 _TINY_SIDE = 3  # with more terms, BLAS is quicker than a loop that is not yet compiled
-LONG_DOT = 2**14  # beyond this BLAS's single-precision dot is less accurate than a pairwise sum
 
 #: It routes no node: the steps that take the product's place have rows of their own.
 TINY_ROW = Row(
@@ -33,8 +32,21 @@ TINY_ROW = Row(
 )
 
 
+def suits_blas(*vectors: Node) -> bool:
+    """Whether the host has a quicker kernel for their products than a fused sum would be."""
+    first, settings = vectors[0], current()
+    if first.size <= LONG_DOT or first.dtype not in (dt.float32, dt.float64):
+        return False
+    is_light = first.size <= most_light(first.dtype._bit, settings) or settings.is_rehearsal
+    if settings.engine != "auto" or not (is_light or not any([x.depth for x in vectors])):
+        return False
+    return {(x.shape, x.dtype, x.device) for x in vectors} == {(first.shape, first.dtype, CPU)}
+
+
 def dot(a: Node, b: Node, axis: int) -> Node:
-    """The sum of products along a negative axis, added pairwise."""
+    """The sum of products along a negative axis, added pairwise or in blocks."""
+    if len(a.shape) == 1 and suits_blas(a, b):
+        return make(MATMUL, (a, b), (), (), 1, a.dtype)
     dtype = dt.promote(a.dtype, b.dtype)
     wide = dt.widened(dtype)
     products = binary(ew.MULTIPLY, cast(a, wide), cast(b, wide))

@@ -108,13 +108,13 @@ def _argsort_part(x: Value, axis: int, stable: bool) -> Value:
     return x.argsort(axis, "stable" if stable else None)
 
 
-def _is_sorted(x: Value) -> bool:
+def is_sorted(x: Value) -> bool:
     """A sample tells most vectors that are not."""
     return all((part[:-1] <= part[1:]).all() for part in (x[:: x.size // _SAMPLE + 1], x))
 
 
 def argsort(x: Value, axis: int, stable: bool, length: int) -> Value:
-    if x.ndim == 1 and x.size >= _WORTH_A_LOOK and x.dtype.kind != "c" and _is_sorted(x):
+    if x.ndim == 1 and x.size >= _WORTH_A_LOOK and x.dtype.kind != "c" and is_sorted(x):
         return np.arange(x.size)
     if x.dtype == np.float16:
         x = x.astype(np.float32)
@@ -141,7 +141,7 @@ def searchsorted(ordered: Value, x: Value, side: str) -> Value:
         return ordered.searchsorted(table[0], side).take(table[1], mode="wrap")
     if x.size < _WORTH_A_LOOK or x.dtype.kind == "c":
         return ordered.searchsorted(x, side)
-    if x.ndim == 1 and x.size >= _REPEATS * ordered.size and _is_sorted(x):
+    if x.ndim == 1 and x.size >= _REPEATS * ordered.size and is_sorted(x):
         return _merged(ordered, x, side)
     # NumPy 2.5 finds scattered integers several times faster than floats.
     is_keyed = x.dtype.kind == "f" and ordered.size <= _REPEATS * x.size

@@ -14,6 +14,8 @@ from .base import Kernel, Primitive, Result, Spec, Value, is_complex, to_complex
 from .reduction import mlx_sum
 
 LONG_SUM = 256  # beyond this many terms, adding one by one loses digits that BLAS would keep
+LONG_DOT = 2**14  # beyond this BLAS's single-precision dot is less accurate than a pairwise sum
+_DOT_BLOCK, _SHARED_DOT = 2**8, 2**24  # elements; and bytes, from which threads share the blocks
 _BLOCK_WORK = 2**18  # multiplications; OpenBLAS does up to this many on one thread
 _LEAST_WORK = 2**11  # with fewer, threads mostly wait for OpenBLAS's one lock
 _LEAST_ROWS = 64
@@ -109,6 +111,20 @@ def _host_stack(a: Value, b: Value) -> Value:
     return result
 
 
+def _host_long_dot(a: Value, b: Value) -> Value:
+    """By blocks, which keeps the digits. BLAS then wakes no threads to spin beside ours."""
+    a, b = np.ascontiguousarray(a), np.ascontiguousarray(b)  # or terms are added one by one
+    done = len(a) - len(a) % _DOT_BLOCK
+    left, right = a[:done].reshape(-1, 1, _DOT_BLOCK), b[:done].reshape(-1, _DOT_BLOCK, 1)
+    if a.nbytes < _SHARED_DOT:
+        sums = np.matmul(left, right)
+    else:
+        sums = np.empty((len(left), 1, 1), a.dtype)
+        cuts = parallel.parts(left.shape, (1, 2))
+        parallel.each(lambda cut: np.matmul(left[cut], right[cut], out=sums[cut]), cuts)
+    return np.add.reduce(sums, None) + np.matmul(a[done:], b[done:])
+
+
 def _is_wide_gram(a: Value, b: Value) -> bool:
     return len(a) >= _WIDE_GRAM and a.shape == b.shape[::-1] and a.ctypes.data == b.ctypes.data
 
@@ -124,6 +140,8 @@ def _fits_doubles(a: Value, b: Value) -> bool:
 
 
 def _host(a: Value, b: Value) -> Value:
+    if a.size > LONG_DOT and a.ndim == 1 == b.ndim and a.dtype.char in "fd":
+        return _host_long_dot(a, b)
     if a.dtype.kind in "iu" and _fits_doubles(a, b):
         product = _host(a.astype(np.float64), b.astype(np.float64))
         return product.astype(np.int64).astype(a.dtype, copy=False)  # which wraps

@@ -13,6 +13,8 @@ from .._base import dtypes as dt
 from .._base.errors import reported_as
 from .._base.shapes import Axes, as_axes, as_float, reduced
 from .._graph.arithmetic import squared_magnitude, unary
+from .._graph.movement import flatten, reshape
+from .._graph.products import dot, suits_blas
 from .._graph.reductions import reduce
 from .._primitives import elementwise as ew
 from .._primitives.reduction import SUM
@@ -23,6 +25,10 @@ from ._factorizations import svdvals
 
 
 def _root_of_sum(x: Array, axes: tuple[int, ...], keepdims: bool, order: float) -> Array:
+    if order == 2 and len(axes) == x.ndim and suits_blas(node := load(x)):
+        flat = flatten(node)
+        length = unary(ew.SQRT, dot(flat, flat, -1))
+        return wrap(reshape(length, reduced(x.shape, axes, keepdims)))
     if order == 2:
         return wrap(unary(ew.SQRT, reduce(SUM, squared_magnitude(load(x)), axes, keepdims)))
     return (abs(x) ** order).sum(axes, keepdims=keepdims) ** (1 / order)

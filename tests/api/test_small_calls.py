@@ -218,6 +218,52 @@ def test_a_large_array_that_is_made_from_numbers_waits(engine, call):
     assert not xp.is_evaluated(eval(f"xp.{call}"))
 
 
+LONG_METHODS = """
+    add.reduceat(x, starts) | maximum.reduceat(x, starts) | add.reduceat(x.reshape(-1, 4), [0, 9])
+    subtract.accumulate(x) | subtract.reduce(x) | fmax.reduce(x) | fmin.accumulate(x)
+    not_equal.accumulate(x > 0.5) | equal.reduce(x > 0.5) | bitwise_xor.accumulate(starts)
+    gcd.reduce(starts)
+"""
+LONG_METHODS = [x.strip() for line in LONG_METHODS.strip().splitlines() for x in line.split("|")]
+
+
+@pytest.mark.parametrize("call", LONG_METHODS)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_composed_method_is_numpys_at_any_size(call, dtype):
+    given = np.random.default_rng(0).random(600_000).astype(dtype)
+    expected = eval(f"np.{call}", {"np": np, "x": given * 2, "starts": np.arange(0, 600_000, 2)})
+    with xp.config(engine="auto", device="cpu"):
+        actual = eval(
+            f"xp.{call}", {"xp": xp, "x": array(given) * 2, "starts": xp.arange(0, 600_000, 2)}
+        )
+    assert xp.is_evaluated(actual)
+    assert_same(actual, expected)
+
+
+@pytest.mark.parametrize("shape", [(2**21,), (2**20, 2)])
+def test_long_segments_of_singles_keep_their_digits(engine, shape):
+    sums = xp.add.reduceat(xp.full(shape, 0.1, "float32"), [0, 7])
+    np.testing.assert_allclose(sums[1], (shape[0] - 7) * 0.1, rtol=2e-6)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int64", "float32"])
+def test_a_running_difference_takes_few_steps(engine, dtype):
+    given = (np.arange(100_000) % 7).astype(dtype)
+    with xp.profile() as profile:
+        actual = np.asarray(xp.subtract.accumulate(array(given)))
+    assert_same(array(actual), np.subtract.accumulate(given))
+    assert profile.operations.total() < 20
+
+
+@pytest.mark.parametrize("rising", [True, False])
+def test_many_points_in_a_long_table(engine, rising):
+    rng = np.random.default_rng(0)
+    x, knots, values = rng.random(400_000), np.sort(rng.random(50_000)), rng.random(50_000)
+    x = np.sort(x) if rising else x
+    actual = xp.interp(array(x), array(knots), array(values), left=-1)
+    np.testing.assert_allclose(actual, np.interp(x, knots, values, left=-1), atol=1e-12)
+
+
 @pytest.mark.parametrize("size", [8000, 200_000])
 @pytest.mark.parametrize("name", ["hypot", "logaddexp"])
 def test_a_long_reduction_of_singles_keeps_its_digits(engine, name, size):

@@ -34,6 +34,7 @@ from ..._primitives.reduction import CUMSUM, MAX, MIN
 from ..._primitives.sorting import SEARCHSORTED
 from ..._runtime.evaluate import read
 from ..._runtime.record import record
+from .shapes import moveaxis
 
 REPEAT_ROW = Row(
     "slow",
@@ -47,7 +48,7 @@ _FUSED_PARTS = Target().max_parts
 
 
 def _promoted(
-    name: str, arrays: Sequence[Array], dtype: dt.DTypeLike, out: Any, casting: str
+    name: str, arrays: Iterable[Array], dtype: dt.DTypeLike, out: Any, casting: str
 ) -> list[Node]:
     if not isinstance(arrays, (list, tuple, Iterable)):
         raise TypeError(f"{name}: expected a sequence of arrays, not {type(arrays).__name__}")
@@ -85,8 +86,15 @@ def _misfit(first: tuple[int, ...], other: tuple[int, ...], axis: int, index: in
     )
 
 
+def _rows_joined(x: Array, axis: int) -> Array:
+    """Given an array for a sequence, there is no need to take it apart."""
+    count, *row = x.shape
+    axis = as_axis("concat", axis, len(row))
+    return moveaxis(x, 0, axis).reshape(with_length(tuple(row), axis, count * row[axis]))
+
+
 def concat(
-    arrays: Sequence[Array],
+    arrays: Sequence[Array] | Array,
     /,
     axis: int | None = 0,
     out: Array | None = None,
@@ -95,6 +103,8 @@ def concat(
     casting: str = "same_kind",
 ) -> Array:
     """The arrays joined along an existing axis, or flattened and joined if `axis` is None."""
+    if type(arrays) is Array and arrays.ndim > (axis is not None) and len(arrays):
+        arrays = [arrays if axis is None else _rows_joined(arrays, axis)]
     nodes = _promoted("concat", arrays, dtype, out, casting)
     if axis is None:
         nodes, axis = [movement.flatten(node) for node in nodes], 0
@@ -113,7 +123,7 @@ def concat(
 
 
 def stack(
-    arrays: Sequence[Array],
+    arrays: Sequence[Array] | Array,
     /,
     axis: int = 0,
     out: Array | None = None,
@@ -122,6 +132,10 @@ def stack(
     casting: str = "same_kind",
 ) -> Array:
     """Arrays of one shape, joined along a new axis."""
+    if type(arrays) is Array and arrays.ndim and len(arrays):
+        whole = moveaxis(arrays, 0, as_axis("stack", axis, arrays.ndim))
+        (result,) = _promoted("stack", [whole], dtype, out, casting)
+        return deliver("stack", wrap(result), out, casting)
     nodes = _promoted("stack", arrays, dtype, out, casting)
     first = nodes[0].shape
     for node in nodes:

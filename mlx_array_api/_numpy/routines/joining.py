@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
-from ..._api.manipulation import concat
+from ..._api.manipulation import concat, stack
 from ..._array import views
 from ..._array.array import Array, wrap_any
 from ..._array.output import check_cast
@@ -14,7 +14,7 @@ from ..._base import dtypes as dt
 from ..._base.shapes import MAX_RANK, as_axis, as_ints
 from ._common import array, arrays, as_type, cut, routine
 
-_FEW = 32  # more vectors are joined end to end, which saves giving each a new axis
+_FEW = 32  # more pieces of one shape are stacked first, which saves reshaping each
 
 
 def with_rank(x: Array, ndim: int) -> Array:
@@ -62,43 +62,41 @@ def _pieces(tup: Iterable[Any], dtype: dt.DTypeLike = None, casting: Any = None)
     return [as_type(x, dtype) for x in pieces]
 
 
-def _are_many_vectors(pieces: list[Array]) -> bool:
-    return len(pieces) > _FEW and pieces[0].ndim == 1 and len({x.shape for x in pieces}) == 1
-
-
-def _as_rows(vectors: list[Array]) -> Array:
-    return concat(vectors).reshape(len(vectors), vectors[0].size).copy()
+def _shaped(shaping: Callable[[Array], Array], tup: Any, *how: Any) -> Any:
+    """The pieces, each reshaped: a list, or the rows of one array."""
+    if type(tup) is Array and tup.ndim and len(tup):
+        (whole,) = _pieces([tup], *how)
+    else:
+        pieces = _pieces(tup, *how)
+        if len(pieces) <= _FEW or len({x.shape for x in pieces}) > 1:
+            return list(map(shaping, pieces))
+        whole = stack(pieces)
+    return whole.reshape(len(whole), *shaping(whole[0]).shape)
 
 
 @routine
 def vstack(tup: Sequence[Any], *, dtype: dt.DTypeLike = None, casting: str = "same_kind") -> Array:
     """The arrays joined along the first axis, with vectors as rows."""
-    pieces = _pieces(tup, dtype, casting)
-    return (
-        _as_rows(pieces) if _are_many_vectors(pieces) else concat([with_rank(x, 2) for x in pieces])
-    )
+    return concat(_shaped(lambda x: with_rank(x, 2), tup, dtype, casting))
 
 
 @routine
 def hstack(tup: Sequence[Any], *, dtype: dt.DTypeLike = None, casting: str = "same_kind") -> Array:
     """The arrays joined along the second axis, or end to end if they are vectors."""
-    pieces = [with_rank(x, 1) for x in _pieces(tup, dtype, casting)]
-    return concat(pieces, axis=int(bool(pieces) and pieces[0].ndim > 1))
+    pieces = _shaped(lambda x: with_rank(x, 1), tup, dtype, casting)
+    return concat(pieces, axis=int(len(pieces) > 0 and pieces[0].ndim > 1))
 
 
 @routine
 def dstack(tup: Sequence[Any]) -> Array:
     """The arrays joined along the third axis."""
-    return concat([_deep(x) for x in _pieces(tup)], axis=2)
+    return concat(_shaped(_deep, tup), axis=2)
 
 
 @routine
 def column_stack(tup: Sequence[Any]) -> Array:
     """The arrays joined along the second axis, with vectors as columns."""
-    pieces = _pieces(tup)
-    if _are_many_vectors(pieces):
-        return _as_rows(pieces).T.copy()
-    return concat([x if x.ndim > 1 else x.reshape(x.size, 1) for x in pieces], axis=1)
+    return concat(_shaped(lambda x: x if x.ndim > 1 else x.reshape(x.size, 1), tup), axis=1)
 
 
 @routine

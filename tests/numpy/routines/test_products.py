@@ -1,5 +1,9 @@
 """Products, `einsum` and convolutions, beside NumPy's."""
 
+import numpy as np
+import pytest
+
+import mlx_array_api as xp
 from tests.numpy.routines.tables import check, check_composed, check_error, check_smooth, each
 
 VALUES = """
@@ -117,3 +121,21 @@ def test_lazy_single_and_differentiable(call):
 @each(SMOOTH)
 def test_single_and_differentiable(call):
     check_smooth(call)
+
+
+LONG_DOTS = ["x @ y", "m.vdot(x, y)", "m.vecdot(x, y)", "m.inner(x[::-1], y)", "m.linalg.norm(x)"]
+
+
+@pytest.mark.parametrize("text", LONG_DOTS)
+@pytest.mark.parametrize("size", [20_001, 300_001, 4_200_001])
+@pytest.mark.parametrize(("dtype", "rtol"), [("float32", 5e-7), ("float64", 1e-14)])
+def test_a_long_dot_keeps_its_digits_and_its_bits(engine, text, size, dtype, rtol, monkeypatch):
+    x, y = np.random.default_rng(0).random((2, size)).astype(dtype)
+    expected = eval(text, {"m": np, "x": x.astype(np.longdouble), "y": y.astype(np.longdouble)})
+    xp.eval(ours := {"x": xp.array(x), "y": xp.array(y)})
+    found = set()
+    for turn in range(12 if size < 10**5 else 2):  # until it has a script
+        monkeypatch.setenv("OMP_NUM_THREADS", str(1 + turn % 2))
+        found.add(float(eval(text, {"m": xp, **ours})))
+    (actual,) = found
+    assert actual == pytest.approx(float(expected), rel=rtol)

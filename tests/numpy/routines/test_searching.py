@@ -172,3 +172,19 @@ def test_long_axes_are_ordered_as_far_as_is_asked(engine, dtype, shape):
             # In doubles, since NumPy 2.3 would find the position in single precision too.
             expected = np.quantile(a.astype(float), q, -1, method=method)
             np.testing.assert_allclose(xp.quantile(x, q, -1, method=method), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("invert", [False, True])
+@pytest.mark.parametrize(
+    ("dtype", "table"),
+    [
+        ("float64", np.array([[1, np.nan], [-0.0, 2.5]])),
+        ("float32", np.array([3])),
+        ("uint64", np.array([-1, 2])),
+        ("int8", np.array([300, 4, 260])),
+    ],
+)
+def test_many_elements_in_a_short_table(engine, dtype, table, invert):
+    x = (np.arange(300_000) % 9 - 1).astype(dtype)
+    actual = xp.isin(xp.array(x), xp.array(table), invert=invert)
+    np.testing.assert_array_equal(actual, np.isin(x, table, invert=invert), strict=True)

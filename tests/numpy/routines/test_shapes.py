@@ -1,5 +1,8 @@
 """Stacking, splitting, rearranging and padding, beside NumPy's."""
 
+import numpy as np
+import pytest
+
 import mlx_array_api as xp
 from tests.numpy.routines.tables import check, check_composed, check_error, check_smooth, each
 
@@ -181,3 +184,37 @@ def test_single_and_differentiable(call):
 def test_zeros_are_trimmed_along_several_axes(engine):  # which NumPy 2.3 cannot do
     x = xp.pad(xp.ones((2, 3, 4)), 1)
     assert xp.trim_zeros(x, axis=(0, -1)).tolist() == x[1:-1, :, 1:-1].tolist()
+
+
+JOINS = ["concatenate", "stack", "hstack", "vstack", "dstack", "column_stack"]
+
+
+@pytest.mark.usefixtures("engine")
+@pytest.mark.parametrize("name", JOINS)
+@pytest.mark.parametrize("shape", [(9000,), (3000, 4), (50, 20, 10), (40, 7, 6, 8), (40, 0, 3)])
+@pytest.mark.parametrize("form", [lambda x: x, list])
+def test_the_rows_of_an_array_are_joined(name, shape, form):
+    given = np.arange(np.prod(shape)).reshape(shape)
+    axes = [None, *range(-len(shape), len(shape))] if name in JOINS[:2] else []
+    for options in [{}, *[{"axis": axis} for axis in axes]]:
+        x = xp.array(given)
+        try:
+            expected = getattr(np, name)(given, **options)
+        except (TypeError, ValueError) as error:
+            with pytest.raises(type(error)):
+                getattr(xp, name)(form(x), **options)
+            continue
+        actual = getattr(xp, name)(form(x), **options)
+        np.testing.assert_array_equal(actual.tolist(), expected.tolist())
+        assert actual.shape == expected.shape
+        actual[...] = -1
+        np.testing.assert_array_equal(x, given)
+
+
+@pytest.mark.usefixtures("engine")
+@pytest.mark.parametrize("name", JOINS)
+def test_a_join_of_an_array_on_loan_is_a_copy(name):
+    x = xp.zeros((3000, 4))
+    lent, joined = np.asarray(x), getattr(xp, name)(x)
+    lent[...] = 1
+    assert not joined.any()
