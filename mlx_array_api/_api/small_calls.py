@@ -92,7 +92,7 @@ EXACT = _named(
             tril triu tril_indices_from triu_indices_from union1d unique unravel_index vstack
         """,
         _broadcast: "allclose choose clip cross isclose where",
-        _elementwise: "bitwise_count frexp gcd lcm ldexp modf spacing",
+        _elementwise: "bitwise_count fmax fmin frexp gcd lcm ldexp modf spacing",
         pairs: "kron outer",
         _of_lengths: "full",
         _of_no_arrays: "arange",
@@ -132,9 +132,11 @@ _UNFUSED = """
 """.split()  # noqa: SIM905
 #: NumPy has one vector loop for these, and we have several passes. On the CPU they have any size.
 _ONE_PASS = "frexp", "nanmax", "nanmin", "packbits", "spacing", "vdot"
-#: How many times the usual size a call may have on the CPU. A larger `roll` is worth fusing.
+#: These are worth fusing once they are bulky, which doubles are at half that size.
+_LIGHT = "bitwise_count", "fmax", "fmin", "gcd", "lcm", "ldexp", "modf", "roll"
+#: How many times the usual size a call may have on the CPU.
 _REACH = dict.fromkeys(_UNFUSED, UNFUSED * PARTIAL) | dict.fromkeys(_ONE_PASS, maxsize)
-_REACH |= {"roll": UNFUSED * PARTIAL // 2, "interp": maxsize}
+_REACH |= dict.fromkeys(_LIGHT, UNFUSED * PARTIAL // 2) | {"interp": maxsize}
 #: The position of what is looked up. For a single number, the tables have any size.
 _SOUGHT = {"interp": 0, "searchsorted": 1}
 
@@ -151,9 +153,9 @@ ROW = Row(
     f"{_listed(MEASURES.keys() - _WITH_SINGLES - _OF_FLOATS)}, and the methods of ufuncs, "
     "with float32 where that loses no digits. For "
     f"float64: {_listed(_OF_FLOATS)}. For complex128 too: {_listed(_WITH_COMPLEX)}. On the CPU, up "
-    f"to {Settings('auto').small * UNFUSED:,} elements for {_listed(_UNFUSED)}, and any number for "
-    f"{_listed(_ONE_PASS)}, for `interp` of rising points in a long table, and for the methods of "
-    "ufuncs that have no kernel of ours. Half as many for `roll`. Tables of "
+    f"to {Settings('auto').small * UNFUSED:,} elements for {_listed(_UNFUSED)}, and half as many "
+    f"for {_listed(_LIGHT)}. Any number for {_listed(_ONE_PASS)}, for `interp` of rising points in "
+    "a long table, and for the methods of ufuncs that have no kernel of ours. Tables of "
     f"any size for one number in {_listed(_SOUGHT)}",
     "NumPy's routine is done before ours has recorded its steps",
 )

@@ -12,6 +12,7 @@ from .._api import elementwise as each
 from .._api.data_types import finfo
 from .._api.scripts import scripted
 from .._api.searching import either
+from .._api.small_calls import numpys_if_small
 from .._api.ufuncs import binary_ufunc, unary_ufunc
 from .._array.array import Array, as_array, wrap
 from .._array.handle import load
@@ -136,7 +137,7 @@ def float_power(x1: Any, x2: Any, /) -> Array:
 
 
 @binary_ufunc
-@scripted
+@numpys_if_small
 def fmax(x1: Any, x2: Any, /) -> Array:
     """The greater of each pair, or the one that is not NaN."""
     (x, y), dtype = promoted("fmax", "biufc", x1, x2)
@@ -146,7 +147,7 @@ def fmax(x1: Any, x2: Any, /) -> Array:
 
 
 @binary_ufunc
-@scripted
+@numpys_if_small
 def fmin(x1: Any, x2: Any, /) -> Array:
     """The lesser of each pair, or the one that is not NaN."""
     (x, y), dtype = promoted("fmin", "biufc", x1, x2)

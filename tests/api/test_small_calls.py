@@ -37,7 +37,7 @@ CALLS = """
     full((2, 3), v[0]) | full(2, 7) | linspace(v[0], 2, 7) | linspace(0, 1.5, 4, False, True)
     packbits(k) | roots(v) | searchsorted(xp.sort(v), v) | searchsorted(xp.sort(v), 0.1)
     vdot(v, k) | roll(a, 1) | roll(a, (1, -4), (0, 1))
-    einsum('ij,ij->i', a, a) | einsum('...j,j', a, v[:3])
+    fmax(v, k) | fmin(v, 0.5) | fmax(k, 2) | einsum('ij,ij->i', a, a) | einsum('...j,j', a, v[:3])
 """
 CALLS = [call.strip() for line in CALLS.strip().splitlines() for call in line.split("|")]
 
