@@ -36,7 +36,7 @@ def test_a_read_changes_no_exact_result_and_others_only_by_rounding(engine, dtyp
 
 @pytest.mark.parametrize(
     ("module", "name", "size"),
-    [(stepwise, "reduce_all", SIZE), (tiles, "scratch_tiles", 8 * SIZE)],
+    [(stepwise, "reduce", SIZE), (tiles, "scratch_tiles", 8 * SIZE)],
 )
 def test_a_kernel_that_runs_out_of_memory_leaves_all_pending(monkeypatch, module, name, size):
     def refuse(*_):

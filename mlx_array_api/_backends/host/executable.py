@@ -100,7 +100,8 @@ class Executable:
             size = sizes[operands[0]] if type(op) is Reduction else prod(shape)
             self._cost += size * dtype.itemsize * op.work
         price = (len(steps) + _EMPTY_PLAN) * loops.target.planned_cost
-        self._unpaid = price if stepwise.keeps_bits(program) else 0
+        is_spared = self._cost < price and stepwise.keeps_bits(program, loops.target)
+        self._unpaid = price * is_spared
         self._kernels: list[Tiled | strips.Strips] = []
         #: What takes their place once it is compiled.
         self._in_strips: list[Tiled | strips.Strips] = []

@@ -23,7 +23,8 @@ from ..._primitives.base import CACHE_LINE, Value, aligned_empty
 from ..._primitives.reduction import SUM
 from . import batches, windows
 from .loops import Compiled, Loops
-from .tiles import Span, Tiled, scratch_tiles
+from .tiles import Tiled, scratch_tiles
+from .tiling import Reducing
 from .windows import Call, Window
 
 _ZERO = np.zeros(1, np.complex128)
@@ -35,7 +36,8 @@ class _Strip(Tiled):
     def _extents(self, room: int) -> Shape:
         return self.shape
 
-    def _reduce(self, tile: Span, place: Span) -> list[list[Call] | Window]:
+    def _reduce(self, number: int) -> list[Reducing]:
+        (tile,) = self.tiles
         zero, spare, found = self._buffer_count - 1, self._buffer_count + self.slots - 1, []
         pairs = zip(self._staged.reduced, self.kernel.reductions, strict=True)
         for value, (_, buffer, op) in pairs:

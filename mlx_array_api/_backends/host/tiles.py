@@ -1,7 +1,7 @@
 """Run a kernel in tiles that stay in the cache, on all cores.
 
-The tiles, and so the order of a sum, depend on the program alone. A tile is cut further into boxes
-within which every join and padding reads one array, so the loops have no branches.
+A tile is cut further into boxes within which every join and padding reads one array, so the loops
+have no branches.
 """
 
 from __future__ import annotations
@@ -19,19 +19,16 @@ import numpy as np
 
 from ..._base import layouts, parallel
 from ..._base.contexts import QUIET
-from ..._base.dtypes import DType
 from ..._base.shapes import Shape
 from ..._compiler.instructions import Gather, Kernel, Load, Place, Scalar, Select
 from ..._compiler.render import cpu
-from ..._compiler.targets import CpuTarget
 from ..._primitives.base import LONG_ROW, Value, aligned_empty
-from ..._primitives.reduction import COUNT, SUM, Reduction
-from . import batches, windows
+from . import batches
 from .loops import Compiled, Loop, Loops
 from .stages import Stage, sources, stage
+from .tiling import Reducing, Span, Tiling, lengths_of, reduced_room, tile_shape, width_of
 from .windows import Call, Memory, Window
 
-_REDUCED_ROWS = 16  # a tile spans this much of a reduced axis, to keep partial results small
 _SHORT_ROW = 16  # a loop is specialised for a length up to this
 _SMALL_STRIDES = (-1, 0, 1, 2)
 _KEPT_SCRATCH = 12  # for each thread
@@ -45,31 +42,6 @@ BY_ROWS.run(np.setbufsize, LONG_ROW)
 
 #: The shape of a part of a tile, and the windows of a stage's inputs and outputs there.
 Box = tuple[Shape, list[Window]]
-Span = tuple[slice, ...]
-
-
-def _tile_shape(shape: Shape, reduced: tuple[int, ...], room: int) -> Shape:
-    extents = [1] * len(shape)
-    for axis in reversed(range(len(shape))):
-        ahead = 1 if axis in reduced else prod(shape[a] for a in reduced if a < axis)
-        extents[axis] = max(1, min(shape[axis], room // min(ahead, _REDUCED_ROWS)))
-        room //= extents[axis]
-        extents[axis] = -(-shape[axis] // -(-shape[axis] // extents[axis]))  # evenly cut
-    return tuple(extents)
-
-
-def _width(dtypes: list[DType]) -> int:
-    return max([4, *[dtype.itemsize for dtype in dtypes]])
-
-
-def _reduced_room(size: int, width: int, target: CpuTarget) -> int:
-    """A sum's tiles must not depend on what is fused into it, so a small one has just one."""
-    is_small = size <= target.min_tiled_reduction
-    return size if is_small else min(target.tile_bytes // width, -(-size // 2))
-
-
-def _lengths(box: Span) -> Shape:
-    return tuple([x.stop - x.start for x in box])
 
 
 @lru_cache(maxsize=1024)
@@ -156,16 +128,16 @@ class Tiled:
         self.axes = tuple([k for k, axis in enumerate(self._order) if axis in (kernel.axes or ())])
         self._results = [buffers[x.buffer] for x in kernel.reductions]
         dtypes = [x.dtype for x in self._results]
-        width = _width(dtypes or [x.dtype for x in kernel.instructions])
+        width = width_of(dtypes or [x.dtype for x in kernel.instructions])
         costs = [self._cost(each) for each in self._staged.stages]
         size = prod(self.shape)
         self.cost = whole_cost = sum(costs) + len(dtypes) * size * width
         self.is_threaded = whole_cost >= target.threaded_cost
         is_shared = whole_cost * CHEAPER_BATCH >= target.threaded_cost
         room = min(target.tile_bytes // width, -(-size // 2) if is_shared else size)
-        extents = self._extents(_reduced_room(size, width, target) if dtypes else room)
-        spans = list(map(parallel.spans, self.shape, extents))
-        self.tiles: list[Span] = list(itertools.product(*spans))
+        extents = self._extents(reduced_room(size, width, target) if dtypes else room)
+        self._tiling = Tiling(self.shape, self.axes, extents)
+        self.tiles = self._tiling.tiles
         self._passes = [
             self._lay(each, cost, loops.loop_of)
             for each, cost in zip(self._staged.stages, costs, strict=True)
@@ -174,11 +146,7 @@ class Tiled:
         self._temporaries = max([len(x.loop.temporaries) for x in self._passes], default=0)
         self.widest = max([x.dtype._numpy.itemsize for x in kernel.instructions])
         self._scratch_bytes = max(prod(extents) * self.widest, target.tile_bytes)
-        # Each tile has one partial result along each reduced axis.
-        places = [parallel.spans(len(s), 1) if a in self.axes else s for a, s in enumerate(spans)]
-        self._places = list(itertools.product(*places)) if dtypes else []
-        self._partials = tuple([place[-1].stop for place in places])
-        self._reductions = list(map(self._reduce, self.tiles, self._places)) if dtypes else []
+        self._reductions = list(map(self._reduce, range(len(self.tiles)))) if dtypes else []
         #: Once all is compiled: a table of jobs for the runner, and its batches.
         self._jobs: Value = None
         self.batches: list[tuple[slice, Value]] = []
@@ -195,11 +163,11 @@ class Tiled:
     @property
     def keeps_rows(self) -> bool:
         """Whether each result is reduced within one tile, by calls that a batch can make."""
-        is_whole = all([self._partials[axis] == 1 for axis in self.axes])
+        is_whole = all([self._tiling.partials[axis] == 1 for axis in self.axes])
         return is_whole and all([type(x) is list for own in self._reductions for x in own])
 
     def _extents(self, room: int) -> Shape:
-        return _tile_shape(self.shape, self.axes, room)
+        return tile_shape(self.shape, self.axes, room)
 
     def _ordered(self, values: Shape) -> Shape:
         return tuple([values[axis] for axis in self._order])
@@ -215,7 +183,7 @@ class Tiled:
     def _window(self, value: int, tile: Span, box: Span, is_whole: bool = False) -> Window:
         """Where a box of a value lies. Unless `is_whole`, one that does not vary is a scalar."""
         instructions, _, stored, scratch, _ = self._staged
-        corner, shape = [x.start for x in box], _lengths(box)
+        corner, shape = [x.start for x in box], lengths_of(box)
         x = instructions[value if value >= 0 else ~value]
         if isinstance(x, Gather) and value < 0:
             return Window(x.start.buffer, x.dtype._numpy, x.lengths, x.start.offset, x.strides)
@@ -234,7 +202,7 @@ class Tiled:
             strides = self._ordered(self._buffers[array].layout[1])
         else:
             array = self._buffer_count + scratch[value]
-            strides = layouts.contiguous(_lengths(tile))[1]
+            strides = layouts.contiguous(lengths_of(tile))[1]
             offset = -layouts.dot([x.start for x in tile], strides)
         return Window(array, x.dtype._numpy, shape, offset + layouts.dot(corner, strides), strides)
 
@@ -254,7 +222,7 @@ class Tiled:
             parts = itertools.product(*[list(map(slice, ends, ends[1:])) for ends in edges])
             boxes.append(
                 [
-                    (_lengths(box), [self._window(k, tile, box) for k in each.values])
+                    (lengths_of(box), [self._window(k, tile, box) for k in each.values])
                     for box in parts
                 ]
             )
@@ -265,18 +233,13 @@ class Tiled:
         rows = [table.ctypes.data + count * table.strides[0] for count in counts]
         return _Pass(loop_of(each.body, form), boxes, table, rows, cost)
 
-    def _reduce(self, tile: Span, place: Span) -> list[list[Call] | Window]:
-        """For each reduction, the calls that give a tile's partial result; or else its operand."""
-        spare = self._buffer_count + self.slots - 1
-        strides, found = layouts.contiguous(self._partials)[1], []
-        shape, offset = _lengths(place), layouts.dot([x.start for x in place], strides)
+    def _reduce(self, number: int) -> list[Reducing]:
+        """A tile's part in each reduction."""
+        spare, tile, found = self._buffer_count + self.slots - 1, self.tiles[number], []
         pairs = zip(self._staged.reduced, self.kernel.reductions, strict=True)
         for k, (value, (_, _, op)) in enumerate(pairs, spare + self._temporaries + 1):
-            operand, calls = self._window(value, tile, tile, True), None
-            if isinstance(op, Reduction) and op is not COUNT and len(self.tiles) > 1:
-                result = Window(k, operand.dtype, shape, offset, strides)
-                calls = windows.reduction(op.join.host, operand, self.axes, result, spare)
-            found.append(calls or operand)
+            operand = self._window(value, tile, tile, True)
+            found.append(self._tiling.reducing(op, number, operand, k, spare))
         return found
 
     def jobs_of(self, number: int) -> list[list[int] | None]:
@@ -343,13 +306,8 @@ class Tiled:
                         run = (BY_ROWS.copy() if is_long else copy_context()).run
                         last = partial(run, run(loop.all_but_last, values))
                 log += map(call, (last,))  # no signal can come between the write and its entry
-            for k, calls in enumerate(self._reductions[number] if partials else ()):
-                if isinstance(calls, Window):
-                    op, place = self.kernel.reductions[k].op, self._places[number]
-                    partials[k][place] = op.host(memory.show(calls), self.axes, True)
-                else:
-                    for each in calls:
-                        each.run(memory)
+            for k, how in enumerate(self._reductions[number] if partials else ()):
+                self._tiling.reduce(self.kernel.reductions[k].op, number, how, memory, partials[k])
 
     def run(self, arrays: list[Value], logs: list[list[Any]]) -> None:
         """Put the kernel's results among the arrays, or into those that are there already.
@@ -370,7 +328,7 @@ class Tiled:
         else:
             todo = [k for k in todo if len(logs[k]) < len(self._passes)]  # type: ignore[assignment]
         results = self._results
-        partials = [np.empty(self._partials, x.dtype._numpy) for x in results]
+        partials = [np.empty(self._tiling.partials, x.dtype._numpy) for x in results]
         if self.batches and is_new:
             self._run_batches(arrays, partials, logs)
         elif self.is_threaded:
@@ -378,33 +336,6 @@ class Tiled:
         else:
             self._work(arrays, partials, logs, iter(todo))
         for k, (buffer, (shape, _, _), _) in enumerate(results):
-            total = _joined(self.kernel.reductions[k].op, partials[k], self.axes)
+            total = self._tiling.joined(self.kernel.reductions[k].op, partials[k])
             total = total.transpose(self._back) if total.size > 1 else total
             arrays[buffer] = np.asarray(total.reshape(shape), order="C")
-
-
-def reduce_all(op: Reduction, x: Value, dtype: DType, target: CpuTarget) -> Value:
-    """What a kernel gives for all of a row-major array, without a plan."""
-    x, room = x.squeeze(), _reduced_room(x.size, _width([dtype]), target)
-    axes = tuple(range(x.ndim))
-    spans = list(map(parallel.spans, x.shape, _tile_shape(x.shape, axes, room)))
-    tiles = [x[tile] for tile in itertools.product(*spans)]
-    partials = []
-    for tile in tiles:
-        if op is COUNT or len(tiles) == 1 or tile.size < windows.SHORT_CALL:
-            partials.append(op.host(tile, axes, False))
-        else:
-            partials.append(op.join.host.reduce(tile.ravel(), 0, x.dtype, initial=None))
-    return _joined(op, np.array(partials, dtype._numpy).reshape(tuple(map(len, spans))), axes)
-
-
-def _joined(op: Any, partials: Value, axes: tuple[int, ...]) -> Value:
-    """Join the results of the tiles along some axes."""
-    assert isinstance(op, Reduction)
-    if all([partials.shape[axis] == 1 for axis in axes]):
-        return np.add(partials, 0, out=partials) if op is SUM else partials  # it starts from +0
-    if op is not SUM:
-        return op.join.host.reduce(partials, axes, partials.dtype, keepdims=True)
-    wide = {"f": "d", "F": "D"}.get(partials.dtype.char)  # these few sums are worth more digits
-    total = SUM.host(partials.astype(wide or partials.dtype, copy=False), axes, True)
-    return total.astype(partials.dtype, copy=False)

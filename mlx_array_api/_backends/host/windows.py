@@ -13,7 +13,7 @@ from ..._base.shapes import Shape
 from ..._primitives.base import Value
 
 _RUN = 32  # so many rows are added one by one, or twice as many if they are all
-SHORT_CALL = 32  # a vector loop costs more to call than to run over fewer elements
+_SHORT_CALL = 32  # a vector loop costs more to call than to run over fewer elements
 
 
 class Window(NamedTuple):
@@ -93,7 +93,7 @@ def reduction(
     cuts = slice(axes[0]), slice(axes[0], axes[-1] + 1), slice(axes[-1] + 1, None)
     count, length, width = [prod(operand.shape[cut]) for cut in cuts]
     x, target = operand.reshaped(count, length, width), result.reshaped(count, width)
-    if x is None or target is None or (width == 1 and length < SHORT_CALL):
+    if x is None or target is None or (width == 1 and length < _SHORT_CALL):
         return None
     calls, used = [], 0
     while width > 1 and length > 2 * _RUN:
@@ -110,6 +110,6 @@ def reduction(
             calls.append(Call(join, [part, tail, part]))
         x = folded._replace(shape=(count, rows, width), strides=(long, width, 1))
         length, used = rows, used + count * long
-    if not calls and 1 < width < SHORT_CALL:
+    if not calls and 1 < width < _SHORT_CALL:
         return None
     return [*calls, Call(join, [x, target])]

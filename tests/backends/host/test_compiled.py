@@ -231,6 +231,8 @@ TOTALS = [
     "xp.sum(x[:-3] * x[3:])",
     "xp.sum(x)",
     "xp.var(x[2:])",
+    "xp.mean(x[1:] * x[:-1], axis=0)",
+    "xp.sum(abs(x - xp.mean(x, axis=-1, keepdims=True)), axis=-1)",
     "xp.mean(xp.diff(xp.exp(x), axis=0) ** 2, keepdims=True)",
     "xp.max(abs(x - xp.roll(x, 1, 0)))",
     "xp.count_nonzero(abs(x) > 1) + xp.any(abs(x) > 9)",
