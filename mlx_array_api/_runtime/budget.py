@@ -29,6 +29,8 @@ _BYTES_PER_LOOK = 2**17
 #: unless there are more nodes than this. The rest get an eighth of that.
 _FEW_NODES = 64
 _WORKING_ARRAYS = 16
+_COSTLY_COPY = 2**20  # bytes
+_SMALLER = 4  # a part is small beside an array of so many times its size
 MOST_SHARED = 4  # so many values may be kept for readers that come later
 
 
@@ -79,12 +81,8 @@ def _memory_of(nodes: list[Node]) -> int:
     return total + sum([min(nbytes, whole) for (_, whole), nbytes in views.items()])
 
 
-def _to_free(held: list[Node], pending: list[Node], uses: Counter[Node]) -> list[Node]:
-    """The nodes to compute so that `pending` lets go of `held`, if that frees enough."""
-    nbytes = _memory_of(held)
-    slack = backends["gpu" if held[-1].device is GPU and "gpu" in backends else "host"].slack()
-    if nbytes <= slack:
-        return []
+def _results(held: list[Node], pending: list[Node], uses: Counter[Node]) -> list[Node]:
+    """The nearest readers of `held` that are small, or that something beyond `pending` can see."""
     # The counter refers to each node that is used, beside its uses.
     counts = others_of_each(pending)
     through, results = set(held), []
@@ -94,6 +92,16 @@ def _to_free(held: list[Node], pending: list[Node], uses: Counter[Node]) -> list
                 results.append(node)
             else:
                 through.add(node)
+    return results
+
+
+def _to_free(held: list[Node], pending: list[Node], uses: Counter[Node]) -> list[Node]:
+    """The nodes to compute so that `pending` lets go of `held`, if that frees enough."""
+    nbytes = _memory_of(held)
+    slack = backends["gpu" if held[-1].device is GPU and "gpu" in backends else "host"].slack()
+    if nbytes <= slack:
+        return []
+    results = _results(held, pending, uses)
     sizes = sorted([node.nbytes for node in results], reverse=True)
     # A program's few working arrays get more room: they may yet fuse, or never be read at all.
     allowed = slack + 1.25 * sum(sizes) + 1.5 * sum(sizes[:_WORKING_ARRAYS])
@@ -111,6 +119,27 @@ def worth_computing() -> list[Node]:
     read = [node for node in uses if node.inputs is None and node.size >= SIZEABLE]
     dead = [read[i] for i in range(len(read)) if others(read, i) - 1 <= uses[read[i]]]
     return _to_free(dead, nodes, uses) if dead else []
+
+
+def earlier_readers(write: Node) -> list[Node]:
+    """The results that wait for an array's old value, if they cost less than a copy of it would.
+
+    So it is when a loop notes ``x.max()``, and then changes a part of `x`.
+    """
+    old, *given = write.inputs or ()
+    if old.nbytes < _COSTLY_COPY or old.host is None or write.route.place != "host":
+        return []
+    recent = [x for x in _alive(watched[-_FEW_NODES:]) if x.inputs and x.serial < write.serial]
+    # A write of most of the array copies only the rest.
+    most = old.size if _SMALLER * max([x.size for x in given]) <= old.size else old.size // _SMALLER
+    if not any([x.size <= most for x in recent]):
+        return []
+    uses = _uses(pending := _with_inputs(recent, set()))
+    owner = old.host if old.host.base is None else old.host.base
+    held = [x for x in uses if x is old or getattr(x.host, "base", None) is owner]
+    # What is written has to be computed anyway, and perhaps straight into its place.
+    results = [x for x in _results(held, pending, uses) if x not in given]
+    return results if sum([x.size for x in results]) <= most else []
 
 
 def _count_shared(work: list[Node]) -> int:

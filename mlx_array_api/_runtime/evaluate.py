@@ -145,10 +145,10 @@ def _step(stack: list[Node], scheduled: bool) -> None:
         write = node if fuse.is_written_through(node) else None
         if not write and _push_inputs(stack, node):  # which may be the end of some views
             return
-        if node.inputs[0].inputs is None and hasattr(node.inputs[0], "small_views"):
-            detach_small_views(node.inputs[0])
-            write = write if fuse.is_written_through(node) else None
-        if write and node.inputs[0].inputs is not None:
+        if node.inputs[0].inputs is None:
+            _release(node)
+            write = write if write and fuse.is_written_through(node) else None
+        elif write:
             stack.append(node.inputs[0])
             return
     if node.fuser is None and write is None:
@@ -172,6 +172,14 @@ def _step(stack: list[Node], scheduled: bool) -> None:
         del members
         while runs:
             _execute(backend, Run(runs.pop(), None if runs else write, backend.target.indexes))
+
+
+def _release(write: Node) -> None:
+    """Have its readers let go of an array's old value, so that a write need not copy it."""
+    if readers := budget.earlier_readers(write):
+        _compute_unasked(readers)
+    if write.inputs and hasattr(write.inputs[0], "small_views"):
+        detach_small_views(write.inputs[0])
 
 
 def _push_inputs(stack: list[Node], node: Node) -> bool:

@@ -18,6 +18,7 @@ from .._ir import counters
 from .._ir.node import ON_CPU, ON_GPU, SIZEABLE, Node, Route
 from .._ir.signature import Signature
 from .._primitives.base import Primitive
+from .._primitives.elementwise import FLOOR_DIVIDE
 from .._primitives.movement import VIEW
 from .evaluate import read
 
@@ -175,7 +176,10 @@ def has_paid(node: Node, way: Way) -> bool:
     """Whether so many small steps have waited for bulky work on the CPU that it is due.
 
     Otherwise a loop over the parts of a pending array would go on recording nodes to its end.
+    An integer number that is divided, as by `unravel_index`, is about to serve as a subscript.
     """
+    if node.op is FLOOR_DIVIDE and not node.shape and node.dtype.kind == "i":
+        return True
     if way.touched <= way.settings.at_once:
         for x in node.inputs or ():
             if x.inputs is not None:

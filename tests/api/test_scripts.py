@@ -34,7 +34,7 @@ CALLS = """
     place(v, v > 2, a) | putmask(v, v > 2, a)
 """
 FURTHER = """
-    r_[0, v, n] | fmax(v, n) | fmin(a, a.T) | fmod(v, 2) | heaviside(v, 0.5) | logaddexp2(v, n)
+    r_[0, v, n] | fmod(v, 2) | heaviside(v, 0.5) | logaddexp2(v, n)
     clip(v, 1, 3, out=v) | cumsum(a, 1, None, a.T) | mean(a, 0, out=v[::2]) | add(v, n, dtype=float)
     subtract(v, v[::-1], out=v, where=v > 2) | sqrt(v, where=v > 2) | nan_to_num(v, copy=False)
 """

@@ -34,7 +34,7 @@ EVERYWHERE = {"TINY_SIZE": 4, "SIZEABLE": 4, "SLACK": 64, "KEEP_BOTH": 64, "COPI
 BY_MODULE = {
     "_backends.mlx.backend": {"_MAX_QUEUED": 5, "_WORTH_WAITING": 64},
     "_compiler.decompose": {"_LEAST_RESULTS": 2, "_LONG_STRETCH": 2},
-    "_runtime.budget": {"_BYTES_PER_LOOK": 0, "MOST_SHARED": 0},
+    "_runtime.budget": {"_BYTES_PER_LOOK": 0, "MOST_SHARED": 0, "_COSTLY_COPY": 64},
     "_array.scatter": {"_LEAST_SIZE": 2, "_FEW": 1},
     "_base.parallel": {"_PART_SIZE": 8, "SHARED_COPY": 64, "_WORTH_A_LOOK": 4},
     "_primitives.elementwise": {"_BRANCHLESS_SIZE": 8},

@@ -11,6 +11,7 @@ import mlx_array_api as xp
 from mlx_array_api._api import replay
 from mlx_array_api._backends import registry
 from mlx_array_api._backends.host import executable
+from mlx_array_api._base import parallel
 from mlx_array_api._runtime import reports
 from tests.hosting import on_host
 from tests.standins import standing_in
@@ -533,3 +534,51 @@ def test_small_work_stays_on_the_host_while_errors_are_raised(gpu):
             x[i] = x[:9].sum() + x[::-1][i]
         xp.eval(x)
     assert not profile.operations["mlx"] and x[:3].tolist() == [10, 19, 37]
+
+
+READERS = {
+    "a number": lambda m, x: x.max(),
+    "a row": lambda m, x: x.mean(0),
+    "of a view": lambda m, x: m.abs(x[1:-1] - 0.5).sum(),
+    "a whole array": lambda m, x: x * 2,
+}
+
+
+@pytest.mark.parametrize("name", READERS)
+@pytest.mark.parametrize("key", [3, (2, 5), [1, 4]])
+def test_a_pending_reader_costs_a_small_write_no_copy(name, key, monkeypatch):
+    def loop(m, x):
+        found = []
+        for _ in range(4):
+            found.append(READERS[name](m, x))
+            x[key] += 1
+        return [*found, x]
+
+    given, copy, copied = np.random.default_rng(0).random((600, 600)), parallel.copy, []
+    with xp.config(device="cpu", engine="auto"):
+        xp.eval(x := xp.array(given) + 0)
+        monkeypatch.setattr(parallel, "copy", lambda x: copied.append(x.size) or copy(x))
+        xp.eval(results := loop(xp, x))
+    assert given.size not in copied
+    for actual, expected in zip(results, loop(np, given), strict=True):
+        np.testing.assert_allclose(actual, expected, rtol=1e-13)
+
+
+def test_a_write_leaves_an_error_of_an_earlier_reader_to_its_own_read():
+    with xp.config(device="cpu", engine="auto"):
+        xp.eval(x := xp.arange(400_000))
+        bad = x[x + 1].sum() + 1
+        x[0] = 7
+        assert x[:2].tolist() == [7, 1]
+        with pytest.raises(IndexError):
+            int(bad)
+
+
+def test_a_position_that_is_unravelled_is_found_at_once_on_the_cpu():
+    with xp.config(device="cpu", engine="auto"):
+        x = xp.abs(xp.arange(400_000.0) - 7)
+        position = x.argmin()
+        assert not xp.is_evaluated(position)
+        indices = xp.unravel_index(position, (100_000, 4))
+        assert all(map(xp.is_evaluated, indices)) and indices == (1, 3)
+        assert xp.delete(x, position)[6:8].tolist() == [1, 1]

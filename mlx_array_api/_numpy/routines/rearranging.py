@@ -5,12 +5,15 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from ..._api.creation import arange, full, ones, zeros
 from ..._api.manipulation import concat, flip, moveaxis, swapaxes, tile
 from ..._api.searching import nonzero
 from ..._api.sorting import argsort
 from ..._array.array import Array, wrap
 from ..._array.handle import load
+from ..._array.numbers import is_integer_number
 from ..._base import dtypes as dt
 from ..._base.errors import warn
 from ..._base.shapes import Axes, as_axes, as_axis, as_int, as_shape, with_length
@@ -126,6 +129,8 @@ def delete(arr: Any, obj: Any, axis: int | None = None) -> Array:
     """A copy without the entries at an index, a slice, indices or a mask along an axis."""
     x, axis = along_or_flat("delete", arr, axis)
     x, length = joined_by(x, obj), x.shape[axis]
+    if isinstance(obj, np.integer) or (is_integer_number(obj) and load(obj).host is not None):
+        obj = int(obj)
     if type(obj) is int:
         if not -length <= obj < length:
             raise out_of_bounds("delete", obj, axis, length)
