@@ -3,13 +3,17 @@
 import signal
 import sys
 from contextlib import nullcontext
+from dataclasses import replace
 
 import mlx.core as mx
 import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from mlx_array_api._backends import registry
 from mlx_array_api._backends.host import loops, stepwise, tiles
+from mlx_array_api._backends.host.backend import Host
+from mlx_array_api._compiler.targets import CPU
 from tests.hosting import on_host
 from tests.isolation import isolated
 from tests.properties.thresholds import small_cpu
@@ -34,22 +38,19 @@ def test_a_read_changes_no_exact_result_and_others_only_by_rounding(engine, dtyp
             assert_same(result, np.array(value), ulps)
 
 
-@pytest.mark.parametrize(
-    ("module", "name", "size"),
-    [(stepwise, "reduce", SIZE), (tiles, "scratch_tiles", 8 * SIZE)],
-)
-def test_a_kernel_that_runs_out_of_memory_leaves_all_pending(monkeypatch, module, name, size):
+@pytest.mark.parametrize(("module", "planned_cost"), [(stepwise, 2**60), (tiles, 0)])
+def test_a_kernel_that_runs_out_of_memory_leaves_all_pending(monkeypatch, module, planned_cost):
     def refuse(*_):
         raise MemoryError
 
-    with on_host():
-        shared = xp.ones(size) * 2
+    with on_host(), registry.using(Host(replace(CPU, planned_cost=planned_cost))):
+        shared = xp.ones(SIZE) * 2
         result = xp.sum(shared + 1)
-    with monkeypatch.context() as patch, pytest.raises(MemoryError):
-        patch.setattr(module, name, refuse)
-        float(result)
-    assert not xp.is_evaluated(shared)
-    assert (float(result), float(shared[0])) == (3 * size, 2)
+        with monkeypatch.context() as patch, pytest.raises(MemoryError):
+            patch.setattr(module, "scratch_tiles", refuse)
+            float(result)
+        assert not xp.is_evaluated(shared)
+        assert (float(result), float(shared[0])) == (3 * SIZE, 2)
 
 
 @pytest.mark.parametrize("failures", [1, 2])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import lru_cache, partial
+from itertools import count
 from math import prod
 from typing import Any
 
@@ -82,6 +83,8 @@ class Host(Backend):
         self.threefry = Compiled(lambda: random.THREEFRY)
         self.normals = {x: Compiled(partial(random.normals, x)) for x in (dt.float32, dt.float64)}
         self.loop_of: Callable[..., Loop] = lru_cache(maxsize=2048)(Loop)
+        #: For some steps, a count of the programs that had them.
+        self._variants = lru_cache(maxsize=256)(lambda steps: count())
         self.expressions = Expressions(self)
 
     def earned(self, loop: Compiled, cost: int, wait: bool = False) -> Any:
@@ -185,7 +188,8 @@ class Host(Backend):
         return signature, lost
 
     def prepare(self, program: Program) -> Executable:
-        return Executable(program, self)
+        variants = self._variants(tuple([(x.op, x.operands, x.dtype) for x in program.steps]))
+        return Executable(program, self, next(variants) > 1)
 
     def compute(self, node: Node) -> None:
         inputs = node.inputs or ()

@@ -23,6 +23,7 @@ from .tiles import Tiled
 from .windows import Memory, Window
 
 _SHORT_ROW = 16
+_RECURRING = 4  # each run counts so many times the last, for what comes again will keep coming
 _EMPTY_PLAN = 2  # what any plan costs to make, in steps
 
 
@@ -86,20 +87,25 @@ def _copy_around(x: Value, region: layouts.Layout) -> Value:
 
 
 class Executable:
-    """Until a plan has paid, a program runs node by node, provided that the bits are the same."""
+    """Until a plan has paid, a program runs node by node, provided that the bits are the same.
 
-    def __init__(self, program: Program, loops: Loops) -> None:
+    Args:
+        is_variant: whether the same steps have come with other shapes, so that these may not recur.
+    """
+
+    def __init__(self, program: Program, loops: Loops, is_variant: bool) -> None:
         self.program, self.loops = program, loops
         steps = program.steps
         copies = [x.op for x in steps if x.op is not VIEW]
         moves = all(map(stepwise.only_moves, copies))
         self._is_one_copy = moves and len(copies) <= 1 and not any(map(interleaves, steps))
         sizes = [prod(x[1]) for x in program.inputs] + [prod(x.shape) for x in steps]
-        self._cost = 0
+        self._cost, self._runs = 1, 0
         for op, operands, _, shape, dtype in steps:
             size = sizes[operands[0]] if type(op) is Reduction else prod(shape)
             self._cost += size * dtype.itemsize * op.work
         price = (len(steps) + _EMPTY_PLAN) * loops.target.planned_cost
+        price //= 1 if is_variant else _RECURRING
         is_spared = self._cost < price and stepwise.keeps_bits(program, loops.target)
         self._unpaid = price * is_spared
         self._kernels: list[Tiled | strips.Strips] = []
@@ -137,12 +143,14 @@ class Executable:
         """`lost` is what `overwritten_by` found."""
         at_once = run.members[-1].settings.fusion == "now"
         if not self._kernels:
-            self._unpaid -= self._cost
-            self._cost *= 2  # what has come again is likely to keep coming
+            self._unpaid -= self._cost * _RECURRING**self._runs
+            self._runs += not self._is_one_copy
             if self._is_one_copy or (self._unpaid > 0 and not at_once):
                 values = stepwise.run(self.program, map(host_value, run.inputs), self.loops.target)
                 return _settle([run.members[k] for k in self.program.outputs], values)
             self._plan()
+            for _ in range(self._runs - 1):  # these count towards its loops too
+                self._earn(False)
         self._earn(at_once)
         if self.program.result_strides is None:
             self._run(run, *self._spare(run), None)

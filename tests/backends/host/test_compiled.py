@@ -255,14 +255,14 @@ def test_a_total_has_the_same_bits_before_it_is_planned(shape, dtype):
         np.testing.assert_allclose(actual, wanted, rtol=1e-5, atol=1e-3, strict=True)
 
 
-def test_a_loop_over_slices_that_shrink_makes_no_plans():
+def test_a_loop_over_slices_that_shrink_makes_few_plans():
     given = np.random.default_rng(0).random(300_000)
     with registry.using(host := Host(CPU, Toolchain([]))):
         x = xp.array(given)
         totals = [float(xp.sum(x[:-k] * x[k:])) for k in range(1, 9)]
-        assert [bool(x._kernels) for x in host.executables.values()] == [False] * 8
-        assert {float(xp.sum(x[:-1] * x[1:])) for _ in range(8)} == {totals[0]}
-        assert sum([bool(x._kernels) for x in host.executables.values()]) == 1
+        assert [bool(x._kernels) for x in host.executables.values()] == [True] * 2 + [False] * 6
+        assert {float(xp.sum(x[:-8] * x[8:])) for _ in range(8)} == {totals[-1]}
+        assert sum([bool(x._kernels) for x in host.executables.values()]) == 3
     np.testing.assert_allclose(totals, [given[:-k] @ given[k:] for k in range(1, 9)], rtol=1e-12)
 
 
