@@ -333,12 +333,13 @@ def _of_product(first: Signature, second: Signature) -> Shortcut:
     if not (0 < len(a) < 3 and 0 < len(b) < 3 and a[-1] == b[0]):
         return Shortcut()
     is_long_dot = b[0] > LONG_DOT and len(a) + len(b) == 2 and first.dtype.kind == "f"
-    if b[0] > LONG_DOT and not (is_long_dot or dt.is_double(first.dtype)):
+    is_cpus = first.device is second.device is CPU
+    if b[0] > LONG_DOT and not ((is_long_dot and is_cpus) or dt.is_double(first.dtype)):
         return Shortcut()
     like = second if first.device is CPU else first
     result = like.like[shape] if (shape := a[:-1] + b[1:]) else like.number
     # On the CPU, nothing would be fused with a stored matrix that multiplies a vector.
-    is_unfused = first.device is second.device is CPU and (len(a) + len(b) == 3 or is_long_dot)
+    is_unfused = is_cpus and (len(a) + len(b) == 3 or is_long_dot)
     if (
         not most
         or (result.size if is_unfused else max(first.size, second.size, result.size)) > most
