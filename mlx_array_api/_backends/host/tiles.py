@@ -91,12 +91,10 @@ def table_of(body: cpu.Body, boxes: list[Box]) -> tuple[cpu.Form, Value]:
 def scratch_tiles(count: int, nbytes: int) -> list[Value]:
     """Threads keep their scratch tiles, for fresh pages are slow."""
     kept = _thread.__dict__.setdefault("tiles", [])
-    if count <= len(kept) and (not count or nbytes <= len(kept[0])):
+    if count <= len(kept) and (not count or nbytes <= len(kept[count - 1])):
         return kept[:count]
-    if kept and len(kept[0]) < nbytes:
-        kept.clear()
-    shape = kept[0].shape if kept else (nbytes,)
-    kept += [aligned_empty(shape, np.uint8) for _ in range(len(kept), count)]
+    kept[:] = [tile for tile in kept if len(tile) >= nbytes]  # so the largest come first
+    kept += [aligned_empty((nbytes,), np.uint8) for _ in range(len(kept), count)]
     found = kept[:count]
     del kept[_KEPT_SCRATCH * parallel.thread_count() :]
     return found
