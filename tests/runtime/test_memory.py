@@ -2,7 +2,9 @@
 
 import gc
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import reduce
 
 import mlx.core as mx
@@ -10,8 +12,12 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
-from mlx_array_api._backends import memory
+from mlx_array_api._backends import memory, registry
+from mlx_array_api._backends.host.backend import Host
+from mlx_array_api._backends.host.tiles import scratch_tiles
+from mlx_array_api._backends.host.toolchain import Toolchain
 from mlx_array_api._backends.registry import backends
+from mlx_array_api._compiler.targets import CPU
 from mlx_array_api.scipy import ndimage
 from tests.hosting import on_host
 from tests.standins import standing_in
@@ -204,11 +210,19 @@ def test_many_taps_of_one_array_wait_for_it_only_once(monkeypatch):
         return np.asarray(ndimage.rotate(image, 17, reshape=False, mode="mirror"))
 
     monkeypatch.setenv("OMP_NUM_THREADS", "2")  # each thread has scratch tiles
-    with on_host():
+    # A loop needs more of them until it is compiled, so they are small, and there is no compiler.
+    with on_host(), registry.using(Host(replace(CPU, tile_bytes=2**17), Toolchain([]))):
         xp.eval(image := xp.ones((1500, 1500), dtype=xp.float32))
         result, peak = measured(turned)
-    assert peak < 8 * image.nbytes
+    assert peak < 5 * image.nbytes
     np.testing.assert_allclose(result, 1, rtol=1e-5)
+
+
+def test_one_large_scratch_tile_does_not_make_the_others_large():
+    with ThreadPoolExecutor(1) as thread:  # which has none yet
+        thread.submit(scratch_tiles, 1, 4096).result()
+        assert list(map(len, thread.submit(scratch_tiles, 3, 1024).result())) == [4096, 1024, 1024]
+        assert list(map(len, thread.submit(scratch_tiles, 2, 2048).result())) == [4096, 2048]
 
 
 def test_losses_of_a_small_model_do_not_keep_its_steps():
