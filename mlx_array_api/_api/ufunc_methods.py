@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, reduce
 from math import inf, prod
+from operator import is_not
 from typing import Any
 
 import numpy as np
@@ -100,8 +101,10 @@ def _numpys(name: str, method: str) -> Callable[[Any, Any], Any]:
     numpys = by_numpy(theirs, pairs if method == "outer" else together, is_composed, singles)
 
     def call(args: Any, options: Any) -> Any:
-        result = numpys(args, options)
-        return numpys(list(map(_evaluated, args)), options) if result is None else result
+        if (result := numpys(args, options)) is not None:
+            return result
+        given = list(map(_evaluated, args))
+        return numpys(given, options) if any(map(is_not, given, args)) else None
 
     return call if is_composed else numpys
 

@@ -24,6 +24,7 @@ from .windows import Memory, Window
 
 _SHORT_ROW = 16
 _RECURRING = 4  # each run counts so many times the last, for what comes again will keep coming
+_SOONER = 4  # steps whose shapes do not vary are planned after so many times less work
 _EMPTY_PLAN = 2  # what any plan costs to make, in steps
 
 
@@ -105,9 +106,10 @@ class Executable:
             size = sizes[operands[0]] if type(op) is Reduction else prod(shape)
             self._cost += size * dtype.itemsize * op.work
         price = (len(steps) + _EMPTY_PLAN) * loops.target.planned_cost
-        price //= 1 if is_variant else _RECURRING
-        is_spared = self._cost < price and stepwise.keeps_bits(program, loops.target)
-        self._unpaid = price * is_spared
+        if not is_variant:
+            price //= _SOONER
+        may_wait = self._cost < price and stepwise.keeps_bits(program, loops.target)
+        self._unpaid = price if may_wait else 0
         self._kernels: list[Tiled | strips.Strips] = []
         #: What takes their place once it is compiled.
         self._in_strips: list[Tiled | strips.Strips] = []

@@ -5,6 +5,7 @@ That depends on the program alone, so a sum has the same bits with any number of
 
 from __future__ import annotations
 
+from functools import cached_property
 from itertools import product
 from math import prod
 from typing import Any
@@ -56,12 +57,16 @@ class Tiling:
 
     def __init__(self, shape: Shape, axes: Shape, extents: Shape) -> None:
         spans = list(map(parallel.spans, shape, extents))
-        places = [parallel.spans(len(s), 1) if a in axes else s for a, s in enumerate(spans)]
         self.axes = axes
         self.tiles: list[Span] = list(product(*spans))
-        #: Where each tile's are, in an array of this shape.
-        self._places = list(product(*places))
-        self.partials = tuple([place[-1].stop for place in places])
+        self._along = [parallel.spans(len(s), 1) if a in axes else s for a, s in enumerate(spans)]
+        #: The shape of the array of partial results.
+        self.partials = tuple([places[-1].stop for places in self._along])
+
+    @cached_property
+    def _places(self) -> list[Span]:
+        """Where each tile's are in that array. Only a reduction asks."""
+        return list(product(*self._along))
 
     def reducing(self, op: Any, tile: int, operand: Window, array: int, spare: int) -> Reducing:
         """`array` is the number of the one that takes the partial results."""
