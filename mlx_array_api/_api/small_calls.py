@@ -157,7 +157,7 @@ ROW = Row(
     f"for {_listed(_LIGHT)}. Any number for {_listed(_ONE_PASS)}, for `interp` of rising points in "
     "a long table, and for the methods of ufuncs that have no kernel of ours. Tables of "
     f"any size for one number in {_listed(_SOUGHT)}",
-    "NumPy's routine is done before ours has recorded its steps",
+    "NumPy's routine is done before ours has recorded its steps, or is one pass where ours is many",
 )
 
 _DTYPES = sum([x._bit for x in dt.ALL if x.kind in "biu" or x is dt.float64])

@@ -53,7 +53,7 @@ TINY_ROW = Row(
     "`searchsorted` does not count if the result is small, nor an array of which a small part is "
     "written, by a subscript or `ufunc.at`. Plain arithmetic or a write in place may have "
     f"{Settings('auto').small * UNFUSED:,} if the host holds them, and a matrix that multiplies a "
-    "vector any number if the result is small",
+    "vector any number if the result is small, as may the product of two real vectors",
     "MLX's round trip costs more than the work",
 )
 SMALL_ROW = Row(
