@@ -58,6 +58,9 @@ _IDENTITIES: dict[str, Any] = {
 _RIGHT_IDENTITIES = {"subtract": 0, "divide": 1, "pow": 1}
 #: These may combine elements in any order, so a reduction takes log(n) steps and not n.
 _ASSOCIATIVE = {*_IDENTITIES, "maximum", "minimum", "fmax", "fmin", "lcm"}
+#: So may the comparisons, which combine only bools.
+_REGROUPED = {*_ASSOCIATIVE, "equal", "not_equal"}
+_FEW_ROWS = 64  # are combined in turn, as by NumPy
 _REDUCTIONS: dict[str, Callable[..., Array]] = {
     "add": statistics.sum,
     "multiply": statistics.prod,
@@ -109,6 +112,11 @@ def _numpys(name: str, method: str) -> Callable[[Any, Any], Any]:
     return call if is_composed else numpys
 
 
+def _signed(rows: Array) -> Array:
+    """The terms of a series of differences."""
+    return concat([rows[:1], -rows[1:]])
+
+
 @replayed_if_quick
 def _by_halves(rows: Array, join: Callable[..., Array]) -> Array:
     while (half := len(rows) // 2) > 0:
@@ -154,7 +162,9 @@ class UfuncMethods:
         return x.astype(dtype, copy=False)
 
     def _folded(self, rows: Array) -> Array:
-        if self._name not in _ASSOCIATIVE:
+        if self._name == "subtract" and len(rows) > _FEW_ROWS:
+            return _signed(rows).sum(0, rows.dtype)
+        if self._name not in _REGROUPED:
             try:
                 return reduce(self._function, rows).copy()
             except FloatingPointError as error:
@@ -212,10 +222,10 @@ class UfuncMethods:
         return deliver(name, result, out, "unsafe")
 
     def _scanned(self, rows: Array) -> Array:
-        if self._name in _ASSOCIATIVE or len(rows) < 2:
+        if self._name in _REGROUPED or len(rows) < 2:
             return _replayed_by_pairs(rows, self._function)
         if self._name == "subtract":
-            return concat([rows[:1], -rows[1:]]).cumsum(0, rows.dtype)
+            return _signed(rows).cumsum(0, rows.dtype)
         totals = [rows[0]]
         for row in rows[1:]:
             totals.append(self._function(totals[-1], row))

@@ -112,7 +112,7 @@ def store(x: Handle, value: Node) -> None:
 
 
 def _replacement(value: Node, old: Node | View | Signature) -> Node:
-    return transfer(movement.broadcast_to(frozen(value), old.shape), old.device)
+    return movement.broadcast_to(transfer(frozen(value), old.device), old.shape)
 
 
 def writable(x: Handle, most: int) -> Value | None:
@@ -297,7 +297,7 @@ class View:
             else:
                 value = binary(ew.COMPLEX, unary(ew.REAL, old), value)
         if self.shape == whole.shape and self.layout == contiguous(whole.shape):
-            whole = movement.broadcast_to(value, whole.shape)
+            whole = _replacement(value, whole)
         else:
             whole = make(
                 UPDATE,

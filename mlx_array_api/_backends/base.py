@@ -137,6 +137,8 @@ class Stored:
     """
 
     __slots__ = ()
+    #: The memory that it shows, which its views share.
+    block: Any
 
     @abstractmethod
     def download(self) -> Value:

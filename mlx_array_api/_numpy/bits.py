@@ -10,6 +10,7 @@ import numpy as np
 from .._api import elementwise as each
 from .._api.data_types import finfo
 from .._api.manipulation import broadcast_arrays
+from .._api.replay import replayed_if_quick
 from .._api.searching import either
 from .._api.small_calls import numpys_if_small
 from .._api.ufuncs import binary_ufunc, unary_ufunc
@@ -35,6 +36,7 @@ def _power_of_two(n: Array, dtype: dt.DType) -> Array:
     return (biased << info.nmant).view(dtype)
 
 
+@replayed_if_quick
 def _scaled(x: Array, n: Array) -> Array:
     info = finfo(x.dtype)
     # Steps down stop short of the subnormals, so that only the last product is rounded.

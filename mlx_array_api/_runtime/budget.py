@@ -14,10 +14,12 @@ from operator import call
 
 from numpy import ndarray
 
+from .._backends.base import Stored
 from .._backends.registry import backends
 from .._base.devices import GPU
 from .._ir.node import SIZEABLE, Node, allocated
 from .._ir.ownership import others, others_of_each, seen_beyond
+from .._primitives.movement import VIEW
 from .fuse import by_serial
 
 #: In the order of recording. Any thread may append.
@@ -29,7 +31,7 @@ _BYTES_PER_LOOK = 2**17
 #: unless there are more nodes than this. The rest get an eighth of that.
 _FEW_NODES = 64
 _WORKING_ARRAYS = 16
-_COSTLY_COPY = 2**20  # bytes
+_COSTLY_COPY, _COSTLY_GPU_COPY = 2**20, 2**24  # bytes
 _SMALLER = 4  # a part is small beside an array of so many times its size
 MOST_SHARED = 4  # so many values may be kept for readers that come later
 
@@ -121,13 +123,46 @@ def worth_computing() -> list[Node]:
     return _to_free(dead, nodes, uses) if dead else []
 
 
+def _memories(node: Node) -> tuple[object, object]:
+    """What owns its value on the host, and on a GPU. Each is the node itself if there is none."""
+    owner = node if node.host is None else node.host if node.host.base is None else node.host.base
+    return owner, node.stored.block if isinstance(node.stored, Stored) else node
+
+
+def _sharers(old: Node, nodes: Iterable[Node]) -> list[Node]:
+    """Those that are `old`, or show its memory."""
+    host, stored = _memories(old)
+    return [
+        x
+        for x in nodes
+        if x is old
+        or getattr(x.host, "base", None) is host
+        or getattr(x.stored, "block", None) is stored
+    ]
+
+
+def is_awaited(old: Node, large: int) -> bool:
+    """Whether recent work on a GPU has yet to read more than so many elements of a value."""
+    read = [
+        source.inputs[0] if source.op is VIEW and source.inputs else source
+        for x in _alive(watched[-_FEW_NODES:])
+        if x.inputs and not (x.op.partial and (x.op.write or x.size <= large))
+        for source in x.inputs
+        if source.size > large and x.route.place == "gpu"
+    ]
+    return bool(read and _sharers(old, read))
+
+
 def earlier_readers(write: Node) -> list[Node]:
     """The results that wait for an array's old value, if they cost less than a copy of it would.
 
     So it is when a loop notes ``x.max()``, and then changes a part of `x`.
     """
     old, *given = write.inputs or ()
-    if old.nbytes < _COSTLY_COPY or old.host is None or write.route.place != "host":
+    if write.route.place == "host":
+        if old.nbytes < _COSTLY_COPY or old.host is None:
+            return []
+    elif old.nbytes < _COSTLY_GPU_COPY or old.stored is None:
         return []
     recent = [x for x in _alive(watched[-_FEW_NODES:]) if x.inputs and x.serial < write.serial]
     # A write of most of the array copies only the rest.
@@ -135,10 +170,8 @@ def earlier_readers(write: Node) -> list[Node]:
     if not any([x.size <= most for x in recent]):
         return []
     uses = _uses(pending := _with_inputs(recent, set()))
-    owner = old.host if old.host.base is None else old.host.base
-    held = [x for x in uses if x is old or getattr(x.host, "base", None) is owner]
     # What is written has to be computed anyway, and perhaps straight into its place.
-    results = [x for x in _results(held, pending, uses) if x not in given]
+    results = [x for x in _results(_sharers(old, uses), pending, uses) if x not in given]
     return results if sum([x.size for x in results]) <= most else []
 
 

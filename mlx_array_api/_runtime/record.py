@@ -46,7 +46,7 @@ from . import budget, routing, tracing
 from .budget import watched
 from .evaluate import evaluate, quiet, read, review
 from .reports import ERRORS, report, reporting, watching
-from .routing import PARTIAL, SMALL_VIEW, Way, thread
+from .routing import PARTIAL, SMALL_VIEW, Way
 
 #: Pending work is evaluated unasked when a path grows this long.
 MAX_DEPTH = 1024
@@ -109,15 +109,17 @@ def make(
 
 def add(way: Way, inputs: tuple[Node, ...], params: tuple[Any, ...]) -> Node:
     """The same, for a caller that has remembered the way for these signatures."""
-    depth = visits = 0
+    depth = 0
+    visits: Any = 0
     for source in inputs:
         if source.depth > depth:
             depth = source.depth
     if (usual := way.usual[not depth]) is None or depth >= way.deepest:
         return _place(way, inputs, params, depth)
     if not way.suits_host:
-        thread.loop = 0, 0
-    elif (visits := routing.visits_away(way, inputs)) < 0:
+        if way.signature.device is GPU:
+            routing.note_large_work(way, inputs)
+    elif (visits := routing.visits_away(way, inputs)) is None:
         return _place(way, inputs, params, depth, routing.SMALL)
     node = Node()
     (
@@ -255,6 +257,8 @@ def view_at_once(base: Node, layout: Layout, size: int) -> Node | None:
         host = strided(host, layout)
     else:
         host = None
+    if size > most:
+        base.visits = routing.KEPT
     view = held(host, base.signature.like[layout[0]])
     view.stored, view.route = stored.show(layout), ON_GPU
     _track(view, base)

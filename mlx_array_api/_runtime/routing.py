@@ -20,6 +20,7 @@ from .._ir.signature import Signature
 from .._primitives.base import Primitive
 from .._primitives.elementwise import FLOOR_DIVIDE
 from .._primitives.movement import VIEW
+from .budget import is_awaited
 from .evaluate import read
 
 #: Work on a part of a large array suits the host if the part is this many times smaller than usual.
@@ -36,6 +37,8 @@ _STEP_BYTES, _FETCH_STEPS = 2**17, 32
 _FOLLOWERS = 8
 #: After so many small steps in a row a loop is taken to have no large ones, and pays for any array.
 _STREAK = 128
+#: The `visits` of an array that large work has just read, which is too few to follow others.
+KEPT = -_FETCH_STEPS
 _UNWATCHED_SIZE = 2**12
 
 
@@ -114,8 +117,8 @@ class Way:
     """
 
     __slots__ = (
-        "deepest", "dtypes", "is_at_once", "is_free", "is_watched", "op", "route", "settings",
-        "signature", "suits_host", "touched", "usual",
+        "deepest", "dtypes", "is_at_once", "is_free", "is_watched", "large", "op", "route",
+        "settings", "signature", "suits_host", "touched", "usual",
     )  # fmt: skip
 
     def __init__(
@@ -141,6 +144,9 @@ class Way:
         #: Whether a GPU's work goes to the host, if the operands are there.
         self.suits_host = self.is_free and signature.device is GPU
         self.suits_host &= self.touched * op.weight <= small
+        #: The operands that it keeps on the GPU. Small steps must then pay anew to fetch them.
+        is_large = self.is_free and signature.device is GPU and self.touched > small
+        self.large = [k for k, x in enumerate(inputs) if is_large and x.size > small]
         #: Small arrays pile up only beneath results that are smaller still. A large view keeps no
         #: more alive than NumPy's would.
         self.is_watched = largest >= SIZEABLE and (size < largest or size > _UNWATCHED_SIZE)
@@ -203,23 +209,29 @@ def gains_nothing(node: Node, way: Way) -> bool:
     return is_short and way.is_free and node.op is not VIEW and is_free_to_hurry(node)
 
 
-def visits_away(way: Way, inputs: tuple[Node, ...]) -> int:
-    """The `visits` of a small node that stays on the GPU; or -1 if the host has its operands.
+def visits_away(way: Way, inputs: tuple[Node, ...]) -> int | None:
+    """The `visits` of a small node that stays on the GPU; or None if the host has its operands.
 
     Each step that an array keeps on the GPU counts against it. It is fetched once these steps have
     cost what that does, so a loop neither stays on the wrong side nor goes to and fro.
     """
+    small = way.settings.small
+    if way.op.write and inputs[0].size > small and is_awaited(inputs[0], small // PARTIAL):
+        return KEPT  # the host would copy the array, and send each version
     away, steps, owed, visits, price = [], 1, -maxsize, maxsize, _STREAK
     for x in inputs:
         if x.host is None and (x.inputs is None or x.route.place == "gpu"):
-            if PARTIAL * way.touched > way.settings.small:
+            if PARTIAL * way.touched > small:
                 thread.loop = 0, 0
                 return 0
             away.append(x)
         elif x.shape and x.stored is None:
             steps += 1  # to send it
     if not away:
-        return -1
+        return None
+    # A list of results is joined by one launch, where each would be fetched by a wait of its own.
+    if len(away) > _FOLLOWERS or (way.op is VIEW and not away[0].shape):
+        return away[0].visits
     for x in away:
         x.visits += steps
         unpaid = x.size * x.dtype.itemsize // _STEP_BYTES - x.visits
@@ -236,13 +248,13 @@ def visits_away(way: Way, inputs: tuple[Node, ...]) -> int:
             for x in away:
                 x.visits = 0
                 read(x)
-            return -1
+            return None
     if way.op.write is not None:  # it is the same array
         return inputs[0].visits if away[0] is inputs[0] else 0
-    is_part = way.op.partial and away[0] is inputs[0] and away[0].size > way.settings.small
+    is_part = way.op.partial and away[0] is inputs[0] and away[0].size > small
     if is_part:  # the whole is to be fetched, and not its parts
         return visits if way.op is VIEW and away[0].inputs is None else 0
-    return visits
+    return max(visits, 0)
 
 
 def _by_table(node: Node, way: Way) -> Route:
@@ -264,12 +276,18 @@ def _by_table(node: Node, way: Way) -> Route:
     return route
 
 
+def note_large_work(way: Way, inputs: tuple[Node, ...]) -> None:
+    thread.loop = 0, 0
+    for k in way.large:
+        inputs[k].visits = KEPT
+
+
 def choose(node: Node, way: Way) -> Route:
     """The route of a new node."""
     if way.suits_host:
-        if (visits := visits_away(way, node.inputs or ())) < 0:
+        if (visits := visits_away(way, node.inputs or ())) is None:
             return SMALL
         node.visits = visits
     elif node.device is GPU:
-        thread.loop = 0, 0
+        note_large_work(way, node.inputs or ())
     return way.route or _by_table(node, way)

@@ -39,6 +39,11 @@ def _is_row_major(shape: Shape, strides: Shape) -> bool:
     return agree(shape, strides, layouts.contiguous(shape)[1])
 
 
+def _distinct(value: Value) -> Value:
+    """What a NumPy array is a broadcast of."""
+    return value[tuple([slice(None if stride else 1) for stride in value.strides])]
+
+
 @lru_cache(maxsize=1024)
 def _copier(
     context: Context, shape: Shape, strides: Shape, given: int, wanted: int
@@ -72,6 +77,8 @@ class Strided(Stored):
 
     @classmethod
     def upload(cls, context: Context, value: Value, dtype: dt.DType) -> Strided:
+        if 0 in value.strides and (once := _distinct(value)).size < value.size:
+            return cls.upload(context, once, dtype).broadcast_to(value.shape)
         counters.copied(value.nbytes)
         layout = layouts.contiguous(value.shape)
         if value.flags.f_contiguous and not value.flags.c_contiguous and value.size <= MAX_SIZE:
