@@ -9,7 +9,7 @@ import numpy as np
 
 from .._base import dtypes as dt
 from .._base.devices import CPU
-from .._base.layouts import Layout
+from .._base.layouts import Layout, contiguous
 from .._base.shapes import Shape
 from .._graph import movement
 from .._graph.arithmetic import where
@@ -76,6 +76,15 @@ def _whole_mask(shape: Shape, key: Any) -> Node | None:
     return mask if mask and mask.dtype is dt.bool and mask.shape == shape and mask.size else None
 
 
+def _known_count(x: Handle, key: Any) -> int | None:
+    """How many times a 0-d mask selects all of `x`, if the host has that mask."""
+    if not isinstance(key, Handle) or (spec := key._node or key._link).dtype is not dt.bool:
+        return None
+    if spec.shape or spec.device is not (x._node or x._link).device:
+        return None
+    return None if (mask := load(key)).host is None or mask.depth else int(mask.host)
+
+
 def _with_integers(key: Any) -> tuple[Any, ...] | None:
     """A subscript whose only arrays are integer numbers, with an `int` for each that is known."""
     items, found = [], False
@@ -112,6 +121,8 @@ def get_item(x: Handle, key: Any) -> Node | View:
         if key is not ... and not (type(key) is tuple and ... in key):
             return movement.view(node, layout)
     if node is not None or not keys.is_plain(key):
+        if (count := _known_count(x, key)) is not None:
+            return movement.view(node := load(x), contiguous((count, *node.shape)))
         if (integers := _with_integers(key)) is not None:
             return _by_numbers(x, integers)
         if (found := _along_one_axis((node or x._link).shape, key)) is not None:
@@ -205,6 +216,12 @@ def assign(x: Handle, key: Any, value: Any) -> None:
     single = is_single(value)
     if single and x._node is not None and (mask := _whole_mask(x._node.shape, key)):
         store(x, where(mask, value_for("setitem", value, x._node.dtype, ()), x._node))
+        return
+    if not single and (count := _known_count(x, key)) is not None:
+        view = as_view(x, to_assign=True)
+        new = value_for("setitem", value, view.dtype, (count, *view.shape))
+        if count:
+            view.write(None, assignable("setitem", new, view.dtype, view.shape))
         return
     view, choice = select(x, key, single)
     if choice is None:

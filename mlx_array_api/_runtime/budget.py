@@ -31,7 +31,7 @@ _BYTES_PER_LOOK = 2**17
 #: unless there are more nodes than this. The rest get an eighth of that.
 _FEW_NODES = 64
 _WORKING_ARRAYS = 16
-_COSTLY_COPY, _COSTLY_GPU_COPY = 2**20, 2**24  # bytes
+_COSTLY_COPY = 2**20  # bytes
 _SMALLER = 4  # a part is small beside an array of so many times its size
 MOST_SHARED = 4  # so many values may be kept for readers that come later
 
@@ -123,21 +123,16 @@ def worth_computing() -> list[Node]:
     return _to_free(dead, nodes, uses) if dead else []
 
 
-def _memories(node: Node) -> tuple[object, object]:
-    """What owns its value on the host, and on a GPU. Each is the node itself if there is none."""
-    owner = node if node.host is None else node.host if node.host.base is None else node.host.base
-    return owner, node.stored.block if isinstance(node.stored, Stored) else node
-
-
 def _sharers(old: Node, nodes: Iterable[Node]) -> list[Node]:
     """Those that are `old`, or show its memory."""
-    host, stored = _memories(old)
+    host = old if old.host is None else old.host if old.host.base is None else old.host.base
+    block = getattr(old.stored, "block", old)
     return [
         x
         for x in nodes
         if x is old
         or getattr(x.host, "base", None) is host
-        or getattr(x.stored, "block", None) is stored
+        or getattr(x.stored, "block", None) is block
     ]
 
 
@@ -159,10 +154,8 @@ def earlier_readers(write: Node) -> list[Node]:
     So it is when a loop notes ``x.max()``, and then changes a part of `x`.
     """
     old, *given = write.inputs or ()
-    if write.route.place == "host":
-        if old.nbytes < _COSTLY_COPY or old.host is None:
-            return []
-    elif old.nbytes < _COSTLY_GPU_COPY or old.stored is None:
+    value = old.host if write.route.place == "host" else old.stored
+    if old.nbytes < _COSTLY_COPY or not isinstance(value, ndarray | Stored):
         return []
     recent = [x for x in _alive(watched[-_FEW_NODES:]) if x.inputs and x.serial < write.serial]
     # A write of most of the array copies only the rest.

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from tests.support import array, assert_same
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -151,3 +152,16 @@ def test_flat_of_a_transposed_view(key):
 def test_counts_whose_total_wraps_are_refused():
     with pytest.raises(ValueError, match=r"repeat: .* limit"):
         xp.repeat(xp.arange(3), [2**63 - 1, 2**63 - 1, 5])
+
+
+@pytest.mark.parametrize("method", ["reduce", "accumulate"])
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [("subtract", "uint8"), ("subtract", "float32"), ("equal", "bool"), ("not_equal", "bool")],
+)
+def test_a_long_series_of_differences_or_comparisons_takes_few_steps(name, dtype, method):
+    given = np.random.default_rng(0).integers(0, 2, (3001, 5)).astype(dtype)
+    with xp.config(engine="mlx"), xp.profile() as profile:
+        xp.eval(actual := getattr(getattr(xp, name), method)(array(given)))
+    assert sum(profile.operations.values()) < 400
+    assert_same(actual, getattr(getattr(np, name), method)(given, dtype=dtype))

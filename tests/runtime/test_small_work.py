@@ -564,6 +564,71 @@ def test_a_pending_reader_costs_a_small_write_no_copy(name, key, monkeypatch):
         np.testing.assert_allclose(actual, expected, rtol=1e-13)
 
 
+@pytest.mark.parametrize("name", READERS)
+@pytest.mark.parametrize("is_read", [False, True], ids=["pending", "read"])
+@pytest.mark.parametrize("starts_on_host", [False, True])
+def test_small_writes_between_large_readers_keep_an_array_on_the_gpu(
+    gpu, name, is_read, starts_on_host
+):
+    def loop(m, x):
+        found = []
+        for k in range(50):
+            found.append(READERS[name](m, x).sum())
+            if is_read:
+                float(found[-1])
+            x[k] += 1
+        return m.array(found), x
+
+    given = abs(sample((520, 520), "float32"))
+    xp.eval(x := xp.asarray(given) * 1)
+    if starts_on_host:
+        for _ in range(300):
+            x[0, 0] += 0
+        assert xp.explain(x).endswith("on the host")
+    with xp.profile() as profile:
+        xp.eval(results := loop(xp, x))
+    assert sum([line.bytes_transferred for line in profile.lines.values()]) < 2 * x.nbytes
+    for actual, expected in zip(results, loop(np, given), strict=True):
+        np.testing.assert_allclose(actual, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_a_pending_reader_costs_a_small_write_no_copy_on_cuda(name):
+    given = sample((600, 600), "float64")
+    with standing_in("cuda"), xp.config(device="gpu", engine="auto"):
+        xp.eval(x := xp.asarray(given) * 1)
+        address = x._node.stored.block.address
+        earlier = READERS[name](xp, x)
+        x[3] = 5
+        assert x._node.stored.block.address == address
+        np.testing.assert_allclose(earlier, READERS[name](np, given), rtol=1e-12)
+        given[3] = 5
+        assert_same(x, given)
+
+
+def test_a_list_of_results_on_the_gpu_is_joined_there(gpu):
+    x = xp.asarray(np.arange(100_000, dtype="float32")) * 1
+    maxima = [x[:-k].max() for k in range(1, 200)]
+    with xp.profile() as profile:
+        xp.eval(joined := xp.array(maxima))
+    assert not profile.off_device and joined.tolist() == list(range(99_998, 99_799, -1))
+
+
+@pytest.mark.parametrize("shape", [(), (3,), (2, 3)])
+@pytest.mark.parametrize("truth", [False, True])
+def test_a_mask_with_no_axes_selects_all_or_nothing(engine, shape, truth):
+    expected, mask = np.array(sample(shape, "float32")), np.array(truth)
+    x = array(expected)
+    picked = x[array(mask)]
+    x[array(mask)] = picked + 1
+    assert_same(picked, expected[mask])
+    picked[...] = 0
+    expected[mask] += 1
+    assert_same(x, expected)
+    with pytest.raises(ValueError, match="could not broadcast"):
+        x[array(mask)] = xp.ones(4)
+
+
 def test_a_write_leaves_an_error_of_an_earlier_reader_to_its_own_read():
     with xp.config(device="cpu", engine="auto"):
         xp.eval(x := xp.arange(400_000))

@@ -23,6 +23,22 @@ def test_there_and_back(shape, dtype):
         assert not seen.operations["host"]
 
 
+@pytest.mark.parametrize("shape", [(), (300,), (200, 1)], ids=str)
+def test_a_broadcast_is_sent_once(shape):
+    data = sample(shape, "float64")
+    x, y = xp.zeros((200, 300)), xp.zeros((200, 300))
+    value = xp.asarray(data, device="cpu")
+    with xp.profile() as seen:
+        x[:] = value
+        y += xp.broadcast_to(value, y.shape)
+        xp.eval(x, y)
+    assert seen.bytes_copied < x.nbytes / 10
+    expected = np.broadcast_to(data, x.shape).copy()
+    x[0, 0] = y[0, 0] = expected[0, 0] = 7
+    assert_same(x, expected)
+    assert_same(y, expected)
+
+
 def test_small_uploads_do_not_overwrite_each_other():
     rows = [np.full(50_000, i, "float64") for i in range(25)]
     results = [xp.asarray(row) + 1 for row in rows]
