@@ -120,11 +120,9 @@ def _describe(items: Any, most: int, form: list[Any], values: list[Value], due: 
 
 def _kernel(node: Node, inputs: Sequence[Node]) -> Kernel:
     op = node.op
-    if type(op) is Elementwise and op.real_ufunc and inputs[0].dtype.kind != "c":
-        return op.real_ufunc
     if op.host is None or op is PICK or node.dtype is dt.bfloat16:
         raise Unrepeatable
-    return op.host
+    return op.host_for(inputs[0].dtype.kind) if type(op) is Elementwise else op.host
 
 
 def _whole(result: Array) -> Node:

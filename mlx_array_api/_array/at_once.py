@@ -114,7 +114,7 @@ def _kind_of_way(op: Elementwise, by_scalars: bool, *key: int | type) -> tuple[A
     # A Python float can overflow as it is converted to any other precision.
     is_quiet = not op.signals and (form.dtype.kind in "biu" or form.dtype is dt.float64)
     run = operator.call if is_quiet and len(key) == 2 else attempt
-    ufunc: Any = op.host if form.dtype.kind == "c" else op.real_ufunc
+    ufunc: Any = op.host_for(form.dtype.kind)
     operation = None
     is_plain = function and isinstance(ufunc, np.ufunc) and dt.float16._index not in key
     if is_plain and form.result and can_render(op, form.dtype, form.result):

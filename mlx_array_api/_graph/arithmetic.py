@@ -99,7 +99,7 @@ def form_of(op: ew.Elementwise, key: tuple[int | type, ...]) -> Form:
     kinds = [kind if isinstance(kind, type) else dt.ALL[kind] for kind in key]
     dtype = _working_dtype(op, kinds)
     result, function, of_scalars = op.results[dtype._index], None, None
-    host = op.host if dtype.kind == "c" else op.real_ufunc
+    host = op.host_for(dtype.kind)
     ufunc = op.scalar_ufuncs.get(dtype.kind, host)
     if result is not None and isinstance(ufunc, np.ufunc) and dt.bfloat16._index not in key:
         given = [

@@ -65,6 +65,10 @@ class Elementwise(Primitive):
     #: The result's dtype for each input dtype that needs no conversion, by `DType._index`.
     results: list[dt.DType | None] = field(default_factory=list, repr=False)
 
+    def host_for(self, kind: str) -> Kernel:
+        """The host kernel for operands of this kind: a plain ufunc, if one does."""
+        return self.real_ufunc if self.real_ufunc and kind != "c" else self.host
+
 
 def define(
     name: str,

@@ -46,7 +46,7 @@ from . import budget, routing, tracing
 from .budget import watched
 from .evaluate import evaluate, quiet, read, review
 from .reports import ERRORS, report, reporting, watching
-from .routing import PARTIAL, SMALL_VIEW, Way
+from .routing import KEPT, PARTIAL, SMALL_VIEW, Way, thread
 
 #: Pending work is evaluated unasked when a path grows this long.
 MAX_DEPTH = 1024
@@ -117,8 +117,9 @@ def add(way: Way, inputs: tuple[Node, ...], params: tuple[Any, ...]) -> Node:
     if (usual := way.usual[not depth]) is None or depth >= way.deepest:
         return _place(way, inputs, params, depth)
     if not way.suits_host:
-        if way.signature.device is GPU:
-            routing.note_large_work(way, inputs)
+        thread.loop = 0, 0
+        for k in way.large:
+            inputs[k].visits = KEPT
     elif (visits := routing.visits_away(way, inputs)) is None:
         return _place(way, inputs, params, depth, routing.SMALL)
     node = Node()
@@ -258,7 +259,7 @@ def view_at_once(base: Node, layout: Layout, size: int) -> Node | None:
     else:
         host = None
     if size > most:
-        base.visits = routing.KEPT
+        base.visits = KEPT
     view = held(host, base.signature.like[layout[0]])
     view.stored, view.route = stored.show(layout), ON_GPU
     _track(view, base)

@@ -15,6 +15,7 @@ from .._base import dtypes as dt
 from .._base.config import Settings, current
 from .._base.devices import CPU, GPU, Device
 from .._ir import counters
+from .._ir.locking import lock
 from .._ir.node import ON_CPU, ON_GPU, SIZEABLE, Node, Route
 from .._ir.signature import Signature
 from .._primitives.base import Primitive
@@ -146,7 +147,7 @@ class Way:
         self.suits_host &= self.touched * op.weight <= small
         #: The operands that it keeps on the GPU. Small steps must then pay anew to fetch them.
         is_large = self.is_free and signature.device is GPU and self.touched > small
-        self.large = [k for k, x in enumerate(inputs) if is_large and x.size > small]
+        self.large = [k for k, x in enumerate(inputs) if x.size > small] if is_large else ()
         #: Small arrays pile up only beneath results that are smaller still. A large view keeps no
         #: more alive than NumPy's would.
         self.is_watched = largest >= SIZEABLE and (size < largest or size > _UNWATCHED_SIZE)
@@ -216,8 +217,10 @@ def visits_away(way: Way, inputs: tuple[Node, ...]) -> int | None:
     cost what that does, so a loop neither stays on the wrong side nor goes to and fro.
     """
     small = way.settings.small
-    if way.op.write and inputs[0].size > small and is_awaited(inputs[0], small // PARTIAL):
-        return KEPT  # the host would copy the array, and send each version
+    if way.op.write and inputs[0].size > small:
+        with lock:
+            if is_awaited(inputs[0], small // PARTIAL):
+                return KEPT  # the host would copy the array, and send each version
     away, steps, owed, visits, price = [], 1, -maxsize, maxsize, _STREAK
     for x in inputs:
         if x.host is None and (x.inputs is None or x.route.place == "gpu"):
@@ -276,12 +279,6 @@ def _by_table(node: Node, way: Way) -> Route:
     return route
 
 
-def note_large_work(way: Way, inputs: tuple[Node, ...]) -> None:
-    thread.loop = 0, 0
-    for k in way.large:
-        inputs[k].visits = KEPT
-
-
 def choose(node: Node, way: Way) -> Route:
     """The route of a new node."""
     if way.suits_host:
@@ -289,5 +286,7 @@ def choose(node: Node, way: Way) -> Route:
             return SMALL
         node.visits = visits
     elif node.device is GPU:
-        note_large_work(way, node.inputs or ())
+        thread.loop = 0, 0
+        for k in way.large:
+            (node.inputs or ())[k].visits = KEPT
     return way.route or _by_table(node, way)

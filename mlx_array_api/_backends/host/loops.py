@@ -31,7 +31,7 @@ def kernel_of(x: Apply | Gather, operand: Any) -> Kernel:
     """A plain ufunc, if one does for an operand of this dtype."""
     if isinstance(x, Gather):
         return _gather
-    kernel = x.op.real_ufunc if x.op.real_ufunc and operand.kind != "c" else x.op.host
+    kernel = x.op.host_for(operand.kind)
     return (lambda values, out: kernel(values)) if kernel in NEEDS_DENSE_RESULT else kernel
 
 

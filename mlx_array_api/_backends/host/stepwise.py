@@ -35,7 +35,7 @@ def only_moves(op: Primitive) -> bool:
 
 def ufunc_of(op: Primitive, kind: str) -> np.ufunc | None:
     """The host's kernel for operands of this kind, if it is a plain ufunc."""
-    kernel = type(op) is Elementwise and (op.host if kind == "c" else op.real_ufunc)
+    kernel = type(op) is Elementwise and op.host_for(kind)
     return kernel if isinstance(kernel, np.ufunc) else None
 
 
