@@ -210,6 +210,14 @@ def gains_nothing(node: Node, way: Way) -> bool:
     return is_short and way.is_free and node.op is not VIEW and is_free_to_hurry(node)
 
 
+def _is_needed_on_gpu(written: Node, small: int) -> bool:
+    """Whether the host would have to copy an array to write to it, and then send each version."""
+    if written.size <= small:
+        return False
+    with lock:
+        return is_awaited(written, small // PARTIAL)
+
+
 def visits_away(way: Way, inputs: tuple[Node, ...]) -> int | None:
     """The `visits` of a small node that stays on the GPU; or None if the host has its operands.
 
@@ -217,10 +225,8 @@ def visits_away(way: Way, inputs: tuple[Node, ...]) -> int | None:
     cost what that does, so a loop neither stays on the wrong side nor goes to and fro.
     """
     small = way.settings.small
-    if way.op.write and inputs[0].size > small:
-        with lock:
-            if is_awaited(inputs[0], small // PARTIAL):
-                return KEPT  # the host would copy the array, and send each version
+    if way.op.write and inputs[0].host is not None and _is_needed_on_gpu(inputs[0], small):
+        return KEPT
     away, steps, owed, visits, price = [], 1, -maxsize, maxsize, _STREAK
     for x in inputs:
         if x.host is None and (x.inputs is None or x.route.place == "gpu"):
@@ -247,6 +253,8 @@ def visits_away(way: Way, inputs: tuple[Node, ...]) -> int | None:
         streak + steps - is_paid * (price - _STREAK),
     )
     if is_paid or owed < 0 or (followers and owed < 2 * _FETCH_STEPS):
+        if way.op.write and _is_needed_on_gpu(inputs[0], small):
+            return KEPT
         with suppress(IndexError, ValueError):  # whoever reads the result is told
             for x in away:
                 x.visits = 0
