@@ -112,11 +112,6 @@ def _numpys(name: str, method: str) -> Callable[[Any, Any], Any]:
     return call if is_composed else numpys
 
 
-def _signed(rows: Array) -> Array:
-    """The terms of a series of differences."""
-    return concat([rows[:1], -rows[1:]])
-
-
 @replayed_if_quick
 def _by_halves(rows: Array, join: Callable[..., Array]) -> Array:
     while (half := len(rows) // 2) > 0:
@@ -163,7 +158,7 @@ class UfuncMethods:
 
     def _folded(self, rows: Array) -> Array:
         if self._name == "subtract" and len(rows) > _FEW_ROWS:
-            return _signed(rows).sum(0, rows.dtype)
+            return self._scanned(rows)[-1].copy()  # a sum would lose the sign of a zero
         if self._name not in _REGROUPED:
             try:
                 return reduce(self._function, rows).copy()
@@ -225,7 +220,7 @@ class UfuncMethods:
         if self._name in _REGROUPED or len(rows) < 2:
             return _replayed_by_pairs(rows, self._function)
         if self._name == "subtract":
-            return _signed(rows).cumsum(0, rows.dtype)
+            return concat([rows[:1], -rows[1:]]).cumsum(0, rows.dtype)
         totals = [rows[0]]
         for row in rows[1:]:
             totals.append(self._function(totals[-1], row))

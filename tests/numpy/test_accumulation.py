@@ -154,6 +154,12 @@ def test_counts_whose_total_wraps_are_refused():
         xp.repeat(xp.arange(3), [2**63 - 1, 2**63 - 1, 5])
 
 
+def test_a_long_series_of_differences_keeps_a_negative_zero():
+    given = np.zeros((100, 2), "float32")
+    given[0, 0] = -0.0
+    assert xp.signbit(xp.subtract.reduce(array(given))).tolist() == [True, False]
+
+
 @pytest.mark.parametrize("method", ["reduce", "accumulate"])
 @pytest.mark.parametrize(
     ("name", "dtype"),
