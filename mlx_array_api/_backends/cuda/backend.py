@@ -172,7 +172,7 @@ class Cuda(Gpu):
         plan = plans.make(self.context, program, self.target)
 
         def executable(run: Run, bound: Any) -> None:
-            results = execute(self.context, plan, *bound)
+            results = execute(plan, *bound)
             for place, k in enumerate(program.outputs):
                 self.enqueue(run.members[k], results[place])
 
@@ -198,7 +198,7 @@ class Cuda(Gpu):
         if node.settings.fusion == "off" and self.fuses(node):  # a run of its own
             signature, bound = self.bind(run := Run([node]))
             plan = plan_for(self.context, run.program(run.key(signature)), self.target)
-            return execute(self.context, plan, *bound)[0]
+            return execute(plan, *bound)[0]
         if not rows.is_huge(node):
             if node.op is CHECK_RANGE:
                 result = self._check_range(node, self.upload(inputs[0]))

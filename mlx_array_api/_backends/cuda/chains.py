@@ -7,7 +7,7 @@ need only one block.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
 
@@ -78,7 +78,7 @@ def _fit(launches: Sequence[Launch]) -> bool:
     )
 
 
-def _join(launches: Sequence[Launch], needed: Collection[int]) -> Launch:
+def _join(launches: Sequence[Launch], needed: Collection[int], new: Callable[[], int]) -> Launch:
     """One launch for several. The buffers in `needed` outlast it."""
     made = {b: a for x in launches for b, a in zip(x.writes, x.allocations, strict=True)}
     if len(launches) == 1:
@@ -107,6 +107,7 @@ def _join(launches: Sequence[Launch], needed: Collection[int]) -> Launch:
         length += -(-_nbytes_of(made[buffer]) // _ALIGNMENT)
     if length:
         pointers.append(("complex128*", "scratch"))
+        writes.append(new())
         allocations.append(allocation((length,), dt.complex128))
 
     lines = []
@@ -128,13 +129,15 @@ def _join(launches: Sequence[Launch], needed: Collection[int]) -> Launch:
     return Launch(kernel, reads, writes, allocations, arguments, numbers, counts=counts)
 
 
-def join(launches: Sequence[Launch], outputs: Collection[int]) -> Iterator[Launch]:
-    """Fewer launches that leave the same `outputs`."""
+def join(
+    launches: Sequence[Launch], outputs: Collection[int], new: Callable[[], int]
+) -> Iterator[Launch]:
+    """Fewer launches that leave the same `outputs`. `new` gives the number of another buffer."""
     start = 0
     while start < len(launches):
         stop = start + 1
         while stop < len(launches) and _fit(launches[start : stop + 1]):
             stop += 1
         needed = {*outputs, *[buffer for later in launches[stop:] for buffer in later.reads]}
-        yield _join(launches[start:stop], needed)
+        yield _join(launches[start:stop], needed, new)
         start = stop

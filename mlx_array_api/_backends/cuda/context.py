@@ -70,12 +70,16 @@ class Context:
             results.append(block := memory.allocate(output))
             arguments.append(block.address)
         arguments += scalars
+        self.start(binary, arguments, blocks, threads)
+        return results
+
+    def start(self, binary: bytes, arguments: Sequence[int], blocks: int, threads: int) -> None:
+        """The same, for a caller that has all the addresses."""
         try:
             self.driver.launch(binary, arguments, blocks, threads)
         except MemoryError:  # for the kernel's code or stack
-            memory.release()
+            self.memory.release()
             self.driver.launch(binary, arguments, blocks, threads)
-        return results
 
     def wait(self) -> None:
         """Finish all work."""

@@ -17,18 +17,12 @@ from ..._ir.program import Program
 from . import chains
 from .chains import Launch
 from .context import Allocation, Context, allocation
+from .launches import Launches
 from .row_blocks import RowBlocks
 
 
-class Compiled(NamedTuple):
-    launch: Launch
-    binary: bytes
-    #: The buffers that nothing needs afterwards.
-    frees: list[int]
-
-
 class Plan(NamedTuple):
-    steps: list[Compiled]
+    launches: Launches
     outputs: list[ins.Place]
 
 
@@ -109,13 +103,6 @@ def make(context: Context, program: Program, target: Target = CUDA) -> Plan:
     lowered = lower(program, target)
     planner, outputs = _Planner(lowered, len(program.inputs), target), lowered.outputs
     kept = {place.buffer for place in outputs}
-    launches = list(chains.join(planner.launches, kept))
-    binaries = context.build_all([launch.kernel.text for launch in launches])
-    steps: list[Compiled] = []
-    read: set[int] = set()
-    for launch, binary in zip(launches[::-1], binaries[::-1], strict=True):
-        launch.kernel = launch.kernel._replace(pointers=[], words=[], lines=[])
-        frees = [buffer for buffer in launch.reads if buffer not in kept and buffer not in read]
-        steps.append(Compiled(launch, binary, frees))
-        read.update(launch.reads)
-    return Plan(steps[::-1], outputs)
+    launches = list(chains.join(planner.launches, kept, planner.new_buffer))
+    words = [cuda.words_of(dt.ALL[x[0]]) if x[2] is None else 1 for x in program.inputs]
+    return Plan(Launches(context, launches, planner.new_buffer(), words, kept), outputs)

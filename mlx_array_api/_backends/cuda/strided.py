@@ -45,12 +45,10 @@ def _distinct(value: Value) -> Value:
 
 
 @lru_cache(maxsize=1024)
-def _copier(
-    context: Context, shape: Shape, strides: Shape, given: int, wanted: int
-) -> plans.Compiled:
+def _copier(context: Context, shape: Shape, strides: Shape, given: int, wanted: int) -> plans.Plan:
     step = Step(CAST, (0,), (dt.ALL[wanted],), shape, dt.ALL[wanted])
     program = Program(((given, shape, strides),), (step,), (0,), layouts.contiguous(shape)[1])
-    return plans.make(context, program).steps[0]
+    return plans.make(context, program)
 
 
 @lru_cache(maxsize=8192)
@@ -110,13 +108,8 @@ class Strided(Stored):
     def copy(self, dtype: dt.DType | None = None) -> Strided:
         """A dense value in a new buffer."""
         (shape, strides, offset), dtype = self.layout, dtype or self.dtype
-        step = _copier(self.context, shape, strides, self.dtype._index, dtype._index)
-        launch = step.launch
-        scalars = [offset, *launch.numbers]
-        (array,) = self.context.launch(
-            step.binary, [self.block], launch.allocations, scalars, launch.kernel.blocks
-        )
-        return Strided.over(self.context, array, shape, dtype)
+        plan = _copier(self.context, shape, strides, self.dtype._index, dtype._index)
+        return execute(plan, {0: self.block}, [(offset,)])[0]
 
     def dense(self) -> Strided:
         return self if self.is_dense else self.copy()
@@ -192,27 +185,13 @@ class Strided(Stored):
 
 
 def execute(
-    context: Context, plan: plans.Plan, blocks: dict[int, Block], arguments: Sequence[Sequence[int]]
+    plan: plans.Plan, blocks: dict[int, Block], arguments: Sequence[Sequence[int]]
 ) -> list[Strided]:
     """Launch a plan. `arguments` has the starts of inputs in `blocks`, and the words of others."""
-    for launch, binary, frees in plan.steps:
-        inputs, kernel = [blocks[index] for index in launch.reads], launch.kernel
-        if launch.counts:
-            inputs.append(context.counter)
-        scalars: list[int] = []
-        for index in launch.arguments:
-            scalars += arguments[index]
-        scalars += launch.numbers
-        made = context.launch(
-            binary, inputs, launch.allocations, scalars, kernel.blocks, kernel.threads
-        )
-        for k, index in enumerate(launch.writes):  # a chain's scratch comes last
-            blocks[index] = made[k]
-        for index in frees:
-            del blocks[index]
+    plan.launches.run(blocks, arguments)
     results = []
     for index, layout, dtype in plan.outputs:
         if index < len(arguments):
             layout = layout[0], layout[1], layout[2] + arguments[index][0]
-        results.append(Strided(context, blocks[index], layout, dtype))
+        results.append(Strided(plan.launches.context, blocks[index], layout, dtype))
     return results

@@ -112,3 +112,19 @@ def test_one_plan_for_a_lone_node_serves_other_arrays_and_starts(backend, monkey
         assert_same(rows[i] - rows[j], data[i] - data[j])
     assert_same(head - head, data[1, :6] * 0)
     assert_same(head - column, data[1, :6] - data[:, 0])
+
+
+def test_the_launches_of_a_plan_pass_their_dead_buffers_on(backend, monkeypatch):
+    def steps(a, v):
+        for _ in range(12):
+            v = (a.T @ (a @ v)) % 1009
+        return v
+
+    data = sample((300, 280), "int32").astype("int64") % 100
+    a, v = on_gpu(data), on_gpu(data[0])
+    wanted, allocate = [], backend.context.memory.allocate
+    monkeypatch.setattr(
+        backend.context.memory, "allocate", lambda x: wanted.append(x) or allocate(x)
+    )
+    assert steps(a, v).tolist() == steps(data, data[0]).tolist()
+    assert len(wanted) < 12

@@ -20,15 +20,16 @@ def launches(backend, monkeypatch):
     """How many kernels read or write a whole array, for a function that evaluates some."""
 
     def count(result, size):
-        seen, launch = [], backend.context.launch
+        seen, start = [], backend.context.start
 
-        def noting(binary, inputs, outputs, *rest):
-            sizes = [np.prod(shape) for shape, *_ in (*[x.allocation for x in inputs], *outputs)]
-            seen.append(max(sizes) > size // 2)
-            return launch(binary, inputs, outputs, *rest)
+        def noting(binary, arguments, *rest):
+            leases = backend.context.memory._leases.values()
+            shapes = [x().allocation.shape for x in leases if x() and x.address in arguments]
+            seen.append(max(map(np.prod, shapes)) > size // 2)
+            start(binary, arguments, *rest)
 
         with monkeypatch.context() as patch:
-            patch.setattr(backend.context, "launch", noting)
+            patch.setattr(backend.context, "start", noting)
             xp.async_eval(result)
         return sum(seen)
 

@@ -111,7 +111,7 @@ def fused(values: list[Strided], *steps: Step) -> Strided:
     inputs = tuple([(x.dtype._index, *x.layout[:2]) for x in values])
     plan = plan_for(context, Program(inputs, steps, (len(steps) - 1,)))
     buffers = {index: x.block for index, x in enumerate(values)}
-    return execute(context, plan, buffers, [x.layout[2:] for x in values])[0]
+    return execute(plan, buffers, [x.layout[2:] for x in values])[0]
 
 
 def sum_of_products(a: Strided, b: Strided, axis: int) -> Strided:
