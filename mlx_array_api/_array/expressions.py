@@ -59,8 +59,9 @@ class Expression(Signature):
             owner: Any = self.owner()
             if self.operands is not None:
                 value = _backends["host"].expressions.compute(self.code, self.operands, None)
-                owner._link, owner._value, self.operands = self.signature, value, None
-                return value
+                if self.operands is not None:  # or a signal handler has come first
+                    owner._link, owner._value, self.operands = self.signature, value, None
+                    return value
             return read(load(owner)) if owner._value is None else owner._value
 
     def peek(self, owner: Handle, most: int) -> Value | None:

@@ -29,7 +29,7 @@ from .._primitives import elementwise as ew
 from .._primitives.base import Value
 from .._primitives.movement import FULL, UPDATE, quickest_way_to, strided
 from .._runtime import deferred
-from .._runtime.evaluate import detach_small_views, evaluate, read
+from .._runtime.evaluate import detach_small_views, evaluate, exclusively, read
 from .._runtime.record import frozen, make
 from .._runtime.routing import PARTIAL
 from .._runtime.tracing import refuse_traced
@@ -419,8 +419,7 @@ def _lend_whole(x: Handle) -> Any:
         read(load(x))
         assert x._node is not None
         if hasattr(x._node, "small_views"):
-            detach_small_views(x._node)
-            evaluate()  # flushes what that has queued
+            exclusively(detach_small_views, x._node)
         # A copy, a pending result or MLX may share the buffer, and must not see NumPy's writes.
         private = holds_alone(x, "_node") and owns_buffer(x._node)
         buffer = read(x._node)

@@ -33,10 +33,34 @@ _SHORT_CHAIN = 6
 
 #: A context to run host kernels in. One context cannot be entered twice.
 quiet = QUIET.copy
+#: Whether the thread that holds the lock is computing pending nodes.
+_is_busy = False
 
 
 def quietly(function: Callable[..., T], *args: Any) -> T:
     return quiet().run(function, *args)
+
+
+def exclusively(function: Callable[..., None], *args: Any, wait: bool = True) -> None:
+    """Enter the evaluator. Hold the lock, which does not keep out this thread's signal handlers.
+
+    They would find buffers half overwritten, and finish nodes that a kernel is working on.
+    """
+    global _is_busy
+    if _is_busy:
+        raise RuntimeError(
+            "read: a signal handler or a finalizer has interrupted an evaluation, and so cannot "
+            "compute pending arrays. Have it set a flag, and read them from the program itself"
+        )
+    try:
+        _is_busy = True
+        quiet().run(function, *args)
+    finally:
+        try:
+            if base.queued:
+                base.flush(wait)
+        finally:
+            _is_busy = False
 
 
 def evaluate(*roots: Node, wait: bool = True, finish: bool = False) -> None:
@@ -48,11 +72,8 @@ def evaluate(*roots: Node, wait: bool = True, finish: bool = False) -> None:
     with lock:
         if deferred.waiting:
             deferred.finish()
-        try:
-            quiet().run(_drain, list(roots))
-        finally:
-            if base.queued:
-                base.flush(wait)
+        if not _is_busy or any([root.inputs is not None for root in roots]):
+            exclusively(_drain, list(roots), wait=wait)
         if allocated.nbytes > SLACK:
             review(wait)
         if finish and base.in_flight:
@@ -71,7 +92,7 @@ def start_reductions() -> None:
     lengths, which never comes again."""
     with lock:
         if due := [x for x in budget.prune() if type(x.op) is Reduction and x.route is ON_GPU]:
-            quiet().run(_compute_unasked, due)
+            exclusively(_compute_unasked, due, wait=False)
 
 
 def review(wait: bool = True) -> None:
@@ -79,14 +100,15 @@ def review(wait: bool = True) -> None:
     if counters.active and counters.should_time():
         return counters.timed(review, wait)
     with lock:
-        try:
+        if not _is_busy:
             deferred.finish()
-            _detach_orphans()
-            if roots := budget.worth_computing():
-                quiet().run(_compute_unasked, roots)
-        finally:
-            if base.queued:
-                base.flush(wait)
+            exclusively(_free_hoarded, wait=wait)
+
+
+def _free_hoarded() -> None:
+    _detach_orphans()
+    if roots := budget.worth_computing():
+        _compute_unasked(roots)
 
 
 def _compute_unasked(roots: list[Node]) -> None:

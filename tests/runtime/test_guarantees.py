@@ -144,6 +144,51 @@ def interrupt_writes(engine, standin):
             attempt(count)
 
 
+@pytest.mark.parametrize(("engine", "standin"), [("auto", None), ("mlx", None), ("auto", "cuda")])
+def test_a_signal_handler_reads_the_right_values_or_is_refused(engine, standin):
+    if standin:
+        STANDINS[standin]()
+    read_in_a_handler(engine=engine, standin=standin)
+
+
+@isolated
+def read_in_a_handler(engine, standin):
+    def program(m, x):
+        x *= 3
+        x += 1
+        return writes(m, x)
+
+    start = np.arange(300_000, dtype="int32")
+    expected, seen = program(np, start.copy()), []
+
+    def attempt(count):
+        def handler(*_):
+            try:
+                seen.append(np.array_equal(x.to_numpy(), expected))
+            except RuntimeError as error:
+                seen.append("signal handler" in str(error) and "refused")
+
+        signal.signal(signal.SIGINT, handler)
+        x = program(xp, array(start))
+        sys.settrace(tracer := interrupt_at(count))
+        try:
+            found = x.to_numpy()
+        finally:
+            sys.settrace(None)
+        np.testing.assert_array_equal(found, expected)
+        return tracer.seen
+
+    with (
+        standing_in(standin) if standin else nullcontext(),
+        xp.config(device="gpu") if standin else nullcontext(),
+    ):
+        attempt(0)
+        moments = attempt(0)
+        for count in range(1, moments, 1 + moments // (40 if standin else 200)):
+            attempt(count)
+    assert set(seen) == {True, "refused"}
+
+
 @pytest.mark.parametrize(
     "write",
     [

@@ -33,6 +33,8 @@ class Context:
         self.slow_doubles = driver.double_cost >= _SLOW_DOUBLES
         self._kernels = kernels
         self._binaries: dict[str, bytes] = {}
+        #: Pinned memory that no transfer is using. A signal handler may start one during another.
+        self._idle: list[Value] = []
         #: What other modules keep for this GPU, such as the handles of libraries.
         self.resources: dict[Any, Any] = {}
 
@@ -91,18 +93,18 @@ class Context:
         """How many blocks of the running kernel have finished. The last one resets it."""
         return self.upload(np.zeros(1, np.uint32), allocation((), dt.uint32))
 
-    @cached_property
-    def _relay(self) -> Value:
-        return self.driver.host_memory(_RELAY_BYTES)
-
     def _relays(self, value: Value) -> Iterator[tuple[int, Value, Value]]:
         """Parts of a NumPy array's bytes, each with its offset and pinned memory to pass through.
 
         The driver would do the same on one thread, which is several times slower.
         """
         data = value.reshape(-1).view(np.uint8)
-        for span in parallel.spans(data.size, _RELAY_BYTES):
-            yield span.start, data[span], self._relay[: span.stop - span.start]
+        relay = self._idle.pop() if self._idle else self.driver.host_memory(_RELAY_BYTES)
+        try:
+            for span in parallel.spans(data.size, _RELAY_BYTES):
+                yield span.start, data[span], relay[: span.stop - span.start]
+        finally:
+            self._idle.append(relay)
 
     def upload(self, value: Value, target: Allocation) -> Block:
         """New memory on the GPU, with the bytes of a C-contiguous NumPy array."""

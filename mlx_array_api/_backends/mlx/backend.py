@@ -9,6 +9,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import compress
 from typing import Any, NoReturn
 
 import mlx.core as mx
@@ -18,7 +19,7 @@ from ..._base.devices import Device
 from ..._compiler.targets import Target
 from ..._ir import counters
 from ..._ir.node import LENT, ON_CPU, ON_GPU, PICK, Node, leaf
-from ..._ir.ownership import others
+from ..._ir.ownership import others_of_each
 from ..._ir.program import Program, Run
 from ..._primitives.base import Kernel, Primitive, Value
 from .. import base, memory
@@ -196,7 +197,7 @@ class MlxBackend(base.Backend):
         """Hand the queue to MLX."""
         queue = self.queue
         # MLX frees or reuses the buffers of the nodes that only the queue still refers to.
-        queue[:] = [queue[i] for i in range(len(queue)) if others(queue, i)]
+        queue[:] = compress(queue, others_of_each(queue))
         base.wait_for_others(self)
         if not wait:
             base.in_flight.add(self)
