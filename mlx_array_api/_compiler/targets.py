@@ -6,6 +6,7 @@ Sizes count elements. Work counts additions for each element; see `Primitive.wor
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import inf
 
 from .._primitives.base import Primitive
 from .._primitives.extremes import RUNNING_EXTREME
@@ -33,6 +34,9 @@ class Target:
     max_parts: int = 12
     #: Whether a run can store its result straight into a part of an array.
     writes_through: bool = False
+    #: Work of this size that nothing is fused with starts when it is recorded, and so runs while
+    #: the next steps are. Shorter work loses more by breaking up the recording.
+    started_size: float = inf
     #: The primitives that are recorded in place of a composition, since it does them better.
     composites: frozenset[Primitive] = frozenset()
 
@@ -87,6 +91,7 @@ CUDA = Target(
     max_roots=8,
     max_waiting=16,
     max_base_ratio=16,
+    started_size=2**21,
     max_values=352,
     composites=frozenset({VARIANCE, ACCUMULATE, RUNNING_EXTREME}),
     short_size=2**16,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from math import prod
 from operator import attrgetter
 from typing import Any
@@ -181,6 +182,9 @@ def _place(
         return _relieve(node)
     if depth >= _DEEPEST_LIGHT and not node.is_bulky and routing.is_free_to_hurry(node):
         evaluate(node)
+    elif node.fuser is None and routing.is_worth_starting(node, way, backend):
+        with suppress(IndexError, MemoryError, ValueError):  # whoever reads it is told
+            evaluate(node, wait=False)
     return watch(node) if way.is_watched else node
 
 
@@ -193,7 +197,9 @@ def _is_usual(node: Node, way: Way, backend: Backend) -> bool:
         return is_pending and SMALL_VIEW * node.size > (node.inputs or ())[0].size
     if way.is_at_once and not is_pending and not way.suits_host:
         return False
-    return node.fuser is not None or not routing.is_free_to_hurry(node)
+    if node.fuser is not None:
+        return True
+    return not (routing.is_free_to_hurry(node) or routing.is_worth_starting(node, way, backend))
 
 
 def _at_once(way: Way, inputs: tuple[Node, ...], params: tuple[Any, ...]) -> Node:

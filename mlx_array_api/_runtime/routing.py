@@ -179,6 +179,13 @@ def is_free_to_hurry(node: Node) -> bool:
     return node.settings.at_once > 0 and node.settings.fusion != "off"
 
 
+def is_worth_starting(node: Node, way: Way, backend: Backend) -> bool:
+    """Whether a GPU begins a node that is fused with none, whose operands it must store anyway."""
+    if way.touched < backend.target.started_size or node.op.partial or node.op.validates:
+        return False
+    return way.is_free and node.settings.at_once > 0 and node.settings.fusion != "off"
+
+
 def has_paid(node: Node, way: Way) -> bool:
     """Whether so many small steps have waited for bulky work on the CPU that it is due.
 

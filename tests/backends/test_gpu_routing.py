@@ -1,9 +1,13 @@
 """Routing for CUDA and Metal, and the GPU's lowerings, on a machine that needs no GPU."""
 
+from dataclasses import replace
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 
 import mlx_array_api as xp
+from mlx_array_api._backends.registry import backends
 from mlx_array_api._ir.node import pending_nodes
 from tests.standins import standing_in
 from tests.support import assert_same, sample
@@ -169,3 +173,33 @@ def test_tall_qr_of_dependent_columns(backend):
     wide = xp.astype(q, xp.float64)
     assert_same(xp.astype(wide.T @ wide, xp.float32), np.eye(4, dtype="float32"), ulps=64, scale=1)
     assert_same(q @ r, data, ulps=64, scale=70)
+
+
+@pytest.fixture
+def starting():
+    """CUDA, for which 100,000 elements are long work."""
+    with standing_in("cuda"), xp.config(engine="auto", device="gpu"):
+        gpu = backends["gpu"]
+        with patch.object(gpu, "target", replace(gpu.target, started_size=100_000)):
+            yield
+
+
+def test_long_work_that_nothing_fuses_with_starts_when_it_is_recorded(starting):
+    data = sample(120_000, "int32")
+    x = xp.asarray(data)
+    for step in range(3):  # the later calls take the remembered way
+        ordered = xp.sort(x + step)
+        assert xp.is_evaluated(ordered)
+        doubled = ordered * 2
+        assert not xp.is_evaluated(doubled)
+        assert not xp.is_evaluated(xp.sort(x[:90_000] + step))
+        assert_same(doubled, np.sort(data + step) * 2)
+    with xp.config(engine="mlx"):
+        assert not xp.is_evaluated(xp.sort(x + 1))
+
+
+def test_an_error_in_work_that_is_started_is_left_to_its_reader(starting):
+    x = on_gpu(120_000)
+    ordered = xp.sort(x[xp.asarray(np.arange(100_000)) * 3])
+    with pytest.raises(IndexError, match="out of bounds"):
+        ordered.tolist()
