@@ -32,7 +32,7 @@ _INDIRECT = frozenset({VIEW, TRANSFER, FULL})
 _BOXES = frozenset({UPDATE, CONCAT})
 _BOX_VALUES = 12  # what an update or a part of a join counts for
 #: A few values take no launch of their own, so a long kernel does not repeat this much for them.
-_FEW, _LONG, _BROADCAST_WORK = 1024, 2**22, 8
+_FEW, _LONG, _BROADCAST_WORK = 4096, 2**21, 8
 _LOOK_BACK = 8  # how many kernels a value may be moved forward by
 _COPIED_VIEW = 256  # a smaller view is copied out of a large base, so that the base can be freed
 

@@ -251,8 +251,12 @@ def visits_away(way: Way, inputs: tuple[Node, ...]) -> int | None:
     for x in away:
         x.visits += steps
         unpaid = x.size * x.dtype.itemsize // _STEP_BYTES - x.visits
-        owed, price = max(owed, _FETCH_STEPS + unpaid), price + max(unpaid, 0)
-        visits = min(visits, x.visits)  # or a loop with one large step would go to and fro
+        if _FETCH_STEPS + unpaid > owed:  # `max` and `min` would double the cost of this function
+            owed = _FETCH_STEPS + unpaid
+        if unpaid > 0:
+            price += unpaid
+        if x.visits < visits:  # or a loop with one large step would go to and fro
+            visits = x.visits
     followers, streak = thread.loop
     is_paid = streak + steps > price
     thread.loop = (
@@ -272,7 +276,7 @@ def visits_away(way: Way, inputs: tuple[Node, ...]) -> int | None:
     is_part = way.op.partial and away[0] is inputs[0] and away[0].size > small
     if is_part:  # the whole is to be fetched, and not its parts
         return visits if way.op is VIEW and away[0].inputs is None else 0
-    return max(visits, 0)
+    return visits if visits > 0 else 0
 
 
 def _by_table(node: Node, way: Way) -> Route:

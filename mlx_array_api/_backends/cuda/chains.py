@@ -2,7 +2,7 @@
 
 A launch costs the host more than a short kernel costs the GPU. So each block goes on to the kernels
 that need only its own rows (see `row_blocks`), and the block that finishes last does those that
-need only one block.
+need only one block, or a few in turn.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ _MAX_KERNELS, _MAX_LINES, _MAX_WORDS, _MAX_SHARED = 8, 600, 400, 2**15
 _MAX_BLOCKS, _MAX_FOLDING_BLOCKS = 256, 2**14
 #: A kernel gets the registers of its most demanding part, so a long one takes on only light work.
 _LIGHT_WORK = 48
+_BLOCKS_IN_TURN = 4  # of a map, which one block does sooner than another launch starts
 _ALIGNMENT = 16
 
 #: Makes all blocks but the last one stop. The counter wraps around to 0, ready for its next use.
@@ -64,7 +65,8 @@ def _may_lead(launch: Launch) -> bool:
 
 def _may_end(first: Launch, last: Launch) -> bool:
     is_light = first.kernel.blocks <= _MAX_BLOCKS or last.work <= _LIGHT_WORK
-    return last.kernel.blocks == 1 and is_light and _may_lead(first)
+    in_turn = _BLOCKS_IN_TURN if not last.kernel.shared and last.work <= _LIGHT_WORK else 1
+    return last.kernel.blocks <= in_turn and is_light and _may_lead(first)
 
 
 def _fit(launches: Sequence[Launch]) -> bool:
@@ -88,7 +90,8 @@ def _join(launches: Sequence[Launch], needed: Collection[int], new: Callable[[],
     writes = [buffer for buffer in made if buffer in needed]
     places = {buffer: f"given{k}" for k, buffer in enumerate(reads)}
     places |= {buffer: f"made{k}" for k, buffer in enumerate(writes)}
-    wide = sum([launch.kernel.blocks > 1 for launch in launches])  # these come first
+    # These come first, and all blocks take part in them.
+    wide = (launches[0].kernel.blocks > 1) + sum([launch.follows for launch in launches[1:]])
     counts = 0 < wide < len(launches)
     pointers = [("const void* __restrict__", places[buffer]) for buffer in reads]
     pointers += [("void*", "counter")] * counts + [("void*", places[b]) for b in writes]
@@ -113,7 +116,10 @@ def _join(launches: Sequence[Launch], needed: Collection[int], new: Callable[[],
     lines = []
     for k, launch in enumerate(launches):
         kernel, buffers = launch.kernel, launch.reads + launch.writes
-        lines += ["{", f"const unsigned block = {'blockIdx.x' if k < wide else 0};"]
+        if k < wide or kernel.shared:
+            lines += ["{", f"const unsigned block = {'blockIdx.x' if k < wide else 0};"]
+        else:
+            lines.append(f"for (unsigned block = 0; block < {number(kernel.blocks)}; ++block) {{")
         for (type_, name), buffer in zip(kernel.pointers, buffers, strict=True):
             type_ = type_.removesuffix(" __restrict__")  # it may be written in this launch
             lines.append(f"{type_} {name} = ({type_}){places[buffer]};")

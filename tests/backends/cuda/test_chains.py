@@ -128,3 +128,14 @@ def test_the_launches_of_a_plan_pass_their_dead_buffers_on(backend, monkeypatch)
     )
     assert steps(a, v).tolist() == steps(data, data[0]).tolist()
     assert len(wanted) < 12
+
+
+@pytest.mark.parametrize(("length", "count"), [(200, 1), (1025, 1), (4096, 1), (4097, 2)])
+def test_a_short_map_after_a_reduction_is_done_by_its_last_block(launched, length, count):
+    data = sample((length, 40), "int32").astype("int64")
+    x = on_gpu(data)
+    launched.clear()
+    totals = xp.sum(x, axis=1)
+    xp.eval(shifted := totals - totals[::-1])
+    assert len(launched) == count
+    assert shifted.tolist() == (data.sum(1) - data.sum(1)[::-1]).tolist()
