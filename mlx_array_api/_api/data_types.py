@@ -18,9 +18,9 @@ from .._array.output import check_cast
 from .._base import dtypes as dt
 from .._base.devices import DeviceLike, as_device
 from .._base.dtypes import DType, Scalar
-from .._base.shapes import check_order
 from .._graph.arithmetic import promote_all
 from .._graph.convert import cast, transfer
+from .orders import in_order
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -67,7 +67,7 @@ class FloatInfo:
     @property
     def smallest_subnormal(self) -> float:
         """The least positive number."""
-        return self.smallest_normal * self.eps
+        return type(self.eps)(float(self.smallest_normal) * float(self.eps))
 
     @property
     def precision(self) -> int:
@@ -77,7 +77,7 @@ class FloatInfo:
     @property
     def resolution(self) -> float:
         """``10**-precision``."""
-        return 10.0**-self.precision
+        return type(self.eps)(10.0**-self.precision)
 
     @property
     def nmant(self) -> int:
@@ -156,8 +156,8 @@ def astype(
     x, dtype = as_array("astype", x), dt.as_dtype("astype", float if dtype is None else dtype)
     spec = x._node or x._link
     if order != "K" or casting != "unsafe":
-        check_order("astype", order)
         check_cast("astype", spec.dtype, dtype, casting)
+        return in_order("astype", astype(x, dtype, copy=copy, device=device), order)
     target = spec.device if device is None else as_device("astype", device)
     if not copy and dtype is spec.dtype and target is spec.device:
         return x
@@ -180,7 +180,9 @@ def _float_info(name: str) -> FloatInfo:
         largest = (2 - 2.0**-7) * 2.0**127
         return FloatInfo(16, 2.0**-7, largest, -largest, 2.0**-126, dt.bfloat16)
     info = np.finfo(name)
-    eps, largest, least = float(info.eps), float(info.max), float(info.smallest_normal)
+    # The standard wants floats. NumPy's double is one, and promotes a narrower array.
+    kind: Any = np.float64 if name == "float64" else float
+    eps, largest, least = map(kind, (info.eps, info.max, info.smallest_normal))
     return FloatInfo(info.bits, eps, largest, -largest, least, dt.BY_NAME[name])
 
 

@@ -16,8 +16,9 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from .._array.array import Array
+from .._array.array import Array, wrap
 from .._array.at_once import holding
+from .._array.handle import load
 from .._array.indexing import is_single
 from .._backends.base import Row
 from .._base import dtypes as dt
@@ -176,6 +177,14 @@ def _hurry(node: Node, most: int) -> None:
         evaluate(node)
 
 
+def evaluated(x: Any) -> Any:
+    """The same argument. An array is computed, if that is the host's own work."""
+    if type(x) is not Array or not ((node := load(x)).inputs and is_free_to_hurry(node)):
+        return x
+    evaluate(node)
+    return wrap(node)
+
+
 def _lent(items: Iterable[Any], most: int, specs: list[Any], integers: list[int]) -> list[Any]:
     """Arguments for NumPy. Arrays are read-only, so it can neither write nor alias unseen."""
     given = []
@@ -246,6 +255,8 @@ def by_numpy(
         specs: list[Any] = []
         integers: list[int] = []
         try:
+            if few and sought < len(args) and most_times == maxsize:
+                args = list(map(evaluated, args))  # no step of a search could be fused with them
             args = _lent(args, most := few * most_times, specs, integers)
             if kwargs:
                 kwargs = dict(zip(kwargs, _lent(kwargs.values(), most, specs, integers)))  # noqa: B905

@@ -21,15 +21,14 @@ from .._array.output import deliver, wide_enough
 from .._array.scatter import named_positions
 from .._base import dtypes as dt
 from .._base.config import current
+from .._base.devices import CPU
 from .._base.dtypes import DTypeLike
 from .._base.quiet import quiet
 from .._base.shapes import Axes, Shape, as_axis, reduced
 from .._graph.reductions import running_extreme
 from .._ir.locking import lock
 from .._primitives import elementwise as ew
-from .._runtime.evaluate import evaluate
 from .._runtime.reports import rehearse
-from .._runtime.routing import is_free_to_hurry
 from . import segments, statistics, utility
 from .creation import arange, asarray, empty_like, full
 from .manipulation import broadcast_to, concat, moveaxis, repeat, stack
@@ -37,7 +36,7 @@ from .replay import replayed_if_quick
 from .searching import searchsorted
 from .searching import where as choose
 from .sets import unique_counts
-from .small_calls import by_numpy, pairs, together
+from .small_calls import by_numpy, evaluated, pairs, together
 from .sorting import argsort
 
 _IDENTITIES: dict[str, Any] = {
@@ -88,14 +87,6 @@ def _is_composed(name: str, method: str) -> bool:
     return method in own and name not in own[method] and name not in _COSTLY
 
 
-def _evaluated(x: Any) -> Any:
-    """The same argument. An array is computed, if that is the host's own work."""
-    if type(x) is not Array or not ((node := load(x)).inputs and is_free_to_hurry(node)):
-        return x
-    evaluate(node)
-    return wrap(node)
-
-
 @cache
 def _numpys(name: str, method: str) -> Callable[[Any, Any], Any]:
     theirs, is_composed = getattr(getattr(np, name), method), _is_composed(name, method)
@@ -106,7 +97,7 @@ def _numpys(name: str, method: str) -> Callable[[Any, Any], Any]:
     def call(args: Any, options: Any) -> Any:
         if (result := numpys(args, options)) is not None:
             return result
-        given = list(map(_evaluated, args))
+        given = list(map(evaluated, args))
         return numpys(given, options) if any(map(is_not, given, args)) else None
 
     return call if is_composed else numpys
@@ -317,8 +308,13 @@ class UfuncMethods:
             b = np.float64(b)  # and so that it keeps its range
         op = UPDATES.get(self._name)
         if type(a) is Array and (op or self._name in _ASSOCIATIVE):
-            given = as_array(name, b) if type(b) is list else b
-            if host_writes.accumulate(getattr(np, self._name), a, indices, given):
+            key, given = indices, as_array(name, b) if type(b) is list else b
+            is_numpys = op is None and a.device is CPU  # which beats our sort at any size
+            if is_numpys and current().at_once:
+                evaluated(a)
+                key = tuple(map(evaluated, key)) if type(key) is tuple else evaluated(key)
+                given = evaluated(given)
+            if host_writes.accumulate(getattr(np, self._name), a, key, given, is_numpys):
                 return
         with lock:  # threads may update one array
             x = as_array(name, a)

@@ -221,7 +221,9 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
         if offset or strides is not None:
             raise TypeError("Array: an offset or strides need a buffer")
         made = sys.modules[_PACKAGE].empty(as_shape("Array", shape), dtype, order or "C")
-        self._node, self._mutable = load(made), True
+        self._node, self._mutable = made._node, True
+        if made._node is None:
+            self._link, self._value = made._link, made._value
 
     @property
     def shape(self) -> Shape:
@@ -329,7 +331,9 @@ class Array(Methods, Memory, Values, Protocols, Numbers):
 
     def copy(self, order: str = "C") -> Array:
         """An independent array with the same values. Memory is copied only if one is changed."""
-        return wrap_like(self, load(self))
+        if order == "C" or not self.shape:
+            return wrap_like(self, load(self))
+        return self._call("copy", None, order)
 
     def __copy__(self) -> Array:
         return wrap_like(self, load(self))

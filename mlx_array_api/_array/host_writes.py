@@ -171,9 +171,11 @@ def _keeps_dtype(ufunc: np.ufunc, dtype: dt.DType, other: dt.DType) -> bool:
     return f"{dtype._numpy.char * 2}->{dtype._numpy.char}" in ufunc.types
 
 
-def accumulate(ufunc: np.ufunc, x: Any, key: Any, y: Any) -> bool:
+def accumulate(ufunc: np.ufunc, x: Any, key: Any, y: Any, any_size: bool) -> bool:
     """``add.at(x, key, y)`` or its kin, in the host's buffer, if that may be done."""
     dtype, most = (x._node or x._link).dtype, current().at_once
+    if most and any_size:
+        most = maxsize
     other = y._node or y._link if type(y) is type(x) else None
     is_taken = type(y) is bool if dtype is dt.bool else TAKERS.get(type(y), 0) & dtype._bit
     if not (other or is_taken):

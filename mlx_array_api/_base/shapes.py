@@ -48,7 +48,7 @@ def as_ints(name: str, what: str, value: Any) -> tuple[int, ...]:
 
 
 def check_order(name: str, order: Any) -> None:
-    """NumPy's `order` of a new array. It changes no value, and the engine picks the layout."""
+    """NumPy's `order`, which changes no value."""
     if order not in (None, "C", "F", "A", "K", "c", "f", "a", "k"):
         raise ValueError(f"{name}: order must be one of 'C', 'F', 'A' or 'K', not {order!r}")
 

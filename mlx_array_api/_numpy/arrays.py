@@ -11,12 +11,13 @@ import numpy as np
 from .._api.creation import asarray
 from .._api.elementwise import isfinite
 from .._api.manipulation import permute_dims
+from .._api.orders import in_order
 from .._array.array import Array, as_array, wrap_mutable
 from .._array.handle import Loan, View, as_view, lend, load, storage
 from .._base.devices import DeviceLike
 from .._base.dtypes import DTypeLike
 from .._base.errors import reported_as
-from .._base.shapes import MAX_RANK, Axes, Shape, as_axes, as_int, check_order
+from .._base.shapes import MAX_RANK, Axes, Shape, as_axes, as_int
 from .._primitives.elementwise import IMAG
 
 __all__ = [
@@ -104,8 +105,7 @@ def ascontiguousarray(a: Any, dtype: DTypeLike = None) -> Array:
 
 def asfortranarray(a: Any, dtype: DTypeLike = None) -> Array:
     """An array of at least one axis in column-major order: `a` if it is one, else a copy."""
-    x = array(a, dtype, copy=None, ndmin=1)
-    return x if x.flags.f_contiguous else x.T.copy().T
+    return array(a, dtype, copy=None, order="F", ndmin=1)
 
 
 def require(a: Any, dtype: DTypeLike = None, requirements: Any = None) -> Array:
@@ -114,7 +114,7 @@ def require(a: Any, dtype: DTypeLike = None, requirements: Any = None) -> Array:
     wanted = {flag.upper() for flag in requirements or ()} - {"A", "E", "ENSUREARRAY"}
     if all([x.flags[flag] for flag in wanted]):
         return x
-    return x.T.copy().T if wanted & {"F", "F_CONTIGUOUS"} else x.copy()
+    return x.copy("F" if wanted & {"F", "F_CONTIGUOUS"} else "C")
 
 
 def isfortran(a: Array) -> bool:
@@ -124,8 +124,8 @@ def isfortran(a: Array) -> bool:
 
 def copy(a: Any, order: str = "K", subok: bool = False) -> Array:
     """An independent array with the same values."""
-    check_order("copy", order)
-    return wrap_mutable(load(as_array("copy", a)))
+    result = wrap_mutable(load(as_array("copy", a)))
+    return result if order == "K" else in_order("copy", result, order)
 
 
 def ravel(a: Any, order: str = "C") -> Array:

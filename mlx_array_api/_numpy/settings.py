@@ -5,17 +5,16 @@ Arrays are printed by NumPy, so its settings are ours.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ContextDecorator, contextmanager
 from contextvars import ContextVar
+from functools import wraps
 from typing import Any
 
 import numpy as np
 from numpy import (
     base_repr,
     binary_repr,
-    format_float_positional,
-    format_float_scientific,
     get_printoptions,
     getbufsize,
     geterrcall,
@@ -25,7 +24,7 @@ from numpy import (
     seterrcall,
 )
 
-from .._array.array import as_array
+from .._array.array import Array, as_array
 from .._array.handle import load
 from .._base import config
 from .._runtime.evaluate import read
@@ -145,3 +144,18 @@ def array_repr(
     """``repr(arr)``, with other print options."""
     with printoptions(linewidth=max_line_width, precision=precision, suppress=suppress_small):
         return repr(as_array("array_repr", arr))
+
+
+def _of_scalars(function: Callable[..., str]) -> Callable[..., str]:
+    """NumPy would take one of our numbers for a double, and print digits that it does not have."""
+
+    @wraps(function)
+    def formatted(x: Any, *args: Any, **kwargs: Any) -> str:
+        return function(x.to_numpy()[()] if type(x) is Array else x, *args, **kwargs)
+
+    formatted.__module__ = __name__
+    return formatted
+
+
+format_float_positional = _of_scalars(np.format_float_positional)
+format_float_scientific = _of_scalars(np.format_float_scientific)

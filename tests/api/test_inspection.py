@@ -19,7 +19,7 @@ def test_finfo(dtype):
         ours, theirs = xp.finfo(subject), np.finfo(dtype)
         assert (ours.bits, ours.dtype) == (theirs.bits, theirs.dtype)
         for name in ("eps", "max", "min", "smallest_normal", "tiny"):
-            assert type(getattr(ours, name)) is float
+            assert type(getattr(ours, name)) is (np.float64 if ours.bits == 64 else float)
             assert getattr(ours, name) == getattr(theirs, name)
 
 

@@ -12,7 +12,7 @@ from tests.support import array
 TRUE = """
     xp.reshape(m.T + 1, -1).base is not None
     m[:, ::2].view(xp.int16).base is not None
-    xp.zeros((2, 3), order="F").flags.c_contiguous and xp.asfortranarray(m).flags.f_contiguous
+    xp.zeros((2, 3), order="F").base is not None and xp.asfortranarray(m).base is not None
     (m / 0)[1, 1] == xp.inf
     xp.frompyfunc(abs, 1, 1)(m).dtype.kind == "f"
     xp.searchsorted(tenth, 0.1, side="right") == 1

@@ -15,9 +15,9 @@ from ..._backends import dlpack
 from ..._base import dtypes as dt
 from ..._base.devices import CPU, DeviceLike, as_device
 from ..._base.dtypes import DTypeLike
-from ..._base.shapes import check_order
 from ..._graph.convert import bitcast
 from ..._runtime.tracing import refuse_mlx_tracer
+from ..orders import in_order
 
 _NEVER_FOREIGN = frozenset({Array, np.ndarray, list, *WEAK})
 
@@ -36,10 +36,13 @@ def asarray(
 
     Our own arrays and MLX's are not copied unless they must be. Other memory is copied, unless
     ``copy=False``: then it is shared, and operations on it run at once instead of waiting.
-    NumPy's `order` and `like` are accepted and change nothing.
+    NumPy's `order` may be "C" or "F"; its other orders and `like` change nothing.
     """
-    if order is not None:
-        check_order("asarray", order)
+    if order is not None and order != "K":
+        given = asarray(obj, dtype, device=device, copy=copy)
+        if (result := in_order("asarray", given, order)) is not given and copy is False:
+            raise ValueError(f"asarray: Unable to avoid copy of this array in order {order!r}")
+        return result
     if type(copy) is str:  # type: ignore[comparison-overlap]
         raise ValueError(
             "asarray: strings are not allowed for 'copy' keyword. Use True/False/None instead."

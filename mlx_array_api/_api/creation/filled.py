@@ -1,4 +1,4 @@
-"""Arrays with one value everywhere. NumPy's `order` and `subok` change nothing."""
+"""Arrays with one value everywhere. NumPy's `subok` changes nothing."""
 
 from __future__ import annotations
 
@@ -10,10 +10,11 @@ from ..._base import dtypes as dt
 from ..._base.config import choose_device, default_dtype
 from ..._base.devices import Device, DeviceLike, as_device
 from ..._base.dtypes import DType, DTypeLike, Scalar
-from ..._base.shapes import Shape, as_shape, broadcasts_to, check_order
+from ..._base.shapes import Shape, as_shape, broadcasts_to
 from ..._graph import convert, movement
 from ..._primitives.movement import FULL
 from ..._runtime.record import record
+from ..orders import in_order
 
 
 def resolve(name: str, dtype: Any, device: DeviceLike | None, kind: str) -> tuple[DType, Device]:
@@ -23,24 +24,22 @@ def resolve(name: str, dtype: Any, device: DeviceLike | None, kind: str) -> tupl
 
 
 def _like(name: str, x: Any, value: Any, dtype: Any, order: str, shape: Any, device: Any) -> Array:
-    if order != "K":
-        check_order(name, order)
     x = as_array(name, x)
-    return _filled(
+    result = _filled(
         name,
         x.shape if shape is None else as_shape(name, shape),
         value,
         x.dtype if dtype is None else dt.as_dtype(name, dtype),
         x.device if device is None else as_device(name, device),
     )
+    return result if order == "K" else in_order(name, result, order)
 
 
 def _new(
     name: str, shape: Any, value: Any, dtype: Any, order: str, device: Any, kind: str = "f"
 ) -> Array:
-    if order != "C":
-        check_order(name, order)
-    return _filled(name, as_shape(name, shape), value, *resolve(name, dtype, device, kind))
+    result = _filled(name, as_shape(name, shape), value, *resolve(name, dtype, device, kind))
+    return result if order == "C" else in_order(name, result, order)
 
 
 def _filled(name: str, shape: Shape, value: Any, dtype: DType, device: Device) -> Array:

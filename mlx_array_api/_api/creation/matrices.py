@@ -11,7 +11,7 @@ from ..._array.operands import node_of
 from ..._base import layouts
 from ..._base.devices import Device, DeviceLike
 from ..._base.dtypes import DTypeLike
-from ..._base.shapes import Shape, as_int, as_shape, check_order
+from ..._base.shapes import Shape, as_int, as_shape
 from ..._graph import movement
 from ..._graph.arithmetic import binary, where
 from ..._graph.convert import constant, full
@@ -19,6 +19,7 @@ from ..._ir.node import Node
 from ..._primitives import elementwise as ew
 from ..._primitives.movement import UPDATE
 from ..._runtime.record import record
+from ..orders import in_order
 from .filled import resolve
 
 
@@ -38,10 +39,10 @@ def eye(
     device: DeviceLike | None = None,
 ) -> Array:
     """An `N` by `M` matrix of zeros with ones on diagonal `k`, counted upwards."""
-    check_order("eye", order)
     shape = as_shape("eye", (N, N if M is None else M))
     dtype, device = resolve("eye", dtype, device, "f")
-    return _on_diagonal("eye", constant("eye", 1, dtype), shape, as_int("eye", "k", k), device)
+    result = _on_diagonal("eye", constant("eye", 1, dtype), shape, as_int("eye", "k", k), device)
+    return result if order == "C" else in_order("eye", result, order)
 
 
 def diag(x: Array, /, k: int = 0) -> Array:

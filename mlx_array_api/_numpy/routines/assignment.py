@@ -140,9 +140,14 @@ def fill_diagonal(a: Array, val: Any, wrap: bool = False) -> None:
     values, side = converted(val, x), x.shape[1]
     if not x.size or not values.size:
         return
-    for start in range(0, len(x) if wrap else 1, side + 1):
-        block = as_view(x[start : start + side] if start else x)
-        shape, strides, offset = block.layout
-        line = wrap_any(block.moved(((min(shape),), (sum(strides),), offset)))
-        done = start // (side + 1) * side
-        line[...] = resize(values, done + line.size)[done:] if values.shape else values
+    view = as_view(x)
+    shape, strides, offset = view.layout
+    # A wrapped diagonal leaves out one row after each square.
+    squares, rest = divmod(len(x), side + 1) if wrap and x.ndim == 2 else (0, min(shape))
+    step, period, done = sum(strides), (side + 1) * strides[0], squares * side
+    whole = wrap_any(view.moved(((squares, side), (period, step), offset)))
+    last = wrap_any(view.moved(((rest,), (step,), offset + squares * period)))
+    values = resize(values, done + rest) if values.shape else values
+    if squares:
+        whole[...] = values[:done].reshape(whole.shape) if values.shape else values
+    last[...] = values[done:] if values.shape else values

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from math import inf, nan, pi
 from typing import Any
 
@@ -206,7 +207,7 @@ def interp(
         )
     if "c" in (at.dtype.kind, knots.dtype.kind):
         raise TypeError("interp: x and xp must be real")
-    dtype = dt.widened(dt.floating(common_type(at, knots, values)))
+    dtype = dt.widened(reduce(dt.promote, [dt.floating(a.dtype) for a in (at, knots, values)]))
     at, knots = as_type(at, dt.real_of(dtype)), as_type(knots, dt.real_of(dtype))
     values = as_type(values, dtype)
     if period == 0:

@@ -22,6 +22,13 @@ _CORE = r"\((?:\w+(?:,\w+)*)?\)"
 _SIGNATURE = re.compile(rf"{_CORE}(?:,{_CORE})*->{_CORE}(?:,{_CORE})*")
 
 
+def _kept(answer: Any) -> Any:
+    """What a function has returned, which it may overwrite at its next call."""
+    if type(answer) is tuple:
+        return tuple(map(_kept, answer))
+    return answer.copy() if type(answer) in (Array, np.ndarray, list) else answer
+
+
 def apply_along_axis(
     func1d: Callable[..., Any], axis: int, arr: Any, *args: Any, **kwargs: Any
 ) -> Array:
@@ -33,7 +40,7 @@ def apply_along_axis(
     if 0 in others:
         raise ValueError(f"apply_along_axis: there are no vectors along axis {axis} of {x.shape}")
     rows = vectors.reshape(prod(others), x.shape[axis])
-    answers = [func1d(row, *args, **kwargs) for row in rows]
+    answers = [_kept(func1d(row, *args, **kwargs)) for row in rows]
     if any(isinstance(answer, np.ma.MaskedArray) for answer in answers):
         raise TypeError("apply_along_axis: func1d gave a masked array, which would lose its mask")
     results = beside(answers, x)
@@ -159,7 +166,8 @@ class vectorize:
             own = x.shape[len(loop) :]
             items = broadcast_to(x, (*shape, *own)).reshape(prod(shape), *own)
             columns.append(items if own or is_traced(x) else items.tolist())
-        answers = list(map(function, *columns))
+        calls = map(function, *columns)
+        answers = list(map(_kept, calls) if outputs else calls)
         groups = list(zip(*answers, strict=True)) if isinstance(answers[0], tuple) else [answers]
         if any(len(each) != len(groups) for each in (self.otypes, outputs) if each is not None):
             raise ValueError(

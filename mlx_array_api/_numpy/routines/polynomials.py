@@ -17,6 +17,7 @@ from ..._api.sorting import sort
 from ..._array.array import Array
 from ..._array.operands import WEAK
 from ..._base import dtypes as dt
+from ..._base.config import current
 from ..._base.errors import warn
 from ..._base.shapes import as_int
 from ..._transforms.chain_rule import scale
@@ -236,9 +237,11 @@ def polyfit(
     weights = None if w is None else beside(w, points)
     _check_samples(points, values, weights)
     terms = _order("polyfit", deg) + 1
-    dtype = dt.floating(common_type(points, values, *[] if weights is None else [weights]))
+    # Coefficients that were rounded to float32 could miss the points by far.
+    given = dt.floating(common_type(points, values, *[] if weights is None else [weights]))
+    dtype = dt.promote(given, current().default_float)
     wide, real = dt.promote(dtype, dt.float64), dt.real_of(dtype)
-    rcond = len(points) * finfo(dt.float64).eps if rcond is None else rcond
+    rcond = len(points) * finfo(dt.floating(points.dtype)).eps if rcond is None else rcond
     design = vander(as_type(points, wide), terms)
     targets = as_type(values, wide).reshape(len(points), -1)
     if weights is not None:

@@ -28,6 +28,7 @@ from ._common import (
     flat,
     gather,
     iota,
+    is_host_work,
     joined_by,
     routine,
 )
@@ -170,6 +171,8 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Array:
         new = with_rank(new, x.ndim)
         new = new if index.ndim else moveaxis(new, 0, axis)
         new = _filled(x, axis, new.shape[axis], new)
+        if not index.ndim and is_host_work(index):
+            obj = int(index)
         if type(obj) is int and -length <= obj <= length:
             return concat([cut(x, axis, 0, obj), new, cut(x, axis, obj, None)], axis=axis)
     else:

@@ -104,3 +104,75 @@ def test_ends_that_older_numpy_gets_wrong(engine):
     assert_same(xp.interp([], [], []), np.empty(0))
     assert_same(xp.quantile(array([INF, 1, -INF]), [0, 1]), np.array([-INF, INF]))
     assert_same(xp.nanquantile(array([INF, NAN, 1, -INF]), 0), np.float64(-INF))
+
+
+def test_the_limits_of_doubles_guard_an_array_of_singles():
+    p = xp.asarray([0, 0.5, 0.5, 1], dtype=xp.float32)
+    info = xp.finfo(xp.float64)
+    assert float(-(p * xp.log(p + info.tiny)).sum()) == pytest.approx(np.log(2))
+    assert float(xp.log(1 - p.clip(info.eps, 1 - info.eps))[3]) == pytest.approx(np.log(info.eps))
+
+
+@pytest.mark.parametrize("degree", [3, 4])
+def test_polyfit_of_singles_far_from_zero_fits_as_well_as_numpys(degree):
+    years = np.arange(2000, 2021, dtype="float32")
+    values = np.sin(years / 3)
+    with pytest.warns(np.exceptions.RankWarning):
+        expected = np.polyfit(years, values, degree)
+    with pytest.warns(np.exceptions.RankWarning):
+        found = xp.polyfit(xp.asarray(years), xp.asarray(values), degree)
+    assert found.dtype == expected.dtype
+    np.testing.assert_allclose(np.polyval(found, years), np.polyval(expected, years), atol=1e-6)
+
+
+@pytest.mark.parametrize("library", [np, xp])
+def test_a_mapped_function_may_return_one_buffer_each_time(library):
+    buffer = library.empty(2)
+
+    def doubled(row):
+        buffer[:] = row * 2
+        return buffer
+
+    x = xp.arange(6.0).reshape(3, 2)
+    assert xp.apply_along_axis(doubled, 1, x).tolist() == (x * 2).tolist()
+    assert xp.vectorize(doubled, signature="(n)->(n)")(x).tolist() == (x * 2).tolist()
+
+
+@pytest.mark.parametrize("size", [10, 300_000])
+def test_interp_of_narrow_integers_gives_doubles_at_any_size(size):
+    given = np.arange(size).astype("uint16"), np.uint16([0, 60_000]), np.float32([0, 1])
+    found = xp.interp(*map(xp.asarray, given))
+    assert found.dtype == xp.float64
+    np.testing.assert_allclose(found, np.interp(*given), 1e-14)
+
+
+@pytest.mark.parametrize("rows", [2, 3, 4, 7, 8, 9, 4000])
+@pytest.mark.parametrize("values", [9, [1, 2], list(range(1, 12))])
+def test_a_wrapped_diagonal_goes_on_through_a_tall_matrix(rows, values):
+    x, expected = xp.zeros((rows, 6)), np.zeros((rows, 6))
+    xp.fill_diagonal(x[:, ::2], values, wrap=True)
+    np.fill_diagonal(expected[:, ::2], values, wrap=True)
+    assert x.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("index", [0, 2, -1, 5])
+def test_insert_takes_a_number_for_its_index(index):
+    found = xp.insert(xp.arange(10).reshape(2, 5), xp.asarray([index])[0], [7, 8], axis=1)
+    assert found.tolist() == np.insert(np.arange(10).reshape(2, 5), index, [7, 8], axis=1).tolist()
+
+
+@pytest.mark.parametrize("name", ["fmax", "bitwise_or", "lcm"])
+def test_at_takes_many_pending_updates(name):
+    def program(m):
+        x, steps = m.ones(1000, dtype="int64") * 2, m.arange(300_000)
+        before = x.copy()
+        getattr(m, name).at(x, steps * 7 % 1000, steps % 13 + 1)
+        return x.tolist(), before.tolist()
+
+    assert program(xp) == program(np)
+
+
+def test_a_single_is_formatted_with_its_own_digits():
+    tenth = xp.asarray([0.1], dtype=xp.float32)[0]
+    assert xp.format_float_positional(tenth) == "0.1"
+    assert xp.format_float_scientific(tenth) == "1.e-01"
