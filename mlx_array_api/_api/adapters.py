@@ -73,6 +73,13 @@ def _if_fixed(theirs: Callable[..., Any], x: Any, /, *args: Any, **kwargs: Any) 
     return theirs(x, *args, **kwargs)
 
 
+def _if_by_rows(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """What we hold for NumPy is row-major, so a result in another order is ours to make."""
+    if not (result := theirs(*args, **kwargs)).flags.c_contiguous:
+        raise Ours
+    return result
+
+
 def _with_float_first(theirs: Callable[..., Any], x: Any, /, *args: Any) -> Any:
     """NumPy's `ldexp` takes one of Python's integers for a half, which soon overflows."""
     return theirs(float(x) if type(x) is int else x, *args)
@@ -120,6 +127,7 @@ _ADAPTERS: list[tuple[Callable[..., Any], tuple[str, ...]]] = [
     (_if_short, ("arange",)),
     (_if_few_terms, ("einsum",)),
     (_if_fixed, ("roll",)),
+    (_if_by_rows, ("full",)),
     (_uncopied, ("interp",)),
     (partial(_keeping_singles, slice(3)), ("interp",)),
     (_unless_long_dot, ("norm", "vdot")),

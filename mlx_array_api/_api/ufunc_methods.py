@@ -241,7 +241,7 @@ class UfuncMethods:
         ):
             result = wrap(node)
         else:
-            result = moveaxis(self._scanned(moveaxis(x, axis, 0)), 0, axis)
+            result = moveaxis(self._scanned(moveaxis(x, axis, 0)), 0, axis).copy()
         return deliver(name, result, out, "unsafe")
 
     def reduceat(
@@ -268,7 +268,7 @@ class UfuncMethods:
             rehearse(getattr(np, self._name).reduceat, load(rows), load(starts))
             reduced_at = quiet(reduced_at)
         result = reduced_at(rows, starts, lengths) if starts.size else rows[starts]
-        return deliver(name, moveaxis(result, 0, axis), out, "unsafe")
+        return deliver(name, moveaxis(result, 0, axis).copy(), out, "unsafe")
 
     def _reduced_at(self, rows: Array, starts: Array, lengths: Array) -> Array:
         def joined(starts: Array, lengths: Array) -> Array:

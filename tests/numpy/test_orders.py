@@ -15,6 +15,7 @@ pytestmark = pytest.mark.usefixtures("engine")
         "m.zeros(a.shape, order='F')",
         "m.ones(a.shape, order='f')",
         "m.full(a.shape, a[0], order='F')",
+        "m.full(a.shape, 0.5, order='F')",
         "m.zeros_like(a, order='F')",
         "m.eye(*a.shape[:2], order='F')",
         "m.array(a.tolist(), order='F')",
@@ -54,3 +55,22 @@ def test_another_order_cannot_be_had_without_a_copy():
     assert xp.asarray(x, order="C", copy=False) is x
     with pytest.raises(ValueError, match=r"asarray: Unable to avoid copy.*'F'"):
         xp.asarray(x, order="F", copy=False)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "xp.percentile(x, [1, 2], axis=1)",
+        "xp.gradient(x, axis=1)",
+        "xp.subtract.accumulate(x, 1)",
+        "xp.add.reduceat(x, [0, 2], 1)",
+        "xp.packbits(x > 3, 0)",
+        "xp.unpackbits(x.astype('uint8'), 0)",
+        "xp.einsum('ijk,lj->ilk', x, x[0].T)",
+        "xp.correlate(x[0, 0, :2], x[1, 1], 'full')",
+    ],
+)
+def test_a_write_through_ravel_reaches_the_result_of_a_routine(call):
+    result = eval(call, {"xp": xp, "x": xp.arange(24_000.0).reshape(20, 30, 40)})
+    result.ravel()[:] = 7
+    assert (result == 7).all()

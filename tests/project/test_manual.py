@@ -72,7 +72,7 @@ def test_other_calls_read_nothing(call):
 @pytest.mark.parametrize(
     "call",
     calls("""
-        cov(v); corrcoef(v, v); interp(v, v, v); polyval(v, v); quantile(v, [0.3])
+        cov(v); corrcoef(v, v); interp(v, v, v); polyfit(v, v, 1); quantile(v, [0.3])
         bincount(arange(4), v); histogram(v, density=True)[0]
     """),
 )

@@ -200,3 +200,12 @@ def test_repeated_narrow_entries_are_summed_as_in_scipy(values, axis):
     places = [0, 0, 1], [0, 0, 1]
     expected = scipy.sparse.coo_array((values.copy(), places)).sum(axis)
     assert sparse.coo_array((array(values), places)).sum(axis).tolist() == expected.tolist()
+
+
+def test_a_preconditioner_may_return_one_buffer_each_time():
+    n, buffer = 40, xp.zeros(40)
+    a = 2 * xp.eye(n) - xp.eye(n, k=1) - xp.eye(n, k=-1)
+    halved = linalg.LinearOperator((n, n), lambda v: xp.divide(v, 2, out=buffer), dtype=float)
+    x, info = linalg.cg(a, xp.ones(n), M=halved, rtol=1e-10)
+    assert info == 0
+    np.testing.assert_allclose(a @ x, 1, 1e-8)

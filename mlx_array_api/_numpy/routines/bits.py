@@ -39,7 +39,7 @@ def packbits(a: Any, /, axis: int | None = None, bitorder: str = "big") -> Array
     # One multiplication gathers the low bits of eight bytes in the highest of them.
     gatherer = 0x8040201008040201 if _is_big("packbits", bitorder) else 0x0102040810204080
     packed = flat(bits).view(dt.uint64) * gatherer >> 56
-    return moveaxis(as_type(packed, dt.uint8).reshape(*bits.shape[:-1], count), -1, axis)
+    return moveaxis(as_type(packed, dt.uint8).reshape(*bits.shape[:-1], count), -1, axis).copy()
 
 
 @routine
@@ -57,4 +57,4 @@ def unpackbits(
     shifts = iota(8, x.device)[:: -1 if _is_big("unpackbits", bitorder) else 1]
     table = as_type(iota(256, x.device)[:, None] >> shifts & 1, dt.uint8)
     bits = gather(table, as_type(moveaxis(x, axis, -1), dt.int64))
-    return moveaxis(_with_length(bits.reshape(*bits.shape[:-2], length), count), -1, axis)
+    return moveaxis(_with_length(bits.reshape(*bits.shape[:-2], length), count), -1, axis).copy()

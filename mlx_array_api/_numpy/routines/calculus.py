@@ -71,13 +71,13 @@ def _end_slope(f: Array, near: Any, far: Any, order: int) -> Array:
 def _slopes(f: Array, steps: Any, order: int) -> Array:
     if getattr(steps, "ndim", 0):
         before, after, middle = steps[:-1], steps[1:], f[1:-1]
-        # Between even steps the sample itself has no weight, even if it is not finite.
-        middle = where((steps == steps[:1]).all() & ~isfinite(middle), 0, middle)
-        inner = (
+        weighted = (
             -after / (before + after) / before * f[:-2]
             + (after - before) / before / after * middle
             + before / (before + after) / after * f[2:]
         )
+        # As in NumPy, even steps take the plain difference, which an offset does not spoil.
+        inner = where((steps == steps[:1]).all(), (f[2:] - f[:-2]) / (2.0 * before), weighted)
         first, last = (steps[:1], steps[1:2]), (-steps[-1:], -steps[-2:-1])
     else:
         inner = (f[2:] - f[:-2]) / (2.0 * steps)
@@ -91,7 +91,7 @@ def _slopes_along(x: Array, axis: int, spacing: Any, order: int, dtype: dt.DType
     steps = _steps(spacing, samples)
     if isinstance(steps, Array):  # the terms cancel, so they need the spacing's precision
         samples = as_type(samples, steps.dtype)
-    return as_type(moveaxis(_slopes(samples, steps, order), 0, axis), dtype)
+    return as_type(moveaxis(_slopes(samples, steps, order), 0, axis), dtype).copy()
 
 
 @routine
@@ -216,7 +216,7 @@ def interp(
         return as_type(at, dtype).copy()
     if period is not None:
         period, left, right = abs(period), None, None
-        at, knots = at % period, knots % period
+        at, knots = (as_type(as_type(a, dt.float64) % period, a.dtype) for a in (at, knots))
         order = argsort(knots)
         knots, values = take_along_axis(knots, order), take_along_axis(values, order)
         knots = concat([knots[-1:] - period, knots, knots[:1] + period])

@@ -197,7 +197,7 @@ def einsum(
     if len(terms) != 1:
         raise RuntimeError(f"einsum: the path {optimize} leaves {len(terms)} operands")
     found = _arranged(_keeping(terms[0], output), output)
-    return deliver("einsum", or_number(found[...]), out, casting)
+    return deliver("einsum", or_number(found.copy() if given[1:] else found[...]), out, casting)
 
 
 @routine

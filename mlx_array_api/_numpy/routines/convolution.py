@@ -129,4 +129,4 @@ def correlate(a: Any, v: Any, mode: str = "valid") -> Array:
     """The sums of ``a[n + k] * conj(v[n])`` over `n`, for the `k` of a mode as in `convolve`."""
     x, y = _vectors(a, v)
     y = conj(y) if y.dtype.kind == "c" else y
-    return _slide(x, y, mode) if x.size >= y.size else _slide(y, x, mode)[::-1]
+    return _slide(x, y, mode) if x.size >= y.size else _slide(y, x, mode)[::-1].copy()

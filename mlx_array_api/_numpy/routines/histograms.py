@@ -309,7 +309,8 @@ def histogramdd(
     for column, line, given, length in zip(columns, edges, bins, shape, strict=True):
         is_even = not (_is_sequence(given) or known((line[1:] <= line[:-1]).any()))
         index = index * length + _bin_of(column, line, is_even)
-    w = _weights(weights, index)
+    if (w := _weights(weights, index)) is not None:
+        w = as_type(w, dt.widened(w.dtype))  # a sum of halves would soon overflow
     counts = _tally(index, w, math.prod(shape)).reshape(shape)[(slice(1, -1),) * len(shape)]
     if counts.dtype.kind not in "fc":
         counts = as_type(counts, dt.promote(default_dtype("f"), edges[0].dtype))

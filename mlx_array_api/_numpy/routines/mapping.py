@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from math import prod
 from typing import Any
@@ -24,9 +25,11 @@ _SIGNATURE = re.compile(rf"{_CORE}(?:,{_CORE})*->{_CORE}(?:,{_CORE})*")
 
 def _kept(answer: Any) -> Any:
     """What a function has returned, which it may overwrite at its next call."""
-    if type(answer) is tuple:
-        return tuple(map(_kept, answer))
-    return answer.copy() if type(answer) in (Array, np.ndarray, list) else answer
+    if type(answer) in (Array, np.ndarray):
+        return answer.copy()
+    if isinstance(answer, tuple | list | deque):
+        return (tuple if isinstance(answer, tuple) else list)(map(_kept, answer))
+    return answer
 
 
 def apply_along_axis(
@@ -39,7 +42,7 @@ def apply_along_axis(
     others = vectors.shape[:-1]
     if 0 in others:
         raise ValueError(f"apply_along_axis: there are no vectors along axis {axis} of {x.shape}")
-    rows = vectors.reshape(prod(others), x.shape[axis])
+    rows = map(vectors.__getitem__, np.ndindex(others))  # views, which it may write to
     answers = [_kept(func1d(row, *args, **kwargs)) for row in rows]
     if any(isinstance(answer, np.ma.MaskedArray) for answer in answers):
         raise TypeError("apply_along_axis: func1d gave a masked array, which would lose its mask")

@@ -17,7 +17,6 @@ from ..._api.sorting import sort
 from ..._array.array import Array
 from ..._array.operands import WEAK
 from ..._base import dtypes as dt
-from ..._base.config import current
 from ..._base.errors import warn
 from ..._base.shapes import as_int
 from ..._transforms.chain_rule import scale
@@ -237,11 +236,11 @@ def polyfit(
     weights = None if w is None else beside(w, points)
     _check_samples(points, values, weights)
     terms = _order("polyfit", deg) + 1
-    # Coefficients that were rounded to float32 could miss the points by far.
-    given = dt.floating(common_type(points, values, *[] if weights is None else [weights]))
-    dtype = dt.promote(given, current().default_float)
+    dtype = dt.floating(common_type(points, values, *[] if weights is None else [weights]))
+    dtype = dt.promote(dtype, given := dt.floating(points.dtype))
     wide, real = dt.promote(dtype, dt.float64), dt.real_of(dtype)
-    rcond = len(points) * finfo(dt.floating(points.dtype)).eps if rcond is None else rcond
+    # With a lower cutoff, rounding the coefficients to float32 would ruin the fit.
+    rcond = len(points) * finfo(given).eps if rcond is None else rcond
     design = vander(as_type(points, wide), terms)
     targets = as_type(values, wide).reshape(len(points), -1)
     if weights is not None:
@@ -357,7 +356,9 @@ class poly1d:
         return poly1d(self.coeffs / other)
 
     def __pow__(self, power: int) -> poly1d:
-        result = poly1d(_zeros(1, self.coeffs) + 1)
+        one = _zeros(1, self.coeffs) + 1
+        is_whole = one.dtype.kind in "biu"  # NumPy widens these, which would soon overflow
+        result = poly1d(as_type(one, dt.promote(one.dtype, dt.int64)) if is_whole else one)
         for _ in range(_order("poly1d", as_int("poly1d", "the power", power))):
             result = result * self
         return result

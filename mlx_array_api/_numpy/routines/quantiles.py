@@ -242,7 +242,7 @@ def _quantile(
         weights = fitted_weights(name, weights, x, None if axis is None else axes)
         result = _weighted(samples, _samples(broadcast_to(weights, x.shape), axes), q, skip_nan)
     return deliver(
-        name, or_number(moveaxis(result, -1, 0).reshape(shape)), out, broadcasts=not shape
+        name, or_number(moveaxis(result, -1, 0).reshape(shape).copy()), out, broadcasts=not shape
     )
 
 

@@ -13,9 +13,12 @@ from ..._api.sets import isin
 from ..._api.sorting import argsort, sort
 from ..._api.utility import diff
 from ..._array.array import Array
+from ..._array.handle import load
+from ..._array.operands import WEAK
 from ..._base import dtypes as dt
 from ..._base.shapes import as_axis
-from ._common import array, arrays, flat, gather, iota, routine
+from ..._graph.arithmetic import common_dtype
+from ._common import array, arrays, as_type, flat, gather, iota, routine
 from .ordering import lexsort
 
 
@@ -76,7 +79,9 @@ def _sets(ar1: Any, ar2: Any, assume_unique: bool) -> list[Array]:
 @routine
 def union1d(ar1: Any, ar2: Any) -> Array:
     """The distinct elements of two arrays, in order."""
-    return unique(concat(arrays(ar1, ar2), axis=None))
+    x, y = arrays(ar1, ar2)
+    dtype = common_dtype(*[k if type(k) in WEAK else load(a) for k, a in ((ar1, x), (ar2, y))])
+    return unique(concat([as_type(x, dtype), as_type(y, dtype)], axis=None))
 
 
 @routine

@@ -94,7 +94,7 @@ COMPOSED = """
     np.poly(u)
 """
 SMOOTH = """
-    np.polyfit(v, w, 2).astype(v.dtype)
+    np.polyfit(v, w, 2)
     np.polymul(u, v)
     np.polydiv(v, u)[0]
     (2.5 * np.poly1d(u) ** 2)(v)

@@ -121,8 +121,9 @@ def test_polyfit_of_singles_far_from_zero_fits_as_well_as_numpys(degree):
         expected = np.polyfit(years, values, degree)
     with pytest.warns(np.exceptions.RankWarning):
         found = xp.polyfit(xp.asarray(years), xp.asarray(values), degree)
-    assert found.dtype == expected.dtype
-    np.testing.assert_allclose(np.polyval(found, years), np.polyval(expected, years), atol=1e-6)
+    # The terms are up to 3e4 times their sum, and each is rounded to float32.
+    np.testing.assert_allclose(np.polyval(found, years), np.polyval(expected, years), atol=0.01)
+    assert xp.polyfit(xp.arange(21, dtype=xp.uint16), xp.asarray(values), 1).dtype == xp.float64
 
 
 @pytest.mark.parametrize("library", [np, xp])
@@ -176,3 +177,34 @@ def test_a_single_is_formatted_with_its_own_digits():
     tenth = xp.asarray([0.1], dtype=xp.float32)[0]
     assert xp.format_float_positional(tenth) == "0.1"
     assert xp.format_float_scientific(tenth) == "1.e-01"
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_a_function_along_an_axis_may_write_to_its_vector_and_return_a_list(axis):
+    def program(m):
+        x, buffer = m.arange(24.0).reshape(2, 3, 4), m.zeros(1)
+
+        def centre(vector):
+            buffer[:] = vector.mean()
+            vector -= buffer
+            return [buffer]
+
+        return m.apply_along_axis(centre, axis, x).tolist(), x.tolist()
+
+    assert program(xp) == program(np)
+
+
+@pytest.mark.parametrize("size", [10, 300_000])
+@pytest.mark.parametrize(
+    "call",
+    [
+        "m.gradient(1e6 + m.arange(n, dtype='f4'), 3 * m.arange(n, dtype='f4'))",
+        "m.interp(m.full(n, 1e6, 'f4'), *m.array([[0, 1, 3], [0, 1, 5]], 'f4'), period=2 * m.pi)",
+        "m.union1d(m.ones(n, 'f4'), 0.1) == m.float32(0.1)",
+        "m.histogram2d(m.ones(n), m.ones(n), 1, weights=m.ones(n, 'f2'))[0]",
+        "(m.poly1d(m.array([100, 2], 'i2')) ** 3).coeffs",
+    ],
+)
+def test_narrow_dtypes_spoil_no_result_at_any_size(call, size):
+    found, expected = (eval(call, {"m": m, "n": size}) for m in (xp, np))
+    np.testing.assert_allclose(found, expected, 1e-6)

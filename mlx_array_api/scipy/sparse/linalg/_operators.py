@@ -117,7 +117,7 @@ class LinearOperator(metaclass=_Kind):
     def _run(self, function: Function, x: Array) -> Array:
         if not self._needs_numpy or is_traced(x):
             try:
-                return operand(function(x), x)
+                return operand(function(x), x).copy()  # it may give one buffer each time
             except (NotImplementedError, Unsupported):
                 raise
             except Exception:  # compiled code, such as a factorisation's `solve`, wants NumPy's
