@@ -74,7 +74,7 @@ def _if_fixed(theirs: Callable[..., Any], x: Any, /, *args: Any, **kwargs: Any) 
 
 
 def _if_by_rows(theirs: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """What we hold for NumPy is row-major, so a result in another order is ours to make."""
+    """A result of NumPy's counts as row-major here, so any other is ours to make."""
     if not (result := theirs(*args, **kwargs)).flags.c_contiguous:
         raise Ours
     return result

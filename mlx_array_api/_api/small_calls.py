@@ -179,7 +179,9 @@ def _hurry(node: Node, most: int) -> None:
 
 def evaluated(x: Any) -> Any:
     """The same argument. An array is computed, if that is the host's own work."""
-    if type(x) is not Array or not ((node := load(x)).inputs and is_free_to_hurry(node)):
+    if type(x) is not Array or x._value is not None:
+        return x
+    if not ((node := load(x)).inputs and is_free_to_hurry(node)):
         return x
     evaluate(node)
     return wrap(node)

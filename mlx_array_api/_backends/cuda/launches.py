@@ -80,9 +80,7 @@ class Launches:
             picked = reads + [counter] * x.counts + writes
             picked += [i for k in x.arguments for i in range(starts[k], starts[k + 1])]
             picked += range(first, first := first + len(x.numbers))
-            new = [
-                pair for pair in zip(x.writes, x.allocations, strict=True) if pair[0] not in homes
-            ]
+            new = [(k, a) for k, a in zip(x.writes, x.allocations, strict=True) if k not in homes]
             dead = [k for k in reads + writes if last_use[k] is x and k not in kept]
             yield _Call(new, dead, binary, itemgetter(*picked), x.kernel.blocks, x.kernel.threads)
 
