@@ -282,7 +282,7 @@ def by_numpy(
             if is_single_work and _has_doubles((value,)):
                 return None
             result = _held(value, device)
-        except (Ours, ArithmeticError, LookupError, TypeError, ValueError):
+        except (Ours, ArithmeticError, LookupError, RuntimeError, TypeError, ValueError):
             return None
         if counters.active:
             counters.ran_at_once(name, device)

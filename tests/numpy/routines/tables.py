@@ -96,8 +96,9 @@ def check_error(call):
         reference(call)
     kind = next(k for k in expected.type.__mro__ if k.__module__ == "builtins")
     name = call.split("; ")[-1].removeprefix("np.").split("(")[0].split("[")[0].split(".")[-1]
-    with pytest.raises(kind, match=name):
-        xp.eval(run(call, xp, array))
+    for engine in "auto", "mlx":
+        with xp.config(engine=engine), pytest.raises(kind, match=name):
+            xp.eval(run(call, xp, array))
 
 
 def check_composed(call):
