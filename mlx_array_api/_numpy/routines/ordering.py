@@ -94,7 +94,7 @@ def lexsort(keys: Any, axis: int = -1) -> Array:
     many = type(keys) is Array and keys.ndim > 1 and len(keys) > _FEW_KEYS
     if many and keys.dtype.kind != "c" and 0 < keys[0].size < _SHORT_KEY:
         axis = as_axis("lexsort", axis, keys.ndim - 1)
-        return moveaxis(argsort(_merged(moveaxis(keys, axis + 1, -1))), -1, axis)
+        return moveaxis(argsort(_merged(moveaxis(keys, axis + 1, -1))), -1, axis).copy()
     columns = arrays(*keys)
     if not columns:
         raise TypeError("lexsort: need sequence of keys with len > 0")

@@ -78,7 +78,7 @@ def test_many_keys(axis):
     assert_same(xp.lexsort(array(keys), axis), np.lexsort(keys, axis))
 
 
-def test_the_calls_for_long_rows_grow_slowly():
+def test_the_calls_for_long_rows_grow_slowly(lazily):
     def calls(length):
         made = []
         x = array(sample((3, length), "int8"))

@@ -114,7 +114,7 @@ def test_errors(call):
 
 
 @each(COMPOSED)
-def test_lazy_single_and_differentiable(call):
+def test_lazy_single_and_differentiable(call, lazily):
     check_composed(call)
 
 
