@@ -140,6 +140,8 @@ _REACH = dict.fromkeys(_UNFUSED, UNFUSED * PARTIAL) | dict.fromkeys(_ONE_PASS, m
 _REACH |= dict.fromkeys(_LIGHT, UNFUSED * PARTIAL // 2) | {"interp": maxsize}
 #: The position of what is looked up. For a single number, the tables have any size.
 _SOUGHT = {"interp": 0, "searchsorted": 1}
+#: Our own steps would have to store the operands of these too, so even bulky ones are computed.
+_OF_STORED = ("interp",)
 
 
 def _listed(names: Iterable[str]) -> str:
@@ -247,7 +249,7 @@ def by_numpy(
     refused = ~dt.float64._bit if name in _OF_FLOATS else refused
     refused &= ~dt.complex128._bit if name in _WITH_COMPLEX else -1
     most_times = maxsize if any_size else _REACH.get(name, 1)
-    sought = _SOUGHT.get(name, maxsize)
+    sought, stores_operands = _SOUGHT.get(name, maxsize), name in _OF_STORED
 
     def call(args: Any, kwargs: Any) -> Any:
         settings, dtypes, shapes = current(), 0, []
@@ -257,8 +259,8 @@ def by_numpy(
         specs: list[Any] = []
         integers: list[int] = []
         try:
-            if few and sought < len(args) and most_times == maxsize:
-                args = list(map(evaluated, args))  # no step of a search could be fused with them
+            if few and stores_operands:
+                args = list(map(evaluated, args))
             args = _lent(args, most := few * most_times, specs, integers)
             if kwargs:
                 kwargs = dict(zip(kwargs, _lent(kwargs.values(), most, specs, integers)))  # noqa: B905

@@ -99,8 +99,7 @@ def asarray_chkfinite(a: Any, dtype: DTypeLike = None, order: str | None = None)
 
 def ascontiguousarray(a: Any, dtype: DTypeLike = None) -> Array:
     """An array of at least one axis in row-major order: `a` itself if it is one, else a copy."""
-    x = array(a, dtype, copy=None, ndmin=1)
-    return x if x.flags.c_contiguous else x.copy()
+    return array(a, dtype, copy=None, order="C", ndmin=1)
 
 
 def asfortranarray(a: Any, dtype: DTypeLike = None) -> Array:

@@ -251,7 +251,7 @@ def visits_away(way: Way, inputs: tuple[Node, ...]) -> int | None:
     for x in away:
         x.visits += steps
         unpaid = x.size * x.dtype.itemsize // _STEP_BYTES - x.visits
-        if _FETCH_STEPS + unpaid > owed:  # `max` and `min` would double the cost of this function
+        if _FETCH_STEPS + unpaid > owed:  # every small step comes here, so `max` is spelt out
             owed = _FETCH_STEPS + unpaid
         if unpaid > 0:
             price += unpaid

@@ -145,9 +145,9 @@ def fill_diagonal(a: Array, val: Any, wrap: bool = False) -> None:
     # A wrapped diagonal leaves out one row after each square.
     squares, rest = divmod(len(x), side + 1) if wrap and x.ndim == 2 else (0, min(shape))
     step, period, done = sum(strides), (side + 1) * strides[0], squares * side
-    whole = wrap_any(view.moved(((squares, side), (period, step), offset)))
     last = wrap_any(view.moved(((rest,), (step,), offset + squares * period)))
     values = resize(values, done + rest) if values.shape else values
     if squares:
+        whole = wrap_any(view.moved(((squares, side), (period, step), offset)))
         whole[...] = values[:done].reshape(whole.shape) if values.shape else values
     last[...] = values[done:] if values.shape else values
